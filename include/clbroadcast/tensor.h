@@ -1,0 +1,73 @@
+/* Tensors: their lifetime, their properties, and moving their values to and from the host.
+ *
+ * A tensor's dtype, shape, strides and names never change; only its elements do. */
+#ifndef CLBROADCAST_TENSOR_H
+#define CLBROADCAST_TENSOR_H
+
+#include <clbroadcast/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A row-major tensor whose elements are undefined. `shape` may be NULL when `ndim` is 0. */
+CLB_API clb_status clb_tensor_empty(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
+                                    size_t ndim, const int64_t *shape);
+
+/* A copy of row-major host data. `nbytes` must be its exact size. `data` is free on return. */
+CLB_API clb_status clb_tensor_from_host(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
+                                        size_t ndim, const int64_t *shape, const void *data,
+                                        size_t nbytes);
+
+/* A row-major tensor of any size with no memory behind it. Views, clb_expr_infer and
+ * clb_expr_explain take it; whatever needs its values fails with CLB_ERROR_ARGUMENT. */
+CLB_API clb_status clb_tensor_placeholder(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
+                                          size_t ndim, const int64_t *shape);
+
+/* Adds a reference, and returns `t`. */
+CLB_API clb_tensor *clb_tensor_retain(clb_tensor *t);
+
+/* Drops a reference. Work already queued on the tensor still runs. */
+CLB_API void clb_tensor_release(clb_tensor *t);
+
+/* Copies the elements out in row-major order, whatever the strides. `nbytes` must be their exact
+ * size. Waits. */
+CLB_API clb_status clb_tensor_read(void *data, size_t nbytes, const clb_tensor *t);
+
+/* Overwrites the elements from row-major data of exactly their size. `data` is free on return. */
+CLB_API clb_status clb_tensor_write(clb_tensor *dst, const void *data, size_t nbytes);
+
+/* The value of a tensor of one element, converted to double. Waits. */
+CLB_API clb_status clb_tensor_item(double *value, const clb_tensor *t);
+
+/* Getters. Arrays have clb_tensor_ndim entries and live as long as `t`. NULL gives 0 or NULL. */
+CLB_API clb_context *clb_tensor_context(const clb_tensor *t);
+CLB_API clb_dtype clb_tensor_dtype(const clb_tensor *t);
+CLB_API size_t clb_tensor_ndim(const clb_tensor *t);
+CLB_API const int64_t *clb_tensor_shape(const clb_tensor *t);
+CLB_API const int64_t *clb_tensor_strides(const clb_tensor *t);
+CLB_API int64_t clb_tensor_offset(const clb_tensor *t); /* of the first element in its storage */
+CLB_API int64_t clb_tensor_numel(const clb_tensor *t);
+CLB_API size_t clb_tensor_nbytes(const clb_tensor *t); /* what clb_tensor_read needs */
+CLB_API bool clb_tensor_is_contiguous(const clb_tensor *t);
+
+/* False for a view that clb_expand stretched, for any view of one, and for a view whose elements
+ * overlap. Writing to those is CLB_ERROR_OVERLAP. */
+CLB_API bool clb_tensor_is_writable(const clb_tensor *t);
+
+/* The name of a dimension; NULL if it has none or is out of range. */
+CLB_API const char *clb_tensor_dim_name(const clb_tensor *t, int64_t dim);
+
+/* The dimension with this name, or CLB_ERROR_SHAPE. */
+CLB_API clb_status clb_tensor_find_dim(int64_t *dim, const clb_tensor *t, const char *name);
+
+static inline void clb_tensor_cleanup(clb_tensor **t)
+{
+    clb_tensor_release(*t);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

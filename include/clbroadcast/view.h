@@ -1,0 +1,84 @@
+/* Views, which share their source's memory and copy nothing, and their copying relatives. */
+#ifndef CLBROADCAST_VIEW_H
+#define CLBROADCAST_VIEW_H
+
+#include <clbroadcast/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Stretches dimensions of size 1 and adds leading ones, with stride 0. -1 keeps a size. */
+CLB_API clb_status clb_expand(clb_tensor **out, clb_tensor *t, size_t ndim, const int64_t *shape);
+
+CLB_API clb_status clb_unsqueeze(clb_tensor **out, clb_tensor *t, int64_t dim);
+
+/* As a count of dimensions, with a NULL array: all of them. */
+#define CLB_ALL_DIMS SIZE_MAX
+
+/* Drops those of `dims` that have size 1. `ndims` may be CLB_ALL_DIMS. */
+CLB_API clb_status clb_squeeze(clb_tensor **out, clb_tensor *t, size_t ndims, const int64_t *dims);
+
+CLB_API clb_status clb_permute(clb_tensor **out, clb_tensor *t, size_t ndims, const int64_t *dims);
+CLB_API clb_status clb_transpose(clb_tensor **out, clb_tensor *t, int64_t dim0, int64_t dim1);
+
+/* Bounds clamp as in Python, so INT64_MIN and INT64_MAX stand for an omitted one. `step` may be
+ * negative. */
+CLB_API clb_status clb_slice(clb_tensor **out, clb_tensor *t, int64_t dim, int64_t start,
+                             int64_t stop, int64_t step);
+
+/* Takes one index of `dim`, and drops the dimension. */
+CLB_API clb_status clb_select(clb_tensor **out, clb_tensor *t, int64_t dim, int64_t index);
+
+/* Reverses `dims`. `ndims` may be CLB_ALL_DIMS. */
+CLB_API clb_status clb_flip(clb_tensor **out, clb_tensor *t, size_t ndims, const int64_t *dims);
+
+/* Any view that stays inside the storage of `t`. `offset` counts from the storage's start. */
+CLB_API clb_status clb_as_strided(clb_tensor **out, clb_tensor *t, size_t ndim,
+                                  const int64_t *shape, const int64_t *strides, int64_t offset);
+
+/* The same elements in another shape, in which one size may be -1. Where the strides do not allow
+ * a view, clb_view fails with CLB_ERROR_SHAPE and clb_reshape copies. */
+CLB_API clb_status clb_view(clb_tensor **out, clb_tensor *t, size_t ndim, const int64_t *shape);
+CLB_API clb_status clb_reshape(clb_tensor **out, clb_tensor *t, size_t ndim, const int64_t *shape);
+
+/* `t` itself if it is row-major already, or else a row-major copy. */
+CLB_API clb_status clb_contiguous(clb_tensor **out, clb_tensor *t);
+
+/* A dense, writable copy in the memory order of `t`. */
+CLB_API clb_status clb_clone(clb_tensor **out, const clb_tensor *t);
+
+/* A copy that is tiled repeats[i] times along each dimension. */
+CLB_API clb_status clb_repeat(clb_tensor **out, const clb_tensor *t, size_t ndim,
+                              const int64_t *repeats);
+
+/* The shape that `nshapes` shapes broadcast to; shapes[i] has ndims[i] sizes. `shape` needs room
+ * for the largest of `ndims`, which *ndim receives. */
+CLB_API clb_status clb_broadcast_shapes(size_t *ndim, int64_t *shape, size_t nshapes,
+                                        const size_t *ndims, const int64_t *const *shapes);
+
+/* Expands each of `tensors` to their common shape. `outs` receives `ntensors` views. */
+CLB_API clb_status clb_broadcast_tensors(clb_tensor **outs, size_t ntensors,
+                                         clb_tensor *const *tensors);
+
+/* Named dimensions. A name is an identifier, NULL leaves a dimension unnamed, and in
+ * clb_refine_names and clb_align_to one "..." stands for the dimensions that are not listed. */
+
+/* Names unnamed dimensions. A dimension that has a name must keep it. */
+CLB_API clb_status clb_refine_names(clb_tensor **out, clb_tensor *t, size_t nnames,
+                                    const char *const *names);
+
+/* Replaces all the names. With `nnames` 0 it drops them. */
+CLB_API clb_status clb_rename(clb_tensor **out, clb_tensor *t, size_t nnames,
+                              const char *const *names);
+
+/* Orders the dimensions by name, adding one of size 1 for each name that `t` lacks. */
+CLB_API clb_status clb_align_to(clb_tensor **out, clb_tensor *t, size_t nnames,
+                                const char *const *names);
+CLB_API clb_status clb_align_as(clb_tensor **out, clb_tensor *t, const clb_tensor *other);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,28 @@
+/* What every kernel starts with. The host has defined LANES, and USES_FLOAT64 if it applies. */
+
+/* Each op rounds on its own, so that a fused expression equals the same ops run one by one. */
+#pragma OPENCL FP_CONTRACT OFF
+
+#ifdef USES_FLOAT64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define JOIN_EXPANDED(a, b) a##b
+#define JOIN(a, b) JOIN_EXPANDED(a, b)
+
+/* All arithmetic is on vectors, tails too, so a value does not depend on where its element lies. */
+#define VECTOR(type) JOIN(type, LANES)
+#define CONVERT(type, x) JOIN(convert_, VECTOR(type))(x)
+#define AS(type, x) JOIN(as_, VECTOR(type))(x)
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* EACH_LANE(F, ...) is the list F(0, s0, ...), F(1, s1, ...) and so on, for building a vector: F gets
+ * each lane's number and component. OpenCL C 1.2 has no variadic macros, so it passes on two values. */
+#define LANES_4(F, a, b) F(0, s0, a, b), F(1, s1, a, b), F(2, s2, a, b), F(3, s3, a, b)
+#define LANES_8(F, a, b)                                                                           \
+    LANES_4(F, a, b), F(4, s4, a, b), F(5, s5, a, b), F(6, s6, a, b), F(7, s7, a, b)
+#define LANES_16(F, a, b)                                                                          \
+    LANES_8(F, a, b), F(8, s8, a, b), F(9, s9, a, b), F(10, sa, a, b), F(11, sb, a, b),            \
+        F(12, sc, a, b), F(13, sd, a, b), F(14, se, a, b), F(15, sf, a, b)
+#define EACH_LANE(F, a, b) JOIN(LANES_, LANES)(F, a, b)

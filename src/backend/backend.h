@@ -1,0 +1,69 @@
+/* What the runtime needs of a back end: buffers, and a way to run stages on them.
+ *
+ * The runtime holds its context's lock around every call but `write`, `read` and `sync`, which may
+ * wait and must be safe beside any other call. Work takes effect in the order of the calls. */
+#ifndef CLBI_BACKEND_BACKEND_H
+#define CLBI_BACKEND_BACKEND_H
+
+#include "base/text.h"
+#include "expr/stage.h"
+#include <clbroadcast/context.h>
+#include <stdatomic.h>
+
+typedef struct clbi_backend clbi_backend;
+
+/* A stage made ready to run. Each back end has its own. */
+typedef struct clbi_task clbi_task;
+
+/* The start of each back end's own buffer struct. */
+typedef struct clbi_buffer {
+    atomic_size_t references; /* the runtime's; a back end hands a buffer out with 1 */
+    size_t bytes;             /* as asked for, never 0 */
+    /* Two buffers can share memory only if their `space` is the same; `origin` is then the address
+     * of each in that space. A buffer of the library's own is its own space. */
+    const void *space;
+    int64_t origin;
+    bool unaligned; /* see clbi_access */
+} clbi_buffer;
+
+/* One operand of one run. A position has no buffer. */
+typedef struct clbi_binding {
+    clbi_buffer *buffer;
+    int64_t offset;
+} clbi_binding;
+
+typedef struct clbi_backend_calls {
+    /* Waits, then frees the back end. Its buffers and tasks have been released. */
+    void (*destroy)(clbi_backend *backend);
+
+    clb_status (*allocate)(clbi_buffer **out, clbi_backend *backend, size_t bytes);
+    /* Queued work may still use the buffer. */
+    void (*release)(clbi_backend *backend, clbi_buffer *buffer);
+    void (*trim)(clbi_backend *backend);
+
+    /* `bytes` is never 0. Both are done with `data` when they return. */
+    clb_status (*write)(clbi_backend *backend, clbi_buffer *buffer, size_t at, const void *data,
+                        size_t bytes);
+    clb_status (*read)(clbi_backend *backend, void *data, clbi_buffer *buffer, size_t at,
+                       size_t bytes);
+    clb_status (*sync)(clbi_backend *backend);
+
+    /* `stage` outlives the task. */
+    clb_status (*prepare)(clbi_task **out, clbi_backend *backend, const clbi_stage *stage);
+    clb_status (*run)(clbi_backend *backend, clbi_task *task, const clbi_binding *operands,
+                      const clbi_bits *numbers);
+    void (*discard)(clbi_backend *backend, clbi_task *task);
+
+    /* Says in indented lines how `prepare` would run the stage, without compiling. */
+    clb_status (*explain)(clbi_text *text, clbi_backend *backend, const clbi_stage *stage,
+                          bool with_source);
+} clbi_backend_calls;
+
+/* The start of each back end's own struct. */
+struct clbi_backend {
+    const clbi_backend_calls *calls;
+    clb_device_info device;  /* the back end owns the strings */
+    clb_context_stats stats; /* all but live_tensors */
+};
+
+#endif

@@ -1,0 +1,16 @@
+/* The library's limits. Past one comes CLB_ERROR_LIMIT. docs/limits.md lists them for users. */
+#ifndef CLBI_BASE_LIMITS_H
+#define CLBI_BASE_LIMITS_H
+
+enum {
+    CLBI_MAX_RANK = 32,       /* a set of dimensions fits a uint32_t */
+    CLBI_MAX_PARAMETERS = 64, /* of an expression */
+    CLBI_MAX_RESULTS = 64,    /* of an expression, and gradients of one call */
+    CLBI_MAX_NODES = 4096,    /* operations and numbers in an expression */
+    CLBI_MAX_NESTING = 200,   /* of brackets, calls and prefix operators */
+    CLBI_MAX_SOURCE_BYTES = 1 << 20,
+    CLBI_MAX_NAME_BYTES = 63, /* of one dimension name */
+    CLBI_MAX_NAMES = 65535    /* distinct dimension names in a process */
+};
+
+#endif

@@ -1,0 +1,59 @@
+/* Dtypes, plain numbers, and promotion. */
+#ifndef CLBI_OPS_DTYPE_H
+#define CLBI_OPS_DTYPE_H
+
+#include <clbroadcast/core.h>
+#include <clbroadcast/operand.h>
+
+enum { CLBI_DTYPE_COUNT = CLB_FLOAT64 + 1 };
+
+typedef enum clbi_kind { CLBI_KIND_BOOL, CLBI_KIND_INTEGER, CLBI_KIND_FLOAT } clbi_kind;
+
+/* One element as memory holds it, in the low bytes; the other bytes are zero. */
+typedef uint64_t clbi_bits;
+
+/* CLB_ERROR_ARGUMENT for a value that is no dtype. */
+clb_status clbi_dtype_check(clb_dtype dtype);
+
+static inline clbi_kind clbi_dtype_kind(clb_dtype dtype)
+{
+    if (dtype == CLB_BOOL)
+        return CLBI_KIND_BOOL;
+    return dtype >= CLB_FLOAT16 ? CLBI_KIND_FLOAT : CLBI_KIND_INTEGER;
+}
+
+static inline bool clbi_dtype_is_half(clb_dtype dtype)
+{
+    return dtype == CLB_FLOAT16 || dtype == CLB_BFLOAT16;
+}
+
+static inline bool clbi_dtype_is_signed_integer(clb_dtype dtype)
+{
+    return dtype >= CLB_INT8 && dtype <= CLB_INT64;
+}
+
+/* The dtype that arithmetic runs in: float32 for the half types. */
+static inline clb_dtype clbi_dtype_widened(clb_dtype dtype)
+{
+    return clbi_dtype_is_half(dtype) ? CLB_FLOAT32 : dtype;
+}
+
+/* Promotion within one tier. It fails for uint64 with a signed integer. */
+clb_status clbi_dtype_promote(clb_dtype *result, clb_dtype a, clb_dtype b);
+
+clbi_bits clbi_bits_load(const void *element, clb_dtype dtype);
+void clbi_bits_store(void *element, clb_dtype dtype, clbi_bits bits);
+double clbi_bits_to_double(clbi_bits bits, clb_dtype dtype);
+
+/* A plain number is a clb_operand that holds no tensor. This is its dtype when nothing else
+ * decides: bool, int64 (uint64 above INT64_MAX) or float32. */
+clb_dtype clbi_number_dtype(clb_operand number);
+
+/* Converts as a cast does. It never fails: typing has refused what must be refused. */
+clbi_bits clbi_number_to_bits(clb_operand number, clb_dtype dtype);
+
+/* All that typing may depend on in a number or in None: its kind, which dtypes hold it, and the few
+ * values that pick another op, as in x**2. Calls whose numbers agree in class share one program. */
+uint32_t clbi_number_class(clb_operand number);
+
+#endif

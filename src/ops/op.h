@@ -1,0 +1,82 @@
+/* The op table, and the typing of one call. */
+#ifndef CLBI_OPS_OP_H
+#define CLBI_OPS_OP_H
+
+#include "ops/dtype.h"
+#include <clbroadcast/ops.h>
+
+/* Ops that only the library's own formulas use follow the public ones. */
+typedef enum clbi_op_id {
+    CLBI_OP_PUBLIC_COUNT = CLB_OP_FILL + 1,
+    /* random_bits(counter, key), in uint64: the first two words of Philox4x32-10 */
+    CLBI_OP_RANDOM_BITS = CLBI_OP_PUBLIC_COUNT,
+    /* float_order(x), float32 to int32: keeps order, joins the zeros, and puts NaN on top */
+    CLBI_OP_FLOAT_ORDER,
+    CLBI_OP_DIGAMMA, /* for the derivative of lgamma */
+    CLBI_OP_COUNT
+} clbi_op_id;
+
+/* A clb_op or a clbi_op_id. */
+typedef int clbi_op;
+
+enum { CLBI_MAX_ARITY = 5 };
+
+typedef struct clbi_op_info {
+    const char *name;
+    /* PyTorch's keywords, for all the operands that a call can have; NULL after the last. */
+    const char *parameters[CLBI_MAX_ARITY];
+    int required; /* how many of them a call must have */
+    /* An expression without a header, over the operands `a` to `e`, the result `y` and the upstream
+     * gradient `g`. It has one result for each leading operand that has a gradient, and 0 for one
+     * between that has none. Every op in it has an operand that is no literal. NULL for none. */
+    const char *derivative;
+} clbi_op_info;
+
+const clbi_op_info *clbi_op_get(clbi_op op);
+
+/* How many operands a back end gets: the op's parameters, with the defaults filled in. */
+int clbi_op_arity(clbi_op op);
+
+/* What typing knows of an operand. */
+typedef struct clbi_operand_type {
+    clb_operand value; /* of a tensor, only `kind` is set */
+    clb_dtype dtype;   /* of a tensor */
+    bool has_dims;     /* a tensor of rank 1 or more */
+} clbi_operand_type;
+
+/* Where an operand of a typed call comes from, and how it gets to the dtype that the op takes. */
+typedef struct clbi_typed_operand {
+    int source;           /* an index into the call's operands, or -1 for `constant` */
+    clb_operand constant; /* a default, say */
+    clb_dtype rounded;    /* converted to this first, as float16 + int32 rounds the integer, */
+    clb_dtype dtype;      /* and then to this */
+} clbi_typed_operand;
+
+/* A call as the back ends run it. They never see a half type but in casts and in the few ops that
+ * work on its bits: float16 add is an add in float32, whose `computed` value is cast to `result`.
+ *
+ * `op` may differ from the op that was called: pow(x, 2) is square(x). CLB_OP_COPY reaches no back
+ * end: it has one operand here, which is the result. */
+typedef struct clbi_typed_call {
+    clbi_op op;
+    int noperands;
+    clbi_typed_operand operands[CLBI_MAX_ARITY];
+    clb_dtype computed;
+    clb_dtype result;
+} clbi_typed_call;
+
+/* Checks the count and the types of a call's operands, and promotes them. The outcome depends on a
+ * number only through clbi_number_class. The result's shape is the broadcast of all the operands
+ * passed in, whether or not the typed call uses them. */
+clb_status clbi_op_type(clbi_typed_call *call, clbi_op op, size_t noperands,
+                        const clbi_operand_type *operands);
+
+/* Back ends know a typed op by its name and one dtype: that of this operand. It is the first,
+ * except in `where`. Operands that are conditions or masks are bool; all the others have that
+ * dtype. */
+static inline int clbi_op_key_operand(clbi_op op)
+{
+    return op == CLB_OP_WHERE ? 1 : 0;
+}
+
+#endif

@@ -1,0 +1,23 @@
+/* The context behind the public handle. */
+#ifndef CLBI_RUNTIME_CONTEXT_H
+#define CLBI_RUNTIME_CONTEXT_H
+
+#include "backend/backend.h"
+#include "base/lock.h"
+
+struct clb_context {
+    atomic_size_t references;
+    atomic_size_t live_tensors;
+    clb_strict strict;
+    clbi_lock lock; /* guards `programs`, and the back end as backend.h says */
+    clbi_backend *backend;
+    struct clbi_program_cache *programs; /* NULL until the first evaluation */
+};
+
+/* Makes a context around a back end, which it takes over even when it fails. */
+clb_status clbi_context_wrap(clb_context **out, clbi_backend *backend, clb_strict strict);
+
+/* Frees ctx->programs, before the back end goes. */
+void clbi_program_cache_destroy(clb_context *ctx);
+
+#endif

@@ -1,0 +1,35 @@
+/* The tensor behind the public handle. */
+#ifndef CLBI_RUNTIME_TENSOR_H
+#define CLBI_RUNTIME_TENSOR_H
+
+#include "runtime/context.h"
+#include "shape/overlap.h"
+#include <clbroadcast/tensor.h>
+
+struct clb_tensor {
+    atomic_size_t references;
+    clb_context *ctx;
+    clbi_buffer *buffer; /* NULL in a placeholder, and in an empty tensor that is no view */
+    clb_dtype dtype;
+    bool placeholder;
+    bool read_only; /* see clb_tensor_is_writable */
+    clbi_layout layout;
+};
+
+/* Makes a handle, which takes its own references to `ctx` and to `buffer`, if there is one. It does
+ * not take the context's lock. */
+clb_status clbi_tensor_wrap(clb_tensor **out, clb_context *ctx, clbi_buffer *buffer,
+                            clb_dtype dtype, const clbi_layout *layout);
+
+/* A tensor with new memory for a dense layout. It takes the context's lock. */
+clb_status clbi_tensor_allocate(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
+                                const clbi_layout *layout);
+
+/* Drops one reference to a buffer, which may be NULL. The last one takes the context's lock. */
+void clbi_buffer_release(clb_context *ctx, clbi_buffer *buffer);
+
+/* Refuse a placeholder; and that or a read-only view, each with the message that users get. */
+clb_status clbi_tensor_check_readable(const clb_tensor *t);
+clb_status clbi_tensor_check_writable(const clb_tensor *t);
+
+#endif

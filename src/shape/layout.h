@@ -1,0 +1,36 @@
+/* Layouts: where the elements of a shape lie in a buffer. */
+#ifndef CLBI_SHAPE_LAYOUT_H
+#define CLBI_SHAPE_LAYOUT_H
+
+#include "shape/shape.h"
+
+typedef struct clbi_layout {
+    clbi_shape shape;
+    int64_t stride[CLBI_MAX_RANK];
+    int64_t offset;
+} clbi_layout;
+
+void clbi_layout_row_major(clbi_layout *layout, const clbi_shape *shape);
+bool clbi_layout_is_row_major(const clbi_layout *layout);
+
+/* Orders dimensions from the fastest-varying in memory to the slowest, as PyTorch does for a
+ * result: the first operand whose strides tell two dimensions apart decides, by magnitude. A zero
+ * stride or a size of 1 tells nothing, and what stays undecided is row-major. strides[i] has `rank`
+ * entries. */
+void clbi_memory_order(int *order, int rank, const int64_t *size, size_t noperands,
+                       const int64_t *const *strides);
+
+/* A layout without gaps, at offset 0, in that order. */
+void clbi_layout_dense(clbi_layout *layout, const clbi_shape *shape, const int *order);
+
+/* Resolves a user's target sizes, one of which may be -1, against the count of `source`. */
+clb_status clbi_shape_reshape(clbi_shape *result, const clbi_shape *source, size_t rank,
+                              const int64_t *sizes);
+
+/* Lays `shape` over the same elements in the same row-major order; false if that needs a copy. */
+bool clbi_layout_reshape(clbi_layout *result, const clbi_layout *source, const clbi_shape *shape);
+
+/* The lowest and highest element offsets of a layout that is not empty; false on overflow. */
+bool clbi_layout_span(int64_t *lowest, int64_t *highest, const clbi_layout *layout);
+
+#endif
