@@ -1,31 +1,37 @@
-cmake_minimum_required(VERSION 3.18)
-project(clbroadcast VERSION 1.0.0 LANGUAGES C)
+cmake_minimum_required(VERSION 3.21)
 
-set(CMAKE_C_STANDARD 11)
-set(CMAKE_C_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-if(NOT CMAKE_BUILD_TYPE)
-    set(CMAKE_BUILD_TYPE Release)
+# The public header is the one place that holds the version.
+file(STRINGS include/clbroadcast/core.h version REGEX "define CLB_VERSION_(MAJOR|MINOR|PATCH) ")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version "." version)
+project(clbroadcast VERSION ${version} LANGUAGES C
+    DESCRIPTION "PyTorch-style broadcasting on any OpenCL device")
+
+# Inside another project only the library is built, and none of that project's settings change.
+if(PROJECT_IS_TOP_LEVEL)
+    option(BUILD_SHARED_LIBS "Build a shared library instead of a static one" ON)
+    option(BUILD_TESTING "Build the tests and the examples" ON)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+    if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+        set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+    endif()
 endif()
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-    -ffp-contract=off)
-add_compile_definitions(CL_TARGET_OPENCL_VERSION=120 _DEFAULT_SOURCE)
+option(CLB_BUILD_COMMAND "Build the clb command" ${PROJECT_IS_TOP_LEVEL})
+option(CLB_INSTALL "Generate the install and package rules" ${PROJECT_IS_TOP_LEVEL})
 
-find_package(OpenCL REQUIRED)
-find_package(Threads REQUIRED)
+include(GNUInstallDirs)
+include(cmake/compiler.cmake)
+include(cmake/library.cmake)
 
-file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*.cl)
-add_custom_command(OUTPUT embedded.c
-    COMMAND ${CMAKE_COMMAND} -DDIRECTORY=${PROJECT_SOURCE_DIR}/kernels -DOUTPUT=embedded.c
-            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-    DEPENDS ${kernels} cmake/embed.cmake)
-
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-add_library(clbroadcast_internal STATIC ${sources} embedded.c)
-target_include_directories(clbroadcast_internal PUBLIC include src)
-target_link_libraries(clbroadcast_internal PUBLIC OpenCL::OpenCL Threads::Threads m)
-
-include(CTest)
-if(BUILD_TESTING)
+if(CLB_BUILD_COMMAND)
+    add_subdirectory(tools)
+endif()
+if(CLB_INSTALL)
+    include(cmake/install.cmake)
+endif()
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+    enable_testing()
+    include(cmake/testing.cmake)
     add_subdirectory(tests)
+    add_subdirectory(examples)
 endif()

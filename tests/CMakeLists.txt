@@ -1,15 +1,36 @@
-# Each tests/FOLDER/test_NAME.c is one cmocka program and one CTest test, FOLDER_NAME.
+# Each tests/FOLDER/test_NAME.c (a cmocka program) or test_NAME.sh is the test FOLDER_NAME, labelled
+# FOLDER. A folder that needs more, such as link options or other tests, says so in a tests.cmake.
+find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC clbroadcast_internal cmocka)
+target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
+target_link_libraries(test_support PUBLIC clbroadcast_internal ${CMOCKA_LIBRARY})
 target_compile_definitions(test_support PUBLIC TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
     PROJECT_ROOT="${PROJECT_SOURCE_DIR}")
 
-file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
-foreach(program IN LISTS programs)
-    string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1_\\2" name ${program})
-    add_executable(${name} ${program})
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c */test_*.sh)
+foreach(file IN LISTS tests)
+    string(REGEX REPLACE "(.*)/test_(.*)\\..*" "\\1_\\2" name ${file})
+    cmake_path(GET file PARENT_PATH folder)
+    if(folder MATCHES "^(clb|bench)$" AND NOT TARGET clb)
+        continue()
+    endif()
+    if(file MATCHES "\\.sh$")
+        clb_add_test(${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${file} LABELS ${folder})
+        continue()
+    endif()
+    add_executable(${name} ${file})
+    if(folder MATCHES "^(clb|bench)$")
+        target_link_libraries(${name} PRIVATE clb_parts)
+    endif()
     target_link_libraries(${name} PRIVATE test_support)
-    add_test(NAME ${name} COMMAND ${name})
+    clb_add_test(${name} COMMAND ${name} LABELS ${folder})
+endforeach()
+
+file(GLOB extras CONFIGURE_DEPENDS */tests.cmake)
+foreach(extra IN LISTS extras)
+    include(${extra})
 endforeach()

@@ -1,0 +1,24 @@
+#!/bin/sh
+# sandbox.sh FOLDER PROGRAM ARGS...: runs a test away from the user's caches and saved device.
+#
+# Tests use PoCL if it is installed, unless CLB_DEVICE or OCL_ICD_VENDORS names something else:
+# installing any other driver would otherwise change what they run on.
+set -eu
+sandbox=$1
+shift
+mkdir -p "$sandbox/cache" "$sandbox/config" "$sandbox/vendors"
+export XDG_CACHE_HOME="$sandbox/cache" XDG_CONFIG_HOME="$sandbox/config"
+
+# Spelled out, so that a test that moves XDG_CACHE_HOME does not make PoCL compile again.
+export POCL_CACHE_DIR="${POCL_CACHE_DIR:-$sandbox/cache/pocl}"
+
+pocl=/etc/OpenCL/vendors/pocl.icd
+if [ -z "${CLB_DEVICE:-}${OCL_ICD_VENDORS:-}" ] && [ -e $pocl ]; then
+    ln -s $pocl "$sandbox/vendors/" 2>/dev/null || [ -e "$sandbox/vendors/pocl.icd" ]
+    export OCL_ICD_VENDORS="$sandbox/vendors/"
+fi
+
+here=$(dirname "$0")
+export LSAN_OPTIONS="suppressions=$here/leaks.supp:print_suppressions=0:${LSAN_OPTIONS:-}"
+export UBSAN_OPTIONS="print_stacktrace=1:${UBSAN_OPTIONS:-}"
+exec "$@"

@@ -1,0 +1,36 @@
+# The clb command. It sees only the public headers; libzip and MPI are its own, and optional.
+option(CLB_WITH_LIBZIP "Read .npz files in clb, if libzip is found" ON)
+option(CLB_WITH_MPI "Offer clb eval --mpi, if MPI is found" ON)
+
+file(GLOB sources CONFIGURE_DEPENDS clb/*.c bench/*.c)
+if(NOT "${sources}" MATCHES "/clb/main\\.c")
+    return()
+endif()
+list(FILTER sources EXCLUDE REGEX "/clb/main\\.c$")
+
+# All but main(), so that tests and fuzzers can link the command's parts. Whoever links this also
+# picks the form of the library to link.
+add_library(clb_parts STATIC ${sources})
+target_include_directories(clb_parts PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(clb_parts PUBLIC OpenCL::OpenCL Threads::Threads $<$<BOOL:${UNIX}>:m>)
+
+find_package(PkgConfig QUIET)
+if(CLB_WITH_LIBZIP AND PkgConfig_FOUND)
+    pkg_check_modules(LIBZIP IMPORTED_TARGET GLOBAL libzip)
+endif()
+if(CLB_WITH_LIBZIP AND LIBZIP_FOUND)
+    target_link_libraries(clb_parts PUBLIC PkgConfig::LIBZIP)
+    target_compile_definitions(clb_parts PUBLIC CLB_HAVE_LIBZIP=1)
+endif()
+
+if(CLB_WITH_MPI)
+    find_package(MPI COMPONENTS C)
+endif()
+if(CLB_WITH_MPI AND MPI_C_FOUND)
+    target_link_libraries(clb_parts PUBLIC MPI::MPI_C)
+    target_compile_definitions(clb_parts PUBLIC CLB_HAVE_MPI=1)
+endif()
+
+add_executable(clb clb/main.c)
+target_link_libraries(clb PRIVATE clb_parts clbroadcast::clbroadcast)
+set_target_properties(clb PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
