@@ -1,0 +1,45 @@
+/* Messages on standard error, and the pieces of text that several commands print. */
+#include "report.h"
+
+#include "progress.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void report(const char *format, ...)
+{
+    progress_erase();
+    (void)fflush(stdout); /* keeps the two streams in order when they share a file */
+    (void)fputs("clb: ", stderr);
+    va_list args;
+    va_start(args, format);
+    (void)vfprintf(stderr, format, args);
+    va_end(args);
+    (void)fputc('\n', stderr);
+}
+
+size_text format_size(uint64_t bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    size_t unit = 0;
+    double amount = (double)bytes;
+    for (; amount >= 1024; unit++)
+        amount /= 1024;
+    size_text size;
+    (void)snprintf(size.text, sizeof size.text, "%.*f %s", unit ? 1 : 0, amount, units[unit]);
+    return size;
+}
+
+void print_json_string(const char *text)
+{
+    putchar('"');
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            printf("\\%c", *text);
+        else if ((unsigned char)*text < ' ')
+            printf("\\u%04x", (unsigned)*text);
+        else
+            putchar(*text);
+    }
+    putchar('"');
+}

@@ -1,0 +1,46 @@
+/* Exit statuses, and messages on standard error. */
+#ifndef CLB_TOOL_REPORT_H
+#define CLB_TOOL_REPORT_H
+
+#include <clbroadcast/core.h>
+
+/* A function of the command that returns `int` returns one of these, having said what is wrong. */
+enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_MISMATCH = 3 };
+
+#ifdef __GNUC__
+#define REPORT_PRINTF __attribute__((format(printf, 1, 2)))
+#else
+#define REPORT_PRINTF
+#endif
+
+/* One line, after "clb: ". */
+void report(const char *format, ...) REPORT_PRINTF;
+
+/* Says something and yields `status`. A macro, so that analysers see which status comes back. */
+#define FAIL(status, ...) (report(__VA_ARGS__), (status))
+
+/* Reports the library's message if its call failed. */
+static inline int checked(clb_status status)
+{
+    return status == CLB_OK ? STATUS_DONE : FAIL(STATUS_FAILED, "%s", clb_last_error());
+}
+
+/* Returns from the enclosing function unless the step is done: TRY(checked(clb_...(...))). */
+#define TRY(step)                                                                                  \
+    do {                                                                                           \
+        const int try_status = (step);                                                             \
+        if (try_status != STATUS_DONE)                                                             \
+            return try_status;                                                                     \
+    } while (0)
+
+/* Such as "1.5 GiB". */
+typedef struct size_text {
+    char text[24];
+} size_text;
+
+size_text format_size(uint64_t bytes);
+
+/* A quoted JSON string, on standard output. */
+void print_json_string(const char *text);
+
+#endif
