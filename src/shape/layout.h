@@ -23,9 +23,14 @@ void clbi_memory_order(int *order, int rank, const int64_t *size, size_t noperan
 /* A layout without gaps, at offset 0, in that order. */
 void clbi_layout_dense(clbi_layout *layout, const clbi_shape *shape, const int *order);
 
-/* Resolves a user's target sizes, one of which may be -1, against the count of `source`. */
+/* Resolves a user's target sizes, one of which may be -1, against the count of `source`.
+ * Dimensions at either end whose sizes stay keep their names. */
 clb_status clbi_shape_reshape(clbi_shape *result, const clbi_shape *source, size_t rank,
                               const int64_t *sizes);
+
+/* Merges the dimensions from `first` to `last` into one. Rank 0 becomes (1,). */
+clb_status clbi_shape_flatten(clbi_shape *result, const clbi_shape *source, int64_t first,
+                              int64_t last);
 
 /* Lays `shape` over the same elements in the same row-major order; false if that needs a copy. */
 bool clbi_layout_reshape(clbi_layout *result, const clbi_layout *source, const clbi_shape *shape);

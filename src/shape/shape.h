@@ -31,8 +31,16 @@ static inline clbi_dims clbi_dims_all(int rank)
     return (clbi_dims)((UINT64_C(1) << rank) - 1);
 }
 
+/* Refuse a rank past the limit; and that or a NULL in a user's list of `what`, one a dimension. */
+clb_status clbi_rank_check(size_t rank);
+clb_status clbi_list_check(size_t count, const void *list, const char *what);
+
 /* Validates a user's sizes. The shape has no names. */
 clb_status clbi_shape_make(clbi_shape *shape, size_t rank, const int64_t *sizes);
+
+/* The two halves of clbi_shape_make, for sizes such as -1 that need work in between. */
+clb_status clbi_shape_take(clbi_shape *shape, size_t rank, const int64_t *sizes);
+clb_status clbi_shape_check(const clbi_shape *shape);
 
 int64_t clbi_shape_count(const clbi_shape *shape);
 bool clbi_shape_same_sizes(const clbi_shape *a, const clbi_shape *b);
@@ -40,6 +48,9 @@ bool clbi_shape_has_names(const clbi_shape *shape);
 
 /* Broadcasts sizes and unifies names, from the right. `result` may be `a` or `b`. */
 clb_status clbi_shape_broadcast(clbi_shape *result, const clbi_shape *a, const clbi_shape *b);
+
+/* Only the names. `result` is neither `a` nor `b`, and has the larger of their ranks. */
+clb_status clbi_shape_unify_names(clbi_shape *result, const clbi_shape *a, const clbi_shape *b);
 
 /* Wraps a negative dimension and checks its range. As in PyTorch, rank 0 accepts 0 and -1. */
 clb_status clbi_dim_resolve(int *resolved, int64_t dim, int rank);

@@ -46,6 +46,23 @@ clb_status clbi_view_transpose(clbi_view *view, const clbi_shape *source, int64_
 clb_status clbi_view_subscript(clbi_view *view, const clbi_shape *source, size_t count,
                                const clbi_subscript *items);
 
+/* Applies one subscript item to dimension `dim`: a slice, or with CLBI_AT a selection. */
+clb_status clbi_view_index(clbi_view *view, const clbi_shape *source, int64_t dim,
+                           clbi_subscript item);
+
+/* Unlike a slice, it refuses bounds that are out of range. */
+clb_status clbi_view_narrow(clbi_view *view, const clbi_shape *source, int64_t dim, int64_t start,
+                            int64_t length);
+
+/* Moves dimension from[i] to position to[i]. The others keep their order. */
+clb_status clbi_view_movedim(clbi_view *view, const clbi_shape *source, size_t count,
+                             const int64_t *from, const int64_t *to);
+
+/* For builders: clbi_view_begin starts a view of rank 0, and clbi_view_append adds the whole of
+ * source dimension `from` to it, or with CLBI_NEW_DIM a dimension of size 1. */
+void clbi_view_begin(clbi_view *view, const clbi_shape *source);
+void clbi_view_append(clbi_view *view, const clbi_shape *source, int from);
+
 /* Whether the view shows some source element more than once. */
 bool clbi_view_stretches(const clbi_view *view);
 
