@@ -1,0 +1,185 @@
+/* Sums, products, powers and signs. Integers compute as unsigned words, where overflow is defined
+ * to wrap. */
+
+//! add: bool
+INLINE T OP(add)(T a, T b)
+{
+    return a | b;
+}
+
+//! add: integer
+INLINE T OP(add)(T a, T b)
+{
+    return AS(ELEMENT, WORD_OF(a) + WORD_OF(b));
+}
+
+//! add: float
+INLINE T OP(add)(T a, T b)
+{
+    return a + b;
+}
+
+//! sub: integer
+INLINE T OP(sub)(T a, T b)
+{
+    return AS(ELEMENT, WORD_OF(a) - WORD_OF(b));
+}
+
+//! sub: float
+INLINE T OP(sub)(T a, T b)
+{
+    return a - b;
+}
+
+//! mul: bool integer
+INLINE T OP(mul)(T a, T b)
+{
+    return AS(ELEMENT, WORD_OF(a) * WORD_OF(b));
+}
+
+//! mul: float
+INLINE T OP(mul)(T a, T b)
+{
+    return a * b;
+}
+
+//! square: bool integer float
+INLINE T OP(square)(T x)
+{
+    return OP(mul)(x, x);
+}
+
+//! addcmul: integer float
+INLINE T OP(addcmul)(T x, T a, T b, T value)
+{
+    return OP(add)(x, OP(mul)(OP(mul)(value, a), b));
+}
+
+//! addcdiv: float
+INLINE T OP(addcdiv)(T x, T a, T b, T value)
+{
+    return x + OP(rounded_quotient)(value * a, b);
+}
+
+//! lerp: float
+/* Measured from the nearer end, so that weights of 0 and 1 give the ends exactly. */
+INLINE T OP(lerp)(T start, T end, T weight)
+{
+    const MASK near_start = OP(abs)(weight) < 0.5f;
+    return fma(near_start ? weight : weight - 1, end - start, near_start ? start : end);
+}
+
+//! pow: bool integer
+INLINE T OP(pow)(T base, T exponent)
+{
+    /* Under a negative exponent only 1 and -1 survive, and for them its parity is enough. */
+    const MASK negative = exponent < (T)0;
+    const MASK vanishes = negative && OP(abs)(base) != (T)1;
+    WORD bits = WORD_OF(negative ? exponent & (T)1 : exponent);
+    T power = (T)1;
+    for (; any(bits != (WORD)0); bits >>= 1) {
+        power = (bits & (WORD)1) != (WORD)0 ? OP(mul)(power, base) : power;
+        base = OP(mul)(base, base);
+    }
+    return vanishes ? (T)0 : power;
+}
+
+//! pow: float
+INLINE T OP(pow)(T base, T exponent)
+{
+    return pow(base, exponent);
+}
+
+//! sqrt: float
+INLINE T OP(sqrt)(T x)
+{
+    return sqrt(x);
+}
+
+//! rsqrt: float
+INLINE T OP(rsqrt)(T x)
+{
+    return rsqrt(x);
+}
+
+//! hypot: float
+INLINE T OP(hypot)(T a, T b)
+{
+    return hypot(a, b);
+}
+
+//! neg: integer
+INLINE T OP(neg)(T x)
+{
+    return AS(ELEMENT, (WORD)0 - WORD_OF(x));
+}
+
+//! neg: float
+INLINE T OP(neg)(T x)
+{
+    return AS(ELEMENT, WORD_OF(x) ^ SIGN_BIT);
+}
+
+//! abs: bool unsigned
+INLINE T OP(abs)(T x)
+{
+    return x;
+}
+
+//! abs: signed
+INLINE T OP(abs)(T x)
+{
+    return x < (T)0 ? OP(neg)(x) : x;
+}
+
+//! abs: float
+INLINE T OP(abs)(T x)
+{
+    return AS(ELEMENT, WORD_OF(x) & ~SIGN_BIT);
+}
+
+//! sign: bool unsigned
+INLINE T OP(sign)(T x)
+{
+    return x != (T)0 ? (T)1 : (T)0;
+}
+
+//! sign: signed float
+INLINE T OP(sign)(T x)
+{
+    return x > (T)0 ? (T)1 : x < (T)0 ? (T)(-1) : (T)0;
+}
+
+//! signbit: bool unsigned
+INLINE BOOL OP(signbit)(T x)
+{
+    return (BOOL)0;
+}
+
+//! signbit: signed float
+INLINE BOOL OP(signbit)(T x)
+{
+    return BOOL_OF(AS(SIGNED, x) < (MASK)0);
+}
+
+//! copysign: float
+INLINE T OP(copysign)(T magnitude, T source)
+{
+    return AS(ELEMENT, (WORD_OF(magnitude) & ~SIGN_BIT) | (WORD_OF(source) & SIGN_BIT));
+}
+
+//! nextafter: half float
+/* On the encodings, whose magnitudes count through the values in order. */
+INLINE T OP(nextafter)(T x, T towards)
+{
+    const MASK from = AS(SIGNED, x), to = AS(SIGNED, towards);
+    const MASK from_size = AS(SIGNED, WORD_OF(x) & ~SIGN_BIT);
+    const MASK to_size = AS(SIGNED, WORD_OF(towards) & ~SIGN_BIT);
+    const MASK outwards = (from ^ to) >= (MASK)0 && to_size > from_size;
+
+    WORD next = outwards ? WORD_OF(x) + (WORD)1 : WORD_OF(x) - (WORD)1;
+    next = from_size == (MASK)0 ? (WORD_OF(towards) & SIGN_BIT) | (WORD)1 : next;
+    next = from == to || (from_size | to_size) == (MASK)0 ? WORD_OF(towards) : next;
+    next = from_size > (MASK)INFINITY_BITS || to_size > (MASK)INFINITY_BITS ? ~SIGN_BIT : next;
+    return AS(ELEMENT, next);
+}

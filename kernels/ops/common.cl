@@ -1,0 +1,50 @@
+/* The vocabulary of the op bodies.
+ *
+ * Each file in this folder is a run of sections. A section starts with a marker that names one
+ * function and the dtypes it serves, singly or as bool, unsigned, signed, integer, half, float (32
+ * and 64 bits) or any. A cast's marker has two such lists with `->` between them. The host pastes a
+ * section once for each dtype that a kernel needs it in, after the sections that it calls through
+ * OP or CAST, and under these macros:
+ *
+ *     OP(name)           the function `name` for this dtype, such as add_float32
+ *     DTYPE              the dtype's name
+ *     ELEMENT, BITS      the type of one element, and its width
+ *     SIGNED, UNSIGNED   the integer types of that width
+ *     INFINITY_BITS      the encoding of infinity in a float dtype
+ *     REAL(literal)      a literal in full precision; without fp64 a bare one is an error
+ *     TARGET, TARGET_ELEMENT          the name and the element type of a cast's result
+ *     TARGET_LOWEST, TARGET_HIGHEST   its range, if it is an integer
+ *
+ * A lane's value never depends on the other lanes. Operators and `?:` are preferred to built-in
+ * functions, which differ between drivers at NaN and which some drivers leave as calls. */
+
+//! begin: any
+#define T VECTOR(ELEMENT)
+#define MASK VECTOR(SIGNED) /* what comparing two T gives: all ones where true */
+#define WORD VECTOR(UNSIGNED)
+#define BOOL VECTOR(uchar)
+#define RESULT VECTOR(TARGET_ELEMENT)
+
+#define CAST(from, to) JOIN(JOIN(cast_, from), JOIN(_, to))
+#define BOOL_OF(mask) (CONVERT(uchar, mask) & (BOOL)1)
+#define MASK_OF(truth) (CONVERT(SIGNED, truth) != (MASK)0)
+#define WORD_OF(x) AS(UNSIGNED, x)
+#define SIGN_BIT ((WORD)((UNSIGNED)1 << (BITS - 1)))
+
+/* Calls the scalar form of a built-in function on each lane. */
+#define CALL_ON_LANE(number, lane, function, x) function((x).lane)
+#define LANE_BY_LANE(function, x) ((T)(EACH_LANE(CALL_ON_LANE, function, x)))
+
+//! end: any
+#undef T
+#undef MASK
+#undef WORD
+#undef BOOL
+#undef RESULT
+#undef CAST
+#undef BOOL_OF
+#undef MASK_OF
+#undef WORD_OF
+#undef SIGN_BIT
+#undef CALL_ON_LANE
+#undef LANE_BY_LANE

@@ -1,0 +1,108 @@
+/* Quotients and remainders. */
+
+//! div: float
+INLINE T OP(div)(T a, T b)
+{
+    return a / b;
+}
+
+//! reciprocal: float
+INLINE T OP(reciprocal)(T x)
+{
+    return 1 / x;
+}
+
+//! rounded_quotient: float32
+/* A device may divide 2.5 ULP off, which would make trunc(6 / 3) come out as 1. One correction by
+ * the exact residual mends that, and leaves a right quotient alone. */
+INLINE T OP(rounded_quotient)(T a, T b)
+{
+    const T quotient = a / b;
+    const T corrected = quotient + fma(-quotient, b, a) / b;
+    const T smaller = OP(minimum)(OP(abs)(a), OP(abs)(quotient));
+    return smaller > 0x1p-100f && OP(abs)(corrected) < INFINITY ? corrected : quotient;
+}
+
+//! rounded_quotient: float64
+INLINE T OP(rounded_quotient)(T a, T b)
+{
+    return a / b;
+}
+
+//! safe_divisor: unsigned
+INLINE T OP(safe_divisor)(T b)
+{
+    return b == (T)0 ? (T)1 : b;
+}
+
+//! safe_divisor: signed
+/* Dividing by 0, or the lowest integer by -1, is undefined and traps on some devices. */
+INLINE T OP(safe_divisor)(T b)
+{
+    return b == (T)0 || b == (T)(-1) ? (T)1 : b;
+}
+
+//! trunc_divide: unsigned
+INLINE T OP(trunc_divide)(T a, T b)
+{
+    return b == (T)0 ? (T)0 : a / OP(safe_divisor)(b);
+}
+
+//! trunc_divide: signed
+INLINE T OP(trunc_divide)(T a, T b)
+{
+    return b == (T)0 ? (T)0 : b == (T)(-1) ? OP(neg)(a) : a / OP(safe_divisor)(b);
+}
+
+//! trunc_divide: float
+INLINE T OP(trunc_divide)(T a, T b)
+{
+    return OP(trunc)(OP(rounded_quotient)(a, b));
+}
+
+//! fmod: integer
+INLINE T OP(fmod)(T a, T b)
+{
+    return a % OP(safe_divisor)(b);
+}
+
+//! fmod: float
+INLINE T OP(fmod)(T a, T b)
+{
+    return fmod(a, b);
+}
+
+//! rounded_up: integer float
+/* Where truncating and flooring differ, given fmod(a, b). */
+INLINE MASK OP(rounded_up)(T rest, T b)
+{
+    return rest != (T)0 && (rest < (T)0) != (b < (T)0);
+}
+
+//! remainder: integer float
+INLINE T OP(remainder)(T a, T b)
+{
+    const T rest = OP(fmod)(a, b);
+    return OP(rounded_up)(rest, b) ? OP(add)(rest, b) : rest;
+}
+
+//! floor_divide: integer
+INLINE T OP(floor_divide)(T a, T b)
+{
+    const T quotient = OP(trunc_divide)(a, b);
+    return OP(rounded_up)(OP(fmod)(a, b), b) ? OP(sub)(quotient, (T)1) : quotient;
+}
+
+//! floor_divide: float
+/* Python's rule, which agrees with `remainder`: 1 // 0.1 is 9, where floor(1 / 0.1) is 10. */
+INLINE T OP(floor_divide)(T a, T b)
+{
+    const T rest = OP(fmod)(a, b);
+    T quotient = OP(rounded_quotient)(a - rest, b);
+    quotient = OP(rounded_up)(rest, b) ? quotient - 1 : quotient;
+
+    T whole = OP(floor)(quotient);
+    whole = quotient - whole > 0.5f ? whole + 1 : whole;
+    whole = quotient == 0 ? OP(copysign)((T)0, a / b) : whole;
+    return b == 0 ? a / b : whole;
+}
