@@ -41,9 +41,15 @@ static inline clb_dtype clbi_dtype_widened(clb_dtype dtype)
 /* Promotion within one tier. It fails for uint64 with a signed integer. */
 clb_status clbi_dtype_promote(clb_dtype *result, clb_dtype a, clb_dtype b);
 
-clbi_bits clbi_bits_load(const void *element, clb_dtype dtype);
-void clbi_bits_store(void *element, clb_dtype dtype, clbi_bits bits);
+clbi_bits clbi_bits_load(const void *memory, clb_dtype dtype);
+void clbi_bits_store(void *memory, clb_dtype dtype, clbi_bits bits);
 double clbi_bits_to_double(clbi_bits bits, clb_dtype dtype);
+
+/* An element as a plain number of its kind. No value is lost. */
+clb_operand clbi_bits_to_number(clbi_bits bits, clb_dtype dtype);
+
+/* The largest finite value of a float dtype. */
+double clbi_dtype_largest(clb_dtype dtype);
 
 /* A plain number is a clb_operand that holds no tensor. This is its dtype when nothing else
  * decides: bool, int64 (uint64 above INT64_MAX) or float32. */
@@ -51,6 +57,12 @@ clb_dtype clbi_number_dtype(clb_operand number);
 
 /* Converts as a cast does. It never fails: typing has refused what must be refused. */
 clbi_bits clbi_number_to_bits(clb_operand number, clb_dtype dtype);
+
+/* False only for an integer outside the range of an integer dtype. */
+bool clbi_number_fits(clb_operand number, clb_dtype dtype);
+
+/* The nearest double. */
+double clbi_number_to_double(clb_operand number);
 
 /* All that typing may depend on in a number or in None: its kind, which dtypes hold it, and the few
  * values that pick another op, as in x**2. Calls whose numbers agree in class share one program. */

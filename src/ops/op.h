@@ -21,21 +21,66 @@ typedef int clbi_op;
 
 enum { CLBI_MAX_ARITY = 5 };
 
+/* The kinds that an op accepts, after promotion, and the dtype that it gives. */
+typedef enum clbi_rule {
+    CLBI_RULE_ANY,      /* every kind; gives the promoted dtype, like the next four */
+    CLBI_RULE_NUMERIC,  /* integers and floats */
+    CLBI_RULE_FLOAT,    /* floats */
+    CLBI_RULE_BITS,     /* bools and integers */
+    CLBI_RULE_INTEGER,  /* integers */
+    CLBI_RULE_TO_FLOAT, /* every kind; bools and integers become float32 */
+    CLBI_RULE_TEST,     /* every kind; gives bool */
+    CLBI_RULE_LOGICAL,  /* every kind becomes bool */
+    CLBI_RULE_ASSIGN    /* every kind becomes the first operand's dtype */
+} clbi_rule;
+
+typedef enum clbi_role {
+    CLBI_ROLE_VALUE,  /* takes part in promotion */
+    CLBI_ROLE_OPTION, /* a number or a 0-d tensor, converted to the promoted dtype */
+    CLBI_ROLE_MASK    /* a bool */
+} clbi_role;
+
+/* Where an op's error is bounded absolutely, because ULP would be too strict a measure. */
+typedef enum clbi_slack {
+    CLBI_SLACK_NONE,
+    CLBI_SLACK_UNDERFLOW,   /* an intermediate value leaves the range just before the result does */
+    CLBI_SLACK_CANCELLATION /* terms of about 1 cancel near the op's zeros */
+} clbi_slack;
+
 typedef struct clbi_op_info {
     const char *name;
     /* PyTorch's keywords, for all the operands that a call can have; NULL after the last. */
     const char *parameters[CLBI_MAX_ARITY];
     int required; /* how many of them a call must have */
+    clbi_rule rule;
+    double ulp; /* in floats; see clbi_op_bound */
     /* An expression without a header, over the operands `a` to `e`, the result `y` and the upstream
      * gradient `g`. It has one result for each leading operand that has a gradient, and 0 for one
      * between that has none. Every op in it has an operand that is no literal. NULL for none. */
     const char *derivative;
+
+    clbi_role roles[CLBI_MAX_ARITY];
+    clb_operand defaults[CLBI_MAX_ARITY]; /* None where typing decides */
+    clbi_slack slack;
+    bool selects;    /* it compares or picks values, so a number first rounds to a half type */
+    bool same_dtype; /* its tensors do not promote against each other */
 } clbi_op_info;
 
+/* NULL for a value that is no op. */
 const clbi_op_info *clbi_op_get(clbi_op op);
 
 /* How many operands a back end gets: the op's parameters, with the defaults filled in. */
 int clbi_op_arity(clbi_op op);
+
+/* A value passes if it is within `ulp` of the exact one, or within `absolute`. {0, 0} asks for the
+ * correctly rounded value. Ops that end in a sum (lerp, addcmul, addcdiv) count the ULP of its
+ * largest term. */
+typedef struct clbi_bound {
+    double ulp;
+    double absolute;
+} clbi_bound;
+
+clbi_bound clbi_op_bound(clbi_op op, clb_dtype key_dtype);
 
 /* What typing knows of an operand. */
 typedef struct clbi_operand_type {
@@ -68,7 +113,7 @@ typedef struct clbi_typed_call {
 /* Checks the count and the types of a call's operands, and promotes them. The outcome depends on a
  * number only through clbi_number_class. The result's shape is the broadcast of all the operands
  * passed in, whether or not the typed call uses them. */
-clb_status clbi_op_type(clbi_typed_call *call, clbi_op op, size_t noperands,
+clb_status clbi_op_type(clbi_typed_call *typed, clbi_op op, size_t noperands,
                         const clbi_operand_type *operands);
 
 /* Back ends know a typed op by its name and one dtype: that of this operand. It is the first,
