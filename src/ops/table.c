@@ -66,7 +66,7 @@ static const clbi_op_info table[CLBI_OP_COUNT] = {
         .slack = CLBI_SLACK_CANCELLATION),
     [CLB_OP_HYPOT] = OP("hypot", BINARY, FLOAT, 4, "g*(a/y), g*(b/y)"),
     [CLB_OP_NEXTAFTER] = OP("nextafter", BINARY, FLOAT, 0, "g", .selects = true),
-    [CLB_OP_LDEXP] = OP("ldexp", BINARY, TO_FLOAT, 8, "ldexp(g, b), g*y*" LN_2),
+    [CLB_OP_LDEXP] = OP("ldexp", BINARY, TO_FLOAT, 8, "g*exp2(b), g*y*" LN_2),
 
     [CLB_OP_SIN] = OP("sin", UNARY, TO_FLOAT, 4, "g*cos(a)"),
     [CLB_OP_COS] = OP("cos", UNARY, TO_FLOAT, 4, "-g*sin(a)"),
