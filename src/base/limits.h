@@ -9,8 +9,10 @@ enum {
     CLBI_MAX_NODES = 4096,    /* operations and numbers in an expression */
     CLBI_MAX_NESTING = 200,   /* of brackets, calls and prefix operators */
     CLBI_MAX_SOURCE_BYTES = 1 << 20,
-    CLBI_MAX_NAME_BYTES = 63, /* of one dimension name */
-    CLBI_MAX_NAMES = 65535    /* distinct dimension names in a process */
+    CLBI_MAX_NPY_HEADER_BYTES = 1 << 20,
+    CLBI_MAX_PRINTED = 1 << 24, /* elements that remain after a tensor is shortened */
+    CLBI_MAX_NAME_BYTES = 63,   /* of one dimension name */
+    CLBI_MAX_NAMES = 65535      /* distinct dimension names in a process */
 };
 
 #endif

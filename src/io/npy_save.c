@@ -1,0 +1,184 @@
+/* Saving .npy files. */
+#include "base/arithmetic.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "io/npy_header.h"
+#include <clbroadcast/tensor.h>
+#include <clbroadcast/view.h>
+
+#include <inttypes.h>
+#include <string.h>
+
+struct clb_npy_writer {
+    clbi_draft *draft;
+    clb_dtype dtype;
+    uint64_t data_offset;
+    uint64_t data_bytes;
+    uint64_t missing_bytes;
+    bool finished; /* committed, or left with part of a tensor by a failure */
+    char path[];
+};
+
+static clb_status start_draft(clb_npy_writer *writer, size_t ndim, const int64_t *shape)
+{
+    clbi_text header = {0};
+    clb_status status =
+        clbi_npy_header_format(&header, &writer->data_bytes, writer->dtype, ndim, shape);
+    if (status != CLB_OK)
+        clbi_error_set("cannot write %s: %s", writer->path, clb_last_error());
+    if (status == CLB_OK)
+        status = clbi_draft_create(&writer->draft, writer->path);
+    if (status == CLB_OK)
+        status = clbi_draft_write(writer->draft, header.data, header.length);
+    writer->data_offset = header.length;
+    writer->missing_bytes = writer->data_bytes;
+    clbi_text_discard(&header);
+    return status;
+}
+
+clb_status clb_npy_writer_create(clb_npy_writer **out, const char *path, clb_dtype dtype,
+                                 size_t ndim, const int64_t *shape)
+{
+    CLBI_REQUIRE(out);
+    *out = NULL;
+    CLBI_REQUIRE(path);
+    if (ndim > 0)
+        CLBI_REQUIRE(shape);
+    const size_t path_bytes = strlen(path) + 1;
+    clb_npy_writer *writer = clbi_alloc(1, sizeof *writer + path_bytes);
+    if (!writer)
+        return CLB_ERROR_NO_MEMORY;
+    memcpy(writer->path, path, path_bytes);
+    writer->dtype = dtype;
+    const clb_status status = start_draft(writer, ndim, shape);
+    if (status == CLB_OK)
+        *out = writer;
+    else
+        clb_npy_writer_release(writer);
+    return status;
+}
+
+void clb_npy_writer_release(clb_npy_writer *writer)
+{
+    if (writer)
+        clbi_draft_release(writer->draft);
+    clbi_free(writer);
+}
+
+const char *clb_npy_writer_draft_path(const clb_npy_writer *writer)
+{
+    return writer ? clbi_draft_path(writer->draft) : NULL;
+}
+
+static clb_status check_open(const clb_npy_writer *writer)
+{
+    CLBI_REQUIRE(writer);
+    if (writer->finished)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the writer of %s has failed or been committed",
+                         writer->path);
+    return CLB_OK;
+}
+
+/* In bytes, which a stretched view can have more of than a size_t or an int64_t holds. */
+static bool exceeds(const clb_tensor *t, uint64_t bytes)
+{
+    return (uint64_t)clb_tensor_numel(t) > bytes / clb_dtype_size(clb_tensor_dtype(t));
+}
+
+/* Cuts the tensor into runs of rows that fit `chunk`, and a row that does not fit likewise. */
+static clb_status write_elements(clb_npy_writer *writer, clb_tensor *t, void *chunk)
+{
+    if (!exceeds(t, CLBI_NPY_CHUNK_BYTES)) {
+        const size_t bytes = clb_tensor_nbytes(t);
+        CLB_TRY(clb_tensor_read(chunk, bytes, t));
+        writer->missing_bytes -= bytes;
+        return clbi_draft_write(writer->draft, chunk, bytes);
+    }
+    const int64_t rows = clb_tensor_shape(t)[0];
+    const int64_t capacity = (int64_t)(CLBI_NPY_CHUNK_BYTES / clb_dtype_size(writer->dtype));
+    const int64_t run = capacity / (clb_tensor_numel(t) / rows);
+    for (int64_t row = 0; row < rows; row += clbi_max(run, 1)) {
+        clb_tensor *part;
+        CLB_TRY(run > 0 ? clb_slice(&part, t, 0, row, row + clbi_min(run, rows - row), 1)
+                        : clb_select(&part, t, 0, row));
+        const clb_status status = write_elements(writer, part, chunk);
+        clb_tensor_release(part);
+        CLB_TRY(status);
+    }
+    return CLB_OK;
+}
+
+clb_status clb_npy_writer_append(clb_npy_writer *writer, const clb_tensor *t)
+{
+    CLB_TRY(check_open(writer));
+    CLBI_REQUIRE(t);
+    if (clb_tensor_dtype(t) != writer->dtype)
+        return CLBI_FAIL(CLB_ERROR_DTYPE, "cannot append %s to %s, which holds %s",
+                         clb_dtype_name(clb_tensor_dtype(t)), writer->path,
+                         clb_dtype_name(writer->dtype));
+    if (exceeds(t, writer->missing_bytes))
+        return CLBI_FAIL(CLB_ERROR_SHAPE,
+                         "cannot append %" PRId64 " elements to %s, which has room for %" PRIu64,
+                         clb_tensor_numel(t), writer->path,
+                         writer->missing_bytes / clb_dtype_size(writer->dtype));
+    void *chunk = clbi_alloc(
+        exceeds(t, CLBI_NPY_CHUNK_BYTES) ? CLBI_NPY_CHUNK_BYTES : clb_tensor_nbytes(t), 1);
+    if (!chunk)
+        return CLB_ERROR_NO_MEMORY;
+    /* The views are only read. */
+    const clb_status status = write_elements(writer, (clb_tensor *)t, chunk);
+    writer->finished = status != CLB_OK;
+    clbi_free(chunk);
+    return status;
+}
+
+clb_status clb_npy_writer_reserve(uint64_t *data_offset, clb_npy_writer *writer)
+{
+    CLBI_REQUIRE(data_offset);
+    CLB_TRY(check_open(writer));
+    CLB_TRY(clbi_draft_reserve(writer->draft, writer->data_offset + writer->data_bytes));
+    writer->missing_bytes = 0;
+    *data_offset = writer->data_offset;
+    return CLB_OK;
+}
+
+static clb_status check_full(const clb_npy_writer *writer)
+{
+    CLB_TRY(check_open(writer));
+    if (writer->missing_bytes > 0)
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "cannot finish %s: it lacks %" PRIu64 " elements",
+                         writer->path, writer->missing_bytes / clb_dtype_size(writer->dtype));
+    return CLB_OK;
+}
+
+clb_status clb_npy_writer_commit(size_t nwriters, clb_npy_writer *const *writers)
+{
+    if (nwriters > 0)
+        CLBI_REQUIRE(writers);
+    for (size_t i = 0; i < nwriters; i++)
+        CLB_TRY(check_full(writers[i]));
+    clbi_draft **drafts = clbi_alloc(nwriters, sizeof(clbi_draft *));
+    if (!drafts)
+        return CLB_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < nwriters; i++) {
+        drafts[i] = writers[i]->draft;
+        writers[i]->finished = true;
+    }
+    const clb_status status = clbi_draft_commit(nwriters, drafts);
+    clbi_free(drafts);
+    return status;
+}
+
+clb_status clb_npy_save(const char *path, const clb_tensor *t)
+{
+    CLBI_REQUIRE(path);
+    CLBI_REQUIRE(t);
+    clb_npy_writer *writer;
+    CLB_TRY(clb_npy_writer_create(&writer, path, clb_tensor_dtype(t), clb_tensor_ndim(t),
+                                  clb_tensor_shape(t)));
+    clb_status status = clb_npy_writer_append(writer, t);
+    if (status == CLB_OK)
+        status = clb_npy_writer_commit(1, &writer);
+    clb_npy_writer_release(writer);
+    return status;
+}
