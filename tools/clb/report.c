@@ -5,6 +5,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 void report(const char *format, ...)
 {
@@ -28,6 +29,12 @@ size_text format_size(uint64_t bytes)
     size_text size;
     (void)snprintf(size.text, sizeof size.text, "%.*f %s", unit ? 1 : 0, amount, units[unit]);
     return size;
+}
+
+void print_lines(const char *text)
+{
+    if (*text)
+        printf("%s%s", text, text[strlen(text) - 1] == '\n' ? "" : "\n");
 }
 
 void print_json_string(const char *text)

@@ -40,6 +40,9 @@ typedef struct size_text {
 
 size_text format_size(uint64_t bytes);
 
+/* Prints the library's text on standard output, ending its last line if need be. */
+void print_lines(const char *text);
+
 /* A quoted JSON string, on standard output. */
 void print_json_string(const char *text);
 

@@ -1,0 +1,55 @@
+/* clb explain: how an expression would run. It reads only the headers of files. */
+#include "commands.h"
+#include "device.h"
+#include "job.h"
+#include "report.h"
+
+static int explain(job *work, const char *device, const strictness *strict, bool with_source)
+{
+    clb_context_options options = {.struct_size = sizeof options};
+    TRY(read_strictness(&options, strict));
+    TRY(job_bind(work, device, &options));
+    char *text;
+    const clb_status status = clb_expr_explain(&text, work->expr, work->count, work->args,
+                                               with_source ? CLB_EXPLAIN_SOURCE : CLB_EXPLAIN_PLAN);
+    if (status == CLB_OK)
+        print_lines(text);
+    clb_text_release(text);
+    return checked(status);
+}
+
+int explain_command(int argc, char **argv)
+{
+    const char *device = NULL;
+    strictness strict = {0};
+    bool with_source = false;
+    const option_spec options[] = {
+        {"--source", .help = "also show the source of each kernel", .flag = &with_source},
+        device_option(&device),
+        strict_option(&strict),
+        {0},
+    };
+    const command_spec spec = {
+        "EXPR NAME=VALUE... [OPTION]...",
+        "Shows how the shapes align, and the strides, merged dimensions, stages and\n"
+        "kernels that EXPR would use. It runs nothing, so a VALUE may also be only a\n"
+        "dtype and a shape: float32:(64,256). See 'clb eval --help' for the rest.\n",
+        "  clb explain 'x*w + b' x='float32:(64,3,256,256)' w='float32:(3,1,1)' b=0.5\n"
+        "  clb explain 'a + b' a='float32:(3,2)' b='float32:(4,3)'\n"
+        "  clb explain 'softmax(x, -1)' x=logits.npy --source\n",
+        options,
+        1,
+        MAX_WORDS,
+    };
+    int status;
+    word_list words;
+    if (!parse_command_line(&status, &words, &spec, argc, argv))
+        return status;
+
+    job work;
+    status = job_parse(&work, &words, false);
+    if (status == STATUS_DONE)
+        status = explain(&work, device, &strict, with_source);
+    job_release(&work);
+    return status;
+}

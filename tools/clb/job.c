@@ -1,0 +1,211 @@
+/* From the words EXPR NAME=VALUE... to an expression and its operands on a device. */
+#include "job.h"
+
+#include "device.h"
+#include "input.h"
+#include "report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The NAME=VALUE words, split. */
+typedef struct bindings {
+    size_t count;
+    char *names[MAX_OPERANDS];
+    const char *values[MAX_OPERANDS];
+} bindings;
+
+option_spec strict_option(strictness *strict)
+{
+    return (option_spec){"--strict",
+                         NULL,
+                         "all",
+                         "refuse (N,1) - (N,) and its like, or all broadcasts",
+                         .flag = &strict->on,
+                         .value = &strict->level};
+}
+
+int read_strictness(clb_context_options *options, const strictness *strict)
+{
+    if (strict->level && strcmp(strict->level, "all") != 0)
+        return FAIL(STATUS_USAGE, "write --strict or --strict=all, not --strict=%s", strict->level);
+    if (strict->on)
+        options->strict = strict->level ? CLB_STRICT_ALL : CLB_STRICT_RANK;
+    return STATUS_DONE;
+}
+
+/* The count if there is none. */
+static size_t find_binding(const bindings *given, const char *name)
+{
+    size_t i = 0;
+    while (i < given->count && strcmp(given->names[i], name) != 0)
+        i++;
+    return i;
+}
+
+static int add_binding(bindings *given, const char *word)
+{
+    const size_t length =
+        strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+    if (length == 0 || word[length] != '=' || !word[length + 1] || (*word >= '0' && *word <= '9'))
+        return FAIL(STATUS_USAGE,
+                    "expected NAME=VALUE, not '%s' (quote an expression or a list that has spaces)",
+                    word);
+    if (given->count == MAX_OPERANDS)
+        return FAIL(STATUS_FAILED, "there are more operands than the limit of %d", MAX_OPERANDS);
+    char *name = strndup(word, length);
+    if (!name)
+        return FAIL(STATUS_FAILED, "out of memory");
+    const bool repeated = find_binding(given, name) < given->count;
+    given->names[given->count] = name;
+    given->values[given->count++] = word + length + 1;
+    return repeated ? FAIL(STATUS_USAGE, "%s is given twice", name) : STATUS_DONE;
+}
+
+static int parse_operand(job_operand *operand, const char *text, bool needs_elements)
+{
+    if (!is_literal(text)) {
+        operand->location = text;
+        return input_classify(text) == INPUT_PIPE ? STATUS_DONE
+                                                  : input_read_header(&operand->header, text);
+    }
+    if (!literal_parse(&operand->value, text))
+        return FAIL(STATUS_USAGE, "cannot read the value of %s: %s", operand->name,
+                    operand->value.problem);
+    if (needs_elements && !operand->value.data)
+        return FAIL(STATUS_USAGE,
+                    "%s=%s is a shape, which only 'clb explain' takes: write elements as [1,2]",
+                    operand->name, text);
+    return STATUS_DONE;
+}
+
+static bool has_parameter(const clb_expr *expr, const char *name)
+{
+    for (size_t i = 0; i < clb_expr_parameter_count(expr); i++)
+        if (strcmp(clb_expr_parameter_name(expr, i), name) == 0)
+            return true;
+    return false;
+}
+
+static int parse_job(job *work, bindings *given, const word_list *words, bool needs_elements)
+{
+    for (size_t i = 1; i < words->count; i++)
+        TRY(add_binding(given, words->items[i]));
+    TRY(checked(clb_expr_parse_with(&work->expr, words->items[0], given->count,
+                                    (const char *const *)given->names)));
+    for (size_t i = 0; i < given->count; i++)
+        if (!has_parameter(work->expr, given->names[i]))
+            return FAIL(STATUS_USAGE, "the expression has no parameter %s", given->names[i]);
+    for (size_t i = 0; i < clb_expr_parameter_count(work->expr); i++) {
+        const char *name = clb_expr_parameter_name(work->expr, i);
+        const size_t found = find_binding(given, name);
+        if (found == given->count)
+            return FAIL(STATUS_USAGE, "%s has no value: add %s=VALUE", name, name);
+        job_operand *operand = &work->operands[work->count++];
+        operand->name = name;
+        TRY(parse_operand(operand, given->values[found], needs_elements));
+    }
+    if (work->count == 0)
+        return FAIL(STATUS_USAGE, "give at least one operand, as in: 'x + 1' x=2");
+    return STATUS_DONE;
+}
+
+int job_parse(job *work, const word_list *words, bool needs_elements)
+{
+    memset(work, 0, sizeof *work);
+    bindings given = {0};
+    const int status = parse_job(work, &given, words, needs_elements);
+    for (size_t i = 0; i < given.count; i++)
+        free(given.names[i]);
+
+    /* The library needs one tensor, to know the device. */
+    bool only_numbers = true;
+    for (size_t i = 0; i < work->count; i++)
+        only_numbers &= work->operands[i].value.number.kind != CLB_OPERAND_NONE;
+    for (size_t i = 0; only_numbers && i < work->count; i++)
+        work->operands[i].value.number = clb_operand_none();
+    return status;
+}
+
+/* With the strides that loading will give, since they decide the plan. */
+static clb_status stand_in(clb_tensor **out, clb_context *ctx, const clb_npy_header *header)
+{
+    int64_t order[MAX_RANK];
+    int64_t stored[MAX_RANK];
+    for (size_t i = 0; i < header->ndim; i++) {
+        order[i] = (int64_t)(header->fortran_order ? header->ndim - 1 - i : i);
+        stored[i] = header->shape[order[i]];
+    }
+    CLB_AUTO(clb_tensor) *dense = NULL;
+    CLB_TRY(clb_tensor_placeholder(&dense, ctx, header->dtype, header->ndim, stored));
+    return clb_permute(out, dense, header->ndim, order);
+}
+
+static int make_tensor(job_operand *operand, clb_context *ctx)
+{
+    const literal *value = &operand->value;
+    clb_tensor **out = &operand->tensor;
+    if (operand->header)
+        return checked(stand_in(out, ctx, operand->header));
+    if (operand->location)
+        return input_load(out, ctx, operand->location);
+    if (!value->data)
+        return checked(clb_tensor_placeholder(out, ctx, value->dtype, value->ndim, value->shape));
+    return checked(clb_tensor_from_host(out, ctx, value->dtype, value->ndim, value->shape,
+                                        value->data, value->nbytes));
+}
+
+int job_bind(job *work, const char *selector, const clb_context_options *options)
+{
+    TRY(open_device(&work->ctx, selector, options));
+    for (size_t i = 0; i < work->count; i++) {
+        job_operand *operand = &work->operands[i];
+        work->args[i] = operand->value.number;
+        if (work->args[i].kind != CLB_OPERAND_NONE)
+            continue;
+        TRY(make_tensor(operand, work->ctx));
+        work->args[i] = clb_operand_tensor(operand->tensor);
+    }
+    return STATUS_DONE;
+}
+
+/* The file may have been replaced since its header was read. */
+static bool matches(const clb_tensor *t, const clb_npy_header *header)
+{
+    return clb_tensor_dtype(t) == header->dtype && clb_tensor_ndim(t) == header->ndim &&
+           memcmp(clb_tensor_shape(t), header->shape, header->ndim * sizeof(int64_t)) == 0;
+}
+
+int job_load(job *work)
+{
+    for (size_t i = 0; i < work->count; i++) {
+        job_operand *operand = &work->operands[i];
+        if (!operand->header)
+            continue;
+        release_tensors(1, &operand->tensor);
+        TRY(input_load(&operand->tensor, work->ctx, operand->location));
+        if (!matches(operand->tensor, operand->header))
+            return FAIL(STATUS_FAILED, "%s changed while it was read", operand->location);
+        work->args[i] = clb_operand_tensor(operand->tensor);
+    }
+    return STATUS_DONE;
+}
+
+void job_release(job *work)
+{
+    for (size_t i = 0; i < work->count; i++) {
+        clb_tensor_release(work->operands[i].tensor);
+        clb_npy_header_release(work->operands[i].header);
+        literal_release(&work->operands[i].value);
+    }
+    clb_expr_release(work->expr);
+    clb_context_release(work->ctx);
+}
+
+void release_tensors(size_t count, clb_tensor **tensors)
+{
+    for (size_t i = 0; i < count; i++) {
+        clb_tensor_release(tensors[i]);
+        tensors[i] = NULL;
+    }
+}

@@ -1,0 +1,54 @@
+/* An expression with its operands, as eval, grad and explain take them: EXPR NAME=VALUE...
+ *
+ * A job advances in three steps, so that mistakes show before a device is opened and the results'
+ * shapes are known before a large file is read. */
+#ifndef CLB_TOOL_JOB_H
+#define CLB_TOOL_JOB_H
+
+#include "literal.h"
+#include "options.h"
+
+#include <clbroadcast/clbroadcast.h>
+
+enum { MAX_OPERANDS = 64, MAX_RESULTS = 64 };
+
+typedef struct job_operand {
+    const char *name;
+    const char *location;   /* see input.h; NULL for a literal */
+    clb_npy_header *header; /* NULL for a literal or a pipe */
+    literal value;          /* `value.number` is none unless it is to be passed as a number */
+    clb_tensor *tensor;     /* NULL for a number; a placeholder for a file, until job_load */
+} job_operand;
+
+typedef struct job {
+    clb_expr *expr;
+    size_t count;
+    job_operand operands[MAX_OPERANDS]; /* in the order of the expression's parameters */
+    clb_operand args[MAX_OPERANDS];     /* the same, as the library takes them, after job_bind */
+    clb_context *ctx;
+} job;
+
+/* The --strict option. */
+typedef struct strictness {
+    bool on;
+    const char *level;
+} strictness;
+
+option_spec strict_option(strictness *strict);
+int read_strictness(clb_context_options *options, const strictness *strict);
+
+/* Parses the words and reads the files' headers. Only explain can take shapes without elements.
+ * Release the job whatever the outcome. */
+int job_parse(job *work, const word_list *words, bool needs_elements);
+
+/* Opens the device and makes `args`, with placeholders for the files. */
+int job_bind(job *work, const char *selector, const clb_context_options *options);
+
+/* Replaces the placeholders with the files' elements. */
+int job_load(job *work);
+
+void job_release(job *work);
+
+void release_tensors(size_t count, clb_tensor **tensors);
+
+#endif
