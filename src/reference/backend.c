@@ -69,7 +69,7 @@ static int64_t offset_of(const run *r, size_t operand)
 
 static void *element_of(const run *r, size_t operand)
 {
-    const host_buffer *buffer = (const host_buffer *)r->operands[operand].buffer;
+    host_buffer *buffer = (host_buffer *)r->operands[operand].buffer;
     const size_t size = clb_dtype_size(r->stage->operands[operand].dtype);
     return buffer->data + (size_t)offset_of(r, operand) * size;
 }
