@@ -1,6 +1,6 @@
 /* The activation functions of neural networks. */
 
-//! relu: bool integer float
+//! relu: integer float
 INLINE T OP(relu)(T x)
 {
     return x < (T)0 ? (T)0 : x;
@@ -30,20 +30,20 @@ INLINE T OP(hardswish)(T x)
     return x * OP(clamp)(x + 3, (T)0, (T)6) / 6;
 }
 
-//! sigmoid: float
+//! sigmoid: float64
 INLINE T OP(sigmoid)(T x)
 {
     const T small = OP(exp)(-OP(abs)(x));
     return (x < 0 ? small : (T)1) / (1 + small);
 }
 
-//! silu: float
+//! silu: float64
 INLINE T OP(silu)(T x)
 {
     return x * OP(sigmoid)(x);
 }
 
-//! gelu: float
+//! gelu: float64
 INLINE T OP(gelu)(T x)
 {
     return 0.5f * x * OP(erfc)(x * REAL(-0.70710678118654752440));

@@ -43,7 +43,7 @@ INLINE T OP(mul)(T a, T b)
     return a * b;
 }
 
-//! square: bool integer float
+//! square: integer float
 INLINE T OP(square)(T x)
 {
     return OP(mul)(x, x);
@@ -69,7 +69,7 @@ INLINE T OP(lerp)(T start, T end, T weight)
     return fma(near_start ? weight : weight - 1, end - start, near_start ? start : end);
 }
 
-//! pow: bool integer
+//! pow: integer
 INLINE T OP(pow)(T base, T exponent)
 {
     /* Under a negative exponent only 1 and -1 survive, and for them its parity is enough. */
@@ -120,7 +120,7 @@ INLINE T OP(neg)(T x)
     return AS(ELEMENT, WORD_OF(x) ^ SIGN_BIT);
 }
 
-//! abs: bool unsigned
+//! abs: unsigned
 INLINE T OP(abs)(T x)
 {
     return x;
@@ -138,7 +138,7 @@ INLINE T OP(abs)(T x)
     return AS(ELEMENT, WORD_OF(x) & ~SIGN_BIT);
 }
 
-//! sign: bool unsigned
+//! sign: unsigned
 INLINE T OP(sign)(T x)
 {
     return x != (T)0 ? (T)1 : (T)0;
@@ -148,12 +148,6 @@ INLINE T OP(sign)(T x)
 INLINE T OP(sign)(T x)
 {
     return x > (T)0 ? (T)1 : x < (T)0 ? (T)(-1) : (T)0;
-}
-
-//! signbit: bool unsigned
-INLINE BOOL OP(signbit)(T x)
-{
-    return (BOOL)0;
 }
 
 //! signbit: signed float

@@ -36,34 +36,16 @@ INLINE BOOL OP(ge)(T a, T b)
     return BOOL_OF(a >= b);
 }
 
-//! isnan: bool integer
-INLINE BOOL OP(isnan)(T x)
-{
-    return (BOOL)0;
-}
-
 //! isnan: float
 INLINE BOOL OP(isnan)(T x)
 {
     return BOOL_OF(x != x);
 }
 
-//! isinf: bool integer
-INLINE BOOL OP(isinf)(T x)
-{
-    return (BOOL)0;
-}
-
 //! isinf: float
 INLINE BOOL OP(isinf)(T x)
 {
     return BOOL_OF(OP(abs)(x) == INFINITY);
-}
-
-//! isfinite: bool integer
-INLINE BOOL OP(isfinite)(T x)
-{
-    return (BOOL)1;
 }
 
 //! isfinite: float

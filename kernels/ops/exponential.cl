@@ -1,30 +1,30 @@
 /* Exponentials, logarithms and special functions. */
 
-//! exp: float
+//! exp: float64
 INLINE T OP(exp)(T x)
 {
     return exp(x);
 }
 
-//! exp2: float
+//! exp2: float64
 INLINE T OP(exp2)(T x)
 {
     return exp2(x);
 }
 
-//! expm1: float
+//! expm1: float64
 INLINE T OP(expm1)(T x)
 {
     return expm1(x);
 }
 
-//! log: float
+//! log: float64
 INLINE T OP(log)(T x)
 {
     return log(x);
 }
 
-//! log2: float
+//! log2: float64
 INLINE T OP(log2)(T x)
 {
     return log2(x);
@@ -36,13 +36,13 @@ INLINE T OP(log10)(T x)
     return log10(x);
 }
 
-//! log1p: float
+//! log1p: float64
 INLINE T OP(log1p)(T x)
 {
     return log1p(x);
 }
 
-//! erf: float
+//! erf: float64
 INLINE T OP(erf)(T x)
 {
     return erf(x);

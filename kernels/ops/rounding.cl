@@ -1,21 +1,9 @@
 /* Rounding to whole numbers, and limiting to a range. */
 
-//! floor: bool integer
-INLINE T OP(floor)(T x)
-{
-    return x;
-}
-
 //! floor: float
 INLINE T OP(floor)(T x)
 {
     return floor(x);
-}
-
-//! ceil: bool integer
-INLINE T OP(ceil)(T x)
-{
-    return x;
 }
 
 //! ceil: float
@@ -24,22 +12,10 @@ INLINE T OP(ceil)(T x)
     return ceil(x);
 }
 
-//! round: bool integer
-INLINE T OP(round)(T x)
-{
-    return x;
-}
-
 //! round: float
 INLINE T OP(round)(T x)
 {
     return rint(x);
-}
-
-//! trunc: bool integer
-INLINE T OP(trunc)(T x)
-{
-    return x;
 }
 
 //! trunc: float
@@ -61,11 +37,10 @@ INLINE T OP(maximum)(T a, T b)
 }
 
 //! maximum: float
-/* The first choice keeps a NaN in a, and is one instruction on x86. */
+/* The choice keeps a NaN in a, and is one instruction on x86. A mask of all ones is a NaN too. */
 INLINE T OP(maximum)(T a, T b)
 {
-    const T larger = b > a ? b : a;
-    return b != b ? b : larger;
+    return AS(ELEMENT, AS(SIGNED, b > a ? b : a) | (b != b));
 }
 
 //! minimum: bool integer
@@ -77,8 +52,7 @@ INLINE T OP(minimum)(T a, T b)
 //! minimum: float
 INLINE T OP(minimum)(T a, T b)
 {
-    const T smaller = b < a ? b : a;
-    return b != b ? b : smaller;
+    return AS(ELEMENT, AS(SIGNED, b < a ? b : a) | (b != b));
 }
 
 //! fmax: bool integer
@@ -117,7 +91,7 @@ INLINE T OP(clamp_max)(T x, T high)
     return OP(minimum)(x, high);
 }
 
-//! clamp: bool integer float
+//! clamp: integer float
 INLINE T OP(clamp)(T x, T low, T high)
 {
     return OP(minimum)(OP(maximum)(x, low), high);
@@ -127,12 +101,6 @@ INLINE T OP(clamp)(T x, T low, T high)
 INLINE T OP(heaviside)(T x, T at_zero)
 {
     return x == (T)0 ? at_zero : x > (T)0 ? (T)1 : (T)0;
-}
-
-//! nan_to_num: bool integer
-INLINE T OP(nan_to_num)(T x, T for_nan, T for_highest, T for_lowest)
-{
-    return x;
 }
 
 //! nan_to_num: float

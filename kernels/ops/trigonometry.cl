@@ -1,13 +1,13 @@
 /* Circular and hyperbolic functions. On PoCL, one huge lane spoils the others in the vector forms
  * of sin, cos and tan, so those are never called. */
 
-//! sin: float
+//! sin: float64
 INLINE T OP(sin)(T x)
 {
     return LANE_BY_LANE(sin, x);
 }
 
-//! cos: float
+//! cos: float64
 INLINE T OP(cos)(T x)
 {
     return LANE_BY_LANE(cos, x);
@@ -55,7 +55,7 @@ INLINE T OP(cosh)(T x)
     return cosh(x);
 }
 
-//! tanh: float
+//! tanh: float64
 INLINE T OP(tanh)(T x)
 {
     return tanh(x);
