@@ -20,7 +20,7 @@ typedef struct clbi_buffer {
     atomic_size_t references; /* the runtime's; a back end hands a buffer out with 1 */
     size_t bytes;             /* as asked for, never 0 */
     /* Two buffers can share memory only if their `space` is the same; `origin` is then the address
-     * of each in that space. A buffer of the library's own is its own space. */
+     * of each in that space. */
     const void *space;
     int64_t origin;
     bool unaligned; /* see clbi_access */
@@ -47,6 +47,9 @@ typedef struct clbi_backend_calls {
     clb_status (*read)(clbi_backend *backend, void *data, clbi_buffer *buffer, size_t at,
                        size_t bytes);
     clb_status (*sync)(clbi_backend *backend);
+    /* Like `write`, for a buffer that no queued work uses, so it need not wait. May be NULL. */
+    clb_status (*write_idle)(clbi_backend *backend, clbi_buffer *buffer, size_t at,
+                             const void *data, size_t bytes);
 
     /* `stage` outlives the task. */
     clb_status (*prepare)(clbi_task **out, clbi_backend *backend, const clbi_stage *stage);
@@ -62,8 +65,9 @@ typedef struct clbi_backend_calls {
 /* The start of each back end's own struct. */
 struct clbi_backend {
     const clbi_backend_calls *calls;
-    clb_device_info device;  /* the back end owns the strings */
-    clb_context_stats stats; /* all but live_tensors */
+    clb_device_info device;    /* the back end owns the strings */
+    clb_context_stats stats;   /* all but live_tensors */
+    uint64_t max_memory_bytes; /* the cap in force; 0 for none */
 };
 
 #endif

@@ -3,6 +3,7 @@
 #define CLBI_OPENCL_OPENCL_H
 
 #include "backend/backend.h"
+#include "base/lock.h"
 #include <CL/cl.h>
 
 /* What kernels are planned for. */
@@ -23,16 +24,38 @@ typedef struct clbi_opencl {
     cl_command_queue queue;
     clbi_opencl_traits traits;
     struct clbi_kernel_cache *kernels; /* kernel_cache.c's; NULL until the first kernel */
+
+    /* `write`, `read` and `sync` come without the runtime's lock. This one guards what they share
+     * with the other calls, and is never held while waiting for the device. */
+    clbi_lock guard;
+    struct clbi_pool *pool;         /* pool.c's */
+    struct clbi_compiler *compiler; /* compiler.c's */
+    cl_command_queue upload_queue;  /* for `write_idle`; NULL until then */
+    cl_event checkpoint;            /* queue.c's */
+    struct clbi_opencl *next_live;  /* queue.c's */
 } clbi_opencl;
 
 typedef struct clbi_opencl_buffer {
     clbi_buffer base;
     cl_mem memory;
     uint64_t serial; /* from 1; unlike a cl_mem's address, never used again in this back end */
+    size_t capacity; /* of `memory`; 0 if it is the user's */
+    bool lent;       /* the user has seen `memory` and may keep it, so it is never reused */
 } clbi_opencl_buffer;
+
+/* The OpenCL back end behind `backend`, or NULL if it is another. */
+clbi_opencl *clbi_opencl_of(clbi_backend *backend);
 
 /* Sets the message for a failed OpenCL call, and returns the status that fits the code. */
 clb_status clbi_opencl_fail(const char *call, cl_int code);
+
+static inline clb_status clbi_opencl_check(const char *call, cl_int code)
+{
+    return code == CL_SUCCESS ? CLB_OK : clbi_opencl_fail(call, code);
+}
+
+/* Whether freeing memory might cure the failure. */
+bool clbi_opencl_is_shortage(cl_int code);
 
 /* Builds the one kernel in `source`, named CLBI_KERNEL_NAME, or loads it from the disk cache, and
  * counts it. The caller releases it with clReleaseKernel. */

@@ -14,6 +14,9 @@ struct clb_context {
     struct clbi_program_cache *programs; /* NULL until the first evaluation */
 };
 
+/* Copies and validates a caller's options, which may be NULL. */
+clb_status clbi_context_read_options(clb_context_options *ours, const clb_context_options *theirs);
+
 /* Makes a context around a back end, which it takes over even when it fails. */
 clb_status clbi_context_wrap(clb_context **out, clbi_backend *backend, clb_strict strict);
 

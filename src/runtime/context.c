@@ -1,0 +1,82 @@
+/* Contexts: their lifetime and their counters. selection.c picks the device. */
+#include "runtime/context.h"
+
+#include "base/memory.h"
+#include "base/versioned.h"
+
+clb_status clbi_context_read_options(clb_context_options *ours, const clb_context_options *theirs)
+{
+    CLB_TRY(clbi_versioned_read(ours, sizeof *ours, theirs));
+    if ((unsigned)ours->strict > CLB_STRICT_ALL)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the option `strict` is %d, which is no clb_strict",
+                         (int)ours->strict);
+    if ((unsigned)ours->kernels > CLB_KERNELS_GPU)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the option `kernels` is %d, which is no clb_kernels",
+                         (int)ours->kernels);
+    return CLB_OK;
+}
+
+clb_status clbi_context_wrap(clb_context **out, clbi_backend *backend, clb_strict strict)
+{
+    clb_context *ctx = *out = clbi_alloc(1, sizeof *ctx);
+    if (!ctx) {
+        backend->calls->destroy(backend);
+        return CLB_ERROR_NO_MEMORY;
+    }
+    atomic_init(&ctx->references, 1);
+    atomic_init(&ctx->live_tensors, 0);
+    clbi_lock_init(&ctx->lock);
+    ctx->strict = strict;
+    ctx->backend = backend;
+    return CLB_OK;
+}
+
+clb_context *clb_context_retain(clb_context *ctx)
+{
+    if (ctx)
+        atomic_fetch_add_explicit(&ctx->references, 1, memory_order_relaxed);
+    return ctx;
+}
+
+void clb_context_release(clb_context *ctx)
+{
+    if (!ctx || atomic_fetch_sub_explicit(&ctx->references, 1, memory_order_acq_rel) != 1)
+        return;
+    clbi_program_cache_destroy(ctx);
+    ctx->backend->calls->destroy(ctx->backend);
+    clbi_lock_destroy(&ctx->lock);
+    clbi_free(ctx);
+}
+
+clb_status clb_context_sync(clb_context *ctx)
+{
+    CLBI_REQUIRE(ctx);
+    return ctx->backend->calls->sync(ctx->backend);
+}
+
+clb_status clb_context_trim(clb_context *ctx)
+{
+    CLBI_REQUIRE(ctx);
+    clbi_lock_acquire(&ctx->lock);
+    ctx->backend->calls->trim(ctx->backend);
+    clbi_lock_release(&ctx->lock);
+    return CLB_OK;
+}
+
+clb_status clb_context_get_device(clb_device_info *info, const clb_context *ctx)
+{
+    CLBI_REQUIRE(info);
+    CLBI_REQUIRE(ctx);
+    return clbi_versioned_write(info, &ctx->backend->device, sizeof *info);
+}
+
+clb_status clb_context_get_stats(clb_context_stats *stats, clb_context *ctx)
+{
+    CLBI_REQUIRE(stats);
+    CLBI_REQUIRE(ctx);
+    clbi_lock_acquire(&ctx->lock);
+    clb_context_stats ours = ctx->backend->stats;
+    clbi_lock_release(&ctx->lock);
+    ours.live_tensors = atomic_load(&ctx->live_tensors);
+    return clbi_versioned_write(stats, &ours, sizeof ours);
+}
