@@ -129,7 +129,6 @@ static clb_dtype take_cast_dtype(const char **cursor, const function *caller)
 
 /* Lists a function after all that it calls. OpenCL C has no recursion, so the only way back to
  * `caller` is the line that defines it. */
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the calls in kernels/ops/
 static clb_status require(function_list *list, span name, function wanted, const function *caller)
 {
     CLB_TRY(find_section(&wanted, name));
