@@ -1,6 +1,4 @@
 /* Reading files, and replacing them atomically. */
-#define _FILE_OFFSET_BITS 64 // NOLINT(*-reserved-identifier,cert-dcl*): a feature-test macro
-
 #include "base/file.h"
 
 #include "base/memory.h"

@@ -65,3 +65,8 @@ void resume_interrupts(void)
     if (pending)
         (void)raise(pending);
 }
+
+bool interrupt_is_pending(void)
+{
+    return pending != 0;
+}

@@ -2,6 +2,8 @@
 #ifndef CLB_TOOL_INTERRUPT_H
 #define CLB_TOOL_INTERRUPT_H
 
+#include <stdbool.h>
+
 /* From now on a signal deletes this file, says so, and then ends the process as it would have.
  * `path` is copied, and may be NULL. */
 void delete_on_interrupt(const char *path);
@@ -10,5 +12,8 @@ void delete_on_interrupt(const char *path);
  * second also forgets the files. */
 void hold_interrupts(void);
 void resume_interrupts(void);
+
+/* Whether a signal is waiting, so that work which holds them can stop early. */
+bool interrupt_is_pending(void);
 
 #endif

@@ -155,11 +155,32 @@ static int make_tensor(job_operand *operand, clb_context *ctx)
                                         value->data, value->nbytes));
 }
 
-int job_bind(job *work, const char *selector, const clb_context_options *options)
+/* A pipe cannot be read again, so what came through it becomes a literal. */
+static int take_back(job_operand *operand)
 {
-    TRY(open_device(&work->ctx, selector, options));
+    const clb_tensor *t = operand->tensor;
+    literal *value = &operand->value;
+    value->dtype = clb_tensor_dtype(t);
+    value->ndim = clb_tensor_ndim(t);
+    memcpy(value->shape, clb_tensor_shape(t), value->ndim * sizeof *value->shape);
+    value->nbytes = clb_tensor_nbytes(t);
+    value->data = malloc(value->nbytes + 1);
+    if (!value->data)
+        return FAIL(STATUS_FAILED, "out of memory for %s", operand->location);
+    operand->location = NULL;
+    return checked(clb_tensor_read(value->data, value->nbytes, t));
+}
+
+int job_bind_to(job *work, clb_context *ctx)
+{
+    clb_context_retain(ctx);
+    clb_context_release(work->ctx);
+    work->ctx = ctx;
     for (size_t i = 0; i < work->count; i++) {
         job_operand *operand = &work->operands[i];
+        if (operand->tensor && operand->location && !operand->header)
+            TRY(take_back(operand));
+        release_tensors(1, &operand->tensor);
         work->args[i] = operand->value.number;
         if (work->args[i].kind != CLB_OPERAND_NONE)
             continue;
@@ -167,6 +188,13 @@ int job_bind(job *work, const char *selector, const clb_context_options *options
         work->args[i] = clb_operand_tensor(operand->tensor);
     }
     return STATUS_DONE;
+}
+
+int job_bind(job *work, const char *selector, const clb_context_options *options)
+{
+    CLB_AUTO(clb_context) *ctx = NULL;
+    TRY(open_device(&ctx, selector, options));
+    return job_bind_to(work, ctx);
 }
 
 /* The file may have been replaced since its header was read. */

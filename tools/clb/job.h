@@ -44,6 +44,9 @@ int job_parse(job *work, const word_list *words, bool needs_elements);
 /* Opens the device and makes `args`, with placeholders for the files. */
 int job_bind(job *work, const char *selector, const clb_context_options *options);
 
+/* The same, on a context that is open already. It may be called again, to move the job. */
+int job_bind_to(job *work, clb_context *ctx);
+
 /* Replaces the placeholders with the files' elements. */
 int job_load(job *work);
 

@@ -37,16 +37,16 @@ void print_lines(const char *text)
         printf("%s%s", text, text[strlen(text) - 1] == '\n' ? "" : "\n");
 }
 
-void print_json_string(const char *text)
+void write_json_string(FILE *stream, const char *text)
 {
-    putchar('"');
+    fputc('"', stream);
     for (; *text; text++) {
         if (*text == '"' || *text == '\\')
-            printf("\\%c", *text);
+            fprintf(stream, "\\%c", *text);
         else if ((unsigned char)*text < ' ')
-            printf("\\u%04x", (unsigned)*text);
+            fprintf(stream, "\\u%04x", (unsigned)*text);
         else
-            putchar(*text);
+            fputc(*text, stream);
     }
-    putchar('"');
+    fputc('"', stream);
 }

@@ -4,6 +4,8 @@
 
 #include <clbroadcast/core.h>
 
+#include <stdio.h>
+
 /* A function of the command that returns `int` returns one of these, having said what is wrong. */
 enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_MISMATCH = 3 };
 
@@ -43,7 +45,12 @@ size_text format_size(uint64_t bytes);
 /* Prints the library's text on standard output, ending its last line if need be. */
 void print_lines(const char *text);
 
-/* A quoted JSON string, on standard output. */
-void print_json_string(const char *text);
+/* A quoted JSON string. */
+void write_json_string(FILE *stream, const char *text);
+
+static inline void print_json_string(const char *text)
+{
+    write_json_string(stdout, text);
+}
 
 #endif
