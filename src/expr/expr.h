@@ -12,7 +12,7 @@
 typedef enum clbi_syntax {
     CLBI_SYNTAX_PARAMETER,   /* `code` is its position */
     CLBI_SYNTAX_NUMBER,      /* a literal, or None */
-    CLBI_SYNTAX_OP,          /* `code` is a clbi_op; an operand that is left out is None */
+    CLBI_SYNTAX_OP,          /* `code` is a clbi_op; it has all its operands, None where left out */
     CLBI_SYNTAX_CAST,        /* `code` is a clb_dtype */
     CLBI_SYNTAX_REDUCE,      /* `code` is a clb_reduction; var and std may have the correction as
                                 operand 1; the list has dimensions */
@@ -62,6 +62,15 @@ struct clb_expr {
  * `position`. */
 clb_status clbi_expr_parse_internal(clb_expr **out, const char *source, size_t nnames,
                                     const char *const *names);
+
+/* One of the library's formulas, in static storage. It is parsed on first use, and then kept. */
+typedef struct clbi_fixed_expr {
+    const char *source; /* with a header */
+    _Atomic(clb_expr *) parsed;
+} clbi_fixed_expr;
+
+/* Lends the parsed formula. */
+clb_status clbi_expr_parse_once(const clb_expr **out, clbi_fixed_expr *fixed);
 
 /* The index map of a CLBI_SYNTAX_VIEW node. shapes[i] is the shape of its operand i; the view is of
  * operand 0, and a second one only lends its shape, as in expand_as and align_as. */
