@@ -23,7 +23,7 @@ CLB_API clb_status clb_permute(clb_tensor **out, clb_tensor *t, size_t ndims, co
 CLB_API clb_status clb_transpose(clb_tensor **out, clb_tensor *t, int64_t dim0, int64_t dim1);
 
 /* Bounds clamp as in Python, so INT64_MIN and INT64_MAX stand for an omitted one. `step` may be
- * negative. */
+ * negative: [::-1] runs from INT64_MAX to INT64_MIN. */
 CLB_API clb_status clb_slice(clb_tensor **out, clb_tensor *t, int64_t dim, int64_t start,
                              int64_t stop, int64_t step);
 
@@ -62,7 +62,7 @@ CLB_API clb_status clb_broadcast_tensors(clb_tensor **outs, size_t ntensors,
                                          clb_tensor *const *tensors);
 
 /* Named dimensions. A name is an identifier, NULL leaves a dimension unnamed, and in
- * clb_refine_names and clb_align_to one "..." stands for the dimensions that are not listed. */
+ * a list one "..." stands for the dimensions that are not listed. */
 
 /* Names unnamed dimensions. A dimension that has a name must keep it. */
 CLB_API clb_status clb_refine_names(clb_tensor **out, clb_tensor *t, size_t nnames,

@@ -16,14 +16,34 @@ struct clb_tensor {
     clbi_layout layout;
 };
 
-/* Makes a handle, which takes its own references to `ctx` and to `buffer`, if there is one. It does
- * not take the context's lock. */
+/* Starts a public function that makes a handle: *out is NULL from here until it succeeds. */
+#define CLBI_REQUIRE_OUT(out)                                                                      \
+    do {                                                                                           \
+        CLBI_REQUIRE(out);                                                                         \
+        *(out) = NULL;                                                                             \
+    } while (0)
+
+/* Validates a user's arguments for a new tensor, and gives its row-major layout. */
+clb_status clbi_tensor_describe(clbi_layout *layout, const clb_context *ctx, clb_dtype dtype,
+                                size_t ndim, const int64_t *shape);
+
+/* Makes a writable handle, which takes its own references to `ctx` and to `buffer`, if there is
+ * one. It does not take the context's lock. */
 clb_status clbi_tensor_wrap(clb_tensor **out, clb_context *ctx, clbi_buffer *buffer,
                             clb_dtype dtype, const clbi_layout *layout);
 
 /* A tensor with new memory for a dense layout. It takes the context's lock. */
 clb_status clbi_tensor_allocate(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
                                 const clbi_layout *layout);
+
+/* Another layout over the storage of `t`. It is a placeholder, or read-only, if `t` is. */
+clb_status clbi_tensor_share(clb_tensor **out, const clb_tensor *t, const clbi_layout *layout);
+
+/* Returns `status`. Unless that is CLB_OK, it first releases *out and sets it to NULL. */
+clb_status clbi_tensor_keep_if(clb_tensor **out, clb_status status);
+
+/* A copy of `t` in new row-major memory. */
+clb_status clbi_tensor_copy_row_major(clb_tensor **out, const clb_tensor *t);
 
 /* Drops one reference to a buffer, which may be NULL. The last one takes the context's lock. */
 void clbi_buffer_release(clb_context *ctx, clbi_buffer *buffer);

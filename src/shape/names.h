@@ -16,6 +16,8 @@ typedef struct clbi_name_list {
 /* Each text is an identifier, NULL or, once, "...". */
 clb_status clbi_name_list_make(clbi_name_list *list, size_t count, const char *const *texts);
 
+typedef clb_status (*clbi_naming_view)(clbi_view *, const clbi_shape *, const clbi_name_list *);
+
 clb_status clbi_view_rename(clbi_view *view, const clbi_shape *source, const clbi_name_list *list);
 clb_status clbi_view_refine_names(clbi_view *view, const clbi_shape *source,
                                   const clbi_name_list *list);
