@@ -14,6 +14,13 @@ add_library(clb_parts STATIC ${sources})
 target_include_directories(clb_parts PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(clb_parts PUBLIC OpenCL::OpenCL Threads::Threads $<$<BOOL:${UNIX}>:m>)
 
+# The benchmark's own kernels, as the bytes of an array.
+file(READ bench/baseline.cl bytes HEX)
+string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+file(CONFIGURE OUTPUT baseline.cl.inc CONTENT "${bytes}0\n")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS bench/baseline.cl)
+target_include_directories(clb_parts PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 find_package(PkgConfig QUIET)
 if(CLB_WITH_LIBZIP AND PkgConfig_FOUND)
     pkg_check_modules(LIBZIP IMPORTED_TARGET GLOBAL libzip)
