@@ -1,0 +1,111 @@
+"""One peer in a process of its own, since an engine's idle threads spin and slow the next one."""
+
+import argparse
+import multiprocessing
+import os
+import signal
+import statistics
+import sys
+import time
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from engines import ENGINES
+
+# As in `clb bench`: a warm-up, then at least three samples, and more while they are short.
+MIN_SAMPLES = 3
+TURN_SECONDS = 0.015
+# A call this slow gets one sample a turn, or the slowest engines would take most of the run.
+SLOW_SECONDS = 0.05
+
+
+class PeerError(Exception):
+    """An engine could not do what it was asked to."""
+
+
+class Runner:
+    """What runs inside the process."""
+
+    def __init__(self, name: str, options: argparse.Namespace) -> None:
+        self.engine = ENGINES[name](options)
+        self.result: Any = None
+
+    def version(self) -> str:
+        return self.engine.version
+
+    def load(self, row: dict[str, Any], paths: list[Path]) -> None:
+        self.args = [self.engine.upload(np.load(path)) for path in paths]
+        self.function = self.engine.prepare(row)
+        self.sample()  # compiles
+
+    def sample(self) -> float:
+        start = time.perf_counter()
+        self.result = None
+        self.result = self.function(*self.args)
+        self.engine.wait(self.result)
+        return time.perf_counter() - start
+
+    def take_turn(self) -> float:
+        warm_up = self.sample()
+        end = time.perf_counter() + TURN_SECONDS
+        samples = [self.sample()]
+        while min(warm_up, samples[0]) < SLOW_SECONDS and (
+            len(samples) < MIN_SAMPLES or time.perf_counter() < end
+        ):
+            samples.append(self.sample())
+        return statistics.median(samples)
+
+    def save(self, path: Path) -> None:
+        np.save(path, self.engine.download(self.result))
+
+
+def serve(connection: Connection, name: str, options: argparse.Namespace) -> None:
+    # In a group of its own, a stopped worker is hung up on when its parent dies, and only then.
+    os.setpgrp()
+    runner = Runner(name, options)
+    while True:
+        try:
+            method, arguments = connection.recv()
+        except EOFError:
+            return
+        try:
+            connection.send(getattr(runner, method)(*arguments))
+        except Exception as error:
+            connection.send(PeerError(f"{type(error).__name__}: {error}"))
+
+
+class Worker:
+    """The handle to the process, which is kept stopped between calls."""
+
+    def __init__(self, name: str, options: argparse.Namespace) -> None:
+        self.name = name
+        context = multiprocessing.get_context("spawn")
+        self.connection, theirs = context.Pipe()
+        self.process = context.Process(target=serve, args=(theirs, name, options))
+        self.process.start()
+        theirs.close()
+
+    def call(self, method: str, *arguments: object) -> Any:
+        """Runs a method of Runner."""
+        self.signal(signal.SIGCONT)
+        try:
+            self.connection.send((method, arguments))
+            answer = self.connection.recv()
+        except (EOFError, OSError):
+            sys.exit(f"{self.name}'s process died; to go on, add --without {self.name}")
+        self.signal(signal.SIGSTOP)
+        if isinstance(answer, PeerError):
+            raise answer
+        return answer
+
+    def signal(self, number: int) -> None:
+        if self.process.pid and self.process.is_alive():
+            os.kill(self.process.pid, number)
+
+    def close(self) -> None:
+        self.signal(signal.SIGCONT)
+        self.connection.close()
+        self.process.join(timeout=5)
+        self.process.kill()
