@@ -19,6 +19,28 @@ CLB_API clb_status clb_tensor_from_host(clb_tensor **out, clb_context *ctx, clb_
                                         size_t ndim, const int64_t *shape, const void *data,
                                         size_t nbytes);
 
+/* Terms for a tensor over memory that stays the caller's. Zero means the default in every member.
+ */
+typedef struct clb_wrap_options {
+    size_t struct_size;
+    bool read_only; /* writes are CLB_ERROR_ARGUMENT */
+    /* Called once, when the library is done with the memory: by the thread that releases the last
+     * view, after it has waited for queued work. An empty tensor may call it at once. A wrap that
+     * fails does not call it. */
+    void (*release)(void *user);
+    void *user;
+} clb_wrap_options;
+
+/* A tensor over host memory, without a copy where the device shares that memory. `data` is the
+ * address of element (0, 0, ...). NULL `strides` means row-major, and `options` may be NULL.
+ *
+ * All the bytes from the lowest element to the highest belong to the tensor until its last view is
+ * released, which waits. They hold the tensor's values after that, and after clb_context_sync. A
+ * driver that keeps a copy misses what the host writes meanwhile: wrap again for new values. */
+CLB_API clb_status clb_tensor_wrap_host(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
+                                        size_t ndim, const int64_t *shape, const int64_t *strides,
+                                        void *data, const clb_wrap_options *options);
+
 /* A row-major tensor of any size with no memory behind it. Views, clb_expr_infer and
  * clb_expr_explain take it; whatever needs its values fails with CLB_ERROR_ARGUMENT. */
 CLB_API clb_status clb_tensor_placeholder(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
@@ -52,7 +74,7 @@ CLB_API size_t clb_tensor_nbytes(const clb_tensor *t); /* what clb_tensor_read n
 CLB_API bool clb_tensor_is_contiguous(const clb_tensor *t);
 
 /* False for a view that clb_expand stretched, for any view of one, and for a view whose elements
- * overlap. Writing to those is CLB_ERROR_OVERLAP. */
+ * overlap. Writing to those is CLB_ERROR_OVERLAP. Also false for memory wrapped as read-only. */
 CLB_API bool clb_tensor_is_writable(const clb_tensor *t);
 
 /* The name of a dimension; NULL if it has none or is out of range. */

@@ -15,6 +15,13 @@ typedef struct clbi_backend clbi_backend;
 /* A stage made ready to run. Each back end has its own. */
 typedef struct clbi_task clbi_task;
 
+/* How the user's memory goes back after the last reference to its buffer. The runtime sets it. */
+typedef struct clbi_loan {
+    bool must_settle;
+    void (*release)(void *user);
+    void *user;
+} clbi_loan;
+
 /* The start of each back end's own buffer struct. */
 typedef struct clbi_buffer {
     atomic_size_t references; /* the runtime's; a back end hands a buffer out with 1 */
@@ -24,7 +31,17 @@ typedef struct clbi_buffer {
     const void *space;
     int64_t origin;
     bool unaligned; /* see clbi_access */
+    bool read_only; /* the user's memory, wrapped so */
+    clbi_loan loan;
 } clbi_buffer;
+
+/* All host memory is one space, named by the back end. */
+static inline void clbi_buffer_locate_in_host(clbi_buffer *buffer, const clbi_backend *backend,
+                                              const void *address)
+{
+    buffer->space = backend;
+    buffer->origin = (int64_t)(uintptr_t)address;
+}
 
 /* One operand of one run. A position has no buffer. */
 typedef struct clbi_binding {
@@ -40,6 +57,13 @@ typedef struct clbi_backend_calls {
     /* Queued work may still use the buffer. */
     void (*release)(clbi_backend *backend, clbi_buffer *buffer);
     void (*trim)(clbi_backend *backend);
+
+    /* A buffer over the user's host memory, which `sync` brings up to date. */
+    clb_status (*wrap_host)(clbi_buffer **out, clbi_backend *backend, void *data, size_t bytes,
+                            bool read_only);
+    /* Before `release`, and without the lock: waits until the user's memory is up to date and no
+     * work touches it. NULL in a back end that queues nothing. */
+    void (*settle)(clbi_backend *backend, clbi_buffer *buffer);
 
     /* `bytes` is never 0. Both are done with `data` when they return. */
     clb_status (*write)(clbi_backend *backend, clbi_buffer *buffer, size_t at, const void *data,

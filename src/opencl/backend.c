@@ -1,6 +1,7 @@
 /* Opening and closing the OpenCL back end, and its table of calls. */
 #include "base/memory.h"
 #include "opencl/compiler.h"
+#include "opencl/foreign.h"
 #include "opencl/pool.h"
 #include "opencl/queue.h"
 #include "opencl/task.h"
@@ -29,11 +30,22 @@ static void destroy(clbi_backend *backend)
     clbi_free(cl);
 }
 
+static void release(clbi_backend *backend, clbi_buffer *buffer)
+{
+    clbi_opencl_buffer *ours = (clbi_opencl_buffer *)buffer;
+    if (ours->capacity > 0)
+        clbi_pool_release((clbi_opencl *)backend, ours);
+    else
+        clbi_foreign_release((clbi_opencl *)backend, ours);
+}
+
 static const clbi_backend_calls calls = {
     .destroy = destroy,
     .allocate = clbi_pool_allocate,
-    .release = clbi_pool_release,
+    .release = release,
     .trim = clbi_pool_trim,
+    .wrap_host = clbi_foreign_wrap_host,
+    .settle = clbi_foreign_settle,
     .write = clbi_queue_write,
     .write_idle = clbi_queue_write_idle,
     .read = clbi_queue_read,
@@ -47,6 +59,12 @@ static const clbi_backend_calls calls = {
 clbi_opencl *clbi_opencl_of(clbi_backend *backend)
 {
     return backend->calls == &calls ? (clbi_opencl *)backend : NULL;
+}
+
+clb_status clbi_opencl_require(clbi_opencl **cl, clbi_backend *backend)
+{
+    *cl = clbi_opencl_of(backend);
+    return *cl ? CLB_OK : CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "the reference has no OpenCL objects");
 }
 
 /* Leaves *value alone if the variable is not set. */

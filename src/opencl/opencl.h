@@ -28,11 +28,12 @@ typedef struct clbi_opencl {
     /* `write`, `read` and `sync` come without the runtime's lock. This one guards what they share
      * with the other calls, and is never held while waiting for the device. */
     clbi_lock guard;
-    struct clbi_pool *pool;         /* pool.c's */
-    struct clbi_compiler *compiler; /* compiler.c's */
-    cl_command_queue upload_queue;  /* for `write_idle`; NULL until then */
-    cl_event checkpoint;            /* queue.c's */
-    struct clbi_opencl *next_live;  /* queue.c's */
+    struct clbi_pool *pool;          /* pool.c's */
+    struct clbi_compiler *compiler;  /* compiler.c's */
+    struct clbi_foreign *host_wraps; /* foreign.c's */
+    cl_command_queue upload_queue;   /* for `write_idle`; NULL until then */
+    cl_event checkpoint;             /* queue.c's */
+    struct clbi_opencl *next_live;   /* queue.c's */
 } clbi_opencl;
 
 typedef struct clbi_opencl_buffer {
@@ -45,6 +46,9 @@ typedef struct clbi_opencl_buffer {
 
 /* The OpenCL back end behind `backend`, or NULL if it is another. */
 clbi_opencl *clbi_opencl_of(clbi_backend *backend);
+
+/* The same, where another back end is CLB_ERROR_UNSUPPORTED. */
+clb_status clbi_opencl_require(clbi_opencl **cl, clbi_backend *backend);
 
 /* Sets the message for a failed OpenCL call, and returns the status that fits the code. */
 clb_status clbi_opencl_fail(const char *call, cl_int code);

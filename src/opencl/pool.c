@@ -57,11 +57,14 @@ uint64_t clbi_pool_next_serial(clbi_opencl *cl)
     return ++cl->pool->serial;
 }
 
-void clbi_buffer_locate_in_host(clbi_buffer *buffer, const void *address)
+clb_status clbi_pool_check_size(const clbi_opencl *cl, size_t bytes)
 {
-    static const char host_space = 0;
-    buffer->space = &host_space;
-    buffer->origin = (int64_t)(uintptr_t)address;
+    if (bytes > cl->pool->max_buffer)
+        return CLBI_FAIL(
+            CLB_ERROR_NO_MEMORY,
+            "a tensor of %zu bytes is too large: the largest buffer on %s has %" PRIu64, bytes,
+            cl->base.device.name, cl->pool->max_buffer);
+    return CLB_OK;
 }
 
 static void publish(clbi_opencl *cl)
@@ -146,10 +149,7 @@ static clb_status make_room(clbi_opencl *cl, size_t capacity)
     clbi_pool *pool = cl->pool;
     const uint64_t budget = cl->base.max_memory_bytes;
     const uint64_t in_use = cl->base.stats.bytes_in_use;
-    if (capacity > pool->max_buffer)
-        return CLBI_FAIL(CLB_ERROR_NO_MEMORY,
-                         "cannot allocate %zu bytes: the largest buffer on %s has %" PRIu64,
-                         capacity, cl->base.device.name, pool->max_buffer);
+    CLB_TRY(clbi_pool_check_size(cl, capacity));
     if (capacity > budget - in_use)
         return CLBI_FAIL(CLB_ERROR_NO_MEMORY,
                          "out of device memory: cannot allocate %zu bytes with %" PRIu64
@@ -181,7 +181,7 @@ static cl_int create_in_pages(clbi_opencl *cl, clbi_opencl_buffer *buffer)
     cl_int code = CL_SUCCESS;
     buffer->memory = clCreateBuffer(cl->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR,
                                     buffer->capacity, pages->data, &code);
-    clbi_buffer_locate_in_host(&buffer->base, pages->data);
+    clbi_buffer_locate_in_host(&buffer->base, &cl->base, pages->data);
     if (code == CL_SUCCESS) {
         code = clSetMemObjectDestructorCallback(buffer->memory, free_pages, pages);
         if (code != CL_SUCCESS)
@@ -258,20 +258,18 @@ clb_status clbi_pool_allocate(clbi_buffer **out, clbi_backend *backend, size_t b
     return CLB_OK;
 }
 
-void clbi_pool_release(clbi_backend *backend, clbi_buffer *buffer)
+void clbi_pool_release(clbi_opencl *cl, clbi_opencl_buffer *buffer)
 {
-    clbi_opencl *cl = (clbi_opencl *)backend;
     clbi_pool *pool = cl->pool;
-    clbi_opencl_buffer *ours = (clbi_opencl_buffer *)buffer;
     clbi_lock_acquire(&cl->guard);
-    if (ours->lent || ours->capacity > pool->max_pooled) {
-        give_back(pool, ours);
+    if (buffer->lent || buffer->capacity > pool->max_pooled) {
+        give_back(pool, buffer);
     } else {
-        shrink(pool, pool->max_pooled - ours->capacity);
+        shrink(pool, pool->max_pooled - buffer->capacity);
         if (pool->nidle == MAX_IDLE_BUFFERS)
             give_back(pool, take_idle(pool, 0));
-        pool->idle[pool->nidle++] = ours;
-        pool->pooled += ours->capacity;
+        pool->idle[pool->nidle++] = buffer;
+        pool->pooled += buffer->capacity;
     }
     publish(cl);
     clbi_lock_release(&cl->guard);

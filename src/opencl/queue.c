@@ -3,6 +3,7 @@
 
 #include "base/system.h"
 #include "opencl/compiler.h"
+#include "opencl/foreign.h"
 #include "opencl/pool.h"
 
 #include <stdlib.h>
@@ -150,6 +151,7 @@ clb_status clbi_queue_read(clbi_backend *backend, void *data, clbi_buffer *buffe
 clb_status clbi_queue_sync(clbi_backend *backend)
 {
     clbi_opencl *cl = (clbi_opencl *)backend;
+    CLB_TRY(clbi_foreign_write_back(cl));
     CLB_TRY(clbi_opencl_check("clFinish", clFinish(cl->queue)));
     clbi_compiler_save(cl);
     return CLB_OK;

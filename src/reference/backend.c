@@ -27,7 +27,8 @@ const clb_device_info clbi_reference_device = {
 
 typedef struct host_buffer {
     clbi_buffer base;
-    unsigned char data[];
+    unsigned char *data; /* `own`, or the user's */
+    unsigned char own[];
 } host_buffer;
 
 /* Running a stage */
@@ -215,6 +216,7 @@ static clb_status allocate(clbi_buffer **out, clbi_backend *backend, size_t byte
     atomic_init(&buffer->base.references, 1);
     buffer->base.bytes = bytes;
     buffer->base.space = buffer;
+    buffer->data = buffer->own;
 
     stats->buffers_allocated++;
     stats->bytes_in_use += bytes;
@@ -224,9 +226,25 @@ static clb_status allocate(clbi_buffer **out, clbi_backend *backend, size_t byte
     return CLB_OK;
 }
 
+static clb_status wrap_host(clbi_buffer **out, clbi_backend *backend, void *data, size_t bytes,
+                            bool read_only)
+{
+    host_buffer *buffer = clbi_alloc(1, sizeof *buffer);
+    if (!buffer)
+        return CLB_ERROR_NO_MEMORY;
+    atomic_init(&buffer->base.references, 1);
+    buffer->base.bytes = bytes;
+    buffer->base.read_only = read_only;
+    clbi_buffer_locate_in_host(&buffer->base, backend, data);
+    buffer->data = data;
+    *out = &buffer->base;
+    return CLB_OK;
+}
+
 static void release(clbi_backend *backend, clbi_buffer *buffer)
 {
-    backend->stats.bytes_in_use -= buffer->bytes;
+    if (buffer->space == buffer)
+        backend->stats.bytes_in_use -= buffer->bytes;
     clbi_free(buffer);
 }
 
@@ -269,6 +287,7 @@ clb_status clbi_reference_create(clbi_backend **out, const clb_context_options *
         .allocate = allocate,
         .release = release,
         .trim = trim,
+        .wrap_host = wrap_host,
         .write = write_bytes,
         .read = read_bytes,
         .sync = sync_work,

@@ -20,6 +20,9 @@ clb_status clbi_context_read_options(clb_context_options *ours, const clb_contex
 /* Makes a context around a back end, which it takes over even when it fails. */
 clb_status clbi_context_wrap(clb_context **out, clbi_backend *backend, clb_strict strict);
 
+/* CLB_ERROR_UNSUPPORTED if the device cannot hold tensors of this dtype. */
+clb_status clbi_context_check_dtype(const clb_context *ctx, clb_dtype dtype);
+
 /* Frees ctx->programs, before the back end goes. */
 void clbi_program_cache_destroy(clb_context *ctx);
 

@@ -110,16 +110,6 @@ clb_status clb_context_create(clb_context **out, const char *selector,
     return clbi_context_wrap(out, s.backend, ours.strict);
 }
 
-/* The reference's strings are constants, which outlive its back end. */
-static clb_status describe_reference(clb_device_info *info)
-{
-    clbi_backend *backend;
-    CLB_TRY(clbi_reference_create(&backend, &(clb_context_options){0}));
-    *info = backend->device;
-    backend->calls->destroy(backend);
-    return CLB_OK;
-}
-
 clb_status clb_device_list_select(clb_device_info *info, const clb_device_list *list,
                                   const char *selector)
 {
@@ -127,10 +117,6 @@ clb_status clb_device_list_select(clb_device_info *info, const clb_device_list *
     CLBI_REQUIRE(list);
     search s = {.list = list};
     CLB_TRY(choose(&s, selector));
-    clb_device_info ours;
-    if (s.device)
-        ours = clbi_device_info(s.device);
-    else
-        CLB_TRY(describe_reference(&ours));
+    const clb_device_info ours = s.device ? clbi_device_info(s.device) : clbi_reference_device;
     return clbi_versioned_write(info, &ours, sizeof ours);
 }

@@ -37,10 +37,7 @@ clb_status clbi_tensor_allocate(clb_tensor **out, clb_context *ctx, clb_dtype dt
 {
     *out = NULL;
     clbi_backend *backend = ctx->backend;
-    if (dtype == CLB_FLOAT64 && !backend->device.has_float64)
-        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
-                         "%s has no float64: convert to float32 first, or choose another device",
-                         backend->device.name);
+    CLB_TRY(clbi_context_check_dtype(ctx, dtype));
     const uint64_t bytes = (uint64_t)clbi_shape_count(&layout->shape) * clb_dtype_size(dtype);
     if (bytes > PTRDIFF_MAX)
         return CLBI_FAIL(CLB_ERROR_NO_MEMORY, "%s %s does not fit the address space",
@@ -79,9 +76,15 @@ void clbi_buffer_release(clb_context *ctx, clbi_buffer *buffer)
 {
     if (!buffer || !drop_reference(&buffer->references))
         return;
+    clbi_backend *backend = ctx->backend;
+    const clbi_loan loan = buffer->loan;
+    if (loan.must_settle && backend->calls->settle)
+        backend->calls->settle(backend, buffer);
     clbi_lock_acquire(&ctx->lock);
-    ctx->backend->calls->release(ctx->backend, buffer);
+    backend->calls->release(backend, buffer);
     clbi_lock_release(&ctx->lock);
+    if (loan.release) /* outside the lock: it may release other tensors */
+        loan.release(loan.user);
 }
 
 clb_status clbi_tensor_check_readable(const clb_tensor *t)
@@ -95,6 +98,9 @@ clb_status clbi_tensor_check_readable(const clb_tensor *t)
 clb_status clbi_tensor_check_writable(const clb_tensor *t)
 {
     CLB_TRY(clbi_tensor_check_readable(t));
+    if (t->buffer && t->buffer->read_only)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "cannot write to %s: its memory is wrapped read-only",
+                         clbi_shape_spell(&t->layout.shape).text);
     if (t->read_only)
         return CLBI_FAIL(CLB_ERROR_OVERLAP,
                          "cannot write to the view %s: it is, or comes from, an expanded or "
