@@ -130,7 +130,7 @@ static const clbi_op_info table[CLBI_OP_COUNT] = {
     [CLB_OP_ISFINITE] = OP("isfinite", UNARY, TEST, 0, NULL),
     [CLB_OP_ISCLOSE] = OP("isclose", TAKES(2, "input", "other", "rtol", "atol", "equal_nan"), TEST,
         0, NULL, .roles = {VALUE, VALUE, OPTION, OPTION, OPTION},
-        .defaults = {[2] = REAL(1e-5), REAL(1e-8), INTEGER(0)}, .selects = true, .same_dtype = true),
+        .defaults = {[2] = REAL(1e-5), REAL(1e-8), {CLB_OPERAND_BOOL}}, .selects = true, .same_dtype = true),
     [CLB_OP_WHERE] = OP("where", TAKES(3, "condition", "input", "other"), ANY, 0,
         "0, where(a, g, 0), where(a, 0, g)", .roles = {MASK}, .selects = true),
     [CLB_OP_MASKED_FILL] = OP("masked_fill", TAKES(3, "input", "mask", "value"), ANY, 0,
