@@ -27,6 +27,13 @@ void clbi_error_set(const char *format, ...) CLBI_PRINTF(1, 2);
             return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%s: `%s` is NULL", __func__, #pointer);          \
     } while (0)
 
+/* Starts a public function that makes a handle: *out is NULL from here until it succeeds. */
+#define CLBI_REQUIRE_OUT(out)                                                                      \
+    do {                                                                                           \
+        CLBI_REQUIRE(out);                                                                         \
+        *(out) = NULL;                                                                             \
+    } while (0)
+
 /* A call that succeeds must not change the message, so code that recovers from a failure saves the
  * message first and restores it afterwards. */
 typedef struct clbi_saved_error {

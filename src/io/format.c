@@ -167,8 +167,7 @@ static void add_suffixes(clbi_text *text, const clb_tensor *t)
 
 clb_status clb_tensor_format(char **out, const clb_tensor *t)
 {
-    CLBI_REQUIRE(out);
-    *out = NULL;
+    CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(t);
     printer p = {.shortened = clb_tensor_numel(t) > FULL_LIMIT};
     clbi_text_add(&p.text, "tensor(");

@@ -200,8 +200,7 @@ static clb_status load_header(clb_npy_header **out, source *from)
 
 clb_status clb_npy_load(clb_tensor **out, clb_context *ctx, const char *path)
 {
-    CLBI_REQUIRE(out);
-    *out = NULL;
+    CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(ctx);
     CLBI_REQUIRE(path);
     source from;
@@ -213,8 +212,7 @@ clb_status clb_npy_load(clb_tensor **out, clb_context *ctx, const char *path)
 
 clb_status clb_npy_load_from(clb_tensor **out, clb_context *ctx, const clb_reader *reader)
 {
-    CLBI_REQUIRE(out);
-    *out = NULL;
+    CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(ctx);
     CLBI_REQUIRE(reader);
     source from;
@@ -224,8 +222,7 @@ clb_status clb_npy_load_from(clb_tensor **out, clb_context *ctx, const clb_reade
 
 clb_status clb_npy_header_load(clb_npy_header **out, const char *path)
 {
-    CLBI_REQUIRE(out);
-    *out = NULL;
+    CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(path);
     source from;
     CLB_TRY(open_file(&from, path));
@@ -236,8 +233,7 @@ clb_status clb_npy_header_load(clb_npy_header **out, const char *path)
 
 clb_status clb_npy_header_load_from(clb_npy_header **out, const clb_reader *reader)
 {
-    CLBI_REQUIRE(out);
-    *out = NULL;
+    CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(reader);
     source from;
     CLB_TRY(open_reader(&from, reader));

@@ -39,8 +39,7 @@ static clb_status start_draft(clb_npy_writer *writer, size_t ndim, const int64_t
 clb_status clb_npy_writer_create(clb_npy_writer **out, const char *path, clb_dtype dtype,
                                  size_t ndim, const int64_t *shape)
 {
-    CLBI_REQUIRE(out);
-    *out = NULL;
+    CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(path);
     if (ndim > 0)
         CLBI_REQUIRE(shape);

@@ -16,13 +16,6 @@ struct clb_tensor {
     clbi_layout layout;
 };
 
-/* Starts a public function that makes a handle: *out is NULL from here until it succeeds. */
-#define CLBI_REQUIRE_OUT(out)                                                                      \
-    do {                                                                                           \
-        CLBI_REQUIRE(out);                                                                         \
-        *(out) = NULL;                                                                             \
-    } while (0)
-
 /* Validates a user's arguments for a new tensor, and gives its row-major layout. */
 clb_status clbi_tensor_describe(clbi_layout *layout, const clb_context *ctx, clb_dtype dtype,
                                 size_t ndim, const int64_t *shape);
