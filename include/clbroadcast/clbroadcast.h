@@ -24,6 +24,7 @@
 #include <clbroadcast/operand.h>
 #include <clbroadcast/ops.h>
 #include <clbroadcast/reduce.h>
+#include <clbroadcast/stream.h>
 #include <clbroadcast/tensor.h>
 #include <clbroadcast/view.h>
 
