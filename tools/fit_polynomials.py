@@ -112,6 +112,13 @@ PROBLEMS = [
         lambda s: erf(s**0.5) / s**0.5,
         lambda s: s**0.5 / erf(s**0.5),
     ),
+    Problem(
+        "erfc",
+        (0, 10.1),
+        (4, 5),
+        lambda a: erfc(a) * np.exp(a * a),
+        lambda a: np.exp(-a * a) / erfc(a),
+    ),
 ]
 
 if __name__ == "__main__":

@@ -53,8 +53,8 @@ INLINE T OP(gelu)(T x)
 /* (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel below 0. */
 INLINE T OP(gelu_tanh)(T x)
 {
-    return x * OP(sigmoid)(x * fma(x * x, (T)REAL(0.071354816272600248776),
-                                   (T)REAL(1.5957691216057307118)));
+    return x * OP(sigmoid)(
+                   x * MUL_ADD(x * x, REAL(0.071354816272600248776), REAL(1.5957691216057307118)));
 }
 
 //! softplus: float

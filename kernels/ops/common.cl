@@ -31,6 +31,13 @@
 #define WORD_OF(x) AS(UNSIGNED, x)
 #define SIGN_BIT ((WORD)((UNSIGNED)1 << (BITS - 1)))
 
+/* Fused where the hardware can: an emulated fma is slow to run, and very slow to compile. */
+#ifdef NO_HARDWARE_FMA
+#define MUL_ADD(a, b, c) ((T)(a) * (T)(b) + (T)(c))
+#else
+#define MUL_ADD(a, b, c) fma((T)(a), (T)(b), (T)(c))
+#endif
+
 /* Calls the scalar form of a built-in function on each lane. */
 #define CALL_ON_LANE(number, lane, function, x) function((x).lane)
 #define LANE_BY_LANE(function, x) ((T)(EACH_LANE(CALL_ON_LANE, function, x)))
@@ -46,5 +53,6 @@
 #undef MASK_OF
 #undef WORD_OF
 #undef SIGN_BIT
+#undef MUL_ADD
 #undef CALL_ON_LANE
 #undef LANE_BY_LANE

@@ -19,8 +19,9 @@ INLINE T OP(rounded_quotient)(T a, T b)
 {
     const T quotient = a / b;
     const T corrected = quotient + fma(-quotient, b, a) / b;
-    const T smaller = OP(minimum)(OP(abs)(a), OP(abs)(quotient));
-    return smaller > 0x1p-100f && OP(abs)(corrected) < INFINITY ? corrected : quotient;
+    const MASK underflows =
+        OP(abs)(a) < 0x1p-100f || OP(abs)(b) < FLT_MIN || OP(abs)(quotient) < 0x1p-100f;
+    return !underflows && OP(abs)(corrected) < INFINITY ? corrected : quotient;
 }
 
 //! rounded_quotient: float64
@@ -104,5 +105,5 @@ INLINE T OP(floor_divide)(T a, T b)
     T whole = OP(floor)(quotient);
     whole = quotient - whole > 0.5f ? whole + 1 : whole;
     whole = quotient == 0 ? OP(copysign)((T)0, a / b) : whole;
-    return b == 0 ? a / b : whole;
+    return b == 0 ? a * OP(copysign)((T)INFINITY, b) : whole;
 }

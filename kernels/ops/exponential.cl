@@ -1,4 +1,4 @@
-/* Exponentials, logarithms and special functions. */
+/* Exponentials, logarithms and special functions. Most float32 forms are in float32.cl. */
 
 //! exp: float64
 INLINE T OP(exp)(T x)
@@ -48,16 +48,18 @@ INLINE T OP(erf)(T x)
     return erf(x);
 }
 
-//! erfc: float
+//! erfc: float64
 INLINE T OP(erfc)(T x)
 {
     return erfc(x);
 }
 
 //! lgamma: float
+/* libclc, which Mesa uses, is wrong at -inf and just below 0. */
 INLINE T OP(lgamma)(T x)
 {
-    return lgamma(x);
+    const T size = OP(abs)(x);
+    return size == INFINITY ? size : size < 0x1p-60f ? -OP(log)(size) : lgamma(x);
 }
 
 //! ldexp: float

@@ -1,4 +1,4 @@
-/* Our own float32 maths, several times as fast as a CPU driver's and the same on every device.
+/* Our own float32 maths, in straight vector code that keeps up with memory on a CPU.
  * tools/fit_polynomials.py makes the coefficients.
  *
  * Note [Rounding by addition]: floats near 1.5 * 2^23 are whole numbers, so adding that constant
@@ -14,30 +14,30 @@ INLINE T OP(limited)(T x, ELEMENT low, ELEMENT high)
 }
 
 //! minus_octaves: float32
-/* x - n * log(2), with the constant in two parts. */
+/* x - n * log(2). The first part of the constant is short, so that its product is exact. */
 INLINE T OP(minus_octaves)(T x, T n)
 {
-    return fma(n, (T)1.9046542e-09f, fma(n, (T)(-0.6931472f), x));
+    return MUL_ADD(n, -1.4286068e-06f, MUL_ADD(n, -0x1.62e4p-1f, x));
 }
 
 //! exp_slope: float32
 /* (exp(r) - 1) / r, for |r| up to log(2) / 2. */
 INLINE T OP(exp_slope)(T r)
 {
-    T p = fma((T)0.00828907f, r, (T)0.041898157f);
-    p = fma(p, r, (T)0.16667655f);
-    p = fma(p, r, (T)0.49999148f);
-    return fma(p, r, (T)0.9999997f);
+    T p = MUL_ADD(0.00828907f, r, 0.041898157f);
+    p = MUL_ADD(p, r, 0.16667655f);
+    p = MUL_ADD(p, r, 0.49999148f);
+    return MUL_ADD(p, r, 0.9999997f);
 }
 
 //! exp2_slope: float32
 /* (2^r - 1) / r, for |r| up to 1 / 2. */
 INLINE T OP(exp2_slope)(T r)
 {
-    T p = fma((T)0.0013269538f, r, (T)0.009671292f);
-    p = fma(p, r, (T)0.05550711f);
-    p = fma(p, r, (T)0.24022247f);
-    return fma(p, r, (T)0.693147f);
+    T p = MUL_ADD(0.0013269538f, r, 0.009671292f);
+    p = MUL_ADD(p, r, 0.05550711f);
+    p = MUL_ADD(p, r, 0.24022247f);
+    return MUL_ADD(p, r, 0.693147f);
 }
 
 //! scaled_up: float32
@@ -47,7 +47,7 @@ INLINE T OP(scaled_up)(T slope, T r, T sum)
 {
     const WORD first = WORD_OF(sum) >> 1 << 23;
     const WORD second = (WORD_OF(sum) << 23) - first;
-    return fma(slope, r * AS(float, first), AS(float, first)) * AS(float, second);
+    return MUL_ADD(slope, r * AS(float, first), AS(float, first)) * AS(float, second);
 }
 
 //! exp: float32
@@ -55,7 +55,7 @@ INLINE T OP(exp)(T x)
 {
     const float rounder = 0x1.8p23f + 254; /* see Note [Rounding by addition] */
     x = OP(limited)(x, -128, 128);
-    const T sum = fma(x, (T)M_LOG2E_F, (T)rounder);
+    const T sum = MUL_ADD(x, M_LOG2E_F, rounder);
     const T r = OP(minus_octaves)(x, sum - rounder);
     return OP(scaled_up)(OP(exp_slope)(r), r, sum);
 }
@@ -75,14 +75,14 @@ INLINE T OP(exp2)(T x)
 INLINE T OP(half_expm1)(T x)
 {
     const float rounder = 0x1.8p23f + 126;
-    const T sum = fma(x, (T)M_LOG2E_F, (T)rounder);
+    const T sum = MUL_ADD(x, M_LOG2E_F, rounder);
     const T r = OP(minus_octaves)(x, sum - rounder);
-    T p = fma((T)0.001387065f, r, (T)0.008366259f);
-    p = fma(p, r, (T)0.041667435f);
-    p = fma(p, r, (T)0.16666546f);
-    p = fma(p, r, (T)0.49999997f);
+    T p = MUL_ADD(0.001387065f, r, 0.008366259f);
+    p = MUL_ADD(p, r, 0.041667435f);
+    p = MUL_ADD(p, r, 0.16666546f);
+    p = MUL_ADD(p, r, 0.49999997f);
     const T power = AS(float, WORD_OF(sum) << 23);
-    return fma(fma(p, r * r, r), power, power - 0.5f);
+    return MUL_ADD(MUL_ADD(p, r * r, r), power, power - 0.5f);
 }
 
 //! expm1: float32
@@ -105,10 +105,10 @@ INLINE T OP(times_sigmoid)(T factor, T x)
 {
     const float rounder = 0x1.8p23f + 127 + 40;
     x = OP(limited)(x, -115.75f, 20);
-    const T sum = fma(x, (T)M_LOG2E_F, (T)rounder);
+    const T sum = MUL_ADD(x, M_LOG2E_F, rounder);
     const T r = OP(minus_octaves)(x, sum - rounder);
     const T power = AS(float, WORD_OF(sum) << 23);
-    return factor * power / fma(OP(exp_slope)(-r), r * -0x1p40f, power + 0x1p40f);
+    return factor * power / MUL_ADD(OP(exp_slope)(-r), r * -0x1p40f, power + 0x1p40f);
 }
 
 //! sigmoid: float32
@@ -131,15 +131,15 @@ INLINE T OP(gelu)(T x)
     const float rounder = 0x1.8p23f + 126;
     const T a = OP(limited)(OP(abs)(x), -INFINITY, 10.446f);
     const T a2 = a * a;
-    T p = fma(fma((T)(-1.8173944e-06f), a, (T)2.711553e-05f), a2,
-              fma((T)(-0.00012769659f), a, (T)(-0.00027814176f)));
-    p = fma(p, a2, fma((T)0.0072463867f, a, (T)(-0.05261998f)));
-    p = fma(p, a2, fma((T)(-0.45916942f), a, (T)(-1.1511092f)));
+    T p = MUL_ADD(-1.8173944e-06f, a, 2.711553e-05f);
+    p = MUL_ADD(p, a2, MUL_ADD(-0.00012769659f, a, -0.00027814176f));
+    p = MUL_ADD(p, a2, MUL_ADD(0.0072463867f, a, -0.05261998f));
+    p = MUL_ADD(p, a2, MUL_ADD(-0.45916942f, a, -1.1511092f));
 
-    const T sum = fma(a, p, (T)rounder);
-    const T r = fma(a, p, rounder - sum);
+    const T sum = MUL_ADD(a, p, rounder);
+    const T r = MUL_ADD(a, p, rounder - sum);
     const T power = AS(float, WORD_OF(sum) << 23);
-    const T tail = fma(OP(exp2_slope)(r), r * power, power);
+    const T tail = MUL_ADD(OP(exp2_slope)(r), r * power, power);
     return x * (AS(int, x) ? tail : 1 - tail);
 }
 
@@ -148,18 +148,39 @@ INLINE T OP(erf)(T x)
 {
     x = OP(limited)(x, -4, 4);
     const T s = x * x;
-    T p = fma((T)1.7511654e-06f, s, (T)0.00028560602f);
-    p = fma(p, s, (T)0.004390836f);
-    p = fma(p, s, (T)0.05464521f);
-    p = fma(p, s, (T)0.20677227f);
-    p = fma(p, s, (T)1.1283791f);
-    T q = fma((T)3.502889e-05f, s, (T)0.001289016f);
-    q = fma(q, s, (T)0.016236389f);
-    q = fma(q, s, (T)0.12062927f);
-    q = fma(q, s, (T)0.51657885f);
-    q = fma(q, s, (T)1);
+    T p = MUL_ADD(1.7511654e-06f, s, 0.00028560602f);
+    p = MUL_ADD(p, s, 0.004390836f);
+    p = MUL_ADD(p, s, 0.05464521f);
+    p = MUL_ADD(p, s, 0.20677227f);
+    p = MUL_ADD(p, s, 1.1283791f);
+    T q = MUL_ADD(3.502889e-05f, s, 0.001289016f);
+    q = MUL_ADD(q, s, 0.016236389f);
+    q = MUL_ADD(q, s, 0.12062927f);
+    q = MUL_ADD(q, s, 0.51657885f);
+    q = MUL_ADD(q, s, 1);
     /* Past the fitted range the quotient overshoots 1, so the result is exact on any device. */
     return OP(limited)(x * p / q, -1, 1);
+}
+
+//! erfc: float32
+INLINE T OP(erfc)(T x)
+{
+    const T a = OP(limited)(OP(abs)(x), -INFINITY, 10.1f);
+    T p = MUL_ADD(0.032554675f, a, 0.22815157f);
+    p = MUL_ADD(p, a, 0.7294541f);
+    p = MUL_ADD(p, a, 1.2364562f);
+    p = MUL_ADD(p, a, 1);
+    T q = MUL_ADD(0.05770095f, a, 0.404415f);
+    q = MUL_ADD(q, a, 1.3213363f);
+    q = MUL_ADD(q, a, 2.3978777f);
+    q = MUL_ADD(q, a, 2.3648357f);
+    q = MUL_ADD(q, a, 1);
+
+    /* exp would magnify the rounding error of a * a, so that is put back. */
+    const T square = a * a;
+    const T ratio = MUL_ADD(p, fma(-a, a, square), p) / q;
+    const T tail = OP(exp)(-square) * ratio;
+    return x < 0 ? 2 - tail : tail;
 }
 
 //! octaves: float32
@@ -173,14 +194,14 @@ INLINE MASK OP(octaves)(T x)
 /* The logarithm of 2^n * (1 + f), in the base that the two constants are in. */
 INLINE T OP(log_of_parts)(T n, T f, ELEMENT log_of_2, ELEMENT log_of_e)
 {
-    T p = fma((T)0.08738793f, f, (T)(-0.14307724f));
-    p = fma(p, f, (T)0.14916356f);
-    p = fma(p, f, (T)(-0.16570313f));
-    p = fma(p, f, (T)0.1996224f);
-    p = fma(p, f, (T)(-0.25001776f));
-    p = fma(p, f, (T)0.33333945f);
-    p = fma(p, f, (T)(-0.4999999f));
-    return fma(n, (T)log_of_2, fma(p, f * f, f) * log_of_e);
+    T p = MUL_ADD(0.08738793f, f, -0.14307724f);
+    p = MUL_ADD(p, f, 0.14916356f);
+    p = MUL_ADD(p, f, -0.16570313f);
+    p = MUL_ADD(p, f, 0.1996224f);
+    p = MUL_ADD(p, f, -0.25001776f);
+    p = MUL_ADD(p, f, 0.33333945f);
+    p = MUL_ADD(p, f, -0.4999999f);
+    return MUL_ADD(n, log_of_2, MUL_ADD(p, f * f, f) * log_of_e);
 }
 
 //! logarithm: float32
@@ -213,7 +234,7 @@ INLINE T OP(log1p)(T x)
 {
     const MASK octaves = OP(octaves)(1 + x);
     const T four_over_power = AS(float, as_uint(4.0f) - WORD_OF(octaves));
-    const T f = AS(float, WORD_OF(x) - WORD_OF(octaves)) + fma(four_over_power, (T)0.25f, (T)(-1));
+    const T f = AS(float, WORD_OF(x) - WORD_OF(octaves)) + MUL_ADD(four_over_power, 0.25f, -1);
     T y = OP(log_of_parts)(CONVERT(float, octaves >> 23), f, M_LN2_F, 1);
     y = x < INFINITY && x != 0 ? y : x;
     return x == -1 ? (T)(-INFINITY) : x < -1 ? (T)NAN : y;
@@ -242,9 +263,11 @@ INLINE VECTOR(ulong) OP(turns)(T x)
 INLINE T OP(shifted_sin)(T x, int quarters)
 {
     const float rounder = 0x1.8p23f, shift = 0.5f * quarters;
-    const T sum = fma(x, (T)M_1_PI_F, (T)shift) + rounder;
+    const T sum = MUL_ADD(x, M_1_PI_F, shift) + rounder;
     const T n = sum - rounder - shift;
-    T r = fma(n, (T)3.430249e-15f, fma(n, (T)8.742278e-08f, fma(n, (T)(-3.1415927f), x)));
+    T r = fma(n, (T)(-3.1415927f), x); /* pi in three parts, whose products must not be rounded */
+    r = fma(n, (T)8.742278e-08f, r);
+    r = fma(n, (T)3.430249e-15f, r);
     WORD sign = WORD_OF(sum) << 31;
 
     const MASK huge = x >= 0x1p17f && x < INFINITY;
@@ -255,10 +278,10 @@ INLINE T OP(shifted_sin)(T x, int quarters)
     }
 
     const T s = r * r;
-    T p = fma((T)2.5995016e-06f, s, (T)(-0.00019806849f));
-    p = fma(p, s, (T)0.00833303f);
-    p = fma(p, s, (T)(-0.16666658f));
-    return AS(float, WORD_OF(OP(limited)(fma(p * s, r, r), -1, 1)) ^ sign);
+    T p = MUL_ADD(2.5995016e-06f, s, -0.00019806849f);
+    p = MUL_ADD(p, s, 0.00833303f);
+    p = MUL_ADD(p, s, -0.16666658f);
+    return AS(float, WORD_OF(OP(limited)(MUL_ADD(p * s, r, r), -1, 1)) ^ sign);
 }
 
 //! sin: float32
