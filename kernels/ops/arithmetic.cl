@@ -66,7 +66,7 @@ INLINE T OP(addcdiv)(T x, T a, T b, T value)
 INLINE T OP(lerp)(T start, T end, T weight)
 {
     const MASK near_start = OP(abs)(weight) < 0.5f;
-    return MUL_ADD(near_start ? weight : weight - 1, end - start, near_start ? start : end);
+    return fma(near_start ? weight : weight - 1, end - start, near_start ? start : end);
 }
 
 //! pow: integer

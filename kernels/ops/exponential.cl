@@ -55,11 +55,12 @@ INLINE T OP(erfc)(T x)
 }
 
 //! lgamma: float
-/* libclc, which Mesa uses, is wrong at -inf and just below 0. */
+/* Mesa is wrong at -inf and just below 0, and PoCL overflows early. One term is enough there. */
 INLINE T OP(lgamma)(T x)
 {
-    const T size = OP(abs)(x);
-    return size == INFINITY ? size : size < 0x1p-60f ? -OP(log)(size) : lgamma(x);
+    const T size = OP(abs)(x), log_size = OP(log)(size);
+    const T y = size < 0x1p-60f ? -log_size : x > 0x1p60f ? x * (log_size - 1) : lgamma(x);
+    return x == -INFINITY ? size : y;
 }
 
 //! ldexp: float
