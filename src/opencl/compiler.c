@@ -31,7 +31,7 @@ typedef struct unsaved {
 } unsaved;
 
 struct clbi_compiler {
-    char options[64];
+    char options[128];
     clbi_identity identity;
     uint64_t cache_bytes; /* 0 if the disk cache is off */
     size_t nunsaved;      /* under cl->guard */
@@ -44,10 +44,11 @@ clb_status clbi_compiler_create(clbi_opencl *cl, const clbi_device *device)
     if (!cl->compiler)
         return CLB_ERROR_NO_MEMORY;
     /* Without -w, some drivers print warnings on standard error. */
-    (void)snprintf(cl->compiler->options, sizeof cl->compiler->options, "-cl-std=CL1.2 -w%s",
+    (void)snprintf(cl->compiler->options, sizeof cl->compiler->options, "-cl-std=CL1.2 -w%s%s",
                    device->float32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
                        ? " -cl-fp32-correctly-rounded-divide-sqrt"
-                       : "");
+                       : "",
+                   device->float32 & CL_FP_FMA ? "" : " -DNO_HARDWARE_FMA");
     clbi_device_identify(&cl->compiler->identity, device);
     return clbi_disk_cache_limit(&cl->compiler->cache_bytes);
 }
