@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "opencl/disk_cache.h"
+#include "opencl/exit.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -88,7 +89,7 @@ static unsigned char *fetch_binary(size_t *bytes, cl_program program, cl_device_
 
 static void save(clbi_opencl *cl, const unsaved *entry)
 {
-    if (atomic_load(&fetching_left) <= 0)
+    if (atomic_load(&fetching_left) <= 0 || clbi_exit_has_begun())
         return;
     clbi_saved_error saved;
     clbi_error_save(&saved);
@@ -171,6 +172,7 @@ static clb_status compile(cl_kernel *out, cl_program *program, clbi_opencl *cl, 
     *program = clCreateProgramWithSource(cl->context, 1, &source, NULL, &code);
     CLB_TRY(clbi_opencl_check("clCreateProgramWithSource", code));
     code = clBuildProgram(*program, 1, &cl->device, cl->compiler->options, NULL, NULL);
+    clbi_exit_note_compilation();
     if (code == CL_BUILD_PROGRAM_FAILURE)
         return rejected(cl, *program);
     CLB_TRY(clbi_opencl_check("clBuildProgram", code));

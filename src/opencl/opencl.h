@@ -33,7 +33,7 @@ typedef struct clbi_opencl {
     struct clbi_foreign *host_wraps; /* foreign.c's */
     cl_command_queue upload_queue;   /* for `write_idle`; NULL until then */
     cl_event checkpoint;             /* queue.c's */
-    struct clbi_opencl *next_live;   /* queue.c's */
+    struct clbi_opencl *next_live;   /* exit.c's */
 } clbi_opencl;
 
 typedef struct clbi_opencl_buffer {

@@ -1,33 +1,15 @@
 /* The command queue: launches, transfers and waits. */
 #include "opencl/queue.h"
 
-#include "base/system.h"
 #include "opencl/compiler.h"
+#include "opencl/exit.h"
 #include "opencl/foreign.h"
 #include "opencl/pool.h"
-
-#include <stdlib.h>
 
 enum {
     CHECKPOINT_PERIOD = 512, /* at most twice as many launches are ever queued */
     WORTH_A_FLUSH = 1 << 15  /* work-items */
 };
-
-/* Drivers crash if their threads are still at work while the process unloads them. */
-static clbi_lock live_lock = CLBI_LOCK_INIT;
-static clbi_opencl *live;
-static atomic_int_least64_t live_process;
-
-static void finish_live_queues(void)
-{
-    /* The child of a fork has none of the driver's threads, and would wait for ever. */
-    if (atomic_load(&live_process) != clbi_process_id())
-        return;
-    clbi_lock_acquire(&live_lock);
-    for (const clbi_opencl *cl = live; cl; cl = cl->next_live)
-        (void)clFinish(cl->queue);
-    clbi_lock_release(&live_lock);
-}
 
 clb_status clbi_queue_open(clbi_opencl *cl, cl_command_queue theirs)
 {
@@ -39,12 +21,7 @@ clb_status clbi_queue_open(clbi_opencl *cl, cl_command_queue theirs)
         cl->queue = clCreateCommandQueue(cl->context, cl->device, 0, &code);
         CLB_TRY(clbi_opencl_check("clCreateCommandQueue", code));
     }
-    clbi_lock_acquire(&live_lock);
-    if (atomic_exchange(&live_process, clbi_process_id()) == 0)
-        (void)atexit(finish_live_queues);
-    cl->next_live = live;
-    live = cl;
-    clbi_lock_release(&live_lock);
+    clbi_exit_watch(cl);
     return CLB_OK;
 }
 
@@ -52,12 +29,7 @@ void clbi_queue_close(clbi_opencl *cl)
 {
     if (!cl->queue)
         return;
-    clbi_lock_acquire(&live_lock);
-    clbi_opencl **link = &live;
-    while (*link != cl)
-        link = &(*link)->next_live;
-    *link = cl->next_live;
-    clbi_lock_release(&live_lock);
+    clbi_exit_forget(cl);
     if (cl->checkpoint)
         (void)clReleaseEvent(cl->checkpoint);
     if (cl->upload_queue)
