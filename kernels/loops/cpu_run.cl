@@ -1,0 +1,87 @@
+/* One run of a CPU-shaped element-wise loop: a line of elements, walked in vectors. */
+
+/* Where each staged input has its copy of the run. */
+#define STAGED_MEMBER(k, T, route, step, aligned) const T *p##k;
+typedef struct {
+    INPUTS(STAGED_MEMBER) char unused;
+} staged_inputs;
+
+#define ON_CACHE_LINE __attribute__((aligned(64)))
+
+#define IS_UNIFORM(route, step) (route == DIRECT && step == 0)
+
+#define LOAD_UNIFORM(k, T, route, step, aligned)                                                   \
+    if (IS_UNIFORM(route, step))                                                                   \
+        v.x##k = (VECTOR(T))(element_##k(o, offset[k]));
+
+#define LOAD_VARYING(k, T, route, step, aligned)                                                   \
+    if (route == STAGED)                                                                           \
+        v.x##k = READ(__private, T, staged->p##k + i);                                             \
+    else if (step != 0)                                                                            \
+        v.x##k = load_##k(o, m, offset[k] + i * STEP(k, step, 0));
+
+/* A staging buffer has room for a whole vector past its end, and is defined there. */
+#define LOAD_SHORT(k, T, route, step, aligned)                                                     \
+    if (route == STAGED)                                                                           \
+        v.x##k = READ(__private, T, staged->p##k);                                                 \
+    else if (step != 0)                                                                            \
+        v.x##k = load_some_##k(o, m, offset[k], length);
+
+#define STORE_BODY(k, T, route, step, aligned)                                                     \
+    store_##k(o, m, offset[k] + i * STEP(k, step, 0), v.x##k, stream);
+
+#define STORE_END(k, T, route, step, aligned)                                                      \
+    if (length < LANES)                                                                            \
+        store_some_##k(o, m, offset[k], ends[end].x##k, length);                                   \
+    else                                                                                           \
+        store_##k(o, m, offset[k] + i * STEP(k, step, 0), ends[end].x##k, false);
+
+#define KEEP_END(k, T, route, step, aligned) ends[end].x##k = v.x##k;
+#define ALIGN_OUTPUT(k, T, route, step, aligned)                                                   \
+    if (step == 1)                                                                                 \
+        first = TO_ALIGNMENT(o->p##k + offset[k]);
+
+typedef struct {
+    OUTPUTS(VALUE_MEMBER)
+} results;
+
+/* The body of a run is whole vectors at aligned output addresses. What is left at either end is
+ * covered by a whole vector that overlaps the body. Those two are computed first and stored last, so
+ * the overlap is right even when an output is also an input. */
+INLINE void run(const operands *o, const metadata *m, const index *offset,
+                const staged_inputs *staged, index length)
+{
+    values v;
+    INPUTS(LOAD_UNIFORM)
+
+    index first = 0;
+    OUTPUTS(ALIGN_OUTPUT)
+    first = length < LANES ? 0 : first;
+    const index last = length - (length - first) % LANES;
+    const int first_end = first > 0 ? 0 : 1;
+    const int last_end = last < length ? 1 : 0;
+
+    results ends[2];
+    _Pragma("unroll 1") for (int end = first_end; end <= last_end; end++) {
+        const index i = end * (length - LANES);
+        if (length < LANES) {
+            INPUTS(LOAD_SHORT)
+        } else {
+            INPUTS(LOAD_VARYING)
+        }
+        compute(&v, m);
+        OUTPUTS(KEEP_END)
+    }
+
+    const bool stream = WORK(stream);
+    for (index i = first; i < last; i += LANES) {
+        INPUTS(LOAD_VARYING)
+        compute(&v, m);
+        OUTPUTS(STORE_BODY)
+    }
+
+    _Pragma("unroll 1") for (int end = first_end; end <= last_end; end++) {
+        const index i = end * (length - LANES);
+        OUTPUTS(STORE_END)
+    }
+}

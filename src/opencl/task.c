@@ -1,0 +1,180 @@
+/* Tasks: a designed launch with its kernel, ready to be queued again and again. */
+#include "opencl/task.h"
+
+#include "base/memory.h"
+#include "opencl/design.h"
+#include "opencl/kernel_cache.h"
+
+#include <string.h>
+
+struct clbi_task {
+    clbi_kernel *kernel;
+    size_t global_size, local_size;
+    size_t ninputs, noperands, nnumbers;
+    bool metadata_in_buffer;
+    bool may_stream;
+    size_t stream_word;
+    size_t nwords;
+    int64_t *metadata;
+
+    size_t partial_bytes; /* of a split reduction, which `finish` completes */
+    clbi_task *finish;
+};
+
+/* A kernel's limit on its work-groups is known only once it is built, and may call for a new plan.
+ */
+static clb_status design_and_build(clbi_task *task, clbi_design *design, clbi_opencl *cl,
+                                   const clbi_stage *stage)
+{
+    for (size_t limit = cl->traits.max_group_size;; limit = task->kernel->max_group_size) {
+        CLB_TRY(clbi_design_make(design, cl, stage, limit));
+        clbi_kernel_give_back(task->kernel);
+        CLB_TRY(clbi_kernel_acquire(&task->kernel, cl, &design->stage, &design->form));
+        const size_t group_size = (size_t)design->plan.group_size;
+        if (group_size == 1 || group_size <= task->kernel->max_group_size)
+            return CLB_OK;
+    }
+}
+
+static clb_status fill_task(clbi_task *task, clbi_design *design, clbi_opencl *cl,
+                            const clbi_stage *stage)
+{
+    CLB_TRY(design_and_build(task, design, cl, stage));
+    const clbi_plan *plan = &design->plan;
+    task->local_size = (size_t)plan->group_size;
+    task->global_size = (size_t)plan->groups * task->local_size;
+    task->ninputs = plan->ninputs;
+    task->noperands = plan->noperands;
+    task->nnumbers = stage->nnumbers;
+    task->metadata_in_buffer = design->form.metadata_in_buffer;
+    task->may_stream = plan->work.stream;
+    task->nwords = design->metadata_words;
+    task->metadata = clbi_alloc(task->nwords, sizeof *task->metadata);
+    if (!task->metadata)
+        return CLB_ERROR_NO_MEMORY;
+    clbi_design_pack(task->metadata, &task->stream_word, design);
+    task->stream_word += offsetof(clbi_work, stream) / sizeof(int64_t);
+    task->partial_bytes = design->partial_bytes;
+    return task->partial_bytes ? clbi_opencl_prepare(&task->finish, &cl->base, &design->finish)
+                               : CLB_OK;
+}
+
+clb_status clbi_opencl_prepare(clbi_task **out, clbi_backend *backend, const clbi_stage *stage)
+{
+    clbi_task *task = clbi_alloc(1, sizeof *task);
+    clbi_design *design = task ? clbi_alloc(1, sizeof *design) : NULL;
+    const clb_status status =
+        design ? fill_task(task, design, (clbi_opencl *)backend, stage) : CLB_ERROR_NO_MEMORY;
+    clbi_free(design);
+    if (status != CLB_OK)
+        clbi_opencl_discard(backend, task);
+    *out = status == CLB_OK ? task : NULL;
+    return status;
+}
+
+void clbi_opencl_discard(clbi_backend *backend, clbi_task *task)
+{
+    if (!task)
+        return;
+    clbi_opencl_discard(backend, task->finish);
+    clbi_kernel_give_back(task->kernel);
+    clbi_free(task->metadata);
+    clbi_free(task);
+}
+
+static clb_status set_argument(clbi_kernel *kernel, cl_uint index, size_t size, const void *value)
+{
+    const cl_int code = clSetKernelArg(kernel->handle, index, size, value);
+    return code == CL_SUCCESS ? CLB_OK : clbi_opencl_fail("clSetKernelArg", code);
+}
+
+static clb_status set_buffer(clbi_kernel *kernel, cl_uint index, const clbi_buffer *base)
+{
+    const clbi_opencl_buffer *buffer = (const clbi_opencl_buffer *)base;
+    if (kernel->argument_serials[index] == buffer->serial)
+        return CLB_OK;
+    kernel->argument_serials[index] = 0;
+    CLB_TRY(set_argument(kernel, index, sizeof(cl_mem), &buffer->memory));
+    kernel->argument_serials[index] = buffer->serial;
+    return CLB_OK;
+}
+
+static clb_status enqueue(clbi_opencl *cl, const clbi_task *task, cl_uint index)
+{
+    const size_t bytes = task->nwords * sizeof *task->metadata;
+    cl_mem memory = NULL;
+    if (task->metadata_in_buffer) {
+        cl_int code;
+        memory = clCreateBuffer(cl->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes,
+                                task->metadata, &code);
+        if (!memory)
+            return clbi_opencl_fail("clCreateBuffer", code);
+    }
+    clb_status status = memory ? set_argument(task->kernel, index, sizeof(cl_mem), &memory)
+                               : set_argument(task->kernel, index, bytes, task->metadata);
+    if (status == CLB_OK)
+        status = clbi_opencl_enqueue(cl, task->kernel->handle, task->global_size, task->local_size);
+    if (memory)
+        (void)clReleaseMemObject(memory); /* the queued launch keeps it */
+    return status;
+}
+
+static clb_status launch(clbi_opencl *cl, clbi_task *task, const clbi_binding *operands,
+                         const clbi_bits *numbers)
+{
+    /* In place, each line is in the cache already, having just been read. */
+    bool stream = task->may_stream;
+    cl_uint index = 0;
+    for (size_t i = 0; i < task->noperands; i++) {
+        task->metadata[i] = operands[i].offset;
+        if (operands[i].buffer)
+            CLB_TRY(set_buffer(task->kernel, index++, operands[i].buffer));
+        stream &= i >= task->ninputs || operands[i].buffer != operands[task->ninputs].buffer;
+    }
+    for (size_t i = 0; i < task->nnumbers; i++)
+        task->metadata[task->noperands + i] = (int64_t)numbers[i];
+    task->metadata[task->stream_word] = stream;
+    return enqueue(cl, task, index);
+}
+
+clb_status clbi_opencl_run(clbi_backend *backend, clbi_task *task, const clbi_binding *operands,
+                           const clbi_bits *numbers)
+{
+    clbi_opencl *cl = (clbi_opencl *)backend;
+    if (!task->finish)
+        return launch(cl, task, operands, numbers);
+
+    clbi_binding first[CLBI_MAX_STAGE_OPERANDS];
+    memcpy(first, operands, task->ninputs * sizeof *first);
+    clbi_binding *partials = &first[task->ninputs];
+    partials->offset = 0;
+    CLB_TRY(backend->calls->allocate(&partials->buffer, backend, task->partial_bytes));
+    clb_status status = launch(cl, task, first, numbers);
+    if (status == CLB_OK) {
+        const clbi_binding second[] = {*partials, operands[task->ninputs]};
+        status = clbi_opencl_run(backend, task->finish, second, numbers);
+    }
+    backend->calls->release(backend, partials->buffer);
+    return status;
+}
+
+clb_status clbi_opencl_explain(clbi_text *text, clbi_backend *backend, const clbi_stage *stage,
+                               bool with_source)
+{
+    const clbi_opencl *cl = (const clbi_opencl *)backend;
+    clbi_design *design = clbi_alloc(1, sizeof *design);
+    if (!design)
+        return CLB_ERROR_NO_MEMORY;
+    clb_status status = clbi_design_make(design, cl, stage, cl->traits.max_group_size);
+    if (status == CLB_OK)
+        clbi_design_describe(text, design);
+    if (status == CLB_OK && with_source) {
+        clbi_text_add(text, "/* ---- kernel source ---- */\n");
+        status = clbi_source_append(text, &design->stage, &design->form);
+        clbi_text_add(text, "/* ---- end of kernel source ---- */\n");
+    }
+    if (status == CLB_OK && design->partial_bytes)
+        status = clbi_opencl_explain(text, backend, &design->finish, with_source);
+    clbi_free(design);
+    return status;
+}
