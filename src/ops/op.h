@@ -56,7 +56,8 @@ typedef struct clbi_op_info {
     double ulp; /* in floats; see clbi_op_bound */
     /* An expression without a header, over the operands `a` to `e`, the result `y` and the upstream
      * gradient `g`. It has one result for each leading operand that has a gradient, and 0 for one
-     * between that has none. Every op in it has an operand that is no literal. NULL for none. */
+     * between that has none. Every op in it has an operand that is no literal. NULL where the
+     * result is no float, and in the internal ops. */
     const char *derivative;
 
     clbi_role roles[CLBI_MAX_ARITY];

@@ -65,35 +65,37 @@ static long double distance(double actual, long double exact, clb_dtype dtype)
     return fabsl(actual - exact);
 }
 
-static bool accepts_float(double *error_ulp, const trial *t, double expected)
+static bool accepts_real(double *error_ulp, const trial *t, bool flushes_terms)
 {
-    const double actual = clbi_bits_to_double(t->actual, t->result_dtype);
     const clbi_bound bound = clbi_op_bound(t->op, t->key_dtype);
-    if (isnan(actual) || isnan(expected)) {
-        *error_ulp = isnan(actual) && isnan(expected) ? 0 : INFINITY;
-        return *error_ulp == 0;
-    }
-    if (clbi_dtype_is_half(t->key_dtype))
-        return false;
-
+    const double actual = clbi_bits_to_double(t->actual, t->key_dtype);
     double x[CLBI_MAX_ARITY];
     clbi_reference_decode(x, t->op, t->key_dtype, t->operands);
-    const long double exact =
-        bound.ulp == 0 ? expected : clbi_reference_real_op(t->op, t->key_dtype, x);
+    long double exact =
+        clbi_reference_real_op(t->op, (clbi_precision){t->key_dtype, flushes_terms}, x);
+    const double expected = clbi_reference_round(exact, t->key_dtype);
+    if (bound.ulp == 0)
+        exact = expected;
+
+    *error_ulp = INFINITY;
+    const bool zeros_differ = actual == 0 && exact == 0 && !signbit(actual) != !signbit(expected);
+    if (zeros_differ && !gives_either_zero(t->op) && bound.absolute == 0 && !t->flushes)
+        return false;
+    if (actual == expected || (isnan(actual) && isnan(expected))) {
+        *error_ulp = 0;
+        return true;
+    }
+    if (isnan(actual) || !isfinite(exact))
+        return false;
+
     const long double error = distance(actual, exact, t->key_dtype);
     const double term = largest_term(t, x);
     const double scale = isfinite(term) ? fmax(term, fabs(expected)) : expected;
-    *error_ulp = isinf(exact) ? INFINITY : (double)(error / ulp_at(scale, t->key_dtype));
-
-    const bool zeros_differ = actual == 0 && exact == 0;
-    if (zeros_differ && !gives_either_zero(t->op) && bound.absolute == 0 && !t->flushes) {
-        *error_ulp = INFINITY;
-        return false;
-    }
+    *error_ulp = (double)(error / ulp_at(scale, t->key_dtype));
     if (*error_ulp <= bound.ulp)
         return true;
     const double flushed = t->flushes && (actual == 0 || bound.ulp > 0) ? FLT_MIN : 0;
-    if (isinf(exact) || !(error < fmax(bound.absolute, flushed)))
+    if (error >= fmax(bound.absolute, flushed))
         return false;
     *error_ulp = bound.ulp;
     return true;
@@ -102,10 +104,14 @@ static bool accepts_float(double *error_ulp, const trial *t, double expected)
 static bool accepts(double *error_ulp, const trial *t, clbi_bits *expected)
 {
     *expected = clbi_reference_op(t->op, t->key_dtype, t->operands);
-    *error_ulp = t->actual == *expected ? 0 : INFINITY;
-    if (t->actual == *expected || clbi_dtype_kind(t->result_dtype) != CLBI_KIND_FLOAT)
-        return t->actual == *expected;
-    return accepts_float(error_ulp, t, clbi_bits_to_double(*expected, t->result_dtype));
+    const bool is_real = clbi_dtype_kind(t->result_dtype) == CLBI_KIND_FLOAT;
+    const bool same = t->actual == *expected ||
+                      (is_real && isnan(clbi_bits_to_double(t->actual, t->result_dtype)) &&
+                       isnan(clbi_bits_to_double(*expected, t->result_dtype)));
+    *error_ulp = same ? 0 : INFINITY;
+    if (same || !is_real || t->op == CLB_OP_NEXTAFTER)
+        return same;
+    return accepts_real(error_ulp, t, false) || (t->flushes && accepts_real(error_ulp, t, true));
 }
 
 /* Tries each choice of the subnormal operands as zeros. */

@@ -80,8 +80,8 @@ clbi_bits clbi_reference_op(clbi_op op, clb_dtype dtype, const clbi_bits *operan
         return next_after(operands, x, dtype);
     if (op == CLBI_OP_FLOAT_ORDER)
         return float_order(operands[0], x[0]);
-    const double result = clbi_reference_round(clbi_reference_real_op(op, dtype, x), dtype);
-    return clbi_number_to_bits(clb_operand_float(result), dtype);
+    const long double exact = clbi_reference_real_op(op, (clbi_precision){dtype, false}, x);
+    return clbi_number_to_bits(clb_operand_float(clbi_reference_round(exact, dtype)), dtype);
 }
 
 clbi_bits clbi_reference_cast(clbi_bits value, clb_dtype from, clb_dtype to)

@@ -5,13 +5,15 @@
 #include "reference/element.h"
 
 #include "base/lock.h"
+#include <float.h>
 #include <math.h>
 
 static const long double pi = 3.14159265358979323846264338327950288L;
 
-static double narrow(long double value, clb_dtype dtype)
+static double narrow(long double value, clbi_precision precision)
 {
-    return clbi_reference_round(value, dtype);
+    const double rounded = clbi_reference_round(value, precision.dtype);
+    return precision.flushes && fabs(rounded) < FLT_MIN ? copysign(0, rounded) : rounded;
 }
 
 static double larger(double a, double b)
@@ -29,30 +31,30 @@ static bool needs_flooring(double rest, double divisor)
     return rest != 0 && (rest < 0) != (divisor < 0);
 }
 
-static double floor_remainder(double a, double b)
+static double floor_remainder(double a, double b, clbi_precision precision)
 {
-    const double rest = fmod(a, b);
+    const double rest = narrow(fmod(a, b), precision);
     return needs_flooring(rest, b) ? rest + b : rest;
 }
 
 /* Python's: take off the remainder, so that the quotient is a whole number but for rounding. */
-static double floor_divide(double a, double b, clb_dtype dtype)
+static double floor_divide(double a, double b, clbi_precision precision)
 {
     if (b == 0)
         return a / b;
-    const double rest = fmod(a, b);
-    const double truncated = narrow(narrow(a - rest, dtype) / b, dtype);
-    const double quotient = narrow(truncated - needs_flooring(rest, b), dtype);
+    const double rest = narrow(fmod(a, b), precision);
+    const double truncated = narrow(narrow(a - rest, precision) / b, precision);
+    const double quotient = narrow(truncated - needs_flooring(rest, b), precision);
     if (quotient == 0)
         return copysign(0, a / b);
     return floor(quotient) + (quotient - floor(quotient) > 0.5);
 }
 
-static double lerp(double start, double end, double weight, clb_dtype dtype)
+static double lerp(double start, double end, double weight, clbi_precision precision)
 {
-    const double span = narrow(end - start, dtype);
+    const double span = narrow(end - start, precision);
     return fabs(weight) < 0.5 ? fma(weight, span, start)
-                              : fma(narrow(weight - 1, dtype), span, end);
+                              : fma(narrow(weight - 1, precision), span, end);
 }
 
 static long double log_add_exp(long double a, long double b)
@@ -62,9 +64,9 @@ static long double log_add_exp(long double a, long double b)
     return a > b ? a + log1pl(expl(b - a)) : b + log1pl(expl(a - b));
 }
 
-static long double logit(double x, double eps, clb_dtype dtype)
+static long double logit(double x, double eps, clbi_precision precision)
 {
-    const double highest = narrow(1 - eps, dtype);
+    const double highest = narrow(1 - eps, precision);
     long double p = x;
     if (eps >= 0 && (x < eps || x > highest))
         p = x < eps ? eps : highest;
@@ -111,15 +113,15 @@ static long double gelu_tanh(long double x)
     return x * sigmoid(2 * sqrtl(2 / pi) * (x + 0.044715L * x * x * x));
 }
 
-static long double softplus(double x, double beta, double threshold, clb_dtype dtype)
+static long double softplus(double x, double beta, double threshold, clbi_precision precision)
 {
-    const double scaled = narrow(x * beta, dtype);
+    const double scaled = narrow(x * beta, precision);
     return scaled > threshold ? x : log_add_exp(scaled, 0) / beta;
 }
 
-static double hardswish(double x, clb_dtype dtype)
+static double hardswish(double x, clbi_precision precision)
 {
-    return narrow(x * smaller(larger(narrow(x + 3, dtype), 0), 6), dtype) / 6;
+    return narrow(x * smaller(larger(narrow(x + 3, precision), 0), 6), precision) / 6;
 }
 
 static double nan_to_num(const double *x)
@@ -179,7 +181,7 @@ static long double transcendental(clbi_op op, long double a, long double b)
 
 /* The basic operations run in double. That is exact for float64, and for float32 wide enough that
  * rounding twice does no harm; long double would be neither. */
-long double clbi_reference_real_op(clbi_op op, clb_dtype dtype, const double *operands)
+long double clbi_reference_real_op(clbi_op op, clbi_precision precision, const double *operands)
 {
     const double a = operands[0];
     const double b = operands[1];
@@ -191,9 +193,9 @@ long double clbi_reference_real_op(clbi_op op, clb_dtype dtype, const double *op
     case CLB_OP_SUB: return a - b;
     case CLB_OP_MUL: return a * b;
     case CLB_OP_DIV: return a / b;
-    case CLB_OP_FLOOR_DIVIDE: return floor_divide(a, b, dtype);
-    case CLB_OP_TRUNC_DIVIDE: return trunc(narrow(a / b, dtype));
-    case CLB_OP_REMAINDER: return floor_remainder(a, b);
+    case CLB_OP_FLOOR_DIVIDE: return floor_divide(a, b, precision);
+    case CLB_OP_TRUNC_DIVIDE: return trunc(narrow(a / b, precision));
+    case CLB_OP_REMAINDER: return floor_remainder(a, b, precision);
     case CLB_OP_FMOD: return fmod(a, b);
     case CLB_OP_NEG: return -a;
     case CLB_OP_ABS: return fabs(a);
@@ -202,8 +204,8 @@ long double clbi_reference_real_op(clbi_op op, clb_dtype dtype, const double *op
     case CLB_OP_RECIPROCAL: return 1 / a;
     case CLB_OP_SQUARE: return a * a;
     case CLB_OP_SQRT: return sqrt(a);
-    case CLB_OP_LOGIT: return logit(a, b, dtype);
-    case CLB_OP_LDEXP: return a * narrow(exp2l(b), dtype);
+    case CLB_OP_LOGIT: return logit(a, b, precision);
+    case CLB_OP_LDEXP: return a * narrow(exp2l(b), precision);
 
     case CLB_OP_FLOOR: return floor(a);
     case CLB_OP_CEIL: return ceil(a);
@@ -215,9 +217,9 @@ long double clbi_reference_real_op(clbi_op op, clb_dtype dtype, const double *op
     case CLB_OP_FMAX: return isnan(b) || a > b ? a : b;
     case CLB_OP_FMIN: return isnan(b) || a < b ? a : b;
     case CLB_OP_CLAMP: case CLB_OP_HARDTANH: return smaller(larger(a, b), c);
-    case CLB_OP_LERP: return lerp(a, b, c, dtype);
-    case CLB_OP_ADDCMUL: return a + narrow(narrow(d * b, dtype) * c, dtype);
-    case CLB_OP_ADDCDIV: return a + narrow(narrow(d * b, dtype) / c, dtype);
+    case CLB_OP_LERP: return lerp(a, b, c, precision);
+    case CLB_OP_ADDCMUL: return a + narrow(narrow(d * b, precision) * c, precision);
+    case CLB_OP_ADDCDIV: return a + narrow(narrow(d * b, precision) / c, precision);
     case CLB_OP_HEAVISIDE: return a == 0 ? b : a > 0;
     case CLB_OP_NAN_TO_NUM: return nan_to_num(operands);
     case CLB_OP_WHERE: return a != 0 ? b : c;
@@ -225,8 +227,8 @@ long double clbi_reference_real_op(clbi_op op, clb_dtype dtype, const double *op
 
     case CLB_OP_RELU: return a < 0 ? 0 : a;
     case CLB_OP_LEAKY_RELU: return a > 0 ? a : a * b;
-    case CLB_OP_SOFTPLUS: return softplus(a, b, c, dtype);
-    case CLB_OP_HARDSWISH: return hardswish(a, dtype);
+    case CLB_OP_SOFTPLUS: return softplus(a, b, c, precision);
+    case CLB_OP_HARDSWISH: return hardswish(a, precision);
     default: return transcendental(op, a, b);
     }
     // clang-format on

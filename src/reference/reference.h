@@ -18,7 +18,7 @@ clbi_bits clbi_reference_cast(clbi_bits value, clb_dtype from, clb_dtype to);
 
 /* Whether `actual`, a device's result of one op on one element, is within the op's bound. NaNs
  * equal each other, and the sign of a zero counts except where an op picks between equal values.
- * Without `keeps_subnormals`, a float32 operand or result that is subnormal may count as zero.
+ * Without `keeps_subnormals`, a subnormal float32 operand, term or result may count as zero.
  *
  * *expected receives the reference's result. *error_ulp receives the distance from the exact value:
  * 0 if `actual` is *expected, infinite if there is no measure, and no more than the op's bound in
