@@ -216,8 +216,8 @@ clb_status clbi_lower_sum_to_size(clbi_value *result, clbi_graph *graph, const c
         target.name[d] = source.name[source.rank - target.rank + d];
 
     *result = operands[0];
-    if (clbi_shape_same_sizes(&source, &target))
-        return CLB_OK; /* PyTorch then keeps an integer dtype too */
+    if (clbi_shape_same_sizes(&source, &target) && target.rank > 0)
+        return CLB_OK; /* PyTorch then keeps an integer dtype too, except in a 0-d tensor */
     clb_dtype dtype;
     CLB_TRY(result_dtype(&dtype, &composites[CLB_REDUCE_SUM], graph->nodes[result->node].dtype));
     CLB_TRY(clbi_graph_cast(&result->node, graph, result->node, dtype));
