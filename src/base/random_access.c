@@ -95,10 +95,10 @@ static clb_status failure(const char *verb, const clbi_random_file *file)
 
 static clb_status open_regular(clbi_random_file *file, clbi_file_mode mode)
 {
-    static const int flags[] = {O_RDONLY, O_WRONLY, O_RDWR};
     const char *verb = mode == CLBI_FILE_READ ? "read" : "write";
     struct stat info;
-    file->descriptor = open(file->path, flags[mode] | OPEN_FLAGS);
+    file->descriptor =
+        open(file->path, (mode == CLBI_FILE_READ ? O_RDONLY : O_WRONLY) | OPEN_FLAGS);
     if (file->descriptor < 0 || fstat(file->descriptor, &info) != 0)
         return failure(verb, file);
     if (!S_ISREG(info.st_mode))
@@ -187,10 +187,4 @@ clb_status clbi_random_write(clbi_random_file *file, uint64_t at, const void *da
 clb_status clbi_random_flush(clbi_random_file *file)
 {
     return fsync(file->descriptor) == 0 || errno == EINVAL ? CLB_OK : failure("write", file);
-}
-
-clb_status clbi_random_reopen(clbi_random_file *file)
-{
-    (void)close(file->descriptor);
-    return open_regular(file, CLBI_FILE_READ);
 }

@@ -9,7 +9,7 @@
 
 typedef struct clbi_random_file clbi_random_file;
 
-typedef enum clbi_file_mode { CLBI_FILE_READ, CLBI_FILE_WRITE, CLBI_FILE_BOTH } clbi_file_mode;
+typedef enum clbi_file_mode { CLBI_FILE_READ, CLBI_FILE_WRITE } clbi_file_mode;
 
 /* Opens a file that exists. Messages call it `name`. */
 clb_status clbi_random_open(clbi_random_file **out, const char *path, const char *name,
@@ -29,8 +29,5 @@ clb_status clbi_random_write(clbi_random_file *file, uint64_t at, const void *da
 
 /* Waits until the disk, or the file server, has what was written. */
 clb_status clbi_random_flush(clbi_random_file *file);
-
-/* Opens the file anew for reading, which on a network shows what other machines have flushed. */
-clb_status clbi_random_reopen(clbi_random_file *file);
 
 #endif

@@ -1,5 +1,5 @@
 /* Exchanges between ranks. A rank that fails between two votes still takes part in each broadcast,
- * and keeps its failure in the pass for the next vote. */
+ * and keeps its failure in the sweep for the next vote. */
 #include "stream/exchange.h"
 
 #include "base/memory.h"
@@ -7,39 +7,24 @@
 
 #include <string.h>
 
-static clb_status vote(clbi_pass *pass, int64_t value)
+static clb_status vote(clbi_sweep *sweep, int64_t value)
 {
-    return clbi_team_vote(&pass->stream->team, pass->status, pass->subject, value);
+    return clbi_team_vote(&sweep->stream->team, sweep->status, sweep->subject, value);
 }
 
-clb_status clbi_exchange_inputs(clbi_pass *pass)
+static bool owns(const clbi_sweep *sweep, int64_t tile)
 {
-    for (size_t i = 0; i < pass->stage->ninputs; i++) {
-        clbi_store *store = clbi_pass_store(pass, i);
-        if (!store || !store->unsettled)
-            continue;
-        pass->status = clbi_random_flush(store->file);
-        CLB_TRY(vote(pass, 0));
-        store->unsettled = false;
-        pass->status = clbi_random_reopen(store->file);
-        CLB_TRY(vote(pass, 0));
-    }
-    return CLB_OK;
-}
-
-static bool owns(const clbi_pass *pass, int64_t tile)
-{
-    const clb_ranks *ranks = &pass->stream->team.ranks;
-    return clbi_grid_owner(&pass->grid, tile, ranks->count) == ranks->rank;
+    const clb_ranks *ranks = &sweep->stream->team.ranks;
+    return clbi_grid_owner(&sweep->grid, tile, ranks->count) == ranks->rank;
 }
 
 /* Moves the partial results of other ranks' tiles to `outgoing`, and counts them. */
-static int64_t take_outgoing(clbi_partial **outgoing, clbi_pass *pass)
+static int64_t take_outgoing(clbi_partial **outgoing, clbi_sweep *sweep)
 {
     int64_t count = 0;
-    for (clbi_partial **link = &pass->waiting; *link;) {
+    for (clbi_partial **link = &sweep->waiting; *link;) {
         clbi_partial *partial = *link;
-        if (owns(pass, partial->place.tile)) {
+        if (owns(sweep, partial->place.tile)) {
             link = &partial->next;
         } else {
             *link = partial->next;
@@ -52,31 +37,31 @@ static int64_t take_outgoing(clbi_partial **outgoing, clbi_pass *pass)
 }
 
 /* `sent` is NULL on every rank but the root. */
-static clb_status pass_partial(clbi_pass *pass, clbi_partial *sent, size_t root, void *room)
+static clb_status relay_partial(clbi_sweep *sweep, clbi_partial *sent, size_t root, void *room)
 {
-    clbi_team *team = &pass->stream->team;
-    const size_t bytes = clbi_grid_bytes(&pass->grid, pass->stage->ninputs);
+    clbi_team *team = &sweep->stream->team;
+    const size_t bytes = clbi_grid_bytes(&sweep->grid, sweep->stage->ninputs);
     clbi_place place = sent ? sent->place : (clbi_place){0};
     CLB_TRY(clbi_team_broadcast(team, &place, sizeof place, root));
     CLB_TRY(clbi_team_broadcast(team, sent ? sent->data : room, bytes, root));
-    if (pass->status != CLB_OK || !owns(pass, place.tile))
+    if (sweep->status != CLB_OK || !owns(sweep, place.tile))
         return CLB_OK;
-    clbi_partial *partial = clbi_partial_create(pass, place);
+    clbi_partial *partial = clbi_partial_create(sweep, place);
     if (partial)
         memcpy(partial->data, room, bytes);
-    pass->status = partial ? clbi_partial_add(pass, partial) : CLB_ERROR_NO_MEMORY;
+    sweep->status = partial ? clbi_partial_add(sweep, partial) : CLB_ERROR_NO_MEMORY;
     return CLB_OK;
 }
 
-static clb_status complete_tiles(clbi_pass *pass, void *room)
+static clb_status complete_tiles(clbi_sweep *sweep, void *room)
 {
-    const clbi_team *team = &pass->stream->team;
+    const clbi_team *team = &sweep->stream->team;
     clbi_partial *outgoing = NULL;
-    clb_status status = vote(pass, take_outgoing(&outgoing, pass));
+    clb_status status = vote(sweep, take_outgoing(&outgoing, sweep));
     for (size_t root = 0; root < team->ranks.count && status == CLB_OK; root++) {
         clbi_partial *sent = root == team->ranks.rank ? outgoing : NULL;
         for (int64_t i = 0; i < team->votes[root].value && status == CLB_OK; i++) {
-            status = pass_partial(pass, sent, root, room);
+            status = relay_partial(sweep, sent, root, room);
             sent = sent ? sent->next : NULL;
         }
     }
@@ -84,38 +69,37 @@ static clb_status complete_tiles(clbi_pass *pass, void *room)
     return status;
 }
 
-static clb_status spread(clbi_pass *pass, size_t output, void *room)
+static clb_status spread(clbi_sweep *sweep, size_t output, void *room)
 {
-    clbi_team *team = &pass->stream->team;
-    clbi_store *store = clbi_pass_store(pass, output);
-    store->unsettled = store->shared;
-    const int64_t ntiles = store->shared ? 0 : pass->grid.nblocks / pass->grid.tile_blocks;
+    clbi_team *team = &sweep->stream->team;
+    clbi_store *store = clbi_sweep_store(sweep, output);
+    const int64_t ntiles = store->shared ? 0 : sweep->grid.nblocks / sweep->grid.tile_blocks;
     for (int64_t tile = 0; tile < ntiles; tile++) {
-        const clbi_piece piece = clbi_pass_tile(pass, output, tile);
-        const size_t root = clbi_grid_owner(&pass->grid, tile, team->ranks.count);
-        if (pass->status == CLB_OK && root == team->ranks.rank)
-            pass->status = clbi_store_gather(room, store, &piece);
+        const clbi_piece piece = clbi_sweep_tile(sweep, output, tile);
+        const size_t root = clbi_grid_owner(&sweep->grid, tile, team->ranks.count);
+        if (sweep->status == CLB_OK && root == team->ranks.rank)
+            sweep->status = clbi_store_gather(room, store, &piece);
         CLB_TRY(clbi_team_broadcast(team, room, clbi_piece_bytes(&piece), root));
-        if (pass->status == CLB_OK && root != team->ranks.rank)
-            pass->status = clbi_store_scatter(store, &piece, room);
+        if (sweep->status == CLB_OK && root != team->ranks.rank)
+            sweep->status = clbi_store_scatter(store, &piece, room);
     }
     return CLB_OK;
 }
 
-clb_status clbi_exchange_outputs(clbi_pass *pass)
+clb_status clbi_exchange_outputs(clbi_sweep *sweep)
 {
-    const size_t first = pass->stage->ninputs;
-    const size_t end = first + pass->stage->noutputs;
+    const size_t first = sweep->stage->ninputs;
+    const size_t end = first + sweep->stage->noutputs;
     size_t largest = 0;
     for (size_t i = first; i < end; i++) {
-        const size_t count = (size_t)clbi_pass_tile(pass, i, 0).count;
+        const size_t count = (size_t)clbi_sweep_tile(sweep, i, 0).count;
         largest = count > largest ? count : largest;
     }
     void *room = clbi_alloc(largest, sizeof(clbi_bits));
-    pass->status = room ? CLB_OK : CLB_ERROR_NO_MEMORY;
-    clb_status status = room ? complete_tiles(pass, room) : vote(pass, 0);
+    sweep->status = room ? CLB_OK : CLB_ERROR_NO_MEMORY;
+    clb_status status = room ? complete_tiles(sweep, room) : vote(sweep, 0);
     for (size_t i = first; i < end && status == CLB_OK; i++)
-        status = spread(pass, i, room);
+        status = spread(sweep, i, room);
     clbi_free(room);
-    return status == CLB_OK ? vote(pass, 0) : status;
+    return status == CLB_OK ? vote(sweep, 0) : status;
 }

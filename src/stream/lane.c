@@ -8,7 +8,7 @@
 #include <string.h>
 
 struct clbi_lane {
-    clbi_pass *pass;
+    clbi_sweep *sweep;
     clbi_stream_device *device;
     clb_stream_stats stats;
     void *staging; /* room for any packed piece */
@@ -30,10 +30,10 @@ static size_t operand_count(const clbi_lane *lane)
 static clbi_piece piece_of(clbi_access *packed, const clbi_lane *lane, const clbi_box *box,
                            size_t operand)
 {
-    const clbi_pass *pass = lane->pass;
+    const clbi_sweep *sweep = lane->sweep;
     clbi_piece piece;
-    clbi_piece_make(&piece, packed, box, &pass->stage->operands[operand],
-                    pass->operands[operand].offset);
+    clbi_piece_make(&piece, packed, box, &sweep->stage->operands[operand],
+                    sweep->operands[operand].offset);
     return piece;
 }
 
@@ -43,7 +43,7 @@ static clb_status send(clbi_lane *lane, const clbi_box *box, size_t input)
     const clbi_piece piece = piece_of(NULL, lane, box, input);
     if (memcmp(&piece, &lane->held[input], sizeof piece) == 0)
         return CLB_OK;
-    const clbi_store *store = clbi_pass_store(lane->pass, input);
+    const clbi_store *store = clbi_sweep_store(lane->sweep, input);
     const void *packed = clbi_store_find_packed(store, &piece);
     if (!packed) {
         packed = lane->staging;
@@ -67,7 +67,7 @@ static clb_status read_output(void *data, size_t bytes, clbi_lane *lane, size_t 
 
 static clb_status fetch_whole(clbi_lane *lane, const clbi_piece *piece, size_t output)
 {
-    clbi_store *store = clbi_pass_store(lane->pass, output);
+    clbi_store *store = clbi_sweep_store(lane->sweep, output);
     void *in_place = clbi_store_find_packed(store, piece);
     CLB_TRY(
         read_output(in_place ? in_place : lane->staging, clbi_piece_bytes(piece), lane, output));
@@ -77,15 +77,15 @@ static clb_status fetch_whole(clbi_lane *lane, const clbi_piece *piece, size_t o
 static clb_status fetch_partial(clbi_lane *lane, const clbi_piece *piece, int64_t block)
 {
     const size_t output = lane->stage.ninputs;
-    const int64_t leaves = lane->pass->grid.tile_blocks;
+    const int64_t leaves = lane->sweep->grid.tile_blocks;
     clbi_partial *partial =
-        clbi_partial_create(lane->pass, (clbi_place){block / leaves, 0, block % leaves});
+        clbi_partial_create(lane->sweep, (clbi_place){block / leaves, 0, block % leaves});
     if (!partial)
         return CLB_ERROR_NO_MEMORY;
     const size_t bytes = (size_t)piece->count * clb_dtype_size(lane->accesses[output].dtype);
     const clb_status status = read_output(partial->data, bytes, lane, output);
     if (status == CLB_OK)
-        return clbi_partial_add(lane->pass, partial);
+        return clbi_partial_add(lane->sweep, partial);
     clbi_free(partial);
     return status;
 }
@@ -93,15 +93,15 @@ static clb_status fetch_partial(clbi_lane *lane, const clbi_piece *piece, int64_
 /* Returns how the block reaches an operand, and sets the offset that goes with that. */
 static clbi_access bind(clbi_lane *lane, const clbi_box *box, size_t operand)
 {
-    const clbi_pass *pass = lane->pass;
-    clbi_access access = pass->stage->operands[operand];
+    const clbi_sweep *sweep = lane->sweep;
+    clbi_access access = sweep->stage->operands[operand];
     if (access.is_position)
-        access.offset = clbi_box_offset(box, &access, pass->operands[operand].offset);
+        access.offset = clbi_box_offset(box, &access, sweep->operands[operand].offset);
     else
         (void)piece_of(&access, lane, box, operand);
     lane->bindings[operand].offset = access.offset;
     access.offset = (int64_t)((uint64_t)access.offset % CLBI_OFFSET_PERIOD);
-    access.dtype = clbi_grid_dtype(&pass->grid, operand);
+    access.dtype = clbi_grid_dtype(&sweep->grid, operand);
     return access;
 }
 
@@ -131,12 +131,12 @@ static clb_status launch(clbi_lane *lane, const clbi_box *box)
         CLB_TRY(backend->calls->prepare(&task, backend, &lane->stage));
         lane->task = task;
     }
-    return backend->calls->run(backend, lane->task, lane->bindings, lane->pass->numbers);
+    return backend->calls->run(backend, lane->task, lane->bindings, lane->sweep->numbers);
 }
 
 clb_status clbi_lane_run(clbi_lane *lane, int64_t block)
 {
-    const clbi_grid *grid = &lane->pass->grid;
+    const clbi_grid *grid = &lane->sweep->grid;
     clbi_box box;
     clbi_grid_box(&box, grid, block);
     for (size_t i = 0; i < lane->stage.ninputs; i++)
@@ -157,8 +157,8 @@ clb_status clbi_lane_run(clbi_lane *lane, int64_t block)
 
 static bool is_sent_once(const clbi_lane *lane, size_t operand)
 {
-    return operand < lane->stage.ninputs && !lane->pass->stage->operands[operand].is_position &&
-           clbi_grid_is_stretched(&lane->pass->grid, operand);
+    return operand < lane->stage.ninputs && !lane->sweep->stage->operands[operand].is_position &&
+           clbi_grid_is_stretched(&lane->sweep->grid, operand);
 }
 
 static clb_status allocate(clbi_lane *lane, const clbi_lane *twin)
@@ -166,7 +166,7 @@ static clb_status allocate(clbi_lane *lane, const clbi_lane *twin)
     clb_context *ctx = lane->device->ctx;
     size_t largest = 0;
     for (size_t i = 0; i < operand_count(lane); i++) {
-        const size_t bytes = clbi_grid_bytes(&lane->pass->grid, i);
+        const size_t bytes = clbi_grid_bytes(&lane->sweep->grid, i);
         if (twin && is_sent_once(lane, i)) {
             lane->bindings[i].buffer = twin->bindings[i].buffer;
             lane->held[i] = twin->held[i];
@@ -191,23 +191,23 @@ static clb_status set_up(clbi_lane *lane, const clbi_lane *twin)
     /* Queued work may still use a buffer that came from the pool. */
     CLB_TRY(clb_context_sync(lane->device->ctx));
     clbi_box box;
-    clbi_grid_box(&box, &lane->pass->grid, 0);
+    clbi_grid_box(&box, &lane->sweep->grid, 0);
     for (size_t i = 0; i < lane->stage.ninputs; i++)
         if (is_sent_once(lane, i))
             CLB_TRY(send(lane, &box, i));
     return CLB_OK;
 }
 
-clb_status clbi_lane_create(clbi_lane **out, clbi_pass *pass, clbi_stream_device *device,
+clb_status clbi_lane_create(clbi_lane **out, clbi_sweep *sweep, clbi_stream_device *device,
                             const clbi_lane *twin)
 {
     *out = NULL;
     clbi_lane *lane = clbi_alloc(1, sizeof *lane);
     if (!lane)
         return CLB_ERROR_NO_MEMORY;
-    lane->pass = pass;
+    lane->sweep = sweep;
     lane->device = device;
-    lane->stage = *pass->stage;
+    lane->stage = *sweep->stage;
     lane->stage.operands = lane->accesses;
     const clb_status status = set_up(lane, twin);
     if (status == CLB_OK)

@@ -108,7 +108,8 @@ typedef struct job {
 
 static clb_status vote(const job *save, clb_status status)
 {
-    return clbi_team_vote(save->team, status, save->count, 0);
+    CLB_TRY(clbi_team_vote(save->team, status, save->count, 0));
+    return status;
 }
 
 static clb_status start_draft(job *save, size_t i)
@@ -140,14 +141,14 @@ static clb_status plan(job *save)
     return CLB_OK;
 }
 
-/* A shared draft is not opened for reading: an NFS client that may read a file writes back whole
- * pages, and with them stale copies of its neighbours' bytes. */
+/* The engine never reads a destination, and the draft must not be open for reading: an NFS client
+ * that may read a file writes back whole pages, and with them stale copies of other ranks' bytes.
+ */
 static clb_status open_draft(job *save, size_t i)
 {
-    const bool shared = save->team->ranks.count > 1;
     clbi_random_file *file;
-    const clb_status status = clbi_random_open(&file, save->drafts[i].path, save->paths[i],
-                                               shared ? CLBI_FILE_WRITE : CLBI_FILE_BOTH);
+    const clb_status status =
+        clbi_random_open(&file, save->drafts[i].path, save->paths[i], CLBI_FILE_WRITE);
     if (status != CLB_OK && save->team->ranks.rank > 0)
         return CLBI_FAIL(status, "%s; all ranks must see the same folder", clb_last_error());
     CLB_TRY(status);
@@ -156,7 +157,7 @@ static clb_status open_draft(job *save, size_t i)
     CLB_TRY(file_tensor(&save->dsts[i], save->ctx, file, save->drafts[i].data_offset,
                         save->placeholders[i]->dtype, &layout));
     if (save->dsts[i]->buffer)
-        ((clbi_store *)save->dsts[i]->buffer)->shared = shared;
+        ((clbi_store *)save->dsts[i]->buffer)->shared = save->team->ranks.count > 1;
     return CLB_OK;
 }
 
@@ -167,7 +168,7 @@ static clb_status fill(job *save)
     CLB_TRY(clb_expr_eval_into(save->count, save->dsts, save->e, save->nargs, save->args));
     for (size_t i = 0; i < save->count; i++) {
         const clbi_store *store = (clbi_store *)save->dsts[i]->buffer;
-        if (store && store->unsettled)
+        if (store && store->shared)
             CLB_TRY(clbi_random_flush(store->file));
     }
     return CLB_OK;

@@ -4,9 +4,9 @@
 #include "base/memory.h"
 #include "reference/reference.h"
 
-clbi_partial *clbi_partial_create(const clbi_pass *pass, clbi_place place)
+clbi_partial *clbi_partial_create(const clbi_sweep *sweep, clbi_place place)
 {
-    const size_t bytes = clbi_grid_bytes(&pass->grid, pass->stage->ninputs);
+    const size_t bytes = clbi_grid_bytes(&sweep->grid, sweep->stage->ninputs);
     clbi_partial *partial = clbi_alloc(1, sizeof *partial + bytes);
     if (partial)
         partial->place = place;
@@ -44,28 +44,28 @@ static void combine(void *left, const void *right, size_t count, clbi_op op, clb
 }
 
 /* Returns the sibling of `partial`, or else leaves `partial` to wait for it. */
-static clbi_partial *meet_sibling(clbi_pass *pass, clbi_partial *partial)
+static clbi_partial *meet_sibling(clbi_sweep *sweep, clbi_partial *partial)
 {
     const clbi_place at = partial->place;
-    clbi_lock_acquire(&pass->lock);
-    clbi_partial **link = &pass->waiting;
+    clbi_lock_acquire(&sweep->lock);
+    clbi_partial **link = &sweep->waiting;
     while (*link && ((*link)->place.tile != at.tile || (*link)->place.level != at.level ||
                      (*link)->place.index != (at.index ^ 1)))
         link = &(*link)->next;
     clbi_partial *sibling = *link;
     partial->next = NULL;
     *link = sibling ? sibling->next : partial;
-    clbi_lock_release(&pass->lock);
+    clbi_lock_release(&sweep->lock);
     return sibling;
 }
 
-static clb_status store_tile(const clbi_pass *pass, const clbi_piece *tile, const void *data)
+static clb_status store_tile(const clbi_sweep *sweep, const clbi_piece *tile, const void *data)
 {
-    const size_t output = pass->stage->ninputs;
-    const clb_dtype from = clbi_grid_dtype(&pass->grid, output);
-    const clb_dtype to = pass->stage->operands[output].dtype;
+    const size_t output = sweep->stage->ninputs;
+    const clb_dtype from = clbi_grid_dtype(&sweep->grid, output);
+    const clb_dtype to = sweep->stage->operands[output].dtype;
     if (from == to)
-        return clbi_store_scatter(clbi_pass_store(pass, output), tile, data);
+        return clbi_store_scatter(clbi_sweep_store(sweep, output), tile, data);
     char *cast = clbi_alloc(clbi_piece_bytes(tile), 1);
     if (!cast)
         return CLB_ERROR_NO_MEMORY;
@@ -73,32 +73,32 @@ static clb_status store_tile(const clbi_pass *pass, const clbi_piece *tile, cons
         const clbi_bits value = clbi_bits_load((const char *)data + i * clb_dtype_size(from), from);
         clbi_bits_store(cast + i * clb_dtype_size(to), to, clbi_reference_cast(value, from, to));
     }
-    const clb_status status = clbi_store_scatter(clbi_pass_store(pass, output), tile, cast);
+    const clb_status status = clbi_store_scatter(clbi_sweep_store(sweep, output), tile, cast);
     clbi_free(cast);
     return status;
 }
 
-clb_status clbi_partial_add(clbi_pass *pass, clbi_partial *partial)
+clb_status clbi_partial_add(clbi_sweep *sweep, clbi_partial *partial)
 {
-    const size_t output = pass->stage->ninputs;
-    const clbi_piece tile = clbi_pass_tile(pass, output, partial->place.tile);
-    const int64_t last_leaf = pass->grid.tile_blocks - 1;
+    const size_t output = sweep->stage->ninputs;
+    const clbi_piece tile = clbi_sweep_tile(sweep, output, partial->place.tile);
+    const int64_t last_leaf = sweep->grid.tile_blocks - 1;
     while (last_leaf >> partial->place.level > 0) {
         /* The last of an odd number has no sibling, and moves up as it is. */
         if ((partial->place.index ^ 1) <= last_leaf >> partial->place.level) {
-            clbi_partial *sibling = meet_sibling(pass, partial);
+            clbi_partial *sibling = meet_sibling(sweep, partial);
             if (!sibling)
                 return CLB_OK;
             clbi_partial *right = partial->place.index % 2 ? partial : sibling;
             partial = right == partial ? sibling : partial;
-            combine(partial->data, right->data, (size_t)tile.count, pass->stage->combine,
-                    clbi_grid_dtype(&pass->grid, output));
+            combine(partial->data, right->data, (size_t)tile.count, sweep->stage->combine,
+                    clbi_grid_dtype(&sweep->grid, output));
             clbi_free(right);
         }
         partial->place.level++;
         partial->place.index /= 2;
     }
-    const clb_status status = store_tile(pass, &tile, partial->data);
+    const clb_status status = store_tile(sweep, &tile, partial->data);
     clbi_free(partial);
     return status;
 }

@@ -6,7 +6,7 @@
 #ifndef CLBI_STREAM_PARTIAL_H
 #define CLBI_STREAM_PARTIAL_H
 
-#include "stream/pass.h"
+#include "stream/sweep.h"
 
 typedef struct clbi_place {
     int64_t tile;
@@ -21,10 +21,10 @@ typedef struct clbi_partial {
 } clbi_partial;
 
 /* Room for one; NULL if memory runs out. */
-clbi_partial *clbi_partial_create(const clbi_pass *pass, clbi_place place);
+clbi_partial *clbi_partial_create(const clbi_sweep *sweep, clbi_place place);
 
-/* Takes over `partial`, and stores its tile if that is now whole. It takes the pass's lock. */
-clb_status clbi_partial_add(clbi_pass *pass, clbi_partial *partial);
+/* Takes over `partial`, and stores its tile if that is now whole. It takes the sweep's lock. */
+clb_status clbi_partial_add(clbi_sweep *sweep, clbi_partial *partial);
 
 void clbi_partial_free_list(clbi_partial *first);
 

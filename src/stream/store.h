@@ -14,7 +14,6 @@ typedef struct clbi_store {
     uint64_t file_offset;
     size_t swap_bytes; /* the size of an element, if the file's byte order is not this machine's */
     bool shared;       /* one file of which each rank writes its own part */
-    bool unsettled;    /* shared, and this rank may not see the others' parts yet */
 } clbi_store;
 
 /* A store with neither memory nor a file yet; NULL if memory runs out. */

@@ -4,7 +4,7 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/versioned.h"
-#include "stream/pass.h"
+#include "stream/sweep.h"
 
 #include <inttypes.h>
 
@@ -118,7 +118,7 @@ static clb_status prepare(clbi_task **out, clbi_backend *backend, const clbi_sta
 static clb_status run(clbi_backend *backend, clbi_task *task, const clbi_binding *operands,
                       const clbi_bits *numbers)
 {
-    return clbi_pass_run((clbi_stream *)backend, (const clbi_stage *)task, operands, numbers);
+    return clbi_sweep_run((clbi_stream *)backend, (const clbi_stage *)task, operands, numbers);
 }
 
 static void discard(clbi_backend *backend, clbi_task *task)
