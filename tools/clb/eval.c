@@ -1,23 +1,24 @@
 /* clb eval: evaluates an expression, and prints or saves its results. */
+#include "eval.h"
+
 #include "commands.h"
 #include "device.h"
-#include "outputs.h"
 #include "report.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
-typedef struct eval_request {
-    word_list words;
-    const char *device;
-    strictness strict;
-    bool check;
-    outputs out;
-} eval_request;
-
-static int check_against_reference(const job *work)
+int check_against_reference(const evaluation *eval)
 {
+    if (!eval->check)
+        return STATUS_DONE;
+    const job *work = &eval->work;
     clb_check_report found = {.struct_size = sizeof found};
     TRY(checked(clb_expr_check(&found, work->expr, work->count, work->args)));
+    if (eval->group.all.rank > 0)
+        return found.mismatches > 0 ? STATUS_MISMATCH : STATUS_DONE;
     if (found.mismatches > 0)
         return FAIL(STATUS_MISMATCH,
                     "check FAILED on %s: %" PRIu64 " of %" PRIu64 " values differ from the "
@@ -33,33 +34,98 @@ static int check_against_reference(const job *work)
     return STATUS_DONE;
 }
 
-static int evaluate(clb_tensor **results, job *work, eval_request *request)
+static int infer_results(evaluation *eval)
 {
-    outputs *out = &request->out;
-    clb_context_options options = {.struct_size = sizeof options};
-    TRY(read_strictness(&options, &request->strict));
-    TRY(outputs_expect(out, clb_expr_result_count(work->expr)));
-    TRY(job_bind(work, request->device, &options));
-    TRY(checked(clb_expr_infer(out->count, results, work->expr, work->count, work->args)));
-    TRY(outputs_open(out, results));
-    release_tensors(out->count, results);
+    const job *work = &eval->work;
+    release_tensors(eval->out.count, eval->results);
+    return checked(
+        clb_expr_infer(eval->out.count, eval->results, work->expr, work->count, work->args));
+}
+
+int open_outputs(evaluation *eval)
+{
+    TRY(infer_results(eval));
+    return outputs_open(&eval->out, eval->results);
+}
+
+static int evaluate_whole(evaluation *eval)
+{
+    job *work = &eval->work;
+    outputs *out = &eval->out;
+    TRY(job_bind(work, eval->selectors.count ? eval->selectors.items[0] : NULL, &eval->options));
+    TRY(infer_results(eval));
+    if (should_stream(eval))
+        return evaluate_streamed(eval);
+    TRY(outputs_open(out, eval->results));
+    release_tensors(out->count, eval->results);
 
     TRY(job_load(work));
-    if (request->check)
-        TRY(check_against_reference(work));
-    TRY(checked(clb_expr_eval(out->count, results, work->expr, work->count, work->args)));
-    return outputs_deliver(out, results);
+    TRY(check_against_reference(eval));
+    const clb_status status =
+        clb_expr_eval(out->count, eval->results, work->expr, work->count, work->args);
+    /* Intermediates may be what does not fit. */
+    if (status == CLB_ERROR_NO_MEMORY && can_stream(eval))
+        return evaluate_streamed(eval);
+    TRY(checked(status));
+    return outputs_deliver(out, eval->results);
+}
+
+/* Such as 65536, 512M, 1.5G or 2GiB. */
+static int parse_size(uint64_t *bytes, const char *text)
+{
+    static const char units[] = "KMGT";
+    char *end;
+    double amount = strtod(text, &end);
+    const bool is_decimal = end == text + strspn(text, "0123456789.");
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        amount *= (double)(UINT64_C(1024) << 10 * (unit - units));
+        end += strcmp(end + 1, "iB") == 0 ? 2 : 1;
+    }
+    end += toupper((unsigned char)*end) == 'B';
+    if (!is_decimal || *end || amount < 1 || amount > 0x1p62)
+        return FAIL(STATUS_USAGE, "--max-memory takes a size such as 512M or 2G, not '%s'", text);
+    *bytes = (uint64_t)amount;
+    return STATUS_DONE;
+}
+
+static int read_request(evaluation *eval)
+{
+    TRY(read_strictness(&eval->options, &eval->strict));
+    if (eval->max_memory)
+        TRY(parse_size(&eval->options.max_memory_bytes, eval->max_memory));
+    TRY(job_parse(&eval->work, &eval->words, true));
+    return outputs_expect(&eval->out, clb_expr_result_count(eval->work.expr));
+}
+
+static int evaluate(evaluation *eval)
+{
+    ranks *group = &eval->group;
+    if (eval->mpi)
+        TRY(ranks_start(group));
+    /* Rank 0 goes first, so that a mistake which all would find is reported once. */
+    TRY(ranks_agree(group, group->all.rank == 0 ? read_request(eval) : STATUS_DONE));
+    TRY(ranks_agree(group, group->all.rank > 0 ? read_request(eval) : STATUS_DONE));
+    const bool streams =
+        eval->mpi || eval->max_memory || eval->stats_path || eval->selectors.count > 1;
+    return streams ? evaluate_streamed(eval) : evaluate_whole(eval);
 }
 
 int eval_command(int argc, char **argv)
 {
-    eval_request request = {0};
+    evaluation eval = {.options.struct_size = sizeof eval.options, .group = ranks_alone()};
     const option_spec options[] = {
-        output_option(&request.out),
-        device_option(&request.device),
+        output_option(&eval.out),
+        {"--device", NULL, "SELECTOR", "the device to use; several share the work",
+         .values = &eval.selectors},
         {"--check", .help = "compare with the reference; exit with 3 on a mismatch",
-         .flag = &request.check},
-        strict_option(&request.strict),
+         .flag = &eval.check},
+        strict_option(&eval.strict),
+        {"--max-memory", NULL, "SIZE", "stream through at most this much of each device",
+         .value = &eval.max_memory},
+        {"--mpi", .help = "share the work among the ranks of mpiexec", .flag = &eval.mpi},
+        {"--stats", NULL, "FILE", "write each device's blocks and peak memory, as JSON",
+         .value = &eval.stats_path},
         {0},
     };
     const command_spec spec = {
@@ -68,25 +134,25 @@ int eval_command(int argc, char **argv)
         "\n"
         "A VALUE is a .npy file, a member of an archive (data.npz:key), a number, or a\n"
         "nested list with an optional dtype: [[1,2],[3,4]] or uint8:[1,2]. An EXPR that\n"
-        "starts with '-' can follow '--'.\n",
+        "starts with '-' can follow '--'. Data that does not fit the device is streamed.\n",
         "  clb eval 'a + b' a='[[1,2,3]]' b='[[4],[5]]' --check\n"
         "  clb eval 'sigmoid(x*w + b)' x=x.npy w=w.npy b=0.5 -o y.npy\n"
-        "  clb eval 'mean(x, 0), std(x, 0)' x=data.npz:images -o mean.npy -o std.npy\n",
+        "  clb eval 'mean(x, 0), std(x, 0)' x=data.npz:images -o mean.npy -o std.npy\n"
+        "  clb eval 'x - mean(x, 0)' x=huge.npy -o y.npy --max-memory 512M\n"
+        "  mpiexec -n 4 clb eval --mpi 'softmax(x, -1)' x=huge.npy -o y.npy\n",
         options,
         1,
         MAX_WORDS,
     };
     int status;
-    if (!parse_command_line(&status, &request.words, &spec, argc, argv))
+    if (!parse_command_line(&status, &eval.words, &spec, argc, argv))
         return status;
 
-    job work;
-    clb_tensor *results[MAX_RESULTS] = {NULL};
-    status = job_parse(&work, &request.words, true);
-    if (status == STATUS_DONE)
-        status = evaluate(results, &work, &request);
-    release_tensors(MAX_RESULTS, results);
-    outputs_release(&request.out);
-    job_release(&work);
+    status = evaluate(&eval);
+    release_tensors(MAX_RESULTS, eval.results);
+    outputs_release(&eval.out);
+    job_release(&eval.work);
+    fleet_release(&eval.devices);
+    ranks_finish(&eval.group);
     return status;
 }
