@@ -91,8 +91,12 @@ static int parse_job(job *work, bindings *given, const word_list *words, bool ne
 {
     for (size_t i = 1; i < words->count; i++)
         TRY(add_binding(given, words->items[i]));
-    TRY(checked(clb_expr_parse_with(&work->expr, words->items[0], given->count,
-                                    (const char *const *)given->names)));
+    if (clb_expr_parse_with(&work->expr, words->items[0], given->count,
+                            (const char *const *)given->names) != CLB_OK)
+        return FAIL(STATUS_FAILED, "%s%s", clb_last_error(),
+                    strstr(clb_last_error(), "unknown name")
+                        ? "\nan operand needs a NAME=VALUE after the expression"
+                        : "");
     for (size_t i = 0; i < given->count; i++)
         if (!has_parameter(work->expr, given->names[i]))
             return FAIL(STATUS_USAGE, "the expression has no parameter %s", given->names[i]);

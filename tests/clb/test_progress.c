@@ -1,0 +1,65 @@
+/* The progress bar shows on a terminal, after a while, and nowhere else. */
+#include "clb/progress.h"
+#include "support/support.h"
+
+#include <pty.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* What reaches `from` when standard error is `to` and work that is `seconds` old runs to its end.
+ */
+static const char *drawn(int from, int to, double seconds)
+{
+    const int saved = dup(STDERR_FILENO);
+    dup2(to, STDERR_FILENO);
+    progress bar = progress_start("work");
+    bar.started -= seconds;
+    bar.next_draw -= seconds;
+    progress_update(&bar, 1, 4);
+    progress_update(&bar, 4, 4);
+    dup2(saved, STDERR_FILENO);
+    close(saved);
+
+    static char text[256];
+    assert_int_equal(write(to, "$", 1), 1);
+    size_t length = 0;
+    while (length + 1 < sizeof text && read(from, text + length, 1) == 1 && text[length] != '$')
+        length++;
+    text[length] = '\0';
+    return text;
+}
+
+static void a_terminal_gets_a_bar_for_long_work_only(void **state)
+{
+    (void)state;
+    int outside;
+    int terminal;
+    if (openpty(&outside, &terminal, NULL, NULL, NULL) != 0)
+        skip();
+    setenv("TERM", "xterm", 1);
+    const char *text = drawn(outside, terminal, 1000);
+    assert_non_null(strstr(text, "\rwork [######------------------]  25%, 30"));
+    assert_non_null(strstr(text, " s left\033[K\r\033[K"));
+    assert_string_equal(drawn(outside, terminal, -1000), "");
+    setenv("TERM", "dumb", 1);
+    assert_string_equal(drawn(outside, terminal, 1000), "");
+}
+
+static void a_pipe_gets_none(void **state)
+{
+    (void)state;
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    setenv("TERM", "xterm", 1);
+    assert_string_equal(drawn(ends[0], ends[1], 1000), "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_terminal_gets_a_bar_for_long_work_only),
+        cmocka_unit_test(a_pipe_gets_none),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,16 @@
+# The fuzz targets, which run.sh builds. In other builds they are only compiled, so that they
+# cannot rot and the linter sees them.
+file(GLOB fuzzers CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/fuzz_*.c)
+if(NOT TARGET clb_parts)
+    return()
+endif()
+foreach(source IN LISTS fuzzers)
+    cmake_path(GET source STEM name)
+    if(CLB_SANITIZE MATCHES "fuzzer-no-link")
+        add_executable(${name} ${source})
+        target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        add_library(${name} OBJECT ${source})
+    endif()
+    target_link_libraries(${name} PRIVATE clb_parts clbroadcast_internal)
+endforeach()
