@@ -30,20 +30,21 @@ static int called(cl_int error, const char *what)
                                : FAIL(STATUS_FAILED, "cannot %s: OpenCL error %d", what, error);
 }
 
-static int fill(const baselines *all, cl_mem buffer, float value)
+static int fill(const baselines *all, cl_mem buffer)
 {
+    const float value = 1.5f;
     return called(clEnqueueFillBuffer(all->queue, buffer, &value, sizeof value, 0, BASELINE_BYTES,
                                       0, NULL, NULL),
                   "fill a buffer");
 }
 
-/* Written at once, since reading pages that were never touched costs nothing. */
-static int make_buffer(cl_mem *out, const baselines *all, cl_context context, float value)
+/* The memory is the library's, which may be faster than the driver's own: huge pages on a CPU. It
+ * is written at once, since reading pages that were never touched costs nothing. */
+static int make_buffer(cl_mem *out, const baselines *all, clb_context *ctx, clb_tensor **owner)
 {
-    cl_int error;
-    *out = clCreateBuffer(context, CL_MEM_READ_WRITE, BASELINE_BYTES, NULL, &error);
-    TRY(called(error, "create a buffer"));
-    return fill(all, *out, value);
+    TRY(checked(clb_tensor_empty(owner, ctx, CLB_UINT8, CLB_DIMS(BASELINE_BYTES))));
+    TRY(checked(clb_opencl_lend_buffer(out, *owner)));
+    return fill(all, *out);
 }
 
 static int set_arguments(cl_kernel kernel, const baselines *all)
@@ -101,10 +102,10 @@ int baselines_open(baselines *all, clb_context *ctx)
     *all = (baselines){.queue = clb_opencl_queue(ctx)};
     clb_device_info device = {.struct_size = sizeof device};
     TRY(checked(clb_context_get_device(&device, ctx)));
-    cl_context context = clb_opencl_context(ctx);
-    TRY(make_buffer(&all->in, all, context, 2.5f));
-    TRY(make_buffer(&all->out, all, context, 0.5f));
-    return make_launches(all, context, device.type == CLB_DEVICE_CPU ? &cpu_walk : &gpu_walk);
+    TRY(make_buffer(&all->in, all, ctx, &all->owners[0]));
+    TRY(make_buffer(&all->out, all, ctx, &all->owners[1]));
+    return make_launches(all, clb_opencl_context(ctx),
+                         device.type == CLB_DEVICE_CPU ? &cpu_walk : &gpu_walk);
 }
 
 void baselines_close(baselines *all)
@@ -114,17 +115,15 @@ void baselines_close(baselines *all)
     for (baseline which = 0; which < BASELINE_COUNT; which++)
         if (all->launches[which].kernel)
             clReleaseKernel(all->launches[which].kernel);
-    if (all->in)
-        clReleaseMemObject(all->in);
-    if (all->out)
-        clReleaseMemObject(all->out);
+    clb_tensor_release(all->owners[0]);
+    clb_tensor_release(all->owners[1]);
     *all = (baselines){0};
 }
 
 int baseline_enqueue(const baselines *all, baseline which)
 {
     if (which == BASELINE_FILL_DRIVER)
-        return fill(all, all->out, 1.5f);
+        return fill(all, all->out);
     if (which == BASELINE_COPY_DRIVER)
         return called(
             clEnqueueCopyBuffer(all->queue, all->in, all->out, 0, 0, BASELINE_BYTES, 0, NULL, NULL),
