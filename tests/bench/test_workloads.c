@@ -1,0 +1,113 @@
+/* The benchmark's workloads are well formed, and its check tells right results from wrong ones. */
+#include "support/support.h"
+
+#include "bench/trial.h"
+#include "clb/report.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Equal sizes stay equal, so the operands still broadcast. */
+static workload shrunk(const workload *row)
+{
+    workload small = *row;
+    for (workload_operand *operand = small.operands; operand->name; operand++)
+        for (int64_t *size = operand->shape; *size; size++)
+            if (*size > 5)
+                *size = 2 + *size % 5;
+    return small;
+}
+
+static check_outcome check(const trial *work, const workload *row, check_extent extent)
+{
+    check_outcome outcome;
+    assert_int_equal(check_result(&outcome, work->result, row, extent), STATUS_DONE);
+    return outcome;
+}
+
+static void run(trial *work, clb_context *ctx, const workload *row)
+{
+    assert_int_equal(trial_open(work, ctx, row), STATUS_DONE);
+    assert_int_equal(trial_run(work), STATUS_DONE);
+}
+
+static void every_workload_runs_and_its_slices_cover_its_result(void **state)
+{
+    for (size_t i = 0; i < workload_count; i++) {
+        const workload row = shrunk(&workloads[i]);
+        trial work;
+        run(&work, *state, &row);
+        const check_outcome outcome = check(&work, &row, CHECK_ALL);
+        assert_int_equal(outcome.checked, clb_tensor_numel(work.result));
+        assert_int_equal(outcome.mismatches, 0);
+        trial_close(&work);
+    }
+}
+
+static void names_pick_one_workload_or_one_set(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < workload_count; i++)
+        for (size_t j = 0; j < workload_count; j++) {
+            assert_true(i == j || strcmp(workloads[i].name, workloads[j].name) != 0);
+            assert_string_not_equal(workloads[i].name, workloads[j].set);
+        }
+}
+
+enum { ROWS = 100, COLUMNS = 8 };
+
+/* The mismatches that the check finds after one element of a row was multiplied by `factor`. */
+static uint64_t found(clb_context *ctx, double tolerance, check_extent extent, size_t spoiled,
+                      float factor)
+{
+    const workload row = {.expression = "a * 3",
+                          .operands = {{"a", CLB_FLOAT32, 0, {ROWS, COLUMNS}}},
+                          .tolerance = tolerance};
+    trial work;
+    run(&work, ctx, &row);
+    float values[ROWS][COLUMNS];
+    assert_ok(clb_tensor_read(values, sizeof values, work.result));
+    values[spoiled][COLUMNS - 1] *= factor;
+    assert_ok(clb_tensor_write(work.result, values, sizeof values));
+    const uint64_t mismatches = check(&work, &row, extent).mismatches;
+    trial_close(&work);
+    return mismatches;
+}
+
+static void the_check_finds_a_planted_wrong_value(void **state)
+{
+    const float last_bit = nextafterf(1, 2);
+    assert_int_equal(found(*state, 0, CHECK_ALL, 50, last_bit), 1);
+    assert_int_equal(found(*state, 1e-5, CHECK_ALL, 50, last_bit), 0);
+    assert_int_equal(found(*state, 1e-5, CHECK_ALL, 50, 1.01f), 1);
+    assert_int_equal(found(*state, 1e-5, CHECK_ALL, 50, NAN), 1);
+}
+
+static void a_sample_holds_the_first_row_and_the_last(void **state)
+{
+    assert_int_equal(found(*state, 0, CHECK_SAMPLE, 0, 2), 1);
+    assert_int_equal(found(*state, 0, CHECK_SAMPLE, ROWS - 1, 2), 1);
+}
+
+static int open_reference(void **state)
+{
+    *state = open_engine(ENGINE_REFERENCE);
+    return 0;
+}
+
+static int close_reference(void **state)
+{
+    clb_context_release(*state);
+    return 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_workload_runs_and_its_slices_cover_its_result),
+        cmocka_unit_test(names_pick_one_workload_or_one_set),
+        cmocka_unit_test(the_check_finds_a_planted_wrong_value),
+        cmocka_unit_test(a_sample_holds_the_first_row_and_the_last),
+    };
+    return cmocka_run_group_tests(tests, open_reference, close_reference);
+}
