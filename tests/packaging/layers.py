@@ -1,0 +1,84 @@
+"""layers.py OBJECT,OBJECT...: each folder of src/ uses only the folders that it may.
+
+Both #include lines and the symbols of the compiled objects count, since a public header would let
+a low folder call a high one without including any of its files.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+SOURCES = Path(os.environ["PROJECT_ROOT"]) / "src"
+
+BELOW_BACKEND = {"base", "shape", "ops", "expr"}
+MAY_USE = {
+    "base": set(),
+    "shape": {"base"},
+    "ops": {"base"},
+    "expr": {"base", "shape", "ops"},
+    "plan": {"base", "shape"},
+    "backend": BELOW_BACKEND,
+    "reference": BELOW_BACKEND | {"backend"},
+    "opencl": BELOW_BACKEND | {"backend", "plan"},
+    "runtime": BELOW_BACKEND | {"backend", "reference", "opencl"},
+    "stream": BELOW_BACKEND | {"backend", "reference", "runtime"},
+    "io": {"base"},
+}
+USE_THE_PUBLIC_API = {"io", "stream"}
+SYSTEM_HEADER = re.compile(r"(sys/.*|windows|unistd|pthread|fcntl|dirent|dlfcn|io|direct)\.h")
+OPENCL_CALL = re.compile(r"cl[A-Z]")
+
+
+def may_use(folder, other):
+    return other == folder or other in MAY_USE[folder]
+
+
+def include_faults():
+    for path in sorted(SOURCES.rglob("*.[ch]")):
+        folder = path.relative_to(SOURCES).parts[0]
+        if folder not in MAY_USE:
+            yield f"src/{folder} has no rule"
+            continue
+        for mark, name in re.findall(r'^\s*#\s*include\s*([<"])([^>"]+)', path.read_text(), re.M):
+            if mark == '"' and not may_use(folder, name.split("/")[0]):
+                yield f"{path} includes {name}"
+            if mark == "<" and folder != "base" and SYSTEM_HEADER.fullmatch(name):
+                yield f"{path} includes {name}, but only src/base may know the operating system"
+
+
+def symbols(objects, kind):
+    """Pairs of an object's path and a symbol's name."""
+    listing = subprocess.check_output(["nm", "-A", "--extern-only", kind, *objects], text=True)
+    return [(line.rpartition(":")[0], line.split()[-1]) for line in listing.splitlines()]
+
+
+def folder_of(object_path):
+    if Path(object_path).stem == "embedded.c":
+        return "opencl"
+    return object_path.rpartition("/src/")[2].split("/")[0]
+
+
+def symbol_faults(objects):
+    home = {name: folder_of(path) for path, name in symbols(objects, "--defined-only")}
+    for name in home:
+        if not name.startswith(("clb_", "clbi_")):
+            yield f"{name} could clash with a name in a program that links the static library"
+    for path, name in symbols(objects, "--undefined-only"):
+        folder = folder_of(path)
+        other = "opencl" if OPENCL_CALL.match(name) else home.get(name, folder)
+        is_public = name.startswith("clb_") and folder in USE_THE_PUBLIC_API
+        if not may_use(folder, other) and not is_public:
+            yield f"src/{folder}/{Path(path).stem} uses {name}, of src/{other}"
+
+
+def main():
+    objects = sys.argv[1].split(",")
+    faults = [*include_faults(), *symbol_faults(objects)]
+    print("\n".join(faults) or f"{len(objects)} objects keep to their layers")
+    return bool(faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
