@@ -190,24 +190,6 @@ static void random_layouts_match_the_reference(void **state)
     }
 }
 
-static int open_cpu_loops(void **state)
-{
-    *state = open_engine(ENGINE_CPU_LOOPS);
-    return 0;
-}
-
-static int open_gpu_loops(void **state)
-{
-    *state = open_engine(ENGINE_GPU_LOOPS);
-    return 0;
-}
-
-static int close_context(void **state)
-{
-    clb_context_release(*state);
-    return 0;
-}
-
 /* An argument of "cpu" or "gpu" runs that family alone. */
 int main(int argc, char **argv)
 {
@@ -220,8 +202,8 @@ int main(int argc, char **argv)
     };
     int failed = 0;
     if (argc < 2 || strcmp(argv[1], "gpu") != 0)
-        failed += cmocka_run_group_tests_name("CPU-shaped", tests, open_cpu_loops, close_context);
+        failed += run_on_engine(tests, ENGINE_CPU_LOOPS);
     if (argc < 2 || strcmp(argv[1], "cpu") != 0)
-        failed += cmocka_run_group_tests_name("GPU-shaped", tests, open_gpu_loops, close_context);
+        failed += run_on_engine(tests, ENGINE_GPU_LOOPS);
     return failed != 0;
 }

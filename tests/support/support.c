@@ -70,11 +70,11 @@ static int tear_down(void **state)
     return 0;
 }
 
-int run_on_engines(const struct CMUnitTest *tests, size_t count)
+int run_on_engines(const struct CMUnitTest *tests, size_t count, engine first, engine end)
 {
     static const char *const names[] = {"reference", "CPU-shaped loops", "GPU-shaped loops"};
     int failed = 0;
-    for (current_engine = 0; current_engine < ENGINE_COUNT; current_engine++) {
+    for (current_engine = first; current_engine < end; current_engine++) {
         print_message("On the %s:\n", names[current_engine]);
         failed += _cmocka_run_group_tests(names[current_engine], tests, count, set_up, tear_down);
     }

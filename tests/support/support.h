@@ -36,8 +36,11 @@ typedef enum engine { ENGINE_REFERENCE, ENGINE_CPU_LOOPS, ENGINE_GPU_LOOPS, ENGI
 clb_context *open_engine(engine which);
 
 /* Runs the tests once on each engine, with its context as *state, and fails if a tensor leaks. */
-#define run_on_every_engine(tests) run_on_engines(tests, sizeof(tests) / sizeof *(tests))
-int run_on_engines(const struct CMUnitTest *tests, size_t count);
+#define run_on_every_engine(tests)                                                                 \
+    run_on_engines(tests, sizeof(tests) / sizeof *(tests), 0, ENGINE_COUNT)
+#define run_on_engine(tests, one)                                                                  \
+    run_on_engines(tests, sizeof(tests) / sizeof *(tests), one, (one) + 1)
+int run_on_engines(const struct CMUnitTest *tests, size_t count, engine first, engine end);
 
 /* tensor_of(ctx, CLB_INT32, CLB_DIMS(2), VALUES(1, 2)) */
 clb_tensor *tensor_of(clb_context *ctx, clb_dtype dtype, size_t ndim, const int64_t *shape,

@@ -1,0 +1,214 @@
+/* The planner against naive indexing, and the classes that it sorts layouts into. */
+#include "support/support.h"
+
+#include "plan/plan.h"
+
+#include <stdlib.h>
+
+static const clbi_target cpu = {.cpu_loops = true, .compute_units = 4, .max_group_size = 4096};
+static const clbi_target gpu = {
+    .compute_units = 80, .max_group_size = 1024, .local_memory_bytes = 32768};
+
+static clbi_plan plan;
+
+/* Two inputs and an output of float32. */
+static void make_plan(const clbi_target *target, int rank, const int64_t *size, clbi_dims reduced,
+                      const int64_t *a, const int64_t *b, const int64_t *out)
+{
+    const clbi_plan_operand operands[] = {
+        {a, 4, false, true}, {b, 4, false, true}, {out, 4, false, true}};
+    const clbi_problem problem = {rank, size, reduced != 0, reduced, 4, 2, 1, operands};
+    clbi_plan_make(&plan, &problem, target);
+}
+
+static uint64_t multiply_high(uint64_t a, uint64_t b)
+{
+    const uint64_t low = (a & UINT32_MAX) * (b & UINT32_MAX);
+    const uint64_t cross = (a >> 32) * (b & UINT32_MAX) + (low >> 32);
+    const uint64_t other = (a & UINT32_MAX) * (b >> 32) + (cross & UINT32_MAX);
+    return (a >> 32) * (b >> 32) + (cross >> 32) + (other >> 32);
+}
+
+/* As `divide` in kernels/loops/metadata.cl does it. */
+static uint64_t divide(uint64_t n, uint64_t divisor, int bits)
+{
+    const clbi_divider divider = clbi_divider_make(divisor, bits);
+    if (bits == 64)
+        return (multiply_high(n, divider.magic) + n) >> divider.shift;
+    return (uint32_t)((n * (uint32_t)divider.magic >> 32) + n) >> divider.shift;
+}
+
+static void dividers_are_exact(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    for (int bits = 32; bits <= 64; bits += 32) {
+        const uint64_t largest = (UINT64_C(1) << (bits - 1)) - 1;
+        for (uint64_t i = 1; i < 20000; i++) {
+            const uint64_t d =
+                i < 2000 ? i
+                         : 1 + ((random_next(&seed) & largest) >> random_below(&seed, bits - 1));
+            const uint64_t top = largest / d * d;
+            const uint64_t numerators[] = {0,
+                                           d - 1,
+                                           d & largest,
+                                           largest,
+                                           top,
+                                           (top - 1) & largest,
+                                           random_next(&seed) & largest};
+            for (size_t k = 0; k < sizeof numerators / sizeof *numerators; k++)
+                assert_int_equal(divide(numerators[k], d, bits), numerators[k] / d);
+        }
+    }
+}
+
+enum { RANK = 3, MOST_POINTS = 27 };
+
+static int compare_points(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* Each point's three offsets as one number, sorted: a plan may visit the points in any order. */
+static int64_t list_points(int64_t *points, int rank, const int64_t *size, const int64_t *a,
+                           const int64_t *b, const int64_t *out)
+{
+    int64_t count = 1;
+    for (int d = 0; d < rank; d++)
+        count *= size[d];
+    assert_true(count <= MOST_POINTS);
+    for (int64_t i = 0; i < count; i++) {
+        points[i] = 0;
+        int64_t rest = i;
+        for (int d = 0; d < rank; rest /= size[d++])
+            points[i] += rest % size[d] * (a[d] * 1000000 + b[d] * 1000 + out[d]);
+    }
+    qsort(points, (size_t)count, sizeof *points, compare_points);
+    return count;
+}
+
+static void compare_with_naive(const clbi_target *target, const int64_t *size, clbi_dims reduced,
+                               const int64_t *a, const int64_t *b)
+{
+    int64_t out[RANK];
+    for (int64_t d = RANK - 1, stride = 1; d >= 0; d--) {
+        out[d] = clbi_dims_has(reduced, (int)d) ? 0 : stride;
+        stride *= out[d] ? size[d] : 1;
+    }
+    make_plan(target, RANK, size, reduced, a, b, out);
+    if (plan.work.extent[0])
+        plan.size[plan.form.lane_dim] = plan.work.extent[0];
+    for (int d = plan.form.kept; d < plan.form.rank; d++)
+        assert_int_equal(plan.stride[2][d], 0);
+
+    int64_t naive[MOST_POINTS];
+    int64_t planned[MOST_POINTS];
+    const int64_t count = list_points(naive, RANK, size, a, b, out);
+    assert_int_equal(list_points(planned, plan.form.rank, plan.size, plan.stride[0], plan.stride[1],
+                                 plan.stride[2]),
+                     count);
+    assert_memory_equal(planned, naive, (size_t)count * sizeof *naive);
+}
+
+/* Every shape up to (3, 3, 3), every stride of one input from a set, every way for the other input
+ * to broadcast, and every set of reduced dimensions. */
+static void plans_reach_the_offsets_that_naive_indexing_does(void **state)
+{
+    (void)state;
+    static const int64_t strides[] = {-1, 0, 1, 2, 3, 6, 9};
+    for (int shape = 0; shape < 27; shape++) {
+        const int64_t size[] = {1 + shape / 9, 1 + shape / 3 % 3, 1 + shape % 3};
+        for (int s = 0; s < 7 * 7 * 7; s++) {
+            const int64_t a[] = {strides[s / 49], strides[s / 7 % 7], strides[s % 7]};
+            for (clbi_dims sets = 0; sets < 64; sets++) {
+                const int64_t b[] = {sets & 8 ? size[1] * size[2] : 0, sets & 16 ? size[2] : 0,
+                                     (sets & 32) != 0};
+                compare_with_naive(&cpu, size, sets & 7, a, b);
+                compare_with_naive(&gpu, size, sets & 7, a, b);
+            }
+        }
+    }
+}
+
+#define LIST(...) ((const int64_t[]){__VA_ARGS__})
+
+static void dense_dimensions_merge(void **state)
+{
+    (void)state;
+    const int64_t *dense = LIST(196608, 65536, 256, 1);
+    make_plan(&cpu, 4, LIST(64, 3, 256, 256), 0, dense, dense, dense);
+    assert_int_equal(plan.form.rank, 1);
+    make_plan(&cpu, 4, LIST(64, 3, 256, 256), 0, dense, LIST(0, 1, 0, 0), dense);
+    assert_int_equal(plan.form.rank, 3);
+    assert_int_equal(plan.size[0], 65536);
+    assert_int_equal(plan.form.operands[1].step, 0);
+}
+
+static void short_rows_fold_into_runs(void **state)
+{
+    (void)state;
+    make_plan(&cpu, 2, LIST(100000, 3), 0, LIST(3, 1), LIST(0, 1), LIST(3, 1));
+    assert_int_equal(plan.form.folded, 1);
+    assert_int_equal(plan.form.operands[0].route, CLBI_ROUTE_DIRECT);
+    assert_int_equal(plan.form.operands[1].route, CLBI_ROUTE_STAGED);
+}
+
+static void transposed_inputs_get_tiles(void **state)
+{
+    (void)state;
+    make_plan(&cpu, 2, LIST(500, 500), 0, LIST(500, 1), LIST(1, 500), LIST(500, 1));
+    assert_int_equal(plan.form.loop, CLBI_LOOP_CPU_TILES);
+    make_plan(&gpu, 2, LIST(500, 500), 0, LIST(500, 1), LIST(1, 500), LIST(500, 1));
+    assert_int_equal(plan.form.loop, CLBI_LOOP_GPU_TILES);
+    assert_int_equal(plan.form.operands[1].route, CLBI_ROUTE_STAGED);
+}
+
+static void only_rows_that_stay_aligned_get_aligned_accesses(void **state)
+{
+    (void)state;
+    make_plan(&gpu, 2, LIST(9, 64), 0, LIST(68, 1), LIST(66, 1), LIST(64, 1));
+    assert_true(plan.form.operands[0].aligned);
+    assert_false(plan.form.operands[1].aligned);
+}
+
+static void indices_widen_when_a_count_or_an_offset_needs_it(void **state)
+{
+    (void)state;
+    make_plan(&gpu, 1, LIST(1 << 30), 0, LIST(1), LIST(1), LIST(1));
+    assert_false(plan.form.wide);
+    make_plan(&gpu, 1, LIST(1 << 30), 0, LIST(1), LIST(-2), LIST(1));
+    assert_true(plan.form.wide);
+    make_plan(&gpu, 2, LIST(1 << 16, 1 << 16), 3, LIST(1, 0), LIST(0, 1), LIST(0, 0));
+    assert_true(plan.form.wide);
+}
+
+/* Inner, outer, mixed and full. */
+static void every_kind_of_reduction_fills_the_device(void **state)
+{
+    (void)state;
+    static const clbi_dims kinds[] = {6, 3, 5, 7};
+    static const int64_t outputs[][3] = {{1, 0, 0}, {0, 0, 1}, {0, 1, 0}, {0, 0, 0}};
+    const int64_t *dense = LIST(1 << 22, 1 << 10, 1);
+    for (int i = 0; i < 4; i++) {
+        make_plan(&cpu, 3, LIST(2, 1 << 12, 1 << 10), kinds[i], dense, dense, outputs[i]);
+        assert_true(plan.groups >= cpu.compute_units);
+        make_plan(&gpu, 3, LIST(2, 1 << 12, 1 << 10), kinds[i], dense, dense, outputs[i]);
+        assert_true(plan.groups >= gpu.compute_units);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(dividers_are_exact),
+        cmocka_unit_test(plans_reach_the_offsets_that_naive_indexing_does),
+        cmocka_unit_test(dense_dimensions_merge),
+        cmocka_unit_test(short_rows_fold_into_runs),
+        cmocka_unit_test(transposed_inputs_get_tiles),
+        cmocka_unit_test(only_rows_that_stay_aligned_get_aligned_accesses),
+        cmocka_unit_test(indices_widen_when_a_count_or_an_offset_needs_it),
+        cmocka_unit_test(every_kind_of_reduction_fills_the_device),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
