@@ -32,7 +32,7 @@ typedef struct {
     ulong number[NUMBERS];
     schedule work;
     long size[RANK];
-    long stride[OPERANDS][RANK];
+    long stride[OPERANDS * RANK]; /* flat, because Rusticl miscounts the size of nested arrays */
 #if DIVIDERS
     ulong magic[RANK];
     long shift[RANK];
@@ -40,7 +40,7 @@ typedef struct {
 } metadata;
 
 #define SIZE(d) ((index)m->size[d])
-#define STRIDE(k, d) ((index)m->stride[k][d])
+#define STRIDE(k, d) ((index)m->stride[(k) * RANK + (d)])
 #define WORK(member) ((index)m->work.member)
 
 /* An operand's stride in dimension d, which may be compiled in as its step. */
