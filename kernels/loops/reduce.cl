@@ -18,15 +18,12 @@ typedef struct {
 #endif
 } total;
 
-INLINE total total_start(void)
-{
-    total t;
-    t.value = NOTHING;
+/* A macro, because Oclgrind cannot run an inlined function that returns a struct. */
 #if COMPENSATED
-    t.lost = NOTHING;
+#define total_start() ((total){NOTHING, NOTHING})
+#else
+#define total_start() ((total){NOTHING})
 #endif
-    return t;
-}
 
 INLINE void total_add(total *t, partial x)
 {
