@@ -146,7 +146,6 @@ INLINE T OP(gelu)(T x)
 //! erf: float32
 INLINE T OP(erf)(T x)
 {
-    x = OP(limited)(x, -4, 4);
     const T s = x * x;
     T p = MUL_ADD(1.7511654e-06f, s, 0.00028560602f);
     p = MUL_ADD(p, s, 0.004390836f);
@@ -158,8 +157,7 @@ INLINE T OP(erf)(T x)
     q = MUL_ADD(q, s, 0.12062927f);
     q = MUL_ADD(q, s, 0.51657885f);
     q = MUL_ADD(q, s, 1);
-    /* Past the fitted range the quotient overshoots 1, so the result is exact on any device. */
-    return OP(limited)(x * p / q, -1, 1);
+    return OP(limited)(s > 15 ? x : x * p / q, -1, 1);
 }
 
 //! erfc: float32

@@ -2,12 +2,12 @@
 #ifndef CLBI_RUNTIME_SELFTEST_H
 #define CLBI_RUNTIME_SELFTEST_H
 
-#include "ops/op.h"
+#include "expr/fuse.h"
 #include <clbroadcast/expr.h>
 
 enum {
     CLBI_SELFTEST_OPERANDS = 4, /* a, b and c in the dtype under test, and the bool m */
-    CLBI_SELFTEST_BATCH = 40    /* calls in one kernel: compiling costs more than running */
+    CLBI_SELFTEST_BATCH = CLBI_MAX_STAGE_OUTPUTS /* a full kernel: compiling takes the time */
 };
 
 typedef struct clbi_selftest_call {
