@@ -1,0 +1,76 @@
+#!/bin/sh
+# compile.sh intel|amd|nvidia KERNEL.cl: compiles one kernel offline, and reads its assembly.
+# write_kernels.c says what the kernel's name promises. The outputs go into a folder beside it.
+set -eu
+vendor=$1
+kernel=$2
+name=$(basename "$kernel" .cl)
+out=${kernel%.cl}.$vendor
+rm -rf "$out"
+mkdir "$out"
+
+fail() {
+    echo "FAILED  $vendor $name: $*; see $out"
+    exit 1
+}
+
+compile() {
+    "$@" >>"$out/log" 2>&1 || fail "$(grep -m 3 -i error "$out/log" || true)"
+}
+
+# Each sets what a 128-bit load, a 128-bit store and a kernel without spills look like in $out/asm.
+intel() {
+    device=dg2
+    ! grep -q '^#define USES_FLOAT64' "$kernel" || device=pvc # dg2 has no float64
+    compile env IGC_ShaderDumpEnable=1 IGC_DumpToCustomDir="$out/dump" \
+        ocloc compile -file "$kernel" -device $device -options '-cl-std=CL1.2 -w' -out_dir "$out"
+    cat "$out"/dump/*.asm >"$out/asm"
+    rm -r "$out/dump"
+    load='read with xyzw|load\.ugm\.d(32x4|64x2)\.a'
+    store='write with xyzw|store\.ugm\.d(32x4|64x2)\.a'
+    spill='^//\.(spill|private memory) size [1-9]'
+}
+
+amd() {
+    compile clang-15 -x cl -cl-std=CL1.2 -w -O3 -S -target amdgcn-amd-amdhsa -mcpu=gfx90a \
+        --rocm-device-lib-path="$(dirname "$(dpkg -L rocm-device-libs | grep '/ocml\.bc$')")" \
+        "$kernel" -o "$out/asm"
+    load=global_load_dwordx4
+    store=global_store_dwordx4
+    spill='ScratchSize: [1-9]'
+}
+
+nvidia() {
+    compile clang-15 -x cl -cl-std=CL1.2 -w -O3 -S -target nvptx64--nvidiacl -march=sm_80 \
+        -Xclang -mlink-builtin-bitcode -Xclang /usr/lib/clc/nvptx64--nvidiacl.bc \
+        "$kernel" -o "$out/kernel.ptx"
+    compile ptxas -v -arch=sm_90 "$out/kernel.ptx" -o "$out/kernel.cubin"
+    cat "$out/kernel.ptx" "$out/log" >"$out/asm"
+    load='ld\.global(\.nc)?\.(v4\..32|v2\..64)'
+    store='st\.global\.(v4\..32|v2\..64)'
+    spill=' [1-9][0-9]* bytes (stack frame|spill)'
+    # LLVM 15 makes no PTX access of more than four elements, however the source spells it.
+    if grep -Eq '^#define LANES (8|16)' "$kernel"; then
+        load='ld\.global(\.nc)?\.v4\.'
+        store='st\.global\.v4\.'
+    fi
+}
+
+case $vendor in
+intel) intel ;;
+amd) amd ;;
+nvidia) nvidia ;;
+*) fail "there is no such vendor" ;;
+esac
+
+case $name in
+wide-*)
+    grep -Eq "$load" "$out/asm" || fail "no 128-bit load"
+    # A sum along rows writes one element for each work-group.
+    grep -q '^#define LANE_DIM [1-9]' "$kernel" || grep -Eq "$store" "$out/asm" ||
+        fail "no 128-bit store"
+    ;;
+esac
+case $name in
+wide-* | lean-*) ! grep -E -m 1 "$spill" "$out/asm" || fail "it spills registers" ;;
+esac

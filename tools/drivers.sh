@@ -1,0 +1,95 @@
+#!/bin/sh
+# tools/drivers.sh [DRIVER...]: installs OpenCL drivers that need no GPU, and runs the conformance
+# tests on each, in both families of loop. The drivers, all of them by default:
+#
+#     pocl       PoCL, from Debian
+#     oclgrind   a simulator that finds races, and accesses out of bounds or misaligned
+#     rusticl    Mesa on the CPU, posing as a GPU without float64
+#     pocl7      PoCL 7, from conda-forge
+#     intel      Intel's CPU runtime, from conda-forge
+set -eu
+root=$(cd "$(dirname "$0")/.." && pwd)
+. "$root/tools/setup.sh"
+
+# Installs the driver, and sets $library to its ICD and $selector to a part of its name.
+install_driver() {
+    selector=$1
+    case $1 in
+    pocl) library=$(cat /etc/OpenCL/vendors/pocl.icd) ;;
+    oclgrind)
+        need_packages oclgrind
+        library=/usr/lib/oclgrind/liboclgrind-rt-icd.so
+        ;;
+    rusticl)
+        need_packages mesa-opencl-icd
+        library=$(cat /etc/OpenCL/vendors/rusticl.icd)
+        ;;
+    pocl7)
+        need_conda pocl7 pocl-cpu=7
+        library=$(cat "$environment/etc/OpenCL/vendors/pocl.icd")
+        selector=pocl
+        ;;
+    intel)
+        need_conda intel intel-opencl-rt
+        library=$environment/lib/intel-ocl-cpu/libintelocl.so
+        ;;
+    *)
+        say "there is no driver '$1'; choose from pocl oclgrind rusticl pocl7 intel"
+        exit 2
+        ;;
+    esac
+}
+
+# on_driver PROGRAM ARGS...: runs a program that can see no other driver.
+on_driver() {
+    case $driver in
+    oclgrind)
+        # Oclgrind exits with 0 whatever it finds, and its optimiser crashes on good code.
+        rm -f "$work/findings"
+        set -- env OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 OCLGRIND_UNINITIALIZED=1 \
+            OCLGRIND_CHECK_API=1 OCLGRIND_MAX_WGSIZE=256 OCLGRIND_BUILD_OPTIONS=-cl-opt-disable \
+            OCLGRIND_LOG="$work/findings" "$@"
+        ;;
+    rusticl) set -- env RUSTICL_ENABLE=llvmpipe RUSTICL_DEVICE_TYPE=gpu "$@" ;;
+    esac
+    OCL_ICD_VENDORS=$work/vendors/ CLB_DEVICE=$selector \
+        "$root/tests/support/sandbox.sh" "$sandbox" "$@" || return 1
+    if [ -s "$work/findings" ]; then
+        head -n 60 "$work/findings"
+        return 1
+    fi
+}
+
+test_driver() {
+    install_driver "$driver"
+    work=$folder/drivers/$driver
+    mkdir -p "$work/vendors"
+    echo "$library" >"$work/vendors/$driver.icd"
+    sandbox=$work
+    [ "$driver" != pocl ] || sandbox=$folder/sandbox # CTest has compiled the same kernels there
+
+    echo "== $driver"
+    on_driver "$folder/clb" select "$selector"
+    for program in $programs; do
+        if on_driver "$folder/tests/$program" >"$work/$program.log" 2>&1; then
+            echo "passed  $program ($(grep -c '^\[  SKIPPED \] [a-z_]*$' "$work/$program.log" || true) skipped)"
+        else
+            tail -n 80 "$work/$program.log"
+            echo "FAILED  $program; see $work/$program.log"
+            failed="$failed $driver:$program"
+        fi
+    done
+}
+
+programs="loops_layouts runtime_selftest"
+failed=
+need_test_packages
+build release
+[ $# -gt 0 ] || set -- pocl oclgrind rusticl pocl7 intel
+for driver; do
+    test_driver
+done
+if [ -n "$failed" ]; then
+    say "failed:$failed"
+    exit 1
+fi
