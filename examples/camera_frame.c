@@ -37,8 +37,8 @@ static clb_status check_on_host(const clb_tensor *batch)
     int wrong = 0;
     for (int c = 0; c < 3; c++) {
         for (int i = 0; i < CROP * CROP; i++) {
-            const float level = pixels[TOP + i / CROP][(LEFT + i % CROP) * 3 + (2 - c)];
-            const float expected = (level / 255 - means[c]) / deviations[c];
+            const uint8_t level = pixels[TOP + i / CROP][(LEFT + i % CROP) * 3 + (2 - c)];
+            const float expected = ((float)level / 255 - means[c]) / deviations[c];
             for (int n = 0; n < SLOTS; n++)
                 wrong += !(fabsf(values[n][c][i] - (n == SLOT ? expected : 0)) < 1e-5F);
         }

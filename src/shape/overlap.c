@@ -65,7 +65,7 @@ static void simplify(knapsack *sack)
         term next = sack->terms[i];
         const term last = count ? sack->terms[count - 1] : (term){0};
         next.reach = last.reach + next.weight * next.bound;
-        if (count && next.weight % last.weight == 0 &&
+        if (last.weight > 0 && next.weight % last.weight == 0 &&
             next.weight / last.weight <= last.bound + 1) {
             next.bound = last.bound + next.bound * (next.weight / last.weight);
             next.weight = last.weight;

@@ -222,7 +222,8 @@ static void pytorch_spellings_are_accepted(void **state)
           "(int64 (int32 (float16 (float32 a))))");
     means("uint8(a), a.bool()", "(uint8 a), (bool a)");
     means("add(a, b, alpha=2), a.sub(b, alpha=c), a.sub(b, alpha=1)",
-          "(addcmul a b True 2), (addcmul a b True (neg c)), (sub a b)");
+          "(addcmul a b True 2), (addcmul a b (neg c) True), (sub a b)");
+    means("add(a, b, alpha=0.5)", "(addcmul a b 0.5f True)");
     means("div(a, b, rounding_mode='trunc'), div(a, b, rounding_mode=\"floor\")",
           "(trunc_divide a b), (floor_divide a b)");
     means("gelu(a, approximate='tanh'), gelu(a, approximate='none')", "(gelu_tanh a), (gelu a)");

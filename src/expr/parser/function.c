@@ -112,16 +112,19 @@ static clb_status identity(clbi_term *out, const clbi_call *call)
 }
 
 /* With an alpha it is one addcmul, so that the product is not rounded to the dtype of `other`
- * alone. True is the 1 that promotes nothing. */
+ * alone. Its `value` takes the tensors' dtype, which suits an integer but would truncate a float;
+ * any other alpha is therefore a factor. True is the 1 that promotes nothing. */
 static clb_status scaled_sum(clbi_term *out, const clbi_call *call)
 {
     const clbi_term *alpha = &call->arguments[2];
     if (!clbi_term_is_given(alpha) || is_integer(alpha, 1))
         return clbi_build_op(out, call);
-    clbi_term operands[] = {call->arguments[0], call->arguments[1],
-                            literal(call, clb_operand_bool(true)), *alpha};
+    const clbi_term one = literal(call, clb_operand_bool(true));
+    clbi_term operands[] = {call->arguments[0], call->arguments[1], one, one};
+    clbi_term *scale = &operands[alpha->number.kind == CLB_OPERAND_INT ? 3 : 2];
+    *scale = *alpha;
     if (call->function->code == CLB_OP_SUB)
-        CLB_TRY(clbi_term_negate(&operands[3], call->parser, alpha));
+        CLB_TRY(clbi_term_negate(scale, call->parser, alpha));
     return clbi_node_emit_op(out, call->parser, CLB_OP_ADDCMUL, operands);
 }
 
