@@ -3,6 +3,7 @@
 import argparse
 import multiprocessing
 import os
+import resource
 import signal
 import statistics
 import sys
@@ -19,10 +20,18 @@ MIN_SAMPLES = 3
 TURN_SECONDS = 0.015
 # A call this slow gets one sample a turn, or the slowest engines would take most of the run.
 SLOW_SECONDS = 0.05
+# The heap takes several calls to stop growing, and until then a call mostly measures page faults.
+# A workload may have this many such calls run again.
+RETRIES = 20
+FEW_FAULTS = 8
 
 
 class PeerError(Exception):
     """An engine could not do what it was asked to."""
+
+
+def page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
 class Runner:
@@ -38,17 +47,22 @@ class Runner:
     def load(self, row: dict[str, Any], paths: list[Path]) -> None:
         self.args = [self.engine.upload(np.load(path)) for path in paths]
         self.function = self.engine.prepare(row)
-        self.sample()  # compiles
+        self.retries = RETRIES
 
     def sample(self) -> float:
-        start = time.perf_counter()
-        self.result = None
-        self.result = self.function(*self.args)
-        self.engine.wait(self.result)
-        return time.perf_counter() - start
+        while True:
+            faults = page_faults()
+            start = time.perf_counter()
+            self.result = None
+            self.result = self.function(*self.args)
+            self.engine.wait(self.result)
+            seconds = time.perf_counter() - start
+            if page_faults() - faults <= FEW_FAULTS or self.retries == 0:
+                return seconds
+            self.retries -= 1
 
     def take_turn(self) -> float:
-        warm_up = self.sample()
+        warm_up = self.sample()  # the first one also compiles
         end = time.perf_counter() + TURN_SECONDS
         samples = [self.sample()]
         while min(warm_up, samples[0]) < SLOW_SECONDS and (
