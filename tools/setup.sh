@@ -52,7 +52,7 @@ need_build_packages() {
 
 need_test_packages() {
     need_build_packages g++ git libcmocka-dev libclblast-dev libmpich-dev mpich python3 \
-        python3-numpy libdlpack-dev
+        python3-numpy libdlpack-dev locales
 }
 
 # build PRESET [OPTION...]: brings build/PRESET up to date. The options are CMake's.

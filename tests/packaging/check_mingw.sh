@@ -18,6 +18,6 @@ x86_64-w64-mingw32-dlltool -d "$sdk/OpenCL.def" -l "$sdk/libOpenCL.a"
 
 build mingw -DOpenCL_INCLUDE_DIR="$sdk" -DOpenCL_LIBRARY="$sdk/libOpenCL.a"
 x86_64-w64-mingw32-objdump -p "$root/build/mingw/libclbroadcast.dll" |
-    sed -n '/Ordinal\/Name Pointer\] Table/,/^$/s/^[[:space:]]*\[.*\] //p' | LC_ALL=C sort |
+    sed -n '/Ordinal\/Name Pointer\] Table/,/^$/s/^[[:space:]]*\[[ 0-9]*\] //p' | LC_ALL=C sort |
     diff -u "$root/tests/packaging/exported_symbols.txt" -
 echo "libclbroadcast.dll links, and exports the listed symbols"
