@@ -11,6 +11,10 @@ typedef struct {
 #define VALUE_MEMBER(k, T, route, step, aligned) VECTOR(T) x##k;
 typedef struct {
     INPUTS(VALUE_MEMBER) RESULTS(VALUE_MEMBER)
+#ifdef SWEEPS /* see cpu_sweeps.cl */
+    int sweep;
+    VECTOR(ACCUMULATOR) term, carried;
+#endif
 } values;
 
 #define LANE_NUMBER(lane, component, a, b) lane
@@ -109,6 +113,13 @@ INPUTS(DEFINE_LOADS)
 #endif
 #ifndef STORE_OR_STREAM
 #define STORE_OR_STREAM(T, p, x, stream) WRITE(__global, T, p, x);
+#endif
+
+/* OpenCL's own `prefetch` does nothing on the CPU drivers. */
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(p) __builtin_prefetch((const void *)(size_t)(p), 0, 2)
+#else
+#define PREFETCH(p) (void)0
 #endif
 
 /* These write along dimension 0. With `stream`, the address must be aligned for the vector. */

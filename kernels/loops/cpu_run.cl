@@ -3,8 +3,18 @@
 /* Where each staged input has its copy of the run. */
 #define STAGED_MEMBER(k, T, route, step, aligned) const T *p##k;
 typedef struct {
-    INPUTS(STAGED_MEMBER) char unused;
+    INPUTS(STAGED_MEMBER)
+    const void *carried; /* see cpu_sweeps.cl */
 } staged_inputs;
+
+#ifdef SWEEPS
+#define LOAD_CARRIED                                                                               \
+    v.sweep = SWEEPS;                                                                              \
+    if (CARRIED_SWEEP < SWEEPS)                                                                    \
+        v.carried = READ(__private, ACCUMULATOR, (const ACCUMULATOR *)staged->carried + i);
+#else
+#define LOAD_CARRIED
+#endif
 
 #define ON_CACHE_LINE __attribute__((aligned(64)))
 
@@ -69,6 +79,7 @@ INLINE void run(const operands *o, const metadata *m, const index *offset,
         } else {
             INPUTS(LOAD_VARYING)
         }
+        LOAD_CARRIED
         compute(&v, m);
         OUTPUTS(KEEP_END)
     }
@@ -76,6 +87,7 @@ INLINE void run(const operands *o, const metadata *m, const index *offset,
     const bool stream = WORK(stream);
     for (index i = first; i < last; i += LANES) {
         INPUTS(LOAD_VARYING)
+        LOAD_CARRIED
         compute(&v, m);
         OUTPUTS(STORE_BODY)
     }

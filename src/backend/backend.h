@@ -75,6 +75,9 @@ typedef struct clbi_backend_calls {
     clb_status (*write_idle)(clbi_backend *backend, clbi_buffer *buffer, size_t at,
                              const void *data, size_t bytes);
 
+    /* Whether it would run this chain as one stage. NULL if it never would. It takes no lock. */
+    bool (*accepts_chain)(void *backend, const clbi_stage *stage);
+
     /* `stage` outlives the task. */
     clb_status (*prepare)(clbi_task **out, clbi_backend *backend, const clbi_stage *stage);
     clb_status (*run)(clbi_backend *backend, clbi_task *task, const clbi_binding *operands,

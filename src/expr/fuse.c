@@ -183,13 +183,9 @@ static clb_status append_pass(clbi_fuser *fuser)
     clbi_program *program = fuser->program;
     CLB_TRY(CLBI_RESERVE(program->passes, program->pass_capacity, program->npasses + 1));
     const size_t noperands = fuser->stage.ninputs + fuser->stage.noutputs;
-    for (size_t i = 0; i < noperands; i++)
-        if (fuser->slots[i] != CLBI_NO_SLOT)
-            program->slots[fuser->slots[i]].last_pass = program->npasses;
-
     clbi_pass *pass = &program->passes[program->npasses++];
     clbi_stage *stage = &pass->stage;
-    *stage = fuser->stage;
+    *pass = (clbi_pass){.stage = fuser->stage};
     stage->steps = clbi_duplicate(fuser->steps, stage->nsteps, sizeof *stage->steps);
     stage->operands = clbi_duplicate(fuser->operands, noperands, sizeof *stage->operands);
     pass->slots = clbi_duplicate(fuser->slots, noperands, sizeof *pass->slots);

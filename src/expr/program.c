@@ -3,6 +3,7 @@
 #include "expr/program.h"
 
 #include "base/memory.h"
+#include "expr/chain.h"
 #include "expr/gradient.h"
 #include "expr/schedule.h"
 
@@ -83,6 +84,16 @@ static void describe_result(clbi_slot *slot, const clbi_graph *graph, const clbi
     slot->bytes = clbi_slot_bytes(slot);
 }
 
+static void find_last_passes(clbi_program *program)
+{
+    for (size_t i = 0; i < program->npasses; i++) {
+        const clbi_pass *pass = &program->passes[i];
+        for (size_t k = 0; k < pass->stage.ninputs; k++)
+            if (pass->slots[k] != CLBI_NO_SLOT)
+                program->slots[pass->slots[k]].last_pass = i;
+    }
+}
+
 static clb_status build(workspace *work, clbi_program *program, const clbi_signature *signature)
 {
     const clb_expr *e = signature->expr;
@@ -110,7 +121,11 @@ static clb_status build(workspace *work, clbi_program *program, const clbi_signa
         }
         nodes[i] = result->node;
     }
-    return clbi_schedule(program, graph, nodes);
+    CLB_TRY(clbi_schedule(program, graph, nodes));
+    if (signature->accepts_chain)
+        CLB_TRY(clbi_chain_passes(program, signature->accepts_chain, signature->backend));
+    find_last_passes(program);
+    return CLB_OK;
 }
 
 clb_status clbi_program_build(clbi_program *program, const clbi_signature *signature)
@@ -131,14 +146,21 @@ clb_status clbi_program_build(clbi_program *program, const clbi_signature *signa
     return status;
 }
 
+void clbi_pass_destroy(clbi_pass *pass)
+{
+    for (size_t i = 0; i < pass->nparts; i++)
+        clbi_pass_destroy(&pass->parts[i]);
+    clbi_free(pass->parts);
+    clbi_free(pass->stage.steps);
+    clbi_free(pass->stage.operands);
+    clbi_free(pass->slots);
+    clbi_free(pass->numbers);
+}
+
 void clbi_program_destroy(clbi_program *program)
 {
-    for (size_t i = 0; i < program->npasses; i++) {
-        clbi_free(program->passes[i].stage.steps);
-        clbi_free(program->passes[i].stage.operands);
-        clbi_free(program->passes[i].slots);
-        clbi_free(program->passes[i].numbers);
-    }
+    for (size_t i = 0; i < program->npasses; i++)
+        clbi_pass_destroy(&program->passes[i]);
     clbi_free(program->passes);
     clbi_free(program->slots);
     *program = (clbi_program){0};

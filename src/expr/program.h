@@ -32,7 +32,11 @@ typedef struct clbi_pass {
     clbi_stage stage;
     int *slots; /* CLBI_NO_SLOT for a position */
     clbi_number_source *numbers;
+    size_t nparts; /* of a chain: the passes whose work it does */
+    struct clbi_pass *parts;
 } clbi_pass;
+
+void clbi_pass_destroy(clbi_pass *pass);
 
 typedef struct clbi_program {
     /* The slots are the arguments (a number's is unused), the results, then the temporaries. */
@@ -55,6 +59,9 @@ typedef struct clbi_signature {
     const size_t *wrt;
     clb_strict strict;
     clbi_text *notes; /* see clbi_lowering */
+    /* Whether the back end would run this stage with totals; NULL if it never would. */
+    bool (*accepts_chain)(void *backend, const clbi_stage *stage);
+    void *backend;
 } clbi_signature;
 
 /* The caller destroys `program`, whether or not this succeeds. */

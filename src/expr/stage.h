@@ -37,7 +37,9 @@ typedef struct clbi_access {
     clb_dtype dtype;
     bool is_position; /* an int64 input with no buffer, whose value is the element's offset */
     bool unaligned;   /* the buffer's start is aligned only for one element */
-    uint16_t step;    /* of an output: the step that it stores */
+    uint16_t step;    /* of an output or a total: the step that it stores */
+    bool is_total;    /* see `ntotals` */
+    clbi_op combine;  /* of a total */
     int64_t offset;
     int64_t stride[CLBI_MAX_RANK];
 } clbi_access;
@@ -51,6 +53,11 @@ typedef struct clbi_stage {
     bool reduces;
     clbi_op combine;
     clbi_dims reduced;
+
+    /* Only in a chain (chain.h), and only for a back end that asks for those. A total is an input
+     * that the stage first writes: its step, combined over the dimensions in which its stride is 0.
+     * It depends only on the totals before it. All totals have one float dtype. */
+    size_t ntotals;
 
     size_t nsteps;
     clbi_step *steps;

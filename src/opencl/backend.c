@@ -50,6 +50,7 @@ static const clbi_backend_calls calls = {
     .write_idle = clbi_queue_write_idle,
     .read = clbi_queue_read,
     .sync = clbi_queue_sync,
+    .accepts_chain = clbi_opencl_accepts_chain,
     .prepare = clbi_opencl_prepare,
     .run = clbi_opencl_run,
     .discard = clbi_opencl_discard,

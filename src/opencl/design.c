@@ -28,7 +28,7 @@ static int choose_lanes(const clbi_opencl *cl, const clbi_stage *stage)
     return cl->traits.float_lanes >= 8 ? 8 : 4;
 }
 
-static void make_plan(clbi_plan *plan, const clbi_opencl *cl, const clbi_stage *stage,
+void clbi_design_plan(clbi_plan *plan, const clbi_opencl *cl, const clbi_stage *stage,
                       size_t max_group_size)
 {
     clbi_plan_operand operands[CLBI_MAX_STAGE_OPERANDS];
@@ -45,6 +45,7 @@ static void make_plan(clbi_plan *plan, const clbi_opencl *cl, const clbi_stage *
         operands[i] = (clbi_plan_operand){.stride = access->stride,
                                           .element_bytes = (int)clb_dtype_size(access->dtype),
                                           .is_position = access->is_position,
+                                          .is_total = access->is_total,
                                           .aligned = !access->unaligned &&
                                                      access->offset % problem.lanes == 0};
     }
@@ -105,7 +106,7 @@ clb_status clbi_design_make(clbi_design *design, const clbi_opencl *cl, const cl
                          "%s has no float64: use float32 data, or another device",
                          cl->base.device.name);
     const clbi_plan *plan = &design->plan;
-    make_plan(&design->plan, cl, stage, max_group_size);
+    clbi_design_plan(&design->plan, cl, stage, max_group_size);
     design->stage = *stage;
     design->stage.operands = design->operands;
     memcpy(design->operands, stage->operands, plan->noperands * sizeof *design->operands);

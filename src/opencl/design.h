@@ -21,6 +21,10 @@ typedef struct clbi_design {
     size_t partial_bytes; /* 0 if it is not split */
 } clbi_design;
 
+/* Only the plan. */
+void clbi_design_plan(clbi_plan *plan, const clbi_opencl *cl, const clbi_stage *stage,
+                      size_t max_group_size);
+
 clb_status clbi_design_make(clbi_design *design, const clbi_opencl *cl, const clbi_stage *stage,
                             size_t max_group_size);
 

@@ -175,6 +175,9 @@ static clb_status require_stage(function_list *list, const clbi_stage *stage)
         else if (step->kind == CLBI_STEP_CAST)
             CLB_TRY(require_cast(list, clbi_step_key_dtype(stage, step), step->dtype));
     }
+    for (size_t k = 0; k < stage->ninputs; k++)
+        if (stage->operands[k].is_total)
+            CLB_TRY(require_op(list, stage->operands[k].combine, stage->operands[k].dtype));
     if (!stage->reduces)
         return CLB_OK;
     const clbi_access *output = &stage->operands[stage->ninputs];

@@ -14,6 +14,7 @@ static const char *const loop_files[][2] = {
     [CLBI_LOOP_CPU_TILES] = {"loops/cpu_run.cl", "loops/cpu_tiles.cl"},
     [CLBI_LOOP_CPU_ROWS] = {"loops/reduce.cl", "loops/cpu_rows.cl"},
     [CLBI_LOOP_CPU_COLUMNS] = {"loops/reduce.cl", "loops/cpu_columns.cl"},
+    [CLBI_LOOP_CPU_SWEEPS] = {"loops/cpu_run.cl", "loops/cpu_sweeps.cl"},
     [CLBI_LOOP_GPU_FLAT] = {"", "loops/gpu_flat.cl"},
     [CLBI_LOOP_GPU_TILES] = {"", "loops/gpu_tiles.cl"},
     [CLBI_LOOP_GPU_REDUCE] = {"loops/reduce.cl", "loops/gpu_reduce.cl"},
@@ -39,17 +40,45 @@ bool clbi_stage_uses_float64(const clbi_stage *stage)
     return stage->operands[stage->ninputs].dtype == CLB_FLOAT64;
 }
 
+/* The ops that are not exact are those with a polynomial or a division. */
+static bool is_costly(const clbi_stage *stage, const clbi_step *step)
+{
+    return step->kind == CLBI_STEP_OP &&
+           clbi_op_bound(step->code, clbi_step_key_dtype(stage, step)).ulp > 0;
+}
+
 /* Whether the body is short enough to repeat in an unrolled loop. */
 static bool is_light(const clbi_stage *stage)
 {
     enum { MOST_LIGHT_STEPS = 12 };
-    for (size_t i = 0; i < stage->nsteps; i++) {
-        const clbi_step *step = &stage->steps[i];
-        if (step->kind == CLBI_STEP_OP &&
-            clbi_op_bound(step->code, clbi_step_key_dtype(stage, step)).ulp > 0)
+    for (size_t i = 0; i < stage->nsteps; i++)
+        if (is_costly(stage, &stage->steps[i]))
             return false;
-    }
     return stage->nsteps <= MOST_LIGHT_STEPS;
+}
+
+/* Of a chain: a value that one sweep computes and the later ones read back. */
+typedef struct carry {
+    size_t step;
+    size_t sweep; /* the chain's `ntotals` if nothing is carried */
+} carry;
+
+/* The term of a total, if it is costly and used again, as the exponential of a softmax is. */
+static carry choose_carry(const clbi_stage *stage)
+{
+    carry chosen = {stage->nsteps, stage->ntotals};
+    size_t sweep = 0;
+    for (const clbi_access *input = stage->operands; sweep < stage->ntotals; input++) {
+        if (!input->is_total)
+            continue;
+        for (const clbi_step *user = stage->steps; user < stage->steps + stage->nsteps; user++)
+            for (int k = 0; k < clbi_step_arity(user); k++)
+                if (user->operands[k] == input->step && chosen.step != input->step &&
+                    is_costly(stage, &stage->steps[input->step]))
+                    chosen = (carry){input->step, sweep};
+        sweep++;
+    }
+    return chosen;
 }
 
 static void define(clbi_text *source, const char *name, int64_t value)
@@ -113,21 +142,51 @@ static const char *unsigned_type(clb_dtype dtype)
     return by_size[clb_dtype_size(dtype)];
 }
 
+static void define_accumulator(clbi_text *source, clb_dtype dtype)
+{
+    clbi_text_printf(source, "#define ACCUMULATOR %s\n#define LANE_MASK %s\n",
+                     clbi_opencl_type(dtype), unsigned_type(dtype));
+}
+
+static void append_identity(clbi_text *source, clbi_op combine, clb_dtype dtype)
+{
+    clbi_text_printf(source, "as_%s((%s)0x%" PRIx64 "UL)", clbi_opencl_type(dtype),
+                     unsigned_type(dtype),
+                     clbi_number_to_bits(clbi_reduction_identity(combine, dtype), dtype));
+}
+
+static void define_totals(clbi_text *source, const clbi_stage *stage)
+{
+    clb_dtype dtype = CLB_FLOAT32;
+    clbi_text_add(source, "#define TOTALS(X)");
+    for (size_t k = 0, sweep = 0; k < stage->ninputs; k++) {
+        const clbi_access *total = &stage->operands[k];
+        if (!total->is_total)
+            continue;
+        dtype = total->dtype;
+        clbi_text_printf(source, " X(%zu, %zu, %s_%s, ", sweep++, k,
+                         clbi_op_get(total->combine)->name, clb_dtype_name(dtype));
+        append_identity(source, total->combine, dtype);
+        clbi_text_add(source, ")");
+    }
+    clbi_text_add(source, "\n");
+    define_accumulator(source, dtype);
+    define(source, "SWEEPS", (int64_t)stage->ntotals);
+    define(source, "CARRIED_SWEEP", (int64_t)choose_carry(stage).sweep);
+    define(source, "LONGEST_SWEEP", CLBI_CPU_LONGEST_SWEEP);
+}
+
 static void define_reduction(clbi_text *source, const clbi_stage *stage)
 {
     const clbi_access *output = &stage->operands[stage->ninputs];
     const clb_dtype dtype = stage->steps[output->step].dtype;
-    const char *type = clbi_opencl_type(dtype);
-    const clbi_bits identity =
-        clbi_number_to_bits(clbi_reduction_identity(stage->combine, dtype), dtype);
     define(source, "OUTPUT_NUMBER", (int64_t)stage->ninputs);
     define(source, "COMPENSATED",
            stage->combine == CLB_OP_ADD && clbi_dtype_kind(dtype) == CLBI_KIND_FLOAT);
-    clbi_text_printf(source, "#define ACCUMULATOR %s\n", type);
-    clbi_text_printf(source, "#define LANE_MASK %s\n", unsigned_type(dtype));
-    clbi_text_printf(source, "#define IDENTITY as_%s((%s)0x%" PRIx64 "UL)\n", type,
-                     unsigned_type(dtype), identity);
-    clbi_text_printf(source, "#define COMBINE %s_%s\n", clbi_op_get(stage->combine)->name,
+    define_accumulator(source, dtype);
+    clbi_text_add(source, "#define IDENTITY ");
+    append_identity(source, stage->combine, dtype);
+    clbi_text_printf(source, "\n#define COMBINE %s_%s\n", clbi_op_get(stage->combine)->name,
                      clb_dtype_name(dtype));
     clbi_text_add(source, "#define FINISH");
     if (output->dtype != dtype)
@@ -162,14 +221,21 @@ static void append_step(clbi_text *source, const clbi_stage *stage, const clbi_s
 static void append_body(clbi_text *source, const clbi_stage *stage)
 {
     clbi_text_add(source, "INLINE void compute(values *v, const metadata *m)\n{\n");
+    const carry carried = choose_carry(stage);
     for (size_t i = 0; i < stage->nsteps; i++) {
         clbi_text_printf(
             source, "    const VECTOR(%s) t%zu = ", clbi_opencl_type(stage->steps[i].dtype), i);
+        if (i == carried.step)
+            clbi_text_add(source, "v->carried = v->sweep > CARRIED_SWEEP ? v->carried : ");
         append_step(source, stage, &stage->steps[i]);
         clbi_text_add(source, ";\n");
     }
     for (size_t k = stage->ninputs; k < stage->ninputs + stage->noutputs; k++)
         clbi_text_printf(source, "    v->x%zu = t%d;\n", k, stage->operands[k].step);
+    for (size_t k = 0, sweep = 0; k < stage->ninputs; k++)
+        if (stage->operands[k].is_total)
+            clbi_text_printf(source, "    if (v->sweep == %zu)\n        v->term = t%d;\n", sweep++,
+                             stage->operands[k].step);
     clbi_text_add(source, "}\n");
 }
 
@@ -187,6 +253,8 @@ clb_status clbi_source_append(clbi_text *source, const clbi_stage *stage,
         define_list(source, list, stage, &form->plan);
     if (stage->reduces)
         define_reduction(source, stage);
+    if (stage->ntotals > 0)
+        define_totals(source, stage);
     append_file(source, "loops/metadata.cl");
     append_file(source, "loops/access.cl");
     append_body(source, stage);
@@ -203,7 +271,8 @@ void clbi_source_key(clbi_text *key, const clbi_stage *stage, const clbi_kernel_
     clbi_text_append(key, (const char *)stage->steps, stage->nsteps * sizeof *stage->steps);
     for (size_t k = 0; k < stage->ninputs + stage->noutputs; k++) {
         const clbi_access *access = &stage->operands[k];
-        const uint16_t facts[] = {(uint16_t)access->dtype, access->is_position, access->step};
+        const uint16_t facts[] = {(uint16_t)access->dtype, access->is_position, access->step,
+                                  access->is_total, (uint16_t)access->combine};
         clbi_text_append(key, (const char *)facts, sizeof facts);
     }
     clbi_text_append(key, (const char *)form, sizeof *form);

@@ -82,6 +82,14 @@ void clbi_opencl_discard(clbi_backend *backend, clbi_task *task)
     clbi_free(task);
 }
 
+bool clbi_opencl_accepts_chain(void *backend, const clbi_stage *stage)
+{
+    const clbi_opencl *cl = backend;
+    clbi_plan plan;
+    clbi_design_plan(&plan, cl, stage, cl->traits.max_group_size);
+    return plan.form.loop == CLBI_LOOP_CPU_SWEEPS;
+}
+
 static clb_status set_argument(clbi_kernel *kernel, cl_uint index, size_t size, const void *value)
 {
     const cl_int code = clSetKernelArg(kernel->handle, index, size, value);

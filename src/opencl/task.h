@@ -4,6 +4,7 @@
 
 #include "opencl/opencl.h"
 
+bool clbi_opencl_accepts_chain(void *backend, const clbi_stage *stage);
 clb_status clbi_opencl_prepare(clbi_task **out, clbi_backend *backend, const clbi_stage *stage);
 clb_status clbi_opencl_run(clbi_backend *backend, clbi_task *task, const clbi_binding *operands,
                            const clbi_bits *numbers);

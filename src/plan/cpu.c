@@ -94,6 +94,30 @@ static void plan_tiles(clbi_plan *plan, const clbi_target *target)
     work->chunk = clbi_ceil_div(share_of(elements, target), elements / work->count);
 }
 
+/* Sweeps suit totals whose rows are the first dimension, if those fill vectors and fit the cache.
+ */
+static bool can_sweep(const clbi_plan *plan, const clbi_problem *problem)
+{
+    bool any = false;
+    for (size_t i = 0; i < plan->ninputs; i++) {
+        const clbi_plan_operand *input = &problem->operands[i];
+        for (int d = 0; d < plan->form.rank && input->is_total; d++)
+            if ((plan->stride[i][d] == 0) != (d == 0))
+                return false;
+        if (clbi_magnitude(plan->stride[i][0]) > 1)
+            return false;
+        any |= input->is_total;
+    }
+    return any && plan->size[0] >= LINE && plan->size[0] <= CLBI_CPU_LONGEST_SWEEP;
+}
+
+static void plan_sweeps(clbi_plan *plan, const clbi_target *target)
+{
+    clbi_work *work = &plan->work;
+    work->count = clbi_plan_count(plan, 1, plan->form.rank);
+    work->chunk = clbi_ceil_div(share_of(work->count * plan->size[0], target), plan->size[0]);
+}
+
 static void plan_reduction(clbi_plan *plan, const clbi_problem *problem, const clbi_target *target)
 {
     clbi_form *form = &plan->form;
@@ -125,6 +149,9 @@ void clbi_plan_for_cpu(clbi_plan *plan, const clbi_problem *problem, const clbi_
     plan->work.stream = should_stream(plan, problem, target);
     if (problem->reduces) {
         plan_reduction(plan, problem, target);
+    } else if (can_sweep(plan, problem)) {
+        plan->form.loop = CLBI_LOOP_CPU_SWEEPS;
+        plan_sweeps(plan, target);
     } else if (clbi_plan_stage_transposed(plan, problem, STAGING_BYTES)) {
         plan->form.loop = CLBI_LOOP_CPU_TILES;
         plan_tiles(plan, target);

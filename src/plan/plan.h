@@ -17,7 +17,8 @@ typedef struct clbi_plan_operand {
     const int64_t *stride;
     int element_bytes;
     bool is_position; /* it is computed, so it has no say in the order of the walk */
-    bool aligned;     /* its first element is at a multiple of the problem's `lanes` */
+    bool is_total; /* an input that is first reduced, over the dimensions where its stride is 0 */
+    bool aligned;  /* its first element is at a multiple of the problem's `lanes` */
 } clbi_plan_operand;
 
 typedef struct clbi_problem {
@@ -46,6 +47,7 @@ typedef enum clbi_loop {
     CLBI_LOOP_CPU_TILES,
     CLBI_LOOP_CPU_ROWS,
     CLBI_LOOP_CPU_COLUMNS,
+    CLBI_LOOP_CPU_SWEEPS, /* the only one that takes totals */
     CLBI_LOOP_GPU_FLAT,
     CLBI_LOOP_GPU_TILES,
     CLBI_LOOP_GPU_REDUCE
@@ -116,6 +118,7 @@ typedef struct clbi_plan {
 enum {
     CLBI_CPU_BLOCK = 4096,   /* elements of a staged operand */
     CLBI_CPU_COLUMNS = 2048, /* outputs that accumulate together */
+    CLBI_CPU_LONGEST_SWEEP = 16384,
     CLBI_CPU_TILE_ROWS = 64,
     CLBI_CPU_TILE_COLUMNS = 256,
     CLBI_GPU_TILE = 32,

@@ -94,7 +94,9 @@ clb_status clbi_call_build(clbi_program *program, const clbi_call *call, clbi_te
                                       .nwrt = call->nwrt,
                                       .wrt = call->wrt,
                                       .strict = call->ctx->strict,
-                                      .notes = notes};
+                                      .notes = notes,
+                                      .accepts_chain = call->ctx->backend->calls->accepts_chain,
+                                      .backend = call->ctx->backend};
     const clb_status status = clbi_program_build(program, &signature);
     clbi_free(slots);
     return status;

@@ -31,7 +31,9 @@ static void release_slot(clbi_executable *executable, clbi_backend *backend, siz
 static clb_status allocate_outputs(clbi_executable *executable, clbi_backend *backend,
                                    const clbi_pass *pass)
 {
-    for (size_t k = pass->stage.ninputs; k < pass->stage.ninputs + pass->stage.noutputs; k++) {
+    for (size_t k = 0; k < pass->stage.ninputs + pass->stage.noutputs; k++) {
+        if (k < pass->stage.ninputs && !pass->stage.operands[k].is_total)
+            continue;
         const clbi_slot *slot = &executable->program.slots[pass->slots[k]];
         clbi_buffer **buffer = &executable->slots[pass->slots[k]].buffer;
         if (!*buffer)
@@ -40,14 +42,11 @@ static clb_status allocate_outputs(clbi_executable *executable, clbi_backend *ba
     return CLB_OK;
 }
 
-static clb_status run_pass(clbi_executable *executable, size_t index, const clbi_call *call,
-                           const clbi_observer *observer)
+/* Fills `operands` and the executable's numbers. */
+static void bind_pass(clbi_binding *operands, clbi_executable *executable, const clbi_pass *pass,
+                      const clbi_call *call)
 {
-    clbi_backend *backend = call->ctx->backend;
-    const clbi_program *program = &executable->program;
-    const clbi_pass *pass = &program->passes[index];
     const clbi_stage *stage = &pass->stage;
-    clbi_binding operands[CLBI_MAX_STAGE_OPERANDS];
     for (size_t k = 0; k < stage->ninputs + stage->noutputs; k++) {
         operands[k] = pass->slots[k] == CLBI_NO_SLOT ? (clbi_binding){NULL, 0}
                                                      : executable->slots[pass->slots[k]];
@@ -58,9 +57,26 @@ static clb_status run_pass(clbi_executable *executable, size_t index, const clbi
         executable->numbers[i] = clbi_number_to_bits(
             source->slot < 0 ? source->constant : call->numbers[source->slot], source->dtype);
     }
+}
+
+static clb_status run_pass(clbi_executable *executable, size_t index, const clbi_call *call,
+                           const clbi_observer *observer)
+{
+    clbi_backend *backend = call->ctx->backend;
+    const clbi_program *program = &executable->program;
+    const clbi_pass *pass = &program->passes[index];
+    const clbi_stage *stage = &pass->stage;
+    clbi_binding operands[CLBI_MAX_STAGE_OPERANDS];
+    bind_pass(operands, executable, pass, call);
     CLB_TRY(backend->calls->run(backend, executable->tasks[index], operands, executable->numbers));
-    if (observer)
-        CLB_TRY(observer->see(observer->user, backend, stage, operands, executable->numbers));
+
+    /* A chain leaves in memory just what its parts would have. */
+    for (size_t i = 0; observer && i < (pass->parts ? pass->nparts : 1); i++) {
+        const clbi_pass *seen = pass->parts ? &pass->parts[i] : pass;
+        bind_pass(operands, executable, seen, call);
+        CLB_TRY(
+            observer->see(observer->user, backend, &seen->stage, operands, executable->numbers));
+    }
 
     for (size_t k = 0; k < stage->ninputs; k++)
         if (pass->slots[k] >= (int)(program->narguments + program->nresults) &&

@@ -75,7 +75,11 @@ static void describe_pass(clbi_text *text, const clbi_call *call, const clbi_pro
     for (size_t k = 0; k < stage->ninputs + stage->noutputs; k++) {
         if (k == stage->ninputs)
             describe_steps(text, stage);
-        clbi_text_add(text, k < stage->ninputs ? "    reads " : "    writes ");
+        if (stage->operands[k].is_total)
+            clbi_text_printf(text, "    sweeps each row, reducing with %s, into ",
+                             clbi_op_get(stage->operands[k].combine)->name);
+        else
+            clbi_text_add(text, k < stage->ninputs ? "    reads " : "    writes ");
         name_slot(text, call, program, pass->slots[k]);
         clbi_text_add(text, " with strides ");
         list_sizes(text, stage->rank, stage->operands[k].stride);

@@ -115,6 +115,14 @@ void clbi_program_cache_destroy(clb_context *ctx)
     ctx->programs = NULL;
 }
 
+static size_t count_numbers(const clbi_pass *pass)
+{
+    size_t count = pass->stage.nnumbers;
+    for (size_t i = 0; i < pass->nparts; i++)
+        count += pass->parts[i].stage.nnumbers;
+    return count;
+}
+
 /* Every kernel is compiled before any runs, so a refusal leaves the destinations untouched. */
 static clb_status make_executable(clbi_executable *executable, const clbi_call *call)
 {
@@ -125,8 +133,7 @@ static clb_status make_executable(clbi_executable *executable, const clbi_call *
         CLB_TRY(clbi_context_check_dtype(call->ctx, program->slots[i].dtype));
     size_t most_numbers = 0;
     for (size_t i = 0; i < program->npasses; i++)
-        if (program->passes[i].stage.nnumbers > most_numbers)
-            most_numbers = program->passes[i].stage.nnumbers;
+        most_numbers += count_numbers(&program->passes[i]);
     executable->tasks = clbi_alloc(program->npasses, sizeof(void *));
     executable->slots = clbi_alloc(program->nslots, sizeof *executable->slots);
     executable->numbers = clbi_alloc(most_numbers, sizeof *executable->numbers);

@@ -157,6 +157,20 @@ static void reductions_match_the_reference(void **state)
     COMPARE_ALL(state, cases);
 }
 
+/* CPU-shaped loops take these row by row, in one kernel. */
+static void chains_of_reductions_match_the_reference(void **state)
+{
+#define CHAIN "a, b -> d = a*b - amax(a*b, -1, keepdim=True); d*16 - sum(d, -1, keepdim=True)"
+    static const layout_case cases[] = {
+        {"whole vectors", CHAIN, F32, SHAPE(40, 1024), SHAPE(1024)},
+        {"odd rows", CHAIN, F32, SHAPE(300, 77), SHAPE(77)},
+        {"in place", "=" CHAIN, F32, {2, {9, 1101}, {1103, 1}, 1}, SHAPE(1101)},
+        {"too long to sweep", CHAIN, F32, SHAPE(2, 16400), SHAPE(16400)},
+        {"another row's total", "a, b -> a*b - sum(a, 1)", F32, SHAPE(64, 64), SHAPE(64)},
+    };
+    COMPARE_ALL(state, cases);
+}
+
 static operand random_operand(uint64_t *seed, size_t ndim, const int64_t *shape)
 {
     operand o = {.ndim = ndim, .skip = random_below(seed, 3)};
@@ -198,6 +212,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(transposed_operands_match_the_reference),
         cmocka_unit_test(writes_in_place_touch_only_their_elements),
         cmocka_unit_test(reductions_match_the_reference),
+        cmocka_unit_test(chains_of_reductions_match_the_reference),
         cmocka_unit_test(random_layouts_match_the_reference),
     };
     int failed = 0;

@@ -16,7 +16,7 @@ static void make_plan(const clbi_target *target, int rank, const int64_t *size, 
                       const int64_t *a, const int64_t *b, const int64_t *out)
 {
     const clbi_plan_operand operands[] = {
-        {a, 4, false, true}, {b, 4, false, true}, {out, 4, false, true}};
+        {a, 4, .aligned = true}, {b, 4, .aligned = true}, {out, 4, .aligned = true}};
     const clbi_problem problem = {rank, size, reduced != 0, reduced, 4, 2, 1, operands};
     clbi_plan_make(&plan, &problem, target);
 }
