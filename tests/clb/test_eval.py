@@ -68,6 +68,7 @@ class Operands(CommandTest):
 
     def test_only_numbers_become_tensors(self) -> None:
         self.prints("tensor(3.5000)\ntensor(4)", "eval", "a + b, a * a", "a=2", "b=1.5")
+        self.prints("tensor(3)", "eval", "1 + 2")
 
     def test_an_expression_may_follow_two_dashes(self) -> None:
         self.prints("tensor([-1])", "eval", "--device=ref", "--", "-x", "x=[1]")

@@ -75,7 +75,7 @@ class WrongUsage(CommandTest):
             "cache purge": "not 'purge'",
             "select --save": "needs a selector",
             "eval": "missing",
-            "eval 1+1": "at least one operand",
+            "eval -- '-> 1'": "at least one operand",
             "eval -x x=1": "can follow '--'",
             "eval x x=1 --chec": "unknown option '--chec'",
             "eval x x=1 -o --check": "--output needs a value",

@@ -39,8 +39,6 @@ static void catch_signals(void)
         if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             (void)sigaction(numbers[i], &action, NULL);
     }
-    /* Under `ulimit -f` the write then fails, and is reported like a full disk. */
-    (void)signal(SIGXFSZ, SIG_IGN);
 }
 
 void delete_on_interrupt(const char *path)

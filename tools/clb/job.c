@@ -91,6 +91,9 @@ static int parse_job(job *work, bindings *given, const word_list *words, bool ne
 {
     for (size_t i = 1; i < words->count; i++)
         TRY(add_binding(given, words->items[i]));
+    /* The library learns the device from an operand, so '1 + 2' gets one that it does not use. */
+    if (given->count == 0 && !strstr(words->items[0], "->"))
+        TRY(add_binding(given, "unused=0"));
     if (clb_expr_parse_with(&work->expr, words->items[0], given->count,
                             (const char *const *)given->names) != CLB_OK)
         return FAIL(STATUS_FAILED, "%s%s", clb_last_error(),

@@ -4,6 +4,7 @@
 #include "report.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -74,6 +75,8 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    /* Past `ulimit -f` a write then fails like one to a full disk, and no draft is left. */
+    (void)signal(SIGXFSZ, SIG_IGN);
     const int status = run(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_DONE)
         return FAIL(STATUS_FAILED, "cannot write to standard output: %s", strerror(errno));
