@@ -114,7 +114,7 @@ static clb_status check_pairing(const untyped_call *call)
     if (call->op == CLB_OP_ADDCDIV && kind_of(b) != CLBI_KIND_FLOAT &&
         kind_of(c) != CLBI_KIND_FLOAT)
         return CLBI_FAIL(CLB_ERROR_DTYPE, "addcdiv cannot divide two integers; cast one of them");
-    if (call->op == CLB_OP_LERP && is_tensor(a) && kind_of(a) != CLBI_KIND_FLOAT)
+    if (call->op == CLB_OP_LERP && is_tensor(a) && is_number(c) && kind_of(a) != CLBI_KIND_FLOAT)
         return CLBI_FAIL(CLB_ERROR_DTYPE, "lerp needs floats, not %s; cast first",
                          clb_dtype_name(a->dtype));
     if (call->info->rule == CLBI_RULE_ASSIGN && !is_tensor(a))
