@@ -71,6 +71,8 @@ static clb_status fold(clb_operand *result, const clbi_expr_node *node, const cl
     }
     const clb_dtype dtype = working_dtype(node->code, node->noperands, operands);
     CLB_TRY(apply_as(result, node->code, node->noperands, operands, dtype));
+    if (dtype == CLB_FLOAT64 && node->code == CLB_OP_REMAINDER) /* Python signs a zero too */
+        result->as.f = copysign(result->as.f, clbi_number_to_double(operands[1]));
     if (dtype == CLB_INT64 && has_wrapped(*result, node->code, node->noperands, operands))
         return CLBI_FAIL(CLB_ERROR_DTYPE,
                          "%s of plain numbers goes beyond int64: write one of them as a float",

@@ -24,6 +24,7 @@ COUNTS: dict[Trial, tuple[int, int]] = {
     trials.memory_order: (500, 0),
     trials.op_chain: (1000, 0),
     trials.one_reduction: (3000, 0),
+    trials.long_reduction: (300, 8),
     trials.exact_program: (1000, 16),
     trials.python_operators: (2000, 0),
     trials.repeated_calls: (300, 0),

@@ -97,6 +97,18 @@ def one_reduction(ctx: Context, rng: Random, log: Log) -> None:
         _require_near(*pair)
 
 
+def long_reduction(ctx: Context, rng: Random, log: Log) -> None:
+    """Ties, NaNs and infinities, in sizes that fill vectors and work-groups."""
+    values = generate.with_ties_and_nans
+    sizes = (*generate.AWKWARD_SIZES, 1000, 4099)
+    inputs = generate.tensors(rng, oracle.USUAL_DTYPES[1:] + [torch.float32] * 6, values, sizes)
+    text = generate.any_reduction(rng, inputs, "x")
+    if text.startswith("prod") or inputs["x"].numel() < 64:  # a long product's overflow is luck
+        raise Unsettled
+    if pair := _both(ctx, log, text, inputs, oracle.widened_answer):
+        _require_near(*pair)
+
+
 def exact_program(ctx: Context, rng: Random, log: Log) -> None:
     """Views, reductions and products of whole numbers, where the order of a sum cannot matter."""
 

@@ -79,6 +79,13 @@ static void float64_rounds_once_to_a_half_type(void **state)
     assert_gives("bfloat16(x)", CLB_FLOAT64, 1 + 0x1p-8 + 0x1p-40, 1 + 0x1p-7);
 }
 
+static void a_zero_remainder_of_numbers_has_the_sign_of_the_divisor(void **state)
+{
+    (void)state;
+    assert_gives("x / (-1 % 0.5)", CLB_FLOAT32, 1, INFINITY);
+    assert_gives("x / (-x % 0.5)", CLB_FLOAT32, 1, -INFINITY);
+}
+
 static void large_inputs_stay_finite(void **state)
 {
     (void)state;
@@ -128,6 +135,7 @@ int main(void)
         cmocka_unit_test(integers_past_the_dtype_are_otherwise_refused),
         cmocka_unit_test(numbers_keep_float32_precision_in_half_arithmetic),
         cmocka_unit_test(float64_rounds_once_to_a_half_type),
+        cmocka_unit_test(a_zero_remainder_of_numbers_has_the_sign_of_the_divisor),
         cmocka_unit_test(large_inputs_stay_finite),
         cmocka_unit_test(wide_unsigned_sums_follow_the_rule),
         cmocka_unit_test(refusals_name_their_cause),
