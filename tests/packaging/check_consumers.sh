@@ -10,7 +10,11 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 
 work=$(mktemp -d)
 installed=
-trap '[ -z "$installed" ] || quietly dpkg --purge clbroadcast; rm -rf "$work"' EXIT
+uninstall() {
+    [ -z "$installed" ] || quietly dpkg --purge clbroadcast
+    installed=
+}
+trap 'uninstall; rm -rf "$work"' EXIT
 cp -R "$root/tests/packaging/consumer" "$work"
 cd "$work"
 
@@ -73,6 +77,7 @@ fi
 check_command "$prefix/bin/clb"
 with_pkg_config "$prefix"
 with_cmake from-deb -DCMAKE_PREFIX_PATH="$prefix"
+uninstall # or the later checks could pass by finding this copy
 
 echo "The .tar.gz, unpacked in any folder"
 mkdir moved
