@@ -3,6 +3,8 @@
 #include "mock/mock.h"
 
 #include <CL/cl_ext.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 mock_settings mock;
@@ -10,13 +12,18 @@ mock_counts mock_count;
 
 enum { MAX_KERNELS = 256, MAX_ARGUMENTS = 512 };
 
-static cl_platform_id real_platform;
 static cl_device_id real_device;
 static const mock_device as_it_is;
 static const mock_device *current = &as_it_is; /* the device of the latest context */
 
+static char users_selector[256]; /* which would not match a pretended device */
+
 void mock_pose_as(mock_device device)
 {
+    const char *selector = getenv("CLB_DEVICE");
+    if (selector)
+        snprintf(users_selector, sizeof users_selector, "%s", selector);
+    unsetenv("CLB_DEVICE");
     static mock_platform platform = {.name = "Mock", .ndevices = 1};
     platform.devices[0] = device;
     mock.platforms = &platform;
@@ -28,7 +35,7 @@ int mock_reset(void **state)
     (void)state;
     mock = (mock_settings){0};
     current = &as_it_is;
-    return 0;
+    return *users_selector && setenv("CLB_DEVICE", users_selector, 1);
 }
 
 static cl_device_id real(cl_device_id device)
@@ -126,9 +133,10 @@ WRAP(clGetPlatformIDs, cl_int, cl_uint room, cl_platform_id *platforms, cl_uint 
         return mock.call_error;
     if (!mock.platforms)
         return __real_clGetPlatformIDs(room, platforms, count);
-    assert_int_equal(__real_clGetPlatformIDs(1, &real_platform, NULL), CL_SUCCESS);
-    assert_int_equal(
-        __real_clGetDeviceIDs(real_platform, CL_DEVICE_TYPE_ALL, 1, &real_device, NULL), 0);
+    assert_int_equal(__real_clGetPlatformIDs(room, platforms, count), CL_SUCCESS);
+    for (cl_uint p = 0; p < *count && !real_device; p++)
+        __real_clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, 1, &real_device, NULL);
+    assert_non_null(real_device);
     *count = (cl_uint)mock.nplatforms;
     for (size_t p = 0; p < mock.nplatforms; p++)
         platforms[p] = (cl_platform_id)&mock.platforms[p];

@@ -193,7 +193,6 @@ int main(int argc, char **argv)
 {
     if (argc > 1)
         return compute(argv[1]);
-    unsetenv("CLB_DEVICE");
     const struct CMUnitTest tests[] = {
         TEST(any_damage_is_a_miss),
         TEST(the_entries_longest_unused_make_room),

@@ -64,6 +64,7 @@ static void the_budget_can_be_used_to_the_last_byte_and_no_further(void **state)
     CLB_AUTO(clb_context) *ctx = open_with(budget, budget);
     clb_tensor_release(take(ctx, 600 * KB));
     CLB_AUTO(clb_tensor) *all = take(ctx, budget);
+    assert_int_equal(clb_tensor_numel(all), budget);
     assert_no_room(ctx, 1, "1000003 of 1000003 in use");
     assert_int_equal(stats_of(ctx).peak_bytes, budget);
 }
@@ -86,7 +87,7 @@ static void a_buffer_larger_than_the_device_allows_is_refused(void **state)
     (void)state;
     mock_pose_as((mock_device){.max_buffer_bytes = 100001});
     CLB_AUTO(clb_context) *ctx = open_with(0, 0);
-    CLB_AUTO(clb_tensor) *largest = take(ctx, 100001);
+    clb_tensor_release(take(ctx, 100001));
     assert_no_room(ctx, 100002, "largest buffer");
 }
 
@@ -95,11 +96,13 @@ static void a_driver_short_of_memory_gets_the_pool_back(void **state)
     (void)state;
     CLB_AUTO(clb_context) *ctx = open_with(0, 0);
     mock.max_buffers = 2;
-    CLB_AUTO(clb_tensor) *first = take(ctx, KB);
+    clb_tensor *first = take(ctx, KB);
     clb_tensor_release(take(ctx, 2 * KB));
-    CLB_AUTO(clb_tensor) *second = take(ctx, 4 * MB);
+    clb_tensor *second = take(ctx, 4 * MB);
     assert_int_equal(stats_of(ctx).bytes_pooled, 0);
     assert_no_room(ctx, KB, "cannot provide 1024 bytes");
+    clb_tensor_release(first);
+    clb_tensor_release(second);
 }
 
 static void so_does_one_that_notices_only_at_the_first_use(void **state)

@@ -149,6 +149,7 @@ static void a_lent_buffer_is_never_handed_out_again(void **state)
     clRetainMemObject(lent);
     clb_tensor_release(x);
     CLB_AUTO(clb_tensor) *next = tensor_of(ctx, CLB_INT32, CLB_DIMS(1), VALUES(6));
+    assert_values(next, 6);
     assert_int_equal(element_of(lent, 0), 5);
     clReleaseMemObject(lent);
 }
