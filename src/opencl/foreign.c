@@ -10,6 +10,7 @@ enum { ALIGNMENT = CLBI_OFFSET_PERIOD * 8 };
 typedef struct clbi_foreign {
     clbi_opencl_buffer buffer;
     /* Writable host memory is in the list cl->host_wraps, under cl->guard. */
+    void *host;
     struct clbi_foreign *next;
     struct clbi_foreign **link; /* what points here; NULL outside the list */
 } clbi_foreign;
@@ -51,6 +52,7 @@ clb_status clbi_foreign_wrap_host(clbi_buffer **out, clbi_backend *backend, void
         return CLB_OK;
 
     clbi_foreign *foreign = (clbi_foreign *)*out;
+    foreign->host = data;
     clbi_lock_acquire(&cl->guard);
     foreign->next = cl->host_wraps;
     if (foreign->next)
@@ -120,16 +122,14 @@ clb_status clbi_foreign_wrap_memory(clbi_buffer **out, clbi_opencl *cl, cl_mem m
     return make_buffer(out, cl, memory, &place);
 }
 
-/* Mapping is what makes a driver update the memory. Where it has no copy, that costs nothing. */
-static clb_status write_back(clbi_opencl *cl, const clbi_opencl_buffer *buffer)
+/* OpenCL allows reading a buffer into its own host memory, and a driver with no copy skips it.
+ * Mapping would do too, but Rusticl cannot queue the unmapping before the mapping has run. */
+static clb_status write_back(clbi_opencl *cl, const clbi_foreign *foreign)
 {
-    cl_int code = CL_SUCCESS;
-    void *mapped = clEnqueueMapBuffer(cl->queue, buffer->memory, CL_FALSE, CL_MAP_READ, 0,
-                                      buffer->base.bytes, 0, NULL, NULL, &code);
-    CLB_TRY(clbi_opencl_check("clEnqueueMapBuffer", code));
-    return clbi_opencl_check(
-        "clEnqueueUnmapMemObject",
-        clEnqueueUnmapMemObject(cl->queue, buffer->memory, mapped, 0, NULL, NULL));
+    const clbi_opencl_buffer *buffer = &foreign->buffer;
+    const cl_int code = clEnqueueReadBuffer(cl->queue, buffer->memory, CL_FALSE, 0,
+                                            buffer->base.bytes, foreign->host, 0, NULL, NULL);
+    return clbi_opencl_check("clEnqueueReadBuffer", code);
 }
 
 clb_status clbi_foreign_write_back(clbi_opencl *cl)
@@ -137,7 +137,7 @@ clb_status clbi_foreign_write_back(clbi_opencl *cl)
     clb_status status = CLB_OK;
     clbi_lock_acquire(&cl->guard);
     for (const clbi_foreign *f = cl->host_wraps; f && status == CLB_OK; f = f->next)
-        status = write_back(cl, &f->buffer);
+        status = write_back(cl, f);
     clbi_lock_release(&cl->guard);
     return status;
 }
@@ -164,7 +164,7 @@ void clbi_foreign_settle(clbi_backend *backend, clbi_buffer *buffer)
     clbi_saved_error saved;
     clbi_error_save(&saved);
     if (unlist(cl, foreign))
-        (void)write_back(cl, &foreign->buffer);
+        (void)write_back(cl, foreign);
     (void)clFinish(cl->queue);
     clbi_error_restore(&saved);
 }

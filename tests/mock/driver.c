@@ -219,9 +219,6 @@ WRAP(clCreateCommandQueue, cl_command_queue, cl_context context, cl_device_id de
 
 /* Memory */
 
-static cl_mem copy;
-static char *original;
-
 WRAP(clCreateBuffer, cl_mem, cl_context context, cl_mem_flags flags, size_t bytes, void *host,
      cl_int *code)
 {
@@ -230,36 +227,11 @@ WRAP(clCreateBuffer, cl_mem, cl_context context, cl_mem_flags flags, size_t byte
     assert_in_range(bytes, 1, current->max_buffer_bytes ? current->max_buffer_bytes : SIZE_MAX);
     if (mock.max_buffers && mock_count.buffers >= mock.max_buffers)
         return refuse(code, CL_MEM_OBJECT_ALLOCATION_FAILURE);
-    const bool copies = current->copies_host_memory && (flags & CL_MEM_USE_HOST_PTR);
-    flags ^= copies ? CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR : 0;
+    if (current->copies_host_memory && (flags & CL_MEM_USE_HOST_PTR))
+        flags ^= CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
     cl_mem memory = counted(__real_clCreateBuffer(context, flags, bytes, host, code));
     mock_count.buffers += memory != NULL;
-    if (copies || memory == copy) {
-        copy = copies ? memory : NULL;
-        original = host;
-    }
     return memory;
-}
-
-WRAP(clEnqueueMapBuffer, void *, cl_command_queue queue, cl_mem memory, cl_bool blocks,
-     cl_map_flags flags, size_t at, size_t bytes, EVENTS, cl_int *code)
-{
-    if (fails())
-        return refuse(code, mock.call_error);
-    if (memory != copy)
-        return __real_clEnqueueMapBuffer(queue, memory, blocks, flags, at, bytes, nevents, events,
-                                         event, code);
-    *code = __real_clEnqueueReadBuffer(queue, memory, blocks, at, bytes, original + at, nevents,
-                                       events, event);
-    return original + at;
-}
-
-WRAP(clEnqueueUnmapMemObject, cl_int, cl_command_queue queue, cl_mem memory, void *mapped, EVENTS)
-{
-    const cl_int code = memory == copy ? CL_SUCCESS
-                                       : __real_clEnqueueUnmapMemObject(queue, memory, mapped,
-                                                                        nevents, events, event);
-    return fails() ? mock.call_error : code;
 }
 
 static bool is_overcommitted(void)

@@ -21,7 +21,7 @@ typedef struct mock_device {
     cl_ulong max_buffer_bytes;
     cl_ulong memory_bytes;
     bool runs_nothing;       /* launches succeed and have no effect */
-    bool copies_host_memory; /* under CL_MEM_USE_HOST_PTR, for one buffer at a time */
+    bool copies_host_memory; /* under CL_MEM_USE_HOST_PTR */
 } mock_device;
 
 typedef struct mock_platform {

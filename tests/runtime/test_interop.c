@@ -2,7 +2,7 @@
 #include "support/support.h"
 
 #include <clbroadcast/opencl.h>
-#include <stdlib.h>
+#include <string.h>
 
 enum { COUNT = 1024, BYTES = COUNT * sizeof(int32_t) };
 
@@ -178,6 +178,10 @@ static void unsuitable_buffers_are_refused(void **state)
 static void events_order_work_across_queues(void **state)
 {
     (void)state;
+    clb_device_info info = {.struct_size = sizeof info};
+    assert_ok(clb_context_get_device(&info, ctx));
+    if (strstr(info.name, "Oclgrind"))
+        skip(); /* its clFlush runs the queue to the end, and so would wait for the gate */
     cl_command_queue other = clCreateCommandQueue(context, device, 0, NULL);
     cl_mem buffer = buffer_of_indices(CL_MEM_READ_WRITE);
     CLB_AUTO(clb_tensor) *x = wrap(buffer, 0, 200);
