@@ -19,6 +19,9 @@ need_build_packages libcmocka-dev clang libclang-rt-dev
         -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DBUILD_SHARED_LIBS=OFF -DCLB_WITH_MPI=OFF \
         -DCLB_SANITIZE=address,undefined,fuzzer-no-link
 
+# The language's words, which mutation alone would take long to spell.
+grep -oh '"[a-z][a-z_0-9]*"' "$root"/src/ops/table.c "$root"/src/expr/parser/*.c >"$folder/words"
+
 for target; do
     quietly cmake --build "$folder" --target "fuzz_$target"
     corpus=$folder/corpus/$target
@@ -30,7 +33,8 @@ for target; do
     fi
     log=$folder/$target.log
     if ! "$folder/tests/fuzz_$target" "$corpus" -max_total_time="$seconds" -timeout=60 \
-        -max_len=2048 -artifact_prefix="$folder/$target-" >"$log" 2>&1; then
+        -max_len=2048 -dict="$folder/words" -artifact_prefix="$folder/$target-" \
+        >"$log" 2>&1; then
         tail -n 80 "$log" >&2
         exit 1
     fi
