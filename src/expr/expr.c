@@ -37,18 +37,3 @@ size_t clb_expr_result_count(const clb_expr *e)
 {
     return e ? e->nresults : 0;
 }
-
-clb_status clbi_expr_parse_once(const clb_expr **out, clbi_fixed_expr *fixed)
-{
-    clb_expr *kept = atomic_load(&fixed->parsed);
-    if (!kept) {
-        clb_expr *parsed;
-        CLB_TRY(clbi_expr_parse_internal(&parsed, fixed->source, 0, NULL));
-        if (atomic_compare_exchange_strong(&fixed->parsed, &kept, parsed))
-            kept = parsed;
-        else
-            clb_expr_release(parsed);
-    }
-    *out = kept;
-    return CLB_OK;
-}

@@ -63,14 +63,10 @@ struct clb_expr {
 clb_status clbi_expr_parse_internal(clb_expr **out, const char *source, size_t nnames,
                                     const char *const *names);
 
-/* One of the library's formulas, in static storage. It is parsed on first use, and then kept. */
-typedef struct clbi_fixed_expr {
-    const char *source; /* with a header */
-    _Atomic(clb_expr *) parsed;
-} clbi_fixed_expr;
-
-/* Lends the parsed formula. */
-clb_status clbi_expr_parse_once(const clb_expr **out, clbi_fixed_expr *fixed);
+/* The same for a static string, which is parsed on first use, known by its address from then on,
+ * and lent for the life of the process. */
+clb_status clbi_expr_parse_once(const clb_expr **out, const char *source, size_t nnames,
+                                const char *const *names);
 
 /* The index map of a CLBI_SYNTAX_VIEW node. shapes[i] is the shape of its operand i; the view is of
  * operand 0, and a second one only lends its shape, as in expand_as and align_as. */

@@ -30,15 +30,21 @@ static clb_status find_or_parse(const clb_expr **out, const char *text, size_t c
     return CLB_OK;
 }
 
+clb_status clbi_expr_parse_once(const clb_expr **out, const char *source, size_t nnames,
+                                const char *const *names)
+{
+    clbi_lock_acquire(&lock);
+    const clb_status status = find_or_parse(out, source, nnames, names);
+    clbi_lock_release(&lock);
+    return status;
+}
+
 clb_status clbi_formula_apply(clbi_value *results, clbi_graph *graph, const char *text,
                               clbi_dims dims, size_t count, const char *const *names,
                               const clbi_value *arguments)
 {
     const clb_expr *e = NULL;
-    clbi_lock_acquire(&lock);
-    const clb_status status = find_or_parse(&e, text, count, names);
-    clbi_lock_release(&lock);
-    CLB_TRY(status);
+    CLB_TRY(clbi_expr_parse_once(&e, text, count, names));
 
     for (int i = 0; i < CLBI_MAX_ARITY; i++)
         results[i] = clbi_value_of_constant(clb_operand_none());

@@ -152,7 +152,7 @@ clb_status clbi_opencl_run(clbi_backend *backend, clbi_task *task, const clbi_bi
     if (!task->finish)
         return launch(cl, task, operands, numbers);
 
-    clbi_binding first[CLBI_MAX_STAGE_OPERANDS];
+    clbi_binding first[CLBI_MAX_STAGE_OPERANDS] = {{0}};
     memcpy(first, operands, task->ninputs * sizeof *first);
     clbi_binding *partials = &first[task->ninputs];
     partials->offset = 0;

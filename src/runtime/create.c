@@ -72,37 +72,36 @@ static clb_status check_random_dtype(clb_dtype dtype)
 /* Takes as many bits as the dtype holds exactly, so that no value rounds up to 1. */
 static clb_status fill_uniform(clb_tensor *t, uint64_t seed)
 {
-    static clbi_fixed_expr narrow = {.source = "x, seed, shift, unit -> bits = random_bits("
-                                               "uint64(position(x)), seed); "
-                                               "float32(int32(bits >> shift)) * unit"};
-    static clbi_fixed_expr wide = {.source = "x, seed, shift, unit -> bits = random_bits("
-                                             "uint64(position(x)), seed); "
-                                             "float64(bits >> shift) * unit"};
+    static const char narrow[] = "x, seed, shift, unit -> bits = random_bits("
+                                 "uint64(position(x)), seed); "
+                                 "float32(int32(bits >> shift)) * unit";
+    static const char wide[] = "x, seed, shift, unit -> bits = random_bits("
+                               "uint64(position(x)), seed); "
+                               "float64(bits >> shift) * unit";
     static const int precision[CLBI_DTYPE_COUNT] = {
         [CLB_FLOAT16] = 11, [CLB_BFLOAT16] = 8, [CLB_FLOAT32] = 24, [CLB_FLOAT64] = 53};
     CLB_TRY(check_random_dtype(t->dtype));
     const int bits = precision[t->dtype];
     const clb_expr *e;
-    CLB_TRY(clbi_expr_parse_once(&e, t->dtype == CLB_FLOAT64 ? &wide : &narrow));
+    CLB_TRY(clbi_expr_parse_once(&e, t->dtype == CLB_FLOAT64 ? wide : narrow, 0, NULL));
     return clb_expr_eval_into(1, &t, e, CLB_ARGS(t, seed, 64 - bits, ldexp(1, -bits)));
 }
 
 /* The Box-Muller transform. Adding a half keeps the logarithm's operand above 0. */
 static clb_status fill_normal(clb_tensor *t, uint64_t seed)
 {
-    static clbi_fixed_expr narrow = {
-        .source = "x, seed -> bits = random_bits(uint64(position(x)), seed);"
-                  "u = (float32(uint32(bits >> 32)) + 0.5) * 2.0**-32;"
-                  "angle = float32(int32(bits & 0xffffff)) * (2*pi * 2.0**-24);"
-                  "sqrt(-2 * log(u)) * cos(angle)"};
-    static clbi_fixed_expr wide = {
-        .source = "x, seed -> counter = uint64(position(x)) * 2;"
-                  "u = (float64(random_bits(counter, seed)) + 0.5) * 2.0**-64;"
-                  "angle = float64(random_bits(counter + 1, seed) >> 11) * (2*pi * 2.0**-53);"
-                  "sqrt(-2 * log(u)) * cos(angle)"};
+    static const char narrow[] = "x, seed -> bits = random_bits(uint64(position(x)), seed);"
+                                 "u = (float32(uint32(bits >> 32)) + 0.5) * 2.0**-32;"
+                                 "angle = float32(int32(bits & 0xffffff)) * (2*pi * 2.0**-24);"
+                                 "sqrt(-2 * log(u)) * cos(angle)";
+    static const char wide[] =
+        "x, seed -> counter = uint64(position(x)) * 2;"
+        "u = (float64(random_bits(counter, seed)) + 0.5) * 2.0**-64;"
+        "angle = float64(random_bits(counter + 1, seed) >> 11) * (2*pi * 2.0**-53);"
+        "sqrt(-2 * log(u)) * cos(angle)";
     CLB_TRY(check_random_dtype(t->dtype));
     const clb_expr *e;
-    CLB_TRY(clbi_expr_parse_once(&e, t->dtype == CLB_FLOAT64 ? &wide : &narrow));
+    CLB_TRY(clbi_expr_parse_once(&e, t->dtype == CLB_FLOAT64 ? wide : narrow, 0, NULL));
     return clb_expr_eval_into(1, &t, e, CLB_ARGS(t, seed));
 }
 

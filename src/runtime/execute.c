@@ -166,7 +166,7 @@ static clb_status run(clb_tensor **outs, const clbi_call *call, const clbi_obser
     clbi_lock_acquire(&call->ctx->lock);
     const clb_status status = run_locked(outs, &hazard, call, observer);
     clbi_lock_release(&call->ctx->lock);
-    return hazard ? run_through_temporaries(call) : status;
+    return hazard && call->dsts ? run_through_temporaries(call) : status;
 }
 
 static clb_status check_tensors(const clbi_call *call)

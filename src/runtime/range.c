@@ -147,7 +147,7 @@ static clb_status whole_number(uint64_t *bits, clb_operand number, clb_dtype wid
 static clb_status integer_range(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
                                 const clb_operand numbers[3])
 {
-    static clbi_fixed_expr formula = {.source = "x, start, step -> position(x)*step + start"};
+    static const char formula[] = "x, start, step -> position(x)*step + start";
     const clb_dtype wide = dtype == CLB_UINT64 ? CLB_UINT64 : CLB_INT64;
     uint64_t start;
     uint64_t stop;
@@ -156,7 +156,7 @@ static clb_status integer_range(clb_tensor **out, clb_context *ctx, clb_dtype dt
     CLB_TRY(whole_number(&stop, numbers[1], wide));
     CLB_TRY(whole_number(&step, numbers[2], CLB_INT64));
     const clb_expr *e;
-    CLB_TRY(clbi_expr_parse_once(&e, &formula));
+    CLB_TRY(clbi_expr_parse_once(&e, formula, 0, NULL));
 
     /* Flipping the sign bit orders signed values as unsigned ones, and keeps their distances. */
     const uint64_t bias = wide == CLB_INT64 ? UINT64_C(1) << 63 : 0;

@@ -6,6 +6,7 @@
  * that stage's intermediate values too, and every step is judged alone: the reference gets the
  * device's own operands. The inputs and the fused outputs are found in host copies with `/` and
  * `%`, so a mistake of the planner or of a loop shows as well. */
+#include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/versioned.h"
 #include "runtime/call.h"
@@ -125,8 +126,7 @@ static clb_status prepare_steps(checker *c, int64_t *box_limit, int64_t count)
     for (size_t k = stage->ninputs; k < stage->ninputs + stage->noutputs && !stage->reduces; k++)
         if (clbi_step_arity(&stage->steps[stage->operands[k].step]) > 0)
             c->output_of[stage->operands[k].step] = k;
-    *box_limit = TRACED_VALUES / (int64_t)stage->nsteps;
-    *box_limit = *box_limit < count ? *box_limit : count;
+    *box_limit = clbi_min(count, TRACED_VALUES / clbi_max((int64_t)stage->nsteps, 1));
     for (size_t s = 0; s < stage->nsteps; s++) {
         if (clbi_step_arity(&stage->steps[s]) == 0 || c->output_of[s] != NOWHERE)
             continue;
