@@ -41,7 +41,7 @@ static clb_status relay_partial(clbi_sweep *sweep, clbi_partial *sent, size_t ro
 {
     clbi_team *team = &sweep->stream->team;
     const size_t bytes = clbi_grid_bytes(&sweep->grid, sweep->stage->ninputs);
-    clbi_place place = sent ? sent->place : (clbi_place){0};
+    clbi_tree_place place = sent ? sent->place : (clbi_tree_place){0};
     CLB_TRY(clbi_team_broadcast(team, &place, sizeof place, root));
     CLB_TRY(clbi_team_broadcast(team, sent ? sent->data : room, bytes, root));
     if (sweep->status != CLB_OK || !owns(sweep, place.tile))

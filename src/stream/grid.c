@@ -51,7 +51,7 @@ static void order_dimensions(clbi_grid *grid)
 
 static clbi_piece largest_piece(const clbi_grid *grid, size_t operand)
 {
-    clbi_box box;
+    clbi_block_box box;
     clbi_grid_box(&box, grid, 0);
     clbi_piece piece;
     clbi_piece_make(&piece, NULL, &box, &grid->stage->operands[operand], 0);
@@ -126,10 +126,10 @@ clb_status clbi_grid_make(clbi_grid *grid, const clbi_stage *stage, int64_t max_
     return CLB_OK;
 }
 
-void clbi_grid_box(clbi_box *box, const clbi_grid *grid, int64_t block)
+void clbi_grid_box(clbi_block_box *box, const clbi_grid *grid, int64_t block)
 {
     const clbi_stage *stage = grid->stage;
-    *box = (clbi_box){.rank = stage->rank};
+    *box = (clbi_block_box){.rank = stage->rank};
     for (int i = 0; i < stage->rank; i++) {
         const int d = grid->order[i];
         const int64_t along = clbi_ceil_div(stage->size[d], grid->block[d]);

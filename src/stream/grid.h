@@ -22,7 +22,7 @@ clb_status clbi_grid_make(clbi_grid *grid, const clbi_stage *stage, int64_t max_
                           int64_t min_blocks);
 
 /* Block 0 is as large as any. */
-void clbi_grid_box(clbi_box *box, const clbi_grid *grid, int64_t block);
+void clbi_grid_box(clbi_block_box *box, const clbi_grid *grid, int64_t block);
 
 /* Whether every block has the same piece of this operand. */
 bool clbi_grid_is_stretched(const clbi_grid *grid, size_t operand);

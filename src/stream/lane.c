@@ -27,7 +27,7 @@ static size_t operand_count(const clbi_lane *lane)
     return lane->stage.ninputs + lane->stage.noutputs;
 }
 
-static clbi_piece piece_of(clbi_access *packed, const clbi_lane *lane, const clbi_box *box,
+static clbi_piece piece_of(clbi_access *packed, const clbi_lane *lane, const clbi_block_box *box,
                            size_t operand)
 {
     const clbi_sweep *sweep = lane->sweep;
@@ -38,7 +38,7 @@ static clbi_piece piece_of(clbi_access *packed, const clbi_lane *lane, const clb
 }
 
 /* The lane has waited for its last block, so its buffers are idle. */
-static clb_status send(clbi_lane *lane, const clbi_box *box, size_t input)
+static clb_status send(clbi_lane *lane, const clbi_block_box *box, size_t input)
 {
     const clbi_piece piece = piece_of(NULL, lane, box, input);
     if (memcmp(&piece, &lane->held[input], sizeof piece) == 0)
@@ -79,7 +79,7 @@ static clb_status fetch_partial(clbi_lane *lane, const clbi_piece *piece, int64_
     const size_t output = lane->stage.ninputs;
     const int64_t leaves = lane->sweep->grid.tile_blocks;
     clbi_partial *partial =
-        clbi_partial_create(lane->sweep, (clbi_place){block / leaves, 0, block % leaves});
+        clbi_partial_create(lane->sweep, (clbi_tree_place){block / leaves, 0, block % leaves});
     if (!partial)
         return CLB_ERROR_NO_MEMORY;
     const size_t bytes = (size_t)piece->count * clb_dtype_size(lane->accesses[output].dtype);
@@ -91,12 +91,12 @@ static clb_status fetch_partial(clbi_lane *lane, const clbi_piece *piece, int64_
 }
 
 /* Returns how the block reaches an operand, and sets the offset that goes with that. */
-static clbi_access bind(clbi_lane *lane, const clbi_box *box, size_t operand)
+static clbi_access bind(clbi_lane *lane, const clbi_block_box *box, size_t operand)
 {
     const clbi_sweep *sweep = lane->sweep;
     clbi_access access = sweep->stage->operands[operand];
     if (access.is_position)
-        access.offset = clbi_box_offset(box, &access, sweep->operands[operand].offset);
+        access.offset = clbi_block_offset(box, &access, sweep->operands[operand].offset);
     else
         (void)piece_of(&access, lane, box, operand);
     lane->bindings[operand].offset = access.offset;
@@ -114,7 +114,7 @@ static void forget_task(clbi_lane *lane)
 }
 
 /* Needs the device's lock. Packed strides follow from the sizes, and need no comparing. */
-static clb_status launch(clbi_lane *lane, const clbi_box *box)
+static clb_status launch(clbi_lane *lane, const clbi_block_box *box)
 {
     if (memcmp(lane->stage.size, box->size, sizeof box->size) != 0)
         forget_task(lane);
@@ -137,7 +137,7 @@ static clb_status launch(clbi_lane *lane, const clbi_box *box)
 clb_status clbi_lane_run(clbi_lane *lane, int64_t block)
 {
     const clbi_grid *grid = &lane->sweep->grid;
-    clbi_box box;
+    clbi_block_box box;
     clbi_grid_box(&box, grid, block);
     for (size_t i = 0; i < lane->stage.ninputs; i++)
         if (lane->bindings[i].buffer)
@@ -190,7 +190,7 @@ static clb_status set_up(clbi_lane *lane, const clbi_lane *twin)
     CLB_TRY(allocate(lane, twin));
     /* Queued work may still use a buffer that came from the pool. */
     CLB_TRY(clb_context_sync(lane->device->ctx));
-    clbi_box box;
+    clbi_block_box box;
     clbi_grid_box(&box, &lane->sweep->grid, 0);
     for (size_t i = 0; i < lane->stage.ninputs; i++)
         if (is_sent_once(lane, i))

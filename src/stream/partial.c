@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "reference/reference.h"
 
-clbi_partial *clbi_partial_create(const clbi_sweep *sweep, clbi_place place)
+clbi_partial *clbi_partial_create(const clbi_sweep *sweep, clbi_tree_place place)
 {
     const size_t bytes = clbi_grid_bytes(&sweep->grid, sweep->stage->ninputs);
     clbi_partial *partial = clbi_alloc(1, sizeof *partial + bytes);
@@ -46,7 +46,7 @@ static void combine(void *left, const void *right, size_t count, clbi_op op, clb
 /* Returns the sibling of `partial`, or else leaves `partial` to wait for it. */
 static clbi_partial *meet_sibling(clbi_sweep *sweep, clbi_partial *partial)
 {
-    const clbi_place at = partial->place;
+    const clbi_tree_place at = partial->place;
     clbi_lock_acquire(&sweep->lock);
     clbi_partial **link = &sweep->waiting;
     while (*link && ((*link)->place.tile != at.tile || (*link)->place.level != at.level ||

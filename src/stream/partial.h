@@ -8,20 +8,20 @@
 
 #include "stream/sweep.h"
 
-typedef struct clbi_place {
+typedef struct clbi_tree_place {
     int64_t tile;
     int64_t level; /* 0 for a leaf */
     int64_t index; /* within the level */
-} clbi_place;
+} clbi_tree_place;
 
 typedef struct clbi_partial {
     struct clbi_partial *next;
-    clbi_place place;
+    clbi_tree_place place;
     uint64_t data[]; /* the packed tile, in the accumulating dtype */
 } clbi_partial;
 
 /* Room for one; NULL if memory runs out. */
-clbi_partial *clbi_partial_create(const clbi_sweep *sweep, clbi_place place);
+clbi_partial *clbi_partial_create(const clbi_sweep *sweep, clbi_tree_place place);
 
 /* Takes over `partial`, and stores its tile if that is now whole. It takes the sweep's lock. */
 clb_status clbi_partial_add(clbi_sweep *sweep, clbi_partial *partial);

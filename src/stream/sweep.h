@@ -36,7 +36,7 @@ static inline clbi_store *clbi_sweep_store(const clbi_sweep *sweep, size_t opera
 /* The piece of an output that a tile covers. */
 static inline clbi_piece clbi_sweep_tile(const clbi_sweep *sweep, size_t operand, int64_t tile)
 {
-    clbi_box box;
+    clbi_block_box box;
     clbi_grid_box(&box, &sweep->grid, tile * sweep->grid.tile_blocks);
     clbi_piece piece;
     clbi_piece_make(&piece, NULL, &box, &sweep->stage->operands[operand],

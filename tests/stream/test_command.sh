@@ -39,6 +39,8 @@ echo "a failure says why, and leaves the old output"
 for size in 0 -1 12Q 1e3 M 1KK nan 99999999T; do
     expect_failure 'takes a size' "$CLB" eval x x=x.npy -o y.npy --max-memory=$size
 done
+expect_failure 'use -o' "$CLB" eval 'x[:, :, None, None]*x*x[:, :, None, None, None, None]' \
+    x=x.npy --max-memory 1M
 expect_failure 'cannot split' "$CLB" eval x+1 x=x.npy -o y.npy --max-memory 16
 expect_failure 'absent/stats' "$CLB" eval x+1 x=x.npy -o y.npy --stats absent/stats.json
 expect_failure 'no-such' "$CLB" eval x+1 x=x.npy -o y.npy --device ref --device no-such

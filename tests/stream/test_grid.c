@@ -73,7 +73,7 @@ static void a_tile_belongs_to_the_rank_that_has_its_first_block(void **state)
 static void visit_block(int *visits, const clbi_grid *grid, int64_t block, const clbi_store *store)
 {
     const clbi_access *source = &grid->stage->operands[0];
-    clbi_box box;
+    clbi_block_box box;
     clbi_grid_box(&box, grid, block);
     clbi_piece piece;
     clbi_access packed;

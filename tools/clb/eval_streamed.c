@@ -4,8 +4,11 @@
 #include "interrupt.h"
 #include "report.h"
 
-/* Where the device's memory is the host's, loading more than this only doubles the page cache. */
-static const double shared_memory_limit = 1 << 30;
+enum {
+    HOST_BYTES = 512 << 20, /* of tensors that a streamed job keeps in memory */
+    /* Where the device's memory is the host's, loading more only doubles the page cache. */
+    SHARED_MEMORY_BYTES = 1 << 30
+};
 
 bool can_stream(const evaluation *eval)
 {
@@ -41,7 +44,7 @@ bool should_stream(const evaluation *eval)
     /* Half, because the driver and other programs need memory too. */
     return need.largest > (double)device.max_buffer_bytes ||
            need.total > (double)device.memory_bytes / 2 ||
-           (device.shares_host_memory && !holds_results && need.total > shared_memory_limit);
+           (device.shares_host_memory && !holds_results && need.total > SHARED_MEMORY_BYTES);
 }
 
 static bool on_progress(void *user, uint64_t done, uint64_t total)
@@ -94,6 +97,7 @@ static int bind_to_stream(evaluation *eval)
     const ranks *group = &eval->group;
     TRY(ranks_agree(group, open_devices(eval)));
     const clb_stream_options options = {.struct_size = sizeof options,
+                                        .max_host_bytes = HOST_BYTES,
                                         .progress = on_progress,
                                         .user = eval,
                                         .ranks = group->started ? &group->all : NULL};
@@ -139,12 +143,26 @@ static int hold_and_deliver(evaluation *eval)
     return outputs_deliver(&eval->out, eval->results);
 }
 
+/* The streaming context would go on in temporary files, all for a few printed lines. */
+static int check_printable(const evaluation *eval)
+{
+    footprint need = {0};
+    for (size_t i = 0; i < eval->out.count; i++)
+        add_tensor(&need, eval->results[i]);
+    if (need.largest <= HOST_BYTES)
+        return STATUS_DONE;
+    return FAIL(STATUS_FAILED, "a result of %s is too large to hold: use -o to write it to a file",
+                format_size((uint64_t)need.largest).text);
+}
+
 static int prepare_outputs(evaluation *eval)
 {
     if (eval->stats_path)
         TRY(check_stats_path(eval->stats_path));
     TRY(open_outputs(eval));
-    if (eval->group.all.count > 1 && eval->out.paths.count > 0 && !goes_to_files(&eval->out))
+    if (eval->out.paths.count == 0)
+        return check_printable(eval);
+    if (eval->group.all.count > 1 && !goes_to_files(&eval->out))
         return FAIL(STATUS_FAILED, "several ranks can write only to regular files");
     return STATUS_DONE;
 }
