@@ -19,7 +19,7 @@ unset POCL_DEVICES
 echo "what exceeds the largest buffer streams by itself, be it a result or an intermediate"
 export POCL_MEMORY_LIMIT=1 # GiB, of which a buffer may take a quarter
 big=('a[:, None, None]*b[:, None] + b' "a=int32:$(count_to 65)" "b=int32:$(count_to 1024)")
-total=$((1024 * 1023 / 2 * (1024 * 65 * 64 / 2 + 65 * 1024)))
+total=$(((1024 * 1023 * (1024 * 65 * 32 + 65 * 1024)) / 2))
 "$CLB" eval "${big[@]}" -o big.npy
 "$CLB" eval 'sum(x)' x=big.npy | grep "($total)" || fail "the sum of the result is not $total"
 rm big.npy

@@ -59,5 +59,5 @@ kill -KILL "$(cat rank1)"
 ! wait $job || fail "a job that lost a rank succeeded"
 cmp y.npy old.npy || fail "the old output has changed"
 for rank in rank0 rank2; do
-    while ps -o stat= -p "$(cat $rank)" | grep -qv Z; do sleep 0.05; done
+    while grep -qs "^State:.[^Z]" "/proc/$(cat $rank)/status"; do sleep 0.05; done
 done
