@@ -105,6 +105,8 @@ def long_reduction(ctx: Context, rng: Random, log: Log) -> None:
     text = generate.any_reduction(rng, inputs, "x")
     if text.startswith("prod") or inputs["x"].numel() < 64:  # a long product's overflow is luck
         raise Unsettled
+    if text.startswith(("var", "std")) and inputs["x"].dtype == torch.float64:
+        raise Unsettled  # PyTorch's running variance drifts by hundreds of ULP
     if pair := _both(ctx, log, text, inputs, oracle.widened_answer):
         _require_near(*pair)
 
