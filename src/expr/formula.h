@@ -5,9 +5,8 @@
 #include "expr/lower.h"
 
 /* Lowers a formula over the named arguments. Its reductions are sum, prod, amax and amin; they
- * reduce `dims`, keep them, and do not widen. `text` must be a static string: it is parsed once,
- * and then known by its address. `results` has room for CLBI_MAX_ARITY values; any that the formula
- * does not yield are None. */
+ * reduce `dims`, keep them, and do not widen. `text` must be a static string. `results` has room
+ * for CLBI_MAX_ARITY values; any that the formula does not yield are None. */
 clb_status clbi_formula_apply(clbi_value *results, clbi_graph *graph, const char *text,
                               clbi_dims dims, size_t count, const char *const *names,
                               const clbi_value *arguments);

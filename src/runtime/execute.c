@@ -3,8 +3,6 @@
 #include "runtime/hazard.h"
 #include "runtime/program_cache.h"
 
-#include <clbroadcast/ops.h>
-
 static void bind(clbi_executable *executable, const clbi_call *call)
 {
     const clbi_program *program = &executable->program;
@@ -147,6 +145,26 @@ static void release_all(size_t count, clb_tensor **tensors)
 
 static clb_status run(clb_tensor **outs, const clbi_call *call, const clbi_observer *observer);
 
+/* Copies them all in one call, which changes every destination or none. */
+static clb_status copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *const *sources)
+{
+    clbi_expr_node nodes[CLBI_MAX_RESULTS];
+    int results[CLBI_MAX_RESULTS];
+    clb_operand args[CLBI_MAX_RESULTS];
+    for (size_t i = 0; i < count; i++) {
+        nodes[i] = (clbi_expr_node){.syntax = CLBI_SYNTAX_PARAMETER, .code = (int)i};
+        results[i] = (int)i;
+        args[i] = clb_operand_tensor(sources[i]);
+    }
+    const clb_expr identity = {.identity = {count, UINT64_MAX},
+                               .nparameters = count,
+                               .nnodes = count,
+                               .nodes = nodes,
+                               .nresults = count,
+                               .results = results};
+    return clb_expr_eval_into(count, dsts, &identity, count, args);
+}
+
 /* "As if every input were read before any write": the results go to new tensors first. */
 static clb_status run_through_temporaries(const clbi_call *call)
 {
@@ -154,8 +172,8 @@ static clb_status run_through_temporaries(const clbi_call *call)
     clbi_call fresh = *call;
     fresh.dsts = NULL;
     clb_status status = run(temporaries, &fresh, NULL);
-    for (size_t i = 0; i < call->nresults && status == CLB_OK; i++)
-        status = clb_copy_(call->dsts[i], temporaries[i]);
+    if (status == CLB_OK)
+        status = copy_all(call->nresults, call->dsts, temporaries);
     release_all(call->nresults, temporaries);
     return status;
 }
