@@ -4,6 +4,8 @@ set -euo pipefail
 set -m # or a job in the background would ignore SIGINT
 
 [ -n "${CLB:-}" ] || { echo "skipped: clb is not built"; exit 77; }
+# MPI may load UCX, whose hook on madvise crashes ThreadSanitizer whenever a thread ends.
+export UCX_MEM_EVENTS=n
 folder=$(mktemp -d)
 trap 'jobs -p | xargs -r kill -KILL; rm -rf "$folder"' EXIT
 cd "$folder"
