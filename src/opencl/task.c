@@ -152,17 +152,18 @@ clb_status clbi_opencl_run(clbi_backend *backend, clbi_task *task, const clbi_bi
     if (!task->finish)
         return launch(cl, task, operands, numbers);
 
-    clbi_binding first[CLBI_MAX_STAGE_OPERANDS] = {{0}};
-    memcpy(first, operands, task->ninputs * sizeof *first);
-    clbi_binding *partials = &first[task->ninputs];
-    partials->offset = 0;
-    CLB_TRY(backend->calls->allocate(&partials->buffer, backend, task->partial_bytes));
-    clb_status status = launch(cl, task, first, numbers);
+    clbi_binding bindings[CLBI_MAX_STAGE_OPERANDS] = {{0}};
+    memcpy(bindings, operands, task->ninputs * sizeof *bindings);
+    clbi_buffer *partials = NULL;
+    CLB_TRY(backend->calls->allocate(&partials, backend, task->partial_bytes));
+    bindings[task->ninputs] = (clbi_binding){partials, 0};
+    clb_status status = launch(cl, task, bindings, numbers);
     if (status == CLB_OK) {
-        const clbi_binding second[] = {*partials, operands[task->ninputs]};
-        status = clbi_opencl_run(backend, task->finish, second, numbers);
+        bindings[0] = (clbi_binding){partials, 0};
+        bindings[1] = operands[task->ninputs];
+        status = clbi_opencl_run(backend, task->finish, bindings, numbers);
     }
-    backend->calls->release(backend, partials->buffer);
+    backend->calls->release(backend, partials);
     return status;
 }
 

@@ -34,10 +34,9 @@ static clb_status apply(clb_tensor **out, clb_tensor *dst, clb_op op, size_t nar
 {
     if ((unsigned)op >= CLBI_OP_PUBLIC_COUNT)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%d is no clb_op", (int)op);
-    const clbi_op_info *info = clbi_op_get((clbi_op)op);
-    if (nargs > CLBI_MAX_ARITY || nargs < (size_t)info->required)
-        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%s cannot take %zu operands: it needs %d", info->name,
-                         nargs, info->required);
+    if (nargs > CLBI_MAX_ARITY)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%s cannot take %zu operands",
+                         clbi_op_get((clbi_op)op)->name, nargs);
     const clbi_expr_node node = {
         .syntax = CLBI_SYNTAX_OP, .code = (int)op, .noperands = (int)nargs};
     return clbi_evaluate_node(out, dst, node, args, NULL, 0);

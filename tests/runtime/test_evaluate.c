@@ -229,7 +229,7 @@ static void a_wrong_call_names_its_cause(void **state)
     assert_refused(clb_add(&y, x, foreign), CLB_ERROR_ARGUMENT, "another context");
     assert_refused(clb_add(&y, x, y), CLB_ERROR_ARGUMENT, "operand 2 is a NULL tensor");
     assert_refused(clb_add(&y, x, hollow), CLB_ERROR_ARGUMENT, "placeholder");
-    assert_refused(clb_add(&y, x), CLB_ERROR_ARGUMENT, "needs 2");
+    assert_refused(clb_add(&y, x), CLB_ERROR_ARGUMENT, "takes 2 operands, not 1");
     assert_refused(clb_add_(1, x), CLB_ERROR_ARGUMENT, "must be a tensor");
     assert_refused(clb_apply(&y, 1000, CLB_ARGS(x)), CLB_ERROR_ARGUMENT, "no clb_op");
     assert_refused(clb_eval(&y, "a, b -> a", CLB_ARGS(x)), CLB_ERROR_ARGUMENT, "2 parameters");
