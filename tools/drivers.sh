@@ -1,6 +1,6 @@
 #!/bin/sh
-# tools/drivers.sh [DRIVER...]: installs OpenCL drivers that need no GPU, and runs the conformance
-# tests on each, in both families of loop. The drivers, all of them by default:
+# tools/drivers.sh [--cpu|--gpu] [DRIVER...]: installs OpenCL drivers that need no GPU, and runs the
+# conformance tests on each, in one family of loop or both. The drivers, all of them by default:
 #
 #     pocl       PoCL, from Debian
 #     oclgrind   a simulator that finds races, and accesses out of bounds or misaligned
@@ -46,9 +46,11 @@ on_driver() {
     oclgrind)
         # Oclgrind exits with 0 whatever it finds, and its optimiser crashes on good code.
         rm -f "$work/findings"
-        set -- env OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 OCLGRIND_UNINITIALIZED=1 \
+        set -- env OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 \
             OCLGRIND_CHECK_API=1 OCLGRIND_MAX_WGSIZE=256 OCLGRIND_BUILD_OPTIONS=-cl-opt-disable \
             OCLGRIND_LOG="$work/findings" "$@"
+        # This check crashes the simulator on the CPU-shaped loops.
+        [ "$family" = cpu ] || set -- env OCLGRIND_UNINITIALIZED=1 "$@"
         ;;
     rusticl) set -- env RUSTICL_ENABLE=llvmpipe RUSTICL_DEVICE_TYPE=gpu "$@" ;;
     esac
@@ -60,6 +62,20 @@ on_driver() {
     fi
 }
 
+# run_test PROGRAM ARGUMENT
+run_test() {
+    log=$work/$1-$family.log
+    start=$(date +%s)
+    if on_driver "$folder/tests/$1" "$2" >"$log" 2>&1; then
+        echo "passed  $1, $family family, in $(($(date +%s) - start)) s"
+        grep -i skipped "$log" || true
+    else
+        tail -n 80 "$log"
+        echo "FAILED  $1, $family family; see $log"
+        failed="$failed $driver:$1:$family"
+    fi
+}
+
 test_driver() {
     install_driver "$driver"
     work=$folder/drivers/$driver
@@ -68,20 +84,20 @@ test_driver() {
     sandbox=$work
     [ "$driver" != pocl ] || sandbox=$folder/sandbox # CTest has compiled the same kernels there
 
-    echo "== $driver"
-    on_driver "$folder/clb" select "$selector"
-    for program in $programs; do
-        if on_driver "$folder/tests/$program" >"$work/$program.log" 2>&1; then
-            echo "passed  $program ($(grep -c '^\[  SKIPPED \] [a-z_]*$' "$work/$program.log" || true) skipped)"
-        else
-            tail -n 80 "$work/$program.log"
-            echo "FAILED  $program; see $work/$program.log"
-            failed="$failed $driver:$program"
-        fi
+    for family in $families; do
+        echo "== $driver: $(on_driver "$folder/clb" select "$selector" | head -n 1)"
+        run_test loops_layouts "$family"
+        run_test runtime_selftest "$family*"
     done
 }
 
-programs="loops_layouts runtime_selftest"
+families="gpu cpu"
+case ${1:-} in
+--gpu | --cpu)
+    families=${1#--}
+    shift
+    ;;
+esac
 failed=
 need_test_packages
 build release
