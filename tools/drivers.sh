@@ -49,8 +49,8 @@ on_driver() {
         set -- env OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 \
             OCLGRIND_CHECK_API=1 OCLGRIND_MAX_WGSIZE=256 OCLGRIND_BUILD_OPTIONS=-cl-opt-disable \
             OCLGRIND_LOG="$work/findings" "$@"
-        # This check crashes the simulator on the CPU-shaped loops.
-        [ "$family" = cpu ] || set -- env OCLGRIND_UNINITIALIZED=1 "$@"
+        # This check crashes the simulator on reductions and on the CPU-shaped tiles.
+        [ "$program $family" != "runtime_selftest gpu" ] || set -- env OCLGRIND_UNINITIALIZED=1 "$@"
         ;;
     rusticl) set -- env RUSTICL_ENABLE=llvmpipe RUSTICL_DEVICE_TYPE=gpu "$@" ;;
     esac
@@ -64,6 +64,7 @@ on_driver() {
 
 # run_test PROGRAM ARGUMENT
 run_test() {
+    program=$1
     log=$work/$1-$family.log
     start=$(date +%s)
     if on_driver "$folder/tests/$1" "$2" >"$log" 2>&1; then
@@ -85,6 +86,7 @@ test_driver() {
     [ "$driver" != pocl ] || sandbox=$folder/sandbox # CTest has compiled the same kernels there
 
     for family in $families; do
+        program=clb
         echo "== $driver: $(on_driver "$folder/clb" select "$selector" | head -n 1)"
         run_test loops_layouts "$family"
         run_test runtime_selftest "$family*"
