@@ -67,7 +67,8 @@ run_test() {
     program=$1
     log=$work/$1-$family.log
     start=$(date +%s)
-    if on_driver "$folder/tests/$1" "$2" >"$log" 2>&1; then
+    # Rusticl 22.3 has been seen to deadlock in a blocking read.
+    if on_driver timeout 900 "$folder/tests/$1" "$2" >"$log" 2>&1; then
         echo "passed  $1, $family family, in $(($(date +%s) - start)) s"
         grep -i skipped "$log" || true
     else
