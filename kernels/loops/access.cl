@@ -37,12 +37,20 @@ DEFINE_LOOSE(double)
 #define WRITE(space, T, p, x) JOIN(vstore, LANES)(x, 0, p)
 #endif
 
-#define REVERSED_LANE(lane, component, all, unused) all.element[LANES - 1 - lane]
 #define GATHERED_LANE(lane, component, k, n) element_##k(o, at + lesser(lane, n - 1) * stride)
 
-/* The last of an interleaved operand's vectors is read early, to end on the last element wanted. */
+/* Reversed and interleaved elements are picked from whole vectors, which takes Clang's subscripts.
+ * The last interleaved vector is read early, to end on the last element wanted. */
+#if defined(__clang__) && CPU_LOOPS
+#define SHUFFLES 1
+#define PICK(all, i) all[(i) / LANES][(i) % LANES]
+#else
+#define SHUFFLES 0
+#define PICK(all, i) all[0].s0
+#endif
 #define PICKED(i, step) ((i) < ((step) - 1) * LANES ? (i) : (i) + (step) - 1)
-#define PICKED_LANE(lane, component, all, step) all.element[PICKED(lane * step, step)]
+#define PICKED_LANE(lane, component, all, step) PICK(all, PICKED(lane * step, step))
+#define REVERSED_LANE(lane, component, all, unused) PICK(all, LANES - 1 - lane)
 #define SMALL(step) ((step) >= 2 && (step) <= 4 ? (step) : 2)
 
 /* load_k gets LANES elements from offset `at` along the lane dimension. load_some_k gets the first n,
@@ -55,19 +63,16 @@ DEFINE_LOOSE(double)
     }                                                                                              \
     INLINE VECTOR(T) load_##k(const operands *o, const metadata *m, index at)                      \
     {                                                                                              \
-        union {                                                                                    \
-            VECTOR(T) vector[4];                                                                   \
-            T element[4 * LANES];                                                                  \
-        } all;                                                                                     \
+        VECTOR(T) all[4];                                                                                     \
         if (step == 1) {                                                                           \
             return vector_##k(o, at);                                                              \
-        } else if (step == -1) {                                                                   \
-            all.vector[0] = vector_##k(o, at - (LANES - 1));                                       \
+        } else if (step == -1 && SHUFFLES) {                                                       \
+            all[0] = vector_##k(o, at - (LANES - 1));                                       \
             return (VECTOR(T))(EACH_LANE(REVERSED_LANE, all, 0));                                  \
-        } else if (step == SMALL(step) && CPU_LOOPS) {                                             \
+        } else if (step == SMALL(step) && SHUFFLES) {                                              \
             UNROLLED for (int i = 0; i < step - 1; i++)                                            \
-                all.vector[i] = vector_##k(o, at + i * LANES);                                     \
-            all.vector[SMALL(step) - 1] = vector_##k(o, at + (step - 1) * (LANES - 1));            \
+                all[i] = vector_##k(o, at + i * LANES);                                     \
+            all[SMALL(step) - 1] = vector_##k(o, at + (step - 1) * (LANES - 1));            \
             return (VECTOR(T))(EACH_LANE(PICKED_LANE, all, SMALL(step)));                          \
         } else {                                                                                   \
             return load_some_##k(o, m, at, LANES);                                                 \
@@ -115,34 +120,55 @@ INPUTS(DEFINE_LOADS)
 #define STORE_OR_STREAM(T, p, x, stream) WRITE(__global, T, p, x);
 #endif
 
-/* OpenCL's own `prefetch` does nothing on the CPU drivers. */
+/* Fetches into the first-level cache, or the second. OpenCL's own `prefetch` does nothing on the CPU
+ * drivers. An address past the end of a buffer is harmless. */
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define PREFETCH(p) __builtin_prefetch((const void *)(size_t)(p), 0, 2)
+#define PREFETCH(p, level) __builtin_prefetch((const void *)(size_t)(p), 0, 4 - (level))
 #else
-#define PREFETCH(p) (void)0
+#define PREFETCH(p, level) (void)0
 #endif
 
-/* These write along dimension 0. With `stream`, the address must be aligned for the vector. */
+/* A long body fills the processor's window, which then sees too few loads to hide their latency. So
+ * a walk asks for what lies a kilobyte on or, in a tile, two rows down. */
+#define AHEAD(k, T) (TILED ? 2 * STRIDE(k, RANK > 1) : 1024 / (int)sizeof(T))
+#define PREFETCH_AHEAD(k, T, route, step, aligned)                                                 \
+    if (route == DIRECT && step >= 1 && step <= 4)                                                 \
+        PREFETCH(o->p##k + offset[k] + i * step + AHEAD(k, T), 1);
+
+/* A GPU cannot index its registers, and on a CPU a loop compiles much faster than a store a lane. */
+#if CPU_LOOPS
+#define STORE_LANES(k, T)                                                                          \
+    T lanes[LANES];                                                                                \
+    WRITE(__private, T, lanes, x);                                                                 \
+    _Pragma("unroll 1") for (index lane = first; lane < last; lane++)                              \
+        ((volatile __global T *)o->p##k)[at + lane * stride] = lanes[lane];
+#else
+#define STORE_LANES(k, T) EACH_LANE(STORE_LANE, k, 0);
+#endif
+#define STORE_LANE(lane, component, k, unused)                                                     \
+    (lane >= first && lane < last ? (void)(o->p##k[at + lane * stride] = x.component) : (void)0)
+
+/* These write along dimension 0: all of x, or its lanes [first, last). With `stream`, the address must
+ * be aligned for the vector. */
 #define DEFINE_STORES(k, T, route, step, aligned)                                                  \
     INLINE void store_some_##k(const operands *o, const metadata *m, index at, VECTOR(T) x,        \
-                               index n)                                                            \
+                               index first, index last)                                            \
     {                                                                                              \
         const index stride = STEP(k, step, 0);                                                     \
-        EACH_LANE(STORE_LANE, k, n);                                                               \
+        STORE_LANES(k, T)                                                                          \
     }                                                                                              \
     INLINE void store_##k(const operands *o, const metadata *m, index at, VECTOR(T) x,             \
                           bool stream)                                                             \
     {                                                                                              \
         if (step != 1) {                                                                           \
-            store_some_##k(o, m, at, x, LANES);                                                    \
+            const index stride = STRIDE(k, 0), first = 0, last = LANES;                            \
+            EACH_LANE(STORE_LANE, k, 0);                                                           \
         } else if (aligned) {                                                                      \
             *(__global VECTOR(T) *)(o->p##k + at) = x;                                             \
         } else {                                                                                   \
             STORE_OR_STREAM(T, o->p##k + at, x, stream)                                            \
         }                                                                                          \
     }
-#define STORE_LANE(lane, component, k, n)                                                          \
-    (lane < n ? (void)(o->p##k[at + lane * stride] = x.component) : (void)0)
 
 OUTPUTS(DEFINE_STORES)
 

@@ -3,7 +3,7 @@
  * rows at a time across its columns, whose totals stay in the first-level cache. */
 
 /* Rows that are added plainly before their sum joins the compensated total. */
-#define BAND 8
+#define BAND 4
 
 /* Combines `rows` vectors, one below another, i columns on from `first`. */
 INLINE partial reduce_band(const operands *o, const metadata *m, const index *first, index i,
@@ -30,7 +30,7 @@ INLINE void put(const operands *o, const metadata *m, index at, index i, index c
                 bool stream)
 {
     if (columns < LANES)
-        STORE_SOME(o, m, at, FINISH(x), columns);
+        STORE_SOME(o, m, at, FINISH(x), 0, columns);
     else
         STORE(o, m, at + i * STRIDE(OUTPUT, 0), FINISH(x), stream);
 }

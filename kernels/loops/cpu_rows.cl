@@ -55,6 +55,36 @@ INLINE partial reduce_row(const operands *o, const metadata *m, const index *row
 #endif
 }
 
+/* Short rows go side by side, which shares the loop's overhead and hides COMBINE's latency. */
+INLINE void reduce_side_by_side(partial *rows, const operands *o, const metadata *m,
+                                const index *first)
+{
+    UNROLLED for (int j = 0; j < LANES; j++)
+        rows[j] = NOTHING;
+    for (index i = 0; i < SIZE(KEPT); i += LANES) {
+        UNROLLED for (int j = 0; j < LANES; j++) {
+            index offset[OPERANDS];
+            UNROLLED for (int k = 0; k < OPERANDS; k++)
+                offset[k] = first[k] + j * STRIDE(k, 0);
+            rows[j] = COMBINE(rows[j], terms(o, m, offset, i, LANES));
+        }
+    }
+}
+
+/* Lane j of the result is all the lanes of rows[j], combined. */
+INLINE partial combine_lanes(const partial *rows)
+{
+    partial tree[LANES / 2];
+    UNROLLED for (int j = 0; j < LANES / 2; j++)
+        tree[j] = combine_pairs(rows[2 * j], rows[2 * j + 1]);
+    UNROLLED for (int width = LANES / 4; width > 0; width /= 2) {
+        UNROLLED for (int j = 0; j < LANES / 4; j++)
+            if (j < width)
+                tree[j] = combine_pairs(tree[2 * j], tree[2 * j + 1]);
+    }
+    return tree[0];
+}
+
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void stage(PARAMETERS)
 {
     TAKE_PARAMETERS
@@ -65,27 +95,24 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void stage(PARAMETERS)
     for (index left = lesser(WORK(chunk), WORK(count) - first); left > 0;) {
         const index n = lesser(LANES, lesser(left, SIZE(0) - c.at[0]));
         const index at = c.offset[OUTPUT] + split * WORK(split_stride);
-        partial rows[LANES];
-        _Pragma("unroll 1") for (int j = 0; j < n; j++) {
-            rows[j] = reduce_row(o, m, c.offset, split);
-            cursor_move(&c, m, 0, 1);
+        if (BRIEF && LIGHT && n == LANES && SIZE(KEPT) % LANES == 0) {
+            partial rows[LANES];
+            reduce_side_by_side(rows, o, m, c.offset);
+            STORE(o, m, at, FINISH(combine_lanes(rows)), false);
+            cursor_advance(&c, m, 0, KEPT, LANES);
+        } else {
+            partial rows[LANES];
+            _Pragma("unroll 1") for (int j = 0; j < n; j++) {
+                rows[j] = reduce_row(o, m, c.offset, split);
+                cursor_advance(&c, m, 0, KEPT, 1);
+            }
+            for (int j = n; j < LANES; j++)
+                rows[j] = NOTHING;
+            if (n == LANES)
+                STORE(o, m, at, FINISH(combine_lanes(rows)), false);
+            else
+                STORE_SOME(o, m, at, FINISH(combine_lanes(rows)), 0, n);
         }
-        for (int j = n; j < LANES; j++)
-            rows[j] = NOTHING;
-
-        partial tree[LANES / 2];
-        UNROLLED for (int j = 0; j < LANES / 2; j++)
-            tree[j] = combine_pairs(rows[2 * j], rows[2 * j + 1]);
-        UNROLLED for (int width = LANES / 4; width > 0; width /= 2) {
-            UNROLLED for (int j = 0; j < LANES / 4; j++)
-                if (j < width)
-                    tree[j] = combine_pairs(tree[2 * j], tree[2 * j + 1]);
-        }
-        if (n == LANES)
-            STORE(o, m, at, FINISH(tree[0]), false);
-        else
-            STORE_SOME(o, m, at, FINISH(tree[0]), n);
-        cursor_advance(&c, m, 0, KEPT, 0);
         left -= n;
     }
 }

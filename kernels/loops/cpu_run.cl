@@ -41,23 +41,15 @@ typedef struct {
     store_##k(o, m, offset[k] + i * STEP(k, step, 0), v.x##k, stream);
 
 #define STORE_END(k, T, route, step, aligned)                                                      \
-    if (length < LANES)                                                                            \
-        store_some_##k(o, m, offset[k], ends[end].x##k, length);                                   \
-    else                                                                                           \
-        store_##k(o, m, offset[k] + i * STEP(k, step, 0), ends[end].x##k, false);
+    store_some_##k(o, m, offset[k] + i * STEP(k, step, 0), v.x##k, end ? last - i : 0,             \
+                   end ? length - i : first);
 
-#define KEEP_END(k, T, route, step, aligned) ends[end].x##k = v.x##k;
 #define ALIGN_OUTPUT(k, T, route, step, aligned)                                                   \
     if (step == 1)                                                                                 \
         first = TO_ALIGNMENT(o->p##k + offset[k]);
 
-typedef struct {
-    OUTPUTS(VALUE_MEMBER)
-} results;
-
 /* The body of a run is whole vectors at aligned output addresses. What is left at either end is
- * covered by a whole vector that overlaps the body. Those two are computed first and stored last, so
- * the overlap is right even when an output is also an input. */
+ * computed as a whole vector that overlaps the body, of which only the new lanes are stored. */
 INLINE void run(const operands *o, const metadata *m, const index *offset,
                 const staged_inputs *staged, index length)
 {
@@ -68,12 +60,17 @@ INLINE void run(const operands *o, const metadata *m, const index *offset,
     OUTPUTS(ALIGN_OUTPUT)
     first = length < LANES ? 0 : first;
     const index last = length - (length - first) % LANES;
-    const int first_end = first > 0 ? 0 : 1;
-    const int last_end = last < length ? 1 : 0;
+    const bool stream = WORK(stream);
+    for (index i = first; i < last; i += LANES) {
+        MEMORY_INPUTS(PREFETCH_AHEAD)
+        INPUTS(LOAD_VARYING)
+        LOAD_CARRIED
+        compute(&v, m);
+        OUTPUTS(STORE_BODY)
+    }
 
-    results ends[2];
-    _Pragma("unroll 1") for (int end = first_end; end <= last_end; end++) {
-        const index i = end * (length - LANES);
+    _Pragma("unroll 1") for (int end = first == 0; end <= (last < length); end++) {
+        const index i = length < LANES ? 0 : end * (length - LANES);
         if (length < LANES) {
             INPUTS(LOAD_SHORT)
         } else {
@@ -81,19 +78,6 @@ INLINE void run(const operands *o, const metadata *m, const index *offset,
         }
         LOAD_CARRIED
         compute(&v, m);
-        OUTPUTS(KEEP_END)
-    }
-
-    const bool stream = WORK(stream);
-    for (index i = first; i < last; i += LANES) {
-        INPUTS(LOAD_VARYING)
-        LOAD_CARRIED
-        compute(&v, m);
-        OUTPUTS(STORE_BODY)
-    }
-
-    _Pragma("unroll 1") for (int end = first_end; end <= last_end; end++) {
-        const index i = end * (length - LANES);
         OUTPUTS(STORE_END)
     }
 }

@@ -18,7 +18,7 @@ typedef VECTOR(ACCUMULATOR) partial;
 /* Memory would idle during the later sweeps, so the last of them asks for the next row. */
 #define PREFETCH_NEXT_ROW(k, T, route, step, aligned)                                              \
     if (step == 1 && RANK > 1)                                                                     \
-        PREFETCH(o->p##k + offset[k] + STRIDE(k, RANK > 1) + i);
+        PREFETCH(o->p##k + offset[k] + STRIDE(k, RANK > 1) + i, 2);
 
 INLINE partial terms(const operands *o, const metadata *m, const index *offset,
                      ACCUMULATOR *carried, int sweep, index i)

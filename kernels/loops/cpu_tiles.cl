@@ -6,38 +6,45 @@
 /* A line more than a row needs, so that the rows of a square do not compete for one cache set. */
 #define PITCH(T) (TILE_COLUMNS + 64 / (int)sizeof(T))
 
-/* Dealing the lanes into evens and odds, as many times as LANES has bits, transposes a square. */
+#if LANES < 8
+#define SIDE 4
+#else
+#define SIDE 8
+#endif
+#define SQUARE_ROW(T) JOIN(T, SIDE)
+
+/* Dealing the lanes into evens and odds, once for each halving of its side, transposes a square. */
 #define DEFINE_STAGE(k, T, route, step, aligned)                                                   \
-    INLINE void stage_square_##k(T *to, const operands *o, const metadata *m, index at)            \
+    INLINE void stage_square_##k(T *to, const __global T *from, index pitch)                       \
     {                                                                                              \
-        VECTOR(T) square[LANES], dealt[LANES];                                                     \
-        UNROLLED for (int i = 0; i < LANES; i++)                                                   \
-            square[i] = vector_##k(o, at + i * STRIDE(k, 0));                                      \
-        UNROLLED for (int round = 1; round < LANES; round *= 2) {                                  \
-            UNROLLED for (int i = 0; i < LANES / 2; i++) {                                         \
-                dealt[i] = (VECTOR(T))(square[2 * i].even, square[2 * i + 1].even);                \
-                dealt[i + LANES / 2] = (VECTOR(T))(square[2 * i].odd, square[2 * i + 1].odd);      \
+        SQUARE_ROW(T) square[SIDE], dealt[SIDE];                                                   \
+        UNROLLED for (int i = 0; i < SIDE; i++) {                                                  \
+            square[i] = JOIN(vload, SIDE)(0, from + i * pitch);                                    \
+            PREFETCH(from + (i + SIDE) * pitch, 2);                                                \
+        }                                                                                          \
+        UNROLLED for (int round = 1; round < SIDE; round *= 2) {                                   \
+            UNROLLED for (int i = 0; i < SIDE / 2; i++) {                                          \
+                dealt[i] = (SQUARE_ROW(T))(square[2 * i].even, square[2 * i + 1].even);            \
+                dealt[i + SIDE / 2] = (SQUARE_ROW(T))(square[2 * i].odd, square[2 * i + 1].odd);   \
             }                                                                                      \
-            UNROLLED for (int i = 0; i < LANES; i++)                                               \
+            UNROLLED for (int i = 0; i < SIDE; i++)                                                \
                 square[i] = dealt[i];                                                              \
         }                                                                                          \
-        UNROLLED for (int i = 0; i < LANES; i++)                                                   \
-            WRITE(__private, T, to + i * PITCH(T), square[i]);                                     \
+        UNROLLED for (int i = 0; i < SIDE; i++)                                                    \
+            JOIN(vstore, SIDE)(square[i], 0, to + i * PITCH(T));                                   \
     }                                                                                              \
-    INLINE void stage_##k(T *to, const operands *o, const metadata *m, index at, index rows,       \
-                          index columns)                                                           \
+    INLINE void stage_##k(T *to, const __global T *from, index pitch, index rows, index columns)   \
     {                                                                                              \
-        if (rows < LANES || columns < LANES) {                                                     \
+        if (rows < SIDE || columns < LANES) {                                                      \
             for (index r = 0; r < rows; r++)                                                       \
                 for (index c = 0; c < columns || c < LANES; c++)                                   \
-                    to[r * PITCH(T) + c] =                                                         \
-                        element_##k(o, at + r + lesser(c, columns - 1) * STRIDE(k, 0));            \
+                    to[r * PITCH(T) + c] = from[r + lesser(c, columns - 1) * pitch];               \
             return;                                                                                \
         }                                                                                          \
-        for (index j = 0; j < columns; j += LANES) {                                               \
-            for (index i = 0; i < rows; i += LANES) {                                              \
-                const index r = lesser(i, rows - LANES), c = lesser(j, columns - LANES);           \
-                stage_square_##k(to + r * PITCH(T) + c, o, m, at + r + c * STRIDE(k, 0));          \
+        for (index j = 0; j < columns; j += SIDE) {                                                \
+            for (index i = 0; i < rows; i += SIDE) {                                               \
+                const index r = lesser(i, rows - SIDE), c = lesser(j, columns - SIDE);             \
+                stage_square_##k(to + r * PITCH(T) + c, from + r + c * pitch, pitch);              \
             }                                                                                      \
         }                                                                                          \
     }
@@ -47,12 +54,12 @@
 
 #define STAGE(k, T, route, step, aligned)                                                          \
     if (route == STAGED)                                                                           \
-        stage_##k(buffer_of_##k, o, m, offset[k], rows, columns);
+        stage_##k(buffer_of_##k, o->p##k + offset[k], STRIDE(k, 0), rows, columns);
 
 #define POINT_AT_ROW(k, T, route, step, aligned)                                                   \
     staged.p##k = buffer_of_##k + (route == STAGED ? row * PITCH(T) : 0);
 
-INPUTS(DEFINE_STAGE)
+MEMORY_INPUTS(DEFINE_STAGE)
 
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void stage(PARAMETERS)
 {
@@ -69,7 +76,7 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void stage(PARAMETERS)
         cursor_move(&c, m, 1, c.at[1] * (TILE_ROWS - 1));
         const index *offset = c.offset;
 
-        INPUTS(STAGE)
+        MEMORY_INPUTS(STAGE)
         for (index row = 0; row < rows; row++) {
             staged_inputs staged;
             INPUTS(POINT_AT_ROW)

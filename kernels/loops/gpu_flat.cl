@@ -30,7 +30,7 @@
     else if (left >= LANES)                                                                        \
         store_##k(o, m, OFFSET(k, route), v.x##k, false);                                          \
     else                                                                                           \
-        store_some_##k(o, m, OFFSET(k, route), v.x##k, left);
+        store_some_##k(o, m, OFFSET(k, route), v.x##k, 0, left);
 
 __kernel void stage(PARAMETERS)
 {

@@ -64,5 +64,5 @@ __kernel void stage(PARAMETERS)
     if (lanes >= LANES)
         STORE(o, m, at, FINISH(x), false);
     else
-        STORE_SOME(o, m, at, FINISH(x), lanes);
+        STORE_SOME(o, m, at, FINISH(x), 0, lanes);
 }

@@ -28,7 +28,7 @@
     if (n >= LANES)                                                                                \
         store_##k(o, m, OFFSET(k), v.x##k, false);                                                 \
     else                                                                                           \
-        store_some_##k(o, m, OFFSET(k), v.x##k, n);
+        store_some_##k(o, m, OFFSET(k), v.x##k, 0, n);
 
 __kernel void stage(PARAMETERS)
 {

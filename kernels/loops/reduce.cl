@@ -69,6 +69,11 @@ INLINE partial terms(const operands *o, const metadata *m, const index *offset, 
 {
     values v;
     if (n >= LANES) {
+#if CPU_LOOPS
+        if (!BRIEF || !LANE_DIM) {
+            MEMORY_INPUTS(PREFETCH_AHEAD)
+        }
+#endif
         INPUTS(LOAD_TERM)
     } else {
         INPUTS(LOAD_SOME_TERMS)

@@ -10,8 +10,9 @@ _Static_assert((int)CLBI_MAX_STAGE_OPERANDS <= (int)CLBI_PLAN_MAX_OPERANDS, "a p
 
 enum { WORK_WORDS = sizeof(clbi_work) / sizeof(int64_t) };
 
-/* A CPU gets its registers' width in floats, or 16 narrower elements. A GPU gets 128 bits of the
- * widest operand, within what a reduction can keep in local memory. */
+/* A GPU gets 128 bits of the widest operand, within what a reduction can keep in local memory. A
+ * CPU gets two registers of the widest value: the halves overlap their latencies, and with AVX they
+ * make a whole cache line. */
 static int choose_lanes(const clbi_opencl *cl, const clbi_stage *stage)
 {
     int64_t widest_value = 1;
@@ -23,23 +24,22 @@ static int choose_lanes(const clbi_opencl *cl, const clbi_stage *stage)
             clbi_max(widest_operand, (int64_t)clb_dtype_size(stage->operands[i].dtype));
     if (!cl->traits.cpu_loops)
         return (int)clbi_max(4, clbi_min(16 / widest_operand, 32 / widest_value));
-    if (widest_value <= 2 || cl->traits.float_lanes >= 16)
-        return 16;
-    return cl->traits.float_lanes >= 8 ? 8 : 4;
+    const int64_t register_bytes = cl->traits.float_lanes >= 8 ? 32 : 16;
+    return (int)clbi_min(16, 2 * register_bytes / widest_value);
 }
 
 void clbi_design_plan(clbi_plan *plan, const clbi_opencl *cl, const clbi_stage *stage,
                       size_t max_group_size)
 {
     clbi_plan_operand operands[CLBI_MAX_STAGE_OPERANDS];
-    const clbi_problem problem = {.rank = stage->rank,
-                                  .size = stage->size,
-                                  .reduces = stage->reduces,
-                                  .reduced = stage->reduces ? stage->reduced : 0,
-                                  .lanes = choose_lanes(cl, stage),
-                                  .ninputs = stage->ninputs,
-                                  .noutputs = stage->noutputs,
-                                  .operands = operands};
+    clbi_problem problem = {.rank = stage->rank,
+                            .size = stage->size,
+                            .reduces = stage->reduces,
+                            .reduced = stage->reduces ? stage->reduced : 0,
+                            .lanes = choose_lanes(cl, stage),
+                            .ninputs = stage->ninputs,
+                            .noutputs = stage->noutputs,
+                            .operands = operands};
     for (size_t i = 0; i < stage->ninputs + stage->noutputs; i++) {
         const clbi_access *access = &stage->operands[i];
         operands[i] = (clbi_plan_operand){.stride = access->stride,
@@ -57,6 +57,14 @@ void clbi_design_plan(clbi_plan *plan, const clbi_opencl *cl, const clbi_stage *
                                 .local_memory_bytes = (int64_t)cl->traits.local_memory_bytes,
                                 .cache_bytes = (int64_t)cl->traits.cache_bytes};
     clbi_plan_make(plan, &problem, &target);
+
+    /* In a short reduction, long vectors cost more than they gain. */
+    const bool is_short =
+        stage->reduces && plan->size[plan->form.lane_dim] < 8 * (int64_t)problem.lanes;
+    if (target.cpu_loops && problem.lanes > 4 && is_short) {
+        problem.lanes /= 2;
+        clbi_plan_make(plan, &problem, &target);
+    }
 }
 
 /* The second stage has the kept dimensions of the first, and one more that runs over the splits. A

@@ -105,6 +105,7 @@ static void define_form(clbi_text *source, const clbi_stage *stage, const clbi_k
         return;
     }
     define(source, "FOLDED", form->folded);
+    define(source, "TILED", form->loop == CLBI_LOOP_CPU_TILES);
     define(source, "PERIOD", form->period);
     define(source, "BRIEF", form->brief);
     define(source, "LIGHT", is_light(stage));

@@ -119,7 +119,7 @@ enum {
     CLBI_CPU_BLOCK = 4096,   /* elements of a staged operand */
     CLBI_CPU_COLUMNS = 2048, /* outputs that accumulate together */
     CLBI_CPU_LONGEST_SWEEP = 16384,
-    CLBI_CPU_TILE_ROWS = 64,
+    CLBI_CPU_TILE_ROWS = 128,
     CLBI_CPU_TILE_COLUMNS = 256,
     CLBI_GPU_TILE = 32,
     CLBI_GPU_GROUP = 256
