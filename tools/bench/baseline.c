@@ -47,17 +47,21 @@ static int make_buffer(cl_mem *out, const baselines *all, clb_context *ctx, clb_
     return fill(all, *out);
 }
 
-static int set_arguments(cl_kernel kernel, const baselines *all)
+static int set_arguments(cl_kernel kernel, const baselines *all, baseline which)
 {
     const cl_uint columns = BASELINE_SIDE;
     const cl_uint4 strides = {{BASELINE_SIDE, 1, 0, 1}};
     const void *const values[] = {&all->out, &all->in, &columns, &strides};
+    const cl_mem addends[] = {all->out, all->in, all->other};
     const size_t sizes[] = {sizeof(cl_mem), sizeof(cl_mem), sizeof columns, sizeof strides};
     cl_uint count = 0;
     TRY(called(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL),
                "query a kernel"));
-    for (cl_uint i = 0; i < count && i < sizeof sizes / sizeof *sizes; i++)
-        TRY(called(clSetKernelArg(kernel, i, sizes[i], values[i]), "set a kernel's argument"));
+    const bool adds = which == BASELINE_BARE_LAUNCH;
+    for (cl_uint i = 0; i < count && i < (adds ? 3 : 4); i++)
+        TRY(called(clSetKernelArg(kernel, i, adds ? sizeof(cl_mem) : sizes[i],
+                                  adds ? &addends[i] : values[i]),
+                   "set a kernel's argument"));
     return STATUS_DONE;
 }
 
@@ -79,7 +83,7 @@ static int make_launch(baselines *all, baseline which, cl_program program, const
                "query a kernel"));
     while (launch->local > limit)
         launch->local /= 2;
-    return set_arguments(launch->kernel, all);
+    return set_arguments(launch->kernel, all, which);
 }
 
 static int make_launches(baselines *all, cl_context context, const walk *way)
@@ -104,6 +108,7 @@ int baselines_open(baselines *all, clb_context *ctx)
     TRY(checked(clb_context_get_device(&device, ctx)));
     TRY(make_buffer(&all->in, all, ctx, &all->owners[0]));
     TRY(make_buffer(&all->out, all, ctx, &all->owners[1]));
+    TRY(make_buffer(&all->other, all, ctx, &all->owners[2]));
     return make_launches(all, clb_opencl_context(ctx),
                          device.type == CLB_DEVICE_CPU ? &cpu_walk : &gpu_walk);
 }
@@ -115,8 +120,8 @@ void baselines_close(baselines *all)
     for (baseline which = 0; which < BASELINE_COUNT; which++)
         if (all->launches[which].kernel)
             clReleaseKernel(all->launches[which].kernel);
-    clb_tensor_release(all->owners[0]);
-    clb_tensor_release(all->owners[1]);
+    for (size_t i = 0; i < 3; i++)
+        clb_tensor_release(all->owners[i]);
     *all = (baselines){0};
 }
 

@@ -44,7 +44,8 @@ kernel void dividing(global float *restrict out, global const float *restrict in
         in[row * strides.s0 + column * strides.s1] + in[row * strides.s2 + column * strides.s3];
 }
 
-kernel void bare_launch(global float *restrict out, global const float *restrict in)
+/* The least that can be called a + b: one element, of three buffers that are set once. */
+kernel void bare_launch(global float *restrict out, global const float *a, global const float *b)
 {
-    out[0] = in[0] + in[1];
+    out[0] = a[0] + b[0];
 }

@@ -26,7 +26,8 @@ typedef struct baselines {
     cl_command_queue queue; /* lent by the context */
     cl_mem in;
     cl_mem out;
-    clb_tensor *owners[2]; /* of the two buffers */
+    cl_mem other;
+    clb_tensor *owners[3]; /* of the buffers */
     struct baseline_launch {
         cl_kernel kernel; /* NULL for the driver's own copy and fill */
         size_t global;
