@@ -17,7 +17,8 @@ typedef enum clb_strict {
     CLB_STRICT_ALL = 2   /* any two shapes that differ */
 } clb_strict;
 
-/* The family of loop. Both give right results on any device; the device's own is faster. */
+/* The family of loop. Forcing one is for tests: the device's own is faster, and a GPU may lack the
+ * private memory that CPU-shaped loops use. */
 typedef enum clb_kernels {
     CLB_KERNELS_AUTO = 0, /* CLB_KERNELS=cpu|gpu in the environment, or else by device type */
     CLB_KERNELS_CPU = 1,

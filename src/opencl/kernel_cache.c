@@ -62,7 +62,7 @@ static clb_status compile(clbi_kernel *kernel, clbi_opencl *cl, const clbi_stage
     const cl_int code =
         clGetKernelWorkGroupInfo(kernel->handle, cl->device, CL_KERNEL_WORK_GROUP_SIZE,
                                  sizeof kernel->max_group_size, &kernel->max_group_size, NULL);
-    return code == CL_SUCCESS ? CLB_OK : clbi_opencl_fail("clGetKernelWorkGroupInfo", code);
+    return clbi_opencl_check("clGetKernelWorkGroupInfo", code);
 }
 
 static clbi_kernel *find(const clbi_kernel_cache *cache, const clbi_kernel *wanted)

@@ -8,8 +8,9 @@
 typedef struct clbi_kernel {
     cl_kernel handle;
     size_t max_group_size; /* which may be below the device's */
-    /* The buffer that each argument was last set to, so that a repeated call sets none again. */
+    /* What the arguments were last set to, so that a repeated call sets none again. */
     uint64_t argument_serials[CLBI_MAX_STAGE_OPERANDS];
+    const clbi_task *metadata_owner; /* NULL if its metadata has changed since, or it is gone */
 
     size_t users;
     uint64_t last_use;

@@ -77,6 +77,8 @@ void clbi_opencl_discard(clbi_backend *backend, clbi_task *task)
     if (!task)
         return;
     clbi_opencl_discard(backend, task->finish);
+    if (task->kernel && task->kernel->metadata_owner == task)
+        task->kernel->metadata_owner = NULL;
     clbi_kernel_give_back(task->kernel);
     clbi_free(task->metadata);
     clbi_free(task);
@@ -92,8 +94,7 @@ bool clbi_opencl_accepts_chain(void *backend, const clbi_stage *stage)
 
 static clb_status set_argument(clbi_kernel *kernel, cl_uint index, size_t size, const void *value)
 {
-    const cl_int code = clSetKernelArg(kernel->handle, index, size, value);
-    return code == CL_SUCCESS ? CLB_OK : clbi_opencl_fail("clSetKernelArg", code);
+    return clbi_opencl_check("clSetKernelArg", clSetKernelArg(kernel->handle, index, size, value));
 }
 
 static clb_status set_buffer(clbi_kernel *kernel, cl_uint index, const clbi_buffer *base)
@@ -107,24 +108,38 @@ static clb_status set_buffer(clbi_kernel *kernel, cl_uint index, const clbi_buff
     return CLB_OK;
 }
 
-static clb_status enqueue(clbi_opencl *cl, const clbi_task *task, cl_uint index)
+static clb_status enqueue_with_buffer(clbi_opencl *cl, const clbi_task *task, cl_uint index)
 {
-    const size_t bytes = task->nwords * sizeof *task->metadata;
-    cl_mem memory = NULL;
-    if (task->metadata_in_buffer) {
-        cl_int code;
-        memory = clCreateBuffer(cl->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes,
-                                task->metadata, &code);
-        if (!memory)
-            return clbi_opencl_fail("clCreateBuffer", code);
-    }
-    clb_status status = memory ? set_argument(task->kernel, index, sizeof(cl_mem), &memory)
-                               : set_argument(task->kernel, index, bytes, task->metadata);
+    cl_int code;
+    cl_mem memory = clCreateBuffer(cl->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
+                                   task->nwords * sizeof *task->metadata, task->metadata, &code);
+    CLB_TRY(clbi_opencl_check("clCreateBuffer", code));
+    clb_status status = set_argument(task->kernel, index, sizeof(cl_mem), &memory);
     if (status == CLB_OK)
         status = clbi_opencl_enqueue(cl, task->kernel->handle, task->global_size, task->local_size);
-    if (memory)
-        (void)clReleaseMemObject(memory); /* the queued launch keeps it */
+    (void)clReleaseMemObject(memory); /* the queued launch keeps it */
     return status;
+}
+
+/* `index` is that of the metadata among the kernel's arguments. */
+static clb_status enqueue(clbi_opencl *cl, const clbi_task *task, cl_uint index)
+{
+    clbi_kernel *kernel = task->kernel;
+    if (task->metadata_in_buffer)
+        return enqueue_with_buffer(cl, task, index);
+    if (kernel->metadata_owner != task) {
+        kernel->metadata_owner = NULL;
+        CLB_TRY(set_argument(kernel, index, task->nwords * sizeof *task->metadata, task->metadata));
+        kernel->metadata_owner = task;
+    }
+    return clbi_opencl_enqueue(cl, kernel->handle, task->global_size, task->local_size);
+}
+
+static void set_word(clbi_task *task, size_t word, int64_t value)
+{
+    if (task->metadata[word] != value)
+        task->kernel->metadata_owner = NULL;
+    task->metadata[word] = value;
 }
 
 static clb_status launch(clbi_opencl *cl, clbi_task *task, const clbi_binding *operands,
@@ -134,14 +149,14 @@ static clb_status launch(clbi_opencl *cl, clbi_task *task, const clbi_binding *o
     bool stream = task->may_stream;
     cl_uint index = 0;
     for (size_t i = 0; i < task->noperands; i++) {
-        task->metadata[i] = operands[i].offset;
+        set_word(task, i, operands[i].offset);
         if (operands[i].buffer)
             CLB_TRY(set_buffer(task->kernel, index++, operands[i].buffer));
         stream &= i >= task->ninputs || operands[i].buffer != operands[task->ninputs].buffer;
     }
     for (size_t i = 0; i < task->nnumbers; i++)
-        task->metadata[task->noperands + i] = (int64_t)numbers[i];
-    task->metadata[task->stream_word] = stream;
+        set_word(task, task->noperands + i, (int64_t)numbers[i]);
+    set_word(task, task->stream_word, stream);
     return enqueue(cl, task, index);
 }
 

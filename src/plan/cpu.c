@@ -9,7 +9,8 @@ enum {
     LINE = 64,          /* elements, so that two work-items never write one cache line */
     LONGEST_PERIOD = 8, /* to compile in */
     MOST_FOLDED = 3,    /* as many as cpu_runs.cl has loops for */
-    STAGING_BYTES = 16, /* for each element of a block or a tile, over all staged operands */
+    BLOCK_BYTES = 32,   /* for each element of a block, over all staged operands */
+    TILE_BYTES = 8,     /* and of a tile; both live on a thread's stack */
     BRIEF_VECTORS = 32  /* added one after another, with no compensation */
 };
 
@@ -47,7 +48,7 @@ static bool can_fold(const clbi_plan *plan, const clbi_problem *problem, int fol
             return false;
         bytes += needs_staging(plan, i, folded) ? problem->operands[i].element_bytes : 0;
     }
-    return bytes <= 2 * STAGING_BYTES;
+    return bytes <= BLOCK_BYTES;
 }
 
 /* A run pays for its start, and again for ends that fall inside a cache line. */
@@ -152,7 +153,7 @@ void clbi_plan_for_cpu(clbi_plan *plan, const clbi_problem *problem, const clbi_
     } else if (can_sweep(plan, problem)) {
         plan->form.loop = CLBI_LOOP_CPU_SWEEPS;
         plan_sweeps(plan, target);
-    } else if (clbi_plan_stage_transposed(plan, problem, STAGING_BYTES)) {
+    } else if (clbi_plan_stage_transposed(plan, problem, TILE_BYTES)) {
         plan->form.loop = CLBI_LOOP_CPU_TILES;
         plan_tiles(plan, target);
     } else {

@@ -16,7 +16,7 @@ static float input_at(size_t i)
 static float expected_at(baseline which, size_t i)
 {
     if (which == BASELINE_BARE_LAUNCH)
-        return i ? 0 : input_at(0) + input_at(1);
+        return i ? 0 : input_at(0) + 2 * input_at(0);
     if (which == BASELINE_DIVIDING)
         return input_at(i) + input_at(i % BASELINE_SIDE);
     return which >= BASELINE_FILL_DRIVER ? 1.5f : input_at(i);
@@ -40,6 +40,7 @@ static void every_baseline_writes_its_whole_result(void **state)
     float *values = malloc(BASELINE_BYTES);
     assert_non_null(values);
     upload(&all, all.in, values, 1);
+    upload(&all, all.other, values, 2);
     for (baseline which = 0; which < BASELINE_COUNT; which++) {
         upload(&all, all.out, values, 0);
         assert_int_equal(baseline_enqueue(&all, which), STATUS_DONE);

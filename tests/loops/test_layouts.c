@@ -2,6 +2,9 @@
  * random ones. Values are small integers, so every result is exact whatever the order of a sum. */
 #include "support/support.h"
 
+#include "opencl/opencl.h"
+#include "runtime/context.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -171,6 +174,24 @@ static void chains_of_reductions_match_the_reference(void **state)
     COMPARE_ALL(state, cases);
 }
 
+/* GPU-shaped loops use 64-bit indices and dividers only past 2^31 elements, unless told to. */
+static void wide_indices_match_the_reference(void **state)
+{
+    (void)state;
+    static const layout_case cases[] = {
+        {"wide rows", MIX, F32, SHAPE(7, 10, 24), SHAPE(10, 1)},
+        {"wide lanes", MIX, F32, SHAPE(5, 1, 3, 1), SHAPE(1, 7, 1, 3)},
+        {"wide tiles", "a, b -> a*16 + b.mT", F32, SHAPE(3, 70, 35), SHAPE(3, 35, 70)},
+        {"wide mixed sums", "a, b -> sum(a*b, (0, 2))", F32, SHAPE(7, 5, 43), SHAPE(5, 1)},
+        {"wide column sums", COLUMNS, F32, SHAPE(2051, 67), SHAPE(67)},
+    };
+    assert_int_equal(setenv("CLB_INDEX", "64", 1), 0);
+    CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_GPU_LOOPS);
+    assert_int_equal(unsetenv("CLB_INDEX"), 0);
+    assert_true(((const clbi_opencl *)ctx->backend)->traits.wide_indices);
+    COMPARE_ALL(&ctx, cases);
+}
+
 static operand random_operand(uint64_t *seed, size_t ndim, const int64_t *shape)
 {
     operand o = {.ndim = ndim, .skip = random_below(seed, 3)};
@@ -215,10 +236,12 @@ int main(int argc, char **argv)
         cmocka_unit_test(chains_of_reductions_match_the_reference),
         cmocka_unit_test(random_layouts_match_the_reference),
     };
+    const struct CMUnitTest gpu_tests[] = {cmocka_unit_test(wide_indices_match_the_reference)};
     int failed = 0;
     if (argc < 2 || strcmp(argv[1], "gpu") != 0)
         failed += run_on_engine(tests, ENGINE_CPU_LOOPS);
     if (argc < 2 || strcmp(argv[1], "cpu") != 0)
-        failed += run_on_engine(tests, ENGINE_GPU_LOOPS);
+        failed +=
+            run_on_engine(tests, ENGINE_GPU_LOOPS) + run_on_engine(gpu_tests, ENGINE_GPU_LOOPS);
     return failed != 0;
 }
