@@ -1,4 +1,5 @@
-/* clbroadcast: PyTorch-style broadcasting on any OpenCL device. Include this header.
+/* clbroadcast: PyTorch-style broadcasting on any OpenCL device. Include this header, which
+ * brings in all the others but opencl.h and dlpack.h.
  *
  * Conventions, which hold for every function:
  *
@@ -6,11 +7,14 @@
  * - A call that can fail returns clb_status, and clb_last_error() says why. A refused call leaves
  *   its destination untouched. The library never prints, exits or aborts.
  * - What a `**out` argument receives is the caller's to release, and is NULL after a failure.
- *   Getters lend. Every release function accepts NULL.
+ *   What it held is overwritten, not released, so clb_add(&x, x, 1) leaks.
+ * - Getters that return a pointer lend it. Every release function accepts NULL.
  * - Negative dimensions count from the end. Strides and offsets count elements, and are signed.
  * - Operations are queued on their context and run in order. A function that waits says so.
- * - Any thread may use any handle. No handle may be used in the child of a fork().
- * - A struct that starts with `struct_size` can grow: zero it and set that member to its sizeof.
+ * - Any thread may use any handle, and several at once unless its header says otherwise. No handle
+ *   may be used in the child of a fork().
+ * - A struct that starts with `struct_size` can grow: zero it and set that member to its sizeof,
+ *   also when the library is to fill it.
  */
 #ifndef CLBROADCAST_CLBROADCAST_H
 #define CLBROADCAST_CLBROADCAST_H

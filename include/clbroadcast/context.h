@@ -61,6 +61,7 @@ CLB_API clb_status clb_context_sync(clb_context *ctx);
 /* Gives pooled memory back to the driver. */
 CLB_API clb_status clb_context_trim(clb_context *ctx);
 
+/* Set `struct_size` first. The strings of `info` live as long as `ctx`. */
 CLB_API clb_status clb_context_get_device(clb_device_info *info, const clb_context *ctx);
 CLB_API clb_status clb_context_get_stats(clb_context_stats *stats, clb_context *ctx);
 

@@ -93,7 +93,8 @@ CLB_API void clb_text_release(char *text);
             return clb_try_status;                                                                 \
     } while (0)
 
-/* Declares a handle that is released when its scope ends: CLB_AUTO(clb_tensor) *t = NULL; */
+/* Declares a handle that is released when its scope ends: CLB_AUTO(clb_tensor) *t = NULL;
+ * Only GCC and Clang have it. It calls the type's `_cleanup` function. */
 #if defined(__GNUC__) || defined(__clang__)
 #define CLB_AUTO(type) __attribute__((cleanup(type##_cleanup))) type
 #endif

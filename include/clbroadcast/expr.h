@@ -1,4 +1,5 @@
-/* Expressions: formulas in a subset of Python, whose element-wise work runs as one kernel.
+/* Expressions: formulas in a subset of Python, whose element-wise work is fused. The language is in
+ * docs/expressions.md.
  *
  *     x, w, b -> sigmoid(x*w + b)
  *     x, y -> r = hypot(x, y); x/r, y/r
@@ -50,9 +51,9 @@ CLB_API clb_status clb_expr_eval_into(size_t ndsts, clb_tensor *const *dsts, con
 CLB_API clb_status clb_expr_infer(size_t nouts, clb_tensor **outs, const clb_expr *e, size_t nargs,
                                   const clb_operand *args);
 
-/* Queues the gradients, in reverse mode. grads[i] gets the shape and dtype of args[wrt[i]], which
- * must be a float tensor. `upstream` has one operand for each result: a number, or a tensor that
- * broadcasts to that result. */
+/* Queues the gradients, in reverse mode. `wrt` has `ngrads` entries. grads[i] gets the shape and
+ * dtype of args[wrt[i]], which must be a float tensor. `upstream` has one operand for each result:
+ * a number, or a tensor that broadcasts to that result. */
 CLB_API clb_status clb_expr_vjp(size_t ngrads, clb_tensor **grads, const clb_expr *e,
                                 const size_t *wrt, size_t nargs, const clb_operand *args,
                                 size_t nupstream, const clb_operand *upstream);

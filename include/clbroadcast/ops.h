@@ -5,6 +5,7 @@
  *     clb_add_into(dst, a, b)    fills `dst`
  *
  * The forms take tensors, numbers and clb_operand values alike, and evaluate each argument once.
+ * docs/ops.md gives each op's dtypes, error bound and keywords.
  */
 #ifndef CLBROADCAST_OPS_H
 #define CLBROADCAST_OPS_H

@@ -14,7 +14,8 @@ extern "C" {
 CLB_API clb_status clb_tensor_empty(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
                                     size_t ndim, const int64_t *shape);
 
-/* A copy of row-major host data. `nbytes` must be its exact size. `data` is free on return. */
+/* A copy of row-major host data. `nbytes` must be its exact size. The caller keeps `data`, and
+ * may reuse it on return. It may wait for queued work. */
 CLB_API clb_status clb_tensor_from_host(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
                                         size_t ndim, const int64_t *shape, const void *data,
                                         size_t nbytes);
@@ -56,7 +57,8 @@ CLB_API void clb_tensor_release(clb_tensor *t);
  * size. Waits. */
 CLB_API clb_status clb_tensor_read(void *data, size_t nbytes, const clb_tensor *t);
 
-/* Overwrites the elements from row-major data of exactly their size. `data` is free on return. */
+/* Overwrites the elements from row-major data of exactly their size. The caller may reuse `data`
+ * on return. Waits. */
 CLB_API clb_status clb_tensor_write(clb_tensor *dst, const void *data, size_t nbytes);
 
 /* The value of a tensor of one element, converted to double. Waits. */

@@ -1,4 +1,5 @@
-/* Views, which share their source's memory and copy nothing, and their copying relatives. */
+/* Views, which share their source's memory and copy nothing, and their copying relatives. A view
+ * keeps that memory alive, so its source may be released first. */
 #ifndef CLBROADCAST_VIEW_H
 #define CLBROADCAST_VIEW_H
 
@@ -42,7 +43,7 @@ CLB_API clb_status clb_as_strided(clb_tensor **out, clb_tensor *t, size_t ndim,
 CLB_API clb_status clb_view(clb_tensor **out, clb_tensor *t, size_t ndim, const int64_t *shape);
 CLB_API clb_status clb_reshape(clb_tensor **out, clb_tensor *t, size_t ndim, const int64_t *shape);
 
-/* `t` itself if it is row-major already, or else a row-major copy. */
+/* A new reference to `t` if it is row-major already, or else a row-major copy. Release either. */
 CLB_API clb_status clb_contiguous(clb_tensor **out, clb_tensor *t);
 
 /* A dense, writable copy in the memory order of `t`. */
@@ -68,7 +69,7 @@ CLB_API clb_status clb_broadcast_tensors(clb_tensor **outs, size_t ntensors,
 CLB_API clb_status clb_refine_names(clb_tensor **out, clb_tensor *t, size_t nnames,
                                     const char *const *names);
 
-/* Replaces all the names. With `nnames` 0 it drops them. */
+/* Replaces the names by position. With `nnames` 0 it drops them. */
 CLB_API clb_status clb_rename(clb_tensor **out, clb_tensor *t, size_t nnames,
                               const char *const *names);
 
