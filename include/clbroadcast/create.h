@@ -5,10 +5,14 @@
 
 #include <clbroadcast/core.h>
 #include <clbroadcast/operand.h>
+#include <clbroadcast/tensor.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* PyTorch's name for clb_tensor_empty. */
+#define clb_empty clb_tensor_empty
 
 CLB_API clb_status clb_zeros(clb_tensor **out, clb_context *ctx, clb_dtype dtype, size_t ndim,
                              const int64_t *shape);

@@ -45,8 +45,8 @@ typedef struct clb_device_info {
 CLB_API clb_status clb_device_list_create(clb_device_list **out);
 CLB_API void clb_device_list_release(clb_device_list *list);
 CLB_API size_t clb_device_list_count(const clb_device_list *list);
-CLB_API clb_status clb_device_list_info(clb_device_info *info, const clb_device_list *list,
-                                        size_t index);
+CLB_API clb_status clb_device_list_get_info(clb_device_info *info, const clb_device_list *list,
+                                            size_t index);
 
 /* What went wrong while listing, with remedies, a line each: a missing driver, a platform that
  * fails or has no device. "" if nothing did. */
@@ -61,7 +61,7 @@ CLB_API clb_status clb_device_list_select(clb_device_info *info, const clb_devic
 CLB_API clb_status clb_selector_save(const char *selector);
 
 /* The selector that NULL stands for, or NULL in *out if the user has set none. */
-CLB_API clb_status clb_selector_default(char **out);
+CLB_API clb_status clb_selector_get_default(char **out);
 
 static inline void clb_device_list_cleanup(clb_device_list **list)
 {

@@ -1,10 +1,10 @@
 /* Arrays larger than a device's memory, several devices, and several machines.
  *
  * The tensors of a streaming context live in host memory or in files: clb_tensor_wrap_host takes an
- * array or a mapped file without a copy, and clb_stream_open takes a .npy file. Every op, view and
- * expression works on them: each pass over the data is cut into blocks, which go through whichever
- * device is free. Element-wise results have the bits that the device gives for the whole array.
- * Reductions are combined pairwise, in an order that timing does not change.
+ * array or a mapped file without a copy, and clb_stream_open_npy takes a .npy file. Every op, view
+ * and expression works on them: each pass over the data is cut into blocks, which go through
+ * whichever device is free. Element-wise results have the bits that the device gives for the whole
+ * array. Reductions are combined pairwise, in an order that timing does not change.
  *
  * Calls on a streaming context wait. One that fails midway may have written part of a destination
  * tensor, but never part of a path. */
@@ -25,7 +25,7 @@ extern "C" {
  * All ranks must make the same calls on their streaming contexts, in the same order and on equal
  * data. Each computes its share of the blocks, and all end up with the whole of every result. If a
  * device, a file or `progress` stops one rank's blocks, the call fails on all. So does any failure
- * of clb_stream_save; after other failures, end the job. */
+ * of clb_stream_save_npy; after other failures, end the job. */
 typedef struct clb_ranks {
     size_t struct_size;
     size_t rank; /* this process's, from 0 */
@@ -65,13 +65,13 @@ CLB_API clb_status clb_stream_context_create(clb_context **out, size_t ncontexts
 
 /* A read-only tensor over a .npy file, which stays open and is read as blocks need it. A pipe
  * cannot be read out of order, and is CLB_ERROR_UNSUPPORTED. */
-CLB_API clb_status clb_stream_open(clb_tensor **out, clb_context *ctx, const char *path);
+CLB_API clb_status clb_stream_open_npy(clb_tensor **out, clb_context *ctx, const char *path);
 
 /* Evaluates the expression straight into one .npy file for each result, in C order. It replaces all
  * the files or none, so a path may be an operand's. With ranks, each writes its own part, and the
  * files must be on a file system that all see under the same names. */
-CLB_API clb_status clb_stream_save(size_t npaths, const char *const *paths, const clb_expr *e,
-                                   size_t nargs, const clb_operand *args);
+CLB_API clb_status clb_stream_save_npy(size_t npaths, const char *const *paths, const clb_expr *e,
+                                       size_t nargs, const clb_operand *args);
 
 /* `index` counts the contexts that `ctx` was made from. */
 CLB_API clb_status clb_stream_get_stats(clb_stream_stats *stats, clb_context *ctx, size_t index);

@@ -50,7 +50,7 @@ CLB_API clb_status clb_contiguous(clb_tensor **out, clb_tensor *t);
 CLB_API clb_status clb_clone(clb_tensor **out, const clb_tensor *t);
 
 /* A copy that is tiled repeats[i] times along each dimension. */
-CLB_API clb_status clb_repeat(clb_tensor **out, const clb_tensor *t, size_t ndim,
+CLB_API clb_status clb_repeat(clb_tensor **out, const clb_tensor *t, size_t nrepeats,
                               const int64_t *repeats);
 
 /* The shape that `nshapes` shapes broadcast to; shapes[i] has ndims[i] sizes. `shape` needs room
@@ -59,7 +59,7 @@ CLB_API clb_status clb_broadcast_shapes(size_t *ndim, int64_t *shape, size_t nsh
                                         const size_t *ndims, const int64_t *const *shapes);
 
 /* Expands each of `tensors` to their common shape. `outs` receives `ntensors` views. */
-CLB_API clb_status clb_broadcast_tensors(clb_tensor **outs, size_t ntensors,
+CLB_API clb_status clb_broadcast_tensors(size_t ntensors, clb_tensor **outs,
                                          clb_tensor *const *tensors);
 
 /* Named dimensions. A name is an identifier, NULL leaves a dimension unnamed, and in

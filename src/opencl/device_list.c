@@ -123,7 +123,8 @@ size_t clb_device_list_count(const clb_device_list *list)
     return list ? list->count : 0;
 }
 
-clb_status clb_device_list_info(clb_device_info *info, const clb_device_list *list, size_t index)
+clb_status clb_device_list_get_info(clb_device_info *info, const clb_device_list *list,
+                                    size_t index)
 {
     CLBI_REQUIRE(info);
     CLBI_REQUIRE(list);

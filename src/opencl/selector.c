@@ -207,7 +207,7 @@ clb_status clbi_selector_default(char **out, const char **origin)
     return *out ? CLB_OK : CLB_ERROR_NO_MEMORY;
 }
 
-clb_status clb_selector_default(char **out)
+clb_status clb_selector_get_default(char **out)
 {
     CLBI_REQUIRE(out);
     const char *origin;

@@ -30,7 +30,7 @@ const char *clbi_term_read(clbi_term *term, const char *cursor);
 const clbi_device *clbi_term_next_match(const clbi_term *term, const clb_device_list *list,
                                         const clbi_device *previous);
 
-/* clb_selector_default, which also says in *origin where the selector came from. */
+/* clb_selector_get_default, which also says in *origin where the selector came from. */
 clb_status clbi_selector_default(char **out, const char **origin);
 
 #endif

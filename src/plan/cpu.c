@@ -109,7 +109,10 @@ static bool can_sweep(const clbi_plan *plan, const clbi_problem *problem)
             return false;
         any |= input->is_total;
     }
-    return any && plan->size[0] >= LINE && plan->size[0] <= CLBI_CPU_LONGEST_SWEEP;
+    /* A sweep adds its blocks of 64 vectors plainly, so their number bounds its error. */
+    const int64_t longest =
+        clbi_min(CLBI_CPU_LONGEST_SWEEP, (int64_t)BRIEF_VECTORS * 64 * problem->lanes);
+    return any && plan->size[0] >= LINE && plan->size[0] <= longest;
 }
 
 static void plan_sweeps(clbi_plan *plan, const clbi_target *target)

@@ -100,13 +100,14 @@ static clb_status copy_tiles(const clb_tensor *dst, const clb_tensor *tile, cons
     return copy_between(dst, &to, tile, &from);
 }
 
-clb_status clb_repeat(clb_tensor **out, const clb_tensor *t, size_t ndim, const int64_t *repeats)
+clb_status clb_repeat(clb_tensor **out, const clb_tensor *t, size_t nrepeats,
+                      const int64_t *repeats)
 {
     CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(t);
     CLB_TRY(clbi_tensor_check_readable(t));
     clbi_shape shape;
-    CLB_TRY(repeated_shape(&shape, &t->layout.shape, ndim, repeats));
+    CLB_TRY(repeated_shape(&shape, &t->layout.shape, nrepeats, repeats));
     CLB_TRY(allocate_row_major(out, t->ctx, t->dtype, &shape));
     return clbi_tensor_keep_if(out, copy_tiles(*out, t, repeats));
 }

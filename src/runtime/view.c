@@ -188,7 +188,7 @@ clb_status clb_broadcast_shapes(size_t *ndim, int64_t *shape, size_t nshapes, co
     return CLB_OK;
 }
 
-clb_status clb_broadcast_tensors(clb_tensor **outs, size_t ntensors, clb_tensor *const *tensors)
+clb_status clb_broadcast_tensors(size_t ntensors, clb_tensor **outs, clb_tensor *const *tensors)
 {
     if (ntensors == 0)
         return CLB_OK;

@@ -63,7 +63,7 @@ static clb_status read_header(clb_npy_header **out, clbi_layout *layout, const c
     return CLB_OK;
 }
 
-clb_status clb_stream_open(clb_tensor **out, clb_context *ctx, const char *path)
+clb_status clb_stream_open_npy(clb_tensor **out, clb_context *ctx, const char *path)
 {
     CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(path);
@@ -188,8 +188,8 @@ static clb_status carry_out(job *save)
     return vote(save, commits ? clb_npy_writer_commit(save->count, save->writers) : CLB_OK);
 }
 
-clb_status clb_stream_save(size_t npaths, const char *const *paths, const clb_expr *e, size_t nargs,
-                           const clb_operand *args)
+clb_status clb_stream_save_npy(size_t npaths, const char *const *paths, const clb_expr *e,
+                               size_t nargs, const clb_operand *args)
 {
     CLBI_REQUIRE(paths);
     CLBI_REQUIRE(e);

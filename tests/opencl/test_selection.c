@@ -50,10 +50,10 @@ static void a_failing_platform_hides_no_other(void **state)
     assert_ok(clb_device_list_create(&list));
     assert_int_equal(clb_device_list_count(list), 6);
     clb_device_info info = {.struct_size = sizeof info};
-    assert_ok(clb_device_list_info(&info, list, 0));
+    assert_ok(clb_device_list_get_info(&info, list, 0));
     assert_string_equal(info.name, "Core i7");
     assert_string_equal(info.selector, "1:0");
-    assert_refused(clb_device_list_info(&info, list, 6), CLB_ERROR_ARGUMENT, "no device 6");
+    assert_refused(clb_device_list_get_info(&info, list, 6), CLB_ERROR_ARGUMENT, "no device 6");
     assert_non_null(strstr(clb_device_list_problems(list), "(Failing Inc.) was left out"));
     assert_non_null(strstr(clb_device_list_problems(list), "POCL_CACHE_DIR"));
 }
@@ -118,12 +118,12 @@ static void the_variable_comes_before_the_saved_choice_and_that_before_auto(void
     assert_ok(clb_selector_save("amd"));
     assert_cannot_open(NULL, CLB_ERROR_NO_DEVICE, "comes from the saved choice");
     char *selector;
-    assert_ok(clb_selector_default(&selector));
+    assert_ok(clb_selector_get_default(&selector));
     assert_string_equal(selector, "amd");
     clb_text_release(selector);
     assert_ok(clb_selector_save(NULL));
     assert_ok(clb_selector_save(NULL));
-    assert_ok(clb_selector_default(&selector));
+    assert_ok(clb_selector_get_default(&selector));
     assert_null(selector);
 }
 

@@ -164,6 +164,21 @@ static void transposed_inputs_get_tiles(void **state)
     assert_int_equal(plan.form.operands[1].route, CLBI_ROUTE_STAGED);
 }
 
+/* With 4 lanes, a longer row would take more plain additions than a sum's error bound allows. */
+static void sweeps_stop_where_their_sums_would_lose_accuracy(void **state)
+{
+    (void)state;
+    for (int64_t length = 8192; length <= 8193; length++) {
+        const int64_t *rows = LIST(length, 1);
+        const clbi_plan_operand operands[] = {{rows, 8, .aligned = true},
+                                              {LIST(1, 0), 8, .is_total = true},
+                                              {rows, 8, .aligned = true}};
+        const clbi_problem problem = {2, LIST(9, length), false, 0, 4, 2, 1, operands};
+        clbi_plan_make(&plan, &problem, &cpu);
+        assert_int_equal(plan.form.loop == CLBI_LOOP_CPU_SWEEPS, length == 8192);
+    }
+}
+
 static void only_rows_that_stay_aligned_get_aligned_accesses(void **state)
 {
     (void)state;
@@ -206,6 +221,7 @@ int main(void)
         cmocka_unit_test(dense_dimensions_merge),
         cmocka_unit_test(short_rows_fold_into_runs),
         cmocka_unit_test(transposed_inputs_get_tiles),
+        cmocka_unit_test(sweeps_stop_where_their_sums_would_lose_accuracy),
         cmocka_unit_test(only_rows_that_stay_aligned_get_aligned_accesses),
         cmocka_unit_test(indices_widen_when_a_count_or_an_offset_needs_it),
         cmocka_unit_test(every_kind_of_reduction_fills_the_device),

@@ -78,12 +78,12 @@ static void shapes_and_tensors_broadcast_together(void **state)
     clb_tensor *inputs[] = {counting(*state, CLB_DIMS(2, 1)), counting(*state, CLB_DIMS(3)),
                             counting(*state, CLB_DIMS(4))};
     clb_tensor *views[3];
-    assert_ok(clb_broadcast_tensors(views, 2, inputs));
+    assert_ok(clb_broadcast_tensors(2, views, inputs));
     assert_values(views[0], 0, 0, 0, 1, 1, 1);
     assert_values(views[1], 0, 1, 2, 0, 1, 2);
     clb_tensor_release(views[0]);
     clb_tensor_release(views[1]);
-    assert_refused(clb_broadcast_tensors(views, 3, inputs), CLB_ERROR_SHAPE, "3 and 4");
+    assert_refused(clb_broadcast_tensors(3, views, inputs), CLB_ERROR_SHAPE, "3 and 4");
     assert_false(views[0] || views[1] || views[2]);
 }
 

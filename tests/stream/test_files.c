@@ -13,7 +13,7 @@ static clb_status save(const char *path, const char *source, const clb_tensor *x
 {
     CLB_AUTO(clb_expr) *e = NULL;
     assert_ok(clb_expr_parse(&e, source));
-    return clb_stream_save(1, &path, e, CLB_ARGS(x));
+    return clb_stream_save_npy(1, &path, e, CLB_ARGS(x));
 }
 
 /* Writes x.npy and y.npy, and returns what both hold. */
@@ -39,10 +39,10 @@ static void an_output_may_replace_its_input(void **state)
     CLB_AUTO(clb_context) *stream = open_stream(ENGINE_REFERENCE, 2, small_blocks);
     CLB_AUTO(clb_tensor) *x = NULL;
     CLB_AUTO(clb_expr) *e = NULL;
-    assert_ok(clb_stream_open(&x, stream, "x.npy"));
+    assert_ok(clb_stream_open_npy(&x, stream, "x.npy"));
     assert_ok(clb_expr_parse(&e, "x -> y = x.T * 2; y, y - amax(y), x[:0]"));
     const char *const paths[] = {"x.npy", "y.npy", "empty.npy"};
-    assert_ok(clb_stream_save(3, paths, e, CLB_ARGS(x)));
+    assert_ok(clb_stream_save_npy(3, paths, e, CLB_ARGS(x)));
     clb_tensor *expected[3];
     assert_ok(clb_expr_eval(3, expected, e, CLB_ARGS(whole)));
     for (size_t i = 0; i < 3; i++) {
@@ -66,7 +66,7 @@ static void the_other_byte_order_and_fortran_order_are_read(void **state)
         open_stream(ENGINE_REFERENCE, 1, (clb_stream_options){.max_block_bytes = 8});
     CLB_AUTO(clb_tensor) *x = NULL;
     CLB_AUTO(clb_tensor) *y = NULL;
-    assert_ok(clb_stream_open(&x, stream, "x.npy"));
+    assert_ok(clb_stream_open_npy(&x, stream, "x.npy"));
     assert_ok(clb_eval(&y, "x -> x - 256", CLB_ARGS(x)));
     assert_values(y, 1, 3, 5, 2, 4, 6);
     assert_false(clb_tensor_is_writable(x));
@@ -111,7 +111,7 @@ static void cancelling_leaves_the_old_output_and_a_usable_context(void **state)
         ENGINE_REFERENCE, 2,
         (clb_stream_options){.max_block_bytes = 256, .progress = stop_halfway, .user = &latest});
     CLB_AUTO(clb_tensor) *x = NULL;
-    assert_ok(clb_stream_open(&x, stream, "x.npy"));
+    assert_ok(clb_stream_open_npy(&x, stream, "x.npy"));
     for (int round = 0; round < 2; round++, latest = 0)
         assert_refused(save("y.npy", "x -> sum(x, 0)", x), CLB_ERROR_CANCELLED, "cancelled after");
     assert_old_output_is_whole(old);
@@ -123,12 +123,12 @@ static void an_input_cut_short_midway_leaves_the_old_output(void **state)
     CLB_AUTO(clb_tensor) *old = make_files();
     CLB_AUTO(clb_context) *stream = open_stream(ENGINE_REFERENCE, 2, small_blocks);
     CLB_AUTO(clb_tensor) *x = NULL;
-    assert_ok(clb_stream_open(&x, stream, "x.npy"));
+    assert_ok(clb_stream_open_npy(&x, stream, "x.npy"));
     assert_int_equal(truncate("x.npy", 9000), 0);
     assert_refused(save("y.npy", "x -> x + 1", x), CLB_ERROR_IO, "x.npy: it was cut short");
     assert_old_output_is_whole(old);
     clb_tensor *again;
-    assert_refused(clb_stream_open(&again, stream, "x.npy"), CLB_ERROR_IO, "x.npy");
+    assert_refused(clb_stream_open_npy(&again, stream, "x.npy"), CLB_ERROR_IO, "x.npy");
 }
 
 static bool limit_files(void *user, uint64_t done, uint64_t total)
@@ -151,7 +151,7 @@ static void a_write_that_fails_midway_leaves_the_old_output(void **state)
         ENGINE_REFERENCE, 1,
         (clb_stream_options){.max_block_bytes = 256, .progress = limit_files, .user = &limit});
     CLB_AUTO(clb_tensor) *x = NULL;
-    assert_ok(clb_stream_open(&x, stream, "x.npy"));
+    assert_ok(clb_stream_open_npy(&x, stream, "x.npy"));
     const clb_status status = save("y.npy", "x -> x - amax(x)", x);
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &before), 0);
     assert_refused(status, CLB_ERROR_IO, "cannot write y.npy");
@@ -172,7 +172,7 @@ static void a_device_that_fails_leaves_the_old_output(void **state)
     assert_ok(clb_context_create(&full, "ref", &options));
     assert_ok(clb_tensor_empty(&hog, full, CLB_UINT8, CLB_DIMS(4000)));
     assert_ok(clb_stream_context_create(&stream, 2, (clb_context *[]){sound, full}, NULL));
-    assert_ok(clb_stream_open(&x, stream, "x.npy"));
+    assert_ok(clb_stream_open_npy(&x, stream, "x.npy"));
     assert_refused(save("y.npy", "x -> x + 1", x), CLB_ERROR_NO_MEMORY, "cannot allocate");
     assert_old_output_is_whole(old);
     assert_int_equal(stats_of(sound).bytes_in_use, 0);
@@ -184,9 +184,9 @@ static void what_cannot_be_streamed_says_why(void **state)
     CLB_AUTO(clb_context) *stream = open_stream(ENGINE_REFERENCE, 1, small_blocks);
     clb_tensor *t;
     assert_int_equal(mkfifo("pipe", 0600), 0);
-    assert_refused(clb_stream_open(&t, stream, "pipe"), CLB_ERROR_UNSUPPORTED,
+    assert_refused(clb_stream_open_npy(&t, stream, "pipe"), CLB_ERROR_UNSUPPORTED,
                    "not a regular file");
-    assert_refused(clb_stream_open(&t, stream, "absent.npy"), CLB_ERROR_IO, "absent.npy");
+    assert_refused(clb_stream_open_npy(&t, stream, "absent.npy"), CLB_ERROR_IO, "absent.npy");
     assert_refused(clb_tensor_empty(&t, stream, CLB_FLOAT32, CLB_DIMS(1 << 28, 1 << 28)),
                    CLB_ERROR_NO_MEMORY, "in a temporary file");
     CLB_AUTO(clb_tensor) *x = seeded(stream, 1, CLB_DIMS(3));

@@ -84,9 +84,9 @@ static clb_status take_part(member *self)
     CLB_AUTO(clb_expr) *e = NULL;
     CLB_TRY(clb_context_create(&device, "ref", NULL));
     CLB_TRY(clb_stream_context_create(&stream, 1, &device, &options));
-    CLB_TRY(clb_stream_open(&x, stream, self->input ? self->input : "x.npy"));
+    CLB_TRY(clb_stream_open_npy(&x, stream, self->input ? self->input : "x.npy"));
     CLB_TRY(clb_expr_parse(&e, source));
-    CLB_TRY(self->crew->saves ? clb_stream_save(RESULTS, paths, e, CLB_ARGS(x))
+    CLB_TRY(self->crew->saves ? clb_stream_save_npy(RESULTS, paths, e, CLB_ARGS(x))
                               : clb_expr_eval(RESULTS, self->results, e, CLB_ARGS(x)));
     self->work.struct_size = sizeof self->work;
     return clb_stream_get_stats(&self->work, stream, 0);

@@ -187,7 +187,8 @@ static void wrong_arguments_are_refused(void **state)
     assert_ok(clb_stream_context_create(&stream, 1, &plain, NULL));
 
     clb_tensor *t;
-    assert_refused(clb_stream_open(&t, plain, "x.npy"), CLB_ERROR_ARGUMENT, "streaming context");
+    assert_refused(clb_stream_open_npy(&t, plain, "x.npy"), CLB_ERROR_ARGUMENT,
+                   "streaming context");
     clb_stream_stats stats = {.struct_size = sizeof stats};
     assert_refused(clb_stream_get_stats(&stats, stream, 1), CLB_ERROR_ARGUMENT, "no device 1");
 }

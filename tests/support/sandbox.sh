@@ -22,5 +22,6 @@ here=$(dirname "$0")
 export LSAN_OPTIONS="suppressions=$here/leaks.supp:print_suppressions=0:${LSAN_OPTIONS:-}"
 export UBSAN_OPTIONS="print_stacktrace=1:${UBSAN_OPTIONS:-}"
 # LLVM, inside PoCL, replaces the signal stack of a thread that compiles, which ASan then unmaps.
-export ASAN_OPTIONS="use_sigaltstack=0:${ASAN_OPTIONS:-}"
+# And GCC 12's leak check now and then misplaces a loaded driver's thread-local storage, and crashes.
+export ASAN_OPTIONS="use_sigaltstack=0:intercept_tls_get_addr=0:${ASAN_OPTIONS:-}"
 exec "$@"

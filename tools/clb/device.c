@@ -12,7 +12,7 @@ option_spec device_option(const char **selector)
 static bool has_default_selector(void)
 {
     char *selector = NULL;
-    const bool found = clb_selector_default(&selector) != CLB_OK || selector;
+    const bool found = clb_selector_get_default(&selector) != CLB_OK || selector;
     clb_text_release(selector);
     return found;
 }

@@ -86,7 +86,7 @@ static int open_operands(job *work, clb_context *stream)
         clb_npy_header_release(operand->header);
         operand->header = NULL;
         release_tensors(1, &operand->tensor);
-        TRY(checked(clb_stream_open(&operand->tensor, stream, operand->location)));
+        TRY(checked(clb_stream_open_npy(&operand->tensor, stream, operand->location)));
         work->args[i] = clb_operand_tensor(operand->tensor);
     }
     return job_load(work);
@@ -126,8 +126,9 @@ static int save(evaluation *eval)
     outputs_release(&eval->out);
     delete_on_interrupt(NULL);
     hold_interrupts();
-    const int status = checked_by_all(eval, clb_stream_save(eval->out.count, eval->out.paths.items,
-                                                            work->expr, work->count, work->args));
+    const int status =
+        checked_by_all(eval, clb_stream_save_npy(eval->out.count, eval->out.paths.items, work->expr,
+                                                 work->count, work->args));
     /* The first rank to die has the others killed, so none may until the drafts are gone. */
     (void)ranks_agree(&eval->group, status);
     resume_interrupts();

@@ -21,7 +21,7 @@ static clb_status list_alike(word_list *alike, const clb_device_list *list, cons
 {
     char *preferred = NULL;
     if (!selector)
-        CLB_TRY(clb_selector_default(&preferred));
+        CLB_TRY(clb_selector_get_default(&preferred));
     const bool exact = is_numbered(selector ? selector : preferred);
     clb_text_release(preferred);
     clb_device_info picked = {.struct_size = sizeof picked};
@@ -29,7 +29,7 @@ static clb_status list_alike(word_list *alike, const clb_device_list *list, cons
         return CLB_OK;
     for (size_t i = 0; i < clb_device_list_count(list) && alike->count < MAX_WORDS; i++) {
         clb_device_info device = {.struct_size = sizeof device};
-        CLB_TRY(clb_device_list_info(&device, list, i));
+        CLB_TRY(clb_device_list_get_info(&device, list, i));
         if (strcmp(device.name, picked.name) == 0 && strcmp(device.platform, picked.platform) == 0)
             alike->items[alike->count++] = device.selector;
     }

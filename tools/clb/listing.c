@@ -76,7 +76,7 @@ static clb_status list_as_json(const clb_device_list *list, const char *best)
     printf("{\n  \"devices\": [");
     for (size_t i = 0; i < clb_device_list_count(list); i++) {
         clb_device_info device = {.struct_size = sizeof device};
-        CLB_TRY(clb_device_list_info(&device, list, i));
+        CLB_TRY(clb_device_list_get_info(&device, list, i));
         print_device_json(&device, i);
     }
     printf("\n  ],\n  \"auto\": ");
@@ -92,7 +92,7 @@ static clb_status list_as_text(const clb_device_list *list, const char *best)
 {
     for (size_t i = 0; i < clb_device_list_count(list); i++) {
         clb_device_info device = {.struct_size = sizeof device};
-        CLB_TRY(clb_device_list_info(&device, list, i));
+        CLB_TRY(clb_device_list_get_info(&device, list, i));
         const bool is_best = best && strcmp(device.selector, best) == 0;
         char note[48];
         (void)snprintf(note, sizeof note, " (index %zu%s)", i, is_best ? ", picked by auto" : "");
