@@ -132,8 +132,10 @@ INPUTS(DEFINE_LOADS)
  * a walk asks for what lies a kilobyte on or, in a tile, two rows down. */
 #define AHEAD(k, T) (TILED ? 2 * STRIDE(k, RANK > 1) : 1024 / (int)sizeof(T))
 #define PREFETCH_AHEAD(k, T, route, step, aligned)                                                 \
-    if (route == DIRECT && step >= 1 && step <= 4)                                                 \
-        PREFETCH(o->p##k + offset[k] + i * step + AHEAD(k, T), 1);
+    if (route == DIRECT && step >= 1 && step <= 4) {                                               \
+        UNROLLED for (int line = 0; line < step * LANES; line += 64 / (int)sizeof(T))              \
+            PREFETCH(o->p##k + offset[k] + i * step + line + AHEAD(k, T), 1);                      \
+    }
 
 /* A GPU cannot index its registers, and on a CPU a loop compiles much faster than a store a lane. */
 #if CPU_LOOPS

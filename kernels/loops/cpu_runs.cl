@@ -13,6 +13,9 @@
 #define REACH(d) (d < FOLDED ? SIZE(d < RANK ? d : 0) : d == FOLDED ? steps : 1)
 #define FOLDED_STRIDE(k, d) (d <= FOLDED ? STRIDE(k, d < RANK ? d : 0) : 0)
 
+/* One value for each short row, such as a pixel's alpha, is spread from a vector of those values. */
+#define REPEATED_LANE(lane, component, all, j) PICK(all, (j * LANES + lane) / (PERIOD + !PERIOD))
+
 /* Rows are written in order, so one may spill into the place of the next. */
 #define DEFINE_STAGE(k, T, route, step, aligned)                                                   \
     INLINE void stage_row_##k(T *to, const operands *o, const metadata *m, index at)               \
@@ -30,14 +33,27 @@
                 to[i] = element_##k(o, at + i * STEP(k, step, 0));                                 \
         }                                                                                          \
     }                                                                                              \
+    INLINE void stage_rows_##k(T *to, const operands *o, const metadata *m, index at, index rows)  \
+    {                                                                                              \
+        index row = 0;                                                                             \
+        if (SHUFFLES && PERIOD && step == 0 && FOLDED_STRIDE(k, 1) == 1) {                         \
+            for (; row + LANES <= rows; row += LANES) {                                            \
+                const VECTOR(T) all[1] = {vector_##k(o, at + row)};                                \
+                PREFETCH(o->p##k + at + row + AHEAD(k, T), 1);                                     \
+                UNROLLED for (int j = 0; j < PERIOD; j++)                                          \
+                    WRITE(__private, T, to + row * PERIOD + j * LANES,                             \
+                          (VECTOR(T))(EACH_LANE(REPEATED_LANE, all, j)));                          \
+            }                                                                                      \
+        }                                                                                          \
+        for (; row < rows; row++)                                                                  \
+            stage_row_##k(to + row * ROW, o, m, at + row * FOLDED_STRIDE(k, 1));                   \
+    }                                                                                              \
     INLINE void stage_##k(T *to, const operands *o, const metadata *m, index at, index steps)      \
     {                                                                                              \
         for (index i3 = 0; i3 < REACH(3); i3++)                                                    \
-            for (index i2 = 0; i2 < REACH(2); i2++)                                                \
-                for (index i1 = 0; i1 < REACH(1); i1++, to += ROW)                                 \
-                    stage_row_##k(to, o, m,                                                        \
-                                  at + i1 * FOLDED_STRIDE(k, 1) + i2 * FOLDED_STRIDE(k, 2) +       \
-                                      i3 * FOLDED_STRIDE(k, 3));                                   \
+            for (index i2 = 0; i2 < REACH(2); i2++, to += REACH(1) * ROW)                          \
+                stage_rows_##k(to, o, m, at + i2 * FOLDED_STRIDE(k, 2) + i3 * FOLDED_STRIDE(k, 3), \
+                               REACH(1));                                                          \
         WRITE(__private, T, to, (VECTOR(T))(0));                                                   \
     }
 
