@@ -46,9 +46,9 @@ class Help(CommandTest):
 
     def test_the_sessions_in_the_manual_print_what_it_shows(self) -> None:
         page = (ROOT / "docs/command.md").read_text()
-        sessions = re.findall(r"^\$ clb (.*)\n((?:[^$`].*\n)+)", page, re.MULTILINE)
-        self.assertGreater(len(sessions), 3)
-        for line, output in sessions:
+        transcripts = re.findall(r"^\$ clb (.*)\n((?:[^$`].*\n)+)", page, re.MULTILINE)
+        self.assertGreater(len(transcripts), 3)
+        for line, output in transcripts:
             self.assertEqual(self.clb(*shlex.split(line)).stdout, output)
 
     def test_completion_offers_commands_options_selectors_and_files(self) -> None:

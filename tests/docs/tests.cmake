@@ -14,5 +14,5 @@ endforeach()
 
 if(TARGET clb)
     clb_add_test(docs_commands LABELS docs COMMAND ${CMAKE_CURRENT_LIST_DIR}/check_commands.sh
-        README.md docs/tutorial.md docs/expressions.md docs/command.md)
+        README.md docs/tutorial.md docs/expressions.md)
 endif()
