@@ -90,7 +90,11 @@ test_driver() {
         program=clb
         echo "== $driver: $(on_driver "$folder/clb" select "$selector" | head -n 1)"
         run_test loops_layouts "$family"
-        run_test runtime_selftest "$family*"
+        if [ "$driver $family" = "rusticl cpu" ]; then
+            echo "skipped runtime_selftest, cpu family: it crashes this driver's compiler"
+        else
+            run_test runtime_selftest "$family*"
+        fi
     done
 }
 

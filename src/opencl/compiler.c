@@ -15,6 +15,7 @@
 #include "opencl/exit.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -32,20 +33,51 @@ typedef struct unsaved {
 } unsaved;
 
 struct clbi_compiler {
-    char options[128];
+    char options[160];
+    unsigned seat; /* see take_seat; NO_SEAT on other drivers */
     clbi_identity identity;
     uint64_t cache_bytes; /* 0 if the disk cache is off */
     size_t nunsaved;      /* under cl->guard */
     unsaved unsaved[MAX_UNSAVED];
 };
 
+/* Older PoCL miscounts the users of a kernel's machine code, and aborts, if two queues run that
+ * kernel at once on grids of different sizes. So each live context takes the lowest free seat, and
+ * names it in its build options: the driver then sees different kernels, and the caches still work.
+ */
+enum { SEATS = 64, NO_SEAT = 0 };
+static atomic_uint_least64_t taken_seats;
+static atomic_uint next_spare_seat = SEATS + 1;
+
+static unsigned take_seat(const clbi_device *device)
+{
+    const clb_device_info info = clbi_device_info(device);
+    if (!strstr(info.platform, "Portable Computing Language") ||
+        strtol(info.driver_version, NULL, 10) >= 7)
+        return NO_SEAT;
+    for (unsigned seat = 1; seat <= SEATS; seat++) {
+        const uint64_t bit = UINT64_C(1) << (seat - 1);
+        if (!(atomic_fetch_or(&taken_seats, bit) & bit))
+            return seat;
+    }
+    return atomic_fetch_add(&next_spare_seat, 1);
+}
+
+static void leave_seat(unsigned seat)
+{
+    if (seat != NO_SEAT && seat <= SEATS)
+        atomic_fetch_and(&taken_seats, ~(UINT64_C(1) << (seat - 1)));
+}
+
 clb_status clbi_compiler_create(clbi_opencl *cl, const clbi_device *device)
 {
     cl->compiler = clbi_alloc(1, sizeof *cl->compiler);
     if (!cl->compiler)
         return CLB_ERROR_NO_MEMORY;
+    cl->compiler->seat = take_seat(device);
     /* Without -w, some drivers print warnings on standard error. */
-    (void)snprintf(cl->compiler->options, sizeof cl->compiler->options, "-cl-std=CL1.2 -w%s%s",
+    (void)snprintf(cl->compiler->options, sizeof cl->compiler->options,
+                   "-cl-std=CL1.2 -w -DSEAT=%u%s%s", cl->compiler->seat,
                    device->float32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
                        ? " -cl-fp32-correctly-rounded-divide-sqrt"
                        : "",
@@ -56,8 +88,10 @@ clb_status clbi_compiler_create(clbi_opencl *cl, const clbi_device *device)
 
 void clbi_compiler_destroy(clbi_opencl *cl)
 {
-    if (cl->compiler)
+    if (cl->compiler) {
         clbi_compiler_save(cl);
+        leave_seat(cl->compiler->seat);
+    }
     clbi_free(cl->compiler);
 }
 
