@@ -48,9 +48,15 @@ expect_failure 'different work' "${mpiexec[@]}" -n 2 "${work[@]}" b=1 : -n 1 "${
 tracked=("${mpiexec[@]}" -n 3 bash -c 'echo $$ >"rank$PMI_RANK"; exec "$@"' - "$CLB" eval --mpi)
 
 echo "so does Ctrl-C"
-start_long_job "${tracked[@]}"
+# After it has passed a signal on, mpiexec now and then loses the ranks' statuses, so ask the ranks.
+# One that the signal reaches late has already failed with the others.
+# shellcheck disable=SC2016
+start_long_job "${mpiexec[@]}" -n 3 bash -c 'trap : INT; "$@"; echo $? >"status$PMI_RANK"' - \
+    "$CLB" eval --mpi
 kill -INT $job
-! wait $job || fail "an interrupted job succeeded"
+wait $job || true
+statuses=$(sort status0 status1 status2 | xargs)
+[[ $statuses =~ ^(1|130)\ (1|130)\ 130$ ]] || fail "the interrupted ranks ended with $statuses"
 expect_clean_end 'interrupted; no output file was changed'
 
 echo "killing one rank ends the others, and leaves the old output"

@@ -131,6 +131,10 @@ static int save(evaluation *eval)
                                                  work->count, work->args));
     /* The first rank to die has the others killed, so none may until the drafts are gone. */
     (void)ranks_agree(&eval->group, status);
+    /* mpiexec may report success for ranks that die of a signal which it passed on. So they end in
+     * the ordinary way. */
+    if (eval->group.started && status != STATUS_DONE)
+        return ignore_interrupts() ? STATUS_INTERRUPTED : status;
     resume_interrupts();
     return status;
 }

@@ -64,6 +64,14 @@ void resume_interrupts(void)
         (void)raise(pending);
 }
 
+bool ignore_interrupts(void)
+{
+    (void)signal(SIGINT, SIG_IGN);
+    const bool was_pending = pending != 0;
+    pending = 0;
+    return was_pending;
+}
+
 bool interrupt_is_pending(void)
 {
     return pending != 0;

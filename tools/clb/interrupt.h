@@ -13,6 +13,9 @@ void delete_on_interrupt(const char *path);
 void hold_interrupts(void);
 void resume_interrupts(void);
 
+/* For a command that is ending anyway. Returns whether a signal was waiting. */
+bool ignore_interrupts(void);
+
 /* Whether a signal is waiting, so that work which holds them can stop early. */
 bool interrupt_is_pending(void);
 

@@ -7,7 +7,13 @@
 #include <stdio.h>
 
 /* A function of the command that returns `int` returns one of these, having said what is wrong. */
-enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_MISMATCH = 3 };
+enum {
+    STATUS_DONE = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_MISMATCH = 3,
+    STATUS_INTERRUPTED = 130
+};
 
 #ifdef __GNUC__
 #define REPORT_PRINTF __attribute__((format(printf, 1, 2)))
