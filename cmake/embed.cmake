@@ -1,4 +1,4 @@
-# Writes the .cl files below DIRECTORY into OUTPUT, a C file that defines src/opencl/embedded.h.
+# Writes the .cl files below DIRECTORY into OUTPUT, a C file that defines src/codegen/embedded.h.
 # Bytes, not string literals, which ISO C and MSVC limit in length.
 file(GLOB_RECURSE paths RELATIVE "${DIRECTORY}" "${DIRECTORY}/*.cl")
 list(SORT paths)
@@ -13,6 +13,6 @@ foreach(path IN LISTS paths)
     string(APPEND rows "    {\"${path}\", (const char *)${name}},\n")
 endforeach()
 list(LENGTH paths count)
-file(WRITE "${OUTPUT}" "#include \"opencl/embedded.h\"\n${arrays}"
+file(WRITE "${OUTPUT}" "#include \"codegen/embedded.h\"\n${arrays}"
     "const clbi_embedded_file clbi_embedded_files[] = {\n${rows}};\n"
     "const size_t clbi_embedded_count = ${count};\n")

@@ -1,5 +1,5 @@
-# Each tests/FOLDER/test_NAME.c (a cmocka program) or test_NAME.sh is the test FOLDER_NAME, labelled
-# FOLDER. A folder that needs more, such as link options or other tests, says so in a tests.cmake.
+# Each FOLDER/test_NAME.c (a cmocka program) or test_NAME.sh, at any depth, is the test FOLDER_NAME,
+# labelled FOLDER. A folder that needs more, such as link options, says so in a tests.cmake.
 find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
@@ -11,10 +11,10 @@ target_link_libraries(test_support PUBLIC clbroadcast_internal ${CMOCKA_LIBRARY}
 target_compile_definitions(test_support PUBLIC TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
     PROJECT_ROOT="${PROJECT_SOURCE_DIR}")
 
-file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c */test_*.sh)
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c test_*.sh)
 foreach(file IN LISTS tests)
-    string(REGEX REPLACE "(.*)/test_(.*)\\..*" "\\1_\\2" name ${file})
-    cmake_path(GET file PARENT_PATH folder)
+    string(REGEX REPLACE "(.*/)?([^/]*)/test_(.*)\\..*" "\\2_\\3" name ${file})
+    string(REGEX REPLACE "_.*" "" folder ${name})
     if(folder MATCHES "^(clb|bench)$" AND NOT TARGET clb)
         continue()
     endif()
@@ -30,7 +30,7 @@ foreach(file IN LISTS tests)
     clb_add_test(${name} COMMAND ${name} LABELS ${folder})
 endforeach()
 
-file(GLOB extras CONFIGURE_DEPENDS */tests.cmake)
+file(GLOB_RECURSE extras CONFIGURE_DEPENDS tests.cmake)
 foreach(extra IN LISTS extras)
     include(${extra})
 endforeach()

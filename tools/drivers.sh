@@ -50,7 +50,7 @@ on_driver() {
             OCLGRIND_CHECK_API=1 OCLGRIND_MAX_WGSIZE=256 OCLGRIND_BUILD_OPTIONS=-cl-opt-disable \
             OCLGRIND_LOG="$work/findings" "$@"
         # This check crashes the simulator on reductions and on the CPU-shaped tiles.
-        [ "$program $family" != "runtime_selftest gpu" ] || set -- env OCLGRIND_UNINITIALIZED=1 "$@"
+        [ "$program $family" != "check_selftest gpu" ] || set -- env OCLGRIND_UNINITIALIZED=1 "$@"
         ;;
     rusticl) set -- env RUSTICL_ENABLE=llvmpipe RUSTICL_DEVICE_TYPE=gpu "$@" ;;
     esac
@@ -91,9 +91,9 @@ test_driver() {
         echo "== $driver: $(on_driver "$folder/clb" select "$selector" | head -n 1)"
         run_test loops_layouts "$family"
         if [ "$driver $family" = "rusticl cpu" ]; then
-            echo "skipped runtime_selftest, cpu family: it crashes this driver's compiler"
+            echo "skipped check_selftest, cpu family: it crashes this driver's compiler"
         else
-            run_test runtime_selftest "$family*"
+            run_test check_selftest "$family*"
         fi
     done
 }

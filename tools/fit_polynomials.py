@@ -2,7 +2,7 @@
 
 Each fit minimises the largest weighted error by Lawson's iteration. Coefficients are rounded to
 float32 one at a time, and the rest are fitted again to make up for it. It needs NumPy.
-tests/opencl/test_accuracy.c measures what the kernels then reach in float32 arithmetic.
+tests/codegen/test_accuracy.c measures what the kernels then reach in float32 arithmetic.
 """
 
 import math

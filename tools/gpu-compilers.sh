@@ -44,7 +44,7 @@ status=0
 for vendor; do
     install_compiler "$vendor"
     if echo "$kernels" |
-        xargs -n 1 -P "$(getconf _NPROCESSORS_ONLN)" "$root/tests/gpu/compile.sh" "$vendor"; then
+        xargs -n 1 -P "$(getconf _NPROCESSORS_ONLN)" "$root/tests/suites/gpu/compile.sh" "$vendor"; then
         echo "passed  $vendor: $(echo "$kernels" | wc -l) kernels"
     else
         status=1

@@ -6,7 +6,7 @@
 #define CLBI_BACKEND_BACKEND_H
 
 #include "base/text.h"
-#include "expr/stage.h"
+#include "schedule/stage.h"
 #include <clbroadcast/context.h>
 #include <stdatomic.h>
 

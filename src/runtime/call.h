@@ -2,8 +2,8 @@
 #ifndef CLBI_RUNTIME_CALL_H
 #define CLBI_RUNTIME_CALL_H
 
-#include "expr/program.h"
 #include "runtime/tensor.h"
+#include "schedule/program.h"
 
 typedef struct clbi_call {
     const clb_expr *expr;

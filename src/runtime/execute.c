@@ -162,7 +162,9 @@ static clb_status copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *co
                                .nodes = nodes,
                                .nresults = count,
                                .results = results};
-    return clb_expr_eval_into(count, dsts, &identity, count, args);
+    clbi_call call = {
+        .expr = &identity, .nargs = count, .args = args, .nresults = count, .dsts = dsts};
+    return clbi_evaluate(NULL, &call, NULL);
 }
 
 /* "As if every input were read before any write": the results go to new tensors first. */

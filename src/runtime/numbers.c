@@ -1,7 +1,7 @@
 /* Arithmetic among plain numbers, through the reference's ops. */
 #include "runtime/numbers.h"
 
-#include "reference/reference.h"
+#include "backend/reference/reference.h"
 
 #include <math.h>
 

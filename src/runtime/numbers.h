@@ -3,7 +3,7 @@
 #ifndef CLBI_RUNTIME_NUMBERS_H
 #define CLBI_RUNTIME_NUMBERS_H
 
-#include "expr/expr.h"
+#include "syntax/expr.h"
 
 /* Given the parameters' operands in the first of `numbers`, fills in the rest: each node's value if
  * it is a plain number, or else an operand of the tensor kind. */

@@ -1,8 +1,8 @@
 /* From a selector to a device: each term in turn, and each term's matches from the best down. */
+#include "backend/opencl/selector.h"
+#include "backend/reference/reference.h"
 #include "base/memory.h"
 #include "base/versioned.h"
-#include "opencl/selector.h"
-#include "reference/reference.h"
 #include "runtime/context.h"
 
 #include <string.h>

@@ -1,0 +1,109 @@
+/* Eager reductions and their relatives. Each is an expression of one node. */
+#include "graph/composite.h"
+#include "runtime/call.h"
+
+#include <clbroadcast/reduce.h>
+
+/* `args[0]` is the tensor. Equal sets of dimensions share a program, however they were spelled. */
+static clb_status over_dims(clb_tensor **out, clbi_expr_node node, const clb_operand *args,
+                            size_t ndims, const int64_t *dims)
+{
+    const int rank = args[0].as.tensor->layout.shape.rank;
+    clbi_dims set;
+    CLB_TRY(clbi_dims_resolve(&set, ndims, dims, rank));
+    clbi_item items[CLBI_MAX_RANK];
+    for (int d = 0; d < rank; d++)
+        if (clbi_dims_has(set, d))
+            items[node.nitems++] = (clbi_item){.value = d};
+    return clbi_evaluate_node(out, NULL, node, args, items, set);
+}
+
+static clb_status reduce(clb_tensor **out, clb_reduction reduction, const clb_tensor *t,
+                         size_t ndims, const int64_t *dims, clb_operand correction, bool keepdim)
+{
+    CLBI_REQUIRE_OUT(out);
+    CLBI_REQUIRE(t);
+    if ((unsigned)reduction > CLB_REDUCE_NANMEAN)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%d is no clb_reduction", (int)reduction);
+    const clbi_expr_node node = {
+        .syntax = CLBI_SYNTAX_REDUCE, .code = (int)reduction, .noperands = 2, .keepdim = keepdim};
+    return over_dims(out, node, (const clb_operand[]){clb_operand_tensor(t), correction}, ndims,
+                     dims);
+}
+
+clb_status clb_reduce(clb_tensor **out, clb_reduction reduction, const clb_tensor *t, size_t ndims,
+                      const int64_t *dims, bool keepdim)
+{
+    return reduce(out, reduction, t, ndims, dims, clb_operand_none(), keepdim);
+}
+
+clb_status clb_var(clb_tensor **out, const clb_tensor *t, size_t ndims, const int64_t *dims,
+                   double correction, bool keepdim)
+{
+    return reduce(out, CLB_REDUCE_VAR, t, ndims, dims, clb_operand_float(correction), keepdim);
+}
+
+clb_status clb_std(clb_tensor **out, const clb_tensor *t, size_t ndims, const int64_t *dims,
+                   double correction, bool keepdim)
+{
+    return reduce(out, CLB_REDUCE_STD, t, ndims, dims, clb_operand_float(correction), keepdim);
+}
+
+clb_status clb_reduce_named(clb_tensor **out, clb_reduction reduction, const clb_tensor *t,
+                            size_t nnames, const char *const *names, bool keepdim)
+{
+    CLBI_REQUIRE_OUT(out);
+    CLBI_REQUIRE(t);
+    CLB_TRY(clbi_list_check(nnames, names, "names"));
+    int64_t dims[CLBI_MAX_RANK];
+    for (size_t i = 0; i < nnames; i++)
+        CLB_TRY(clb_tensor_find_dim(&dims[i], t, names[i]));
+    return clb_reduce(out, reduction, t, nnames, dims, keepdim);
+}
+
+static clb_status normalise(clb_tensor **out, clbi_syntax syntax, const clb_tensor *t, int64_t dim)
+{
+    CLBI_REQUIRE_OUT(out);
+    CLBI_REQUIRE(t);
+    const clb_operand operand = clb_operand_tensor(t);
+    return over_dims(out, (clbi_expr_node){.syntax = syntax, .noperands = 1}, &operand, 1, &dim);
+}
+
+clb_status clb_softmax(clb_tensor **out, const clb_tensor *t, int64_t dim)
+{
+    return normalise(out, CLBI_SYNTAX_SOFTMAX, t, dim);
+}
+
+clb_status clb_log_softmax(clb_tensor **out, const clb_tensor *t, int64_t dim)
+{
+    return normalise(out, CLBI_SYNTAX_LOG_SOFTMAX, t, dim);
+}
+
+clb_status clb_sum_to_size(clb_tensor **out, const clb_tensor *t, size_t ndim, const int64_t *shape)
+{
+    CLBI_REQUIRE_OUT(out);
+    CLBI_REQUIRE(t);
+    clbi_shape target;
+    CLB_TRY(clbi_shape_make(&target, ndim, shape));
+    CLB_TRY(clbi_check_sums_to(&t->layout.shape, &target));
+    /* Beside the tensor's own shape, the rank and the sizes of 1 say all there is to a target. */
+    uint64_t variant = (uint64_t)ndim << CLBI_MAX_RANK;
+    clbi_item items[CLBI_MAX_RANK];
+    for (size_t d = 0; d < ndim; d++) {
+        items[d] = (clbi_item){.value = shape[d]};
+        variant |= (uint64_t)(shape[d] == 1) << d;
+    }
+    const clbi_expr_node node = {.syntax = CLBI_SYNTAX_SUM_TO_SIZE, .noperands = 1, .nitems = ndim};
+    const clb_operand operand = clb_operand_tensor(t);
+    return clbi_evaluate_node(out, NULL, node, &operand, items, variant);
+}
+
+clb_status clb_matmul(clb_tensor **out, const clb_tensor *a, const clb_tensor *b)
+{
+    CLBI_REQUIRE_OUT(out);
+    CLBI_REQUIRE(a);
+    CLBI_REQUIRE(b);
+    const clbi_expr_node node = {.syntax = CLBI_SYNTAX_MATMUL, .noperands = 2};
+    const clb_operand operands[] = {clb_operand_tensor(a), clb_operand_tensor(b)};
+    return clbi_evaluate_node(out, NULL, node, operands, NULL, 0);
+}

@@ -1,0 +1,149 @@
+/* Opening and closing the OpenCL back end, and its table of calls. */
+#include "backend/opencl/compiler.h"
+#include "backend/opencl/foreign.h"
+#include "backend/opencl/pool.h"
+#include "backend/opencl/queue.h"
+#include "backend/opencl/task.h"
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct described_backend {
+    clbi_opencl cl;
+    clbi_device device; /* holds the strings of cl.base.device */
+} described_backend;
+
+/* It copes with a back end that was only partly opened. */
+static void destroy(clbi_backend *backend)
+{
+    clbi_opencl *cl = (clbi_opencl *)backend;
+    if (cl->queue)
+        (void)clFinish(cl->queue);
+    clbi_compiler_destroy(cl);
+    clbi_kernel_cache_destroy(cl);
+    clbi_pool_destroy(cl);
+    clbi_queue_close(cl);
+    if (cl->context)
+        (void)clReleaseContext(cl->context);
+    clbi_lock_destroy(&cl->guard);
+    clbi_free(cl);
+}
+
+static void release(clbi_backend *backend, clbi_buffer *buffer)
+{
+    clbi_opencl_buffer *ours = (clbi_opencl_buffer *)buffer;
+    if (ours->capacity > 0)
+        clbi_pool_release((clbi_opencl *)backend, ours);
+    else
+        clbi_foreign_release((clbi_opencl *)backend, ours);
+}
+
+static const clbi_backend_calls calls = {
+    .destroy = destroy,
+    .allocate = clbi_pool_allocate,
+    .release = release,
+    .trim = clbi_pool_trim,
+    .wrap_host = clbi_foreign_wrap_host,
+    .settle = clbi_foreign_settle,
+    .write = clbi_queue_write,
+    .write_idle = clbi_queue_write_idle,
+    .read = clbi_queue_read,
+    .sync = clbi_queue_sync,
+    .accepts_chain = clbi_opencl_accepts_chain,
+    .prepare = clbi_opencl_prepare,
+    .run = clbi_opencl_run,
+    .discard = clbi_opencl_discard,
+    .explain = clbi_opencl_explain,
+};
+
+clbi_opencl *clbi_opencl_of(clbi_backend *backend)
+{
+    return backend->calls == &calls ? (clbi_opencl *)backend : NULL;
+}
+
+clb_status clbi_opencl_require(clbi_opencl **cl, clbi_backend *backend)
+{
+    *cl = clbi_opencl_of(backend);
+    return *cl ? CLB_OK : CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "the reference has no OpenCL objects");
+}
+
+/* Leaves *value alone if the variable is not set. */
+static clb_status read_switch(bool *value, const char *variable, const char *yes, const char *no)
+{
+    const char *text = getenv(variable);
+    if (!text || !*text || strcmp(text, "auto") == 0)
+        return CLB_OK;
+    if (strcmp(text, yes) != 0 && strcmp(text, no) != 0)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%s is \"%s\": expected %s or %s", variable, text, yes,
+                         no);
+    *value = strcmp(text, yes) == 0;
+    return CLB_OK;
+}
+
+static clb_status choose_traits(clbi_opencl_traits *traits, const clbi_device *device,
+                                clb_kernels kernels)
+{
+    *traits = (clbi_opencl_traits){
+        /* The long runs of CPU-shaped loops would pass llvmpipe's limit. */
+        .cpu_loops = clbi_device_type(device) == CLB_DEVICE_CPU && !clbi_device_is_llvmpipe(device),
+        .float_lanes = (int)device->float_lanes,
+        .max_group_size = device->max_group_size,
+        .max_argument_bytes = device->max_argument_bytes,
+        .local_memory_bytes = device->local_memory_bytes,
+        .cache_bytes = device->cache_bytes,
+    };
+    CLB_TRY(read_switch(&traits->cpu_loops, "CLB_KERNELS", "cpu", "gpu"));
+    if (kernels != CLB_KERNELS_AUTO)
+        traits->cpu_loops = kernels == CLB_KERNELS_CPU;
+    return read_switch(&traits->wide_indices, "CLB_INDEX", "64", "32");
+}
+
+static clb_status open_context(clbi_opencl *cl, const clbi_device *device, cl_command_queue queue)
+{
+    if (queue) {
+        cl_context theirs = NULL;
+        CLB_TRY(clbi_opencl_check(
+            "clGetCommandQueueInfo",
+            clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &theirs, NULL)));
+        CLB_TRY(clbi_opencl_check("clRetainContext", clRetainContext(theirs)));
+        cl->context = theirs;
+        return CLB_OK;
+    }
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)device->platform_id, 0};
+    cl_int code = CL_SUCCESS;
+    cl->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &code);
+    return clbi_opencl_check("clCreateContext", code);
+}
+
+static clb_status open_parts(clbi_opencl *cl, const clbi_device *device, cl_command_queue queue,
+                             const clb_context_options *options)
+{
+    CLB_TRY(choose_traits(&cl->traits, device, options->kernels));
+    CLB_TRY(clbi_pool_create(cl, device, options));
+    CLB_TRY(clbi_compiler_create(cl, device));
+    CLB_TRY(open_context(cl, device, queue));
+    return clbi_queue_open(cl, queue);
+}
+
+clb_status clbi_opencl_create(clbi_backend **out, const clbi_device *device, cl_command_queue queue,
+                              const clb_context_options *options)
+{
+    *out = NULL;
+    described_backend *whole = clbi_alloc(1, sizeof *whole);
+    if (!whole)
+        return CLB_ERROR_NO_MEMORY;
+    whole->device = *device;
+    clbi_opencl *cl = &whole->cl;
+    cl->base.calls = &calls;
+    cl->base.device = clbi_device_info(&whole->device);
+    cl->device = device->id;
+    clbi_lock_init(&cl->guard);
+    const clb_status status = open_parts(cl, device, queue, options);
+    if (status == CLB_OK)
+        *out = &cl->base;
+    else
+        destroy(&cl->base);
+    return status;
+}

@@ -1,0 +1,250 @@
+/* Building kernels, through the disk cache.
+ *
+ * Note [When binaries are saved]
+ * PoCL generates machine code only at a kernel's first launch, specialised to the work-group size.
+ * A binary holds the code generated so far, and fetching one first generates a generic version too,
+ * which takes as long again. So a binary is fetched after the queue has next been waited for, when
+ * it has the specialised code, and a process spends only so long fetching. What does not fit is
+ * left to later processes, each of which adds to the cache. On drivers that compile when asked to,
+ * fetching is a copy and everything fits. */
+#include "backend/opencl/compiler.h"
+
+#include "backend/opencl/disk_cache.h"
+#include "backend/opencl/exit.h"
+#include "base/memory.h"
+#include "base/system.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FETCHING_ALLOWANCE = 500 * 1000, /* microseconds */
+    BUILD_TIME_PER_FETCHING = 4,     /* the allowance grows by a quarter of each build's time */
+    MAX_UNSAVED = 256,
+    MAX_LOG_BYTES = 1500
+};
+
+static atomic_int_least64_t fetching_left = FETCHING_ALLOWANCE;
+
+typedef struct unsaved {
+    cl_program program;
+    char *key;
+} unsaved;
+
+struct clbi_compiler {
+    char options[160];
+    unsigned seat; /* see take_seat; NO_SEAT on other drivers */
+    clbi_identity identity;
+    uint64_t cache_bytes; /* 0 if the disk cache is off */
+    size_t nunsaved;      /* under cl->guard */
+    unsaved unsaved[MAX_UNSAVED];
+};
+
+/* Older PoCL miscounts the users of a kernel's machine code, and aborts, if two queues run that
+ * kernel at once on grids of different sizes. So each live context takes the lowest free seat, and
+ * names it in its build options: the driver then sees different kernels, and the caches still work.
+ */
+enum { SEATS = 64, NO_SEAT = 0 };
+static atomic_uint_least64_t taken_seats;
+static atomic_uint next_spare_seat = SEATS + 1;
+
+static unsigned take_seat(const clbi_device *device)
+{
+    const clb_device_info info = clbi_device_info(device);
+    if (!strstr(info.platform, "Portable Computing Language") ||
+        strtol(info.driver_version, NULL, 10) >= 7)
+        return NO_SEAT;
+    for (unsigned seat = 1; seat <= SEATS; seat++) {
+        const uint64_t bit = UINT64_C(1) << (seat - 1);
+        if (!(atomic_fetch_or(&taken_seats, bit) & bit))
+            return seat;
+    }
+    return atomic_fetch_add(&next_spare_seat, 1);
+}
+
+static void leave_seat(unsigned seat)
+{
+    if (seat != NO_SEAT && seat <= SEATS)
+        atomic_fetch_and(&taken_seats, ~(UINT64_C(1) << (seat - 1)));
+}
+
+clb_status clbi_compiler_create(clbi_opencl *cl, const clbi_device *device)
+{
+    cl->compiler = clbi_alloc(1, sizeof *cl->compiler);
+    if (!cl->compiler)
+        return CLB_ERROR_NO_MEMORY;
+    cl->compiler->seat = take_seat(device);
+    /* Without -w, some drivers print warnings on standard error. */
+    (void)snprintf(cl->compiler->options, sizeof cl->compiler->options,
+                   "-cl-std=CL1.2 -w -DSEAT=%u%s%s", cl->compiler->seat,
+                   device->float32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+                       ? " -cl-fp32-correctly-rounded-divide-sqrt"
+                       : "",
+                   device->float32 & CL_FP_FMA ? "" : " -DNO_HARDWARE_FMA");
+    clbi_device_identify(&cl->compiler->identity, device);
+    return clbi_disk_cache_limit(&cl->compiler->cache_bytes);
+}
+
+void clbi_compiler_destroy(clbi_opencl *cl)
+{
+    if (cl->compiler) {
+        clbi_compiler_save(cl);
+        leave_seat(cl->compiler->seat);
+    }
+    clbi_free(cl->compiler);
+}
+
+/* A program has a binary slot for each device of its context, which may be the user's. */
+static unsigned char *fetch_binary(size_t *bytes, cl_program program, cl_device_id device)
+{
+    enum { MAX_DEVICES = 64 };
+    cl_device_id devices[MAX_DEVICES] = {0};
+    size_t sizes[MAX_DEVICES] = {0};
+    unsigned char *binaries[MAX_DEVICES] = {0};
+    size_t list_bytes = 0;
+    if (clGetProgramInfo(program, CL_PROGRAM_DEVICES, sizeof devices, devices, &list_bytes) ||
+        clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, NULL))
+        return NULL;
+    const size_t count = list_bytes / sizeof(cl_device_id);
+    size_t ours = 0;
+    while (ours < count && devices[ours] != device)
+        ours++;
+    if (ours == count || sizes[ours] == 0)
+        return NULL;
+    *bytes = sizes[ours];
+    binaries[ours] = clbi_alloc(*bytes, 1);
+    if (binaries[ours] && clGetProgramInfo(program, CL_PROGRAM_BINARIES, count * sizeof *binaries,
+                                           binaries, NULL) == CL_SUCCESS)
+        return binaries[ours];
+    clbi_free(binaries[ours]);
+    return NULL;
+}
+
+static void save(clbi_opencl *cl, const unsaved *entry)
+{
+    if (atomic_load(&fetching_left) <= 0 || clbi_exit_has_begun())
+        return;
+    clbi_saved_error saved;
+    clbi_error_save(&saved);
+    const uint64_t start = clbi_microseconds();
+    size_t bytes = 0;
+    unsigned char *binary = fetch_binary(&bytes, entry->program, cl->device);
+    atomic_fetch_sub(&fetching_left, (int64_t)(clbi_microseconds() - start));
+    if (binary)
+        clbi_disk_cache_store(entry->key, binary, bytes, cl->compiler->cache_bytes);
+    clbi_free(binary);
+    clbi_error_restore(&saved);
+}
+
+void clbi_compiler_save(clbi_opencl *cl)
+{
+    struct clbi_compiler *compiler = cl->compiler;
+    for (;;) {
+        unsaved entry = {0};
+        clbi_lock_acquire(&cl->guard);
+        if (compiler->nunsaved > 0)
+            entry = compiler->unsaved[--compiler->nunsaved];
+        clbi_lock_release(&cl->guard);
+        if (!entry.program)
+            return;
+        save(cl, &entry);
+        (void)clReleaseProgram(entry.program);
+        clbi_free(entry.key);
+    }
+}
+
+/* Takes over the program and its key, unless too many are waiting. */
+static bool save_later(clbi_opencl *cl, cl_program program, char *key)
+{
+    struct clbi_compiler *compiler = cl->compiler;
+    clbi_lock_acquire(&cl->guard);
+    const bool has_room = compiler->nunsaved < MAX_UNSAVED;
+    if (has_room)
+        compiler->unsaved[compiler->nunsaved++] = (unsaved){program, key};
+    clbi_lock_release(&cl->guard);
+    return has_room;
+}
+
+/* NULL on a miss. A binary that the driver refuses is one too, and gets replaced. */
+static cl_kernel load(clbi_opencl *cl, const char *key)
+{
+    size_t bytes = 0;
+    unsigned char *binary = clbi_disk_cache_load(&bytes, key);
+    if (!binary)
+        return NULL;
+    const unsigned char *binaries[] = {binary};
+    cl_program program =
+        clCreateProgramWithBinary(cl->context, 1, &cl->device, &bytes, binaries, NULL, NULL);
+    cl_kernel kernel = NULL;
+    if (program && !clBuildProgram(program, 1, &cl->device, cl->compiler->options, NULL, NULL))
+        kernel = clCreateKernel(program, CLBI_KERNEL_NAME, NULL);
+    if (program)
+        (void)clReleaseProgram(program);
+    clbi_free(binary);
+    return kernel;
+}
+
+static clb_status rejected(clbi_opencl *cl, cl_program program)
+{
+    size_t bytes = 0;
+    (void)clGetProgramBuildInfo(program, cl->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
+    char *log = clbi_alloc(bytes + 1, 1);
+    if (log)
+        (void)clGetProgramBuildInfo(program, cl->device, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
+    clbi_error_set("the driver of %s rejected a kernel:\n%.*s", cl->base.device.name, MAX_LOG_BYTES,
+                   log && *log ? log : "(it gave no log)");
+    clbi_free(log);
+    return CLB_ERROR_COMPILE;
+}
+
+/* The caller releases *program, even after a failure. */
+static clb_status compile(cl_kernel *out, cl_program *program, clbi_opencl *cl, const char *source)
+{
+    const uint64_t start = clbi_microseconds();
+    cl_int code = CL_SUCCESS;
+    *program = clCreateProgramWithSource(cl->context, 1, &source, NULL, &code);
+    CLB_TRY(clbi_opencl_check("clCreateProgramWithSource", code));
+    code = clBuildProgram(*program, 1, &cl->device, cl->compiler->options, NULL, NULL);
+    clbi_exit_note_compilation();
+    if (code == CL_BUILD_PROGRAM_FAILURE)
+        return rejected(cl, *program);
+    CLB_TRY(clbi_opencl_check("clBuildProgram", code));
+    *out = clCreateKernel(*program, CLBI_KERNEL_NAME, &code);
+    atomic_fetch_add(&fetching_left,
+                     (int64_t)(clbi_microseconds() - start) / BUILD_TIME_PER_FETCHING);
+    return clbi_opencl_check("clCreateKernel", code);
+}
+
+/* It takes over `key`, which is NULL if the disk cache is not to be used. */
+static clb_status build(cl_kernel *out, clbi_opencl *cl, const char *source, char *key)
+{
+    *out = key ? load(cl, key) : NULL;
+    cl_program program = NULL;
+    const clb_status status = *out ? CLB_OK : compile(out, &program, cl, source);
+    cl->base.stats.kernels_compiled += status == CLB_OK;
+    if (status == CLB_OK && program && key && save_later(cl, program, key))
+        return CLB_OK;
+    if (program)
+        (void)clReleaseProgram(program);
+    clbi_free(key);
+    return status;
+}
+
+clb_status clbi_compiler_build_afresh(cl_kernel *out, clbi_opencl *cl, const char *source)
+{
+    return build(out, cl, source, NULL);
+}
+
+clb_status clbi_opencl_build(cl_kernel *out, clbi_opencl *cl, const char *source)
+{
+    *out = NULL;
+    char *key = NULL;
+    if (cl->compiler->cache_bytes > 0) {
+        clbi_text text = {0};
+        clbi_text_printf(&text, "%s%s\n", cl->compiler->identity.text, cl->compiler->options);
+        clbi_text_add(&text, source);
+        CLB_TRY(clbi_text_finish(&key, &text));
+    }
+    return build(out, cl, source, key);
+}

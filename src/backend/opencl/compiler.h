@@ -1,0 +1,18 @@
+/* Building kernels, through the disk cache. */
+#ifndef CLBI_BACKEND_OPENCL_COMPILER_H
+#define CLBI_BACKEND_OPENCL_COMPILER_H
+
+#include "backend/opencl/device.h"
+
+clb_status clbi_compiler_create(clbi_opencl *cl, const clbi_device *device);
+
+/* Saves what is still unsaved, so the queue should be idle. */
+void clbi_compiler_destroy(clbi_opencl *cl);
+
+/* Saves the binaries of new kernels to the disk cache. Call it after waiting for the queue. */
+void clbi_compiler_save(clbi_opencl *cl);
+
+/* clbi_opencl_build without the disk cache. */
+clb_status clbi_compiler_build_afresh(cl_kernel *out, clbi_opencl *cl, const char *source);
+
+#endif

@@ -1,0 +1,137 @@
+/* What a driver says of one device. */
+#include "backend/opencl/device.h"
+
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define MEMBER(name) offsetof(clbi_device, name), sizeof(((clbi_device *)NULL)->name)
+
+typedef struct query {
+    cl_uint name;
+    size_t offset;
+    size_t bytes;
+} query;
+
+static const query numbers[] = {
+    {CL_DEVICE_PLATFORM, MEMBER(platform_id)},
+    {CL_DEVICE_TYPE, MEMBER(type)},
+    {CL_DEVICE_SINGLE_FP_CONFIG, MEMBER(float32)},
+    {CL_DEVICE_MAX_COMPUTE_UNITS, MEMBER(compute_units)},
+    {CL_DEVICE_MAX_WORK_GROUP_SIZE, MEMBER(max_group_size)},
+    {CL_DEVICE_MAX_PARAMETER_SIZE, MEMBER(max_argument_bytes)},
+    {CL_DEVICE_GLOBAL_MEM_SIZE, MEMBER(memory_bytes)},
+    {CL_DEVICE_MAX_MEM_ALLOC_SIZE, MEMBER(max_buffer_bytes)},
+    {CL_DEVICE_LOCAL_MEM_SIZE, MEMBER(local_memory_bytes)},
+    {CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, MEMBER(cache_bytes)},
+    {CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, MEMBER(float_lanes)},
+    /* Some drivers answer these two with CL_INVALID_VALUE instead of "no". */
+    {CL_DEVICE_DOUBLE_FP_CONFIG, MEMBER(float64)},
+    {CL_DEVICE_HOST_UNIFIED_MEMORY, MEMBER(unified_memory)},
+};
+
+enum { REQUIRED_NUMBERS = CLBI_COUNT(numbers) - 2 };
+
+static const query device_labels[] = {
+    {CL_DEVICE_NAME, MEMBER(name)},
+    {CL_DEVICE_VENDOR, MEMBER(vendor)},
+    {CL_DEVICE_VERSION, MEMBER(version)},
+    {CL_DRIVER_VERSION, MEMBER(driver_version)},
+};
+
+static const query platform_labels[] = {
+    {CL_PLATFORM_NAME, MEMBER(platform)},
+    {CL_PLATFORM_VENDOR, MEMBER(platform_vendor)},
+    {CL_PLATFORM_VERSION, MEMBER(platform_version)},
+};
+
+/* Asks the device, or the platform if `device` is NULL. Drivers pad names with spaces. */
+static cl_int read_label(char *label, cl_platform_id platform, cl_device_id device, cl_uint name)
+{
+    char text[16 * CLBI_LABEL_BYTES] = "";
+    const cl_int code = device ? clGetDeviceInfo(device, name, sizeof text - 1, text, NULL)
+                               : clGetPlatformInfo(platform, name, sizeof text - 1, text, NULL);
+    const char *start = text + strspn(text, " ");
+    size_t length = strlen(start) < CLBI_LABEL_BYTES ? strlen(start) : CLBI_LABEL_BYTES - 1;
+    while (length > 0 && start[length - 1] == ' ')
+        length--;
+    memcpy(label, start, length);
+    label[length] = '\0';
+    return code;
+}
+
+static clb_status read_labels(clbi_device *device, cl_device_id id, size_t count,
+                              const query *queries)
+{
+    cl_int code = CL_SUCCESS;
+    for (size_t i = 0; i < count && code == CL_SUCCESS; i++)
+        code = read_label((char *)device + queries[i].offset, device->platform_id, id,
+                          queries[i].name);
+    return clbi_opencl_check(id ? "clGetDeviceInfo" : "clGetPlatformInfo", code);
+}
+
+clb_status clbi_device_describe(clbi_device *device, cl_device_id id)
+{
+    *device = (clbi_device){.id = id};
+    for (size_t i = 0; i < CLBI_COUNT(numbers); i++) {
+        const cl_int code = clGetDeviceInfo(id, numbers[i].name, numbers[i].bytes,
+                                            (char *)device + numbers[i].offset, NULL);
+        if (i < REQUIRED_NUMBERS || code != CL_INVALID_VALUE)
+            CLB_TRY(clbi_opencl_check("clGetDeviceInfo", code));
+    }
+    size_t item_sizes[16] = {0};
+    CLB_TRY(
+        clbi_opencl_check("clGetDeviceInfo", clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES,
+                                                             sizeof item_sizes, item_sizes, NULL)));
+    if (item_sizes[0] < device->max_group_size)
+        device->max_group_size = item_sizes[0];
+    CLB_TRY(read_labels(device, id, CLBI_COUNT(device_labels), device_labels));
+    return read_labels(device, NULL, CLBI_COUNT(platform_labels), platform_labels);
+}
+
+void clbi_platform_name(char name[CLBI_LABEL_BYTES], cl_platform_id platform)
+{
+    if (read_label(name, platform, NULL, CL_PLATFORM_NAME) != CL_SUCCESS)
+        (void)snprintf(name, CLBI_LABEL_BYTES, "name unknown");
+}
+
+/* A simulator claims every type. */
+clb_device_type clbi_device_type(const clbi_device *device)
+{
+    if (device->type & CL_DEVICE_TYPE_GPU)
+        return CLB_DEVICE_GPU;
+    return device->type & CL_DEVICE_TYPE_CPU ? CLB_DEVICE_CPU : CLB_DEVICE_OTHER;
+}
+
+bool clbi_device_is_llvmpipe(const clbi_device *device)
+{
+    return strstr(device->name, "llvmpipe") != NULL;
+}
+
+clb_device_info clbi_device_info(const clbi_device *device)
+{
+    return (clb_device_info){
+        .struct_size = sizeof(clb_device_info),
+        .selector = device->selector,
+        .name = device->name,
+        .vendor = device->vendor,
+        .platform = device->platform,
+        .opencl_version = device->version,
+        .driver_version = device->driver_version,
+        .type = clbi_device_type(device),
+        .has_float64 = device->float64 != 0,
+        .keeps_subnormals = (device->float32 & CL_FP_DENORM) != 0,
+        .shares_host_memory = device->unified_memory != CL_FALSE,
+        .compute_units = device->compute_units,
+        .max_work_group_size = device->max_group_size,
+        .memory_bytes = device->memory_bytes,
+        .max_buffer_bytes = device->max_buffer_bytes,
+    };
+}
+
+void clbi_device_identify(clbi_identity *identity, const clbi_device *device)
+{
+    (void)snprintf(identity->text, sizeof identity->text, "%s\n%s\n%s\n%s\n%s\n", device->platform,
+                   device->platform_version, device->name, device->version, device->driver_version);
+}

@@ -1,0 +1,73 @@
+/* The OpenCL back end: one device, its queue and its memory. */
+#ifndef CLBI_BACKEND_OPENCL_OPENCL_H
+#define CLBI_BACKEND_OPENCL_OPENCL_H
+
+#include "backend/backend.h"
+#include "base/lock.h"
+#include <CL/cl.h>
+
+/* What kernels are planned for. */
+typedef struct clbi_opencl_traits {
+    bool cpu_loops;    /* the family: CPU-shaped or GPU-shaped */
+    bool wide_indices; /* CLB_INDEX=64 in the environment: 64-bit indices even where 32 would do */
+    int float_lanes;   /* CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT */
+    size_t max_group_size; /* in dimension 0 */
+    size_t max_argument_bytes;
+    uint64_t local_memory_bytes;
+    uint64_t cache_bytes; /* CL_DEVICE_GLOBAL_MEM_CACHE_SIZE */
+} clbi_opencl_traits;
+
+typedef struct clbi_opencl {
+    clbi_backend base;
+    cl_device_id device;
+    cl_context context;
+    cl_command_queue queue;
+    clbi_opencl_traits traits;
+    struct clbi_kernel_cache *kernels; /* kernel_cache.c's; NULL until the first kernel */
+
+    /* `write`, `read` and `sync` come without the runtime's lock. This one guards what they share
+     * with the other calls, and is never held while waiting for the device. */
+    clbi_lock guard;
+    struct clbi_pool *pool;          /* pool.c's */
+    struct clbi_compiler *compiler;  /* compiler.c's */
+    struct clbi_foreign *host_wraps; /* foreign.c's */
+    cl_command_queue upload_queue;   /* for `write_idle`; NULL until then */
+    cl_event checkpoint;             /* queue.c's */
+    struct clbi_opencl *next_live;   /* exit.c's */
+} clbi_opencl;
+
+typedef struct clbi_opencl_buffer {
+    clbi_buffer base;
+    cl_mem memory;
+    uint64_t serial; /* from 1; unlike a cl_mem's address, never used again in this back end */
+    size_t capacity; /* of `memory`; 0 if it is the user's */
+    bool lent;       /* the user has seen `memory` and may keep it, so it is never reused */
+} clbi_opencl_buffer;
+
+/* The OpenCL back end behind `backend`, or NULL if it is another. */
+clbi_opencl *clbi_opencl_of(clbi_backend *backend);
+
+/* The same, where another back end is CLB_ERROR_UNSUPPORTED. */
+clb_status clbi_opencl_require(clbi_opencl **cl, clbi_backend *backend);
+
+/* Sets the message for a failed OpenCL call, and returns the status that fits the code. */
+clb_status clbi_opencl_fail(const char *call, cl_int code);
+
+static inline clb_status clbi_opencl_check(const char *call, cl_int code)
+{
+    return code == CL_SUCCESS ? CLB_OK : clbi_opencl_fail(call, code);
+}
+
+/* Whether freeing memory might cure the failure. */
+bool clbi_opencl_is_shortage(cl_int code);
+
+/* Builds the one kernel in `source`, named CLBI_KERNEL_NAME, or loads it from the disk cache, and
+ * counts it. The caller releases it with clReleaseKernel. */
+#define CLBI_KERNEL_NAME "stage"
+clb_status clbi_opencl_build(cl_kernel *out, clbi_opencl *cl, const char *source);
+
+/* Queues a kernel whose arguments are set, and counts it. It keeps the queue bounded, and trims the
+ * pool and tries again if the driver runs out of memory only now. */
+clb_status clbi_opencl_enqueue(clbi_opencl *cl, cl_kernel kernel, size_t global, size_t local);
+
+#endif

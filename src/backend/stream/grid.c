@@ -1,0 +1,179 @@
+/* Choosing the blocks' shape, and finding a block by its number.
+ *
+ * The shape starts as the whole index space. Each round halves the dimension that leaves the least
+ * traffic over the whole grid, where starting a row costs as much as moving a page. That cuts the
+ * slowest dimension of a plain array, whichever it is, and makes squares of a transpose or an outer
+ * product, with no rule for any of them. */
+#include "backend/stream/grid.h"
+
+#include "base/arithmetic.h"
+#include "base/error.h"
+#include "shape/layout.h"
+
+#include <inttypes.h>
+
+enum {
+    ROW_COST_BYTES = 4096,
+    /* Small operands can broadcast to hours of work, which one block could not share or stop. */
+    MAX_POINTS_PER_BYTE = 64
+};
+
+static void count_blocks(clbi_grid *grid)
+{
+    const clbi_stage *stage = grid->stage;
+    grid->nblocks = grid->tile_blocks = 1;
+    for (int d = 0; d < stage->rank; d++) {
+        const int64_t along = clbi_ceil_div(stage->size[d], grid->block[d]);
+        grid->nblocks *= along;
+        if (stage->reduces && clbi_dims_has(stage->reduced, d))
+            grid->tile_blocks *= along;
+    }
+}
+
+static void order_dimensions(clbi_grid *grid)
+{
+    const clbi_stage *stage = grid->stage;
+    const size_t noperands = stage->ninputs + stage->noutputs;
+    const int64_t *strides[CLBI_MAX_STAGE_OPERANDS];
+    for (size_t i = 0; i < noperands; i++)
+        strides[i] = stage->operands[i].stride;
+    int in_memory[CLBI_MAX_RANK];
+    clbi_memory_order(in_memory, stage->rank, stage->size, noperands, strides);
+    const clbi_dims reduced = stage->reduces ? stage->reduced : 0;
+    int count = 0;
+    for (int i = 0; i < stage->rank; i++)
+        if (clbi_dims_has(reduced, in_memory[i]))
+            grid->order[count++] = in_memory[i];
+    for (int i = 0; i < stage->rank; i++)
+        if (!clbi_dims_has(reduced, in_memory[i]))
+            grid->order[count++] = in_memory[i];
+}
+
+static clbi_piece largest_piece(const clbi_grid *grid, size_t operand)
+{
+    clbi_block_box box;
+    clbi_grid_box(&box, grid, 0);
+    clbi_piece piece;
+    clbi_piece_make(&piece, NULL, &box, &grid->stage->operands[operand], 0);
+    piece.element_bytes = (int64_t)clb_dtype_size(clbi_grid_dtype(grid, operand));
+    return piece;
+}
+
+/* In doubles, because a sum over the operands of an uncut stage can overflow. */
+typedef struct weight {
+    double points;
+    double bytes;
+    double traffic;
+} weight;
+
+static weight weigh(const clbi_grid *grid)
+{
+    const clbi_stage *stage = grid->stage;
+    weight result = {.points = 1};
+    for (int d = 0; d < stage->rank; d++)
+        result.points *= (double)grid->block[d];
+    for (size_t i = 0; i < stage->ninputs + stage->noutputs; i++) {
+        if (stage->operands[i].is_position)
+            continue;
+        const clbi_piece piece = largest_piece(grid, i);
+        result.bytes += (double)piece.count * (double)piece.element_bytes;
+        const int64_t rows = piece.count / piece.size[0];
+        result.traffic += (double)rows * ROW_COST_BYTES;
+    }
+    result.traffic = (result.traffic + result.bytes) * (double)grid->nblocks;
+    return result;
+}
+
+/* False if the block is down to one point. */
+static bool halve(clbi_grid *grid)
+{
+    const clbi_grid before = *grid;
+    double least = -1;
+    for (int i = before.stage->rank - 1; i >= 0; i--) {
+        const int d = before.order[i];
+        if (before.block[d] == 1)
+            continue;
+        clbi_grid trial = before;
+        trial.block[d] = clbi_ceil_div(before.block[d], 2);
+        count_blocks(&trial);
+        const double traffic = weigh(&trial).traffic;
+        if (least < 0 || traffic < least) {
+            least = traffic;
+            *grid = trial;
+        }
+    }
+    return least >= 0;
+}
+
+clb_status clbi_grid_make(clbi_grid *grid, const clbi_stage *stage, int64_t max_bytes,
+                          int64_t min_blocks)
+{
+    *grid = (clbi_grid){.stage = stage, .nblocks = 1, .tile_blocks = 1};
+    for (int d = 0; d < stage->rank; d++)
+        grid->block[d] = stage->size[d];
+    order_dimensions(grid);
+    const double max_points = (double)max_bytes * MAX_POINTS_PER_BYTE;
+    weight block = weigh(grid);
+    while ((block.bytes > (double)max_bytes || block.points > max_points ||
+            grid->nblocks < min_blocks) &&
+           halve(grid))
+        block = weigh(grid);
+    if (block.bytes > (double)max_bytes)
+        return CLBI_FAIL(CLB_ERROR_NO_MEMORY,
+                         "cannot split the work: one element of each operand takes %.0f bytes, but "
+                         "the memory budget leaves %" PRId64 " for a block",
+                         block.bytes, max_bytes);
+    return CLB_OK;
+}
+
+void clbi_grid_box(clbi_block_box *box, const clbi_grid *grid, int64_t block)
+{
+    const clbi_stage *stage = grid->stage;
+    *box = (clbi_block_box){.rank = stage->rank};
+    for (int i = 0; i < stage->rank; i++) {
+        const int d = grid->order[i];
+        const int64_t along = clbi_ceil_div(stage->size[d], grid->block[d]);
+        box->start[d] = block % along * grid->block[d];
+        box->size[d] = clbi_min(grid->block[d], stage->size[d] - box->start[d]);
+        block /= along;
+    }
+}
+
+bool clbi_grid_is_stretched(const clbi_grid *grid, size_t operand)
+{
+    const clbi_stage *stage = grid->stage;
+    for (int d = 0; d < stage->rank; d++)
+        if (grid->block[d] < stage->size[d] && stage->operands[operand].stride[d] != 0)
+            return false;
+    return true;
+}
+
+clb_dtype clbi_grid_dtype(const clbi_grid *grid, size_t operand)
+{
+    const clbi_stage *stage = grid->stage;
+    const clbi_access *access = &stage->operands[operand];
+    const bool partial = operand >= stage->ninputs && grid->tile_blocks > 1;
+    return partial ? (clb_dtype)stage->steps[access->step].dtype : access->dtype;
+}
+
+size_t clbi_grid_bytes(const clbi_grid *grid, size_t operand)
+{
+    if (grid->stage->operands[operand].is_position)
+        return 0;
+    const clbi_piece piece = largest_piece(grid, operand);
+    return clbi_piece_bytes(&piece);
+}
+
+int64_t clbi_grid_share_start(const clbi_grid *grid, size_t rank, size_t nranks)
+{
+    const int64_t each = grid->nblocks / (int64_t)nranks;
+    return (int64_t)rank * each + clbi_min((int64_t)rank, grid->nblocks % (int64_t)nranks);
+}
+
+size_t clbi_grid_owner(const clbi_grid *grid, int64_t tile, size_t nranks)
+{
+    const int64_t block = tile * grid->tile_blocks;
+    const int64_t each = grid->nblocks / (int64_t)nranks;
+    const int64_t longer = grid->nblocks % (int64_t)nranks;
+    return (size_t)(block < longer * (each + 1) ? block / (each + 1) : (block - longer) / each);
+}

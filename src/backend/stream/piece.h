@@ -1,0 +1,39 @@
+/* Pieces: the part of one operand that one block touches, and its packed form on a device.
+ *
+ * A packed piece has no gaps and repeats nothing, but keeps the order and the direction that the
+ * operand has in memory. So the host only ever copies runs forwards, and the device transposes. */
+#ifndef CLBI_BACKEND_STREAM_PIECE_H
+#define CLBI_BACKEND_STREAM_PIECE_H
+
+#include "schedule/stage.h"
+
+/* A part of a stage's index space. */
+typedef struct clbi_block_box {
+    int rank;
+    int64_t start[CLBI_MAX_RANK];
+    int64_t size[CLBI_MAX_RANK];
+} clbi_block_box;
+
+/* It has no padding and its unused dimensions are 0, so that pieces can be compared as bytes. */
+typedef struct clbi_piece {
+    int64_t element_bytes;
+    int64_t count;
+    int64_t first; /* the lowest element offset in the operand's buffer */
+    int64_t rank;  /* at least 1; the fastest dimension comes first, and neighbours are merged */
+    int64_t size[CLBI_MAX_RANK];
+    int64_t stride[CLBI_MAX_RANK]; /* positive */
+} clbi_piece;
+
+/* The offset of the box's first element, when that of the stage's is `offset`. */
+int64_t clbi_block_offset(const clbi_block_box *box, const clbi_access *access, int64_t offset);
+
+/* `packed`, unless it is NULL, gets the strides and the offset that reach the packed piece. */
+void clbi_piece_make(clbi_piece *piece, clbi_access *packed, const clbi_block_box *box,
+                     const clbi_access *access, int64_t offset);
+
+static inline size_t clbi_piece_bytes(const clbi_piece *piece)
+{
+    return (size_t)(piece->count * piece->element_bytes);
+}
+
+#endif

@@ -1,0 +1,157 @@
+/* Copying pieces out of stores and into them, a run of adjacent elements at a time. */
+#include "backend/stream/store.h"
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+
+#include <string.h>
+
+/* Reading a gap of up to a page costs less than a second system call. */
+enum { SHORT_BYTES = 4096, WINDOW_BYTES = 32768 };
+
+clbi_store *clbi_store_create(size_t bytes)
+{
+    clbi_store *store = clbi_alloc(1, sizeof *store);
+    if (store) {
+        atomic_init(&store->base.references, 1);
+        store->base.bytes = bytes;
+        store->base.space = store;
+    }
+    return store;
+}
+
+void clbi_store_destroy(clbi_store *store)
+{
+    if (store->owns_memory)
+        clbi_free(store->memory);
+    clbi_random_close(store->file);
+    clbi_free(store);
+}
+
+static void swap_elements(char *data, size_t bytes, size_t element_bytes)
+{
+    for (char *element = data; element < data + bytes; element += element_bytes) {
+        for (char *low = element, *high = element + element_bytes - 1; low < high; low++, high--) {
+            const char byte = *low;
+            *low = *high;
+            *high = byte;
+        }
+    }
+}
+
+clb_status clbi_store_read(void *data, const clbi_store *store, size_t at, size_t bytes)
+{
+    if (store->memory) {
+        memmove(data, store->memory + at, bytes);
+        return CLB_OK;
+    }
+    CLB_TRY(clbi_random_read(data, bytes, store->file, store->file_offset + at));
+    if (store->swap_bytes > 1)
+        swap_elements(data, bytes, store->swap_bytes);
+    return CLB_OK;
+}
+
+clb_status clbi_store_write(clbi_store *store, size_t at, const void *data, size_t bytes)
+{
+    if (!store->memory)
+        return clbi_random_write(store->file, store->file_offset + at, data, bytes);
+    memmove(store->memory + at, data, bytes);
+    return CLB_OK;
+}
+
+void *clbi_store_find_packed(const clbi_store *store, const clbi_piece *piece)
+{
+    const bool packed = store->memory && piece->rank == 1 && piece->stride[0] == 1;
+    return packed ? store->memory + piece->first * piece->element_bytes : NULL;
+}
+
+/* A walk over the runs of a piece. Positions and lengths are in bytes. */
+typedef struct walk {
+    const clbi_piece *piece;
+    int outer; /* the first dimension that is no part of a run */
+    size_t length;
+    int64_t at;
+    int64_t index[CLBI_MAX_RANK];
+} walk;
+
+static walk first_run(const clbi_piece *piece)
+{
+    const bool adjacent = piece->stride[0] == 1;
+    return (walk){.piece = piece,
+                  .outer = adjacent,
+                  .length = (size_t)(piece->element_bytes * (adjacent ? piece->size[0] : 1)),
+                  .at = piece->first * piece->element_bytes};
+}
+
+static bool next_run(walk *run)
+{
+    const clbi_piece *piece = run->piece;
+    for (int d = run->outer; d < piece->rank; d++) {
+        const int64_t step = piece->stride[d] * piece->element_bytes;
+        if (++run->index[d] < piece->size[d]) {
+            run->at += step;
+            return true;
+        }
+        run->index[d] = 0;
+        run->at -= step * (piece->size[d] - 1);
+    }
+    return false;
+}
+
+/* The bytes from the start of this run to the end of the last that follows across short gaps. */
+static int64_t reach(const walk *run)
+{
+    const clbi_piece *piece = run->piece;
+    int64_t span = (int64_t)run->length;
+    int64_t ahead = span;
+    for (int d = run->outer; d < piece->rank; d++) {
+        const int64_t step = piece->stride[d] * piece->element_bytes;
+        if (step - span > SHORT_BYTES)
+            break;
+        span += step * (piece->size[d] - 1);
+        ahead += step * (piece->size[d] - 1 - run->index[d]);
+    }
+    return ahead;
+}
+
+/* Reads short runs of a file several at a time, with the gaps between them. */
+static clb_status sieve(char *packed, const clbi_store *store, walk *run)
+{
+    char window[WINDOW_BYTES];
+    int64_t start = 0;
+    int64_t end = 0;
+    do {
+        if (run->at < start || run->at + (int64_t)run->length > end) {
+            start = run->at;
+            end = start + clbi_min(reach(run), WINDOW_BYTES);
+            CLB_TRY(clbi_store_read(window, store, (size_t)start, (size_t)(end - start)));
+        }
+        memcpy(packed, window + (run->at - start), run->length);
+        packed += run->length;
+    } while (next_run(run));
+    return CLB_OK;
+}
+
+clb_status clbi_store_gather(void *packed, const clbi_store *store, const clbi_piece *piece)
+{
+    walk run = first_run(piece);
+    if (!store->memory && run.length < SHORT_BYTES)
+        return sieve(packed, store, &run);
+    char *to = packed;
+    do {
+        CLB_TRY(clbi_store_read(to, store, (size_t)run.at, run.length));
+        to += run.length;
+    } while (next_run(&run));
+    return CLB_OK;
+}
+
+clb_status clbi_store_scatter(clbi_store *store, const clbi_piece *piece, const void *packed)
+{
+    walk run = first_run(piece);
+    const char *from = packed;
+    do {
+        CLB_TRY(clbi_store_write(store, (size_t)run.at, from, run.length));
+        from += run.length;
+    } while (next_run(&run));
+    return CLB_OK;
+}

@@ -1,0 +1,261 @@
+/* Streaming contexts: the back end's calls, and how its budget becomes a block size. */
+#include "backend/stream/stream.h"
+
+#include "backend/stream/sweep.h"
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "base/versioned.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_DEVICES = 1024,
+    DEFAULT_HOST_BYTES = 512 << 20,
+    /* A block that stays in the host's cache makes its copies nearly free. Across a bus, a longer
+     * one hides the latency of each transfer. */
+    SHARED_MEMORY_BLOCK_BYTES = 4 << 20,
+    OWN_MEMORY_BLOCK_BYTES = 32 << 20,
+    BLOCKS_FOR_BALANCE = 4 /* for each of several devices */
+};
+
+static void destroy(clbi_backend *backend)
+{
+    clbi_stream *stream = (clbi_stream *)backend;
+    for (size_t i = 0; i < stream->ndevices; i++)
+        clb_context_release(stream->devices[i].ctx);
+    clbi_team_destroy(&stream->team);
+    clbi_free(stream);
+}
+
+static clb_status provide(clbi_store *store, clbi_stream *stream)
+{
+    clb_context_stats *stats = &stream->base.stats;
+    const size_t bytes = store->base.bytes;
+    stats->buffers_allocated++;
+    if (bytes > stream->options.max_host_bytes - stats->bytes_in_use)
+        return clbi_random_scratch(&store->file, bytes);
+    store->memory = clbi_alloc(bytes, 1);
+    if (!store->memory)
+        return CLB_ERROR_NO_MEMORY;
+    store->owns_memory = true;
+    stats->bytes_in_use += bytes;
+    if (stats->peak_bytes < stats->bytes_in_use)
+        stats->peak_bytes = stats->bytes_in_use;
+    return CLB_OK;
+}
+
+static void release(clbi_backend *backend, clbi_buffer *buffer)
+{
+    clbi_store *store = (clbi_store *)buffer;
+    if (store->owns_memory)
+        backend->stats.bytes_in_use -= buffer->bytes;
+    clbi_store_destroy(store);
+}
+
+static clb_status allocate(clbi_buffer **out, clbi_backend *backend, size_t bytes)
+{
+    *out = NULL;
+    clbi_store *store = clbi_store_create(bytes);
+    if (!store)
+        return CLB_ERROR_NO_MEMORY;
+    const clb_status status = provide(store, (clbi_stream *)backend);
+    if (status == CLB_OK)
+        *out = &store->base;
+    else
+        clbi_store_destroy(store);
+    return status;
+}
+
+static clb_status wrap_host(clbi_buffer **out, clbi_backend *backend, void *data, size_t bytes,
+                            bool read_only)
+{
+    clbi_store *store = clbi_store_create(bytes);
+    if (!store)
+        return CLB_ERROR_NO_MEMORY;
+    store->memory = data;
+    store->base.read_only = read_only;
+    clbi_buffer_locate_in_host(&store->base, backend, data);
+    *out = &store->base;
+    return CLB_OK;
+}
+
+static void trim(clbi_backend *backend)
+{
+    const clbi_stream *stream = (clbi_stream *)backend;
+    for (size_t i = 0; i < stream->ndevices; i++)
+        (void)clb_context_trim(stream->devices[i].ctx);
+}
+
+static clb_status write_store(clbi_backend *backend, clbi_buffer *buffer, size_t at,
+                              const void *data, size_t bytes)
+{
+    (void)backend;
+    return clbi_store_write((clbi_store *)buffer, at, data, bytes);
+}
+
+static clb_status read_store(clbi_backend *backend, void *data, clbi_buffer *buffer, size_t at,
+                             size_t bytes)
+{
+    (void)backend;
+    return clbi_store_read(data, (clbi_store *)buffer, at, bytes);
+}
+
+/* Nothing is ever queued. */
+static clb_status sync_nothing(clbi_backend *backend)
+{
+    (void)backend;
+    return CLB_OK;
+}
+
+/* The task is the stage itself: cutting it costs far less than running it. */
+static clb_status prepare(clbi_task **out, clbi_backend *backend, const clbi_stage *stage)
+{
+    (void)backend;
+    *out = (clbi_task *)stage;
+    return CLB_OK;
+}
+
+static clb_status run(clbi_backend *backend, clbi_task *task, const clbi_binding *operands,
+                      const clbi_bits *numbers)
+{
+    return clbi_sweep_run((clbi_stream *)backend, (const clbi_stage *)task, operands, numbers);
+}
+
+static void discard(clbi_backend *backend, clbi_task *task)
+{
+    (void)backend;
+    (void)task;
+}
+
+static clb_status explain(clbi_text *text, clbi_backend *backend, const clbi_stage *stage,
+                          bool with_source)
+{
+    (void)with_source;
+    const clbi_stream *stream = (clbi_stream *)backend;
+    clbi_grid grid;
+    CLB_TRY(clbi_grid_make(&grid, stage, stream->block_bytes, stream->min_blocks));
+    clbi_shape block;
+    CLB_TRY(clbi_shape_make(&block, (size_t)stage->rank, grid.block));
+    clbi_text_printf(text, "  streamed in %" PRId64 " blocks of up to %s\n", grid.nblocks,
+                     clbi_shape_spell(&block).text);
+    if (grid.tile_blocks > 1)
+        clbi_text_printf(text, "  %" PRId64 " partial results combine into each element\n",
+                         grid.tile_blocks);
+    return CLB_OK;
+}
+
+static const clbi_backend_calls calls = {
+    .destroy = destroy,
+    .allocate = allocate,
+    .release = release,
+    .trim = trim,
+    .wrap_host = wrap_host,
+    .write = write_store,
+    .read = read_store,
+    .sync = sync_nothing,
+    .prepare = prepare,
+    .run = run,
+    .discard = discard,
+    .explain = explain,
+};
+
+/* The lanes take half of the budget. The rest is for rounding, and for a reduction's scratch. */
+static int64_t block_bytes_for(const clbi_backend *backend, uint64_t wanted)
+{
+    const clb_device_info *device = &backend->device;
+    if (wanted == 0)
+        wanted = device->shares_host_memory ? SHARED_MEMORY_BLOCK_BYTES : OWN_MEMORY_BLOCK_BYTES;
+    uint64_t bytes = backend->max_memory_bytes ? backend->max_memory_bytes : device->memory_bytes;
+    bytes /= 2 * CLBI_LANES;
+    if (device->max_buffer_bytes < bytes)
+        bytes = device->max_buffer_bytes;
+    return (int64_t)(wanted < bytes ? wanted : bytes);
+}
+
+/* The context goes by the first device's description, but can do only what all devices can. */
+static clb_status describe(clbi_stream *stream)
+{
+    clb_device_info *info = &stream->base.device;
+    *info = stream->devices[0].ctx->backend->device;
+    int64_t block_bytes = INT64_MAX;
+    for (size_t i = 0; i < stream->ndevices; i++) {
+        const clbi_backend *backend = stream->devices[i].ctx->backend;
+        info->has_float64 &= backend->device.has_float64;
+        info->keeps_subnormals &= backend->device.keeps_subnormals;
+        block_bytes =
+            clbi_min(block_bytes, block_bytes_for(backend, stream->options.max_block_bytes));
+    }
+    clbi_team *team = &stream->team;
+    CLB_TRY(clbi_team_vote(team, CLB_OK, 0, info->has_float64));
+    info->has_float64 = clbi_team_least(team);
+    CLB_TRY(clbi_team_vote(team, CLB_OK, 0, block_bytes));
+    stream->block_bytes = clbi_team_least(team);
+    CLB_TRY(clbi_team_vote(team, CLB_OK, 0, (int64_t)stream->ndevices));
+    const int64_t ndevices = clbi_team_sum(team);
+    stream->min_blocks = ndevices > 1 ? ndevices * BLOCKS_FOR_BALANCE : 1;
+    return CLB_OK;
+}
+
+static clb_status set_up(clbi_stream *stream, size_t ncontexts, clb_context *const *contexts,
+                         const clb_stream_options *options)
+{
+    stream->base.calls = &calls;
+    for (; stream->ndevices < ncontexts; stream->ndevices++) {
+        if (!contexts[stream->ndevices])
+            return CLBI_FAIL(CLB_ERROR_ARGUMENT, "context %zu is NULL", stream->ndevices);
+        for (size_t i = 0; i < stream->ndevices; i++)
+            if (contexts[i] == contexts[stream->ndevices])
+                return CLBI_FAIL(CLB_ERROR_ARGUMENT, "contexts %zu and %zu are the same one", i,
+                                 stream->ndevices);
+        stream->devices[stream->ndevices].ctx = clb_context_retain(contexts[stream->ndevices]);
+    }
+    CLB_TRY(clbi_versioned_read(&stream->options, sizeof stream->options, options));
+    if (stream->options.max_host_bytes == 0)
+        stream->options.max_host_bytes = DEFAULT_HOST_BYTES;
+    CLB_TRY(clbi_team_init(&stream->team, stream->options.ranks));
+    stream->options.ranks = &stream->team.ranks;
+    return describe(stream);
+}
+
+clb_status clb_stream_context_create(clb_context **out, size_t ncontexts,
+                                     clb_context *const *contexts,
+                                     const clb_stream_options *options)
+{
+    CLBI_REQUIRE(out);
+    *out = NULL;
+    CLBI_REQUIRE(contexts);
+    if (ncontexts == 0 || ncontexts > MAX_DEVICES)
+        return CLBI_FAIL(ncontexts ? CLB_ERROR_LIMIT : CLB_ERROR_ARGUMENT,
+                         "streaming takes from 1 to %d contexts, not %zu", MAX_DEVICES, ncontexts);
+    clbi_stream *stream = clbi_alloc(1, sizeof *stream + ncontexts * sizeof *stream->devices);
+    if (!stream)
+        return CLB_ERROR_NO_MEMORY;
+    const clb_status status = set_up(stream, ncontexts, contexts, options);
+    if (status == CLB_OK)
+        return clbi_context_wrap(out, &stream->base, contexts[0]->strict);
+    destroy(&stream->base);
+    return status;
+}
+
+clb_status clbi_stream_of(clbi_stream **stream, clb_context *ctx)
+{
+    if (!ctx || ctx->backend->calls != &calls)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT,
+                         "this call needs a streaming context, from clb_stream_context_create");
+    *stream = (clbi_stream *)ctx->backend;
+    return CLB_OK;
+}
+
+clb_status clb_stream_get_stats(clb_stream_stats *stats, clb_context *ctx, size_t index)
+{
+    CLBI_REQUIRE(stats);
+    clbi_stream *stream;
+    CLB_TRY(clbi_stream_of(&stream, ctx));
+    if (index >= stream->ndevices)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "there is no device %zu among the context's %zu",
+                         index, stream->ndevices);
+    clbi_lock_acquire(&ctx->lock);
+    const clb_stream_stats ours = stream->devices[index].stats;
+    clbi_lock_release(&ctx->lock);
+    return clbi_versioned_write(stats, &ours, sizeof ours);
+}

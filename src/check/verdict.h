@@ -1,0 +1,35 @@
+/* Judging a device's values against the reference's, and keeping the score. */
+#ifndef CLBI_CHECK_VERDICT_H
+#define CLBI_CHECK_VERDICT_H
+
+#include "schedule/stage.h"
+#include <clbroadcast/expr.h>
+
+typedef struct clbi_judge {
+    clb_check_report report;
+    bool keeps_subnormals;
+} clbi_judge;
+
+/* An op or a cast at one point, given the values of the steps before it. */
+void clbi_judge_step(clbi_judge *judge, const clbi_stage *stage, const clbi_step *step,
+                     const clbi_bits *values, clbi_bits actual, int64_t index);
+
+/* A value that was only moved. */
+void clbi_judge_copy(clbi_judge *judge, clb_dtype dtype, clbi_bits actual, clbi_bits expected,
+                     int64_t index);
+
+/* The terms of one output of a reduction. Start from {0}. */
+typedef struct clbi_tally {
+    int64_t count;
+    clbi_bits exact;   /* where the order makes no difference */
+    long double value; /* of a sum or a product of floats */
+    long double lost;  /* a sum's compensation; the product of the factors below 1 */
+    long double scale; /* the sum of the magnitudes; the product of the factors above 1 */
+} clbi_tally;
+
+void clbi_tally_add(clbi_tally *tally, clbi_op combine, clb_dtype dtype, clbi_bits term);
+
+void clbi_judge_reduction(clbi_judge *judge, const clbi_stage *stage, const clbi_tally *tally,
+                          clbi_bits actual, int64_t index);
+
+#endif

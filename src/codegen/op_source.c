@@ -1,0 +1,251 @@
+/* Picks the sections of kernels/ops/ that a stage needs. kernels/ops/common.cl has the format. */
+#include "codegen/op_source.h"
+
+#include "base/memory.h"
+#include "codegen/embedded.h"
+#include <string.h>
+
+#define MARKER "\n//! "
+
+typedef struct dtype_spelling {
+    const char *group; /* what a marker may say instead of the dtype's name */
+    const char *element;
+    const char *signed_type;
+    const char *lowest;
+    const char *highest;
+    const char *infinity_bits;
+} dtype_spelling;
+
+static const dtype_spelling spellings[CLBI_DTYPE_COUNT] = {
+    [CLB_BOOL] = {"bool", "uchar", "char", "0", "1", NULL},
+    [CLB_UINT8] = {"unsigned", "uchar", "char", "0", "UCHAR_MAX", NULL},
+    [CLB_UINT16] = {"unsigned", "ushort", "short", "0", "USHRT_MAX", NULL},
+    [CLB_UINT32] = {"unsigned", "uint", "int", "0", "UINT_MAX", NULL},
+    [CLB_UINT64] = {"unsigned", "ulong", "long", "0", "ULONG_MAX", NULL},
+    [CLB_INT8] = {"signed", "char", "char", "SCHAR_MIN", "SCHAR_MAX", NULL},
+    [CLB_INT16] = {"signed", "short", "short", "SHRT_MIN", "SHRT_MAX", NULL},
+    [CLB_INT32] = {"signed", "int", "int", "INT_MIN", "INT_MAX", NULL},
+    [CLB_INT64] = {"signed", "long", "long", "LONG_MIN", "LONG_MAX", NULL},
+    [CLB_FLOAT16] = {"half", "ushort", "short", NULL, NULL, "0x7c00"},
+    [CLB_BFLOAT16] = {"half", "ushort", "short", NULL, NULL, "0x7f80"},
+    [CLB_FLOAT32] = {"float", "float", "int", NULL, NULL, "0x7f800000"},
+    [CLB_FLOAT64] = {"float", "double", "long", NULL, NULL, "0x7ff0000000000000"},
+};
+
+/* A piece of an embedded file, or of any other text that outlives the call. */
+typedef struct span {
+    const char *start;
+    const char *end;
+} span;
+
+/* A section under one set of macros. Unless it is a cast, `target` is `dtype`. */
+typedef struct function {
+    span body;
+    clb_dtype dtype;
+    clb_dtype target;
+} function;
+
+typedef struct function_list {
+    function *items; /* each after those that it calls */
+    size_t count;
+    size_t capacity;
+} function_list;
+
+const char *clbi_opencl_type(clb_dtype dtype)
+{
+    return spellings[dtype].element;
+}
+
+static span span_of(const char *text)
+{
+    return (span){text, text + strlen(text)};
+}
+
+static size_t length_of(span text)
+{
+    return (size_t)(text.end - text.start);
+}
+
+static bool spells(span word, const char *text)
+{
+    return length_of(word) == strlen(text) && memcmp(word.start, text, length_of(word)) == 0;
+}
+
+/* The word at *cursor, which moves on to the next. It is empty at the end of a line. */
+static span take_word(const char **cursor)
+{
+    const span word = {*cursor, *cursor + strcspn(*cursor, " :,()\n")};
+    *cursor = word.end + strspn(word.end, " :,(");
+    return word;
+}
+
+/* Whether the list at *cursor, which ends at `->` or with the line, covers the dtype. */
+static bool take_dtypes(const char **cursor, clb_dtype dtype)
+{
+    bool covered = false;
+    for (span word = take_word(cursor); length_of(word) && !spells(word, "->");
+         word = take_word(cursor))
+        covered = covered || spells(word, "any") || spells(word, clb_dtype_name(dtype)) ||
+                  spells(word, spellings[dtype].group) ||
+                  (spells(word, "integer") && clbi_dtype_kind(dtype) == CLBI_KIND_INTEGER);
+    return covered;
+}
+
+static bool find_in_file(function *wanted, span name, const char *text)
+{
+    for (const char *at = strstr(text, MARKER); at; at = strstr(at, MARKER)) {
+        at += strlen(MARKER);
+        if (strncmp(at, name.start, length_of(name)) != 0 ||
+            length_of(take_word(&at)) != length_of(name) || !take_dtypes(&at, wanted->dtype) ||
+            (spells(name, "cast") && !take_dtypes(&at, wanted->target)))
+            continue;
+        const char *next = strstr(at, MARKER);
+        wanted->body = next ? (span){at, next} : span_of(at);
+        return true;
+    }
+    return false;
+}
+
+/* Fills in the body of `wanted`. */
+static clb_status find_section(function *wanted, span name)
+{
+    for (size_t i = 0; i < clbi_embedded_count; i++)
+        if (strncmp(clbi_embedded_files[i].path, "ops/", 4) == 0 &&
+            find_in_file(wanted, name, clbi_embedded_files[i].text))
+            return CLB_OK;
+    return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "there is no OpenCL body for %.*s on %s",
+                     (int)length_of(name), name.start, clb_dtype_name(wanted->dtype));
+}
+
+/* An argument of CAST in the body of `caller`. */
+static clb_dtype take_cast_dtype(const char **cursor, const function *caller)
+{
+    const span word = take_word(cursor);
+    for (int dtype = 0; dtype < CLBI_DTYPE_COUNT; dtype++)
+        if (spells(word, clb_dtype_name((clb_dtype)dtype)))
+            return (clb_dtype)dtype;
+    return spells(word, "TARGET") ? caller->target : caller->dtype;
+}
+
+/* Lists a function after all that it calls. OpenCL C has no recursion, so the only way back to
+ * `caller` is the line that defines it. */
+static clb_status require(function_list *list, span name, function wanted, const function *caller)
+{
+    CLB_TRY(find_section(&wanted, name));
+    if (caller && memcmp(caller, &wanted, sizeof wanted) == 0)
+        return CLB_OK;
+    for (size_t i = 0; i < list->count; i++)
+        if (memcmp(&list->items[i], &wanted, sizeof wanted) == 0)
+            return CLB_OK;
+
+    for (const char *at = wanted.body.start; at < wanted.body.end; at++) {
+        function callee = {.dtype = wanted.dtype, .target = wanted.dtype};
+        if (strncmp(at, "OP(", 3) == 0) {
+            take_word(&at);
+            CLB_TRY(require(list, take_word(&at), callee, &wanted));
+        } else if (strncmp(at, "CAST(", 5) == 0) {
+            take_word(&at);
+            callee.dtype = take_cast_dtype(&at, &wanted);
+            callee.target = take_cast_dtype(&at, &wanted);
+            CLB_TRY(require(list, span_of("cast"), callee, &wanted));
+        }
+    }
+    CLB_TRY(CLBI_RESERVE(list->items, list->capacity, list->count + 1));
+    list->items[list->count++] = wanted;
+    return CLB_OK;
+}
+
+static clb_status require_op(function_list *list, clbi_op op, clb_dtype dtype)
+{
+    return require(list, span_of(clbi_op_get(op)->name),
+                   (function){.dtype = dtype, .target = dtype}, NULL);
+}
+
+static clb_status require_cast(function_list *list, clb_dtype from, clb_dtype to)
+{
+    return require(list, span_of("cast"), (function){.dtype = from, .target = to}, NULL);
+}
+
+static clb_status require_stage(function_list *list, const clbi_stage *stage)
+{
+    for (size_t i = 0; i < stage->nsteps; i++) {
+        const clbi_step *step = &stage->steps[i];
+        if (step->kind == CLBI_STEP_OP)
+            CLB_TRY(require_op(list, step->code, clbi_step_key_dtype(stage, step)));
+        else if (step->kind == CLBI_STEP_CAST)
+            CLB_TRY(require_cast(list, clbi_step_key_dtype(stage, step), step->dtype));
+    }
+    for (size_t k = 0; k < stage->ninputs; k++)
+        if (stage->operands[k].is_total)
+            CLB_TRY(require_op(list, stage->operands[k].combine, stage->operands[k].dtype));
+    if (!stage->reduces)
+        return CLB_OK;
+    const clbi_access *output = &stage->operands[stage->ninputs];
+    const clb_dtype combined = stage->steps[output->step].dtype;
+    CLB_TRY(require_op(list, stage->combine, combined));
+    return combined == output->dtype ? CLB_OK : require_cast(list, combined, output->dtype);
+}
+
+/* Appends a run of functions that share their dtypes, with their macros defined around them. */
+static void append_run(clbi_text *source, const function *run, size_t count)
+{
+    const dtype_spelling *own = &spellings[run->dtype], *target = &spellings[run->target];
+    const bool is_cast = run->target != run->dtype;
+    const char *name = clb_dtype_name(run->dtype);
+    const char *const widths[] = {[1] = "8", [2] = "16", [4] = "32", [8] = "64"};
+    const struct {
+        const char *name, *parameters, *prefix, *value; /* left out if it has no value */
+    } macros[] = {
+        {"OP", "(name)", "name##_", name},
+        {"DTYPE", "", "", name},
+        {"ELEMENT", "", "", own->element},
+        {"BITS", "", "", widths[clb_dtype_size(run->dtype)]},
+        {"SIGNED", "", "", own->signed_type},
+        {"UNSIGNED", "", "u", own->signed_type},
+        {"INFINITY_BITS", "", "", own->infinity_bits},
+        {"REAL", "(literal)", "literal", run->dtype == CLB_FLOAT64 ? "" : "##f"},
+        {"TARGET", "", "", is_cast ? clb_dtype_name(run->target) : NULL},
+        {"TARGET_ELEMENT", "", "", is_cast ? target->element : NULL},
+        {"TARGET_LOWEST", "", "", is_cast ? target->lowest : NULL},
+        {"TARGET_HIGHEST", "", "", is_cast ? target->highest : NULL},
+    };
+
+    clbi_text_add(source, "\n");
+    for (size_t i = 0; i < CLBI_COUNT(macros); i++)
+        if (macros[i].value)
+            clbi_text_printf(source, "#define %s%s %s%s\n", macros[i].name, macros[i].parameters,
+                             macros[i].prefix, macros[i].value);
+    for (size_t i = 0; i < count; i++)
+        clbi_text_append(source, run[i].body.start, length_of(run[i].body));
+    for (size_t i = 0; i < CLBI_COUNT(macros); i++)
+        if (macros[i].value)
+            clbi_text_printf(source, "#undef %s\n", macros[i].name);
+}
+
+static clb_status append_functions(clbi_text *source, const function_list *list)
+{
+    function begin = {0}, end = {0};
+    CLB_TRY(find_section(&begin, span_of("begin")));
+    CLB_TRY(find_section(&end, span_of("end")));
+
+    clbi_text_append(source, begin.body.start, length_of(begin.body));
+    for (size_t first = 0, last = 0; first < list->count; first = last) {
+        const function *run = &list->items[first];
+        while (last < list->count && list->items[last].dtype == run->dtype &&
+               list->items[last].target == run->target)
+            last++;
+        append_run(source, run, last - first);
+    }
+    clbi_text_append(source, end.body.start, length_of(end.body));
+    return CLB_OK;
+}
+
+clb_status clbi_op_source_append(clbi_text *source, const clbi_stage *stage)
+{
+    function_list list = {0};
+    clb_status status = require_stage(&list, stage);
+    if (status == CLB_OK && list.count > 0)
+        status = append_functions(source, &list);
+    clbi_free(list.items);
+    return status;
+}

@@ -1,0 +1,163 @@
+/* Reverse mode: each node, last to first, passes its gradient on to its operands. */
+#include "graph/gradient.h"
+
+#include "base/memory.h"
+#include "graph/formula.h"
+
+typedef struct adjoint {
+    bool wanted;  /* the node is a float that depends on a parameter in `wrt` */
+    int gradient; /* the sum so far, in the node's shape and dtype, or CLBI_NO_NODE */
+} adjoint;
+
+static clb_status accumulate(clbi_graph *graph, adjoint *adjoints, int node, int gradient)
+{
+    CLB_TRY(clbi_graph_sum_to(&gradient, graph, gradient, clbi_graph_shape(graph, node)));
+    CLB_TRY(clbi_graph_cast(&gradient, graph, gradient, graph->nodes[node].dtype));
+    if (adjoints[node].gradient != CLBI_NO_NODE) {
+        const clbi_lowering lowering = {.graph = graph};
+        const clbi_value terms[] = {{.node = adjoints[node].gradient}, {.node = gradient}};
+        clbi_value sum;
+        CLB_TRY(clbi_lower_op(&sum, &lowering, CLB_OP_ADD, 2, terms));
+        gradient = sum.node;
+    }
+    adjoints[node].gradient = gradient;
+    return CLB_OK;
+}
+
+/* The rule of a reduction, in the terms of an op's: see clbi_op_info. Ties share the gradient. A
+ * product cannot divide by an element that is 0. */
+static const char *reduction_rule(clbi_op combine)
+{
+    if (combine == CLB_OP_ADD)
+        return "g";
+    if (combine == CLB_OP_MUL)
+        return "zero = a == 0; zeros = sum(int64(zero)); others = prod(where(zero, 1, a));"
+               "g*where(zeros == 0, y/a, where(zero & (zeros == 1), others, 0))";
+    return "tie = a == y; g/sum(int64(tie))*tie";
+}
+
+static clb_status apply_rule(clbi_graph *graph, adjoint *adjoints, int index, const char *rule)
+{
+    static const char *const names[] = {"a", "b", "c", "d", "e", "y", "g"};
+    const clbi_node node = graph->nodes[index];
+    clbi_value arguments[CLBI_COUNT(names)];
+    for (int i = 0; i < CLBI_MAX_ARITY; i++)
+        arguments[i] = clbi_value_of_node(node.operands[i < node.noperands ? i : 0]);
+    arguments[CLBI_MAX_ARITY] = clbi_value_of_node(index);
+    arguments[CLBI_MAX_ARITY + 1] = clbi_value_of_node(adjoints[index].gradient);
+    clbi_value gradients[CLBI_MAX_ARITY];
+    CLB_TRY(clbi_formula_apply(gradients, graph, rule, node.reduced, CLBI_COUNT(names), names,
+                               arguments));
+
+    const int widest = node.kind == CLBI_NODE_REDUCE ? node.operands[0] : index;
+    for (int i = 0; i < node.noperands; i++) {
+        int gradient = gradients[i].node;
+        if (gradient == CLBI_NO_NODE || !adjoints[node.operands[i]].wanted)
+            continue;
+        CLB_TRY(clbi_graph_expand(&gradient, graph, gradient, clbi_graph_shape(graph, widest)));
+        CLB_TRY(accumulate(graph, adjoints, node.operands[i], gradient));
+    }
+    return CLB_OK;
+}
+
+/* Sums what the view stretched, and puts the rest back where the view took it from. */
+static clb_status undo_view(int *gradient, clbi_graph *graph, const clbi_node *node)
+{
+    clbi_view view = graph->views[node->code];
+    for (int d = 0; d < view.shape.rank; d++)
+        if (view.from[d] == CLBI_NEW_DIM)
+            view.shape.size[d] = 1;
+    CLB_TRY(clbi_graph_sum_to(gradient, graph, *gradient, &view.shape));
+    return clbi_graph_unview(gradient, graph, *gradient, &view,
+                             clbi_graph_shape(graph, node->operands[0]));
+}
+
+static clb_status pass_back(clbi_graph *graph, adjoint *adjoints, int index)
+{
+    const clbi_node node = graph->nodes[index];
+    int gradient = adjoints[index].gradient;
+    if (node.kind == CLBI_NODE_REDUCE)
+        return apply_rule(graph, adjoints, index, reduction_rule(node.code));
+    if (node.kind == CLBI_NODE_OP) {
+        const clbi_op_info *info = clbi_op_get(node.code);
+        if (!info->derivative)
+            return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "%s has no derivative; detach its result",
+                             info->name);
+        return apply_rule(graph, adjoints, index, info->derivative);
+    }
+    if (node.kind == CLBI_NODE_VIEW)
+        CLB_TRY(undo_view(&gradient, graph, &node));
+    if (node.kind == CLBI_NODE_RESHAPE)
+        CLB_TRY(clbi_graph_reshape(&gradient, graph, gradient,
+                                   clbi_graph_shape(graph, node.operands[0])));
+    return accumulate(graph, adjoints, node.operands[0], gradient);
+}
+
+static void mark_wanted(adjoint *adjoints, const clbi_graph *graph)
+{
+    for (size_t i = 0; i < graph->nnodes; i++) {
+        const clbi_node *node = &graph->nodes[i];
+        adjoints[i].gradient = CLBI_NO_NODE;
+        if (node->kind == CLBI_NODE_DETACH || clbi_dtype_kind(node->dtype) != CLBI_KIND_FLOAT)
+            continue;
+        for (int k = 0; k < node->noperands; k++)
+            adjoints[i].wanted |= adjoints[node->operands[k]].wanted;
+    }
+}
+
+static clb_status seed(clbi_graph *graph, adjoint *adjoints, const clbi_value *result,
+                       const clbi_value *upstream)
+{
+    const clbi_shape shape = clbi_value_shape(graph, result);
+    const clbi_shape given = clbi_value_shape(graph, upstream);
+    clbi_shape common;
+    if (clbi_shape_broadcast(&common, &shape, &given) != CLB_OK ||
+        !clbi_shape_same_sizes(&common, &shape))
+        return CLBI_FAIL(CLB_ERROR_SHAPE,
+                         "an upstream gradient of shape %s does not broadcast to its result, %s",
+                         clbi_shape_spell(&given).text, clbi_shape_spell(&shape).text);
+    if (!adjoints[result->node].wanted)
+        return CLB_OK;
+    const clbi_lowering lowering = {.graph = graph};
+    clbi_value gradient;
+    CLB_TRY(clbi_lower_op(&gradient, &lowering, CLB_OP_COPY, 2,
+                          (const clbi_value[]){*result, *upstream}));
+    return accumulate(graph, adjoints, result->node, gradient.node);
+}
+
+static clb_status collect(clbi_value *gradient, clbi_graph *graph, const adjoint *adjoints,
+                          const clbi_value *parameter)
+{
+    *gradient = *parameter;
+    gradient->node = adjoints[parameter->node].gradient;
+    if (gradient->node != CLBI_NO_NODE)
+        return CLB_OK;
+    CLB_TRY(clbi_graph_number(&gradient->node, graph, CLBI_CONSTANT, clb_operand_int(0),
+                              graph->nodes[parameter->node].dtype));
+    return clbi_graph_expand(&gradient->node, graph, gradient->node,
+                             clbi_graph_shape(graph, parameter->node));
+}
+
+clb_status clbi_differentiate(clbi_value *gradients, clbi_graph *graph, size_t nwrt,
+                              const clbi_value *wrt, size_t nresults, const clbi_value *results,
+                              const clbi_value *upstream)
+{
+    const size_t nforward = graph->nnodes;
+    adjoint *adjoints = clbi_alloc(nforward, sizeof *adjoints);
+    if (!adjoints)
+        return CLB_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < nwrt; i++)
+        adjoints[wrt[i].node].wanted = true;
+    mark_wanted(adjoints, graph);
+
+    clb_status status = CLB_OK;
+    for (size_t i = 0; i < nresults && status == CLB_OK; i++)
+        status = seed(graph, adjoints, &results[i], &upstream[i]);
+    for (int i = (int)nforward - 1; i >= 0 && status == CLB_OK; i--)
+        if (adjoints[i].gradient != CLBI_NO_NODE && graph->nodes[i].noperands > 0)
+            status = pass_back(graph, adjoints, i);
+    for (size_t i = 0; i < nwrt && status == CLB_OK; i++)
+        status = collect(&gradients[i], graph, adjoints, &wrt[i]);
+    clbi_free(adjoints);
+    return status;
+}

@@ -1,0 +1,13 @@
+/* Reverse-mode differentiation of the typed graph, into more nodes of the same graph. */
+#ifndef CLBI_GRAPH_GRADIENT_H
+#define CLBI_GRAPH_GRADIENT_H
+
+#include "graph/lower.h"
+
+/* gradients[i] gets the gradient of the parameter wrt[i], a float tensor, given one upstream value
+ * for each of the tensors in `results`. */
+clb_status clbi_differentiate(clbi_value *gradients, clbi_graph *graph, size_t nwrt,
+                              const clbi_value *wrt, size_t nresults, const clbi_value *results,
+                              const clbi_value *upstream);
+
+#endif

@@ -1,0 +1,343 @@
+/* Building the typed graph: each node's layout, and the shortcuts that keep the graph small. */
+#include "graph/graph.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Room for the longest expression to grow through composites and derivatives. */
+enum { MAX_GRAPH_NODES = 32 * CLBI_MAX_NODES };
+
+void clbi_graph_destroy(clbi_graph *graph)
+{
+    clbi_free(graph->nodes);
+    clbi_free(graph->views);
+    *graph = (clbi_graph){0};
+}
+
+static bool same_strides(const clbi_layout *a, const clbi_layout *b)
+{
+    return memcmp(a->stride, b->stride, (size_t)a->shape.rank * sizeof *a->stride) == 0;
+}
+
+static bool are_twins(const clbi_node *a, const clbi_node *b)
+{
+    return a->kind == b->kind && a->dtype == b->dtype && a->code == b->code &&
+           a->reduced == b->reduced && memcmp(a->operands, b->operands, sizeof a->operands) == 0 &&
+           a->constant.kind == b->constant.kind && a->constant.as.u == b->constant.as.u &&
+           clbi_shape_same_sizes(&a->layout.shape, &b->layout.shape) &&
+           same_strides(&a->layout, &b->layout);
+}
+
+static int find_twin(const clbi_graph *graph, const clbi_node *node)
+{
+    if (node->noperands == 0) {
+        for (size_t i = 0; i < graph->nnodes; i++)
+            if (are_twins(&graph->nodes[i], node))
+                return (int)i;
+        return CLBI_NO_NODE;
+    }
+    int user = graph->nodes[node->operands[0]].first_user;
+    while (user != CLBI_NO_NODE && !are_twins(&graph->nodes[user], node))
+        user = graph->nodes[user].next_user;
+    return user;
+}
+
+static clb_status add(int *out, clbi_graph *graph, clbi_node *node)
+{
+    *out = find_twin(graph, node);
+    if (*out != CLBI_NO_NODE)
+        return CLB_OK;
+    if (graph->nnodes == MAX_GRAPH_NODES)
+        return CLBI_FAIL(CLB_ERROR_LIMIT, "the expression expands to more than %d operations",
+                         MAX_GRAPH_NODES);
+    CLB_TRY(CLBI_RESERVE(graph->nodes, graph->node_capacity, graph->nnodes + 1));
+    *out = (int)graph->nnodes++;
+    memset(node->layout.shape.name, 0, sizeof node->layout.shape.name);
+    node->first_user = node->next_user = CLBI_NO_NODE;
+    if (node->noperands > 0) {
+        node->next_user = graph->nodes[node->operands[0]].first_user;
+        graph->nodes[node->operands[0]].first_user = *out;
+    }
+    graph->nodes[*out] = *node;
+    return CLB_OK;
+}
+
+/* A node of one operand, with that operand's dtype and layout to start from. */
+static clbi_node derived(const clbi_graph *graph, clbi_node_kind kind, int operand)
+{
+    const clbi_node *source = &graph->nodes[operand];
+    return (clbi_node){.kind = kind,
+                       .dtype = source->dtype,
+                       .noperands = 1,
+                       .operands = {operand},
+                       .layout = source->layout};
+}
+
+static void make_dense(clbi_layout *layout, const clbi_shape *shape, const clbi_layout *like)
+{
+    int order[CLBI_MAX_RANK];
+    const int64_t *strides = like->stride;
+    clbi_memory_order(order, like->shape.rank, like->shape.size, 1, &strides);
+    clbi_layout_dense(layout, shape, order);
+}
+
+void clbi_graph_dense_layout(clbi_layout *layout, const clbi_graph *graph, int node)
+{
+    make_dense(layout, clbi_graph_shape(graph, node), &graph->nodes[node].layout);
+}
+
+clb_status clbi_graph_parameter(int *out, clbi_graph *graph, int position, clb_dtype dtype,
+                                const clbi_layout *layout)
+{
+    clbi_node node = {.kind = CLBI_NODE_PARAMETER,
+                      .dtype = dtype,
+                      .code = position,
+                      .layout = *layout,
+                      .in_memory = true};
+    return add(out, graph, &node);
+}
+
+clb_status clbi_graph_number(int *out, clbi_graph *graph, int slot, clb_operand constant,
+                             clb_dtype dtype)
+{
+    clbi_node node = {.kind = CLBI_NODE_NUMBER, .dtype = dtype, .code = slot};
+    if (slot == CLBI_CONSTANT)
+        node.constant = constant;
+    return add(out, graph, &node);
+}
+
+clb_status clbi_graph_position(int *out, clbi_graph *graph, const clbi_shape *shape, clbi_dims dims)
+{
+    clbi_shape within = *shape;
+    for (int d = 0; d < shape->rank; d++)
+        if (!clbi_dims_has(dims, d))
+            within.size[d] = 1;
+    clbi_node node = {.kind = CLBI_NODE_POSITION, .dtype = CLB_INT64};
+    clbi_layout_row_major(&node.layout, &within);
+    return add(out, graph, &node);
+}
+
+clb_status clbi_graph_cast(int *out, clbi_graph *graph, int operand, clb_dtype dtype)
+{
+    const clb_dtype from = graph->nodes[operand].dtype;
+    *out = operand;
+    if (from == dtype)
+        return CLB_OK;
+    if (clbi_dtype_is_half(from) && dtype != CLB_FLOAT32) {
+        CLB_TRY(clbi_graph_cast(&operand, graph, operand, CLB_FLOAT32));
+    }
+    clbi_node node = derived(graph, CLBI_NODE_CAST, operand);
+    node.dtype = dtype;
+    clbi_graph_dense_layout(&node.layout, graph, operand);
+    return add(out, graph, &node);
+}
+
+clb_status clbi_graph_op(int *out, clbi_graph *graph, clbi_op op, clb_dtype dtype,
+                         const clbi_shape *shape, const int *operands)
+{
+    clbi_node node = {
+        .kind = CLBI_NODE_OP, .dtype = dtype, .code = op, .noperands = clbi_op_arity(op)};
+    clbi_layout stretched[CLBI_MAX_ARITY];
+    const int64_t *strides[CLBI_MAX_ARITY];
+    for (int i = 0; i < node.noperands; i++) {
+        const clbi_layout *layout = &graph->nodes[operands[i]].layout;
+        clbi_view view;
+        clbi_view_broadcast(&view, &layout->shape, shape);
+        clbi_view_apply(&stretched[i], &view, layout);
+        strides[i] = stretched[i].stride;
+        node.operands[i] = operands[i];
+    }
+    int order[CLBI_MAX_RANK];
+    clbi_memory_order(order, shape->rank, shape->size, (size_t)node.noperands, strides);
+    clbi_layout_dense(&node.layout, shape, order);
+    return add(out, graph, &node);
+}
+
+bool clbi_views_equal(const clbi_view *a, const clbi_view *b)
+{
+    if (a->source_rank != b->source_rank || !clbi_shape_same_sizes(&a->shape, &b->shape))
+        return false;
+    for (int d = 0; d < a->shape.rank; d++)
+        if (a->shape.size[d] != 1 && (a->from[d] != b->from[d] || a->step[d] != b->step[d]))
+            return false;
+    return memcmp(a->start, b->start, (size_t)a->source_rank * sizeof *a->start) == 0;
+}
+
+static clb_status intern_view(int *index, clbi_graph *graph, const clbi_view *view)
+{
+    for (*index = 0; *index < (int)graph->nviews; ++*index)
+        if (clbi_views_equal(&graph->views[*index], view))
+            return CLB_OK;
+    const clbi_view copy = *view;
+    CLB_TRY(CLBI_RESERVE(graph->views, graph->view_capacity, graph->nviews + 1));
+    graph->views[graph->nviews++] = copy;
+    return CLB_OK;
+}
+
+static bool shows_all_in_place(const clbi_view *view, const clbi_shape *source)
+{
+    clbi_view identity;
+    clbi_view_identity(&identity, source);
+    return clbi_views_equal(view, &identity);
+}
+
+clb_status clbi_graph_view(int *out, clbi_graph *graph, int operand, const clbi_view *view)
+{
+    *out = operand;
+    if (shows_all_in_place(view, clbi_graph_shape(graph, operand)))
+        return CLB_OK;
+    clbi_node node = derived(graph, CLBI_NODE_VIEW, operand);
+    node.in_memory = graph->nodes[operand].in_memory;
+    clbi_view_apply(&node.layout, view, &node.layout);
+    CLB_TRY(intern_view(&node.code, graph, view));
+    return add(out, graph, &node);
+}
+
+clb_status clbi_graph_expand(int *out, clbi_graph *graph, int operand, const clbi_shape *shape)
+{
+    clbi_view view;
+    clbi_view_broadcast(&view, clbi_graph_shape(graph, operand), shape);
+    return clbi_graph_view(out, graph, operand, &view);
+}
+
+clb_status clbi_graph_squeeze(int *out, clbi_graph *graph, int operand, clbi_dims dims)
+{
+    clbi_view view;
+    clbi_view_squeeze(&view, clbi_graph_shape(graph, operand), dims);
+    return clbi_graph_view(out, graph, operand, &view);
+}
+
+clb_status clbi_graph_detach(int *out, clbi_graph *graph, int operand)
+{
+    clbi_node node = derived(graph, CLBI_NODE_DETACH, operand);
+    node.in_memory = graph->nodes[operand].in_memory;
+    return add(out, graph, &node);
+}
+
+clb_status clbi_graph_store(int *out, clbi_graph *graph, int operand)
+{
+    *out = operand;
+    if (graph->nodes[operand].in_memory)
+        return CLB_OK;
+    clbi_node node = derived(graph, CLBI_NODE_STORE, operand);
+    node.in_memory = true;
+    clbi_graph_dense_layout(&node.layout, graph, operand);
+    return add(out, graph, &node);
+}
+
+clb_status clbi_graph_contiguous(int *out, clbi_graph *graph, int operand)
+{
+    const clbi_node *source = &graph->nodes[operand];
+    *out = operand;
+    if (source->in_memory && clbi_layout_is_row_major(&source->layout))
+        return CLB_OK;
+    clbi_node node = derived(graph, CLBI_NODE_STORE, operand);
+    node.in_memory = true;
+    clbi_layout_row_major(&node.layout, &source->layout.shape);
+    return add(out, graph, &node);
+}
+
+clb_status clbi_graph_reshape(int *out, clbi_graph *graph, int operand, const clbi_shape *shape)
+{
+    const clbi_shape target = *shape;
+    const clbi_node *source = &graph->nodes[operand];
+    *out = operand;
+    if (clbi_shape_same_sizes(&target, &source->layout.shape))
+        return CLB_OK;
+    clbi_layout layout;
+    if (!source->in_memory || !clbi_layout_reshape(&layout, &source->layout, &target)) {
+        CLB_TRY(clbi_graph_contiguous(&operand, graph, operand));
+        (void)clbi_layout_reshape(&layout, &graph->nodes[operand].layout, &target);
+    }
+    clbi_node node = derived(graph, CLBI_NODE_RESHAPE, operand);
+    node.in_memory = true;
+    node.layout = layout;
+    return add(out, graph, &node);
+}
+
+clb_operand clbi_reduction_identity(clbi_op combine, clb_dtype dtype)
+{
+    if (combine == CLB_OP_ADD || combine == CLB_OP_MUL)
+        return clb_operand_int(combine == CLB_OP_MUL);
+    if (dtype == CLB_BOOL)
+        return clb_operand_bool(combine == CLB_OP_MINIMUM);
+    /* As an integer, an infinity saturates to the end of the dtype's range. */
+    return clb_operand_float(combine == CLB_OP_MINIMUM ? INFINITY : -INFINITY);
+}
+
+clb_status clbi_graph_reduce(int *out, clbi_graph *graph, int operand, clbi_op combine,
+                             clbi_dims dims)
+{
+    clbi_node node = derived(graph, CLBI_NODE_REDUCE, operand);
+    clbi_shape shape = node.layout.shape;
+    bool empty = false;
+    for (int d = 0; d < shape.rank; d++) {
+        if (!clbi_dims_has(dims, d) || shape.size[d] == 1)
+            continue;
+        empty |= shape.size[d] == 0;
+        shape.size[d] = 1;
+        node.reduced |= (clbi_dims)1 << d;
+    }
+    *out = operand;
+    if (node.reduced == 0)
+        return CLB_OK;
+    if (empty) {
+        const clb_operand identity = clbi_reduction_identity(combine, node.dtype);
+        CLB_TRY(clbi_graph_number(out, graph, CLBI_CONSTANT, identity, node.dtype));
+        return clbi_graph_expand(out, graph, *out, &shape);
+    }
+    node.code = combine;
+    node.in_memory = true;
+    make_dense(&node.layout, &shape, &graph->nodes[operand].layout);
+    return add(out, graph, &node);
+}
+
+clb_status clbi_graph_sum_to(int *out, clbi_graph *graph, int operand, const clbi_shape *shape)
+{
+    const clbi_shape *source = clbi_graph_shape(graph, operand);
+    const int leading = source->rank - shape->rank;
+    clbi_dims dims = 0;
+    for (int d = 0; d < source->rank; d++)
+        if (source->size[d] != (d < leading ? 1 : shape->size[d - leading]))
+            dims |= (clbi_dims)1 << d;
+    if (dims != 0) {
+        const clb_dtype dtype = graph->nodes[operand].dtype;
+        CLB_TRY(clbi_graph_cast(&operand, graph, operand, clbi_dtype_widened(dtype)));
+        CLB_TRY(clbi_graph_reduce(&operand, graph, operand, CLB_OP_ADD, dims));
+        CLB_TRY(clbi_graph_cast(&operand, graph, operand, dtype));
+    }
+    return clbi_graph_squeeze(out, graph, operand, clbi_dims_all(leading));
+}
+
+/* A view that shows every element once is undone by another view. */
+static void invert(clbi_view *inverse, const clbi_view *view, const clbi_shape *source)
+{
+    *inverse = (clbi_view){.shape = *source, .source_rank = view->shape.rank};
+    for (int d = 0; d < source->rank; d++)
+        inverse->from[d] = CLBI_NEW_DIM;
+    for (int d = 0; d < view->shape.rank; d++) {
+        if (view->shape.size[d] == 1)
+            continue;
+        inverse->from[view->from[d]] = d;
+        inverse->step[view->from[d]] = view->step[d];
+        inverse->start[d] = view->start[view->from[d]];
+    }
+}
+
+clb_status clbi_graph_unview(int *out, clbi_graph *graph, int operand, const clbi_view *view,
+                             const clbi_shape *source)
+{
+    const int64_t count = clbi_shape_count(source);
+    if (count > 0 && clbi_shape_count(&view->shape) == count) {
+        clbi_view inverse;
+        invert(&inverse, view, source);
+        return clbi_graph_view(out, graph, operand, &inverse);
+    }
+    clbi_node node = derived(graph, CLBI_NODE_UNVIEW, operand);
+    node.in_memory = true;
+    clbi_layout_row_major(&node.layout, source);
+    CLB_TRY(intern_view(&node.code, graph, view));
+    return add(out, graph, &node);
+}

@@ -1,0 +1,107 @@
+/* The typed graph: an expression applied to operands of known dtypes and layouts.
+ *
+ * Promotion has become casts, composites have become primitives, and equal nodes are one node.
+ * Nodes are named by their index, and each comes after its operands. */
+#ifndef CLBI_GRAPH_GRAPH_H
+#define CLBI_GRAPH_GRAPH_H
+
+#include "ops/op.h"
+#include "shape/view.h"
+
+typedef enum clbi_node_kind {
+    /* Values that a stage computes on the fly. */
+    CLBI_NODE_NUMBER, /* 0-d; `code` is a slot among the call's numbers, or CLBI_CONSTANT */
+    CLBI_NODE_CAST,
+    CLBI_NODE_OP,       /* `code` is a clbi_op; the operands broadcast to the node's shape */
+    CLBI_NODE_POSITION, /* each element is its own offset in `layout` */
+
+    /* Other ways to reach the operand. */
+    CLBI_NODE_VIEW,    /* `code` is an index into the graph's views */
+    CLBI_NODE_DETACH,  /* the same value, through which no gradient flows */
+    CLBI_NODE_RESHAPE, /* of an operand that lies in memory */
+
+    /* Values that lie in memory. */
+    CLBI_NODE_PARAMETER, /* `code` is its position */
+    CLBI_NODE_STORE,     /* the operand, written out in `layout` */
+    CLBI_NODE_REDUCE,    /* `code` is the op that combines; the reduced dimensions keep size 1 */
+    CLBI_NODE_UNVIEW     /* zeros, but for the operand in the elements that view `code` shows */
+} clbi_node_kind;
+
+enum { CLBI_CONSTANT = -1, CLBI_NO_NODE = -1 };
+
+typedef struct clbi_node {
+    clbi_node_kind kind;
+    clb_dtype dtype;
+    int code;
+    int noperands;
+    int operands[CLBI_MAX_ARITY];
+    clb_operand constant;
+    clbi_dims reduced;
+    /* The layout that the value would have if the ops ran one by one. It has no names. */
+    clbi_layout layout;
+    bool in_memory; /* `layout` is real: reading the value takes no arithmetic */
+
+    /* The nodes that have this one as their first operand, as a list in which to find a twin. */
+    int first_user;
+    int next_user;
+} clbi_node;
+
+/* Start from {0}. */
+typedef struct clbi_graph {
+    size_t nnodes, node_capacity;
+    clbi_node *nodes;
+    size_t nviews, view_capacity;
+    clbi_view *views;
+} clbi_graph;
+
+void clbi_graph_destroy(clbi_graph *graph);
+
+/* Valid until the next node is added. */
+static inline const clbi_shape *clbi_graph_shape(const clbi_graph *graph, int node)
+{
+    return &graph->nodes[node].layout.shape;
+}
+
+/* Each of these yields a node in *out, which is the operand itself if there is nothing to do. A
+ * shape or a view that is passed in may lie inside the graph. */
+clb_status clbi_graph_parameter(int *out, clbi_graph *graph, int position, clb_dtype dtype,
+                                const clbi_layout *layout);
+clb_status clbi_graph_number(int *out, clbi_graph *graph, int slot, clb_operand constant,
+                             clb_dtype dtype);
+
+/* The row-major position within `dims` of `shape`. Its other dimensions have size 1. */
+clb_status clbi_graph_position(int *out, clbi_graph *graph, const clbi_shape *shape,
+                               clbi_dims dims);
+clb_status clbi_graph_cast(int *out, clbi_graph *graph, int operand, clb_dtype dtype);
+clb_status clbi_graph_op(int *out, clbi_graph *graph, clbi_op op, clb_dtype dtype,
+                         const clbi_shape *shape, const int *operands);
+clb_status clbi_graph_view(int *out, clbi_graph *graph, int operand, const clbi_view *view);
+clb_status clbi_graph_expand(int *out, clbi_graph *graph, int operand, const clbi_shape *shape);
+clb_status clbi_graph_squeeze(int *out, clbi_graph *graph, int operand, clbi_dims dims);
+clb_status clbi_graph_detach(int *out, clbi_graph *graph, int operand);
+clb_status clbi_graph_reshape(int *out, clbi_graph *graph, int operand, const clbi_shape *shape);
+
+/* The operand in memory: in any layout, or in row-major order. */
+clb_status clbi_graph_store(int *out, clbi_graph *graph, int operand);
+clb_status clbi_graph_contiguous(int *out, clbi_graph *graph, int operand);
+
+clb_status clbi_graph_reduce(int *out, clbi_graph *graph, int operand, clbi_op combine,
+                             clbi_dims dims);
+
+/* Sums down to a shape that expands to the operand's, keeping the dtype. */
+clb_status clbi_graph_sum_to(int *out, clbi_graph *graph, int operand, const clbi_shape *shape);
+
+/* The adjoint of a view that stretches nothing, taken of a value of shape `source`. */
+clb_status clbi_graph_unview(int *out, clbi_graph *graph, int operand, const clbi_view *view,
+                             const clbi_shape *source);
+
+/* The layout that a copy of the node gets: dense, in the node's memory order. */
+void clbi_graph_dense_layout(clbi_layout *layout, const clbi_graph *graph, int node);
+
+/* Whether two views are the same map; names aside. */
+bool clbi_views_equal(const clbi_view *a, const clbi_view *b);
+
+/* The value that a reduction starts from. */
+clb_operand clbi_reduction_identity(clbi_op combine, clb_dtype dtype);
+
+#endif

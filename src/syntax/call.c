@@ -1,0 +1,152 @@
+/* Finds the function that a call names, and binds the arguments to its parameters as Python does.
+ */
+#include "syntax/parser.h"
+
+static int callable_ops(const clbi_parser *p)
+{
+    return p->internal ? CLBI_OP_COUNT : CLBI_OP_PUBLIC_COUNT;
+}
+
+static bool is_callable(const clbi_parser *p, const clbi_function *function)
+{
+    return p->internal || function->syntax != CLBI_SYNTAX_POSITION;
+}
+
+static clbi_function function_of_op(clbi_op op)
+{
+    const clbi_op_info *info = clbi_op_get(op);
+    clbi_function function = {info->name, clbi_build_op, CLBI_SYNTAX_OP, op, info->required, {0}};
+    const int arity = clbi_op_arity(op);
+    for (int i = 0; i < arity; i++)
+        function.parameters[i] = info->parameters[i];
+    return function;
+}
+
+static bool find_function(clbi_function *found, const clbi_parser *p, clbi_word written)
+{
+    const clbi_word name = clbi_function_unalias(written);
+    for (size_t i = 0; clbi_function_get(i); i++) {
+        *found = *clbi_function_get(i);
+        if (clbi_word_is(name, found->name) && is_callable(p, found))
+            return true;
+    }
+    for (clbi_op op = 0; op < callable_ops(p); op++) {
+        if (clbi_word_is(name, clbi_op_get(op)->name)) {
+            *found = function_of_op(op);
+            return true;
+        }
+    }
+    clb_dtype dtype;
+    const bool is_cast = clbi_dtype_find(&dtype, name);
+    *found = (clbi_function){"", clbi_build_plain, CLBI_SYNTAX_CAST, (int)dtype, 1, {"input"}};
+    return is_cast;
+}
+
+static clb_status refuse_unknown_function(const clbi_parser *p, clbi_word name)
+{
+    clbi_suggestion near = {.wanted = name};
+    for (clbi_op op = 0; op < callable_ops(p); op++)
+        clbi_suggest(&near, clbi_word_of(clbi_op_get(op)->name));
+    for (size_t i = 0; clbi_function_get(i); i++)
+        if (is_callable(p, clbi_function_get(i)))
+            clbi_suggest(&near, clbi_word_of(clbi_function_get(i)->name));
+    clbi_function_suggest_aliases(&near);
+    return CLBI_SYNTAX_ERROR(p, name.text, "unknown function '%.*s'%s", CLBI_SHOW(name),
+                             *clbi_word_advice(name) ? clbi_word_advice(name) : near.text);
+}
+
+/* The name that `*rest` starts with, in a parameter's list of names. It is empty after the last. */
+static clbi_word next_spelling(const char **rest)
+{
+    const char *start = *rest + strspn(*rest, "*=|");
+    *rest = start + strcspn(start, "|");
+    return (clbi_word){start, (int)(*rest - start)};
+}
+
+static clb_status bind_keyword(clbi_call *call, const clbi_named_term *argument)
+{
+    const clbi_word keyword = argument->name;
+    clbi_suggestion near = {.wanted = keyword};
+    for (int i = 0; i < CLBI_MAX_KEYWORDS && call->function->parameters[i]; i++) {
+        for (const char *rest = call->function->parameters[i]; *rest;) {
+            const clbi_word spelling = next_spelling(&rest);
+            if (spelling.length != keyword.length ||
+                memcmp(spelling.text, keyword.text, (size_t)keyword.length) != 0) {
+                clbi_suggest(&near, spelling);
+                continue;
+            }
+            if (call->arguments[i].kind != CLBI_TERM_ABSENT)
+                return CLBI_SYNTAX_ERROR(call->parser, keyword.text, "%.*s() got '%.*s' twice",
+                                         CLBI_SHOW(call->name), CLBI_SHOW(keyword));
+            call->arguments[i] = argument->term;
+            return CLB_OK;
+        }
+    }
+    return CLBI_SYNTAX_ERROR(call->parser, keyword.text, "%.*s() has no keyword '%.*s'%s",
+                             CLBI_SHOW(call->name), CLBI_SHOW(keyword), near.text);
+}
+
+static clb_status bind_positional(clbi_call *call, size_t first, size_t end)
+{
+    clbi_parser *p = call->parser;
+    for (size_t i = first, slot = 0; i < end; i++, slot++) {
+        const clbi_term *term = &p->pending.entries[i].term;
+        const char *parameter = slot < CLBI_MAX_KEYWORDS ? call->function->parameters[slot] : NULL;
+        if (!parameter || parameter[0] == '=')
+            return CLBI_SYNTAX_ERROR(p, term->at, "%.*s() takes at most %zu positional argument%s",
+                                     CLBI_SHOW(call->name), slot, slot == 1 ? "" : "s");
+        call->arguments[slot] = *term;
+        if (parameter[0] == '*' && i + 1 < end)
+            return clbi_term_tuple(&call->arguments[slot], p, i, end);
+    }
+    return CLB_OK;
+}
+
+static clb_status bind(clbi_call *call, size_t first)
+{
+    const clbi_term_list *pending = &call->parser->pending;
+    size_t keywords = first;
+    while (keywords < pending->count && pending->entries[keywords].name.length == 0)
+        keywords++;
+    CLB_TRY(bind_positional(call, first, keywords));
+    for (size_t i = keywords; i < pending->count; i++) {
+        if (pending->entries[i].name.length == 0)
+            return CLBI_SYNTAX_ERROR(call->parser, pending->entries[i].term.at,
+                                     "a positional argument cannot follow a keyword");
+        CLB_TRY(bind_keyword(call, &pending->entries[i]));
+    }
+    for (int i = 0; i < call->function->required; i++) {
+        const char *rest = call->function->parameters[i];
+        const clbi_word parameter = next_spelling(&rest);
+        if (call->arguments[i].kind == CLBI_TERM_ABSENT)
+            return CLBI_SYNTAX_ERROR(call->parser, call->name.text,
+                                     "%.*s() needs its argument '%.*s'", CLBI_SHOW(call->name),
+                                     CLBI_SHOW(parameter));
+    }
+    return CLB_OK;
+}
+
+clb_status clbi_call_function(clbi_term *out, clbi_parser *p, clbi_word name, size_t first,
+                              bool is_method)
+{
+    clbi_function function;
+    if (!find_function(&function, p, name))
+        return refuse_unknown_function(p, name);
+    /* PyTorch's one irregular method: x.where(condition, y) is where(condition, x, y). */
+    const bool swaps = is_method && clbi_word_is(name, "where");
+    if (swaps) {
+        function.parameters[0] = "input";
+        function.parameters[1] = "condition";
+    }
+    clbi_call call = {.parser = p, .function = &function, .name = name};
+    CLB_TRY(bind(&call, first));
+    if (swaps) {
+        const clbi_term subject = call.arguments[0];
+        call.arguments[0] = call.arguments[1];
+        call.arguments[1] = subject;
+    }
+    const char *at = out->at;
+    const clb_status status = function.build(out, &call);
+    out->at = at;
+    return status;
+}

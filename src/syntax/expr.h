@@ -1,0 +1,84 @@
+/* A parsed expression: a DAG of calls, with no dtypes or shapes yet. It never changes once built.
+ */
+#ifndef CLBI_SYNTAX_EXPR_H
+#define CLBI_SYNTAX_EXPR_H
+
+#include "ops/op.h"
+#include "shape/view.h"
+#include <clbroadcast/expr.h>
+#include <clbroadcast/reduce.h>
+#include <stdatomic.h>
+
+typedef enum clbi_syntax {
+    CLBI_SYNTAX_PARAMETER,   /* `code` is its position */
+    CLBI_SYNTAX_NUMBER,      /* a literal, or None */
+    CLBI_SYNTAX_OP,          /* `code` is a clbi_op; it has all its operands, None where left out */
+    CLBI_SYNTAX_CAST,        /* `code` is a clb_dtype */
+    CLBI_SYNTAX_REDUCE,      /* `code` is a clb_reduction; var and std may have the correction as
+                                operand 1; the list has dimensions */
+    CLBI_SYNTAX_SOFTMAX,     /* the list has one dimension */
+    CLBI_SYNTAX_LOG_SOFTMAX, /* likewise */
+    CLBI_SYNTAX_SUM_TO_SIZE, /* the list has sizes */
+    CLBI_SYNTAX_MATMUL,      /* `code` is 1 for `mm`, which wants two matrices */
+    CLBI_SYNTAX_VIEW,        /* `code` is the parser's own; see clbi_expr_resolve_view */
+    CLBI_SYNTAX_RESHAPE,     /* reshape, view, flatten; see clbi_expr_resolve_reshape */
+    CLBI_SYNTAX_CONTIGUOUS,
+    CLBI_SYNTAX_DETACH,  /* its operand, through which no gradient flows */
+    CLBI_SYNTAX_POSITION /* internal: the int64 row-major position of each operand element */
+} clbi_syntax;
+
+/* An entry of a node's list: an integer, or a dimension's name. */
+typedef struct clbi_item {
+    int64_t value;
+    clbi_name name; /* 0 for an integer */
+} clbi_item;
+
+typedef struct clbi_expr_node {
+    clbi_syntax syntax;
+    int code;
+    int noperands;
+    int operands[CLBI_MAX_ARITY]; /* earlier nodes */
+    clb_operand number;
+    size_t first_item; /* the list is a run of the expression's `items` */
+    size_t nitems;     /* CLB_ALL_DIMS for a reduction that names no dimension */
+    bool keepdim;
+} clbi_expr_node;
+
+struct clb_expr {
+    atomic_size_t references;
+    /* Equal only in expressions that mean the same. The parser sets {a serial number from 1, 0}. */
+    uint64_t identity[2];
+    size_t nparameters; /* the first nodes are the parameters, in order */
+    char **parameter_names;
+    size_t nnodes;
+    clbi_expr_node *nodes;
+    size_t nitems;
+    clbi_item *items;
+    size_t nresults;
+    int *results;
+};
+
+/* clb_expr_parse_with for the library's own formulas, which may also call the internal ops and
+ * `position`. */
+clb_status clbi_expr_parse_internal(clb_expr **out, const char *source, size_t nnames,
+                                    const char *const *names);
+
+/* The same for a static string, which is parsed on first use, known by its address from then on,
+ * and lent for the life of the process. */
+clb_status clbi_expr_parse_once(const clb_expr **out, const char *source, size_t nnames,
+                                const char *const *names);
+
+/* The index map of a CLBI_SYNTAX_VIEW node. shapes[i] is the shape of its operand i; the view is of
+ * operand 0, and a second one only lends its shape, as in expand_as and align_as. */
+clb_status clbi_expr_resolve_view(clbi_view *view, const clb_expr *e, const clbi_expr_node *node,
+                                  const clbi_shape *const *shapes);
+
+/* The result shape of a CLBI_SYNTAX_RESHAPE node. */
+clb_status clbi_expr_resolve_reshape(clbi_shape *shape, const clb_expr *e,
+                                     const clbi_expr_node *node, const clbi_shape *const *shapes);
+
+/* The dimensions in a node's list. */
+clb_status clbi_expr_resolve_dims(clbi_dims *dims, const clb_expr *e, const clbi_expr_node *node,
+                                  const clbi_shape *shape);
+
+#endif

@@ -1,0 +1,247 @@
+/* Both families of loop against the reference back end, on each class of layout and on seeded
+ * random ones. Values are small integers, so every result is exact whatever the order of a sum. */
+#include "support/support.h"
+
+#include "backend/opencl/opencl.h"
+#include "runtime/context.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_DIMS = 6 };
+
+/* A view of seeded values. The strides may be anything; 0 for all means row-major. */
+typedef struct operand {
+    size_t ndim;
+    int64_t shape[MOST_DIMS];
+    int64_t strides[MOST_DIMS];
+    int64_t skip; /* elements before the lowest one, to spoil the alignment */
+} operand;
+
+typedef struct layout_case {
+    const char *name;
+    const char *source;
+    clb_dtype dtype;
+    operand a, b;
+} layout_case;
+
+static clb_tensor *make(clb_context *ctx, clb_dtype dtype, operand o, uint64_t seed)
+{
+    static const int64_t none[MOST_DIMS];
+    const bool row_major = memcmp(o.strides, none, sizeof none) == 0;
+    int64_t offset = o.skip;
+    int64_t count = o.skip + 1;
+    for (size_t d = o.ndim; d-- > 0;) {
+        if (row_major)
+            o.strides[d] = count - o.skip;
+        count += llabs(o.strides[d]) * (o.shape[d] - 1);
+        offset += o.strides[d] < 0 ? -o.strides[d] * (o.shape[d] - 1) : 0;
+    }
+    double *values = test_calloc((size_t)count, sizeof *values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (double)random_below(&seed, 11);
+    CLB_AUTO(clb_tensor) *storage = tensor_of(ctx, dtype, 1, &count, (size_t)count, values);
+    test_free(values);
+    clb_tensor *view = NULL;
+    assert_ok(clb_as_strided(&view, storage, o.ndim, o.shape, o.strides, offset));
+    return view;
+}
+
+/* A source that starts with '=' is evaluated into `a`, and yields all of its storage. */
+static clb_tensor *evaluate(clb_context *ctx, const layout_case *c)
+{
+    CLB_AUTO(clb_tensor) *a = make(ctx, c->dtype, c->a, 1);
+    CLB_AUTO(clb_tensor) *b = make(ctx, c->dtype, c->b, 2);
+    clb_tensor *result = NULL;
+    if (c->source[0] != '=') {
+        assert_ok(clb_eval(&result, c->source, CLB_ARGS(a, b)));
+        return result;
+    }
+    assert_ok(clb_eval_into(a, c->source + 1, CLB_ARGS(a, b)));
+    int64_t count = clb_tensor_offset(a) + 1;
+    for (size_t d = 0; d < c->a.ndim; d++)
+        count += clb_tensor_strides(a)[d] > 0 ? clb_tensor_strides(a)[d] * (c->a.shape[d] - 1) : 0;
+    assert_ok(clb_as_strided(&result, a, 1, &count, (const int64_t[]){1}, 0));
+    return result;
+}
+
+static void compare(clb_context *ctx, const layout_case *c)
+{
+    CLB_AUTO(clb_context) *reference = open_engine(ENGINE_REFERENCE);
+    CLB_AUTO(clb_tensor) *expected = evaluate(reference, c);
+    CLB_AUTO(clb_tensor) *actual = evaluate(ctx, c);
+    double *want = values_of(expected);
+    double *got = values_of(actual);
+    int64_t i = 0;
+    while (i < clb_tensor_numel(expected) && want[i] == got[i])
+        i++;
+    if (i < clb_tensor_numel(expected))
+        print_error("%s: element %lld is %g, not %g\n", c->name, (long long)i, got[i], want[i]);
+    free(want);
+    free(got);
+    assert_int_equal(i, clb_tensor_numel(expected));
+}
+
+#define COMPARE_ALL(state, cases)                                                                  \
+    for (size_t i = 0; i < sizeof(cases) / sizeof *(cases); i++)                                   \
+    compare(*(state), &(cases)[i])
+
+#define F32 CLB_FLOAT32
+#define MIX "a, b -> a*16 + b"
+#define SHAPE(...)                                                                                 \
+    {                                                                                              \
+        sizeof((int[]){__VA_ARGS__}) / sizeof(int), {__VA_ARGS__}, {0}, 0                          \
+    }
+
+static void broadcasts_match_the_reference(void **state)
+{
+    static const layout_case cases[] = {
+        {"contiguous", MIX, F32, SHAPE(40003), SHAPE(40003)},
+        {"shorter than a vector", MIX, F32, SHAPE(3), SHAPE(3)},
+        {"unaligned", MIX, F32, {1, {1001}, {1}, 1}, {1, {1001}, {1}, 2}},
+        {"row", MIX, F32, SHAPE(70, 256), SHAPE(256)},
+        {"long odd row", MIX, F32, SHAPE(19, 1031), SHAPE(1031)},
+        {"short odd row", MIX, F32, SHAPE(700, 37), SHAPE(37)},
+        {"column", MIX, F32, SHAPE(33, 128), SHAPE(33, 1)},
+        {"three channels", MIX, F32, SHAPE(7001, 3), SHAPE(3)},
+        {"a weight for each pixel", MIX, F32, SHAPE(7001, 3), SHAPE(7001, 1)},
+        {"small planes", MIX, F32, SHAPE(9, 41, 7, 7), SHAPE(41, 1, 1)},
+        {"alternating", MIX, F32, SHAPE(5, 1, 3, 1, 2, 1), SHAPE(1, 4, 1, 2, 1, 3)},
+        {"interleaved and reversed", MIX, F32, {1, {1003}, {3}, 0}, {1, {1003}, {-1}, 0}},
+        {"gathered", MIX, CLB_INT64, {2, {9, 80}, {-700, 7}, 0}, {2, {9, 80}, {160, 2}, 0}},
+        {"bytes", MIX, CLB_UINT8, SHAPE(50, 144), SHAPE(144)},
+        {"halves", MIX, CLB_FLOAT16, SHAPE(50, 144), SHAPE(50, 1)},
+    };
+    COMPARE_ALL(state, cases);
+}
+
+static void transposed_operands_match_the_reference(void **state)
+{
+    static const layout_case cases[] = {
+        {"ragged tiles", "a, b -> a*16 + b.T", F32, SHAPE(131, 259), SHAPE(259, 131)},
+        {"batched", "a, b -> a*16 + b.mT", CLB_UINT8, SHAPE(3, 48, 32), SHAPE(3, 32, 48)},
+        {"to planes", "a, b -> contiguous((a*16 + b).T)", CLB_UINT8, SHAPE(1001, 4), SHAPE(4)},
+        {"from planes", "a, b -> contiguous((a*16 + b).T)", F32, SHAPE(3, 1501), SHAPE(3, 1)},
+    };
+    COMPARE_ALL(state, cases);
+}
+
+static void writes_in_place_touch_only_their_elements(void **state)
+{
+    static const layout_case cases[] = {
+        {"unaligned", "=" MIX, F32, {1, {1001}, {1}, 3}, SHAPE(1001)},
+        {"pitched", "=" MIX, F32, {2, {20, 75}, {81, 1}, 1}, SHAPE(75)},
+        {"three of four", "=" MIX, F32, {2, {301, 3}, {4, 1}, 0}, SHAPE(3)},
+        {"reversed", "=" MIX, F32, {1, {77}, {-2}, 0}, SHAPE(77)},
+    };
+    COMPARE_ALL(state, cases);
+}
+
+static void reductions_match_the_reference(void **state)
+{
+#define ROWS "a, b -> sum(a*b, -1)"
+#define COLUMNS "a, b -> sum(a*b, 0)"
+    static const layout_case cases[] = {
+        {"short rows", ROWS, F32, SHAPE(203, 37), SHAPE(37)},
+        {"long rows", ROWS, F32, SHAPE(11, 1031), SHAPE(1031)},
+        {"split rows", ROWS, F32, SHAPE(2, 70001), SHAPE(70001)},
+        {"rows of three", ROWS, F32, SHAPE(1003, 3), SHAPE(3)},
+        {"few columns", COLUMNS, F32, SHAPE(2003, 3), SHAPE(2003, 1)},
+        {"columns", COLUMNS, F32, SHAPE(43, 2101), SHAPE(43, 2101)},
+        {"split columns", COLUMNS, F32, SHAPE(2051, 67), SHAPE(2051, 67)},
+        {"channels", "a, b -> sum(a*b, 1)", F32, SHAPE(4, 3, 259), SHAPE(3, 1)},
+        {"mixed", "a, b -> sum(a*b, (0, 2))", CLB_INT32, SHAPE(7, 5, 43), SHAPE(5, 1)},
+        {"tiny", "a, b -> amax(-a - b - 1)", F32, SHAPE(3), SHAPE(3)},
+        {"first tie", "a, b -> argmin(a + b, 1)", CLB_UINT8, SHAPE(9, 301), SHAPE(301)},
+        {"truth", "a, b -> all(a < 10 + b, 0)", CLB_UINT8, SHAPE(40, 100), SHAPE(40, 100)},
+        {"halves", ROWS, CLB_FLOAT16, SHAPE(20, 64), SHAPE(64)},
+        {"product of matrices", "a, b -> a @ b", F32, SHAPE(13, 45), SHAPE(45, 52)},
+    };
+    COMPARE_ALL(state, cases);
+}
+
+/* CPU-shaped loops take these row by row, in one kernel. */
+static void chains_of_reductions_match_the_reference(void **state)
+{
+#define CHAIN "a, b -> d = a*b - amax(a*b, -1, keepdim=True); d*16 - sum(d, -1, keepdim=True)"
+    static const layout_case cases[] = {
+        {"whole vectors", CHAIN, F32, SHAPE(40, 1024), SHAPE(1024)},
+        {"odd rows", CHAIN, F32, SHAPE(300, 77), SHAPE(77)},
+        {"in place", "=" CHAIN, F32, {2, {9, 1101}, {1103, 1}, 1}, SHAPE(1101)},
+        {"too long to sweep", CHAIN, F32, SHAPE(2, 16400), SHAPE(16400)},
+        {"another row's total", "a, b -> a*b - sum(a, 1)", F32, SHAPE(64, 64), SHAPE(64)},
+    };
+    COMPARE_ALL(state, cases);
+}
+
+/* GPU-shaped loops use 64-bit indices and dividers only past 2^31 elements, unless told to. */
+static void wide_indices_match_the_reference(void **state)
+{
+    (void)state;
+    static const layout_case cases[] = {
+        {"wide rows", MIX, F32, SHAPE(7, 10, 24), SHAPE(10, 1)},
+        {"wide lanes", MIX, F32, SHAPE(5, 1, 3, 1), SHAPE(1, 7, 1, 3)},
+        {"wide tiles", "a, b -> a*16 + b.mT", F32, SHAPE(3, 70, 35), SHAPE(3, 35, 70)},
+        {"wide mixed sums", "a, b -> sum(a*b, (0, 2))", F32, SHAPE(7, 5, 43), SHAPE(5, 1)},
+        {"wide column sums", COLUMNS, F32, SHAPE(2051, 67), SHAPE(67)},
+    };
+    assert_int_equal(setenv("CLB_INDEX", "64", 1), 0);
+    CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_GPU_LOOPS);
+    assert_int_equal(unsetenv("CLB_INDEX"), 0);
+    assert_true(((const clbi_opencl *)ctx->backend)->traits.wide_indices);
+    COMPARE_ALL(&ctx, cases);
+}
+
+static operand random_operand(uint64_t *seed, size_t ndim, const int64_t *shape)
+{
+    operand o = {.ndim = ndim, .skip = random_below(seed, 3)};
+    const size_t fastest = (size_t)random_below(seed, (int64_t)ndim);
+    int64_t stride = 1 + (random_below(seed, 4) == 0 ? random_below(seed, 5) : 0);
+    for (size_t i = 0; i < ndim; i++) {
+        const size_t d = (fastest + ndim - i) % ndim;
+        o.shape[d] = random_below(seed, 4) == 0 ? 1 : shape[d];
+        o.strides[d] = random_below(seed, 6) == 0 ? -stride : stride;
+        stride = stride * o.shape[d] + (random_below(seed, 4) == 0);
+    }
+    return o;
+}
+
+/* CLB_TEST_LAYOUTS asks for more cases; each may cost a compilation. */
+static void random_layouts_match_the_reference(void **state)
+{
+    static const char *const sources[] = {MIX, MIX, ROWS, COLUMNS, "a, b -> amax(a - b)"};
+    static const int64_t sizes[] = {2, 3, 5, 8, 16, 17, 33, 64};
+    const char *asked = getenv("CLB_TEST_LAYOUTS");
+    uint64_t seed = 2024;
+    for (long i = 0; i < (asked ? strtol(asked, NULL, 10) : 12); i++) {
+        const size_t ndim = 1 + (size_t)random_below(&seed, 4);
+        int64_t shape[MOST_DIMS];
+        for (size_t d = 0; d < ndim; d++)
+            shape[d] = sizes[random_below(&seed, ndim < 3 ? 8 : 10 - (int64_t)ndim)];
+        layout_case c = {.name = "random", .source = sources[i % 5], .dtype = F32};
+        c.a = random_operand(&seed, ndim, shape);
+        c.b = random_operand(&seed, ndim, shape);
+        compare(*state, &c);
+    }
+}
+
+/* An argument of "cpu" or "gpu" runs that family alone. */
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(broadcasts_match_the_reference),
+        cmocka_unit_test(transposed_operands_match_the_reference),
+        cmocka_unit_test(writes_in_place_touch_only_their_elements),
+        cmocka_unit_test(reductions_match_the_reference),
+        cmocka_unit_test(chains_of_reductions_match_the_reference),
+        cmocka_unit_test(random_layouts_match_the_reference),
+    };
+    const struct CMUnitTest gpu_tests[] = {cmocka_unit_test(wide_indices_match_the_reference)};
+    int failed = 0;
+    if (argc < 2 || strcmp(argv[1], "gpu") != 0)
+        failed += run_on_engine(tests, ENGINE_CPU_LOOPS);
+    if (argc < 2 || strcmp(argv[1], "cpu") != 0)
+        failed +=
+            run_on_engine(tests, ENGINE_GPU_LOOPS) + run_on_engine(gpu_tests, ENGINE_GPU_LOOPS);
+    return failed != 0;
+}

@@ -1,0 +1,92 @@
+"""layers.py OBJECT,OBJECT...: each folder of src/ uses only the folders that it may.
+
+Both #include lines and the symbols of the compiled objects count, since a public header would let
+a low folder call a high one without including any of its files.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+SOURCES = Path(os.environ["PROJECT_ROOT"]) / "src"
+
+FOUNDATION = {"base", "shape", "ops"}
+BELOW_BACKEND = FOUNDATION | {"syntax", "library", "graph", "schedule"}
+BELOW_RUNTIME = BELOW_BACKEND | {"backend", "backend/reference", "backend/opencl"}
+MAY_USE = {
+    "base": set(),
+    "shape": {"base"},
+    "ops": {"base"},
+    "syntax": FOUNDATION,
+    "library": set(),
+    "graph": FOUNDATION | {"syntax", "library"},
+    "schedule": FOUNDATION | {"syntax", "graph"},
+    "plan": FOUNDATION | {"schedule"},
+    "codegen": FOUNDATION | {"graph", "schedule", "plan"},
+    "backend": BELOW_BACKEND,
+    "backend/reference": BELOW_BACKEND | {"backend"},
+    "backend/opencl": BELOW_BACKEND | {"backend", "plan", "codegen"},
+    "backend/stream": BELOW_BACKEND | {"backend", "backend/reference", "runtime"},
+    "runtime": BELOW_RUNTIME,
+    "api": BELOW_RUNTIME | {"runtime"},
+    "check": BELOW_BACKEND | {"backend", "backend/reference", "runtime"},
+    "io": {"base"},
+}
+USE_THE_PUBLIC_API = {"io", "backend/stream", "check"}
+SYSTEM_HEADER = re.compile(r"(sys/.*|windows|unistd|pthread|fcntl|dirent|dlfcn|io|direct)\.h")
+OPENCL_CALL = re.compile(r"cl[A-Z]")
+
+
+def may_use(folder, other):
+    return other == folder or other in MAY_USE[folder]
+
+
+def include_faults():
+    for path in sorted(SOURCES.rglob("*.[ch]")):
+        folder = path.parent.relative_to(SOURCES).as_posix()
+        if folder not in MAY_USE:
+            yield f"src/{folder} has no rule"
+            continue
+        for mark, name in re.findall(r'^\s*#\s*include\s*([<"])([^>"]+)', path.read_text(), re.M):
+            if mark == '"' and not may_use(folder, name.rpartition("/")[0]):
+                yield f"{path} includes {name}"
+            if mark == "<" and folder != "base" and SYSTEM_HEADER.fullmatch(name):
+                yield f"{path} includes {name}, but only src/base may know the operating system"
+
+
+def symbols(objects, kind):
+    """Pairs of an object's path and a symbol's name."""
+    listing = subprocess.check_output(["nm", "-A", "--extern-only", kind, *objects], text=True)
+    return [(line.rpartition(":")[0], line.split()[-1]) for line in listing.splitlines()]
+
+
+def folder_of(object_path):
+    if Path(object_path).stem == "embedded.c":
+        return "codegen"
+    return object_path.rpartition("/src/")[2].rpartition("/")[0]
+
+
+def symbol_faults(objects):
+    home = {name: folder_of(path) for path, name in symbols(objects, "--defined-only")}
+    for name in home:
+        if not name.startswith(("clb_", "clbi_")):
+            yield f"{name} could clash with a name in a program that links the static library"
+    for path, name in symbols(objects, "--undefined-only"):
+        folder = folder_of(path)
+        other = "backend/opencl" if OPENCL_CALL.match(name) else home.get(name, folder)
+        is_public = name.startswith("clb_") and folder in USE_THE_PUBLIC_API
+        if not may_use(folder, other) and not is_public:
+            yield f"src/{folder}/{Path(path).stem} uses {name}, of src/{other}"
+
+
+def main():
+    objects = sys.argv[1].split(",")
+    faults = [*include_faults(), *symbol_faults(objects)]
+    print("\n".join(faults) or f"{len(objects)} objects keep to their layers")
+    return bool(faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
