@@ -218,9 +218,14 @@ clb_status clbi_lower_sum_to_size(clbi_value *result, clbi_graph *graph, const c
     *result = operands[0];
     if (clbi_shape_same_sizes(&source, &target) && target.rank > 0)
         return CLB_OK; /* PyTorch then keeps an integer dtype too, except in a 0-d tensor */
-    clb_dtype dtype;
-    CLB_TRY(result_dtype(&dtype, &composites[CLB_REDUCE_SUM], graph->nodes[result->node].dtype));
-    CLB_TRY(clbi_graph_cast(&result->node, graph, result->node, dtype));
+    const int leading = source.rank - target.rank;
+    clbi_dims dims = clbi_dims_all(leading);
+    for (int d = 0; d < target.rank; d++)
+        if (target.size[d] == 1)
+            dims |= (clbi_dims)1 << (leading + d);
+    const clbi_value no_correction = clbi_value_of_constant(clb_operand_none());
+    CLB_TRY(
+        expand_composite(&result->node, graph, CLB_REDUCE_SUM, result->node, dims, &no_correction));
     clbi_value_set_names(result, &target);
-    return clbi_graph_sum_to(&result->node, graph, result->node, &target);
+    return clbi_graph_squeeze(&result->node, graph, result->node, clbi_dims_all(leading));
 }

@@ -281,6 +281,14 @@ clb_status clbi_graph_reduce(int *out, clbi_graph *graph, int operand, clbi_op c
         node.reduced |= (clbi_dims)1 << d;
     }
     *out = operand;
+    /* A sum starts from +0, so even that of a single float turns -0 into +0. */
+    if (node.reduced == 0 && combine == CLB_OP_ADD &&
+        clbi_dtype_kind(node.dtype) == CLBI_KIND_FLOAT) {
+        int zero;
+        CLB_TRY(clbi_graph_number(&zero, graph, CLBI_CONSTANT, clb_operand_int(0), node.dtype));
+        return clbi_graph_op(out, graph, CLB_OP_ADD, node.dtype, &shape,
+                             (const int[]){operand, zero});
+    }
     if (node.reduced == 0)
         return CLB_OK;
     if (empty) {
