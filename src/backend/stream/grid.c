@@ -1,9 +1,9 @@
 /* Choosing the blocks' shape, and finding a block by its number.
  *
- * The shape starts as the whole index space. Each round halves the dimension that leaves the least
- * traffic over the whole grid, where starting a row costs as much as moving a page. That cuts the
- * slowest dimension of a plain array, whichever it is, and makes squares of a transpose or an outer
- * product, with no rule for any of them. */
+ * The shape starts as the whole index space. Each round halves the dimension that makes it cheapest
+ * to read and write the pieces of all blocks, as if every operand were in a file. This one rule
+ * cuts a plain array along its slowest dimension, keeps a few columns together, and cuts a
+ * transpose or an outer product into squares. */
 #include "backend/stream/grid.h"
 
 #include "base/arithmetic.h"
@@ -12,11 +12,9 @@
 
 #include <inttypes.h>
 
-enum {
-    ROW_COST_BYTES = 4096,
-    /* Small operands can broadcast to hours of work, which one block could not share or stop. */
-    MAX_POINTS_PER_BYTE = 64
-};
+/* Small operands can broadcast to hours of work. As a single block, that work could be neither
+ * shared between devices nor cancelled, so a block's points are limited as well as its bytes. */
+enum { MAX_POINTS_PER_BYTE = 64 };
 
 static void count_blocks(clbi_grid *grid)
 {
@@ -77,10 +75,10 @@ static weight weigh(const clbi_grid *grid)
             continue;
         const clbi_piece piece = largest_piece(grid, i);
         result.bytes += (double)piece.count * (double)piece.element_bytes;
-        const int64_t rows = piece.count / piece.size[0];
-        result.traffic += (double)rows * ROW_COST_BYTES;
+        result.traffic +=
+            i < stage->ninputs ? clbi_piece_read_cost(&piece) : clbi_piece_write_cost(&piece);
     }
-    result.traffic = (result.traffic + result.bytes) * (double)grid->nblocks;
+    result.traffic *= (double)grid->nblocks;
     return result;
 }
 

@@ -1,4 +1,4 @@
-/* From a box and an operand's strides to a piece. */
+/* Finding the piece of an operand that a block touches, and the cost of moving it. */
 #include "backend/stream/piece.h"
 
 #include "base/arithmetic.h"
@@ -60,4 +60,53 @@ void clbi_piece_make(clbi_piece *piece, clbi_access *packed, const clbi_block_bo
         add_dimension(piece, 1, 1);
     if (packed)
         *packed = dense;
+}
+
+int64_t clbi_piece_run_bytes(const clbi_piece *piece)
+{
+    return piece->element_bytes * (clbi_piece_first_outer(piece) ? piece->size[0] : 1);
+}
+
+/* The bytes from the first element to the end of the last, over the first `rank` dimensions. */
+static int64_t span_bytes(const clbi_piece *piece, int rank)
+{
+    int64_t span = 1;
+    for (int d = 0; d < rank; d++)
+        span += piece->stride[d] * (piece->size[d] - 1);
+    return span * piece->element_bytes;
+}
+
+int clbi_piece_joined_rank(const clbi_piece *piece)
+{
+    int rank = clbi_piece_first_outer(piece);
+    if (clbi_piece_run_bytes(piece) >= CLBI_CALL_COST_BYTES)
+        return rank;
+    for (; rank < piece->rank; rank++) {
+        const int64_t gap = piece->stride[rank] * piece->element_bytes - span_bytes(piece, rank);
+        if (gap > CLBI_CALL_COST_BYTES)
+            break;
+    }
+    return rank;
+}
+
+/* The cost of moving the piece in spans that each cover its first `rank` dimensions. */
+static double cost_in_spans(const clbi_piece *piece, int rank)
+{
+    const int64_t bytes = span_bytes(piece, rank);
+    const bool has_gaps = rank > clbi_piece_first_outer(piece);
+    const int64_t calls = has_gaps ? clbi_ceil_div(bytes, CLBI_WINDOW_BYTES) : 1;
+    double cost = (double)bytes + (double)calls * CLBI_CALL_COST_BYTES;
+    for (int d = rank; d < piece->rank; d++)
+        cost *= (double)piece->size[d];
+    return cost;
+}
+
+double clbi_piece_read_cost(const clbi_piece *piece)
+{
+    return cost_in_spans(piece, clbi_piece_joined_rank(piece));
+}
+
+double clbi_piece_write_cost(const clbi_piece *piece)
+{
+    return cost_in_spans(piece, clbi_piece_first_outer(piece));
 }

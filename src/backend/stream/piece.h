@@ -36,4 +36,30 @@ static inline size_t clbi_piece_bytes(const clbi_piece *piece)
     return (size_t)(piece->count * piece->element_bytes);
 }
 
+/* Note: how a piece moves to and from a file.
+ *
+ * A run is a stretch of elements that are adjacent in the operand's buffer. Each run is written by
+ * a system call of its own, because the gaps between runs may belong to other blocks. Gaps are safe
+ * to read, so runs shorter than the cost of a call are read together, a window at a time. */
+enum {
+    CLBI_CALL_COST_BYTES = 4096, /* a system call takes about as long as copying this much */
+    CLBI_WINDOW_BYTES = 32768
+};
+
+/* The length of each run. */
+int64_t clbi_piece_run_bytes(const clbi_piece *piece);
+
+/* Dimension 0 lies within a run if its stride is 1. The others lead from one run to the next. */
+static inline int clbi_piece_first_outer(const clbi_piece *piece)
+{
+    return piece->stride[0] == 1;
+}
+
+/* How many of the piece's first dimensions a read covers together with their gaps. */
+int clbi_piece_joined_rank(const clbi_piece *piece);
+
+/* The cost of the system calls and of the bytes that they move, counted in bytes. */
+double clbi_piece_read_cost(const clbi_piece *piece);
+double clbi_piece_write_cost(const clbi_piece *piece);
+
 #endif

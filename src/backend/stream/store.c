@@ -6,9 +6,6 @@
 
 #include <string.h>
 
-/* Reading a gap of up to a page costs less than a second system call. */
-enum { SHORT_BYTES = 4096, WINDOW_BYTES = 32768 };
-
 clbi_store *clbi_store_create(size_t bytes)
 {
     clbi_store *store = clbi_alloc(1, sizeof *store);
@@ -76,10 +73,9 @@ typedef struct walk {
 
 static walk first_run(const clbi_piece *piece)
 {
-    const bool adjacent = piece->stride[0] == 1;
     return (walk){.piece = piece,
-                  .outer = adjacent,
-                  .length = (size_t)(piece->element_bytes * (adjacent ? piece->size[0] : 1)),
+                  .outer = clbi_piece_first_outer(piece),
+                  .length = (size_t)clbi_piece_run_bytes(piece),
                   .at = piece->first * piece->element_bytes};
 }
 
@@ -87,43 +83,37 @@ static bool next_run(walk *run)
 {
     const clbi_piece *piece = run->piece;
     for (int d = run->outer; d < piece->rank; d++) {
-        const int64_t step = piece->stride[d] * piece->element_bytes;
+        const int64_t stride_bytes = piece->stride[d] * piece->element_bytes;
         if (++run->index[d] < piece->size[d]) {
-            run->at += step;
+            run->at += stride_bytes;
             return true;
         }
         run->index[d] = 0;
-        run->at -= step * (piece->size[d] - 1);
+        run->at -= stride_bytes * (piece->size[d] - 1);
     }
     return false;
 }
 
-/* The bytes from the start of this run to the end of the last that follows across short gaps. */
-static int64_t reach(const walk *run)
+/* The bytes from the start of this run to the end of the first `rank` dimensions. */
+static int64_t bytes_ahead(const walk *run, int rank)
 {
     const clbi_piece *piece = run->piece;
-    int64_t span = (int64_t)run->length;
-    int64_t ahead = span;
-    for (int d = run->outer; d < piece->rank; d++) {
-        const int64_t step = piece->stride[d] * piece->element_bytes;
-        if (step - span > SHORT_BYTES)
-            break;
-        span += step * (piece->size[d] - 1);
-        ahead += step * (piece->size[d] - 1 - run->index[d]);
-    }
+    int64_t ahead = (int64_t)run->length;
+    for (int d = run->outer; d < rank; d++)
+        ahead += piece->stride[d] * piece->element_bytes * (piece->size[d] - 1 - run->index[d]);
     return ahead;
 }
 
 /* Reads short runs of a file several at a time, with the gaps between them. */
-static clb_status sieve(char *packed, const clbi_store *store, walk *run)
+static clb_status read_in_windows(char *packed, const clbi_store *store, walk *run, int joined_rank)
 {
-    char window[WINDOW_BYTES];
+    char window[CLBI_WINDOW_BYTES];
     int64_t start = 0;
     int64_t end = 0;
     do {
         if (run->at < start || run->at + (int64_t)run->length > end) {
             start = run->at;
-            end = start + clbi_min(reach(run), WINDOW_BYTES);
+            end = start + clbi_min(bytes_ahead(run, joined_rank), CLBI_WINDOW_BYTES);
             CLB_TRY(clbi_store_read(window, store, (size_t)start, (size_t)(end - start)));
         }
         memcpy(packed, window + (run->at - start), run->length);
@@ -135,8 +125,9 @@ static clb_status sieve(char *packed, const clbi_store *store, walk *run)
 clb_status clbi_store_gather(void *packed, const clbi_store *store, const clbi_piece *piece)
 {
     walk run = first_run(piece);
-    if (!store->memory && run.length < SHORT_BYTES)
-        return sieve(packed, store, &run);
+    const int joined_rank = clbi_piece_joined_rank(piece);
+    if (!store->memory && joined_rank > run.outer)
+        return read_in_windows(packed, store, &run, joined_rank);
     char *to = packed;
     do {
         CLB_TRY(clbi_store_read(to, store, (size_t)run.at, run.length));
