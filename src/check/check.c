@@ -156,10 +156,10 @@ static clb_status check_stage(checker *c, clbi_backend *backend)
     CLB_TRY(prepare_steps(c, &box_limit, count));
 
     clbi_box box;
-    for (int64_t first = 0; first < count; first += box.count) {
+    for (int64_t first = 0; first < count; first += clbi_box_count(&box)) {
         clbi_box_at(&box, stage, first, box_limit);
         CLB_TRY(clbi_trace(c->traced, backend, stage, c->operands, c->numbers, &box));
-        for (int64_t i = 0; i < box.count; i++)
+        for (int64_t i = 0, end = clbi_box_count(&box); i < end; i++)
             check_point(c, first + i, (size_t)i);
     }
     for (int64_t output = 0; output < c->ntallies; output++) {

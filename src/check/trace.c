@@ -9,14 +9,14 @@
 
 void clbi_box_at(clbi_box *box, const clbi_stage *stage, int64_t first, int64_t limit)
 {
-    box->first = first;
-    box->count = 1;
+    box->rank = stage->rank;
+    int64_t count = 1;
     bool whole = true; /* so far, the box spans each dimension */
     for (int d = stage->rank - 1; d >= 0; d--) {
         box->start[d] = first % stage->size[d];
         first /= stage->size[d];
-        box->size[d] = whole ? clbi_min(stage->size[d] - box->start[d], limit / box->count) : 1;
-        box->count *= box->size[d];
+        box->size[d] = whole ? clbi_min(stage->size[d] - box->start[d], limit / count) : 1;
+        count *= box->size[d];
         whole &= box->size[d] == stage->size[d];
     }
 }
@@ -39,8 +39,7 @@ static void restrict_inputs(tracer *t, const clbi_stage *stage, const clbi_bindi
     for (size_t k = 0; k < stage->ninputs; k++) {
         t->accesses[k] = stage->operands[k];
         t->bindings[k] = operands[k];
-        for (int d = 0; d < stage->rank; d++)
-            t->bindings[k].offset += box->start[d] * t->accesses[k].stride[d];
+        t->bindings[k].offset += clbi_box_offset(box, t->accesses[k].stride);
         t->accesses[k].offset = t->bindings[k].offset;
     }
 }
@@ -57,7 +56,7 @@ static clb_status add_output(tracer *t, clbi_backend *backend, size_t step, cons
     }
     t->bindings[k].offset = 0;
     CLB_TRY(backend->calls->allocate(&t->bindings[k].buffer, backend,
-                                     (size_t)box->count * clb_dtype_size(access->dtype)));
+                                     (size_t)clbi_box_count(box) * clb_dtype_size(access->dtype)));
     t->stage.noutputs++;
     t->stage.nsteps = step + 1;
     return CLB_OK;

@@ -3,16 +3,10 @@
 #define CLBI_CHECK_TRACE_H
 
 #include "backend/backend.h"
+#include "shape/box.h"
 
-/* A box of a stage's index space. Its points are consecutive in row-major order. */
-typedef struct clbi_box {
-    int64_t start[CLBI_MAX_RANK];
-    int64_t size[CLBI_MAX_RANK];
-    int64_t first; /* the row-major position of its first point */
-    int64_t count;
-} clbi_box;
-
-/* The box of at most `limit` points that starts at position `first`, where the last one ended. */
+/* The box of at most `limit` points that starts at the row-major position `first`, where the last
+ * one ended. Its points are consecutive in row-major order. */
 void clbi_box_at(clbi_box *box, const clbi_stage *stage, int64_t first, int64_t limit);
 
 /* Fills values[s], for each step s where that is not NULL, with the step's value at each point of

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/versioned.h"
 
@@ -32,15 +33,6 @@ typedef struct header {
     uint64_t checksum; /* of all that follows */
 } header;
 
-/* FNV-1a. */
-uint64_t clbi_disk_cache_hash(const void *data, size_t bytes)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (size_t i = 0; i < bytes; i++)
-        hash = (hash ^ ((const unsigned char *)data)[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 clb_status clbi_disk_cache_limit(uint64_t *max_bytes)
 {
     const char *text = getenv("CLB_CACHE");
@@ -64,8 +56,8 @@ clb_status clbi_disk_cache_limit(uint64_t *max_bytes)
 static clb_status path_of(clbi_path *path, const char *key)
 {
     char name[32];
-    (void)snprintf(name, sizeof name, "%016" PRIx64 "%s", clbi_disk_cache_hash(key, strlen(key)),
-                   suffix);
+    (void)snprintf(name, sizeof name, "%016" PRIx64 "%s",
+                   clbi_hash(CLBI_HASH_START, key, strlen(key)), suffix);
     return clbi_folder_path(path, CLBI_CACHE_FOLDER, name);
 }
 
@@ -83,7 +75,7 @@ static header header_of(const char *file, size_t file_bytes, size_t key_bytes)
 {
     header head = {
         .key_bytes = key_bytes,
-        .checksum = clbi_disk_cache_hash(file + sizeof head, file_bytes - sizeof head),
+        .checksum = clbi_hash(CLBI_HASH_START, file + sizeof head, file_bytes - sizeof head),
     };
     memcpy(head.magic, magic, sizeof magic);
     return head;

@@ -14,7 +14,4 @@ unsigned char *clbi_disk_cache_load(size_t *bytes, const char *key);
 /* Also removes the entries longest unused, to stay within `max_bytes`. False if it cannot store. */
 bool clbi_disk_cache_store(const char *key, const void *data, size_t bytes, uint64_t max_bytes);
 
-/* A hash that does not change between runs. */
-uint64_t clbi_disk_cache_hash(const void *data, size_t bytes);
-
 #endif

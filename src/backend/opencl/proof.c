@@ -2,6 +2,7 @@
  * without a linker on PATH reports success and runs nothing. */
 #include "backend/opencl/compiler.h"
 #include "backend/opencl/disk_cache.h"
+#include "base/hash.h"
 #include "base/memory.h"
 
 #include <inttypes.h>
@@ -64,7 +65,7 @@ static clb_status try_out(const clbi_device *device)
 
 static clb_status recall_or_try(const clbi_device *device, const char *key)
 {
-    const uint64_t hash = clbi_disk_cache_hash(key, strlen(key));
+    const uint64_t hash = clbi_hash(CLBI_HASH_START, key, strlen(key));
     for (size_t i = 0; i < nproven && i < REMEMBERED; i++)
         if (proven[i] == hash)
             return CLB_OK;
@@ -89,7 +90,7 @@ clb_status clbi_device_prove(const clbi_device *device)
     const char *path = getenv("PATH");
     char key[sizeof identity.text + 64];
     (void)snprintf(key, sizeof key, "%sworks as %s with PATH %016" PRIx64, identity.text,
-                   device->selector, path ? clbi_disk_cache_hash(path, strlen(path)) : 0);
+                   device->selector, path ? clbi_hash(CLBI_HASH_START, path, strlen(path)) : 0);
     clbi_lock_acquire(&lock);
     const clb_status status = recall_or_try(device, key);
     clbi_lock_release(&lock);

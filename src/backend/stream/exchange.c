@@ -1,30 +1,35 @@
-/* Exchanges between ranks. A rank that fails between two votes still takes part in each broadcast,
- * and keeps its failure in the sweep for the next vote. */
+/* Exchanges between processes. A process that fails between two votes still takes part in every
+ * broadcast, so that the others do not wait for ever, and reports its failure at the next vote. */
 #include "backend/stream/exchange.h"
 
-#include "backend/stream/partial.h"
 #include "base/memory.h"
 
 #include <string.h>
 
-static clb_status vote(clbi_sweep *sweep, int64_t value)
+typedef struct exchange {
+    clbi_team *team;
+    clbi_combiner *combiner;
+    const clbi_job *job;
+    clb_status status; /* this process's first failure */
+} exchange;
+
+static clb_status vote(const exchange *ex, int64_t value)
 {
-    return clbi_team_vote(&sweep->stream->team, sweep->status, sweep->subject, value);
+    return clbi_team_vote(ex->team, ex->status, clbi_job_hash(ex->job), value);
 }
 
-static bool owns(const clbi_sweep *sweep, int64_t tile)
+static bool owns(const exchange *ex, int64_t group)
 {
-    const clb_ranks *ranks = &sweep->stream->team.ranks;
-    return clbi_grid_owner(&sweep->grid, tile, ranks->count) == ranks->rank;
+    return clbi_grid_owner(&ex->job->grid, group, ex->team->size) == ex->team->self;
 }
 
-/* Moves the partial results of other ranks' tiles to `outgoing`, and counts them. */
-static int64_t take_outgoing(clbi_partial **outgoing, clbi_sweep *sweep)
+/* Moves the partial results of other processes' groups to `outgoing`, and counts them. */
+static int64_t take_outgoing(clbi_partial **outgoing, exchange *ex)
 {
     int64_t count = 0;
-    for (clbi_partial **link = &sweep->waiting; *link;) {
+    for (clbi_partial **link = &ex->combiner->waiting; *link;) {
         clbi_partial *partial = *link;
-        if (owns(sweep, partial->place.tile)) {
+        if (owns(ex, partial->place.group)) {
             link = &partial->next;
         } else {
             *link = partial->next;
@@ -36,32 +41,32 @@ static int64_t take_outgoing(clbi_partial **outgoing, clbi_sweep *sweep)
     return count;
 }
 
-/* `sent` is NULL on every rank but the root. */
-static clb_status relay_partial(clbi_sweep *sweep, clbi_partial *sent, size_t root, void *room)
+/* Broadcasts one partial result, which its owner then combines. Only `root` has a `sent`. */
+static clb_status relay_partial(exchange *ex, clbi_partial *sent, size_t root, void *buffer)
 {
-    clbi_team *team = &sweep->stream->team;
-    const size_t bytes = clbi_grid_bytes(&sweep->grid, sweep->stage->ninputs);
+    clbi_team *team = ex->team;
+    const size_t bytes = clbi_grid_bytes(&ex->job->grid, ex->job->stage->ninputs);
     clbi_tree_place place = sent ? sent->place : (clbi_tree_place){0};
     CLB_TRY(clbi_team_broadcast(team, &place, sizeof place, root));
-    CLB_TRY(clbi_team_broadcast(team, sent ? sent->data : room, bytes, root));
-    if (sweep->status != CLB_OK || !owns(sweep, place.tile))
+    CLB_TRY(clbi_team_broadcast(team, sent ? sent->data : buffer, bytes, root));
+    if (ex->status != CLB_OK || !owns(ex, place.group))
         return CLB_OK;
-    clbi_partial *partial = clbi_partial_create(sweep, place);
+    clbi_partial *partial = clbi_partial_create(ex->job, place);
     if (partial)
-        memcpy(partial->data, room, bytes);
-    sweep->status = partial ? clbi_partial_add(sweep, partial) : CLB_ERROR_NO_MEMORY;
+        memcpy(partial->data, buffer, bytes);
+    ex->status = partial ? clbi_combiner_add(ex->combiner, partial) : CLB_ERROR_NO_MEMORY;
     return CLB_OK;
 }
 
-static clb_status complete_tiles(clbi_sweep *sweep, void *room)
+static clb_status complete_groups(exchange *ex, void *buffer)
 {
-    const clbi_team *team = &sweep->stream->team;
+    const clbi_team *team = ex->team;
     clbi_partial *outgoing = NULL;
-    clb_status status = vote(sweep, take_outgoing(&outgoing, sweep));
-    for (size_t root = 0; root < team->ranks.count && status == CLB_OK; root++) {
-        clbi_partial *sent = root == team->ranks.rank ? outgoing : NULL;
+    clb_status status = vote(ex, take_outgoing(&outgoing, ex));
+    for (size_t root = 0; root < team->size && status == CLB_OK; root++) {
+        clbi_partial *sent = root == team->self ? outgoing : NULL;
         for (int64_t i = 0; i < team->votes[root].value && status == CLB_OK; i++) {
-            status = relay_partial(sweep, sent, root, room);
+            status = relay_partial(ex, sent, root, buffer);
             sent = sent ? sent->next : NULL;
         }
     }
@@ -69,37 +74,39 @@ static clb_status complete_tiles(clbi_sweep *sweep, void *room)
     return status;
 }
 
-static clb_status spread(clbi_sweep *sweep, size_t output, void *room)
+/* Broadcasts each group's piece of an output from the process that stored it. */
+static clb_status spread(exchange *ex, size_t output, void *buffer)
 {
-    clbi_team *team = &sweep->stream->team;
-    clbi_store *store = clbi_sweep_store(sweep, output);
-    const int64_t ntiles = store->shared ? 0 : sweep->grid.nblocks / sweep->grid.tile_blocks;
-    for (int64_t tile = 0; tile < ntiles; tile++) {
-        const clbi_piece piece = clbi_sweep_tile(sweep, output, tile);
-        const size_t root = clbi_grid_owner(&sweep->grid, tile, team->ranks.count);
-        if (sweep->status == CLB_OK && root == team->ranks.rank)
-            sweep->status = clbi_store_gather(room, store, &piece);
-        CLB_TRY(clbi_team_broadcast(team, room, clbi_piece_bytes(&piece), root));
-        if (sweep->status == CLB_OK && root != team->ranks.rank)
-            sweep->status = clbi_store_scatter(store, &piece, room);
+    clbi_team *team = ex->team;
+    clbi_store *store = clbi_job_store(ex->job, output);
+    const int64_t ngroups = store->shared ? 0 : ex->job->grid.nblocks / ex->job->grid.group_blocks;
+    for (int64_t group = 0; group < ngroups; group++) {
+        const clbi_piece piece = clbi_job_group_piece(ex->job, output, group);
+        const size_t root = clbi_grid_owner(&ex->job->grid, group, team->size);
+        if (ex->status == CLB_OK && root == team->self)
+            ex->status = clbi_store_gather(buffer, store, &piece);
+        CLB_TRY(clbi_team_broadcast(team, buffer, clbi_piece_bytes(&piece), root));
+        if (ex->status == CLB_OK && root != team->self)
+            ex->status = clbi_store_scatter(store, &piece, buffer);
     }
     return CLB_OK;
 }
 
-clb_status clbi_exchange_outputs(clbi_sweep *sweep)
+clb_status clbi_exchange_outputs(clbi_team *team, clbi_combiner *combiner)
 {
-    const size_t first = sweep->stage->ninputs;
-    const size_t end = first + sweep->stage->noutputs;
+    exchange ex = {.team = team, .combiner = combiner, .job = combiner->job};
+    const size_t first = ex.job->stage->ninputs;
+    const size_t end = first + ex.job->stage->noutputs;
     size_t largest = 0;
     for (size_t i = first; i < end; i++) {
-        const size_t count = (size_t)clbi_sweep_tile(sweep, i, 0).count;
+        const size_t count = (size_t)clbi_job_group_piece(ex.job, i, 0).count;
         largest = count > largest ? count : largest;
     }
-    void *room = clbi_alloc(largest, sizeof(clbi_bits));
-    sweep->status = room ? CLB_OK : CLB_ERROR_NO_MEMORY;
-    clb_status status = room ? complete_tiles(sweep, room) : vote(sweep, 0);
+    void *buffer = clbi_alloc(largest, sizeof(clbi_bits));
+    ex.status = buffer ? CLB_OK : CLB_ERROR_NO_MEMORY;
+    clb_status status = buffer ? complete_groups(&ex, buffer) : vote(&ex, 0);
     for (size_t i = first; i < end && status == CLB_OK; i++)
-        status = spread(sweep, i, room);
-    clbi_free(room);
-    return status == CLB_OK ? vote(sweep, 0) : status;
+        status = spread(&ex, i, buffer);
+    clbi_free(buffer);
+    return status == CLB_OK ? vote(&ex, 0) : status;
 }

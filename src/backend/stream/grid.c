@@ -19,12 +19,12 @@ enum { MAX_POINTS_PER_BYTE = 64 };
 static void count_blocks(clbi_grid *grid)
 {
     const clbi_stage *stage = grid->stage;
-    grid->nblocks = grid->tile_blocks = 1;
+    grid->nblocks = grid->group_blocks = 1;
     for (int d = 0; d < stage->rank; d++) {
         const int64_t along = clbi_ceil_div(stage->size[d], grid->block[d]);
         grid->nblocks *= along;
         if (stage->reduces && clbi_dims_has(stage->reduced, d))
-            grid->tile_blocks *= along;
+            grid->group_blocks *= along;
     }
 }
 
@@ -49,7 +49,7 @@ static void order_dimensions(clbi_grid *grid)
 
 static clbi_piece largest_piece(const clbi_grid *grid, size_t operand)
 {
-    clbi_block_box box;
+    clbi_box box;
     clbi_grid_box(&box, grid, 0);
     clbi_piece piece;
     clbi_piece_make(&piece, NULL, &box, &grid->stage->operands[operand], 0);
@@ -57,11 +57,11 @@ static clbi_piece largest_piece(const clbi_grid *grid, size_t operand)
     return piece;
 }
 
-/* In doubles, because a sum over the operands of an uncut stage can overflow. */
+/* These are doubles, because an integer sum over the operands of an uncut stage could overflow. */
 typedef struct weight {
-    double points;
-    double bytes;
-    double traffic;
+    double points;  /* of one block */
+    double bytes;   /* of one block's packed pieces */
+    double traffic; /* the cost of reading and writing all the blocks */
 } weight;
 
 static weight weigh(const clbi_grid *grid)
@@ -82,7 +82,7 @@ static weight weigh(const clbi_grid *grid)
     return result;
 }
 
-/* False if the block is down to one point. */
+/* Halves the block along the cheapest dimension. Returns false if it is down to one point. */
 static bool halve(clbi_grid *grid)
 {
     const clbi_grid before = *grid;
@@ -106,7 +106,7 @@ static bool halve(clbi_grid *grid)
 clb_status clbi_grid_make(clbi_grid *grid, const clbi_stage *stage, int64_t max_bytes,
                           int64_t min_blocks)
 {
-    *grid = (clbi_grid){.stage = stage, .nblocks = 1, .tile_blocks = 1};
+    *grid = (clbi_grid){.stage = stage, .nblocks = 1, .group_blocks = 1};
     for (int d = 0; d < stage->rank; d++)
         grid->block[d] = stage->size[d];
     order_dimensions(grid);
@@ -124,10 +124,10 @@ clb_status clbi_grid_make(clbi_grid *grid, const clbi_stage *stage, int64_t max_
     return CLB_OK;
 }
 
-void clbi_grid_box(clbi_block_box *box, const clbi_grid *grid, int64_t block)
+void clbi_grid_box(clbi_box *box, const clbi_grid *grid, int64_t block)
 {
     const clbi_stage *stage = grid->stage;
-    *box = (clbi_block_box){.rank = stage->rank};
+    *box = (clbi_box){.rank = stage->rank};
     for (int i = 0; i < stage->rank; i++) {
         const int d = grid->order[i];
         const int64_t along = clbi_ceil_div(stage->size[d], grid->block[d]);
@@ -137,7 +137,7 @@ void clbi_grid_box(clbi_block_box *box, const clbi_grid *grid, int64_t block)
     }
 }
 
-bool clbi_grid_is_stretched(const clbi_grid *grid, size_t operand)
+bool clbi_grid_is_invariant(const clbi_grid *grid, size_t operand)
 {
     const clbi_stage *stage = grid->stage;
     for (int d = 0; d < stage->rank; d++)
@@ -150,7 +150,7 @@ clb_dtype clbi_grid_dtype(const clbi_grid *grid, size_t operand)
 {
     const clbi_stage *stage = grid->stage;
     const clbi_access *access = &stage->operands[operand];
-    const bool partial = operand >= stage->ninputs && grid->tile_blocks > 1;
+    const bool partial = operand >= stage->ninputs && grid->group_blocks > 1;
     return partial ? (clb_dtype)stage->steps[access->step].dtype : access->dtype;
 }
 
@@ -162,16 +162,17 @@ size_t clbi_grid_bytes(const clbi_grid *grid, size_t operand)
     return clbi_piece_bytes(&piece);
 }
 
-int64_t clbi_grid_share_start(const clbi_grid *grid, size_t rank, size_t nranks)
+int64_t clbi_grid_share_start(const clbi_grid *grid, size_t process, size_t nprocesses)
 {
-    const int64_t each = grid->nblocks / (int64_t)nranks;
-    return (int64_t)rank * each + clbi_min((int64_t)rank, grid->nblocks % (int64_t)nranks);
+    const int64_t each = grid->nblocks / (int64_t)nprocesses;
+    return (int64_t)process * each +
+           clbi_min((int64_t)process, grid->nblocks % (int64_t)nprocesses);
 }
 
-size_t clbi_grid_owner(const clbi_grid *grid, int64_t tile, size_t nranks)
+size_t clbi_grid_owner(const clbi_grid *grid, int64_t group, size_t nprocesses)
 {
-    const int64_t block = tile * grid->tile_blocks;
-    const int64_t each = grid->nblocks / (int64_t)nranks;
-    const int64_t longer = grid->nblocks % (int64_t)nranks;
+    const int64_t block = group * grid->group_blocks;
+    const int64_t each = grid->nblocks / (int64_t)nprocesses;
+    const int64_t longer = grid->nblocks % (int64_t)nprocesses;
     return (size_t)(block < longer * (each + 1) ? block / (each + 1) : (block - longer) / each);
 }

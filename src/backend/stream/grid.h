@@ -1,8 +1,9 @@
 /* Grids: a stage's index space cut into blocks.
  *
- * The blocks that share one piece of the output make a tile. An element-wise tile has one block; in
- * a reduction that is cut along a reduced dimension it has several, whose partial results must be
- * combined. Blocks are numbered tile by tile, in the memory order of the first operand. */
+ * The blocks that share one piece of the output form a group. An element-wise stage has one block
+ * in each group. In a reduction that is cut along a reduced dimension a group has several, whose
+ * partial results must be combined. Blocks are numbered group by group, in the memory order of the
+ * first operand. */
 #ifndef CLBI_BACKEND_STREAM_GRID_H
 #define CLBI_BACKEND_STREAM_GRID_H
 
@@ -13,30 +14,31 @@ typedef struct clbi_grid {
     int64_t block[CLBI_MAX_RANK]; /* the sizes of a block that no edge cuts short */
     int order[CLBI_MAX_RANK];     /* the dimensions, from the one that advances fastest */
     int64_t nblocks;
-    int64_t tile_blocks;
+    int64_t group_blocks; /* the number of blocks in each group */
 } clbi_grid;
 
-/* Cuts until a block's packed operands fit `max_bytes` and there are `min_blocks`, if there can be.
- * It fails if not even one element of each operand fits. */
+/* Cuts the stage until a block's packed operands fit in `max_bytes`, and until there are at least
+ * `min_blocks` blocks if the stage has that many points. It fails if not even one element of each
+ * operand fits. */
 clb_status clbi_grid_make(clbi_grid *grid, const clbi_stage *stage, int64_t max_bytes,
                           int64_t min_blocks);
 
-/* Block 0 is as large as any. */
-void clbi_grid_box(clbi_block_box *box, const clbi_grid *grid, int64_t block);
+/* Finds a block by its number. No block is larger than block 0. */
+void clbi_grid_box(clbi_box *box, const clbi_grid *grid, int64_t block);
 
 /* Whether every block has the same piece of this operand. */
-bool clbi_grid_is_stretched(const clbi_grid *grid, size_t operand);
+bool clbi_grid_is_invariant(const clbi_grid *grid, size_t operand);
 
-/* The dtype in which a block yields this operand: partial results stay in the accumulating one. */
+/* The dtype of this operand on a device. Partial results keep the accumulating dtype. */
 clb_dtype clbi_grid_dtype(const clbi_grid *grid, size_t operand);
 
 /* The size of this operand's largest packed piece, in that dtype; 0 for a position. */
 size_t clbi_grid_bytes(const clbi_grid *grid, size_t operand);
 
-/* Each of `nranks` takes a run of blocks, from its own start up to that of the next rank. */
-int64_t clbi_grid_share_start(const clbi_grid *grid, size_t rank, size_t nranks);
+/* The first block of a process's share, which ends where the next process's share starts. */
+int64_t clbi_grid_share_start(const clbi_grid *grid, size_t process, size_t nprocesses);
 
-/* The rank that has the first block of a tile, and stores the tile. */
-size_t clbi_grid_owner(const clbi_grid *grid, int64_t tile, size_t nranks);
+/* The process that has the first block of a group. It is the one that stores the group's result. */
+size_t clbi_grid_owner(const clbi_grid *grid, int64_t group, size_t nprocesses);
 
 #endif

@@ -1,9 +1,9 @@
 /* .npy files as the operands and the results of a streaming context.
  *
- * To save, rank 0 makes a draft of each file at its full size, every rank writes its blocks into
- * the drafts, and rank 0 commits them once all ranks have voted that they are whole. */
+ * To save, process 0 makes a draft of each file at its full size, every process writes its blocks
+ * into the drafts, and process 0 commits them once all processes have voted that they are whole. */
+#include "backend/stream/backend.h"
 #include "backend/stream/store.h"
-#include "backend/stream/stream.h"
 #include "base/memory.h"
 #include "runtime/tensor.h"
 #include <clbroadcast/expr.h>
@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A tensor over the elements from `offset` on. It takes over the file, even when it fails. */
+/* Makes a tensor of the file's elements from `offset` on. It owns the file, even if it fails. */
 static clb_status file_tensor(clb_tensor **out, clb_context *ctx, clbi_random_file *file,
                               uint64_t offset, clb_dtype dtype, const clbi_layout *layout)
 {
@@ -33,7 +33,7 @@ static clb_status file_tensor(clb_tensor **out, clb_context *ctx, clbi_random_fi
     return status;
 }
 
-/* The header is read through the open file, so that it cannot be that of a replacement. */
+/* The header is read through the open file, because the path may by now name another file. */
 typedef struct cursor {
     clbi_random_file *file;
     uint64_t at;
@@ -92,7 +92,7 @@ typedef struct draft {
     uint64_t data_offset;
 } draft;
 
-typedef struct job {
+typedef struct saving {
     clb_context *ctx;
     clbi_team *team;
     size_t count;
@@ -104,15 +104,15 @@ typedef struct job {
     clb_tensor *placeholders[CLBI_MAX_RESULTS];
     clb_npy_writer *writers[CLBI_MAX_RESULTS];
     clb_tensor *dsts[CLBI_MAX_RESULTS];
-} job;
+} saving;
 
-static clb_status vote(const job *save, clb_status status)
+static clb_status vote(const saving *save, clb_status status)
 {
     CLB_TRY(clbi_team_vote(save->team, status, save->count, 0));
     return status;
 }
 
-static clb_status start_draft(job *save, size_t i)
+static clb_status start_draft(saving *save, size_t i)
 {
     const clb_tensor *result = save->placeholders[i];
     CLB_TRY(clb_npy_writer_create(&save->writers[i], save->paths[i], result->dtype,
@@ -123,7 +123,7 @@ static clb_status start_draft(job *save, size_t i)
     return CLB_OK;
 }
 
-static clb_status plan(job *save)
+static clb_status plan(saving *save)
 {
     if (save->count != clb_expr_result_count(save->e))
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the expression has %zu results, but %zu paths came",
@@ -135,21 +135,21 @@ static clb_status plan(job *save)
     for (size_t i = 0; i < save->count; i++) {
         if (!save->paths[i])
             return CLBI_FAIL(CLB_ERROR_ARGUMENT, "path %zu is NULL", i);
-        if (save->team->ranks.rank == 0)
+        if (save->team->self == 0)
             CLB_TRY(start_draft(save, i));
     }
     return CLB_OK;
 }
 
 /* The engine never reads a destination, and the draft must not be open for reading: an NFS client
- * that may read a file writes back whole pages, and with them stale copies of other ranks' bytes.
- */
-static clb_status open_draft(job *save, size_t i)
+ * that may read a file writes back whole pages, and with them stale copies of other processes'
+ * bytes. */
+static clb_status open_draft(saving *save, size_t i)
 {
     clbi_random_file *file;
     const clb_status status =
         clbi_random_open(&file, save->drafts[i].path, save->paths[i], CLBI_FILE_WRITE);
-    if (status != CLB_OK && save->team->ranks.rank > 0)
+    if (status != CLB_OK && save->team->self > 0)
         return CLBI_FAIL(status, "%s; all ranks must see the same folder", clb_last_error());
     CLB_TRY(status);
     clbi_layout layout;
@@ -157,11 +157,11 @@ static clb_status open_draft(job *save, size_t i)
     CLB_TRY(file_tensor(&save->dsts[i], save->ctx, file, save->drafts[i].data_offset,
                         save->placeholders[i]->dtype, &layout));
     if (save->dsts[i]->buffer)
-        ((clbi_store *)save->dsts[i]->buffer)->shared = save->team->ranks.count > 1;
+        ((clbi_store *)save->dsts[i]->buffer)->shared = save->team->size > 1;
     return CLB_OK;
 }
 
-static clb_status fill(job *save)
+static clb_status fill(saving *save)
 {
     for (size_t i = 0; i < save->count; i++)
         CLB_TRY(open_draft(save, i));
@@ -174,7 +174,7 @@ static clb_status fill(job *save)
     return CLB_OK;
 }
 
-static clb_status carry_out(job *save)
+static clb_status carry_out(saving *save)
 {
     CLB_TRY(vote(save, plan(save)));
     CLB_TRY(clbi_team_broadcast(save->team, save->drafts, save->count * sizeof *save->drafts, 0));
@@ -184,7 +184,7 @@ static clb_status carry_out(job *save)
     if (status == CLB_OK || !save->team->all_know)
         status = vote(save, status);
     CLB_TRY(status);
-    const bool commits = save->team->ranks.rank == 0;
+    const bool commits = save->team->self == 0;
     return vote(save, commits ? clb_npy_writer_commit(save->count, save->writers) : CLB_OK);
 }
 
@@ -194,15 +194,15 @@ clb_status clb_stream_save_npy(size_t npaths, const char *const *paths, const cl
     CLBI_REQUIRE(paths);
     CLBI_REQUIRE(e);
     CLBI_REQUIRE(args);
-    job save = {.count = npaths, .paths = paths, .e = e, .nargs = nargs, .args = args};
+    saving save = {.count = npaths, .paths = paths, .e = e, .nargs = nargs, .args = args};
     for (size_t i = 0; i < nargs && !save.ctx; i++)
         if (args[i].kind == CLB_OPERAND_TENSOR)
             save.ctx = clb_tensor_context(args[i].as.tensor);
     clbi_stream *stream;
     CLB_TRY(clbi_stream_of(&stream, save.ctx));
     /* A process on its own may save on several threads at once, so each call has its own team. */
-    clbi_team alone = {.ranks.count = 1, .votes = &(clbi_vote){0}};
-    save.team = stream->team.ranks.count > 1 ? &stream->team : &alone;
+    clbi_team alone = {.size = 1, .votes = &(clbi_vote){0}};
+    save.team = stream->team.size > 1 ? &stream->team : &alone;
     const clb_status status = carry_out(&save);
     for (size_t i = 0; i < CLBI_MAX_RESULTS; i++) {
         clb_tensor_release(save.placeholders[i]);

@@ -4,9 +4,9 @@
 #include "backend/reference/reference.h"
 #include "base/memory.h"
 
-clbi_partial *clbi_partial_create(const clbi_sweep *sweep, clbi_tree_place place)
+clbi_partial *clbi_partial_create(const clbi_job *job, clbi_tree_place place)
 {
-    const size_t bytes = clbi_grid_bytes(&sweep->grid, sweep->stage->ninputs);
+    const size_t bytes = clbi_grid_bytes(&job->grid, job->stage->ninputs);
     clbi_partial *partial = clbi_alloc(1, sizeof *partial + bytes);
     if (partial)
         partial->place = place;
@@ -22,9 +22,22 @@ void clbi_partial_free_list(clbi_partial *first)
     }
 }
 
+void clbi_combiner_init(clbi_combiner *combiner, const clbi_job *job)
+{
+    *combiner = (clbi_combiner){.job = job};
+    clbi_lock_init(&combiner->lock);
+}
+
+void clbi_combiner_destroy(clbi_combiner *combiner)
+{
+    clbi_partial_free_list(combiner->waiting);
+    clbi_lock_destroy(&combiner->lock);
+}
+
 static void combine(void *left, const void *right, size_t count, clbi_op op, clb_dtype dtype)
 {
-    /* Float sums are most reductions, and the reference would be slower than the disk. */
+    /* Float sums are the commonest reductions, and get plain loops, because the reference code
+     * below is slower than a disk. */
     if (op == CLB_OP_ADD && dtype == CLB_FLOAT32) {
         for (size_t i = 0; i < count; i++)
             ((float *)left)[i] += ((const float *)right)[i];
@@ -44,61 +57,63 @@ static void combine(void *left, const void *right, size_t count, clbi_op op, clb
 }
 
 /* Returns the sibling of `partial`, or else leaves `partial` to wait for it. */
-static clbi_partial *meet_sibling(clbi_sweep *sweep, clbi_partial *partial)
+static clbi_partial *meet_sibling(clbi_combiner *combiner, clbi_partial *partial)
 {
     const clbi_tree_place at = partial->place;
-    clbi_lock_acquire(&sweep->lock);
-    clbi_partial **link = &sweep->waiting;
-    while (*link && ((*link)->place.tile != at.tile || (*link)->place.level != at.level ||
+    clbi_lock_acquire(&combiner->lock);
+    clbi_partial **link = &combiner->waiting;
+    while (*link && ((*link)->place.group != at.group || (*link)->place.level != at.level ||
                      (*link)->place.index != (at.index ^ 1)))
         link = &(*link)->next;
     clbi_partial *sibling = *link;
     partial->next = NULL;
     *link = sibling ? sibling->next : partial;
-    clbi_lock_release(&sweep->lock);
+    clbi_lock_release(&combiner->lock);
     return sibling;
 }
 
-static clb_status store_tile(const clbi_sweep *sweep, const clbi_piece *tile, const void *data)
+static clb_status store_result(const clbi_job *job, const clbi_piece *piece, const void *data)
 {
-    const size_t output = sweep->stage->ninputs;
-    const clb_dtype from = clbi_grid_dtype(&sweep->grid, output);
-    const clb_dtype to = sweep->stage->operands[output].dtype;
+    const size_t output = job->stage->ninputs;
+    const clb_dtype from = clbi_grid_dtype(&job->grid, output);
+    const clb_dtype to = job->stage->operands[output].dtype;
     if (from == to)
-        return clbi_store_scatter(clbi_sweep_store(sweep, output), tile, data);
-    char *cast = clbi_alloc(clbi_piece_bytes(tile), 1);
+        return clbi_store_scatter(clbi_job_store(job, output), piece, data);
+    char *cast = clbi_alloc(clbi_piece_bytes(piece), 1);
     if (!cast)
         return CLB_ERROR_NO_MEMORY;
-    for (size_t i = 0; i < (size_t)tile->count; i++) {
+    for (size_t i = 0; i < (size_t)piece->count; i++) {
         const clbi_bits value = clbi_bits_load((const char *)data + i * clb_dtype_size(from), from);
         clbi_bits_store(cast + i * clb_dtype_size(to), to, clbi_reference_cast(value, from, to));
     }
-    const clb_status status = clbi_store_scatter(clbi_sweep_store(sweep, output), tile, cast);
+    const clb_status status = clbi_store_scatter(clbi_job_store(job, output), piece, cast);
     clbi_free(cast);
     return status;
 }
 
-clb_status clbi_partial_add(clbi_sweep *sweep, clbi_partial *partial)
+clb_status clbi_combiner_add(clbi_combiner *combiner, clbi_partial *partial)
 {
-    const size_t output = sweep->stage->ninputs;
-    const clbi_piece tile = clbi_sweep_tile(sweep, output, partial->place.tile);
-    const int64_t last_leaf = sweep->grid.tile_blocks - 1;
+    const clbi_job *job = combiner->job;
+    const size_t output = job->stage->ninputs;
+    const clbi_piece piece = clbi_job_group_piece(job, output, partial->place.group);
+    const int64_t last_leaf = job->grid.group_blocks - 1;
     while (last_leaf >> partial->place.level > 0) {
-        /* The last of an odd number has no sibling, and moves up as it is. */
+        /* In a level with an odd number of nodes, the last has no sibling and moves up unchanged.
+         */
         if ((partial->place.index ^ 1) <= last_leaf >> partial->place.level) {
-            clbi_partial *sibling = meet_sibling(sweep, partial);
+            clbi_partial *sibling = meet_sibling(combiner, partial);
             if (!sibling)
                 return CLB_OK;
             clbi_partial *right = partial->place.index % 2 ? partial : sibling;
             partial = right == partial ? sibling : partial;
-            combine(partial->data, right->data, (size_t)tile.count, sweep->stage->combine,
-                    clbi_grid_dtype(&sweep->grid, output));
+            combine(partial->data, right->data, (size_t)piece.count, job->stage->combine,
+                    clbi_grid_dtype(&job->grid, output));
             clbi_free(right);
         }
         partial->place.level++;
         partial->place.index /= 2;
     }
-    const clb_status status = store_tile(sweep, &tile, partial->data);
+    const clb_status status = store_result(job, &piece, partial->data);
     clbi_free(partial);
     return status;
 }

@@ -3,15 +3,8 @@
 
 #include "base/arithmetic.h"
 
-int64_t clbi_block_offset(const clbi_block_box *box, const clbi_access *access, int64_t offset)
-{
-    for (int d = 0; d < box->rank; d++)
-        offset += box->start[d] * access->stride[d];
-    return offset;
-}
-
 /* Lists the dimensions along which the operand moves, from the shortest stride to the longest. */
-static int sort_moving(int *order, const clbi_block_box *box, const int64_t *stride)
+static int sort_moving(int *order, const clbi_box *box, const int64_t *stride)
 {
     int count = 0;
     for (int d = 0; d < box->rank; d++) {
@@ -37,12 +30,12 @@ static void add_dimension(clbi_piece *piece, int64_t size, int64_t stride)
     piece->count *= size;
 }
 
-void clbi_piece_make(clbi_piece *piece, clbi_access *packed, const clbi_block_box *box,
+void clbi_piece_make(clbi_piece *piece, clbi_access *packed, const clbi_box *box,
                      const clbi_access *access, int64_t offset)
 {
     *piece = (clbi_piece){.element_bytes = (int64_t)clb_dtype_size(access->dtype),
                           .count = 1,
-                          .first = clbi_block_offset(box, access, offset)};
+                          .first = offset + clbi_box_offset(box, access->stride)};
     clbi_access dense = {.dtype = access->dtype, .step = access->step};
     int order[CLBI_MAX_RANK];
     const int moving = sort_moving(order, box, access->stride);

@@ -6,13 +6,7 @@
 #define CLBI_BACKEND_STREAM_PIECE_H
 
 #include "schedule/stage.h"
-
-/* A part of a stage's index space. */
-typedef struct clbi_block_box {
-    int rank;
-    int64_t start[CLBI_MAX_RANK];
-    int64_t size[CLBI_MAX_RANK];
-} clbi_block_box;
+#include "shape/box.h"
 
 /* It has no padding and its unused dimensions are 0, so that pieces can be compared as bytes. */
 typedef struct clbi_piece {
@@ -24,11 +18,9 @@ typedef struct clbi_piece {
     int64_t stride[CLBI_MAX_RANK]; /* positive */
 } clbi_piece;
 
-/* The offset of the box's first element, when that of the stage's is `offset`. */
-int64_t clbi_block_offset(const clbi_block_box *box, const clbi_access *access, int64_t offset);
-
-/* `packed`, unless it is NULL, gets the strides and the offset that reach the packed piece. */
-void clbi_piece_make(clbi_piece *piece, clbi_access *packed, const clbi_block_box *box,
+/* Finds the piece of an operand that `box` touches. `offset` is that of the stage's first element.
+ * If `packed` is not NULL, it gets the strides and the offset that reach the packed piece. */
+void clbi_piece_make(clbi_piece *piece, clbi_access *packed, const clbi_box *box,
                      const clbi_access *access, int64_t offset);
 
 static inline size_t clbi_piece_bytes(const clbi_piece *piece)

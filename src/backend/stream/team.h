@@ -1,8 +1,11 @@
-/* The ranks of a job, and how they come to fail together.
+/* A team is the set of processes that share the work. They succeed or fail together.
  *
- * A rank that fails must not leave the others waiting in a collective. So every stretch of work
- * ends in a vote, and whatever follows a vote is done by all ranks or by none. All votes are alike:
- * a rank that fails early goes to its last vote, which meets whichever the others have reached. */
+ * A process that fails must not leave the others waiting in a collective. So every stretch of work
+ * ends in a vote, and whatever follows a vote is done by all processes or by none. All votes have
+ * the same form, so a process that fails early can skip to its last vote, and that one pairs up
+ * with whichever vote the others have reached.
+ *
+ * The public interface and the messages use MPI's word, rank, for the number of a process. */
 #ifndef CLBI_BACKEND_STREAM_TEAM_H
 #define CLBI_BACKEND_STREAM_TEAM_H
 
@@ -11,25 +14,27 @@
 
 typedef struct clbi_vote {
     int64_t status;
-    uint64_t subject; /* a hash of what the rank is working on */
+    uint64_t subject; /* a hash of what the process is working on */
     int64_t value;
 } clbi_vote;
 
 typedef struct clbi_team {
-    clb_ranks ranks;
-    clbi_vote *votes; /* the latest, by rank */
-    bool all_know;    /* the latest vote or collective failed, and so no further vote is due */
+    size_t self; /* the number of this process */
+    size_t size;
+    clb_ranks collectives; /* the caller's; a team of one has none */
+    clbi_vote *votes;      /* each process's latest */
+    bool all_know; /* the latest vote or collective failed, so nobody waits for another vote */
 } clbi_team;
 
-/* NULL `ranks` makes a team of one. */
+/* If `ranks` is NULL, the team is this process alone. */
 clb_status clbi_team_init(clbi_team *team, const clb_ranks *ranks);
 void clbi_team_destroy(clbi_team *team);
 
-/* Returns on all ranks the failure of the first that has one, with its message. Ranks that differ
- * in `subject` have failed too. */
+/* If any process gives a failure as `status`, all return that of the lowest-numbered one, with its
+ * message. The vote also fails if the processes differ in `subject`. */
 clb_status clbi_team_vote(clbi_team *team, clb_status status, uint64_t subject, int64_t value);
 
-/* Of the values in the latest vote. */
+/* The sum and the least of the values in the latest vote. */
 int64_t clbi_team_sum(const clbi_team *team);
 int64_t clbi_team_least(const clbi_team *team);
 

@@ -1,6 +1,7 @@
 /* The disk cache: as a store, and as new processes meet it. */
 #include "backend/opencl/disk_cache.h"
 #include "base/folder.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "mock/mock.h"
 #include "support/process.h"
@@ -42,7 +43,7 @@ static clbi_path file_of(const char *key)
 {
     char name[32];
     snprintf(name, sizeof name, "%016llx.bin",
-             (unsigned long long)clbi_disk_cache_hash(key, strlen(key)));
+             (unsigned long long)clbi_hash(CLBI_HASH_START, key, strlen(key)));
     return path_of(name);
 }
 

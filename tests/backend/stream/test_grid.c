@@ -54,16 +54,16 @@ static void a_budget_below_one_element_is_refused(void **state)
     assert_refused(clbi_grid_make(&grid, &it.stage, 7, 1), CLB_ERROR_NO_MEMORY, "takes 8 bytes");
 }
 
-static void a_tile_belongs_to_the_rank_that_has_its_first_block(void **state)
+static void a_group_belongs_to_the_process_that_has_its_first_block(void **state)
 {
     (void)state;
     for (int64_t nblocks = 1; nblocks < 30; nblocks++) {
-        for (size_t nranks = 1; nranks < 9; nranks++) {
-            const clbi_grid grid = {.nblocks = nblocks, .tile_blocks = 1};
+        for (size_t nprocesses = 1; nprocesses < 9; nprocesses++) {
+            const clbi_grid grid = {.nblocks = nblocks, .group_blocks = 1};
             int64_t block = 0;
-            for (size_t rank = 0; rank < nranks; rank++)
-                for (; block < clbi_grid_share_start(&grid, rank + 1, nranks); block++)
-                    assert_int_equal(clbi_grid_owner(&grid, block, nranks), rank);
+            for (size_t process = 0; process < nprocesses; process++)
+                for (; block < clbi_grid_share_start(&grid, process + 1, nprocesses); block++)
+                    assert_int_equal(clbi_grid_owner(&grid, block, nprocesses), process);
             assert_int_equal(block, nblocks);
         }
     }
@@ -73,7 +73,7 @@ static void a_tile_belongs_to_the_rank_that_has_its_first_block(void **state)
 static void visit_block(int *visits, const clbi_grid *grid, int64_t block, const clbi_store *store)
 {
     const clbi_access *source = &grid->stage->operands[0];
-    clbi_block_box box;
+    clbi_box box;
     clbi_grid_box(&box, grid, block);
     clbi_piece piece;
     clbi_access packed;
@@ -135,7 +135,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_keep_rows_long_in_every_operand),
         cmocka_unit_test(a_budget_below_one_element_is_refused),
-        cmocka_unit_test(a_tile_belongs_to_the_rank_that_has_its_first_block),
+        cmocka_unit_test(a_group_belongs_to_the_process_that_has_its_first_block),
         cmocka_unit_test(pieces_cover_every_point_once_and_hold_its_element),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

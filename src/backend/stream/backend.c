@@ -1,7 +1,7 @@
 /* Streaming contexts: the back end's calls, and how its budget becomes a block size. */
-#include "backend/stream/stream.h"
+#include "backend/stream/backend.h"
 
-#include "backend/stream/sweep.h"
+#include "backend/stream/dispatch.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/versioned.h"
@@ -107,7 +107,7 @@ static clb_status sync_nothing(clbi_backend *backend)
     return CLB_OK;
 }
 
-/* The task is the stage itself: cutting it costs far less than running it. */
+/* The stage itself serves as the task. Each run cuts it anew, which costs little beside the run. */
 static clb_status prepare(clbi_task **out, clbi_backend *backend, const clbi_stage *stage)
 {
     (void)backend;
@@ -118,7 +118,10 @@ static clb_status prepare(clbi_task **out, clbi_backend *backend, const clbi_sta
 static clb_status run(clbi_backend *backend, clbi_task *task, const clbi_binding *operands,
                       const clbi_bits *numbers)
 {
-    return clbi_sweep_run((clbi_stream *)backend, (const clbi_stage *)task, operands, numbers);
+    clbi_stream *stream = (clbi_stream *)backend;
+    clbi_job job = {.stage = (const clbi_stage *)task, .operands = operands, .numbers = numbers};
+    CLB_TRY(clbi_grid_make(&job.grid, job.stage, stream->block_bytes, stream->min_blocks));
+    return clbi_dispatch(stream, &job);
 }
 
 static void discard(clbi_backend *backend, clbi_task *task)
@@ -138,9 +141,9 @@ static clb_status explain(clbi_text *text, clbi_backend *backend, const clbi_sta
     CLB_TRY(clbi_shape_make(&block, (size_t)stage->rank, grid.block));
     clbi_text_printf(text, "  streamed in %" PRId64 " blocks of up to %s\n", grid.nblocks,
                      clbi_shape_spell(&block).text);
-    if (grid.tile_blocks > 1)
+    if (grid.group_blocks > 1)
         clbi_text_printf(text, "  %" PRId64 " partial results combine into each element\n",
-                         grid.tile_blocks);
+                         grid.group_blocks);
     return CLB_OK;
 }
 
@@ -159,20 +162,21 @@ static const clbi_backend_calls calls = {
     .explain = explain,
 };
 
-/* The lanes take half of the budget. The rest is for rounding, and for a reduction's scratch. */
+/* The channels take half of the budget. The rest is for rounding, and for a reduction's scratch. */
 static int64_t block_bytes_for(const clbi_backend *backend, uint64_t wanted)
 {
     const clb_device_info *device = &backend->device;
     if (wanted == 0)
         wanted = device->shares_host_memory ? SHARED_MEMORY_BLOCK_BYTES : OWN_MEMORY_BLOCK_BYTES;
     uint64_t bytes = backend->max_memory_bytes ? backend->max_memory_bytes : device->memory_bytes;
-    bytes /= 2 * CLBI_LANES;
+    bytes /= 2 * CLBI_CHANNELS_PER_DEVICE;
     if (device->max_buffer_bytes < bytes)
         bytes = device->max_buffer_bytes;
     return (int64_t)(wanted < bytes ? wanted : bytes);
 }
 
-/* The context goes by the first device's description, but can do only what all devices can. */
+/* The context takes the first device's description, less the features that any other device lacks.
+ */
 static clb_status describe(clbi_stream *stream)
 {
     clb_device_info *info = &stream->base.device;
@@ -213,7 +217,7 @@ static clb_status set_up(clbi_stream *stream, size_t ncontexts, clb_context *con
     if (stream->options.max_host_bytes == 0)
         stream->options.max_host_bytes = DEFAULT_HOST_BYTES;
     CLB_TRY(clbi_team_init(&stream->team, stream->options.ranks));
-    stream->options.ranks = &stream->team.ranks;
+    stream->options.ranks = NULL; /* the team has its own copy */
     return describe(stream);
 }
 

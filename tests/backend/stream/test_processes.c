@@ -1,9 +1,9 @@
-/* Ranks, played by threads, so that these tests need no MPI. */
+/* Teams of processes. Threads play the processes, so that these tests need no MPI. */
 #include "arrays.h"
 
 #include <pthread.h>
 
-enum { MAX_RANKS = 5, RESULTS = 6 };
+enum { MAX_PROCESSES = 5, RESULTS = 6 };
 
 static const char source[] = "x -> y = exp(x); y, y - amax(y, 0), argmax(x), var(x, 0), "
                              "softmax(x, -1), logsumexp(x.T, 1)";
@@ -11,7 +11,7 @@ static const char *const paths[RESULTS] = {"0.npy", "1.npy", "2.npy", "3.npy", "
 
 typedef struct member {
     struct crew *crew;
-    size_t rank;
+    size_t process;
     const char *input;
     uint64_t cancels_at; /* unless it is 0 */
     const void *offered; /* in the current collective */
@@ -26,10 +26,11 @@ typedef struct crew {
     size_t count;
     bool saves;
     pthread_barrier_t barrier;
-    member members[MAX_RANKS];
+    member members[MAX_PROCESSES];
 } crew;
 
-/* Copies the offers of ranks `first` to `last`. Ranks that are out of step fail, or hang. */
+/* Copies the offers of processes `first` to `last`. If they are not in the same collective, it
+ * fails or hangs. */
 static bool collect(member *self, void *to, const void *mine, size_t bytes, size_t first,
                     size_t last)
 {
@@ -37,14 +38,14 @@ static bool collect(member *self, void *to, const void *mine, size_t bytes, size
     self->offered = mine;
     self->offered_bytes = bytes;
     pthread_barrier_wait(&self->crew->barrier);
-    bool in_step = true;
-    for (size_t rank = 0; rank < self->crew->count; rank++)
-        in_step &= all[rank].offered_bytes == bytes;
-    for (size_t rank = first; in_step && rank <= last; rank++)
-        if (to != all[rank].offered)
-            memcpy((char *)to + (rank - first) * bytes, all[rank].offered, bytes);
+    bool agree = true;
+    for (size_t process = 0; process < self->crew->count; process++)
+        agree &= all[process].offered_bytes == bytes;
+    for (size_t process = first; agree && process <= last; process++)
+        if (to != all[process].offered)
+            memcpy((char *)to + (process - first) * bytes, all[process].offered, bytes);
     pthread_barrier_wait(&self->crew->barrier);
-    return in_step;
+    return agree;
 }
 
 static bool broadcast(void *user, void *data, size_t nbytes, size_t root)
@@ -67,14 +68,14 @@ static bool progress(void *user, uint64_t done, uint64_t total)
 static clb_status take_part(member *self)
 {
     const clb_ranks ranks = {.struct_size = sizeof ranks,
-                             .rank = self->rank,
+                             .rank = self->process,
                              .count = self->crew->count,
                              .broadcast = broadcast,
                              .allgather = allgather,
                              .user = self};
-    /* The ranks must settle on the smallest of their block sizes. */
+    /* The processes must settle on the smallest of their block sizes. */
     const clb_stream_options options = {.struct_size = sizeof options,
-                                        .max_block_bytes = 300 + 50 * self->rank,
+                                        .max_block_bytes = 300 + 50 * self->process,
                                         .progress = progress,
                                         .user = self,
                                         .ranks = &ranks};
@@ -100,21 +101,23 @@ static void *run_member(void *argument)
     return NULL;
 }
 
-static void run_crew(crew *job, clb_status expected, const char *words)
+static void run_crew(crew *team, clb_status expected, const char *words)
 {
-    pthread_t threads[MAX_RANKS];
-    assert_int_equal(pthread_barrier_init(&job->barrier, NULL, (unsigned)job->count), 0);
-    for (size_t rank = 0; rank < job->count; rank++) {
-        job->members[rank].crew = job;
-        job->members[rank].rank = rank;
-        assert_int_equal(pthread_create(&threads[rank], NULL, run_member, &job->members[rank]), 0);
+    pthread_t threads[MAX_PROCESSES];
+    assert_int_equal(pthread_barrier_init(&team->barrier, NULL, (unsigned)team->count), 0);
+    for (size_t process = 0; process < team->count; process++) {
+        team->members[process].crew = team;
+        team->members[process].process = process;
+        assert_int_equal(
+            pthread_create(&threads[process], NULL, run_member, &team->members[process]), 0);
     }
-    for (size_t rank = 0; rank < job->count; rank++)
-        pthread_join(threads[rank], NULL);
-    pthread_barrier_destroy(&job->barrier);
-    for (const member *one = job->members; one < job->members + job->count; one++)
+    for (size_t process = 0; process < team->count; process++)
+        pthread_join(threads[process], NULL);
+    pthread_barrier_destroy(&team->barrier);
+    for (const member *one = team->members; one < team->members + team->count; one++)
         if (one->status != expected || !strstr(one->message, words))
-            fail_msg("rank %zu: %s: %s", one->rank, clb_status_name(one->status), one->message);
+            fail_msg("process %zu: %s: %s", one->process, clb_status_name(one->status),
+                     one->message);
 }
 
 static void make_input(clb_tensor **expected, const char *path, int64_t rows, int64_t columns)
@@ -128,7 +131,7 @@ static void make_input(clb_tensor **expected, const char *path, int64_t rows, in
         assert_ok(clb_expr_eval(RESULTS, expected, e, CLB_ARGS(x)));
 }
 
-static void ranks_give_the_result_of_one_device(void **state)
+static void several_processes_give_the_result_of_one_device(void **state)
 {
     (void)state;
     static const int64_t shapes[][2] = {{83, 7}, {2, 3}, {1, 50}, {1, 1}};
@@ -141,8 +144,8 @@ static void ranks_give_the_result_of_one_device(void **state)
         run_crew(&holding, CLB_OK, "");
         for (size_t i = 0; i < RESULTS; i++) {
             assert_file_holds(paths[i], expected[i], i < 3 ? 0 : 1e-5);
-            for (size_t rank = 0; rank < holding.count; rank++) {
-                clb_tensor *held = holding.members[rank].results[i];
+            for (size_t process = 0; process < holding.count; process++) {
+                clb_tensor *held = holding.members[process].results[i];
                 assert_file_holds(paths[i], held, 0);
                 clb_tensor_release(held);
             }
@@ -151,7 +154,7 @@ static void ranks_give_the_result_of_one_device(void **state)
     }
 }
 
-static void each_rank_reads_only_its_share(void **state)
+static void each_process_reads_only_its_share(void **state)
 {
     (void)state;
     make_input(NULL, "x.npy", 256, 8);
@@ -160,11 +163,11 @@ static void each_rank_reads_only_its_share(void **state)
     run_crew(&one, CLB_OK, "");
     run_crew(&four, CLB_OK, "");
     const uint64_t all = one.members[0].work.bytes_to_device;
-    for (size_t rank = 0; rank < 4; rank++)
-        assert_in_range(four.members[rank].work.bytes_to_device, all / 5, all / 3);
+    for (size_t process = 0; process < 4; process++)
+        assert_in_range(four.members[process].work.bytes_to_device, all / 5, all / 3);
 }
 
-static void one_failure_fails_every_rank_and_leaves_the_old_output(void **state)
+static void one_failure_fails_every_process_and_leaves_the_old_output(void **state)
 {
     (void)state;
     make_input(NULL, "x.npy", 41, 7);
@@ -188,9 +191,9 @@ static void one_failure_fails_every_rank_and_leaves_the_old_output(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        scratch_test(ranks_give_the_result_of_one_device),
-        scratch_test(each_rank_reads_only_its_share),
-        scratch_test(one_failure_fails_every_rank_and_leaves_the_old_output),
+        scratch_test(several_processes_give_the_result_of_one_device),
+        scratch_test(each_process_reads_only_its_share),
+        scratch_test(one_failure_fails_every_process_and_leaves_the_old_output),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

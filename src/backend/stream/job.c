@@ -1,0 +1,30 @@
+/* What follows from the description of a job. */
+#include "backend/stream/job.h"
+
+#include "base/hash.h"
+
+clbi_piece clbi_job_group_piece(const clbi_job *job, size_t operand, int64_t group)
+{
+    clbi_box box;
+    clbi_grid_box(&box, &job->grid, group * job->grid.group_blocks);
+    clbi_piece piece;
+    clbi_piece_make(&piece, NULL, &box, &job->stage->operands[operand],
+                    job->operands[operand].offset);
+    return piece;
+}
+
+uint64_t clbi_job_hash(const clbi_job *job)
+{
+    const clbi_stage *stage = job->stage;
+    const size_t dims_bytes = (size_t)stage->rank * sizeof *stage->size;
+    uint64_t state = clbi_hash(CLBI_HASH_START, stage->size, dims_bytes);
+    state = clbi_hash(state, stage->steps, stage->nsteps * sizeof *stage->steps);
+    state = clbi_hash(state, job->numbers, stage->nnumbers * sizeof *job->numbers);
+    if (stage->reduces)
+        state = clbi_hash(state, &stage->combine, sizeof stage->combine);
+    for (size_t i = 0; i < stage->ninputs + stage->noutputs; i++) {
+        state = clbi_hash(state, &stage->operands[i].dtype, sizeof stage->operands[i].dtype);
+        state = clbi_hash(state, stage->operands[i].stride, dims_bytes);
+    }
+    return state;
+}

@@ -1,0 +1,27 @@
+/* A job is one run of one stage, cut into blocks. It does not change while it runs, so any thread
+ * may read it. */
+#ifndef CLBI_BACKEND_STREAM_JOB_H
+#define CLBI_BACKEND_STREAM_JOB_H
+
+#include "backend/stream/grid.h"
+#include "backend/stream/store.h"
+
+typedef struct clbi_job {
+    const clbi_stage *stage;
+    const clbi_binding *operands;
+    const clbi_bits *numbers;
+    clbi_grid grid;
+} clbi_job;
+
+static inline clbi_store *clbi_job_store(const clbi_job *job, size_t operand)
+{
+    return (clbi_store *)job->operands[operand].buffer;
+}
+
+/* The piece of an output that the blocks of a group have in common. */
+clbi_piece clbi_job_group_piece(const clbi_job *job, size_t operand, int64_t group);
+
+/* A hash of the work, by which processes find out whether all of them were given the same job. */
+uint64_t clbi_job_hash(const clbi_job *job);
+
+#endif
