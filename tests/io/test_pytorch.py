@@ -1,13 +1,15 @@
 """DLPack and printing against real PyTorch."""
 
+import os
 import random
 import unittest
 import warnings
 
 import torch
-from binding import from_dlpack, open_context
+from binding import Context, Library
 
-REFERENCE = open_context(b"ref")
+LIBRARY = Library(os.environ["CLB_LIBRARY"])
+REFERENCE = Context(LIBRARY, "ref")
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 FLOATS = ["float16", "bfloat16", "float32", "float64"]
 DTYPES = [getattr(torch, name) for name in ["bool", *INTEGERS, *FLOATS]]
@@ -38,7 +40,7 @@ class Exchange(unittest.TestCase):
             x = torch.arange(6).reshape(2, 3).to(dtype)
             for view in (x, x.T, x[1, 1], x[:, :0], x[:1].expand(4, 3)):
                 for versioned in (False, True):
-                    back = torch.from_dlpack(from_dlpack(REFERENCE, view, versioned))
+                    back = torch.from_dlpack(REFERENCE.from_dlpack(view, versioned))
                     self.assertEqual((back.dtype, back.shape), (dtype, view.shape))
                     self.assertEqual(back.tolist(), view.tolist())
 
@@ -51,7 +53,7 @@ class Printing(unittest.TestCase):
         torch.manual_seed(3)
         for _ in range(1500):
             x = random_tensor(rng)
-            self.assertEqual(str(from_dlpack(REFERENCE, x)), str(x))
+            self.assertEqual(str(REFERENCE.from_dlpack(x)), str(x))
 
     @unittest.skipUnless(hasattr(torch.Tensor, "rename"), "this PyTorch has no named tensors")
     def test_names_print_as_in_pytorch(self) -> None:
@@ -59,9 +61,7 @@ class Printing(unittest.TestCase):
         for length in range(30):
             for names in (["N"], [None, "channel"]):
                 x = torch.ones([2, length][-len(names) :], dtype=torch.int32)
-                self.assertEqual(
-                    str(from_dlpack(REFERENCE, x).named(*names)), str(x.rename(*names))
-                )
+                self.assertEqual(str(REFERENCE.from_dlpack(x).named(*names)), str(x.rename(*names)))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from random import Random
 
 import oracle  # noqa: F401  (it configures PyTorch, so it comes before anything that imports it)
 import trials
-from binding import Context, LibraryError
+from bridge import Context, LibraryError
 from compare import Mismatch
 
 Trial = Callable[[Context, Random, trials.Log], None]
@@ -96,7 +96,6 @@ def main() -> int:
         for trial in COUNTS:
             if options.trial in (None, trial.__name__):
                 failures += run_trial(ctx, engine, trial, options)
-        ctx.close()
     return int(failures > 0)
 
 

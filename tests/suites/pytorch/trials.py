@@ -8,7 +8,7 @@ import generate
 import numpy as np
 import oracle
 import torch
-from binding import USER_ERRORS, Context, LibraryError
+from bridge import USER_ERRORS, Context, LibraryError
 from compare import Mismatch, require, require_close, require_same_op
 
 Log = dict[str, Any]
