@@ -13,7 +13,8 @@ clb_status clbi_evaluate_node(clb_tensor **out, clb_tensor *dst, clbi_expr_node 
         node.operands[i] = i;
     }
     nodes[result] = node;
-    /* A parsed expression has 0 in the second word of its identity; a parameter is never alone. */
+    /* A parsed expression has 0 in the second word of its identity. This word is never 0, because
+     * only CLBI_SYNTAX_PARAMETER is 0, and so the two cannot be confused. */
     const uint64_t kind = (uint64_t)node.syntax | (uint64_t)node.code << 8 |
                           (uint64_t)node.noperands << 24 | (uint64_t)node.keepdim << 32;
     const clb_expr e = {.identity = {variant, kind},

@@ -71,7 +71,8 @@ static clb_status repeated_shape(clbi_shape *shape, const clbi_shape *source, si
     return clbi_shape_check(shape);
 }
 
-/* Leaves out a size of 1, so that doubling the dimensions rarely meets the limit on rank. */
+/* Adds a dimension unless its size is 1. Tiling doubles the number of dimensions, and leaving
+ * those out keeps most tensors within the limit on rank. */
 static clb_status append_dim(clbi_layout *layout, int64_t size, int64_t stride)
 {
     if (size == 1)
@@ -82,7 +83,8 @@ static clb_status append_dim(clbi_layout *layout, int64_t size, int64_t stride)
     return CLB_OK;
 }
 
-/* Each dimension splits in two: which tile, and where in the tile. The source ignores the first. */
+/* Each dimension of the result splits in two: which tile, and where in the tile. The source has
+ * stride 0 along the first, so every tile reads the same elements. */
 static clb_status copy_tiles(const clb_tensor *dst, const clb_tensor *tile, const int64_t *repeats)
 {
     if (clb_tensor_numel(dst) == 0)
@@ -127,7 +129,8 @@ static clb_status check_parts(size_t count, clb_tensor *const *parts)
     return CLB_OK;
 }
 
-/* PyTorch lets a tensor of shape (0,) join any others, as the empty start of a growing result. */
+/* PyTorch ignores a tensor of shape (0,) whatever the shapes of the others, because programs use
+ * one as the first value of a result that they grow in a loop. */
 static bool joins_anything(const clb_tensor *t)
 {
     return t->layout.shape.rank == 1 && t->layout.shape.size[0] == 0;

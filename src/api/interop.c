@@ -1,4 +1,5 @@
-/* Sharing queues, events and our own buffers with the user's OpenCL code. wrap.c takes theirs. */
+/* Sharing queues, events and the library's buffers with the user's OpenCL code. Tensors over the
+ * user's own buffers are in wrap.c. */
 #include "backend/opencl/device.h"
 #include "runtime/tensor.h"
 

@@ -86,7 +86,8 @@ clb_status clb_sum_to_size(clb_tensor **out, const clb_tensor *t, size_t ndim, c
     clbi_shape target;
     CLB_TRY(clbi_shape_make(&target, ndim, shape));
     CLB_TRY(clbi_check_sums_to(&t->layout.shape, &target));
-    /* Beside the tensor's own shape, the rank and the sizes of 1 say all there is to a target. */
+    /* Each size of the target is 1 or the tensor's own, and the program cache knows the tensor's
+     * shape. So the rank and the places of the 1s are enough to tell two targets apart. */
     uint64_t variant = (uint64_t)ndim << CLBI_MAX_RANK;
     clbi_item items[CLBI_MAX_RANK];
     for (size_t d = 0; d < ndim; d++) {

@@ -1,4 +1,4 @@
-/* Views of tensors. The rules are in src/shape; here they get a handle. */
+/* Views of tensors. src/shape computes each layout, and this file wraps it in a new tensor. */
 #include "base/arithmetic.h"
 #include "runtime/tensor.h"
 #include "shape/names.h"

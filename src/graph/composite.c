@@ -1,85 +1,29 @@
-/* Reductions and softmax, as a table of formulas. */
+/* Reductions and softmax: checks the operand, and applies the formula that src/library has. */
 #include "graph/composite.h"
 
 #include "base/memory.h"
 #include "graph/formula.h"
+#include "graph/resolve.h"
+#include "library/composites.h"
 
-/* How the operand's dtype decides the dtype of the arithmetic and of the result. */
-typedef enum dtype_rule {
-    WIDENS_INTEGERS, /* to int64, but uint64 stays */
-    KEEPS_DTYPE,
-    NEEDS_FLOAT,
-    MAKES_FLOAT,
-    TESTS_TRUTH,
-    FINDS_INDEX
-} dtype_rule;
-
-typedef struct composite {
-    const char *name;
-    dtype_rule rule;
-    const char *formula;
-    bool needs_elements;
-} composite;
-
-enum { SOFTMAX = CLB_REDUCE_NANMEAN + 1, LOG_SOFTMAX };
-
-/* A formula can use the operand `x`, the count `n` of reduced elements, their `first`, each one's
- * `index` among them, and the `correction` of a variance. */
+/* What a formula can use; see clbi_composite. */
 static const char *const parameters[] = {"x", "n", "first", "index", "correction"};
 
-/* Two passes, on values moved by the first: a constant has variance 0 exactly, however large. */
-#define VARIANCE                                                                                   \
-    "moved = x - detach(first); d = moved - sum(moved)/n; v = sum(d*d)/relu(n - correction);"
-
-/* Note [argmax]
- * A value of up to 32 bits shares an int64 with its index, the value on top and the index
- * complemented, so that one amax finds the first of the largest. Wider values take two passes.
- * argmin is argmax of the operand in reverse order. */
-static const char packed_argmax[] = "~amax((int64(x) << 32) | (4294967295 - index)) & 4294967295";
-static const char searched_argmax[] =
-    "amin(where((x == amax(x)) | isnan(x), index, 9223372036854775807))";
-
-static const composite composites[] = {
-    [CLB_REDUCE_SUM] = {"sum", WIDENS_INTEGERS, "sum(x)", false},
-    [CLB_REDUCE_PROD] = {"prod", WIDENS_INTEGERS, "prod(x)", false},
-    [CLB_REDUCE_MEAN] = {"mean", NEEDS_FLOAT, "sum(x)/n", false},
-    [CLB_REDUCE_AMAX] = {"amax", KEEPS_DTYPE, "amax(x)", true},
-    [CLB_REDUCE_AMIN] = {"amin", KEEPS_DTYPE, "amin(x)", true},
-    [CLB_REDUCE_ARGMAX] = {"argmax", FINDS_INDEX, searched_argmax, true},
-    [CLB_REDUCE_ARGMIN] = {"argmin", FINDS_INDEX, searched_argmax, true},
-    [CLB_REDUCE_ANY] = {"any", TESTS_TRUTH, "amax(x)", false},
-    [CLB_REDUCE_ALL] = {"all", TESTS_TRUTH, "amin(x)", false},
-    [CLB_REDUCE_VAR] = {"var", NEEDS_FLOAT, VARIANCE "v", false},
-    /* The two wheres give a deviation of 0 the gradient 0, not NaN. */
-    [CLB_REDUCE_STD] = {"std", NEEDS_FLOAT, VARIANCE "where(v == 0, 0, sqrt(where(v == 0, 1, v)))",
-                        false},
-    [CLB_REDUCE_LOGSUMEXP] = {"logsumexp", MAKES_FLOAT,
-                              "top = detach(amax(x)); m = where(isinf(top), 0, top);"
-                              "log(sum(exp(x - m))) + m",
-                              false},
-    [CLB_REDUCE_NANSUM] = {"nansum", WIDENS_INTEGERS, "sum(where(isnan(x), 0, x))", false},
-    [CLB_REDUCE_NANMEAN] = {"nanmean", NEEDS_FLOAT,
-                            "sum(where(isnan(x), 0, x))/sum(int64(~isnan(x)))", false},
-    [SOFTMAX] = {"softmax", NEEDS_FLOAT, "e = exp(x - detach(amax(x))); e*reciprocal(sum(e))",
-                 false},
-    [LOG_SOFTMAX] = {"log_softmax", NEEDS_FLOAT, "d = x - detach(amax(x)); d - log(sum(exp(d)))",
-                     false},
-};
-
-static clb_status result_dtype(clb_dtype *result, const composite *c, clb_dtype dtype)
+static clb_status result_dtype(clb_dtype *result, const clbi_composite *c, clb_dtype dtype)
 {
     const bool is_float = clbi_dtype_kind(dtype) == CLBI_KIND_FLOAT;
     *result = dtype;
-    if (c->rule == NEEDS_FLOAT && !is_float)
+    if (c->typing == CLBI_NEEDS_FLOAT && !is_float)
         return CLBI_FAIL(CLB_ERROR_DTYPE, "%s needs a float tensor, not %s: cast it first", c->name,
                          clb_dtype_name(dtype));
-    if (c->rule == FINDS_INDEX && dtype == CLB_BOOL)
+    if (c->typing == CLBI_FINDS_INDEX && dtype == CLB_BOOL)
         return CLBI_FAIL(CLB_ERROR_DTYPE, "%s does not take bool: cast it to uint8", c->name);
-    if (c->rule == FINDS_INDEX || (c->rule == WIDENS_INTEGERS && !is_float && dtype != CLB_UINT64))
+    if (c->typing == CLBI_FINDS_INDEX ||
+        (c->typing == CLBI_WIDENS_INTEGERS && !is_float && dtype != CLB_UINT64))
         *result = CLB_INT64;
-    else if (c->rule == MAKES_FLOAT && !is_float)
+    else if (c->typing == CLBI_MAKES_FLOAT && !is_float)
         *result = CLB_FLOAT32;
-    else if (c->rule == TESTS_TRUTH && dtype != CLB_UINT8) /* PyTorch keeps uint8 */
+    else if (c->typing == CLBI_TESTS_TRUTH && dtype != CLB_UINT8) /* PyTorch keeps uint8 */
         *result = CLB_BOOL;
     return CLB_OK;
 }
@@ -94,7 +38,7 @@ static clb_status apply_unary(int *node, clbi_graph *graph, clbi_op op)
     return CLB_OK;
 }
 
-/* See Note [argmax]. Turns *x into what the formula that it picks expects. */
+/* Picks a formula of argmax, and converts *x to suit it. See Note [argmax] in src/library. */
 static clb_status prepare_search(const char **formula, int *x, clbi_graph *graph, bool smallest,
                                  int64_t count)
 {
@@ -104,7 +48,7 @@ static clb_status prepare_search(const char **formula, int *x, clbi_graph *graph
         CLB_TRY(apply_unary(x, graph, is_float ? CLB_OP_NEG : CLB_OP_BITWISE_NOT));
     if (clb_dtype_size(dtype) == 8 || dtype == CLB_UINT32 || count > UINT32_MAX)
         return CLB_OK;
-    *formula = packed_argmax;
+    *formula = clbi_composite_packed_argmax();
     if (!is_float)
         return CLB_OK;
     return clbi_graph_op(x, graph, CLBI_OP_FLOAT_ORDER, CLB_INT32, clbi_graph_shape(graph, *x),
@@ -132,7 +76,7 @@ static clb_status take_first(int *out, clbi_graph *graph, int x, clbi_dims dims)
 static clb_status expand_composite(int *out, clbi_graph *graph, int which, int x, clbi_dims dims,
                                    const clbi_value *correction)
 {
-    const composite *c = &composites[which];
+    const clbi_composite *c = clbi_composite_get(which);
     const clbi_shape shape = *clbi_graph_shape(graph, x);
     const int64_t count = count_within(&shape, dims);
     if (count == 0 && c->needs_elements)
@@ -140,12 +84,13 @@ static clb_status expand_composite(int *out, clbi_graph *graph, int which, int x
                          c->name, clbi_shape_spell(&shape).text);
     clb_dtype result;
     CLB_TRY(result_dtype(&result, c, graph->nodes[x].dtype));
-    const clb_dtype working = c->rule == TESTS_TRUTH   ? CLB_BOOL
-                              : c->rule == FINDS_INDEX ? clbi_dtype_widened(graph->nodes[x].dtype)
-                                                       : clbi_dtype_widened(result);
+    const clb_dtype working = c->typing == CLBI_TESTS_TRUTH ? CLB_BOOL
+                              : c->typing == CLBI_FINDS_INDEX
+                                  ? clbi_dtype_widened(graph->nodes[x].dtype)
+                                  : clbi_dtype_widened(result);
     CLB_TRY(clbi_graph_cast(&x, graph, x, working));
     const char *formula = c->formula;
-    if (c->rule == FINDS_INDEX)
+    if (c->typing == CLBI_FINDS_INDEX)
         CLB_TRY(prepare_search(&formula, &x, graph, which == CLB_REDUCE_ARGMIN, count));
 
     clbi_value arguments[CLBI_COUNT(parameters)] = {{.node = x}, [4] = *correction};
@@ -164,19 +109,21 @@ clb_status clbi_lower_reduction(clbi_value *result, clbi_graph *graph, const clb
 {
     const clbi_shape shape = clbi_value_shape(graph, &operands[0]);
     clbi_dims dims;
-    CLB_TRY(clbi_expr_resolve_dims(&dims, e, node, &shape));
+    CLB_TRY(clbi_resolve_dims(&dims, e, node, &shape));
 
     clbi_value correction = clbi_value_of_constant(clb_operand_int(1));
     if (node->noperands > 1 && operands[1].node != CLBI_NO_NODE)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the correction must be a number, not a tensor");
     if (node->noperands > 1 && operands[1].number.kind != CLB_OPERAND_NONE)
         correction = operands[1];
-    if (correction.number.kind == CLB_OPERAND_BOOL) /* unbiased=, which `-` would refuse */
+    /* The formula subtracts the correction, and `-` refuses a bool. */
+    if (correction.number.kind == CLB_OPERAND_BOOL)
         CLB_TRY(clbi_graph_number(&correction.node, graph, correction.slot, correction.number,
                                   CLB_INT32));
 
     const bool reduces = node->syntax == CLBI_SYNTAX_REDUCE;
-    const int normaliser = node->syntax == CLBI_SYNTAX_SOFTMAX ? SOFTMAX : LOG_SOFTMAX;
+    const int normaliser =
+        node->syntax == CLBI_SYNTAX_SOFTMAX ? CLBI_COMPOSITE_SOFTMAX : CLBI_COMPOSITE_LOG_SOFTMAX;
     *result = operands[0];
     CLB_TRY(expand_composite(&result->node, graph, reduces ? node->code : normaliser, result->node,
                              dims, &correction));
@@ -216,8 +163,9 @@ clb_status clbi_lower_sum_to_size(clbi_value *result, clbi_graph *graph, const c
         target.name[d] = source.name[source.rank - target.rank + d];
 
     *result = operands[0];
+    /* With nothing to sum PyTorch returns the operand in its own dtype, unless that is 0-d. */
     if (clbi_shape_same_sizes(&source, &target) && target.rank > 0)
-        return CLB_OK; /* PyTorch then keeps an integer dtype too, except in a 0-d tensor */
+        return CLB_OK;
     const int leading = source.rank - target.rank;
     clbi_dims dims = clbi_dims_all(leading);
     for (int d = 0; d < target.rank; d++)

@@ -4,7 +4,8 @@
 #ifndef CLBI_GRAPH_COMPOSITE_H
 #define CLBI_GRAPH_COMPOSITE_H
 
-#include "graph/lower.h"
+#include "graph/value.h"
+#include "syntax/expr.h"
 
 /* A reduction, a softmax or a log_softmax. */
 clb_status clbi_lower_reduction(clbi_value *result, clbi_graph *graph, const clb_expr *e,

@@ -1,42 +1,39 @@
-/* Formulas, parsed on first use and kept for the life of the process. */
+/* Builds one of the library's formulas into the graph. A formula has only numbers, ops, casts,
+ * detach and the four primitive reductions, so it never needs a composite itself. */
 #include "graph/formula.h"
 
-#include "base/lock.h"
 #include "base/memory.h"
+#include "syntax/expr.h"
 
-typedef struct parsed_formula {
-    const char *text;
-    const char *const *names; /* the linker may merge equal texts that have different parameters */
-    clb_expr *expr;
-} parsed_formula;
+#include <string.h>
 
-static clbi_lock lock = CLBI_LOCK_INIT;
-static parsed_formula *parsed;
-static size_t nparsed, capacity;
-
-static clb_status find_or_parse(const clb_expr **out, const char *text, size_t count,
-                                const char *const *names)
+static clb_status build_node(clbi_value *values, clbi_graph *graph, clbi_dims dims,
+                             const clb_expr *e, size_t index)
 {
-    size_t i = 0;
-    while (i < nparsed && (parsed[i].text != text || parsed[i].names != names))
-        i++;
-    if (i == nparsed) {
-        CLB_TRY(CLBI_RESERVE(parsed, capacity, nparsed + 1));
-        parsed[i] = (parsed_formula){.text = text, .names = names};
-        CLB_TRY(clbi_expr_parse_internal(&parsed[i].expr, text, count, names));
-        nparsed++;
+    static const clbi_op combine[] = {[CLB_REDUCE_SUM] = CLB_OP_ADD,
+                                      [CLB_REDUCE_PROD] = CLB_OP_MUL,
+                                      [CLB_REDUCE_AMAX] = CLB_OP_MAXIMUM,
+                                      [CLB_REDUCE_AMIN] = CLB_OP_MINIMUM};
+    const clbi_expr_node *node = &e->nodes[index];
+    clbi_value operands[CLBI_MAX_ARITY] = {{0}};
+    for (int k = 0; k < node->noperands; k++)
+        operands[k] = values[node->operands[k]];
+    const clbi_lowering lowering = {.graph = graph};
+    clbi_value *result = &values[index];
+    *result = operands[0];
+    switch (node->syntax) {
+    case CLBI_SYNTAX_NUMBER:
+        *result = clbi_value_of_constant(node->number);
+        return CLB_OK;
+    case CLBI_SYNTAX_OP:
+        return clbi_lower_op(result, &lowering, node->code, node->noperands, operands);
+    case CLBI_SYNTAX_CAST:
+        return clbi_value_cast(result, graph, (clb_dtype)node->code);
+    case CLBI_SYNTAX_DETACH:
+        return clbi_graph_detach(&result->node, graph, result->node);
+    default:
+        return clbi_graph_reduce(&result->node, graph, result->node, combine[node->code], dims);
     }
-    *out = parsed[i].expr;
-    return CLB_OK;
-}
-
-clb_status clbi_expr_parse_once(const clb_expr **out, const char *source, size_t nnames,
-                                const char *const *names)
-{
-    clbi_lock_acquire(&lock);
-    const clb_status status = find_or_parse(out, source, nnames, names);
-    clbi_lock_release(&lock);
-    return status;
 }
 
 clb_status clbi_formula_apply(clbi_value *results, clbi_graph *graph, const char *text,
@@ -45,9 +42,16 @@ clb_status clbi_formula_apply(clbi_value *results, clbi_graph *graph, const char
 {
     const clb_expr *e = NULL;
     CLB_TRY(clbi_expr_parse_once(&e, text, count, names));
-
-    for (int i = 0; i < CLBI_MAX_ARITY; i++)
-        results[i] = clbi_value_of_constant(clb_operand_none());
-    const clbi_lowering lowering = {.graph = graph, .dims = dims};
-    return clbi_lower(results, &lowering, e, arguments);
+    clbi_value *values = clbi_alloc(e->nnodes, sizeof *values);
+    if (!values)
+        return CLB_ERROR_NO_MEMORY;
+    memcpy(values, arguments, count * sizeof *values);
+    clb_status status = CLB_OK;
+    for (size_t i = count; i < e->nnodes && status == CLB_OK; i++)
+        status = build_node(values, graph, dims, e, i);
+    for (size_t i = 0; i < CLBI_MAX_ARITY; i++)
+        results[i] =
+            i < e->nresults ? values[e->results[i]] : clbi_value_of_constant(clb_operand_none());
+    clbi_free(values);
+    return status;
 }

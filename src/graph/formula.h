@@ -2,7 +2,7 @@
 #ifndef CLBI_GRAPH_FORMULA_H
 #define CLBI_GRAPH_FORMULA_H
 
-#include "graph/lower.h"
+#include "graph/value.h"
 
 /* Lowers a formula over the named arguments. Its reductions are sum, prod, amax and amin; they
  * reduce `dims`, keep them, and do not widen. `text` must be a static string. `results` has room

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "graph/formula.h"
+#include "library/composites.h"
 
 typedef struct adjoint {
     bool wanted;  /* the node is a float that depends on a parameter in `wrt` */
@@ -24,27 +25,19 @@ static clb_status accumulate(clbi_graph *graph, adjoint *adjoints, int node, int
     return CLB_OK;
 }
 
-/* The rule of a reduction, in the terms of an op's: see clbi_op_info. Ties share the gradient. A
- * product cannot divide by an element that is 0. */
-static const char *reduction_rule(clbi_op combine)
-{
-    if (combine == CLB_OP_ADD)
-        return "g";
-    if (combine == CLB_OP_MUL)
-        return "zero = a == 0; zeros = sum(int64(zero)); others = prod(where(zero, 1, a));"
-               "g*where(zeros == 0, y/a, where(zero & (zeros == 1), others, 0))";
-    return "tie = a == y; g/sum(int64(tie))*tie";
-}
-
 static clb_status apply_rule(clbi_graph *graph, adjoint *adjoints, int index, const char *rule)
 {
-    static const char *const names[] = {"a", "b", "c", "d", "e", "y", "g"};
+    static const char *const names[] = {"a", "b", "c", "d", "e", "y", "g", "index"};
     const clbi_node node = graph->nodes[index];
     clbi_value arguments[CLBI_COUNT(names)];
     for (int i = 0; i < CLBI_MAX_ARITY; i++)
         arguments[i] = clbi_value_of_node(node.operands[i < node.noperands ? i : 0]);
     arguments[CLBI_MAX_ARITY] = clbi_value_of_node(index);
     arguments[CLBI_MAX_ARITY + 1] = clbi_value_of_node(adjoints[index].gradient);
+    arguments[CLBI_MAX_ARITY + 2] = clbi_value_of_constant(clb_operand_none());
+    if (node.kind == CLBI_NODE_REDUCE)
+        CLB_TRY(clbi_graph_position(&arguments[CLBI_MAX_ARITY + 2].node, graph,
+                                    clbi_graph_shape(graph, node.operands[0]), node.reduced));
     clbi_value gradients[CLBI_MAX_ARITY];
     CLB_TRY(clbi_formula_apply(gradients, graph, rule, node.reduced, CLBI_COUNT(names), names,
                                arguments));
@@ -77,7 +70,7 @@ static clb_status pass_back(clbi_graph *graph, adjoint *adjoints, int index)
     const clbi_node node = graph->nodes[index];
     int gradient = adjoints[index].gradient;
     if (node.kind == CLBI_NODE_REDUCE)
-        return apply_rule(graph, adjoints, index, reduction_rule(node.code));
+        return apply_rule(graph, adjoints, index, clbi_reduction_derivative(node.code));
     if (node.kind == CLBI_NODE_OP) {
         const clbi_op_info *info = clbi_op_get(node.code);
         if (!info->derivative)

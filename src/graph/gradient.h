@@ -2,7 +2,7 @@
 #ifndef CLBI_GRAPH_GRADIENT_H
 #define CLBI_GRAPH_GRADIENT_H
 
-#include "graph/lower.h"
+#include "graph/value.h"
 
 /* gradients[i] gets the gradient of the parameter wrt[i], a float tensor, given one upstream value
  * for each of the tensors in `results`. */

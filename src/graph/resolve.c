@@ -1,7 +1,8 @@
 /* What a node's list of dimensions, sizes or names means, once its operand's shape is known. */
+#include "graph/resolve.h"
+
 #include "base/error.h"
 #include "shape/names.h"
-#include "syntax/expr.h"
 #include "syntax/view_codes.h"
 
 /* The parser lets no list be longer than the two of movedim. */
@@ -21,16 +22,16 @@ static clb_status read_list(int64_t values[LONGEST_LIST], const clb_expr *e,
     return CLB_OK;
 }
 
-clb_status clbi_expr_resolve_dims(clbi_dims *dims, const clb_expr *e, const clbi_expr_node *node,
-                                  const clbi_shape *shape)
+clb_status clbi_resolve_dims(clbi_dims *dims, const clb_expr *e, const clbi_expr_node *node,
+                             const clbi_shape *shape)
 {
     int64_t list[LONGEST_LIST] = {0};
     CLB_TRY(read_list(list, e, node, shape));
     return clbi_dims_resolve(dims, node->nitems, list, shape->rank);
 }
 
-clb_status clbi_expr_resolve_reshape(clbi_shape *shape, const clb_expr *e,
-                                     const clbi_expr_node *node, const clbi_shape *const *shapes)
+clb_status clbi_resolve_reshape(clbi_shape *shape, const clb_expr *e, const clbi_expr_node *node,
+                                const clbi_shape *const *shapes)
 {
     if (node->code == CLBI_RESHAPE_AS)
         return clbi_shape_reshape(shape, shapes[0], (size_t)shapes[1]->rank, shapes[1]->size);
@@ -68,7 +69,7 @@ static clb_status by_dims(clbi_view *view, const clb_expr *e, const clbi_expr_no
                           const clbi_shape *source)
 {
     clbi_dims dims;
-    CLB_TRY(clbi_expr_resolve_dims(&dims, e, node, source));
+    CLB_TRY(clbi_resolve_dims(&dims, e, node, source));
     (node->code == CLBI_VIEW_FLIP ? clbi_view_flip : clbi_view_squeeze)(view, source, dims);
     return CLB_OK;
 }
@@ -114,8 +115,8 @@ static clb_status by_integers(clbi_view *view, const clb_expr *e, const clbi_exp
     }
 }
 
-clb_status clbi_expr_resolve_view(clbi_view *view, const clb_expr *e, const clbi_expr_node *node,
-                                  const clbi_shape *const *shapes)
+clb_status clbi_resolve_view(clbi_view *view, const clb_expr *e, const clbi_expr_node *node,
+                             const clbi_shape *const *shapes)
 {
     const clbi_shape *source = shapes[0];
     switch (node->code) {

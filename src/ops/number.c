@@ -114,15 +114,17 @@ static clbi_bits encode_half(double value, half_format format)
         return sign | format.infinity;
     if (value == 0)
         return sign;
-    /* The significand's leading bit, and a carry out of it, add themselves to the exponent. */
+    /* The significand is added with its leading bit, which raises the exponent field by one. If
+     * rounding carries out of the significand, that raises it again, as it should. */
     const int exponent = (int)clbi_max(ilogb(value), format.min_exponent);
     const int64_t significand = llrint(ldexp(fabs(value), format.fraction_bits - exponent));
     const int64_t binade = (int64_t)(exponent - format.min_exponent) << format.fraction_bits;
     return sign | (clbi_bits)clbi_min(binade + significand, format.infinity);
 }
 
-/* A double that rounds to a half type as the number itself does: the bits of a long integer that
- * would be lost leave a trace, so that they still break a tie. */
+/* Returns a double that rounds to a narrower float as the number itself does. If a long integer has
+ * bits that a double cannot hold, the lowest bit that it does hold is set, which still breaks a tie
+ * the right way. */
 static double round_to_odd(clb_operand number)
 {
     if (number.kind == CLB_OPERAND_FLOAT)
@@ -199,7 +201,7 @@ bool clbi_number_fits(clb_operand number, clb_dtype dtype)
     return integer_bits(number) <= highest(dtype);
 }
 
-/* Equal for integers that the same dtypes hold. */
+/* Two integers have the same class if the same dtypes hold them. */
 static uint32_t range_class(clb_operand number)
 {
     static const uint64_t limits[] = {INT8_MAX,  UINT8_MAX,  INT16_MAX, UINT16_MAX,

@@ -31,7 +31,7 @@ static bool has_dims(const clbi_operand_type *operand)
     return is_tensor(operand) && operand->has_dims;
 }
 
-/* `value` must be one that clbi_number_class tells apart. */
+/* `value` must be in the list of clbi_number_class, or a cached program would serve wrong calls. */
 static bool is_exactly(const clbi_operand_type *operand, double value)
 {
     return is_number(operand) && clbi_number_to_double(operand->value) == value;
@@ -120,7 +120,8 @@ static clb_status check_pairing(const untyped_call *call)
     if (call->info->rule == CLBI_RULE_ASSIGN && !is_tensor(a))
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%s: `input` must be a tensor", call->info->name);
 
-    /* Past the first two, a 0-d tensor counts as a number: lerp's weight may be either. */
+    /* From the third operand on, a 0-d tensor may have any dtype, as lerp's weight may in PyTorch.
+     */
     for (int i = 1; i < call->arity && call->info->same_dtype && is_tensor(a); i++) {
         const clbi_operand_type *other = &call->operands[i];
         if ((i == 1 ? is_tensor(other) : has_dims(other)) && other->dtype != a->dtype)
@@ -196,7 +197,7 @@ static clb_status promote(clb_dtype *common, const untyped_call *call)
     if (needs_float && clbi_dtype_kind(*common) != CLBI_KIND_FLOAT)
         *common = CLB_FLOAT32;
     if (call->op == CLB_OP_SQUARE && *common == CLB_BOOL)
-        *common = CLB_INT64; /* it is x**2 */
+        *common = CLB_INT64; /* PyTorch computes x**2, and the 2 promotes a bool */
     return CLB_OK;
 }
 
@@ -224,7 +225,8 @@ static clbi_typed_operand type_operand(const untyped_call *call, int index, clb_
         typed.rounded = CLB_BOOL;
 
     if (call->info->roles[index] == CLBI_ROLE_MASK || call->info->rule == CLBI_RULE_LOGICAL) {
-        /* Promotion can turn a 0-d tensor into zero, but never a tensor with dimensions. */
+        /* PyTorch promotes before it tests for zero. That matters only for a 0-d tensor, which
+         * promotion may narrow until its value is 0. */
         const bool narrows = standing(call, index) >= 0 && is_tensor(operand) && !has_dims(operand);
         typed.rounded = narrows ? common : CLB_BOOL;
         typed.dtype = CLB_BOOL;
@@ -267,7 +269,7 @@ static void rewrite_pow(clbi_typed_call *typed, const clbi_operand_type *exponen
     } else if (is_exactly(exponent, 2)) {
         become(typed, CLB_OP_SQUARE);
     } else if (is_exactly(exponent, 3)) {
-        /* -0 + x*x*x, in which adding -0 changes no value, not even a zero. */
+        /* The cube runs as the addcmul -0 + x*x*x. Adding -0 changes no value, not even a zero. */
         become(typed, CLB_OP_ADDCMUL);
         typed->operands[1] = typed->operands[2] = typed->operands[3] = typed->operands[0];
         typed->operands[0].source = -1;
@@ -281,7 +283,8 @@ static void rewrite_pow(clbi_typed_call *typed, const clbi_operand_type *exponen
     }
 }
 
-/* A number that the dtype does not hold is above every element or below every one. */
+/* A number that the dtype does not hold is above every element or below every one, so the
+ * comparison becomes a constant. */
 static void rewrite_comparison(clbi_typed_call *typed, const untyped_call *call, clb_dtype common)
 {
     for (int i = 0; i < 2; i++) {
@@ -298,7 +301,8 @@ static void rewrite_comparison(clbi_typed_call *typed, const untyped_call *call,
     }
 }
 
-/* Ops that have nothing to do where there are no fractions, infinities or NaNs. */
+/* Integers have no fractions, infinities or NaNs, so the ops that deal with those become copies or
+ * constants. */
 static void rewrite_for_integers(clbi_typed_call *typed, clb_dtype common)
 {
     const clbi_op op = typed->op;
@@ -340,13 +344,15 @@ static clb_status type_promoting_call(clbi_typed_call *typed, const untyped_call
         typed->computed = typed->result = CLB_INT32;
 
     rewrite(typed, call, common);
-    /* The only bool power is one by True or False, which has just become a copy. */
+    /* pow takes no bools, but PyTorch allows the exponents True and False. Those have just been
+     * rewritten as copies, which skip the check. */
     if (call->op != CLB_OP_POW || typed->op != CLB_OP_COPY)
         CLB_TRY(check_kind(call, common));
     return CLB_OK;
 }
 
-/* Without a tolerance isclose is ==, which unlike float32 tells large integers apart. */
+/* isclose of integers with no tolerance runs as ==, because converting them to float32 would make
+ * different large integers equal. */
 static bool is_plain_equality(const untyped_call *call)
 {
     return call->op == CLB_OP_ISCLOSE && kind_of(&call->operands[0]) != CLBI_KIND_FLOAT &&

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "graph/gradient.h"
+#include "graph/lower.h"
 #include "schedule/chain.h"
 #include "schedule/schedule.h"
 

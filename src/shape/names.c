@@ -71,7 +71,7 @@ const char *clbi_name_text(clbi_name name)
     return name ? interned[name] : NULL;
 }
 
-/* -1 if it is absent. Being unnamed matches nothing. */
+/* Returns the dimension that has this name, or -1. No name matches an unnamed dimension. */
 static int position_of(clbi_name name, int count, const clbi_name *names)
 {
     for (int i = 0; name && i < count; i++)

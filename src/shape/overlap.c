@@ -57,7 +57,9 @@ static bool add_term(knapsack *sack, int64_t stride, int64_t unit, int64_t bound
     return true;
 }
 
-/* Folds each term that only continues the one before into it, and fills in what pruning needs. */
+/* Merges each term into the one before if the two reach the same values as a single term would.
+ * Then computes each term's `reach` and `divisor`, with which the search skips hopeless branches.
+ */
 static void simplify(knapsack *sack)
 {
     int count = 0;
@@ -114,7 +116,8 @@ static bool is_empty(const clbi_region *region)
     return false;
 }
 
-/* Adds a region's terms, and to *distance the reach of those whose strides have this sign. */
+/* Adds a term for each dimension of the region. The dimensions whose strides have this sign also
+ * add the bytes that they span to *distance. */
 static bool add_region(knapsack *sack, int64_t *distance, const clbi_region *region, bool negative)
 {
     for (int d = 0; d < region->rank; d++) {

@@ -103,7 +103,7 @@ clb_status clbi_shape_unify_names(clbi_shape *result, const clbi_shape *a, const
 
 clb_status clbi_shape_broadcast(clbi_shape *result, const clbi_shape *a, const clbi_shape *b)
 {
-    /* Names go first: when both are wrong, they say better than sizes what the mistake was. */
+    /* Names are checked before sizes, because a clash of names explains a mistake better. */
     clbi_shape joint = {.rank = a->rank > b->rank ? a->rank : b->rank};
     CLB_TRY(clbi_shape_unify_names(&joint, a, b));
     for (int d = joint.rank - 1, i = a->rank - 1, j = b->rank - 1; d >= 0; d--, i--, j--) {

@@ -31,7 +31,8 @@ static inline clbi_dims clbi_dims_all(int rank)
     return (clbi_dims)((UINT64_C(1) << rank) - 1);
 }
 
-/* Refuse a rank past the limit; and that or a NULL in a user's list of `what`, one a dimension. */
+/* Both refuse a rank past the limit. The second checks a user's list that has one entry for each
+ * dimension, and also refuses a NULL list, which its message calls `what`. */
 clb_status clbi_rank_check(size_t rank);
 clb_status clbi_list_check(size_t count, const void *list, const char *what);
 
@@ -49,7 +50,7 @@ bool clbi_shape_has_names(const clbi_shape *shape);
 /* Broadcasts sizes and unifies names, from the right. `result` may be `a` or `b`. */
 clb_status clbi_shape_broadcast(clbi_shape *result, const clbi_shape *a, const clbi_shape *b);
 
-/* Only the names. `result` is neither `a` nor `b`, and has the larger of their ranks. */
+/* Unifies only the names. `result` is neither `a` nor `b`, and has the larger of their ranks. */
 clb_status clbi_shape_unify_names(clbi_shape *result, const clbi_shape *a, const clbi_shape *b);
 
 /* Wraps a negative dimension and checks its range. As in PyTorch, rank 0 accepts 0 and -1. */
@@ -69,7 +70,7 @@ clbi_spelling clbi_shape_spell(const clbi_shape *shape);
 /* Checks that `text` is an identifier, and interns it. NULL gives 0. */
 clb_status clbi_name_intern(clbi_name *name, const char *text);
 
-/* NULL for 0. */
+/* Returns the text of a name, or NULL for 0. */
 const char *clbi_name_text(clbi_name name);
 
 /* The dimension with this name, or CLB_ERROR_SHAPE. */

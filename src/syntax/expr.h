@@ -20,8 +20,8 @@ typedef enum clbi_syntax {
     CLBI_SYNTAX_LOG_SOFTMAX, /* likewise */
     CLBI_SYNTAX_SUM_TO_SIZE, /* the list has sizes */
     CLBI_SYNTAX_MATMUL,      /* `code` is 1 for `mm`, which wants two matrices */
-    CLBI_SYNTAX_VIEW,        /* `code` is the parser's own; see clbi_expr_resolve_view */
-    CLBI_SYNTAX_RESHAPE,     /* reshape, view, flatten; see clbi_expr_resolve_reshape */
+    CLBI_SYNTAX_VIEW,        /* `code` is a clbi_view_code */
+    CLBI_SYNTAX_RESHAPE,     /* `code` is a clbi_reshape_code */
     CLBI_SYNTAX_CONTIGUOUS,
     CLBI_SYNTAX_DETACH,  /* its operand, through which no gradient flows */
     CLBI_SYNTAX_POSITION /* internal: the int64 row-major position of each operand element */
@@ -67,18 +67,5 @@ clb_status clbi_expr_parse_internal(clb_expr **out, const char *source, size_t n
  * and lent for the life of the process. */
 clb_status clbi_expr_parse_once(const clb_expr **out, const char *source, size_t nnames,
                                 const char *const *names);
-
-/* The index map of a CLBI_SYNTAX_VIEW node. shapes[i] is the shape of its operand i; the view is of
- * operand 0, and a second one only lends its shape, as in expand_as and align_as. */
-clb_status clbi_expr_resolve_view(clbi_view *view, const clb_expr *e, const clbi_expr_node *node,
-                                  const clbi_shape *const *shapes);
-
-/* The result shape of a CLBI_SYNTAX_RESHAPE node. */
-clb_status clbi_expr_resolve_reshape(clbi_shape *shape, const clb_expr *e,
-                                     const clbi_expr_node *node, const clbi_shape *const *shapes);
-
-/* The dimensions in a node's list. */
-clb_status clbi_expr_resolve_dims(clbi_dims *dims, const clb_expr *e, const clbi_expr_node *node,
-                                  const clbi_shape *shape);
 
 #endif

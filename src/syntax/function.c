@@ -7,61 +7,62 @@
 
 #include <math.h>
 
-static clbi_expr_node node_of(const clbi_call *call)
+static clbi_expr_node node_of(const clbi_invocation *call)
 {
     return (clbi_expr_node){.syntax = call->function->syntax, .code = call->function->code};
 }
 
-static clbi_term literal(const clbi_call *call, clb_operand number)
+static clbi_phrase literal(const clbi_invocation *call, clb_operand number)
 {
-    return (clbi_term){.kind = CLBI_TERM_NUMBER, .at = call->name.text, .number = number};
+    return (clbi_phrase){.kind = CLBI_PHRASE_NUMBER, .at = call->name.text, .number = number};
 }
 
-static bool is_string(const clbi_term *term, const char *text)
+static bool is_string(const clbi_phrase *phrase, const char *text)
 {
-    return term->kind == CLBI_TERM_STRING && clbi_word_is(term->string, text);
+    return phrase->kind == CLBI_PHRASE_STRING && clbi_word_is(phrase->string, text);
 }
 
-static bool is_integer(const clbi_term *term, int64_t value)
+static bool is_integer(const clbi_phrase *phrase, int64_t value)
 {
-    return term->number.kind == CLB_OPERAND_INT && term->number.as.i == value;
+    return phrase->number.kind == CLB_OPERAND_INT && phrase->number.as.i == value;
 }
 
 /* Leaves *flag alone if the argument is absent. */
-static clb_status read_flag(bool *flag, const clbi_call *call, const clbi_term *term)
+static clb_status read_flag(bool *flag, const clbi_invocation *call, const clbi_phrase *phrase)
 {
-    if (term->number.kind == CLB_OPERAND_BOOL)
-        *flag = term->number.as.b;
-    else if (term->kind != CLBI_TERM_ABSENT)
-        return clbi_term_mismatch(call->parser, term, "True or False");
+    if (phrase->number.kind == CLB_OPERAND_BOOL)
+        *flag = phrase->number.as.b;
+    else if (phrase->kind != CLBI_PHRASE_ABSENT)
+        return clbi_phrase_mismatch(call->parser, phrase, "True or False");
     return CLB_OK;
 }
 
 /* Casts *value to the dtype that `dtype` names, if that is given. */
-static clb_status cast_if_given(clbi_term *value, const clbi_call *call, const clbi_term *dtype)
+static clb_status cast_if_given(clbi_phrase *value, const clbi_invocation *call,
+                                const clbi_phrase *dtype)
 {
-    if (!clbi_term_is_given(dtype))
+    if (!clbi_phrase_is_given(dtype))
         return CLB_OK;
-    if (dtype->kind != CLBI_TERM_DTYPE)
-        return clbi_term_mismatch(call->parser, dtype, "a dtype such as torch.float32");
+    if (dtype->kind != CLBI_PHRASE_DTYPE)
+        return clbi_phrase_mismatch(call->parser, dtype, "a dtype such as torch.float32");
     const clbi_expr_node node = {.syntax = CLBI_SYNTAX_CAST, .code = dtype->code};
     return clbi_node_emit(value, call->parser, node, 1, 1, value);
 }
 
 typedef enum item_kind { INTEGER, DIMENSION } item_kind;
 
-static clb_status add_one(clbi_expr_node *node, const clbi_call *call, const clbi_term *term,
-                          item_kind kind)
+static clb_status add_one(clbi_expr_node *node, const clbi_invocation *call,
+                          const clbi_phrase *phrase, item_kind kind)
 {
     clbi_item item = {0};
-    if (kind == DIMENSION && term->kind == CLBI_TERM_STRING)
-        CLB_TRY(clbi_term_to_name(&item.name, call->parser, term));
+    if (kind == DIMENSION && phrase->kind == CLBI_PHRASE_STRING)
+        CLB_TRY(clbi_phrase_to_name(&item.name, call->parser, phrase));
     else
-        CLB_TRY(clbi_term_to_integer(&item.value, call->parser, term));
+        CLB_TRY(clbi_phrase_to_integer(&item.value, call->parser, phrase));
     return clbi_node_add_item(node, call->parser, item);
 }
 
-static clb_status check_length(const clbi_call *call, const clbi_term *list, size_t length)
+static clb_status check_length(const clbi_invocation *call, const clbi_phrase *list, size_t length)
 {
     const clb_status status = clbi_rank_check(length);
     if (status != CLB_OK)
@@ -69,118 +70,119 @@ static clb_status check_length(const clbi_call *call, const clbi_term *list, siz
     return status;
 }
 
-static clb_status add_list(clbi_expr_node *node, const clbi_call *call, const clbi_term *list,
-                           item_kind kind)
+static clb_status add_list(clbi_expr_node *node, const clbi_invocation *call,
+                           const clbi_phrase *list, item_kind kind)
 {
-    CLB_TRY(check_length(call, list, clbi_term_length(list)));
-    for (size_t i = 0; i < clbi_term_length(list); i++)
-        CLB_TRY(add_one(node, call, clbi_term_element(call->parser, list, i), kind));
+    CLB_TRY(check_length(call, list, clbi_phrase_length(list)));
+    for (size_t i = 0; i < clbi_phrase_length(list); i++)
+        CLB_TRY(add_one(node, call, clbi_phrase_element(call->parser, list, i), kind));
     return CLB_OK;
 }
 
-static clb_status add_dims_or_all(clbi_expr_node *node, const clbi_call *call,
-                                  const clbi_term *dims)
+static clb_status add_dims_or_all(clbi_expr_node *node, const clbi_invocation *call,
+                                  const clbi_phrase *dims)
 {
-    if (clbi_term_is_given(dims))
+    if (clbi_phrase_is_given(dims))
         return add_list(node, call, dims, DIMENSION);
     node->nitems = CLB_ALL_DIMS;
     return CLB_OK;
 }
 
 /* Adds the node with the call's first argument as its one operand. */
-static clb_status emit_on_input(clbi_term *out, const clbi_call *call, clbi_expr_node node)
+static clb_status emit_on_input(clbi_phrase *out, const clbi_invocation *call, clbi_expr_node node)
 {
     return clbi_node_emit(out, call->parser, node, 1, 1, call->arguments);
 }
 
-clb_status clbi_build_op(clbi_term *out, const clbi_call *call)
+clb_status clbi_build_op(clbi_phrase *out, const clbi_invocation *call)
 {
     return clbi_node_emit_op(out, call->parser, call->function->code, call->arguments);
 }
 
-clb_status clbi_build_plain(clbi_term *out, const clbi_call *call)
+clb_status clbi_build_plain(clbi_phrase *out, const clbi_invocation *call)
 {
     const int count = call->function->required;
     return clbi_node_emit(out, call->parser, node_of(call), count, count, call->arguments);
 }
 
 /* Every result is a new tensor, so a copy inside an expression has nothing to do. */
-static clb_status identity(clbi_term *out, const clbi_call *call)
+static clb_status identity(clbi_phrase *out, const clbi_invocation *call)
 {
-    *out = (clbi_term){.kind = CLBI_TERM_NODE};
-    return clbi_term_to_node(&out->code, call->parser, call->arguments);
+    *out = (clbi_phrase){.kind = CLBI_PHRASE_NODE};
+    return clbi_phrase_to_node(&out->code, call->parser, call->arguments);
 }
 
 /* With an alpha it is one addcmul, so that the product is not rounded to the dtype of `other`
  * alone. Its `value` takes the tensors' dtype, which suits an integer but would truncate a float;
  * any other alpha is therefore a factor. True is the 1 that promotes nothing. */
-static clb_status scaled_sum(clbi_term *out, const clbi_call *call)
+static clb_status scaled_sum(clbi_phrase *out, const clbi_invocation *call)
 {
-    const clbi_term *alpha = &call->arguments[2];
-    if (!clbi_term_is_given(alpha) || is_integer(alpha, 1))
+    const clbi_phrase *alpha = &call->arguments[2];
+    if (!clbi_phrase_is_given(alpha) || is_integer(alpha, 1))
         return clbi_build_op(out, call);
-    const clbi_term one = literal(call, clb_operand_bool(true));
-    clbi_term operands[] = {call->arguments[0], call->arguments[1], one, one};
-    clbi_term *scale = &operands[alpha->number.kind == CLB_OPERAND_INT ? 3 : 2];
+    const clbi_phrase one = literal(call, clb_operand_bool(true));
+    clbi_phrase operands[] = {call->arguments[0], call->arguments[1], one, one};
+    clbi_phrase *scale = &operands[alpha->number.kind == CLB_OPERAND_INT ? 3 : 2];
     *scale = *alpha;
     if (call->function->code == CLB_OP_SUB)
-        CLB_TRY(clbi_term_negate(scale, call->parser, alpha));
+        CLB_TRY(clbi_phrase_negate(scale, call->parser, alpha));
     return clbi_node_emit_op(out, call->parser, CLB_OP_ADDCMUL, operands);
 }
 
-static clb_status divide(clbi_term *out, const clbi_call *call)
+static clb_status divide(clbi_phrase *out, const clbi_invocation *call)
 {
-    const clbi_term *mode = &call->arguments[2];
+    const clbi_phrase *mode = &call->arguments[2];
     clbi_op op = CLB_OP_DIV;
     if (is_string(mode, "floor"))
         op = CLB_OP_FLOOR_DIVIDE;
     else if (is_string(mode, "trunc"))
         op = CLB_OP_TRUNC_DIVIDE;
-    else if (clbi_term_is_given(mode))
-        return clbi_term_mismatch(call->parser, mode, "None, \"floor\" or \"trunc\"");
+    else if (clbi_phrase_is_given(mode))
+        return clbi_phrase_mismatch(call->parser, mode, "None, \"floor\" or \"trunc\"");
     return clbi_node_emit_op(out, call->parser, op, call->arguments);
 }
 
-static clb_status gelu(clbi_term *out, const clbi_call *call)
+static clb_status gelu(clbi_phrase *out, const clbi_invocation *call)
 {
-    const clbi_term *form = &call->arguments[1];
+    const clbi_phrase *form = &call->arguments[1];
     if (is_string(form, "tanh"))
         return clbi_node_emit_op(out, call->parser, CLB_OP_GELU_TANH, call->arguments);
-    if (form->kind != CLBI_TERM_ABSENT && !is_string(form, "none"))
-        return clbi_term_mismatch(call->parser, form, "\"none\" or \"tanh\"");
+    if (form->kind != CLBI_PHRASE_ABSENT && !is_string(form, "none"))
+        return clbi_phrase_mismatch(call->parser, form, "\"none\" or \"tanh\"");
     return clbi_build_op(out, call);
 }
 
-/* Scaling by a power of ten, op by op, would overflow half types and turn integers into floats. */
-static clb_status round_whole(clbi_term *out, const clbi_call *call)
+/* Tensors round only to whole numbers. Rounding to decimals would have to scale by a power of ten,
+ * which overflows half types and turns integers into floats. */
+static clb_status round_whole(clbi_phrase *out, const clbi_invocation *call)
 {
-    const clbi_term *decimals = &call->arguments[1];
-    if (decimals->kind != CLBI_TERM_ABSENT && !is_integer(decimals, 0))
+    const clbi_phrase *decimals = &call->arguments[1];
+    if (decimals->kind != CLBI_PHRASE_ABSENT && !is_integer(decimals, 0))
         return CLBI_SYNTAX_ERROR(call->parser, decimals->at,
                                  "round() takes no decimals but 0; for 2, write round(x*100)/100");
     return clbi_build_op(out, call);
 }
 
-static clb_status constant_like(clbi_term *out, const clbi_call *call)
+static clb_status constant_like(clbi_phrase *out, const clbi_invocation *call)
 {
-    clbi_term operands[] = {call->arguments[0],
-                            literal(call, clb_operand_int(call->function->code))};
+    clbi_phrase operands[] = {call->arguments[0],
+                              literal(call, clb_operand_int(call->function->code))};
     CLB_TRY(cast_if_given(&operands[0], call, &call->arguments[1]));
     return clbi_node_emit_op(out, call->parser, CLB_OP_FILL, operands);
 }
 
-static clb_status convert(clbi_term *out, const clbi_call *call)
+static clb_status convert(clbi_phrase *out, const clbi_invocation *call)
 {
-    if (call->arguments[1].kind == CLBI_TERM_NONE)
-        return clbi_term_mismatch(call->parser, &call->arguments[1], "a dtype");
+    if (call->arguments[1].kind == CLBI_PHRASE_NONE)
+        return clbi_phrase_mismatch(call->parser, &call->arguments[1], "a dtype");
     *out = call->arguments[0];
     return cast_if_given(out, call, &call->arguments[1]);
 }
 
 /* PyTorch's cast, and Python's float("-inf"). */
-static clb_status to_float(clbi_term *out, const clbi_call *call)
+static clb_status to_float(clbi_phrase *out, const clbi_invocation *call)
 {
-    const clbi_term *input = &call->arguments[0];
+    const clbi_phrase *input = &call->arguments[0];
     if (is_string(input, "inf") || is_string(input, "-inf"))
         *out = literal(call, clb_operand_float(is_string(input, "inf") ? INFINITY : -INFINITY));
     else if (is_string(input, "nan"))
@@ -190,13 +192,12 @@ static clb_status to_float(clbi_term *out, const clbi_call *call)
     return CLB_OK;
 }
 
-/* With a dtype, the input is cast first; and the result too, as an integer sum comes out as int64.
- */
-static clb_status reduce(clbi_term *out, const clbi_call *call)
+/* A `dtype` casts the input. It casts the result too, because an integer sum comes out as int64. */
+static clb_status reduce(clbi_phrase *out, const clbi_invocation *call)
 {
-    const clbi_term *dtype = &call->arguments[3];
+    const clbi_phrase *dtype = &call->arguments[3];
     clbi_expr_node node = node_of(call);
-    clbi_term input = call->arguments[0];
+    clbi_phrase input = call->arguments[0];
     CLB_TRY(cast_if_given(&input, call, dtype));
     CLB_TRY(add_dims_or_all(&node, call, &call->arguments[1]));
     CLB_TRY(read_flag(&node.keepdim, call, &call->arguments[2]));
@@ -204,17 +205,17 @@ static clb_status reduce(clbi_term *out, const clbi_call *call)
     return cast_if_given(out, call, dtype);
 }
 
-static clb_status variance(clbi_term *out, const clbi_call *call)
+static clb_status variance(clbi_phrase *out, const clbi_invocation *call)
 {
-    clbi_term dims = call->arguments[1];
-    clbi_term unbiased = call->arguments[2];
-    if (dims.number.kind == CLB_OPERAND_BOOL && unbiased.kind == CLBI_TERM_ABSENT) {
+    clbi_phrase dims = call->arguments[1];
+    clbi_phrase unbiased = call->arguments[2];
+    if (dims.number.kind == CLB_OPERAND_BOOL && unbiased.kind == CLBI_PHRASE_ABSENT) {
         unbiased = dims; /* var(x, False) */
-        dims = (clbi_term){.kind = CLBI_TERM_ABSENT};
+        dims = (clbi_phrase){.kind = CLBI_PHRASE_ABSENT};
     }
-    clbi_term operands[] = {call->arguments[0], call->arguments[4]};
-    if (unbiased.kind != CLBI_TERM_ABSENT) {
-        if (clbi_term_is_given(&operands[1]))
+    clbi_phrase operands[] = {call->arguments[0], call->arguments[4]};
+    if (unbiased.kind != CLBI_PHRASE_ABSENT) {
+        if (clbi_phrase_is_given(&operands[1]))
             return CLBI_SYNTAX_ERROR(call->parser, operands[1].at,
                                      "give either 'unbiased' or 'correction', not both");
         bool corrects = true;
@@ -224,47 +225,48 @@ static clb_status variance(clbi_term *out, const clbi_call *call)
     clbi_expr_node node = node_of(call);
     CLB_TRY(add_dims_or_all(&node, call, &dims));
     CLB_TRY(read_flag(&node.keepdim, call, &call->arguments[3]));
-    const int count = clbi_term_is_given(&operands[1]) ? 2 : 1;
+    const int count = clbi_phrase_is_given(&operands[1]) ? 2 : 1;
     return clbi_node_emit(out, call->parser, node, count, count, operands);
 }
 
 /* max(x, 0) is a pair of values and indices in PyTorch and a clamp in Python, so it is refused. */
-static clb_status extreme(clbi_term *out, const clbi_call *call)
+static clb_status extreme(clbi_phrase *out, const clbi_invocation *call)
 {
     const bool is_max = call->function->code == CLB_REDUCE_AMAX;
-    const clbi_term *other = &call->arguments[1];
-    const bool has_dim = other->number.kind == CLB_OPERAND_INT || other->kind == CLBI_TERM_STRING ||
-                         call->arguments[2].kind != CLBI_TERM_ABSENT ||
-                         call->arguments[3].kind != CLBI_TERM_ABSENT;
+    const clbi_phrase *other = &call->arguments[1];
+    const bool has_dim = other->number.kind == CLB_OPERAND_INT ||
+                         other->kind == CLBI_PHRASE_STRING ||
+                         call->arguments[2].kind != CLBI_PHRASE_ABSENT ||
+                         call->arguments[3].kind != CLBI_PHRASE_ABSENT;
     if (has_dim)
         return CLBI_SYNTAX_ERROR(call->parser, call->name.text, "%s",
                                  is_max ? "max() with a dimension or an integer is ambiguous; use "
                                           "amax or argmax to reduce, and maximum to compare"
                                         : "min() with a dimension or an integer is ambiguous; use "
                                           "amin or argmin to reduce, and minimum to compare");
-    if (other->kind == CLBI_TERM_ABSENT)
+    if (other->kind == CLBI_PHRASE_ABSENT)
         return reduce(out, call);
     return clbi_node_emit_op(out, call->parser, is_max ? CLB_OP_MAXIMUM : CLB_OP_MINIMUM,
                              call->arguments);
 }
 
-static clb_status softmax(clbi_term *out, const clbi_call *call)
+static clb_status softmax(clbi_phrase *out, const clbi_invocation *call)
 {
     clbi_expr_node node = node_of(call);
-    clbi_term input = call->arguments[0];
+    clbi_phrase input = call->arguments[0];
     CLB_TRY(cast_if_given(&input, call, &call->arguments[2]));
     CLB_TRY(add_one(&node, call, &call->arguments[1], DIMENSION));
     return clbi_node_emit(out, call->parser, node, 1, 1, &input);
 }
 
-static clb_status with_sizes(clbi_term *out, const clbi_call *call)
+static clb_status with_sizes(clbi_phrase *out, const clbi_invocation *call)
 {
     clbi_expr_node node = node_of(call);
     CLB_TRY(add_list(&node, call, &call->arguments[1], INTEGER));
     return emit_on_input(out, call, node);
 }
 
-static clb_status with_dims(clbi_term *out, const clbi_call *call)
+static clb_status with_dims(clbi_phrase *out, const clbi_invocation *call)
 {
     clbi_expr_node node = node_of(call);
     if (call->function->code == CLBI_VIEW_PERMUTE)
@@ -275,7 +277,7 @@ static clb_status with_dims(clbi_term *out, const clbi_call *call)
 }
 
 /* One item for each argument after the input. All are dimensions, but for indices and positions. */
-static clb_status with_integers(clbi_term *out, const clbi_call *call)
+static clb_status with_integers(clbi_phrase *out, const clbi_invocation *call)
 {
     clbi_expr_node node = node_of(call);
     for (int i = 1; i < call->function->required; i++) {
@@ -286,9 +288,9 @@ static clb_status with_integers(clbi_term *out, const clbi_call *call)
     return emit_on_input(out, call, node);
 }
 
-static clb_status movedim(clbi_term *out, const clbi_call *call)
+static clb_status movedim(clbi_phrase *out, const clbi_invocation *call)
 {
-    if (clbi_term_length(&call->arguments[1]) != clbi_term_length(&call->arguments[2]))
+    if (clbi_phrase_length(&call->arguments[1]) != clbi_phrase_length(&call->arguments[2]))
         return CLBI_SYNTAX_ERROR(call->parser, call->arguments[2].at,
                                  "there must be one destination for each source dimension");
     clbi_expr_node node = node_of(call);
@@ -297,38 +299,38 @@ static clb_status movedim(clbi_term *out, const clbi_call *call)
     return emit_on_input(out, call, node);
 }
 
-static clb_status flatten(clbi_term *out, const clbi_call *call)
+static clb_status flatten(clbi_phrase *out, const clbi_invocation *call)
 {
-    const clbi_term ends[] = {literal(call, clb_operand_int(0)),
-                              literal(call, clb_operand_int(-1))};
+    const clbi_phrase ends[] = {literal(call, clb_operand_int(0)),
+                                literal(call, clb_operand_int(-1))};
     clbi_expr_node node = node_of(call);
     for (int i = 0; i < 2; i++) {
-        const clbi_term *dim = &call->arguments[i + 1];
-        CLB_TRY(add_one(&node, call, dim->kind == CLBI_TERM_ABSENT ? &ends[i] : dim, DIMENSION));
+        const clbi_phrase *dim = &call->arguments[i + 1];
+        CLB_TRY(add_one(&node, call, dim->kind == CLBI_PHRASE_ABSENT ? &ends[i] : dim, DIMENSION));
     }
     return emit_on_input(out, call, node);
 }
 
-static clb_status with_names(clbi_term *out, const clbi_call *call)
+static clb_status with_names(clbi_phrase *out, const clbi_invocation *call)
 {
     clbi_parser *p = call->parser;
-    const clbi_term *list = &call->arguments[1];
+    const clbi_phrase *list = &call->arguments[1];
     clbi_expr_node node = node_of(call);
     CLB_TRY(clbi_node_add_item(&node, p, (clbi_item){.value = CLBI_NO_ELLIPSIS}));
-    const bool drops_all = node.code == CLBI_VIEW_RENAME && list->kind == CLBI_TERM_NONE;
-    for (size_t i = 0; !drops_all && i < clbi_term_length(list); i++) {
-        const clbi_term *term = clbi_term_element(p, list, i);
-        if (term->kind == CLBI_TERM_ELLIPSIS || is_string(term, "...")) {
+    const bool drops_all = node.code == CLBI_VIEW_RENAME && list->kind == CLBI_PHRASE_NONE;
+    for (size_t i = 0; !drops_all && i < clbi_phrase_length(list); i++) {
+        const clbi_phrase *phrase = clbi_phrase_element(p, list, i);
+        if (phrase->kind == CLBI_PHRASE_ELLIPSIS || is_string(phrase, "...")) {
             clbi_item *ellipsis = &p->e->items[node.first_item];
             if (ellipsis->value != CLBI_NO_ELLIPSIS)
-                return CLBI_SYNTAX_ERROR(p, term->at, "a list of names can have only one '...'");
+                return CLBI_SYNTAX_ERROR(p, phrase->at, "a list of names can have only one '...'");
             ellipsis->value = (int64_t)i;
             continue;
         }
         clbi_item item = {0};
         CLB_TRY(check_length(call, list, node.nitems));
-        if (term->kind != CLBI_TERM_NONE)
-            CLB_TRY(clbi_term_to_name(&item.name, p, term));
+        if (phrase->kind != CLBI_PHRASE_NONE)
+            CLB_TRY(clbi_phrase_to_name(&item.name, p, phrase));
         CLB_TRY(clbi_node_add_item(&node, p, item));
     }
     return emit_on_input(out, call, node);

@@ -87,7 +87,7 @@ static bool at_closer(const clbi_parser *p, const char *closer)
     return closer ? at(p, closer) : p->lexer.kind == CLBI_TOKEN_END || at(p, ";");
 }
 
-/* Pushes terms that commas part onto the pending stack. A comma may also follow the last. */
+/* Pushes phrases that commas part onto the pending stack. A comma may also follow the last. */
 static clb_status push_list(bool *saw_comma, clbi_parser *p, const char *closer, bool has_keywords)
 {
     *saw_comma = false;
@@ -97,11 +97,11 @@ static clb_status push_list(bool *saw_comma, clbi_parser *p, const char *closer,
                                     "a list of results or arguments can have at most %d entries",
                                     LONGEST_LIST);
         clbi_word keyword = unnamed;
-        clbi_term term;
+        clbi_phrase phrase;
         if (has_keywords)
             CLB_TRY(clbi_parse_keyword(&keyword, p));
-        CLB_TRY(clbi_parse_expression(&term, p));
-        CLB_TRY(clbi_term_list_push(&p->pending, keyword, &term));
+        CLB_TRY(clbi_parse_expression(&phrase, p));
+        CLB_TRY(clbi_phrase_list_push(&p->pending, keyword, &phrase));
         if (!at(p, ","))
             break;
         *saw_comma = true;
@@ -110,7 +110,7 @@ static clb_status push_list(bool *saw_comma, clbi_parser *p, const char *closer,
     return CLB_OK;
 }
 
-clb_status clbi_parse_sequence(clbi_term *out, clbi_parser *p, const char *closer)
+clb_status clbi_parse_sequence(clbi_phrase *out, clbi_parser *p, const char *closer)
 {
     if (!closer && at_closer(p, closer))
         return clbi_parse_unexpected(p, "a value");
@@ -119,24 +119,24 @@ clb_status clbi_parse_sequence(clbi_term *out, clbi_parser *p, const char *close
     out->at = p->lexer.word.text;
     CLB_TRY(push_list(&saw_comma, p, closer, false));
     if (p->pending.count == first + 1 && !saw_comma && (!closer || *closer != ']'))
-        *out = p->pending.entries[first].term;
+        *out = p->pending.entries[first].phrase;
     else
-        CLB_TRY(clbi_term_tuple(out, p, first, p->pending.count));
+        CLB_TRY(clbi_phrase_tuple(out, p, first, p->pending.count));
     p->pending.count = first;
     return CLB_OK;
 }
 
 /* At the opening bracket. For a method, *out comes in as the subject. */
-static clb_status parse_call(clbi_term *out, clbi_parser *p, clbi_word name, bool is_method)
+static clb_status parse_call(clbi_phrase *out, clbi_parser *p, clbi_word name, bool is_method)
 {
     const size_t first = p->pending.count;
     bool saw_comma;
     if (is_method)
-        CLB_TRY(clbi_term_list_push(&p->pending, unnamed, out));
+        CLB_TRY(clbi_phrase_list_push(&p->pending, unnamed, out));
     CLB_TRY(descend(p));
     CLB_TRY(push_list(&saw_comma, p, ")", true));
     CLB_TRY(close_bracket(p, ")"));
-    CLB_TRY(clbi_call_function(out, p, name, first, is_method));
+    CLB_TRY(clbi_invoke(out, p, name, first, is_method));
     p->pending.count = first;
     return CLB_OK;
 }
@@ -151,7 +151,7 @@ static clb_status read_name(clbi_word *name, clbi_parser *p)
 }
 
 /* A variable, a constant or a call, after any modules. */
-static clb_status parse_path(clbi_term *out, clbi_parser *p)
+static clb_status parse_path(clbi_phrase *out, clbi_parser *p)
 {
     clbi_word name;
     CLB_TRY(read_name(&name, p));
@@ -167,10 +167,10 @@ static clb_status parse_path(clbi_term *out, clbi_parser *p)
     return parse_call(out, p, name, false);
 }
 
-static clb_status parse_atom(clbi_term *out, clbi_parser *p)
+static clb_status parse_atom(clbi_phrase *out, clbi_parser *p)
 {
     const clbi_word word = p->lexer.word;
-    *out = (clbi_term){.kind = CLBI_TERM_ELLIPSIS, .at = word.text};
+    *out = (clbi_phrase){.kind = CLBI_PHRASE_ELLIPSIS, .at = word.text};
     if (p->lexer.kind == CLBI_TOKEN_NAME)
         return parse_path(out, p);
     if (at(p, "(") || at(p, "[")) {
@@ -180,10 +180,10 @@ static clb_status parse_atom(clbi_term *out, clbi_parser *p)
         return close_bracket(p, closer);
     }
     if (p->lexer.kind == CLBI_TOKEN_NUMBER) {
-        out->kind = CLBI_TERM_NUMBER;
+        out->kind = CLBI_PHRASE_NUMBER;
         out->number = p->lexer.number;
     } else if (p->lexer.kind == CLBI_TOKEN_STRING) {
-        out->kind = CLBI_TERM_STRING;
+        out->kind = CLBI_PHRASE_STRING;
         out->string = (clbi_word){word.text + 1, word.length - 2};
     } else if (!at(p, "...")) {
         return clbi_parse_unexpected(p, "a value");
@@ -191,7 +191,7 @@ static clb_status parse_atom(clbi_term *out, clbi_parser *p)
     return advance(p);
 }
 
-static clb_status parse_member(clbi_term *subject, clbi_parser *p)
+static clb_status parse_member(clbi_phrase *subject, clbi_parser *p)
 {
     clbi_word name;
     CLB_TRY(read_name(&name, p));
@@ -211,44 +211,45 @@ static clb_status parse_member(clbi_term *subject, clbi_parser *p)
 /* One part of a slice, which may be left out. */
 static clb_status push_bound(clbi_parser *p)
 {
-    clbi_term bound = {.kind = CLBI_TERM_ABSENT, .at = p->lexer.word.text};
+    clbi_phrase bound = {.kind = CLBI_PHRASE_ABSENT, .at = p->lexer.word.text};
     if (!at(p, ":") && !at(p, ",") && !at(p, "]"))
         CLB_TRY(clbi_parse_expression(&bound, p));
-    return clbi_term_list_push(&p->pending, unnamed, &bound);
+    return clbi_phrase_list_push(&p->pending, unnamed, &bound);
 }
 
 static clb_status read_slice(clbi_subscript *item, const clbi_parser *p,
-                             const clbi_named_term *parts, size_t count)
+                             const clbi_named_phrase *parts, size_t count)
 {
     *item = (clbi_subscript){.kind = CLBI_RANGE, .step = 1};
-    if (count == 3 && clbi_term_is_given(&parts[2].term))
-        CLB_TRY(clbi_term_to_integer(&item->step, p, &parts[2].term));
+    if (count == 3 && clbi_phrase_is_given(&parts[2].phrase))
+        CLB_TRY(clbi_phrase_to_integer(&item->step, p, &parts[2].phrase));
     if (item->step == 0)
-        return CLBI_SYNTAX_ERROR(p, parts[2].term.at, "the step of a slice cannot be 0");
+        return CLBI_SYNTAX_ERROR(p, parts[2].phrase.at, "the step of a slice cannot be 0");
     item->start = item->step > 0 ? INT64_MIN : INT64_MAX;
     item->stop = item->step > 0 ? INT64_MAX : INT64_MIN;
-    if (clbi_term_is_given(&parts[0].term))
-        CLB_TRY(clbi_term_to_integer(&item->start, p, &parts[0].term));
-    if (clbi_term_is_given(&parts[1].term))
-        CLB_TRY(clbi_term_to_integer(&item->stop, p, &parts[1].term));
+    if (clbi_phrase_is_given(&parts[0].phrase))
+        CLB_TRY(clbi_phrase_to_integer(&item->start, p, &parts[0].phrase));
+    if (clbi_phrase_is_given(&parts[1].phrase))
+        CLB_TRY(clbi_phrase_to_integer(&item->stop, p, &parts[1].phrase));
     return CLB_OK;
 }
 
-static clb_status read_index(clbi_subscript *item, const clbi_parser *p, const clbi_term *term)
+static clb_status read_index(clbi_subscript *item, const clbi_parser *p, const clbi_phrase *phrase)
 {
     *item = (clbi_subscript){.kind = CLBI_AT};
-    if (term->kind == CLBI_TERM_NONE)
+    if (phrase->kind == CLBI_PHRASE_NONE)
         item->kind = CLBI_NEW_AXIS;
-    else if (term->kind == CLBI_TERM_ELLIPSIS)
+    else if (phrase->kind == CLBI_PHRASE_ELLIPSIS)
         item->kind = CLBI_ELLIPSIS;
-    else if (term->number.kind == CLB_OPERAND_NONE)
-        return clbi_term_mismatch(p, term, "a literal integer, a slice, None or '...'");
+    else if (phrase->number.kind == CLB_OPERAND_NONE)
+        return clbi_phrase_mismatch(p, phrase, "a literal integer, a slice, None or '...'");
     else
-        return clbi_term_to_integer(&item->start, p, term);
+        return clbi_phrase_to_integer(&item->start, p, phrase);
     return CLB_OK;
 }
 
-/* Leaves the item's members on the pending stack, as a list's items must be added in one run. */
+/* Leaves the item's members on the pending stack. A node's list must be added in one run, and the
+ * items that are still to be parsed may add lists of their own. */
 static clb_status push_subscript_item(clbi_parser *p)
 {
     const size_t first = p->pending.count;
@@ -257,20 +258,21 @@ static clb_status push_subscript_item(clbi_parser *p)
         CLB_TRY(advance(p));
         CLB_TRY(push_bound(p));
     }
-    const clbi_named_term *parts = &p->pending.entries[first];
+    const clbi_named_phrase *parts = &p->pending.entries[first];
     const size_t count = p->pending.count - first;
     clbi_subscript item;
-    CLB_TRY(count == 1 ? read_index(&item, p, &parts->term) : read_slice(&item, p, parts, count));
+    CLB_TRY(count == 1 ? read_index(&item, p, &parts->phrase) : read_slice(&item, p, parts, count));
     p->pending.count = first;
     const int64_t members[CLBI_ITEMS_PER_SUBSCRIPT] = {item.kind, item.start, item.stop, item.step};
     for (size_t i = 0; i < CLBI_COUNT(members); i++) {
-        const clbi_term member = {.kind = CLBI_TERM_NUMBER, .number = clb_operand_int(members[i])};
-        CLB_TRY(clbi_term_list_push(&p->pending, unnamed, &member));
+        const clbi_phrase member = {.kind = CLBI_PHRASE_NUMBER,
+                                    .number = clb_operand_int(members[i])};
+        CLB_TRY(clbi_phrase_list_push(&p->pending, unnamed, &member));
     }
     return CLB_OK;
 }
 
-static clb_status parse_subscript(clbi_term *subject, clbi_parser *p)
+static clb_status parse_subscript(clbi_phrase *subject, clbi_parser *p)
 {
     const size_t first = p->pending.count;
     CLB_TRY(descend(p));
@@ -287,12 +289,12 @@ static clb_status parse_subscript(clbi_term *subject, clbi_parser *p)
     clbi_expr_node node = {.syntax = CLBI_SYNTAX_VIEW, .code = CLBI_VIEW_SUBSCRIPT};
     for (size_t i = first; i < p->pending.count; i++)
         CLB_TRY(clbi_node_add_item(&node, p,
-                                   (clbi_item){.value = p->pending.entries[i].term.number.as.i}));
+                                   (clbi_item){.value = p->pending.entries[i].phrase.number.as.i}));
     p->pending.count = first;
     return clbi_node_emit(subject, p, node, 1, 1, subject);
 }
 
-static clb_status parse_primary(clbi_term *out, clbi_parser *p)
+static clb_status parse_primary(clbi_phrase *out, clbi_parser *p)
 {
     const char *start = p->lexer.word.text;
     CLB_TRY(parse_atom(out, p));
@@ -317,9 +319,9 @@ static clb_operand integer_value(clbi_op op, clb_operand a, clb_operand b)
     return known ? clb_operand_int(value) : clb_operand_none();
 }
 
-static clb_status combine(clbi_term *left, clbi_parser *p, clbi_op op, const clbi_term *right)
+static clb_status combine(clbi_phrase *left, clbi_parser *p, clbi_op op, const clbi_phrase *right)
 {
-    const clbi_term operands[] = {*left, *right};
+    const clbi_phrase operands[] = {*left, *right};
     if (op == MATMUL)
         return clbi_node_emit(left, p, (clbi_expr_node){.syntax = CLBI_SYNTAX_MATMUL}, 2, 2,
                               operands);
@@ -328,23 +330,23 @@ static clb_status combine(clbi_term *left, clbi_parser *p, clbi_op op, const clb
     return CLB_OK;
 }
 
-static clb_status apply_prefix(clbi_term *out, clbi_parser *p, const char *sign,
-                               const clbi_term *operand)
+static clb_status apply_prefix(clbi_phrase *out, clbi_parser *p, const char *sign,
+                               const clbi_phrase *operand)
 {
     *out = *operand;
     out->at = sign;
     if (*sign == '-')
-        return clbi_term_negate(out, p, operand);
+        return clbi_phrase_negate(out, p, operand);
     if (*sign == '~')
         return clbi_node_emit_op(out, p, CLB_OP_BITWISE_NOT, operand);
-    if (operand->kind != CLBI_TERM_NUMBER && operand->kind != CLBI_TERM_NODE)
-        return clbi_term_mismatch(p, operand, "a tensor or a number");
+    if (operand->kind != CLBI_PHRASE_NUMBER && operand->kind != CLBI_PHRASE_NODE)
+        return clbi_phrase_mismatch(p, operand, "a tensor or a number");
     return CLB_OK;
 }
 
 /* `**` binds tighter than a sign on its left and looser than one on its right: -2**-1 is -(2**-1).
  */
-static clb_status parse_unary(clbi_term *out, clbi_parser *p)
+static clb_status parse_unary(clbi_phrase *out, clbi_parser *p)
 {
     const char *start = p->lexer.word.text;
     const bool has_prefix = at(p, "-") || at(p, "+") || at(p, "~");
@@ -353,7 +355,7 @@ static clb_status parse_unary(clbi_term *out, clbi_parser *p)
         if (!at(p, "**"))
             return CLB_OK;
     }
-    clbi_term operand;
+    clbi_phrase operand;
     CLB_TRY(descend(p));
     CLB_TRY(parse_unary(&operand, p));
     p->depth--;
@@ -369,7 +371,7 @@ static const infix *infix_at(const clbi_parser *p)
     return NULL;
 }
 
-static clb_status parse_infix(clbi_term *out, clbi_parser *p, int loosest)
+static clb_status parse_infix(clbi_phrase *out, clbi_parser *p, int loosest)
 {
     CLB_TRY(parse_unary(out, p));
     bool compared = false;
@@ -378,7 +380,7 @@ static clb_status parse_infix(clbi_term *out, clbi_parser *p, int loosest)
             return CLBI_SYNTAX_ERROR(p, p->lexer.word.text,
                                      "comparisons cannot be chained; write (a < b) & (b < c)");
         compared = next->level == COMPARISON;
-        clbi_term right;
+        clbi_phrase right;
         CLB_TRY(advance(p));
         CLB_TRY(parse_infix(&right, p, (int)next->level + 1));
         CLB_TRY(combine(out, p, next->op, &right));
@@ -386,7 +388,7 @@ static clb_status parse_infix(clbi_term *out, clbi_parser *p, int loosest)
     return CLB_OK;
 }
 
-clb_status clbi_parse_expression(clbi_term *out, clbi_parser *p)
+clb_status clbi_parse_expression(clbi_phrase *out, clbi_parser *p)
 {
     return parse_infix(out, p, COMPARISON);
 }

@@ -2,10 +2,12 @@
  *
  *     statement.c   the header, the locals and the results; the entry points
  *     grammar.c     operators, brackets, calls and subscripts, by recursive descent
- *     vocabulary.c  constants, modules, dtypes and other spellings of a function
- *     call.c        finds a function and binds its arguments
+ *     invocation.c  finds a function and binds its arguments
  *     function.c    the functions that are more than a row of the op table
- *     term.c        turns what was parsed into nodes and list items
+ *     vocabulary.c  constants, modules, dtypes and other spellings of a function
+ *     phrase.c      turns what was parsed into nodes and list items
+ *
+ * Each file calls only those below it.
  */
 #ifndef CLBI_SYNTAX_PARSER_H
 #define CLBI_SYNTAX_PARSER_H
@@ -13,20 +15,20 @@
 #include "syntax/expr.h"
 #include "syntax/lexer.h"
 
-typedef enum clbi_term_kind {
-    CLBI_TERM_ABSENT, /* an argument that a call left out */
-    CLBI_TERM_NONE,
-    CLBI_TERM_NUMBER, /* a literal, which becomes a node only if it is used as an operand */
-    CLBI_TERM_NODE,
-    CLBI_TERM_STRING,
-    CLBI_TERM_DTYPE,
-    CLBI_TERM_ELLIPSIS,
-    CLBI_TERM_TUPLE
-} clbi_term_kind;
+typedef enum clbi_phrase_kind {
+    CLBI_PHRASE_ABSENT, /* an argument that a call left out */
+    CLBI_PHRASE_NONE,
+    CLBI_PHRASE_NUMBER, /* a literal, which becomes a node only if it is used as an operand */
+    CLBI_PHRASE_NODE,
+    CLBI_PHRASE_STRING,
+    CLBI_PHRASE_DTYPE,
+    CLBI_PHRASE_ELLIPSIS,
+    CLBI_PHRASE_TUPLE
+} clbi_phrase_kind;
 
-/* What a piece of source stands for. */
-typedef struct clbi_term {
-    clbi_term_kind kind;
+/* A phrase is a piece of source that has been parsed, and what it stands for. */
+typedef struct clbi_phrase {
+    clbi_phrase_kind kind;
     const char *at; /* where it starts in the source */
     int code;       /* the node, or the clb_dtype */
     /* Of a literal. A node that is arithmetic on integer literals has its value here too, so that
@@ -35,27 +37,27 @@ typedef struct clbi_term {
     clbi_word string; /* without its quotes */
     size_t first;     /* a tuple is a run of the parser's `elements` */
     size_t count;
-} clbi_term;
+} clbi_phrase;
 
 /* A parameter, a local, or an argument; the name of a positional one is empty. */
-typedef struct clbi_named_term {
+typedef struct clbi_named_phrase {
     clbi_word name;
-    clbi_term term;
-} clbi_named_term;
+    clbi_phrase phrase;
+} clbi_named_phrase;
 
-typedef struct clbi_term_list {
+typedef struct clbi_phrase_list {
     size_t count;
     size_t capacity;
-    clbi_named_term *entries;
-} clbi_term_list;
+    clbi_named_phrase *entries;
+} clbi_phrase_list;
 
 typedef struct clbi_parser {
     clbi_lexer lexer;
     bool internal; /* the library's own formula, which may call internal functions */
     int depth;
-    clbi_term_list variables;
-    clbi_term_list pending; /* a stack of the arguments and elements inside open brackets */
-    clbi_term_list elements;
+    clbi_phrase_list variables;
+    clbi_phrase_list pending; /* a stack of the arguments and elements inside open brackets */
+    clbi_phrase_list elements;
     clb_expr *e;
     size_t node_capacity;
     size_t item_capacity;
@@ -66,11 +68,11 @@ typedef struct clbi_parser {
 
 /* grammar.c */
 
-clb_status clbi_parse_expression(clbi_term *out, clbi_parser *p);
+clb_status clbi_parse_expression(clbi_phrase *out, clbi_parser *p);
 
 /* Expressions parted by commas, up to `closer` (NULL: a semicolon or the end), which is not
  * consumed. One without a comma is itself, unless the closer is "]"; all else is a tuple. */
-clb_status clbi_parse_sequence(clbi_term *out, clbi_parser *p, const char *closer);
+clb_status clbi_parse_sequence(clbi_phrase *out, clbi_parser *p, const char *closer);
 
 /* Fails at the current token, saying that `expected` should have come. */
 clb_status clbi_parse_unexpected(const clbi_parser *p, const char *expected);
@@ -82,12 +84,12 @@ clb_status clbi_parse_keyword(clbi_word *name, clbi_parser *p);
 
 typedef enum clbi_module { CLBI_MODULE_NONE, CLBI_MODULE_TORCH, CLBI_MODULE_MATH } clbi_module;
 
-const clbi_term *clbi_variable_find(const clbi_parser *p, clbi_word name);
+const clbi_phrase *clbi_variable_find(const clbi_parser *p, clbi_word name);
 clbi_module clbi_module_find(clbi_word name, clbi_module inside);
 clb_status clbi_module_check_function(const clbi_parser *p, clbi_module module, clbi_word name);
 
 /* A variable, a constant or a dtype; inside a module, no variable. */
-clb_status clbi_name_lookup(clbi_term *out, const clbi_parser *p, clbi_module module,
+clb_status clbi_name_lookup(clbi_phrase *out, const clbi_parser *p, clbi_module module,
                             clbi_word name);
 bool clbi_dtype_find(clb_dtype *dtype, clbi_word name);
 
@@ -100,21 +102,21 @@ void clbi_function_suggest_aliases(clbi_suggestion *suggestion);
 /* "; " and what to write instead of a Python or PyTorch word that the language lacks, or "". */
 const char *clbi_word_advice(clbi_word name);
 
-/* call.c and function.c */
+/* invocation.c and function.c */
 
 enum { CLBI_MAX_KEYWORDS = 6 };
 
 /* A call whose arguments are in the order of its function's parameters. */
-typedef struct clbi_call {
+typedef struct clbi_invocation {
     clbi_parser *parser;
     const struct clbi_function *function;
     clbi_word name; /* as it was written */
-    clbi_term arguments[CLBI_MAX_KEYWORDS];
-} clbi_call;
+    clbi_phrase arguments[CLBI_MAX_KEYWORDS];
+} clbi_invocation;
 
 typedef struct clbi_function {
     const char *name;
-    clb_status (*build)(clbi_term *out, const clbi_call *call);
+    clb_status (*build)(clbi_phrase *out, const clbi_invocation *call);
     clbi_syntax syntax;
     int code;
     int required;
@@ -126,47 +128,51 @@ typedef struct clbi_function {
 /* The row at `index`; NULL past the last. */
 const clbi_function *clbi_function_get(size_t index);
 
-/* The builders of what needs no row: an op of the table, and a cast named after its dtype. */
-clb_status clbi_build_op(clbi_term *out, const clbi_call *call);
-clb_status clbi_build_plain(clbi_term *out, const clbi_call *call);
+/* These build the functions that have no row of their own: the ops, and the casts such as int8().
+ */
+clb_status clbi_build_op(clbi_phrase *out, const clbi_invocation *call);
+clb_status clbi_build_plain(clbi_phrase *out, const clbi_invocation *call);
 
 /* Calls `name` with the pending arguments from `first` on. A method's first one is its subject. */
-clb_status clbi_call_function(clbi_term *out, clbi_parser *p, clbi_word name, size_t first,
-                              bool is_method);
+clb_status clbi_invoke(clbi_phrase *out, clbi_parser *p, clbi_word name, size_t first,
+                       bool is_method);
 
-/* term.c */
+/* phrase.c */
 
-clb_status clbi_term_list_push(clbi_term_list *list, clbi_word name, const clbi_term *term);
+clb_status clbi_phrase_list_push(clbi_phrase_list *list, clbi_word name, const clbi_phrase *phrase);
 
-/* Makes a tuple of the pending terms from `first` to `end`. */
-clb_status clbi_term_tuple(clbi_term *out, clbi_parser *p, size_t first, size_t end);
+/* Makes a tuple of the pending phrases from `first` to `end`. */
+clb_status clbi_phrase_tuple(clbi_phrase *out, clbi_parser *p, size_t first, size_t end);
 
-/* What is no tuple counts as a tuple of one. */
-size_t clbi_term_length(const clbi_term *term);
-const clbi_term *clbi_term_element(const clbi_parser *p, const clbi_term *term, size_t index);
+/* These two treat any phrase that is not a tuple as a tuple of one element. */
+size_t clbi_phrase_length(const clbi_phrase *phrase);
+const clbi_phrase *clbi_phrase_element(const clbi_parser *p, const clbi_phrase *phrase,
+                                       size_t index);
 
-static inline bool clbi_term_is_given(const clbi_term *term)
+static inline bool clbi_phrase_is_given(const clbi_phrase *phrase)
 {
-    return term->kind != CLBI_TERM_ABSENT && term->kind != CLBI_TERM_NONE;
+    return phrase->kind != CLBI_PHRASE_ABSENT && phrase->kind != CLBI_PHRASE_NONE;
 }
 
-/* Refuses `term`, saying that `expected` should have come. */
-clb_status clbi_term_mismatch(const clbi_parser *p, const clbi_term *term, const char *expected);
+/* Refuses `phrase`, saying that `expected` should have come. */
+clb_status clbi_phrase_mismatch(const clbi_parser *p, const clbi_phrase *phrase,
+                                const char *expected);
 
-clb_status clbi_term_to_node(int *node, clbi_parser *p, const clbi_term *term);
-clb_status clbi_term_to_integer(int64_t *value, const clbi_parser *p, const clbi_term *term);
-clb_status clbi_term_to_name(clbi_name *name, const clbi_parser *p, const clbi_term *term);
-clb_status clbi_term_negate(clbi_term *out, clbi_parser *p, const clbi_term *term);
+clb_status clbi_phrase_to_node(int *node, clbi_parser *p, const clbi_phrase *phrase);
+clb_status clbi_phrase_to_integer(int64_t *value, const clbi_parser *p, const clbi_phrase *phrase);
+clb_status clbi_phrase_to_name(clbi_name *name, const clbi_parser *p, const clbi_phrase *phrase);
+clb_status clbi_phrase_negate(clbi_phrase *out, clbi_parser *p, const clbi_phrase *phrase);
 
 /* Adds an item to the list of `node`, which must be the last one that got any. */
 clb_status clbi_node_add_item(clbi_expr_node *node, clbi_parser *p, clbi_item item);
 
 /* Adds `node` with these operands, of which the first `required` may not be None. out->at must be
  * set, and stays. `out` may be an operand. */
-clb_status clbi_node_emit(clbi_term *out, clbi_parser *p, clbi_expr_node node, int count,
-                          int required, const clbi_term *operands);
+clb_status clbi_node_emit(clbi_phrase *out, clbi_parser *p, clbi_expr_node node, int count,
+                          int required, const clbi_phrase *operands);
 
 /* The same for an op, given all its operands. */
-clb_status clbi_node_emit_op(clbi_term *out, clbi_parser *p, clbi_op op, const clbi_term *operands);
+clb_status clbi_node_emit_op(clbi_phrase *out, clbi_parser *p, clbi_op op,
+                             const clbi_phrase *operands);
 
 #endif

@@ -24,9 +24,9 @@ static clb_status add_parameter(clbi_parser *p, clbi_word name)
         return CLB_ERROR_NO_MEMORY;
     const clbi_expr_node node = {.syntax = CLBI_SYNTAX_PARAMETER, .code = (int)e->nparameters};
     e->parameter_names[e->nparameters++] = memcpy(copy, name.text, (size_t)name.length);
-    clbi_term term = {.at = p->lexer.source};
-    CLB_TRY(clbi_node_emit(&term, p, node, 0, 0, NULL));
-    return clbi_term_list_push(&p->variables, name, &term);
+    clbi_phrase phrase = {.at = p->lexer.source};
+    CLB_TRY(clbi_node_emit(&phrase, p, node, 0, 0, NULL));
+    return clbi_phrase_list_push(&p->variables, name, &phrase);
 }
 
 static clb_status add_given_parameters(clbi_parser *p, size_t count, const char *const *names)
@@ -86,34 +86,35 @@ static clb_status parse_locals(clbi_parser *p)
         if (p->variables.count == CLBI_MAX_NODES)
             return CLBI_LIMIT_ERROR(p, name.text, "an expression can have at most %d variables",
                                     CLBI_MAX_NODES);
-        clbi_term value;
+        clbi_phrase value;
         CLB_TRY(clbi_parse_sequence(&value, p, NULL));
         if (!clbi_lexer_at(&p->lexer, ";"))
             return clbi_parse_unexpected(p, "';' and then a result");
-        CLB_TRY(clbi_term_list_push(&p->variables, name, &value));
+        CLB_TRY(clbi_phrase_list_push(&p->variables, name, &value));
         CLB_TRY(clbi_lexer_advance(&p->lexer));
     }
 }
 
 static clb_status parse_results(clbi_parser *p)
 {
-    clbi_term results;
+    clbi_phrase results;
     CLB_TRY(clbi_parse_sequence(&results, p, NULL));
     if (p->lexer.kind != CLBI_TOKEN_END)
         return clbi_parse_unexpected(p, "an operator or the end");
     clb_expr *e = p->e;
-    e->nresults = clbi_term_length(&results);
+    e->nresults = clbi_phrase_length(&results);
     if (e->nresults == 0)
         return CLBI_SYNTAX_ERROR(p, results.at, "an expression needs a result");
     e->results = clbi_alloc(e->nresults, sizeof *e->results);
     if (!e->results)
         return CLB_ERROR_NO_MEMORY;
     for (size_t i = 0; i < e->nresults; i++)
-        CLB_TRY(clbi_term_to_node(&e->results[i], p, clbi_term_element(p, &results, i)));
+        CLB_TRY(clbi_phrase_to_node(&e->results[i], p, clbi_phrase_element(p, &results, i)));
     return CLB_OK;
 }
 
-/* Operands come before their users, so one pass back marks, and one pass forward renumbers. */
+/* Operands come before their users, so one pass backward marks every node that a result needs, and
+ * one pass forward renumbers those. */
 static clb_status drop_unused_nodes(clb_expr *e)
 {
     int *place = clbi_alloc(e->nnodes, sizeof *place);

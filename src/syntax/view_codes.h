@@ -1,5 +1,5 @@
 /* The codes of view and reshape nodes, and what each node's list holds. The parser writes them, and
- * resolve.c reads them. Wherever a list has a dimension, it may have the dimension's name. */
+ * graph/resolve.c reads them. Wherever a list has a dimension, it may have the dimension's name. */
 #ifndef CLBI_SYNTAX_VIEW_CODES_H
 #define CLBI_SYNTAX_VIEW_CODES_H
 

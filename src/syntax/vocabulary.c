@@ -129,13 +129,13 @@ clb_status clbi_module_check_function(const clbi_parser *p, clbi_module module, 
                              CLBI_SHOW(name));
 }
 
-const clbi_term *clbi_variable_find(const clbi_parser *p, clbi_word name)
+const clbi_phrase *clbi_variable_find(const clbi_parser *p, clbi_word name)
 {
     for (size_t i = p->variables.count; i-- > 0;) {
-        const clbi_named_term *variable = &p->variables.entries[i];
+        const clbi_named_phrase *variable = &p->variables.entries[i];
         if (variable->name.length == name.length &&
             memcmp(variable->name.text, name.text, (size_t)name.length) == 0)
-            return &variable->term;
+            return &variable->phrase;
     }
     return NULL;
 }
@@ -154,15 +154,15 @@ static clb_status refuse_unknown_name(const clbi_parser *p, clbi_module module, 
     return CLBI_SYNTAX_ERROR(p, name.text, "unknown name '%.*s'%s", CLBI_SHOW(name), hint);
 }
 
-clb_status clbi_name_lookup(clbi_term *out, const clbi_parser *p, clbi_module module,
+clb_status clbi_name_lookup(clbi_phrase *out, const clbi_parser *p, clbi_module module,
                             clbi_word name)
 {
-    const clbi_term *variable = module == CLBI_MODULE_NONE ? clbi_variable_find(p, name) : NULL;
+    const clbi_phrase *variable = module == CLBI_MODULE_NONE ? clbi_variable_find(p, name) : NULL;
     if (variable) {
         *out = *variable;
         return CLB_OK;
     }
-    *out = (clbi_term){.kind = CLBI_TERM_NUMBER};
+    *out = (clbi_phrase){.kind = CLBI_PHRASE_NUMBER};
     /* A bare `e` is far more often a parameter that was left out than Euler's number. */
     if (module != CLBI_MODULE_NONE && clbi_word_is(name, "e")) {
         out->number = clb_operand_float(2.718281828459045);
@@ -171,13 +171,14 @@ clb_status clbi_name_lookup(clbi_term *out, const clbi_parser *p, clbi_module mo
     for (size_t i = 0; i < CLBI_COUNT(constants); i++) {
         if (clbi_word_is(name, constants[i].word)) {
             out->number = constants[i].value;
-            out->kind = out->number.kind == CLB_OPERAND_NONE ? CLBI_TERM_NONE : CLBI_TERM_NUMBER;
+            out->kind =
+                out->number.kind == CLB_OPERAND_NONE ? CLBI_PHRASE_NONE : CLBI_PHRASE_NUMBER;
             return CLB_OK;
         }
     }
     clb_dtype dtype;
     if (!clbi_dtype_find(&dtype, name))
         return refuse_unknown_name(p, module, name);
-    *out = (clbi_term){.kind = CLBI_TERM_DTYPE, .code = (int)dtype};
+    *out = (clbi_phrase){.kind = CLBI_PHRASE_DTYPE, .code = (int)dtype};
     return CLB_OK;
 }

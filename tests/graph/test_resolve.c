@@ -1,7 +1,7 @@
 /* Each view of the expression language, on an operand of known shape. */
 #include "base/text.h"
+#include "graph/resolve.h"
 #include "shape/shapes.h"
-#include "syntax/expr.h"
 
 #include <string.h>
 
@@ -15,8 +15,8 @@ static void check(clbi_shape x, const char *source, const char *expected)
     const clbi_expr_node *node = &e->nodes[e->results[0]];
     clbi_view view = {0};
     const bool is_view = node->syntax == CLBI_SYNTAX_VIEW;
-    const clb_status status = is_view ? clbi_expr_resolve_view(&view, e, node, shapes)
-                                      : clbi_expr_resolve_reshape(&view.shape, e, node, shapes);
+    const clb_status status = is_view ? clbi_resolve_view(&view, e, node, shapes)
+                                      : clbi_resolve_reshape(&view.shape, e, node, shapes);
     clb_expr_release(e);
     if (expected[0] != '(') {
         assert_refused(status, CLB_ERROR_SHAPE, expected);

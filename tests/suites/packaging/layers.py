@@ -20,7 +20,7 @@ MAY_USE = {
     "shape": {"base"},
     "ops": {"base"},
     "syntax": FOUNDATION,
-    "library": set(),
+    "library": {"base", "ops"},
     "graph": FOUNDATION | {"syntax", "library"},
     "schedule": FOUNDATION | {"syntax", "graph"},
     "plan": FOUNDATION | {"schedule"},

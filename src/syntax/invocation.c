@@ -63,7 +63,7 @@ static clbi_word next_spelling(const char **rest)
     return (clbi_word){start, (int)(*rest - start)};
 }
 
-static clb_status bind_keyword(clbi_call *call, const clbi_named_term *argument)
+static clb_status bind_keyword(clbi_invocation *call, const clbi_named_phrase *argument)
 {
     const clbi_word keyword = argument->name;
     clbi_suggestion near = {.wanted = keyword};
@@ -75,10 +75,10 @@ static clb_status bind_keyword(clbi_call *call, const clbi_named_term *argument)
                 clbi_suggest(&near, spelling);
                 continue;
             }
-            if (call->arguments[i].kind != CLBI_TERM_ABSENT)
+            if (call->arguments[i].kind != CLBI_PHRASE_ABSENT)
                 return CLBI_SYNTAX_ERROR(call->parser, keyword.text, "%.*s() got '%.*s' twice",
                                          CLBI_SHOW(call->name), CLBI_SHOW(keyword));
-            call->arguments[i] = argument->term;
+            call->arguments[i] = argument->phrase;
             return CLB_OK;
         }
     }
@@ -86,39 +86,41 @@ static clb_status bind_keyword(clbi_call *call, const clbi_named_term *argument)
                              CLBI_SHOW(call->name), CLBI_SHOW(keyword), near.text);
 }
 
-static clb_status bind_positional(clbi_call *call, size_t first, size_t end)
+static clb_status bind_positional(clbi_invocation *call, size_t first, size_t end)
 {
     clbi_parser *p = call->parser;
-    for (size_t i = first, slot = 0; i < end; i++, slot++) {
-        const clbi_term *term = &p->pending.entries[i].term;
-        const char *parameter = slot < CLBI_MAX_KEYWORDS ? call->function->parameters[slot] : NULL;
+    for (size_t i = first, place = 0; i < end; i++, place++) {
+        const clbi_phrase *phrase = &p->pending.entries[i].phrase;
+        const char *parameter =
+            place < CLBI_MAX_KEYWORDS ? call->function->parameters[place] : NULL;
         if (!parameter || parameter[0] == '=')
-            return CLBI_SYNTAX_ERROR(p, term->at, "%.*s() takes at most %zu positional argument%s",
-                                     CLBI_SHOW(call->name), slot, slot == 1 ? "" : "s");
-        call->arguments[slot] = *term;
+            return CLBI_SYNTAX_ERROR(p, phrase->at,
+                                     "%.*s() takes at most %zu positional argument%s",
+                                     CLBI_SHOW(call->name), place, place == 1 ? "" : "s");
+        call->arguments[place] = *phrase;
         if (parameter[0] == '*' && i + 1 < end)
-            return clbi_term_tuple(&call->arguments[slot], p, i, end);
+            return clbi_phrase_tuple(&call->arguments[place], p, i, end);
     }
     return CLB_OK;
 }
 
-static clb_status bind(clbi_call *call, size_t first)
+static clb_status bind(clbi_invocation *call, size_t first)
 {
-    const clbi_term_list *pending = &call->parser->pending;
+    const clbi_phrase_list *pending = &call->parser->pending;
     size_t keywords = first;
     while (keywords < pending->count && pending->entries[keywords].name.length == 0)
         keywords++;
     CLB_TRY(bind_positional(call, first, keywords));
     for (size_t i = keywords; i < pending->count; i++) {
         if (pending->entries[i].name.length == 0)
-            return CLBI_SYNTAX_ERROR(call->parser, pending->entries[i].term.at,
+            return CLBI_SYNTAX_ERROR(call->parser, pending->entries[i].phrase.at,
                                      "a positional argument cannot follow a keyword");
         CLB_TRY(bind_keyword(call, &pending->entries[i]));
     }
     for (int i = 0; i < call->function->required; i++) {
         const char *rest = call->function->parameters[i];
         const clbi_word parameter = next_spelling(&rest);
-        if (call->arguments[i].kind == CLBI_TERM_ABSENT)
+        if (call->arguments[i].kind == CLBI_PHRASE_ABSENT)
             return CLBI_SYNTAX_ERROR(call->parser, call->name.text,
                                      "%.*s() needs its argument '%.*s'", CLBI_SHOW(call->name),
                                      CLBI_SHOW(parameter));
@@ -126,8 +128,8 @@ static clb_status bind(clbi_call *call, size_t first)
     return CLB_OK;
 }
 
-clb_status clbi_call_function(clbi_term *out, clbi_parser *p, clbi_word name, size_t first,
-                              bool is_method)
+clb_status clbi_invoke(clbi_phrase *out, clbi_parser *p, clbi_word name, size_t first,
+                       bool is_method)
 {
     clbi_function function;
     if (!find_function(&function, p, name))
@@ -138,10 +140,10 @@ clb_status clbi_call_function(clbi_term *out, clbi_parser *p, clbi_word name, si
         function.parameters[0] = "input";
         function.parameters[1] = "condition";
     }
-    clbi_call call = {.parser = p, .function = &function, .name = name};
+    clbi_invocation call = {.parser = p, .function = &function, .name = name};
     CLB_TRY(bind(&call, first));
     if (swaps) {
-        const clbi_term subject = call.arguments[0];
+        const clbi_phrase subject = call.arguments[0];
         call.arguments[0] = call.arguments[1];
         call.arguments[1] = subject;
     }

@@ -1,0 +1,113 @@
+/* Element-wise ops on values: typing, broadcasting, and the casts that promotion asks for. */
+#include "graph/value.h"
+
+#include "base/error.h"
+#include "graph/alignment.h"
+
+#include <string.h>
+
+clbi_shape clbi_value_shape(const clbi_graph *graph, const clbi_value *value)
+{
+    clbi_shape shape = {0};
+    if (value->node != CLBI_NO_NODE) {
+        shape = *clbi_graph_shape(graph, value->node);
+        memcpy(shape.name, value->name, sizeof shape.name);
+    }
+    return shape;
+}
+
+void clbi_value_set_names(clbi_value *value, const clbi_shape *shape)
+{
+    memset(value->name, 0, sizeof value->name);
+    memcpy(value->name, shape->name, (size_t)shape->rank * sizeof *shape->name);
+}
+
+static clb_status to_node(int *out, clbi_graph *graph, const clbi_value *value, clb_dtype dtype)
+{
+    if (value->node != CLBI_NO_NODE)
+        return clbi_graph_cast(out, graph, value->node, dtype);
+    if (value->number.kind == CLB_OPERAND_NONE)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "None stands where a tensor or a number is needed");
+    return clbi_graph_number(out, graph, value->slot, value->number, dtype);
+}
+
+clb_status clbi_value_cast(clbi_value *value, clbi_graph *graph, clb_dtype dtype)
+{
+    return to_node(&value->node, graph, value, dtype);
+}
+
+clb_status clbi_value_to_tensor(clbi_value *value, clbi_graph *graph)
+{
+    if (value->node != CLBI_NO_NODE)
+        return CLB_OK;
+    int node;
+    CLB_TRY(to_node(&node, graph, value, clbi_number_dtype(value->number)));
+    *value = clbi_value_of_node(node);
+    return CLB_OK;
+}
+
+static clb_status broadcast(clbi_shape *result, const clbi_lowering *lowering, clbi_op op,
+                            int count, const clbi_value *operands)
+{
+    clbi_shape shapes[CLBI_MAX_ARITY];
+    for (int i = 0; i < count; i++)
+        shapes[i] = clbi_value_shape(lowering->graph, &operands[i]);
+    clb_status status = CLB_OK;
+    *result = (clbi_shape){0};
+    for (int i = 0; i < count && status == CLB_OK; i++)
+        status = clbi_shape_broadcast(result, result, &shapes[i]);
+
+    const char *name = clbi_op_get(op)->name;
+    if (lowering->notes)
+        clbi_alignment_draw(lowering->notes, name, count, shapes, status == CLB_OK ? result : NULL);
+    CLB_TRY(status);
+    if (op != CLB_OP_COPY && op != CLB_OP_FILL)
+        return clbi_alignment_check(lowering->strict, name, count, shapes, result);
+    /* copy and fill exist to stretch their source, so strict mode does not apply to them. The
+     * tensor that they overwrite must keep its shape. */
+    if (!clbi_shape_same_sizes(result, &shapes[0]))
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "cannot %s a tensor of shape %s from one of shape %s",
+                         name, clbi_shape_spell(&shapes[0]).text,
+                         clbi_shape_spell(&shapes[count - 1]).text);
+    return CLB_OK;
+}
+
+static clbi_operand_type type_of(const clbi_graph *graph, const clbi_value *value)
+{
+    if (value->node == CLBI_NO_NODE)
+        return (clbi_operand_type){.value = value->number};
+    return (clbi_operand_type){.value.kind = CLB_OPERAND_TENSOR,
+                               .dtype = graph->nodes[value->node].dtype,
+                               .has_dims = clbi_graph_shape(graph, value->node)->rank > 0};
+}
+
+clb_status clbi_lower_op(clbi_value *result, const clbi_lowering *lowering, clbi_op op, int count,
+                         const clbi_value *operands)
+{
+    clbi_graph *graph = lowering->graph;
+    clbi_operand_type types[CLBI_MAX_ARITY] = {0};
+    for (int i = 0; i < count; i++)
+        types[i] = type_of(graph, &operands[i]);
+    clbi_typed_call call;
+    CLB_TRY(clbi_op_type(&call, op, (size_t)count, types));
+    clbi_shape shape;
+    CLB_TRY(broadcast(&shape, lowering, op, count, operands));
+
+    int nodes[CLBI_MAX_ARITY] = {0};
+    for (int i = 0; i < call.noperands; i++) {
+        const clbi_typed_operand *typed = &call.operands[i];
+        const clbi_value value =
+            typed->source < 0 ? clbi_value_of_constant(typed->constant) : operands[typed->source];
+        CLB_TRY(to_node(&nodes[i], graph, &value, typed->rounded));
+        CLB_TRY(clbi_graph_cast(&nodes[i], graph, nodes[i], typed->dtype));
+    }
+    int node;
+    if (call.op == CLB_OP_COPY)
+        CLB_TRY(clbi_graph_expand(&node, graph, nodes[0], &shape));
+    else
+        CLB_TRY(clbi_graph_op(&node, graph, call.op, call.computed, &shape, nodes));
+    CLB_TRY(clbi_graph_cast(&node, graph, node, call.result));
+    *result = clbi_value_of_node(node);
+    clbi_value_set_names(result, &shape);
+    return CLB_OK;
+}

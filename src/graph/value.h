@@ -1,0 +1,51 @@
+/* Values: the nodes of the graph and plain numbers alike, and the element-wise ops on them. */
+#ifndef CLBI_GRAPH_VALUE_H
+#define CLBI_GRAPH_VALUE_H
+
+#include "base/text.h"
+#include "graph/graph.h"
+#include <clbroadcast/context.h>
+
+/* What a node of a parsed expression stands for: a node of the graph, or a plain number. A number
+ * gets a node only when an op decides its dtype. */
+typedef struct clbi_value {
+    int node; /* CLBI_NO_NODE for a number */
+    int slot; /* of a number: where each call has its own value, or CLBI_CONSTANT */
+    clb_operand number;
+    clbi_name name[CLBI_MAX_RANK]; /* kept here because the graph's nodes have no names */
+} clbi_value;
+
+static inline clbi_value clbi_value_of_node(int node)
+{
+    return (clbi_value){.node = node};
+}
+
+static inline clbi_value clbi_value_of_constant(clb_operand number)
+{
+    return (clbi_value){.node = CLBI_NO_NODE, .slot = CLBI_CONSTANT, .number = number};
+}
+
+/* The shape has the value's names. That of a number is (). */
+clbi_shape clbi_value_shape(const clbi_graph *graph, const clbi_value *value);
+void clbi_value_set_names(clbi_value *value, const clbi_shape *shape);
+
+/* Makes a number into a 0-d tensor of its default dtype. */
+clb_status clbi_value_to_tensor(clbi_value *value, clbi_graph *graph);
+
+/* Converts a node or a number to `dtype`. */
+clb_status clbi_value_cast(clbi_value *value, clbi_graph *graph, clb_dtype dtype);
+
+typedef struct clbi_lowering {
+    clbi_graph *graph;
+    /* For a user's expression: each node's value in this call, if it is a plain number, or else an
+     * operand of the tensor kind. Only clbi_lower reads it. */
+    const clb_operand *numbers;
+    clb_strict strict;
+    clbi_text *notes; /* if not NULL, receives a picture of each broadcast */
+} clbi_lowering;
+
+/* One element-wise op, with promotion and broadcasting. */
+clb_status clbi_lower_op(clbi_value *result, const clbi_lowering *lowering, clbi_op op, int count,
+                         const clbi_value *operands);
+
+#endif
