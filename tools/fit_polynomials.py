@@ -1,126 +1,232 @@
-"""Fits the coefficients in kernels/ops/float32.cl, and prints them, highest power first.
+"""Fits the coefficients in kernels/ops/, and prints them, highest power first.
 
-Each fit minimises the largest weighted error by Lawson's iteration. Coefficients are rounded to
-float32 one at a time, and the rest are fitted again to make up for it. It needs NumPy.
-tests/codegen/test_accuracy.c measures what the kernels then reach in float32 arithmetic.
+    python3 tools/fit_polynomials.py [SECTION...]
+
+Each fit minimises the largest weighted error by Lawson's iteration. Coefficients are rounded to the
+dtype one at a time, and the rest are fitted again to make up for it. It needs NumPy and mpmath.
+tests/codegen/test_accuracy.c measures what the kernels then reach in the dtype's arithmetic.
+Many quotients fit about equally well, so their last digits may differ from those in the kernels.
 """
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+from mpmath import asin, atan, atanh, cos, erf, erfc, exp, expm1, log, log1p, mp, mpf, sin, sqrt
 
-Array = npt.NDArray[np.float64]
-Function = Callable[[Array], Array]
+mp.dps = 60
+POINTS = 600
 
-erf: Function = np.vectorize(math.erf)
-erfc: Function = np.vectorize(math.erfc)
+Real = Any  # mpmath's numbers, which have no annotations
+Reals = npt.NDArray[np.object_]
+Floats = npt.NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Problem:
     """Make weight * (P / Q - target) small on an interval, where Q(0) is 1."""
 
-    name: str
+    section: str
     interval: tuple[float, float]
-    degrees: tuple[int, int]
-    target: Function
-    weight: Function
+    degrees: dict[str, tuple[int, int]]  # those of P and Q, for each dtype
+    target: Callable[[Real], Real]
+    weight: Callable[[Real], Real]
 
 
-def refine(problem: Problem, fixed: dict[int, float]) -> tuple[Array, float]:
-    """The best coefficients of P and then Q, lowest power first, and the error they leave."""
-    low, high = problem.interval
-    x = (high + low) / 2 + (high - low) / 2 * np.cos(np.pi * (np.arange(600) + 0.5) / 600)
-    target, weight = problem.target(x), np.abs(problem.weight(x))
-    top = np.vander(x, problem.degrees[0] + 1, increasing=True)
-    bottom = np.vander(x, problem.degrees[1] + 1, increasing=True)[:, 1:]
-    basis = np.hstack([top, -target[:, None] * bottom])  # P - target * Q is linear in both
-    free = [i for i in range(basis.shape[1]) if i not in fixed]
-    known = np.array([fixed.get(i, 0.0) for i in range(basis.shape[1])])
+def orthonormalise(rows: Reals) -> Reals:
+    """The mixtures of the rows whose first POINTS columns are orthonormal (Gram and Schmidt)."""
+    done: list[Reals] = []
+    for row in rows:
+        for other in done:
+            row = row - other * mp.fdot(row[:POINTS], other[:POINTS])
+        done.append(row / mp.norm(row[:POINTS]))
+    return np.array(done)
 
-    best = (known, math.inf)
-    emphasis, denominator = np.ones_like(x), np.ones_like(x)
+
+def lawson(basis: Floats, wanted: Floats, start: Floats, slopes: Floats) -> tuple[Floats, float]:
+    """The y that minimises the largest (y @ basis - wanted) / (start + y @ slopes), and that."""
+    best: tuple[Floats, float] = (np.zeros(len(basis)), math.inf)
+    emphasis, denominator = np.ones(POINTS), np.ones(POINTS)
     for _ in range(300):
-        scale = np.sqrt(emphasis) * weight / denominator
-        system = basis[:, free] * scale[:, None]
-        norms = np.linalg.norm(system, axis=0)
-        trial = known.copy()
-        trial[free] = np.linalg.lstsq(system / norms, (target - basis @ known) * scale)[0] / norms
-        denominator = 1 + bottom @ trial[top.shape[1] :]
-        error = weight * np.abs(top @ trial[: top.shape[1]] / denominator - target)
+        scale = np.sqrt(emphasis) / denominator
+        y: Floats = np.linalg.lstsq((basis * scale).T, wanted * scale, rcond=None)[0]
+        denominator = start + y @ slopes
+        error = np.abs((y @ basis - wanted) / denominator)
         if error.max() < best[1]:
-            best = (trial, float(error.max()))
+            best = (y, float(error.max()))
         emphasis *= error / error.max() + 1e-3
         emphasis /= emphasis.max()
     return best
 
 
-def fit(problem: Problem) -> None:
-    """Prints the float32 coefficients."""
-    fixed: dict[int, float] = {}
-    for index in range(sum(problem.degrees) + 1):
-        coefficients, error = refine(problem, fixed)
-        fixed[index] = float(np.float32(coefficients[index]))
-    literals = [f"{np.float32(value)!s}f" for value in fixed.values()]
-    split = problem.degrees[0] + 1
-    print(f"{problem.name}: error {error:.2g}")
+def fit(problem: Problem, dtype: str) -> tuple[Reals, float]:
+    """The rounded coefficients of P and then Q, lowest power first, and the error they leave."""
+    low, high = problem.interval
+    nodes = np.cos(np.pi * (np.arange(POINTS) + 0.5) / POINTS)
+    x = np.array([mpf(each) for each in (high + low) / 2 + (high - low) / 2 * nodes])
+    target = np.array([problem.target(each) for each in x])
+    weight = np.array([abs(problem.weight(each)) for each in x])
+    top, bottom = problem.degrees[dtype]
+    in_p = np.array([x**k for k in range(top + 1)] + [0 * x] * bottom)
+    in_q = np.array([0 * x] * (top + 1) + [x**k for k in range(1, bottom + 1)])
+    basis = in_p - in_q * target  # P - target * Q is linear in both
+    coefficients = np.array([mpf(0)] * len(basis))
+
+    # Powers are too alike for NumPy's precision. So mpmath makes them orthonormal and takes out
+    # the least-squares fit, and NumPy finds only a correction. A quotient's first rounds find Q.
+    settling = 3 if bottom else 0
+    for first in range(-settling, len(basis)):
+        denominator = 1 + coefficients @ in_q
+        columns = [basis * (weight / denominator), in_q / denominator, np.eye(len(basis))]
+        rows = orthonormalise(np.hstack(columns)[max(first, 0) :])
+        unit, slopes, mixtures = np.hsplit(rows, [POINTS, 2 * POINTS])
+        wanted = (target - coefficients @ basis) * weight / denominator
+        rough = unit @ wanted
+        rest = (unit, wanted - rough @ unit, 1 + rough @ slopes, slopes)
+        correction, error = lawson(*(each.astype(float) for each in rest))
+        coefficients = coefficients + (rough + correction) @ mixtures
+        if first >= 0:
+            coefficients[first] = mpf(float(np.dtype(dtype).type(coefficients[first])))
+    return coefficients, error
+
+
+def show(problem: Problem, dtype: str) -> None:
+    """Prints the coefficients as literals."""
+    coefficients, error = fit(problem, dtype)
+    suffix = "f" if dtype == "float32" else ""
+    literals = [f"{np.dtype(dtype).type(value)!s}{suffix}" for value in coefficients]
+    split = problem.degrees[dtype][0] + 1
+    print(f"{problem.section}: {dtype}, error {error:.2g}")
     print("    P:", *reversed(literals[:split]))
     if literals[split:]:
         print("    Q:", *reversed(literals[split:]), 1)
 
 
-def normal_tail(a: Array) -> Array:
+def normal_tail(a: Real) -> Real:
     """The chance that a standard normal value exceeds `a`."""
-    return erfc(a / math.sqrt(2)) / 2
+    return erfc(a / sqrt(2)) / 2
+
+
+def stirling_error(x: Real) -> Real:
+    """What Stirling's formula leaves out of lgamma(x)."""
+    return mp.loggamma(x) - (x - 0.5) * log(x) + x - log(2 * mp.pi) / 2
+
+
+def odd_tail(section: str, reach: float, degrees: dict[str, int], f: Any) -> Problem:
+    """Fit the P in f(x) = x + x^3 * P(x^2), for |x| up to `reach`."""
+    return Problem(
+        section,
+        (0, reach**2),
+        {dtype: (degree, 0) for dtype, degree in degrees.items()},
+        lambda s: (f(sqrt(s)) / sqrt(s) - 1) / s,
+        lambda s: s * sqrt(s) / f(sqrt(s)),
+    )
 
 
 OCTAVE = (-0.3467, 0.3467)  # a little over log(2) / 2
+EIGHTH_TURN = 0.8  # pi / 4, and what a rounded count of quarter turns can add
 PROBLEMS = [
-    Problem("exp", OCTAVE, (4, 0), lambda r: np.expm1(r) / r, lambda r: r / np.exp(r)),
-    Problem("exp2", (-0.5, 0.5), (4, 0), lambda r: (2**r - 1) / r, lambda r: r / 2**r),
+    Problem("exp_slope", OCTAVE, {"float32": (4, 0)}, lambda r: expm1(r) / r, lambda r: r / exp(r)),
     Problem(
-        "gelu, relative to the tail until that is negligible",
-        (0, 6),
-        (7, 0),
-        lambda a: (np.log2(normal_tail(a)) + 1) / a,
-        lambda a: 0.693 * a * normal_tail(a) / (normal_tail(a) + 0.1 / (1 + a)),
+        "exp2_slope",
+        (-0.5, 0.5),
+        {"float32": (4, 0), "float64": (10, 0)},
+        lambda r: (2**r - 1) / r,
+        lambda r: r / 2**r,
     ),
     Problem(
-        "expm1", OCTAVE, (4, 0), lambda r: (np.expm1(r) - r) / r**2, lambda r: r**2 / np.expm1(r)
+        "exp_tail",
+        OCTAVE,
+        {"float32": (4, 0), "float64": (9, 0)},
+        lambda r: (expm1(r) - r) / r**2,
+        lambda r: r**2 / expm1(r),
     ),
     Problem(
-        "log1p",
+        "log_of_parts",
         (math.sqrt(0.5) - 1, math.sqrt(2) - 1),
-        (7, 0),
-        lambda f: (np.log1p(f) - f) / f**2,
-        lambda f: f**2 / np.log1p(f),
+        {"float32": (7, 0)},
+        lambda f: (log1p(f) - f) / f**2,
+        lambda f: f**2 / log1p(f),
+    ),
+    odd_tail("log_of_parts", 0.3432, {"float64": 6}, lambda t: 2 * atanh(t / 2)),
+    Problem(
+        "log_tail",
+        (0, 0.3432**2),
+        {"float32": (2, 0), "float64": (6, 0)},
+        lambda s: (2 * atanh(sqrt(s) / 2) / sqrt(s) - 1 - s / 12) / s**2,
+        lambda s: s**2,
     ),
     Problem(
-        "sin, in r * r",
+        "shifted_sin",
         (1e-4, 1.59**2),
-        (3, 0),
-        lambda s: (np.sin(s**0.5) / s**0.5 - 1) / s,
-        lambda s: s**1.5 / np.sin(s**0.5),
+        {"float32": (3, 0)},
+        lambda s: (sin(sqrt(s)) / sqrt(s) - 1) / s,
+        lambda s: s**1.5 / sin(sqrt(s)),
     ),
+    odd_tail("sin_tail", EIGHTH_TURN, {"float32": 2, "float64": 5}, sin),
     Problem(
-        "erf, in x * x",
+        "cos_tail",
+        (0, EIGHTH_TURN**2),
+        {"float32": (2, 0), "float64": (5, 0)},
+        lambda s: (cos(sqrt(s)) - 1 + s / 2) / s**2,
+        lambda s: s**2 / cos(sqrt(s)),
+    ),
+    odd_tail("asin_tail", 0.5, {"float32": 4, "float64": 11}, asin),
+    odd_tail("atan_tail", 0.5, {"float32": 4, "float64": 11}, atan),
+    Problem(
+        "erf",
         (0, 3.875**2),
-        (5, 5),
-        lambda s: erf(s**0.5) / s**0.5,
-        lambda s: s**0.5 / erf(s**0.5),
+        {"float32": (5, 5)},
+        lambda s: erf(sqrt(s)) / sqrt(s),
+        lambda s: sqrt(s) / erf(sqrt(s)),
     ),
     Problem(
-        "erfc",
-        (0, 10.1),
-        (4, 5),
-        lambda a: erfc(a) * np.exp(a * a),
-        lambda a: np.exp(-a * a) / erfc(a),
+        "erf",
+        (0, 1),
+        {"float64": (11, 0)},
+        lambda s: erf(sqrt(s)) / sqrt(s) - 1,
+        lambda s: sqrt(s) / erf(sqrt(s)),
+    ),
+    *(
+        Problem(
+            "scaled_erfc",
+            (0, reach),
+            {dtype: degrees},
+            lambda a: erfc(a) * exp(a * a),
+            lambda a: exp(-a * a) / erfc(a),
+        )
+        for dtype, reach, degrees in [("float32", 10.1, (4, 5)), ("float64", 27.3, (9, 10))]
+    ),
+    Problem(
+        "lgamma_slope",
+        (-0.5, 0.5),
+        {"float32": (7, 0), "float64": (17, 0)},
+        lambda t: mp.loggamma(2 + t) / t,
+        lambda t: t / mp.loggamma(2 + t),
+    ),
+    Problem(
+        "stirling_tail",
+        (0, 1 / 8**2),
+        {"float32": (1, 0), "float64": (4, 0)},
+        lambda s: stirling_error(1 / sqrt(s)) / sqrt(s),
+        lambda s: sqrt(s) / mp.loggamma(1 / sqrt(s)),
+    ),
+    # The error is relative to the tail, until that is negligible.
+    Problem(
+        "gelu",
+        (0, 6),
+        {"float32": (7, 0)},
+        lambda a: (log(normal_tail(a), 2) + 1) / a,
+        lambda a: 0.693 * a * normal_tail(a) / (normal_tail(a) + 0.1 / (1 + a)),
     ),
 ]
 
 if __name__ == "__main__":
-    for each in PROBLEMS:
-        fit(each)
+    for chosen in PROBLEMS:
+        if chosen.section in sys.argv[1:] or len(sys.argv) == 1:
+            for name in chosen.degrees:
+                show(chosen, name)

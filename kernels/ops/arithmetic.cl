@@ -1,5 +1,5 @@
-/* Sums, products, powers and signs. Integers compute as unsigned words, where overflow is defined
- * to wrap. */
+/* Sums, products, roots and signs, and powers of integers. Integers compute as unsigned words,
+ * where overflow is defined to wrap. */
 
 //! add: bool
 INLINE T OP(add)(T a, T b)
@@ -84,12 +84,6 @@ INLINE T OP(pow)(T base, T exponent)
     return vanishes ? (T)0 : power;
 }
 
-//! pow: float
-INLINE T OP(pow)(T base, T exponent)
-{
-    return pow(base, exponent);
-}
-
 //! sqrt: float
 INLINE T OP(sqrt)(T x)
 {
@@ -100,12 +94,6 @@ INLINE T OP(sqrt)(T x)
 INLINE T OP(rsqrt)(T x)
 {
     return rsqrt(x);
-}
-
-//! hypot: float
-INLINE T OP(hypot)(T a, T b)
-{
-    return hypot(a, b);
 }
 
 //! neg: integer

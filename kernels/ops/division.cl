@@ -67,10 +67,40 @@ INLINE T OP(fmod)(T a, T b)
     return a % OP(safe_divisor)(b);
 }
 
+//! significand: float
+/* The m from 1 to 2 and the biased e in x = m * 2^e, for a finite x above 0. */
+INLINE T OP(significand)(MASK *exponent, T x)
+{
+    const WORD bits = WORD_OF(OP(normalised)(x));
+    *exponent = AS(SIGNED, bits >> FRACTION_BITS) - ((x < SMALLEST_NORMAL) & BITS);
+    return FLOAT_OF((bits & ~(WORD)INFINITY_BITS) | WORD_OF((T)1));
+}
+
 //! fmod: float
+/* Long division of the significands, with as many bits a round as a rounded quotient gets right.
+ * Each rest is exact, and smaller than the divisor. The widest gap between two exponents takes 15
+ * rounds in float32, and 43 in float64. */
 INLINE T OP(fmod)(T a, T b)
 {
-    return fmod(a, b);
+    const T a_size = OP(abs)(a), b_size = OP(abs)(b);
+    const MASK defined = a_size < INFINITY && b_size > 0, divides = defined && a_size >= b_size;
+    MASK a_exponent, b_exponent;
+    T rest = OP(significand)(&a_exponent, a_size);
+    const T divisor = OP(significand)(&b_exponent, b_size), inverse = 1 / divisor;
+
+    const MASK stride = (MASK)BY_WIDTH(19, 49);
+    MASK gap = (a_exponent - b_exponent) & divides;
+    do {
+        const MASK shift = gap > stride ? stride : gap;
+        rest *= FLOAT_OF(WORD_OF(shift + EXPONENT_BIAS) << FRACTION_BITS);
+        rest = OP(exact_mul_add)(ROUNDER - MUL_ADD(rest, inverse, ROUNDER), divisor, rest);
+        gap -= shift;
+    } while (any(gap > 0));
+
+    rest = rest < 0 ? rest + divisor : rest;
+    rest *= FLOAT_OF(WORD_OF(OP(normalised)(b_size)) & (WORD)INFINITY_BITS);
+    rest = b_size < SMALLEST_NORMAL ? rest * BY_WIDTH(0x1p-32f, 0x1p-64) : rest;
+    return divides ? OP(copysign)(rest, a) : defined ? a : (T)NAN;
 }
 
 //! rounded_up: integer float

@@ -1,66 +1,129 @@
-/* Exponentials, logarithms and special functions. Most float32 forms are in float32.cl. */
+/* Exponentials, and powers of floats. The notes are in precision.cl. */
 
-//! exp: float64
+//! minus_octaves: float
+/* x - n * log(2). */
+INLINE T OP(minus_octaves)(T x, T n)
+{
+    return MUL_ADD(n, -LOG_2_TAIL, MUL_ADD(n, -LOG_2_HEAD, x));
+}
+
+//! exp_tail: float32
+/* (exp(r) - 1 - r) / r^2, for |r| up to log(2) / 2. */
+INLINE T OP(exp_tail)(T r)
+{
+    T p = MUL_ADD(0.001387065f, r, 0.008366259f);
+    p = MUL_ADD(p, r, 0.041667435f);
+    p = MUL_ADD(p, r, 0.16666546f);
+    return MUL_ADD(p, r, 0.49999997f);
+}
+
+//! exp_tail: float64
+INLINE T OP(exp_tail)(T r)
+{
+    const T r2 = r * r;
+    T p = MUL_ADD(2.506326448716971e-08, r, 2.762592500293465e-07);
+    p = MUL_ADD(p, r2, MUL_ADD(2.7557372184887938e-06, r, 2.4801505523131414e-05));
+    p = MUL_ADD(p, r2, MUL_ADD(0.00019841269766893605, r, 0.0013888888931455573));
+    p = MUL_ADD(p, r2, MUL_ADD(0.008333333333361852, r, 0.04166666666657612));
+    p = MUL_ADD(p, r, 0.16666666666666646);
+    return MUL_ADD(p, r, 0.5000000000000006);
+}
+
+//! exp_slope: float32
+/* (exp(r) - 1) / r, for |r| up to log(2) / 2. */
+INLINE T OP(exp_slope)(T r)
+{
+    T p = MUL_ADD(0.00828907f, r, 0.041898157f);
+    p = MUL_ADD(p, r, 0.16667655f);
+    p = MUL_ADD(p, r, 0.49999148f);
+    return MUL_ADD(p, r, 0.9999997f);
+}
+
+//! exp_slope: float64
+INLINE T OP(exp_slope)(T r)
+{
+    return MUL_ADD(OP(exp_tail)(r), r, 1);
+}
+
+//! exp2_slope: float32
+/* (2^r - 1) / r, for |r| up to 1 / 2. */
+INLINE T OP(exp2_slope)(T r)
+{
+    T p = MUL_ADD(0.0013269538f, r, 0.009671292f);
+    p = MUL_ADD(p, r, 0.05550711f);
+    p = MUL_ADD(p, r, 0.24022247f);
+    return MUL_ADD(p, r, 0.693147f);
+}
+
+//! exp2_slope: float64
+INLINE T OP(exp2_slope)(T r)
+{
+    const T r2 = r * r;
+    T p = MUL_ADD(4.438843380685245e-10, r, 7.073233210251307e-09);
+    p = MUL_ADD(p, r2, MUL_ADD(1.0178160167351519e-07, r, 1.3215438834674502e-06));
+    p = MUL_ADD(p, r2, MUL_ADD(1.525273363371797e-05, r, 0.00015403530449039097));
+    p = MUL_ADD(p, r2, MUL_ADD(0.0013333558146546502, r, 0.009618129107601603));
+    p = MUL_ADD(p, r2, MUL_ADD(0.05550410866482172, r, 0.24022650695910108));
+    return MUL_ADD(p, r, 0.6931471805599453);
+}
+
+//! power_halves: float
+/* Two factors of 2^n, where the low bits of `sum` hold n and twice the bias. A value that is
+ * multiplied by one and then the other overflows and underflows as it should. */
+INLINE T OP(power_halves)(T *second, T sum)
+{
+    const WORD first = WORD_OF(sum) >> 1 << FRACTION_BITS;
+    *second = FLOAT_OF((WORD_OF(sum) << FRACTION_BITS) - first);
+    return FLOAT_OF(first);
+}
+
+//! scaled_up: float
+/* (1 + slope * r) * 2^n, with n as in power_halves. */
+INLINE T OP(scaled_up)(T slope, T r, T sum)
+{
+    T second;
+    const T first = OP(power_halves)(&second, sum);
+    return MUL_ADD(slope, r * first, first) * second;
+}
+
+//! exp: float
 INLINE T OP(exp)(T x)
 {
-    return exp(x);
+    const ELEMENT rounder = ROUNDER + 2 * EXPONENT_BIAS; /* see Note [Rounding by addition] */
+    x = OP(limited)(x, -EXPONENT_BIAS, EXPONENT_BIAS);
+    const T sum = MUL_ADD(x, LOG2_OF_E, rounder);
+    const T r = OP(minus_octaves)(x, sum - rounder);
+    return OP(scaled_up)(OP(exp_slope)(r), r, sum);
 }
 
-//! exp2: float64
+//! exp2: float
 INLINE T OP(exp2)(T x)
 {
-    return exp2(x);
+    const ELEMENT rounder = ROUNDER + 2 * EXPONENT_BIAS;
+    x = OP(limited)(x, -1.5f * EXPONENT_BIAS, 1.5f * EXPONENT_BIAS);
+    const T sum = x + rounder;
+    const T r = x - (sum - rounder);
+    return OP(scaled_up)(OP(exp2_slope)(r), r, sum);
 }
 
-//! expm1: float64
+//! shrunk_expm1: float
+/* (exp(x) - 1) / 2^halvings, for an x that leaves the power of two normal. Shrunk, that is still
+ * finite where exp(x) only just overflows. */
+INLINE T OP(shrunk_expm1)(T x, int halvings)
+{
+    const ELEMENT rounder = ROUNDER + EXPONENT_BIAS - halvings;
+    const T sum = MUL_ADD(x, LOG2_OF_E, rounder);
+    const T r = OP(minus_octaves)(x, sum - rounder);
+    const T power = FLOAT_OF(WORD_OF(sum) << FRACTION_BITS);
+    const ELEMENT shrunk_one = halvings == 1 ? 0.5f : 0.25f;
+    return MUL_ADD(MUL_ADD(OP(exp_tail)(r), r * r, r), power, power - shrunk_one);
+}
+
+//! expm1: float
 INLINE T OP(expm1)(T x)
 {
-    return expm1(x);
-}
-
-//! log: float64
-INLINE T OP(log)(T x)
-{
-    return log(x);
-}
-
-//! log2: float64
-INLINE T OP(log2)(T x)
-{
-    return log2(x);
-}
-
-//! log10: float
-INLINE T OP(log10)(T x)
-{
-    return log10(x);
-}
-
-//! log1p: float64
-INLINE T OP(log1p)(T x)
-{
-    return log1p(x);
-}
-
-//! erf: float64
-INLINE T OP(erf)(T x)
-{
-    return erf(x);
-}
-
-//! erfc: float64
-INLINE T OP(erfc)(T x)
-{
-    return erfc(x);
-}
-
-//! lgamma: float
-/* Mesa is wrong at -inf and just below 0, and PoCL overflows early. One term is enough there. */
-INLINE T OP(lgamma)(T x)
-{
-    const T size = OP(abs)(x), log_size = OP(log)(size);
-    const T y = size < 0x1p-60f ? -log_size : x > 0x1p60f ? x * (log_size - 1) : lgamma(x);
-    return x == -INFINITY ? size : y;
+    const T y = 2 * OP(shrunk_expm1)(OP(limited)(x, -40, BY_WIDTH(89, 710)), 1);
+    return OP(abs)(x) < BY_WIDTH(0x1p-25f, 0x1p-54) ? x : y;
 }
 
 //! ldexp: float
@@ -69,54 +132,37 @@ INLINE T OP(ldexp)(T x, T exponent)
     return x * OP(exp2)(exponent);
 }
 
-//! logaddexp: float
-INLINE T OP(logaddexp)(T a, T b)
+//! precise_exp: float
+/* exp(head + tail), near enough that a result which is a float comes out exactly. */
+INLINE T OP(precise_exp)(T head, T tail)
 {
-    const T distance = a == b ? (T)0 : OP(abs)(a - b); /* equal infinities are no distance apart */
-    return OP(maximum)(a, b) + OP(log1p)(OP(exp)(-distance));
+    const ELEMENT rounder = ROUNDER + 2 * EXPONENT_BIAS;
+    const T x = OP(limited)(head, -EXPONENT_BIAS, EXPONENT_BIAS);
+    const T sum = MUL_ADD(x, LOG2_OF_E, rounder), n = sum - rounder;
+    const T large = MUL_ADD(n, -LOG_2_HEAD, x);
+    const T small = MUL_ADD(n, -LOG_2_TAIL, x == head ? tail : (T)0);
+    const T r = large + small, linear = 1 + r;
+    const T lost = MUL_ADD((large - r) + small, linear, (1 - linear) + r);
+
+    T second;
+    const T first = OP(power_halves)(&second, sum);
+    return (linear + MUL_ADD(OP(exp_tail)(r), r * r, lost)) * first * second;
 }
 
-//! xlogy: float
-INLINE T OP(xlogy)(T x, T y)
+//! pow: float
+/* The exponential magnifies the error of its argument, so that has a head and a tail. */
+INLINE T OP(pow)(T base, T exponent)
 {
-    return x == 0 && y == y ? (T)0 : x * OP(log)(y);
-}
+    /* An exponent of this size acts as an infinite one does: it is even, and only 1 survives it. */
+    const T y = OP(limited)(exponent, -0x1p64f, 0x1p64f);
+    const T size = OP(abs)(base);
+    T tail;
+    const T head = OP(log_or_edge)(OP(precise_log)(&tail, size), size);
+    const T product = y * head;
+    T power = OP(precise_exp)(product, MUL_ADD(y, tail, OP(exact_mul_add)(y, head, -product)));
 
-//! logit: float
-/* A negative eps stands for none. */
-INLINE T OP(logit)(T x, T eps)
-{
-    const T clamped = x < eps ? eps : x > 1 - eps ? 1 - eps : x;
-    const T p = eps < 0 ? x : clamped;
-
-    /* Around 1/2 the odds are near 1, and only their excess over 1 keeps its digits. */
-    return p < 0.25f ? OP(log)(p / (1 - p)) : OP(log1p)((2 * p - 1) / (1 - p));
-}
-
-//! digamma: float
-INLINE T OP(digamma)(T x)
-{
-    /* Reflect to the positive side, and climb to where the asymptotic series converges. */
-    T z = x < 0 ? 1 - x : x;
-    T sum = (T)0;
-    for (int step = 0; step < 10; step++) {
-        sum = z < 10 ? sum - 1 / z : sum;
-        z = z < 10 ? z + 1 : z;
-    }
-
-    /* The coefficients are B(2k) / 2k, for the Bernoulli numbers B. */
-    const T w = 1 / (z * z);
-    T series = (T)(REAL(1.0) / 12);
-    series = series * w - REAL(691.0) / 32760;
-    series = series * w + REAL(1.0) / 132;
-    series = series * w - REAL(1.0) / 240;
-    series = series * w + REAL(1.0) / 252;
-    series = series * w - REAL(1.0) / 120;
-    series = series * w + REAL(1.0) / 12;
-    sum += OP(log)(z) - 0.5f / z - series * w;
-
-    const ELEMENT pi = REAL(3.14159265358979323846);
-    const T offset = x - OP(round)(x);
-    const T reflected = offset == 0 ? (T)NAN : sum - pi / OP(tan)(pi * offset);
-    return x < 0 ? reflected : sum;
+    const MASK whole = OP(trunc)(y) == y, odd = whole && OP(trunc)(0.5f * y) != 0.5f * y;
+    power = odd ? OP(times_sign)(power, base) : power;
+    power = !whole && base < 0 && base > -INFINITY ? (T)NAN : power;
+    return y == 0 || base == 1 ? (T)1 : power;
 }

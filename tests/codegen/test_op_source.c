@@ -48,7 +48,7 @@ static void a_name_does_not_match_a_longer_one(void **state)
     (void)state;
     char *source = NULL;
     assert_ok(source_of(&source, CLB_FLOAT64, op_step(CLB_OP_LOG)));
-    assert_int_equal(occurrences(source, "INLINE"), 1);
+    assert_null(strstr(source, "OP(log2)"));
     assert_non_null(strstr(source, "OP(log)"));
     clbi_free(source);
 }
