@@ -5,19 +5,42 @@
 #include "base/memory.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { WORD_BYTES = 32, ALIGNMENT = 64 };
 
-/* NumPy writes `sized`, but reads the one-letter codes and the dtypes' names too. */
+/* The kind and the size in bytes, as NumPy writes them. */
+static const char *const codes[] = {
+    [CLB_BOOL] = "b1",   [CLB_UINT8] = "u1",   [CLB_UINT16] = "u2",  [CLB_UINT32] = "u4",
+    [CLB_UINT64] = "u8", [CLB_INT8] = "i1",    [CLB_INT16] = "i2",   [CLB_INT32] = "i4",
+    [CLB_INT64] = "i8",  [CLB_FLOAT16] = "f2", [CLB_FLOAT32] = "f4", [CLB_FLOAT64] = "f8",
+};
+
+/* NumPy also reads a dtype's own name, and these names of C's types, each between spaces. Like
+ * NumPy, this takes the size of a long or a pointer from the machine that reads. */
 static const struct {
-    const char *sized;
-    const char *letter;
-} codes[] = {
-    [CLB_BOOL] = {"b1", "?"},    [CLB_UINT8] = {"u1", "B"},   [CLB_UINT16] = {"u2", "H"},
-    [CLB_UINT32] = {"u4", "I"},  [CLB_UINT64] = {"u8", "Q"},  [CLB_INT8] = {"i1", "b"},
-    [CLB_INT16] = {"i2", "h"},   [CLB_INT32] = {"i4", "i"},   [CLB_INT64] = {"i8", "q"},
-    [CLB_FLOAT16] = {"f2", "e"}, [CLB_FLOAT32] = {"f4", "f"}, [CLB_FLOAT64] = {"f8", "d"},
+    char kind;
+    size_t bytes;
+    const char *names;
+} aliases[] = {
+    {'b', 1, " ? bool_ bool8 "},
+    {'i', 1, " b byte "},
+    {'u', 1, " B ubyte "},
+    {'i', 2, " h short "},
+    {'u', 2, " H ushort "},
+    {'i', 4, " i intc "},
+    {'u', 4, " I uintc "},
+    {'i', sizeof(long), " l long "},
+    {'u', sizeof(long), " L ulong "},
+    {'i', 8, " q longlong "},
+    {'u', 8, " Q ulonglong "},
+    {'i', sizeof(void *), " n p int int_ int0 intp "},
+    {'u', sizeof(void *), " N P uint uint0 uintp "},
+    {'f', 2, " e half "},
+    {'f', 4, " f single "},
+    {'f', 8, " d double float float_ "},
 };
 
 typedef struct scanner {
@@ -106,6 +129,33 @@ static const char *describe_foreign(const char *code)
     }
 }
 
+/* `code` is a descriptor without its byte order. */
+static bool find_dtype(clb_dtype *dtype, const char *code)
+{
+    if (!*code)
+        return false;
+    char kind = code[0];
+    char *end;
+    unsigned long bytes = strtoul(code + 1, &end, 10);
+    if (*end)
+        bytes = 0;
+    char word[WORD_BYTES + 2];
+    (void)snprintf(word, sizeof word, " %s ", code);
+    for (size_t i = 0; i < CLBI_COUNT(aliases); i++) {
+        if (!strchr(code, ' ') && strstr(aliases[i].names, word)) {
+            kind = aliases[i].kind;
+            bytes = (unsigned long)aliases[i].bytes;
+        }
+    }
+    for (size_t i = 0; i < CLBI_COUNT(codes); i++) {
+        *dtype = (clb_dtype)i;
+        if (codes[i] && (strcmp(code, clb_dtype_name(*dtype)) == 0 ||
+                         (kind == codes[i][0] && bytes == clb_dtype_size(*dtype))))
+            return true;
+    }
+    return false;
+}
+
 static clb_status parse_descr(scanner *s)
 {
     if (take(s, "[") || take(s, "("))
@@ -116,16 +166,11 @@ static clb_status parse_descr(scanner *s)
     if (!take_string(descr, s))
         return damaged(s, "'descr' is not a string");
     const char *code = descr + (descr[0] && strchr("<>=|", descr[0]));
-    for (size_t i = 0; i < CLBI_COUNT(codes); i++) {
-        const clb_dtype dtype = (clb_dtype)i;
-        if (codes[i].sized &&
-            (strcmp(code, codes[i].sized) == 0 || strcmp(code, codes[i].letter) == 0 ||
-             strcmp(descr, clb_dtype_name(dtype)) == 0)) {
-            s->parsed->header.dtype = dtype;
-            s->parsed->header.byte_swapped =
-                clb_dtype_size(dtype) > 1 && descr[0] == (native_order() == '<' ? '>' : '<');
-            return CLB_OK;
-        }
+    clb_npy_header *header = &s->parsed->header;
+    if (find_dtype(&header->dtype, code)) {
+        header->byte_swapped =
+            clb_dtype_size(header->dtype) > 1 && descr[0] == (native_order() == '<' ? '>' : '<');
+        return CLB_OK;
     }
     return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
                      "%s holds %s of the unsupported dtype '%s': only bool, integers, float16, "
@@ -228,7 +273,7 @@ static clb_status measure(uint64_t *data_bytes, clb_dtype dtype, size_t ndim, co
 {
     if (clb_dtype_size(dtype) == 0)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%d is not a dtype", (int)dtype);
-    if (!codes[dtype].sized)
+    if (!codes[dtype])
         return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
                          "the .npy format has no %s: cast to float32 first, which loses nothing",
                          clb_dtype_name(dtype));
@@ -256,7 +301,7 @@ clb_status clbi_npy_header_format(clbi_text *text, uint64_t *data_bytes, clb_dty
     CLB_TRY(measure(data_bytes, dtype, ndim, shape));
     clbi_text_append(text, start, start_bytes);
     clbi_text_printf(text, "{'descr': '%c%s', 'fortran_order': False, 'shape': ",
-                     clb_dtype_size(dtype) == 1 ? '|' : native_order(), codes[dtype].sized);
+                     clb_dtype_size(dtype) == 1 ? '|' : native_order(), codes[dtype]);
     clbi_text_add_tuple(text, ndim, shape);
     clbi_text_add(text, ", }");
     clbi_text_printf(text, "%*s\n", (int)(ALIGNMENT - 1 - text->length % ALIGNMENT), "");

@@ -92,6 +92,7 @@ static void the_headers_of_other_writers_load(void **state)
         " {\n\t'descr' : '=B' , 'fortran_order' : False , 'shape' : ( 3 ) }",
         DICT("uint8", "(3, )"),
         DICT(">u1", "(3,)"),
+        DICT("ubyte", "(3,)"),
     };
     for (size_t i = 0; i < sizeof dicts / sizeof *dicts; i++) {
         image file = image_of((char)(1 + i % 3), dicts[i], 4);
@@ -142,6 +143,8 @@ static void each_kind_of_damage_is_named(void **state)
         {DICT("<c8", "()"), CLB_ERROR_UNSUPPORTED, "complex numbers"},
         {DICT("|O", "()"), CLB_ERROR_UNSUPPORTED, "pickled"},
         {DICT("<M8[s]", "()"), CLB_ERROR_UNSUPPORTED, "dates"},
+        {DICT("", "()"), CLB_ERROR_UNSUPPORTED, "dtype ''"},
+        {DICT("b byte", "()"), CLB_ERROR_UNSUPPORTED, "'b byte'"},
         {DICT("<f16", "()"), CLB_ERROR_UNSUPPORTED, "'<f16'"},
         {"{'descr': [('a', '<f4')]}", CLB_ERROR_UNSUPPORTED, "structured"},
     };
