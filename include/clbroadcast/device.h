@@ -2,8 +2,9 @@
  *
  * A selector is `auto` (the best working device: discrete GPU, then integrated, then CPU), `gpu`,
  * `cpu`, `ref` (the plain C reference), an index, `PLATFORM:DEVICE` as two indices, or part of a
- * device, vendor or platform name in any letter case. `gpu,cpu,ref` tries each in turn. NULL stands
- * for the CLB_DEVICE environment variable, then the saved choice, then `auto`. */
+ * device, vendor or platform name in any letter case. `gpu:1` and `pocl:0` count, from 0 and in the
+ * list's order, among the devices of a type or a name. `gpu,cpu,ref` tries each in turn. NULL
+ * stands for the CLB_DEVICE environment variable, then the saved choice, then `auto`. */
 #ifndef CLBROADCAST_DEVICE_H
 #define CLBROADCAST_DEVICE_H
 

@@ -155,6 +155,7 @@ int select_command(int argc, char **argv)
         "  ref         the plain C reference\n"
         "  1, 0:1      an index, or PLATFORM:DEVICE, as 'clb devices' shows them\n"
         "  nvidia      part of a device, vendor or platform name, in any letter case\n"
+        "  gpu:1       the second device of that type; with a name, as in pocl:0, too\n"
         "\n"
         "The default is $CLB_DEVICE, then the saved choice, then auto.\n",
         "  clb select\n"

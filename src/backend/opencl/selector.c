@@ -145,6 +145,25 @@ static bool ranks_before(const clbi_device *a, const clbi_device *b)
     return a < b;
 }
 
+/* For a term such as gpu:1 or pocl:0, the device at that place among those that the part before the
+ * colon matches, in the list's order; or NULL. */
+static const clbi_device *numbered_match(const clbi_term *term, const clb_device_list *list)
+{
+    size_t number_at = term->length;
+    while (number_at > 0 && strchr("0123456789", term->text[number_at - 1]))
+        number_at--;
+    if (term->kind != CLBI_TERM_NAME || number_at < 2 || number_at == term->length ||
+        term->text[number_at - 1] != ':')
+        return NULL;
+    clbi_term group = {.text = term->text, .length = number_at - 1};
+    group.kind = kind_of(&group);
+    unsigned long long place = strtoull(term->text + number_at, NULL, 10);
+    for (size_t i = 0; i < list->count; i++)
+        if (matches(&group, &list->devices[i], i) && place-- == 0)
+            return &list->devices[i];
+    return NULL;
+}
+
 const clbi_device *clbi_term_next_match(const clbi_term *term, const clb_device_list *list,
                                         const clbi_device *previous)
 {
@@ -155,7 +174,8 @@ const clbi_device *clbi_term_next_match(const clbi_term *term, const clb_device_
             (!best || ranks_before(device, best)))
             best = device;
     }
-    return best;
+    /* A device's name may itself hold a colon and a number, and then the term is that text. */
+    return best || previous ? best : numbered_match(term, list);
 }
 
 clb_status clb_selector_save(const char *selector)
@@ -173,6 +193,18 @@ clb_status clb_selector_save(const char *selector)
     return clbi_file_replace(path.text, line, length + 1);
 }
 
+/* Leaves only the first line that is not blank, as an editor may have saved it. */
+static void keep_first_line(char *text)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    const size_t mark_bytes = sizeof byte_order_mark - 1;
+    const char *line = text + (strncmp(text, byte_order_mark, mark_bytes) == 0 ? mark_bytes : 0);
+    line += strspn(line, " \t\r\n");
+    const size_t length = strcspn(line, "\r\n");
+    memmove(text, line, length);
+    text[length] = '\0';
+}
+
 static clb_status read_saved(char **out)
 {
     clbi_saved_error saved;
@@ -185,13 +217,19 @@ static clb_status read_saved(char **out)
     char *line;
     size_t bytes;
     CLB_TRY(clbi_path_read(&line, &bytes, &path, MAX_SELECTOR_BYTES + 2));
-    if (line)
-        line[strcspn(line, "\r\n")] = '\0';
-    if (line && *line)
+    if (!line)
+        return CLB_OK;
+    const bool is_text = strlen(line) == bytes;
+    keep_first_line(line);
+    if (is_text && *line)
         *out = line;
     else
         clbi_free(line);
-    return CLB_OK;
+    return is_text ? CLB_OK
+                   : CLBI_FAIL(CLB_ERROR_SYNTAX,
+                               "%s has zero bytes, as UTF-16 does: save it as UTF-8, or replace it "
+                               "with `clb select auto --save`",
+                               path.text);
 }
 
 clb_status clbi_selector_default(char **out, const char **origin)

@@ -1,4 +1,6 @@
 /* Listing devices and choosing one, on machines that the mock makes up. */
+#include "base/file.h"
+#include "base/folder.h"
 #include "mock/mock.h"
 #include "support/process.h"
 
@@ -71,6 +73,43 @@ static void each_kind_of_selector_picks_the_best_working_match(void **state)
         assert_picks(cases[i][0], cases[i][1]);
 }
 
+static void a_number_after_a_type_or_a_name_counts_its_matches_as_listed(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"cpu:0", "1:0"},  {"GPU:0", "1:1"},   {"gpu:1", "2:0"},     {"cuda:0", "2:0"},
+        {"cuda:1", "2:1"}, {"intel:1", "1:1"}, {"cpu:1,ref", "ref"}, {"rtx:2,rtx:0", "2:0"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_picks(cases[i][0], cases[i][1]);
+    assert_cannot_open("cpu:1", CLB_ERROR_NO_DEVICE, "1:0 is Core i7");
+    assert_cannot_open("cpu:", CLB_ERROR_NO_DEVICE, "1:0 is Core i7");
+}
+
+static void a_name_that_holds_a_colon_and_a_number_is_still_a_name(void **state)
+{
+    (void)state;
+    static const mock_platform machine = {
+        "Any", .ndevices = 2, .devices = {{"card:1", .type = GPU}, {"card:0", .type = GPU}}};
+    mock = (mock_settings){.platforms = &machine, .nplatforms = 1};
+    assert_picks("card:0", "0:1");
+}
+
+static void the_saved_choice_may_come_from_any_editor(void **state)
+{
+    (void)state;
+    static const char *const contents[] = {"iris", "iris\r\n", "\ufeffiris\n", "\n \n\tiris \n\n"};
+    clbi_path path;
+    assert_ok(clbi_folder_create(CLBI_CONFIG_FOLDER));
+    assert_ok(clbi_folder_path(&path, CLBI_CONFIG_FOLDER, "device"));
+    for (size_t i = 0; i < sizeof contents / sizeof *contents; i++) {
+        assert_ok(clbi_file_replace(path.text, contents[i], strlen(contents[i])));
+        assert_picks(NULL, "1:1");
+    }
+    assert_ok(clbi_file_replace(path.text, "i\0r\0i\0s\0", 8));
+    assert_cannot_open(NULL, CLB_ERROR_SYNTAX, "UTF-16");
+}
+
 static void a_failed_search_says_what_there_is(void **state)
 {
     (void)state;
@@ -141,7 +180,7 @@ static void a_misspelt_setting_is_refused_and_not_passed_over(void **state)
     (void)state;
     static const char *const variables[] = {"CLB_KERNELS", "CLB_INDEX", "CLB_CACHE"};
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
-        setenv(variables[i], "12", 1);
+        setenv(variables[i], "12x", 1);
         assert_cannot_open("cpu,ref", CLB_ERROR_ARGUMENT, variables[i]);
         unsetenv(variables[i]);
     }
@@ -160,6 +199,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_failing_platform_hides_no_other),
         TEST(each_kind_of_selector_picks_the_best_working_match),
+        TEST(a_number_after_a_type_or_a_name_counts_its_matches_as_listed),
+        TEST(a_name_that_holds_a_colon_and_a_number_is_still_a_name),
+        TEST(the_saved_choice_may_come_from_any_editor),
         TEST(a_failed_search_says_what_there_is),
         TEST(a_malformed_selector_is_refused_whole),
         TEST(passing_over_devices_leaves_the_message_alone),
