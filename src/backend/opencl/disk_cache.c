@@ -9,6 +9,7 @@
 #include "base/folder.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/size.h"
 #include "base/versioned.h"
 
 #include <clbroadcast/context.h>
@@ -39,17 +40,11 @@ clb_status clbi_disk_cache_limit(uint64_t *max_bytes)
     *max_bytes = DEFAULT_MAX_BYTES;
     if (!text || !*text)
         return CLB_OK;
-    if (strcmp(text, "off") == 0 || strcmp(text, "0") == 0) {
+    if (strcmp(text, "off") == 0)
         *max_bytes = 0;
-        return CLB_OK;
-    }
-    static const char units[] = "KMG";
-    const size_t digits = strspn(text, "0123456789");
-    const char *unit = text[digits] ? strchr(units, text[digits]) : NULL;
-    if (digits == 0 || digits > 9 || !unit || text[digits + 1])
+    else if (!clbi_size_parse(max_bytes, text))
         return CLBI_FAIL(CLB_ERROR_ARGUMENT,
-                         "CLB_CACHE is \"%s\": expected off, or a size such as 64M or 2G", text);
-    *max_bytes = (uint64_t)strtoull(text, NULL, 10) << (10 * (unit - units + 1));
+                         "CLB_CACHE is \"%s\": expected off, or a size such as 64M or 1.5G", text);
     return CLB_OK;
 }
 

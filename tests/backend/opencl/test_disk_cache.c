@@ -116,6 +116,8 @@ static void clearing_removes_entries_and_abandoned_drafts_only(void **state)
     assert_int_equal(access(path_of("notes.bin").text, F_OK), 0);
     setenv("CLB_CACHE", "64M", 1);
     assert_int_equal(cache_info().max_bytes, 64 * MB);
+    setenv("CLB_CACHE", "1.5G", 1);
+    assert_int_equal(cache_info().max_bytes, 1536 * MB);
 }
 
 /* A limit on the size of files makes a write stop short, as a full disk does. */
