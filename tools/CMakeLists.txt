@@ -1,4 +1,4 @@
-# The clb command. It sees only the public headers; libzip and MPI are its own, and optional.
+# The clb command. It calls only the public API; libzip and MPI are its own, and optional.
 option(CLB_WITH_LIBZIP "Read .npz files in clb, if libzip is found" ON)
 option(CLB_WITH_MPI "Offer clb eval --mpi, if MPI is found" ON)
 
@@ -13,6 +13,11 @@ list(FILTER sources EXCLUDE REGEX "/clb/main\\.c$")
 add_library(clb_parts STATIC ${sources})
 target_include_directories(clb_parts PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(clb_parts PUBLIC OpenCL::OpenCL Threads::Threads $<$<BOOL:${UNIX}>:m>)
+
+# The library does not export its parser of sizes, so the command compiles a copy.
+target_sources(clb_parts PRIVATE ../src/base/size.c)
+set_source_files_properties(../src/base/size.c clb/eval.c
+    PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 
 # The benchmark's own kernels, as the bytes of an array.
 file(READ bench/baseline.cl bytes HEX)

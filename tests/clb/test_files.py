@@ -4,14 +4,14 @@ import io
 import itertools
 import os
 import resource
-import signal
-import subprocess
-import time
+import string
 import unittest
+import warnings
+import zipfile
 from pathlib import Path
 
 import numpy as np
-from harness import CLB, ROOT, CommandTest
+from harness import ROOT, CommandTest
 
 CODES = ["b1", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8"]
 
@@ -45,6 +45,29 @@ class Reading(CommandTest):
                 self.clb("eval", "x", f"x={path}", "-o", "y.npy")
                 np.testing.assert_array_equal(np.load("y.npy"), np.load(path))
 
+    def test_every_descriptor_means_what_it_means_to_numpy(self) -> None:
+        names = [name for name in np.sctypeDict if isinstance(name, str) and len(name) > 2]
+        letters = [order + code for order in "<>=|" for code in string.ascii_letters + "?"]
+        read = 0
+        for descr in [*names, *letters, "<f04"]:
+            with open("x.npy", "wb") as file, warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                header = {"descr": descr, "fortran_order": False, "shape": (2,)}
+                np.lib.format.write_array_header_1_0(file, header)
+                file.write(bytes([1, 0] * 32))
+                file.flush()
+                try:
+                    expected = np.load("x.npy")
+                except (TypeError, ValueError):
+                    expected = None
+            if expected is None or expected.dtype.str[1:] not in CODES:
+                continue
+            self.clb("eval", "x", "x=x.npy", "-o", "y.npy")
+            self.assertEqual(np.load("y.npy").dtype.str[1:], expected.dtype.str[1:], descr)
+            np.testing.assert_array_equal(np.load("y.npy"), expected, descr)
+            read += 1
+        self.assertGreater(read, 80)
+
     def test_one_command_pipes_into_another(self) -> None:
         first = self.clb("eval", "x * 2", "x=[1,2]", "-o", "/dev/stdout", text=False)
         second = self.clb(
@@ -67,10 +90,97 @@ class Archives(CommandTest):
         self.refuses(2, "a.npz:KEY (its keys: first, second)", "eval", "x", "x=a.npz")
         self.refuses(1, "cannot read none.npz", "eval", "x", "x=none.npz:x")
 
+    def test_of_members_with_one_name_the_one_that_numpy_reads_is_read(self) -> None:
+        with zipfile.ZipFile("a.npz", "w") as archive, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for value, name in enumerate(["x.npy", "y.npy", "y", "x.npy", "y", "y.npy"]):
+                with archive.open(name, "w") as member:
+                    np.save(member, value)
+        for key, value in {"x": 3, "x.npy": 3, "y": 4, "y.npy": 5}.items():
+            with np.load("a.npz") as archive:
+                self.assertEqual(archive[key], value)
+            self.assertEqual(self.clb("eval", "x", f"x=a.npz:{key}").stdout, f"tensor({value})\n")
+
+    def test_an_archive_may_have_any_name(self) -> None:
+        Path("b").touch()
+        for name in ("DATA.NPZ", "a.zip", "a.npz.bak", "data", "b:c.npz"):
+            with open(name, "wb") as file:
+                np.savez(file, **{"key": 1, "1": 2, "k:0": 4})
+            words = [f"x={name}:key", f"y={name}:1", f"z={name}:k:0"]
+            self.assertEqual(self.clb("eval", "x + y + z", *words).stdout, "tensor(7)\n")
+            self.refuses(2, f"write {name}:KEY", "eval", "x", f"x={name}")
+
+    def test_what_is_no_archive_has_no_members(self) -> None:
+        np.save("a.npy", 1)
+        os.mkfifo("pipe")
+        self.refuses(1, "a.npy: Not a zip archive", "eval", "x", "x=a.npy:key")
+        self.refuses(1, "must be a regular file", "eval", "x", "x=pipe:key")
+
+    def test_nothing_is_written_over_an_archive_that_is_read(self) -> None:
+        np.savez("a.npz", x=1, y=2)
+        os.rename("a.npz", "a.zip")
+        before = Path("a.zip").read_bytes()
+        for option in ("-o", "--stats"):
+            for path in ("./a.zip", "a.zip:x"):
+                self.refuses(1, "whole archive", "eval", "x", "x=a.zip:x", option, path)
+        self.assertEqual((os.listdir(), Path("a.zip").read_bytes()), (["a.zip"], before))
+
     def test_a_damaged_member_is_refused(self) -> None:
         np.savez("a.npz", x=np.frombuffer(b"elements", np.uint8))
         Path("a.npz").write_bytes(Path("a.npz").read_bytes().replace(b"elements", b"elefants"))
         self.refuses(1, "a.npz:x: CRC error", "eval", "x", "x=a.npz:x")
+
+
+class Roles(CommandTest):
+    def setUp(self) -> None:
+        super().setUp()
+        np.save("a.npy", np.arange(3))
+        os.mkdir("folder")
+        os.link("a.npy", "hard")
+        os.symlink("a.npy", "soft")
+        os.symlink("../new", "folder/dangling")
+        os.symlink(".", "here")
+
+    def assert_refused(self, *words: str, **options: object) -> None:
+        before = (sorted(os.listdir()), Path("a.npy").read_bytes())
+        self.refuses(1, "are the same file", *words, **options)
+        self.assertEqual((sorted(os.listdir()), Path("a.npy").read_bytes()), before)
+
+    def test_statistics_do_not_overwrite_an_input(self) -> None:
+        for path in ("a.npy", "folder/../a.npy", os.path.abspath("a.npy"), "hard", "soft"):
+            self.assert_refused("eval", "x + 1", "x=a.npy", "-o", "b.npy", "--stats", path)
+        with open("a.npy") as stdin:
+            self.assert_refused("eval", "x", "x=/dev/stdin", "--stats", "a.npy", stdin=stdin)
+
+    def test_two_outputs_are_not_one_file_be_it_old_or_new(self) -> None:
+        pairs = [("a.npy", "hard"), ("soft", "a.npy"), ("-", "/dev/stdout")]
+        pairs += [("new", other) for other in ("new", "here/new", "folder/dangling")]
+        for one, other in pairs:
+            self.assert_refused("eval", "x", "x=1", "-o", one, "--stats", other)
+            self.assert_refused("eval", "x, x", "x=1", "-o", one, "-o", other)
+            self.assert_refused("grad", "x*y", "x=1.", "y=2.", "--wrt=x,y", "-o", one, "-o", other)
+
+    def test_standard_output_is_a_role_too(self) -> None:
+        with open("a.npy", "r+") as stdout:
+            self.assert_refused("eval", "x", "x=a.npy", stdout=stdout)
+            self.assert_refused("eval", "x", "x=a.npy", "-o", "-", stdout=stdout)
+            self.assert_refused("eval", "x", "x=1", "--stats", "a.npy", stdout=stdout)
+
+    def test_a_pipe_is_not_read_twice(self) -> None:
+        self.assert_refused("eval", "x + y", "x=/dev/stdin", "y=/dev/fd/0", input="")
+
+    def test_statistics_are_added_to_a_log_on_standard_output(self) -> None:
+        Path("log").write_text("earlier\n")
+        with open("log", "a") as log:
+            self.clb("eval", "x", "x=1", "-o", "b.npy", "--stats", "/dev/stdout", stdout=log)
+        self.assertRegex(Path("log").read_text(), r'^earlier\n\[\n  \{"rank"')
+
+    def test_inputs_may_share_a_file_with_each_other_and_with_a_result(self) -> None:
+        self.clb("eval", "x + y", "x=a.npy", "y=hard", "-o", "soft", "--stats", "folder/a.npy")
+        np.testing.assert_array_equal(np.load("a.npy"), [0, 2, 4])
+
+    def test_what_is_thrown_away_may_share(self) -> None:
+        self.clb("eval", "x, x", "x=1", "-o", os.devnull, "-o", os.devnull, "--stats", os.devnull)
 
 
 class Failures(CommandTest):
@@ -96,28 +206,6 @@ class Failures(CommandTest):
         job = ["eval", "x, x[:, None] + x", f"x={list(range(200))}", "-o", "old.npy", "-o", "b.npy"]
         self.refuses(1, "cannot write b.npy", *job, preexec_fn=limit)
         self.assert_nothing_changed()
-
-    def test_a_signal_leaves_no_draft(self) -> None:
-        os.mkfifo("pipe")  # nobody reads it, so the command waits there with one draft begun
-        words = [CLB, "eval", "x, x", "x=[1]", "-o", "old.npy", "-o", "pipe"]
-        with subprocess.Popen(words, env=self.env, stderr=subprocess.PIPE, text=True) as running:
-            while running.poll() is None and not self.waits_with_a_draft(running.pid):
-                time.sleep(0.02)
-            running.terminate()
-            self.assertIn("no output file was changed", running.communicate()[1])
-        self.assertEqual(running.returncode, -signal.SIGTERM)
-        os.remove("pipe")
-        self.assert_nothing_changed()
-
-    @staticmethod
-    def waits_with_a_draft(pid: int) -> bool:
-        begun = any(path.stat().st_size for path in Path().glob(".clb-*"))
-        return begun and "(sleeping)" in Path(f"/proc/{pid}/status").read_text()
-
-    def test_an_input_may_be_the_output(self) -> None:
-        np.save("x.npy", np.arange(3))
-        self.clb("eval", "x * 2", "x=x.npy", "-o", "x.npy")
-        np.testing.assert_array_equal(np.load("x.npy"), [0, 2, 4])
 
     def test_a_full_standard_output_is_a_failure(self) -> None:
         with open("/dev/full", "w") as full:

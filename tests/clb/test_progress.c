@@ -5,7 +5,10 @@
 #include <pty.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
+
+static const char *label = "work";
 
 /* What reaches `from` when standard error is `to` and work that is `seconds` old runs to its end.
  */
@@ -13,7 +16,7 @@ static const char *drawn(int from, int to, double seconds)
 {
     const int saved = dup(STDERR_FILENO);
     dup2(to, STDERR_FILENO);
-    progress bar = progress_start("work");
+    progress bar = progress_start(label);
     bar.started -= seconds;
     bar.next_draw -= seconds;
     progress_update(&bar, 1, 4);
@@ -46,6 +49,25 @@ static void a_terminal_gets_a_bar_for_long_work_only(void **state)
     assert_string_equal(drawn(outside, terminal, 1000), "");
 }
 
+static void the_bar_fits_a_terminal_of_any_width(void **state)
+{
+    (void)state;
+    int outside;
+    int terminal;
+    if (openpty(&outside, &terminal, NULL, NULL, NULL) != 0)
+        skip();
+    setenv("TERM", "xterm", 1);
+    label = "results/of/a/long/r\u00e9sum\u00e9/of/runs.npy";
+    for (unsigned short columns = 1; columns <= 100; columns++) {
+        assert_int_equal(ioctl(terminal, TIOCSWINSZ, &(struct winsize){24, columns, 0, 0}), 0);
+        const char *line = drawn(outside, terminal, 1000) + 1;
+        assert_in_range(strcspn(line, "\033"), 0, columns - 1);
+        assert_true(columns <= 4 || strstr(line, " 25%"));
+        assert_true(columns < 60 || strstr(line, "#-"));
+        assert_null(strstr(line, "\xc3 ")); /* half a letter */
+    }
+}
+
 static void a_pipe_gets_none(void **state)
 {
     (void)state;
@@ -59,6 +81,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_terminal_gets_a_bar_for_long_work_only),
+        cmocka_unit_test(the_bar_fits_a_terminal_of_any_width),
         cmocka_unit_test(a_pipe_gets_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

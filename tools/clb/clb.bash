@@ -7,7 +7,7 @@ _clb_offer() {
 
 _clb_offer_arrays() {
     compopt -o filenames 2>/dev/null
-    mapfile -t COMPREPLY < <(compgen -d -- "$current"; compgen -f -X '!*.np[yz]' -- "$current")
+    mapfile -t COMPREPLY < <(compgen -d -- "$current"; compgen -f -X '!*.[nN][pP][yYzZ]' -- "$current")
 }
 
 _clb() {

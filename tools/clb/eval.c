@@ -1,14 +1,13 @@
 /* clb eval: evaluates an expression, and prints or saves its results. */
 #include "eval.h"
 
+#include "base/size.h"
 #include "commands.h"
 #include "device.h"
 #include "report.h"
+#include "roles.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 int check_against_reference(const evaluation *eval)
 {
@@ -16,7 +15,7 @@ int check_against_reference(const evaluation *eval)
         return STATUS_DONE;
     const job *work = &eval->work;
     clb_check_report found = {.struct_size = sizeof found};
-    TRY(checked(clb_expr_check(&found, work->expr, work->count, work->args)));
+    TRY(attempted(clb_expr_check(&found, work->expr, work->count, work->args)));
     if (eval->group.all.rank > 0)
         return found.mismatches > 0 ? STATUS_MISMATCH : STATUS_DONE;
     if (found.mismatches > 0)
@@ -48,54 +47,45 @@ int open_outputs(evaluation *eval)
     return outputs_open(&eval->out, eval->results);
 }
 
-static int evaluate_whole(evaluation *eval)
+/* May return STATUS_NO_MEMORY, for an operand, an intermediate value or a result. */
+static int compute_whole(evaluation *eval)
 {
     job *work = &eval->work;
-    outputs *out = &eval->out;
-    TRY(job_bind(work, eval->selectors.count ? eval->selectors.items[0] : NULL, &eval->options));
+    release_tensors(eval->out.count, eval->results);
+    TRY(job_load(work));
+    if (eval->check)
+        progress_keep_moving("checking");
+    TRY(check_against_reference(eval));
+    progress_keep_moving("computing");
+    return job_await(
+        work, clb_expr_eval(eval->out.count, eval->results, work->expr, work->count, work->args));
+}
+
+static int evaluate_whole(evaluation *eval)
+{
+    const char *selector = eval->selectors.count ? eval->selectors.items[0] : NULL;
+    TRY(job_bind(&eval->work, selector, &eval->options));
     TRY(infer_results(eval));
     if (should_stream(eval))
         return evaluate_streamed(eval);
-    TRY(outputs_open(out, eval->results));
-    release_tensors(out->count, eval->results);
-
-    TRY(job_load(work));
-    TRY(check_against_reference(eval));
-    const clb_status status =
-        clb_expr_eval(out->count, eval->results, work->expr, work->count, work->args);
-    /* Intermediates may be what does not fit. */
-    if (status == CLB_ERROR_NO_MEMORY && can_stream(eval))
+    TRY(outputs_open(&eval->out, eval->results));
+    const int status = compute_whole(eval);
+    if (status == STATUS_NO_MEMORY)
         return evaluate_streamed(eval);
-    TRY(checked(status));
-    return outputs_deliver(out, eval->results);
-}
-
-/* Such as 65536, 512M, 1.5G or 2GiB. */
-static int parse_size(uint64_t *bytes, const char *text)
-{
-    static const char units[] = "KMGT";
-    char *end;
-    double amount = strtod(text, &end);
-    const bool is_decimal = end == text + strspn(text, "0123456789.");
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    if (unit) {
-        amount *= (double)(UINT64_C(1024) << 10 * (unit - units));
-        end += strcmp(end + 1, "iB") == 0 ? 2 : 1;
-    }
-    end += toupper((unsigned char)*end) == 'B';
-    if (!is_decimal || *end || amount < 1 || amount > 0x1p62)
-        return FAIL(STATUS_USAGE, "--max-memory takes a size such as 512M or 2G, not '%s'", text);
-    *bytes = (uint64_t)amount;
-    return STATUS_DONE;
+    TRY(status);
+    return outputs_deliver(&eval->out, eval->results);
 }
 
 static int read_request(evaluation *eval)
 {
     TRY(read_strictness(&eval->options, &eval->strict));
-    if (eval->max_memory)
-        TRY(parse_size(&eval->options.max_memory_bytes, eval->max_memory));
+    uint64_t *budget = &eval->options.max_memory_bytes;
+    if (eval->max_memory && (!clbi_size_parse(budget, eval->max_memory) || *budget == 0))
+        return FAIL(STATUS_USAGE, "--max-memory takes a size such as 512M or 2G, not '%s'",
+                    eval->max_memory);
     TRY(job_parse(&eval->work, &eval->words, true));
-    return outputs_expect(&eval->out, clb_expr_result_count(eval->work.expr));
+    TRY(outputs_expect(&eval->out, clb_expr_result_count(eval->work.expr)));
+    return check_roles(&eval->work, &eval->out.paths, eval->stats_path);
 }
 
 static int evaluate(evaluation *eval)
@@ -133,8 +123,9 @@ int eval_command(int argc, char **argv)
         "Evaluates EXPR, a formula with PyTorch's syntax and broadcasting.\n"
         "\n"
         "A VALUE is a .npy file, a member of an archive (data.npz:key), a number, or a\n"
-        "nested list with an optional dtype: [[1,2],[3,4]] or uint8:[1,2]. An EXPR that\n"
-        "starts with '-' can follow '--'. Data that does not fit the device is streamed.\n",
+        "nested list with an optional dtype: [[1,2],[3,4]] or uint8:[1,2]. It may also be\n"
+        "pasted as PyTorch or NumPy prints it. An EXPR that starts with '-' can follow\n"
+        "'--'. Data that does not fit the device is streamed.\n",
         "  clb eval 'a + b' a='[[1,2,3]]' b='[[4],[5]]' --check\n"
         "  clb eval 'sigmoid(x*w + b)' x=x.npy w=w.npy b=0.5 -o y.npy\n"
         "  clb eval 'mean(x, 0), std(x, 0)' x=data.npz:images -o mean.npy -o std.npy\n"

@@ -28,16 +28,14 @@ typedef struct evaluation {
 /* Puts placeholders in `results`, and starts the outputs' drafts. */
 int open_outputs(evaluation *eval);
 
-/* Does nothing without --check. */
+/* Does nothing without --check. May return STATUS_NO_MEMORY. */
 int check_against_reference(const evaluation *eval);
 
 /* Whether a job that is bound to one device, with placeholders in `results`, is better streamed. */
 bool should_stream(const evaluation *eval);
 
-/* Whether a job that is bound to one device can still be streamed. */
-bool can_stream(const evaluation *eval);
-
-/* The whole job, through the device that it is bound to, or else through those asked for. */
+/* The whole job, through the device that it is bound to, or else through those asked for.
+ * Outputs that are open already stay so, since a pipe has been sent its header. */
 int evaluate_streamed(evaluation *eval);
 
 #endif

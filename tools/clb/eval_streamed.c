@@ -4,18 +4,42 @@
 #include "interrupt.h"
 #include "report.h"
 
+#include <sys/mman.h>
+
 enum {
     HOST_BYTES = 512 << 20, /* of tensors that a streamed job keeps in memory */
     /* Where the device's memory is the host's, loading more only doubles the page cache. */
-    SHARED_MEMORY_BYTES = 1 << 30
+    SHARED_MEMORY_BYTES = 1 << 30,
+    /* Left for the driver, whose compiler ends the process if it finds no memory. */
+    SPARE_BYTES = 128 << 20
 };
 
-bool can_stream(const evaluation *eval)
+/* To stream what came through a pipe, the job must first copy it back from the device. */
+static bool has_read_a_pipe(const job *work)
 {
-    for (size_t i = 0; i < eval->work.count; i++)
-        if (eval->work.operands[i].location && !eval->work.operands[i].header)
-            return false; /* a pipe, which has been read */
-    return true;
+    for (size_t i = 0; i < work->count; i++)
+        if (work->operands[i].location && !work->operands[i].header)
+            return true;
+    return false;
+}
+
+/* Whether limits such as `ulimit -v` let the process have this much more memory. */
+static bool has_room(double bytes)
+{
+    if (bytes + SPARE_BYTES > (double)PTRDIFF_MAX / 2)
+        return false;
+    const size_t size = (size_t)bytes + SPARE_BYTES;
+    void *trial = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, size) == 0;
+}
+
+/* What a streamed job keeps in memory. Half of the room is left for its blocks and threads. */
+static uint64_t host_budget(void)
+{
+    uint64_t bytes = HOST_BYTES;
+    while (bytes > HOST_BYTES / 64 && !has_room(2 * (double)bytes))
+        bytes /= 2;
+    return bytes;
 }
 
 typedef struct footprint {
@@ -33,7 +57,7 @@ static void add_tensor(footprint *need, const clb_tensor *t)
 bool should_stream(const evaluation *eval)
 {
     clb_device_info device = {.struct_size = sizeof device};
-    if (!can_stream(eval) || clb_context_get_device(&device, eval->work.ctx) != CLB_OK)
+    if (has_read_a_pipe(&eval->work) || clb_context_get_device(&device, eval->work.ctx) != CLB_OK)
         return false;
     footprint need = {0};
     for (size_t i = 0; i < eval->work.count; i++)
@@ -41,17 +65,21 @@ bool should_stream(const evaluation *eval)
     for (size_t i = 0; i < eval->out.count; i++)
         add_tensor(&need, eval->results[i]);
     const bool holds_results = eval->out.paths.count == 0 || eval->check;
+    if (device.shares_host_memory &&
+        (!has_room(need.total) || (!holds_results && need.total > SHARED_MEMORY_BYTES)))
+        return true;
     /* Half, because the driver and other programs need memory too. */
     return need.largest > (double)device.max_buffer_bytes ||
-           need.total > (double)device.memory_bytes / 2 ||
-           (device.shares_host_memory && !holds_results && need.total > SHARED_MEMORY_BYTES);
+           need.total > (double)device.memory_bytes / 2;
 }
 
 static bool on_progress(void *user, uint64_t done, uint64_t total)
 {
     evaluation *eval = user;
-    if (done == 0)
+    if (done == 0) {
         eval->bar = progress_start("streaming");
+        adopt_drafts();
+    }
     if (eval->group.all.rank == 0)
         (void)progress_update(&eval->bar, done, total);
     return !interrupt_is_pending();
@@ -72,7 +100,10 @@ static int open_devices(evaluation *eval)
     if (!eval->work.ctx)
         return fleet_open(&eval->devices, &eval->selectors, &eval->options, &eval->group);
     eval->devices.contexts[eval->devices.count++] = clb_context_retain(eval->work.ctx);
-    return STATUS_DONE;
+    /* What was loaded must go back to the system, and not only to the pool. */
+    TRY(job_unload(&eval->work));
+    TRY(checked(clb_context_sync(eval->work.ctx)));
+    return checked(clb_context_trim(eval->work.ctx));
 }
 
 /* Plain files stay on disk. Pipes and members of archives must be read through once. */
@@ -89,7 +120,7 @@ static int open_operands(job *work, clb_context *stream)
         TRY(checked(clb_stream_open_npy(&operand->tensor, stream, operand->location)));
         work->args[i] = clb_operand_tensor(operand->tensor);
     }
-    return job_load(work);
+    return settled(job_load(work));
 }
 
 static int bind_to_stream(evaluation *eval)
@@ -97,7 +128,7 @@ static int bind_to_stream(evaluation *eval)
     const ranks *group = &eval->group;
     TRY(ranks_agree(group, open_devices(eval)));
     const clb_stream_options options = {.struct_size = sizeof options,
-                                        .max_host_bytes = HOST_BYTES,
+                                        .max_host_bytes = host_budget(),
                                         .progress = on_progress,
                                         .user = eval,
                                         .ranks = group->started ? &group->all : NULL};
@@ -119,13 +150,14 @@ static bool goes_to_files(const outputs *out)
     return out->paths.count > 0;
 }
 
-/* The library makes drafts of its own, and deletes them when a held signal cancels it. */
+/* The library makes drafts of its own, and deletes them when a held signal cancels it. Only a crash
+ * needs their names. */
 static int save(evaluation *eval)
 {
     const job *work = &eval->work;
-    outputs_release(&eval->out);
-    delete_on_interrupt(NULL);
     hold_interrupts();
+    outputs_discard(&eval->out);
+    delete_on_interrupt(NULL);
     const int status =
         checked_by_all(eval, clb_stream_save_npy(eval->out.count, eval->out.paths.items, work->expr,
                                                  work->count, work->args));
@@ -135,6 +167,7 @@ static int save(evaluation *eval)
      * the ordinary way. */
     if (eval->group.started && status != STATUS_DONE)
         return ignore_interrupts() ? STATUS_INTERRUPTED : status;
+    forget_drafts();
     resume_interrupts();
     return status;
 }
@@ -175,13 +208,12 @@ static int prepare_outputs(evaluation *eval)
 int evaluate_streamed(evaluation *eval)
 {
     const ranks *group = &eval->group;
-    outputs_release(&eval->out);
     release_tensors(eval->out.count, eval->results);
     TRY(bind_to_stream(eval));
     TRY(ranks_agree(group, group->all.rank == 0 ? prepare_outputs(eval) : STATUS_DONE));
     const bool saves = group->all.rank == 0 ? goes_to_files(&eval->out) : eval->out.paths.count > 0;
 
-    int status = check_against_reference(eval);
+    int status = settled(check_against_reference(eval));
     if (status == STATUS_DONE && !saves)
         status = hold_and_deliver(eval);
     if (status == STATUS_FAILED) {

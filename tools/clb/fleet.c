@@ -3,6 +3,7 @@
 
 #include "device.h"
 #include "report.h"
+#include "roles.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,9 +11,14 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Such as 2, 0:1 or gpu:1. */
 static bool is_numbered(const char *selector)
 {
-    return selector && strspn(selector, "0123456789:") == strlen(selector);
+    if (!selector || strchr(selector, ','))
+        return false;
+    const char *colon = strrchr(selector, ':');
+    const char *number = colon ? colon + 1 : selector;
+    return strspn(number, "0123456789") == strlen(number);
 }
 
 /* Lists the devices of the same model as the one that `selector` picks, unless it picks by number.
@@ -121,11 +127,19 @@ static void print_record(FILE *file, const record *entry, size_t rank, bool is_l
                   entry->work.bytes_from_device, is_last ? "\n]" : ",");
 }
 
+/* The file behind /dev/stdout or /dev/stderr may be a log, which must not be emptied. */
+static FILE *open_stats(const char *path)
+{
+    const bool is_shared = is_open_as(path, STDOUT_FILENO) || is_open_as(path, STDERR_FILENO);
+    (void)fflush(stdout);
+    return fopen(path, is_shared ? "a" : "w");
+}
+
 int fleet_write_stats(const char *path, const fleet *devices, clb_context *stream,
                       const ranks *group)
 {
     const clb_ranks *all = &group->all;
-    FILE *file = all->rank == 0 ? fopen(path, "w") : NULL;
+    FILE *file = all->rank == 0 ? open_stats(path) : NULL;
     int status = file || all->rank > 0 ? STATUS_DONE : cannot_write(path);
     if (file)
         (void)fputs("[\n", file);

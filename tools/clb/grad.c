@@ -2,7 +2,9 @@
 #include "commands.h"
 #include "device.h"
 #include "outputs.h"
+#include "progress.h"
 #include "report.h"
+#include "roles.h"
 
 #include <string.h>
 
@@ -56,19 +58,22 @@ static int differentiate(clb_tensor **grads, job *work, grad_request *request)
     TRY(read_wrt(&wrt, work, &request->wrt));
     TRY(read_strictness(&options, &request->strict));
     TRY(outputs_expect(&request->out, wrt.count));
+    TRY(check_roles(work, &request->out.paths, NULL));
     TRY(job_bind(work, request->device, &options));
 
     clb_tensor *alike[MAX_OPERANDS];
     for (size_t i = 0; i < wrt.count; i++)
         alike[i] = work->operands[wrt.items[i]].tensor;
     TRY(outputs_open(&request->out, alike));
-    TRY(job_load(work));
+    TRY(settled(job_load(work)));
 
     clb_operand ones[MAX_RESULTS];
     for (size_t i = 0; i < MAX_RESULTS; i++)
         ones[i] = clb_operand_float(1);
-    TRY(checked(clb_expr_vjp(wrt.count, grads, work->expr, wrt.items, work->count, work->args,
-                             clb_expr_result_count(work->expr), ones)));
+    progress_keep_moving("computing");
+    const clb_status outcome = clb_expr_vjp(wrt.count, grads, work->expr, wrt.items, work->count,
+                                            work->args, clb_expr_result_count(work->expr), ones);
+    TRY(settled(job_await(work, outcome)));
     return outputs_deliver(&request->out, grads);
 }
 

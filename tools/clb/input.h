@@ -1,4 +1,4 @@
-/* Reading an operand from FILE.npy, from a pipe, or from ARCHIVE.npz:KEY. */
+/* Reading an operand from FILE.npy, from a pipe, or from ARCHIVE:KEY. */
 #ifndef CLB_TOOL_INPUT_H
 #define CLB_TOOL_INPUT_H
 
@@ -12,9 +12,15 @@ typedef enum input_kind {
 
 input_kind input_classify(const char *location);
 
+/* How much of `location` is the path of a file: all but a member's ":KEY". */
+size_t input_path_length(const char *location);
+
+/* Whether there is a file at that path. */
+bool input_exists(const char *location);
+
 int input_read_header(clb_npy_header **out, const char *location);
 
-/* Shows a progress bar if it takes long. */
+/* Shows a progress bar if it takes long. May return STATUS_NO_MEMORY. */
 int input_load(clb_tensor **out, clb_context *ctx, const char *location);
 
 #endif

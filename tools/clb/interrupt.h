@@ -4,12 +4,21 @@
 
 #include <stdbool.h>
 
+/* Takes charge of the signals that end a process. Call it before any thread is started. */
+void watch_interrupts(void);
+
 /* From now on a signal deletes this file, says so, and then ends the process as it would have.
  * `path` is copied, and may be NULL. */
 void delete_on_interrupt(const char *path);
 
-/* Between these two a signal waits, so that it cannot come between two files' replacement. The
- * second also forgets the files. */
+/* Does the same for the drafts that the library has since made beside those, for a streamed save.
+ */
+void adopt_drafts(void);
+
+/* Undoes every delete_on_interrupt, once the files are gone. */
+void forget_drafts(void);
+
+/* Between these two a signal waits, so that it cannot come between two files' replacement. */
 void hold_interrupts(void);
 void resume_interrupts(void);
 

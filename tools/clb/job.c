@@ -3,7 +3,9 @@
 
 #include "device.h"
 #include "input.h"
+#include "progress.h"
 #include "report.h"
+#include "stray.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +49,9 @@ static int add_binding(bindings *given, const char *word)
 {
     const size_t length =
         strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+    if ((unsigned char)word[length] > '~')
+        return FAIL(STATUS_USAGE, "expected NAME=VALUE or an option, but '%s' has the character %s",
+                    word, name_stray(word + length).text);
     if (length == 0 || word[length] != '=' || !word[length + 1] || (*word >= '0' && *word <= '9'))
         return FAIL(STATUS_USAGE,
                     "expected NAME=VALUE, not '%s' (quote an expression or a list that has spaces)",
@@ -64,7 +69,7 @@ static int add_binding(bindings *given, const char *word)
 
 static int parse_operand(job_operand *operand, const char *text, bool needs_elements)
 {
-    if (!is_literal(text)) {
+    if (!is_literal(text) && (!resembles_literal(text) || input_exists(text))) {
         operand->location = text;
         return input_classify(text) == INPUT_PIPE ? STATUS_DONE
                                                   : input_read_header(&operand->header, text);
@@ -148,18 +153,24 @@ static clb_status stand_in(clb_tensor **out, clb_context *ctx, const clb_npy_hea
     return clb_permute(out, dense, header->ndim, order);
 }
 
+/* It is too late to stream, since the header has been read. */
+static int load_pipe(job_operand *operand, clb_context *ctx)
+{
+    const int status = input_load(&operand->tensor, ctx, operand->location);
+    if (status != STATUS_NO_MEMORY)
+        return status;
+    return FAIL(STATUS_FAILED, "%s\n'clb eval' streams a pipe only if asked to, as by --max-memory",
+                clb_last_error());
+}
+
 static int make_tensor(job_operand *operand, clb_context *ctx)
 {
-    const literal *value = &operand->value;
     clb_tensor **out = &operand->tensor;
     if (operand->header)
         return checked(stand_in(out, ctx, operand->header));
     if (operand->location)
-        return input_load(out, ctx, operand->location);
-    if (!value->data)
-        return checked(clb_tensor_placeholder(out, ctx, value->dtype, value->ndim, value->shape));
-    return checked(clb_tensor_from_host(out, ctx, value->dtype, value->ndim, value->shape,
-                                        value->data, value->nbytes));
+        return load_pipe(operand, ctx);
+    return checked(literal_to_tensor(out, ctx, &operand->value));
 }
 
 /* A pipe cannot be read again, so what came through it becomes a literal. */
@@ -178,6 +189,17 @@ static int take_back(job_operand *operand)
     return checked(clb_tensor_read(value->data, value->nbytes, t));
 }
 
+int job_unload(job *work)
+{
+    for (size_t i = 0; i < work->count; i++) {
+        job_operand *operand = &work->operands[i];
+        if (operand->tensor && operand->location && !operand->header)
+            TRY(take_back(operand));
+        release_tensors(1, &operand->tensor);
+    }
+    return STATUS_DONE;
+}
+
 int job_bind_to(job *work, clb_context *ctx)
 {
     clb_context_retain(ctx);
@@ -185,9 +207,6 @@ int job_bind_to(job *work, clb_context *ctx)
     work->ctx = ctx;
     for (size_t i = 0; i < work->count; i++) {
         job_operand *operand = &work->operands[i];
-        if (operand->tensor && operand->location && !operand->header)
-            TRY(take_back(operand));
-        release_tensors(1, &operand->tensor);
         work->args[i] = operand->value.number;
         if (work->args[i].kind != CLB_OPERAND_NONE)
             continue;
@@ -224,6 +243,14 @@ int job_load(job *work)
         work->args[i] = clb_operand_tensor(operand->tensor);
     }
     return STATUS_DONE;
+}
+
+int job_await(const job *work, clb_status outcome)
+{
+    if (outcome == CLB_OK)
+        outcome = clb_context_sync(work->ctx);
+    progress_erase();
+    return attempted(outcome);
 }
 
 void job_release(job *work)

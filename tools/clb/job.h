@@ -44,11 +44,18 @@ int job_parse(job *work, const word_list *words, bool needs_elements);
 /* Opens the device and makes `args`, with placeholders for the files. */
 int job_bind(job *work, const char *selector, const clb_context_options *options);
 
-/* The same, on a context that is open already. It may be called again, to move the job. */
+/* The same, on a context that is open already. After job_unload, it moves the job. */
 int job_bind_to(job *work, clb_context *ctx);
 
-/* Replaces the placeholders with the files' elements. */
+/* Replaces the placeholders with the files' elements. May return STATUS_NO_MEMORY. */
 int job_load(job *work);
+
+/* Takes the operands off the device. */
+int job_unload(job *work);
+
+/* Waits for the work that a call has queued, if its outcome is CLB_OK, and then erases the progress
+ * bar. May return STATUS_NO_MEMORY. */
+int job_await(const job *work, clb_status outcome);
 
 void job_release(job *work);
 

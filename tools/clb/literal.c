@@ -1,36 +1,49 @@
-/* Parsing the values that are spelt out on the command line. The command never calls setlocale, so
- * strtod takes a point in every locale. */
+/* Parsing the values that are spelt out on the command line:
+ *
+ *     value    [DTYPE ":"] (shape | item)
+ *     item     NUMBER | "[" items "]" | printed       parted all by commas, or all by spaces
+ *     printed  ("tensor" | "array" | DTYPE) "(" item {"," KEYWORD "=" ...} ")" */
 #include "literal.h"
+
+#include "dtype_name.h"
+#include "numeral.h"
+#include "stray.h"
 
 #include <clbroadcast/clbroadcast.h>
 
-#include <errno.h>
-#include <math.h>
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define WORD LETTERS "0123456789_."
+#define SPACE " \t\r\n"
 
-/* In the order in which they promote. */
-typedef enum number_kind { NUMBER_BOOL, NUMBER_INTEGER, NUMBER_FLOAT } number_kind;
-
-typedef struct number {
-    const char *text;
-    number_kind kind;
-    double value;
-    bool whole; /* `magnitude` holds it exactly */
-    uint64_t magnitude;
-} number;
+/* PyTorch prints this line above a module's weights. */
+static const char parameter_title[] = "Parameter containing:";
 
 typedef struct parser {
     literal *value;
     const char *text;
     const char *at;
-    number *numbers; /* has room for as many as the text can hold */
+    numeral *numerals; /* has room for as many as the text can hold */
     size_t count;
     bool rank_known;
+    bool has_prefix; /* which settles the dtype */
+    bool in_printed;
+    size_t printed_items; /* if any, they give the dtype, and must agree on it */
+    size_t printed_numerals;
 } parser;
+
+/* What a printed tensor says about itself. */
+typedef struct printed {
+    size_t depth;
+    size_t first; /* its first numeral */
+    clb_dtype float_dtype;
+    bool has_dtype;
+    clb_dtype dtype;
+} printed;
 
 static bool reject(const parser *p, const char *where, const char *why)
 {
@@ -39,47 +52,38 @@ static bool reject(const parser *p, const char *where, const char *why)
     return false;
 }
 
+/* A line break may be spelt \n, as in a Python string. */
 static void skip_space(parser *p)
 {
-    p->at += strspn(p->at, " \t\r\n");
+    p->at += strspn(p->at, SPACE);
+    while (p->at[0] == '\\' && p->at[1] == 'n')
+        p->at += 2 + strspn(p->at + 2, SPACE);
 }
 
-static bool take(parser *p, char token)
+static bool take(parser *p, const char *token)
 {
     skip_space(p);
-    const bool found = *p->at == token;
-    p->at += found;
+    const bool found = strncmp(p->at, token, strlen(token)) == 0;
+    p->at += found ? strlen(token) : 0;
     return found;
 }
 
-/* Returns where the number ends, or NULL if `text` does not start with one. */
-static const char *scan_number(number *n, const char *text)
+static bool is_word(const char *text, size_t length, const char *word)
 {
-    static const char *const truths[] = {"False", "True", "false", "true"};
-    for (size_t i = 0; i < sizeof truths / sizeof *truths; i++) {
-        if (strncmp(text, truths[i], strlen(truths[i])) == 0) {
-            *n = (number){text, NUMBER_BOOL, (double)(i % 2), true, i % 2};
-            return text + strlen(truths[i]);
-        }
-    }
-    char *end;
-    *n = (number){text, NUMBER_FLOAT, strtod(text, &end), false, 0};
-    if (end == text)
+    return strlen(word) == length && strncmp(text, word, length) == 0;
+}
+
+/* Takes a word or a quoted string, and returns its start, or NULL if there is neither. */
+static const char *take_text(size_t *length, parser *p)
+{
+    skip_space(p);
+    const bool quoted = *p->at == '\'' || *p->at == '"';
+    const char *start = p->at + quoted;
+    *length = quoted ? strcspn(start, (char[]){*p->at, '\0'}) : strspn(start, WORD);
+    if (quoted ? !start[*length] : *length == 0)
         return NULL;
-    const char *digits = text + (*text == '-' || *text == '+');
-    const bool hexadecimal = digits[0] == '0' && (digits[1] == 'x' || digits[1] == 'X');
-    char *integer_end = NULL;
-    errno = 0;
-    if (strspn(digits, DIGITS) > 0)
-        n->magnitude = strtoull(digits, &integer_end, hexadecimal ? 16 : 10);
-    if (integer_end == end) {
-        n->kind = NUMBER_INTEGER;
-        n->whole = errno == 0;
-    } else if (n->value == trunc(n->value) && fabs(n->value) < 0x1p53) {
-        n->whole = true;
-        n->magnitude = (uint64_t)fabs(n->value);
-    }
-    return end;
+    p->at = start + *length + quoted;
+    return start;
 }
 
 /* The first number, or the first empty list, settles the rank. */
@@ -91,28 +95,211 @@ static bool settle_rank(parser *p, size_t rank)
     return p->value->ndim == rank || reject(p, p->at, "the lists are nested to different depths");
 }
 
-static bool parse_item(parser *p, size_t depth)
+/* The dtype that holds the numerals from `first` on. */
+static clb_dtype default_dtype(const parser *p, size_t first, clb_dtype float_dtype)
 {
-    if (!take(p, '[')) {
-        number found;
-        const char *end = scan_number(&found, p->at);
-        if (!end)
-            return reject(p, p->at, "expected a number or '['");
-        if (!settle_rank(p, depth))
-            return false;
-        p->numbers[p->count++] = found;
+    numeral_kind kind = p->count > first ? NUMERAL_BOOL : NUMERAL_FLOAT;
+    for (size_t i = first; i < p->count; i++)
+        if (p->numerals[i].kind > kind)
+            kind = p->numerals[i].kind;
+    return (const clb_dtype[]){CLB_BOOL, CLB_INT64, float_dtype}[kind];
+}
+
+static bool parse_shape(size_t *ndim, int64_t shape[MAX_RANK], parser *p)
+{
+    *ndim = 0;
+    if (!take(p, "("))
+        return reject(p, p->at, "expected '('");
+    for (bool parted = true; !take(p, ")"); parted = take(p, ",")) {
+        numeral size;
+        const char *end = numeral_scan(&size, p->at);
+        if (!parted)
+            return reject(p, p->at, "expected ',' or ')'");
+        if (!end || size.kind != NUMERAL_INTEGER || size.value < 0 || size.magnitude > INT64_MAX)
+            return reject(p, p->at, "expected a size");
+        if (*ndim == MAX_RANK)
+            return reject(p, p->at, "there are more than 32 dimensions");
+        shape[(*ndim)++] = (int64_t)size.magnitude;
         p->at = end;
+    }
+    return true;
+}
+
+/* A tensor without elements prints as [] and its shape. Any other must have the shape it states. */
+static bool parse_size(parser *p, printed *item)
+{
+    literal *value = p->value;
+    const char *start = p->at;
+    size_t ndim;
+    int64_t shape[MAX_RANK];
+    if (!parse_shape(&ndim, shape, p))
+        return false;
+    bool is_empty = false;
+    for (size_t i = 0; i < ndim; i++)
+        is_empty |= shape[i] == 0;
+    if (is_empty && item->depth == 0 && value->ndim == 1 && p->count == 0) {
+        value->ndim = ndim;
+        memcpy(value->shape, shape, ndim * sizeof *shape);
+    }
+    return (item->depth + ndim == value->ndim &&
+            memcmp(value->shape + item->depth, shape, ndim * sizeof *shape) == 0) ||
+           reject(p, start, "the elements do not have this shape");
+}
+
+static bool parse_dtype(parser *p, printed *item)
+{
+    const char *start = p->at;
+    size_t length;
+    const char *name = take_text(&length, p);
+    item->has_dtype = true;
+    /* Between the parentheses it is Python that speaks. */
+    if (name && (is_word(name, length, "int") || is_word(name, length, "float"))) {
+        item->dtype = *name == 'i' ? CLB_INT64 : CLB_FLOAT64;
         return true;
     }
+    return (name && dtype_from_spelling(&item->dtype, name, length)) ||
+           reject(
+               p, start,
+               "this dtype is not supported: only bool, integers and floats of 16 to 64 bits are");
+}
+
+static bool parse_names(parser *p, printed *item)
+{
+    const char *start = p->at;
+    if (item->depth > 0 || !take(p, "("))
+        return reject(p, start, "expected the names of the whole tensor's dimensions");
+    size_t count = 0;
+    for (bool parted = true; !take(p, ")"); parted = take(p, ","), count++) {
+        const bool unnamed = take(p, "None");
+        size_t length = 0;
+        const char *name = unnamed ? NULL : take_text(&length, p);
+        if (!parted || count == p->value->ndim || (!unnamed && !name))
+            return reject(p, start, "expected a name or None for each dimension");
+        free(p->value->names[count]);
+        p->value->names[count] = unnamed ? NULL : strndup(name, length);
+        if (!unnamed && !p->value->names[count])
+            return reject(p, start, "out of memory");
+    }
+    return count == p->value->ndim ||
+           reject(p, start, "expected a name or None for each dimension");
+}
+
+/* Skips what says nothing about the elements: 'cuda:0', True or <AddBackward0>. */
+static bool skip_remark(parser *p, printed *item)
+{
+    (void)item;
+    size_t length;
+    if (*p->at != '<')
+        return take_text(&length, p) || reject(p, p->at, "expected a word or a quoted string");
+    size_t open = 0;
+    do {
+        if (!*p->at)
+            return reject(p, p->at, "expected '>'");
+        open += *p->at == '<';
+        open -= *p->at++ == '>';
+    } while (open > 0);
+    return true;
+}
+
+static bool parse_keyword(parser *p, printed *item)
+{
+    static const struct {
+        const char *name;
+        bool (*parse)(parser *p, printed *item);
+    } keywords[] = {
+        {"dtype", parse_dtype},         {"size", parse_size},    {"shape", parse_size},
+        {"names", parse_names},         {"device", skip_remark}, {"grad_fn", skip_remark},
+        {"requires_grad", skip_remark},
+    };
+    const char *start = p->at;
+    const size_t length = strspn(start, WORD);
+    p->at += length;
+    for (size_t i = 0; i < sizeof keywords / sizeof *keywords; i++) {
+        if (is_word(start, length, keywords[i].name) && take(p, "=")) {
+            skip_space(p);
+            return keywords[i].parse(p, item);
+        }
+    }
+    return reject(p, start,
+                  "expected dtype=, size=, shape=, names=, device=, grad_fn= or requires_grad=");
+}
+
+static bool parse_item(parser *p, size_t depth);
+
+/* A list may hold printed items, as in [np.float32(1), np.float32(2)]. */
+static bool settle_dtype(parser *p, const char *start, const printed *item)
+{
+    const clb_dtype dtype =
+        item->has_dtype ? item->dtype : default_dtype(p, item->first, item->float_dtype);
+    p->printed_numerals += p->count - item->first;
+    if (p->has_prefix)
+        return true;
+    if (p->printed_items++ > 0 && dtype != p->value->dtype)
+        return reject(p, start, "the items differ in dtype: put one in front, as in float64:[1,2]");
+    p->value->dtype = dtype;
+    return true;
+}
+
+/* At a word of `length` bytes that an opening parenthesis follows. */
+static bool parse_printed(parser *p, size_t depth, size_t length)
+{
+    const char *start = p->at;
+    const size_t module = module_length(start);
+    const bool is_array = is_word(start + module, length - module, "array");
+    printed item = {depth, p->count, .float_dtype = is_array ? CLB_FLOAT64 : CLB_FLOAT32};
+    item.has_dtype = !is_array && !is_word(start + module, length - module, "tensor");
+    if (item.has_dtype && !dtype_from_spelling(&item.dtype, start, length))
+        return reject(p, start, "expected tensor(, array( or a supported dtype, as in np.float32(");
+    if (p->in_printed)
+        return reject(p, start, "expected a number or '['");
+    p->at += length + 1;
+    p->in_printed = true;
+    if (!parse_item(p, depth))
+        return false;
+    p->in_printed = false;
+    while (take(p, ",")) {
+        skip_space(p);
+        if (*p->at != ')' && !parse_keyword(p, &item))
+            return false;
+    }
+    return take(p, ")") ? settle_dtype(p, start, &item) : reject(p, p->at, "expected ',' or ')'");
+}
+
+static bool parse_number(parser *p, size_t depth)
+{
+    const size_t module = module_length(p->at); /* of np.True_ or np.inf */
+    numeral found;
+    const char *end = numeral_scan(&found, p->at + module);
+    if (!end || (module && !isalpha((unsigned char)p->at[module])))
+        return reject(p, p->at, "expected a number or '['");
+    if (!settle_rank(p, depth))
+        return false;
+    p->numerals[p->count++] = found;
+    p->at = end + (module && found.kind == NUMERAL_BOOL && *end == '_');
+    return true;
+}
+
+/* After the opening bracket. A list that mixes its separators has probably lost a comma. */
+static bool parse_list(parser *p, size_t depth)
+{
     const char *start = p->at - 1;
     if (depth == MAX_RANK)
         return reject(p, start, "there are more than 32 dimensions");
     int64_t length = 0;
-    for (bool parted = true; !take(p, ']'); parted = take(p, ','), length++) {
-        if (!parted)
-            return reject(p, p->at, "expected ',' or ']'");
+    bool has_commas = false;
+    while (!take(p, "]")) {
         if (!parse_item(p, depth + 1))
             return false;
+        const char *end = p->at;
+        const bool comma = take(p, ",");
+        if (length++ == 0)
+            has_commas = comma;
+        if (*p->at == ']')
+            continue;
+        if (comma && !has_commas)
+            return reject(p, p->at - 1, "the list is parted both by spaces and by commas");
+        if (!comma && (has_commas || p->at == end))
+            return reject(p, p->at, "expected ',' or ']'");
     }
     if (length == 0 && !settle_rank(p, depth + 1))
         return false;
@@ -123,156 +310,101 @@ static bool parse_item(parser *p, size_t depth)
     return true;
 }
 
-/* After the opening parenthesis. */
-static bool parse_shape(parser *p)
+static bool parse_item(parser *p, size_t depth)
 {
-    for (bool parted = true; !take(p, ')'); parted = take(p, ',')) {
-        number size;
-        const char *end = scan_number(&size, p->at);
-        if (!parted)
-            return reject(p, p->at, "expected ',' or ')'");
-        if (!end || size.kind != NUMBER_INTEGER || size.value < 0 || size.magnitude > INT64_MAX)
-            return reject(p, p->at, "expected a size");
-        if (p->value->ndim == MAX_RANK)
-            return reject(p, p->at, "there are more than 32 dimensions");
-        p->value->shape[p->value->ndim++] = (int64_t)size.magnitude;
-        p->at = end;
-    }
-    return true;
-}
-
-static bool fits(const number *n, clb_dtype dtype)
-{
-    const bool is_signed =
-        dtype == CLB_INT8 || dtype == CLB_INT16 || dtype == CLB_INT32 || dtype == CLB_INT64;
-    const uint64_t highest = UINT64_MAX >> (64 - 8 * clb_dtype_size(dtype) + is_signed);
-    if (n->value < 0)
-        return n->whole && is_signed && n->magnitude - 1 <= highest;
-    return n->whole && n->magnitude <= highest;
-}
-
-static uint64_t twos_complement(const number *n)
-{
-    return n->value < 0 ? 0 - n->magnitude : n->magnitude;
-}
-
-static bool store_integers(parser *p)
-{
-    const clb_dtype dtype = p->value->dtype;
-    void *data = p->value->data;
-    for (size_t i = 0; i < p->count; i++) {
-        const number *n = &p->numbers[i];
-        if (dtype != CLB_BOOL && !fits(n, dtype)) {
-            char why[48];
-            (void)snprintf(why, sizeof why, "the number does not fit %s", clb_dtype_name(dtype));
-            return reject(p, n->text, why);
-        }
-        const uint64_t bits = dtype == CLB_BOOL ? n->value != 0 : twos_complement(n);
-        if (clb_dtype_size(dtype) == 1)
-            ((uint8_t *)data)[i] = (uint8_t)bits;
-        else if (clb_dtype_size(dtype) == 2)
-            ((uint16_t *)data)[i] = (uint16_t)bits;
-        else if (clb_dtype_size(dtype) == 4)
-            ((uint32_t *)data)[i] = (uint32_t)bits;
-        else
-            ((uint64_t *)data)[i] = bits;
-    }
-    return true;
-}
-
-/* C has no half types, so the library's reference rounds the doubles in `data`, in place. */
-static clb_status round_to_half(literal *value, size_t count)
-{
-    CLB_AUTO(clb_context) *ctx = NULL;
-    CLB_AUTO(clb_tensor) *wide = NULL;
-    CLB_AUTO(clb_tensor) *narrow = NULL;
-    CLB_TRY(clb_context_create(&ctx, "ref", NULL));
-    CLB_TRY(clb_tensor_from_host(&wide, ctx, CLB_FLOAT64, CLB_DIMS((int64_t)count), value->data,
-                                 count * sizeof(double)));
-    CLB_TRY(clb_cast(&narrow, wide, value->dtype));
-    return clb_tensor_read(value->data, value->nbytes, narrow);
-}
-
-static bool store_floats(parser *p)
-{
-    literal *value = p->value;
-    for (size_t i = 0; i < p->count; i++) {
-        if (value->dtype == CLB_FLOAT32)
-            ((float *)value->data)[i] = (float)p->numbers[i].value;
-        else
-            ((double *)value->data)[i] = p->numbers[i].value;
-    }
-    return clb_dtype_size(value->dtype) > 2 || round_to_half(value, p->count) == CLB_OK ||
-           reject(p, p->text, clb_last_error());
+    if (take(p, "["))
+        return parse_list(p, depth);
+    (void)take(p, parameter_title);
+    skip_space(p);
+    const size_t length = strspn(p->at, WORD);
+    const bool is_call = length > 0 && p->at[length] == '(';
+    return is_call ? parse_printed(p, depth, length) : parse_number(p, depth);
 }
 
 static bool store(parser *p)
 {
-    const clb_dtype dtype = p->value->dtype;
-    p->value->nbytes = p->count * clb_dtype_size(dtype);
-    p->value->data = calloc(p->count + 1, sizeof(double));
-    if (!p->value->data)
-        return reject(p, p->text, "out of memory");
-    const bool is_float = dtype == CLB_FLOAT16 || dtype == CLB_BFLOAT16 || dtype == CLB_FLOAT32 ||
-                          dtype == CLB_FLOAT64;
-    return is_float ? store_floats(p) : store_integers(p);
-}
-
-static clb_dtype default_dtype(const parser *p)
-{
-    number_kind kind = p->count ? NUMBER_BOOL : NUMBER_FLOAT;
-    for (size_t i = 0; i < p->count; i++)
-        if (p->numbers[i].kind > kind)
-            kind = p->numbers[i].kind;
-    return (const clb_dtype[]){CLB_BOOL, CLB_INT64, CLB_FLOAT32}[kind];
-}
-
-static void keep_plain(literal *value, const number *n)
-{
-    if (n->kind == NUMBER_BOOL) {
-        value->number = clb_operand_bool(n->value != 0);
-    } else if (n->kind == NUMBER_FLOAT) {
-        value->number = clb_operand_float(n->value);
-    } else if (n->value > 0 && n->magnitude > INT64_MAX) {
-        value->number = clb_operand_uint(n->magnitude);
-        value->dtype = CLB_UINT64;
-    } else {
-        value->number = clb_operand_int((int64_t)twos_complement(n));
+    literal *value = p->value;
+    for (size_t i = 0; i < p->count; i++) {
+        if (numeral_fits(&p->numerals[i], value->dtype))
+            continue;
+        char why[48];
+        (void)snprintf(why, sizeof why, "the number does not fit %s", clb_dtype_name(value->dtype));
+        return reject(p, p->numerals[i].text, why);
     }
+    value->nbytes = p->count * clb_dtype_size(value->dtype);
+    value->data = calloc(p->count + 1, sizeof(double));
+    if (!value->data)
+        return reject(p, p->text, "out of memory");
+    return numerals_store(value->data, value->dtype, p->count, p->numerals) == CLB_OK ||
+           reject(p, p->text, clb_last_error());
 }
 
 /* The length of a leading word that ends in a colon, with the colon; or 0. */
 static size_t prefix_length(const char *text)
 {
-    const size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz" DIGITS);
+    const size_t length = strspn(text, WORD);
     return length > 0 && text[length] == ':' ? length + 1 : 0;
 }
 
-static bool read_dtype(clb_dtype *dtype, const char *text, size_t prefix)
+/* For a value that does not state its dtype. */
+static void choose_dtype(parser *p)
 {
-    char name[16];
-    (void)snprintf(name, sizeof name, "%.*s", (int)prefix - 1, text);
-    return clb_dtype_from_name(dtype, name) == CLB_OK;
+    literal *value = p->value;
+    if (value->ndim == 0 && p->count == 1)
+        value->number = numeral_operand(&p->numerals[0]);
+    value->dtype =
+        value->number.kind == CLB_OPERAND_UINT ? CLB_UINT64 : default_dtype(p, 0, CLB_FLOAT32);
 }
 
 static bool parse(parser *p)
 {
     literal *value = p->value;
-    const size_t prefix = prefix_length(p->text);
-    if (prefix && !read_dtype(&value->dtype, p->text, prefix))
-        return reject(p, p->text, "expected a dtype, such as uint8, int64 or float32");
+    skip_space(p);
+    const size_t prefix = prefix_length(p->at);
+    p->has_prefix = prefix > 0;
+    if (prefix && !dtype_from_spelling(&value->dtype, p->at, prefix - 1))
+        return reject(p, p->at, "expected a dtype, such as uint8, int64 or float32");
     p->at += prefix;
-    const bool shape_only = take(p, '(');
-    if (!(shape_only ? parse_shape(p) : parse_item(p, 0)))
+    skip_space(p);
+    const bool shape_only = *p->at == '(';
+    if (!(shape_only ? parse_shape(&value->ndim, value->shape, p) : parse_item(p, 0)))
         return false;
     skip_space(p);
     if (*p->at)
-        return reject(p, p->at, "expected the end of the value");
-    if (!prefix)
-        value->dtype = default_dtype(p);
-    if (!prefix && !shape_only && value->ndim == 0)
-        keep_plain(value, &p->numbers[0]);
+        return reject(p, p->at,
+                      value->ndim == 0 ? "expected the end of the value, which is one number such "
+                                         "as 1000.5, or a list in brackets"
+                                       : "expected the end of the value");
+    if (p->printed_items > 0 && p->printed_numerals < p->count)
+        return reject(p, p->text,
+                      "only some items have a dtype: put one in front, as in float64:[1,2]");
+    if (!prefix && p->printed_items == 0)
+        choose_dtype(p);
     return shape_only || store(p);
+}
+
+/* Some causes show better in the whole text than at the place where the parser stopped. */
+static void diagnose(parser *p)
+{
+    for (const char *c = p->text; *c; c++) {
+        if (strncmp(c, "...", 3) == 0 || strncmp(c, "\xe2\x80\xa6", 3) == 0) {
+            (void)reject(p, c,
+                         "the value was shortened with '...' when it was printed, so elements are "
+                         "missing: save it as a .npy file");
+            return;
+        }
+    }
+    for (const char *c = p->text; *c; c++) {
+        char why[sizeof(stray_name) + 32] = "";
+        if (*c == 'j' && c > p->text && strchr("0123456789.", c[-1]))
+            (void)snprintf(why, sizeof why, "complex numbers are not supported");
+        else if (!strchr(WORD SPACE "[](),:+-=<>'\"", *c) && strncmp(c, "\\n", 2) != 0)
+            (void)snprintf(why, sizeof why, "stray character %s", name_stray(c).text);
+        if (*why) {
+            (void)reject(p, c, why);
+            return;
+        }
+    }
 }
 
 bool literal_parse(literal *value, const char *text)
@@ -280,18 +412,34 @@ bool literal_parse(literal *value, const char *text)
     *value = (literal){.number = clb_operand_none()};
     for (size_t i = 0; i < MAX_RANK; i++)
         value->shape[i] = -1;
-    parser p = {value, text, text, .numbers = calloc(strlen(text) / 2 + 1, sizeof(number))};
-    const bool parsed = p.numbers ? parse(&p) : reject(&p, text, "out of memory");
-    free(p.numbers);
-    if (!parsed)
+    parser p = {value, text, text, .numerals = calloc(strlen(text) / 2 + 1, sizeof(numeral))};
+    const bool parsed = p.numerals ? parse(&p) : reject(&p, text, "out of memory");
+    free(p.numerals);
+    if (!parsed) {
+        diagnose(&p);
         literal_release(value);
+    }
     return parsed;
+}
+
+clb_status literal_to_tensor(clb_tensor **out, clb_context *ctx, const literal *value)
+{
+    if (!value->data)
+        return clb_tensor_placeholder(out, ctx, value->dtype, value->ndim, value->shape);
+    CLB_AUTO(clb_tensor) *unnamed = NULL;
+    CLB_TRY(clb_tensor_from_host(&unnamed, ctx, value->dtype, value->ndim, value->shape,
+                                 value->data, value->nbytes));
+    return clb_rename(out, unnamed, value->ndim, (const char *const *)value->names);
 }
 
 void literal_release(literal *value)
 {
     free(value->data);
     value->data = NULL;
+    for (size_t i = 0; i < MAX_RANK; i++) {
+        free(value->names[i]);
+        value->names[i] = NULL;
+    }
 }
 
 bool is_literal(const char *text)
@@ -300,10 +448,43 @@ bool is_literal(const char *text)
         return false;
     const size_t prefix = prefix_length(text);
     clb_dtype dtype;
-    const char *start = text + prefix + strspn(text + prefix, " \t\r\n");
-    if (*start == '[' || *start == '(' || (prefix && read_dtype(&dtype, text, prefix)))
+    if (prefix)
+        return dtype_from_spelling(&dtype, text, prefix - 1);
+    const char *start = text + strspn(text, SPACE);
+    if (*start == '[' || *start == '(')
         return true;
-    number n;
-    const char *end = scan_number(&n, start);
-    return end && !end[strspn(end, " \t\r\n")];
+    /* 2024_01_31 is as likely a file. */
+    numeral n;
+    const char *end = numeral_scan(&n, start);
+    return end && !end[strspn(end, SPACE)] && !strchr(start, '_');
+}
+
+bool resembles_literal(const char *text)
+{
+    literal value;
+    if (literal_parse(&value, text)) {
+        literal_release(&value);
+        return true;
+    }
+    size_t length = strlen(text);
+    while (length > 0 && strchr(SPACE, text[length - 1]))
+        length--;
+    if ((length > 0 && strchr(")]", text[length - 1])) || strstr(text, "(["))
+        return true;
+    if (strstr(text, ".np") || strchr(text, '/'))
+        return false;
+    if (strchr(text, '[') || strstr(text, "tensor(") || strstr(text, "array("))
+        return true;
+    /* Numbers and signs such as infinity's, with any marks around them but no other letters. */
+    bool has_number = strstr(text, "\u221e") != NULL;
+    const size_t prefix = prefix_length(text); /* a misspelt dtype, unless it has a file's ending */
+    for (const char *c = memchr(text, '.', prefix) ? text : text + prefix; *c;) {
+        numeral n;
+        const char *end = numeral_scan(&n, c + module_length(c));
+        if (!end && !strchr("eEj", *c) && isalpha((unsigned char)*c))
+            return false;
+        has_number |= end != NULL;
+        c = end ? end : c + 1 + (strncmp(c, "\\n", 2) == 0);
+    }
+    return has_number;
 }

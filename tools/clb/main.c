@@ -1,12 +1,18 @@
 /* The clb command: picks a subcommand and runs it. */
 #include "bench/bench.h"
 #include "commands.h"
+#include "interrupt.h"
 #include "report.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 static const struct {
     const char *name;
@@ -73,10 +79,22 @@ static int run(int argc, char **argv)
     return STATUS_DONE;
 }
 
+/* glibc sets aside 64 MiB of addresses for each thread's heap, which count against `ulimit -v`. */
+static void save_addresses(void)
+{
+#ifdef __GLIBC__
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        (void)mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
 int main(int argc, char **argv)
 {
     /* Past `ulimit -f` a write then fails like one to a full disk, and no draft is left. */
     (void)signal(SIGXFSZ, SIG_IGN);
+    save_addresses();
+    watch_interrupts();
     const int status = run(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_DONE)
         return FAIL(STATUS_FAILED, "cannot write to standard output: %s", strerror(errno));

@@ -21,21 +21,32 @@ static size_t key_length(const char *name)
     return extension && strcmp(extension, ".npy") == 0 ? (size_t)(extension - name) : strlen(name);
 }
 
-static int find_member(zip_uint64_t *index, zip_t *archive, const char *path, const char *key)
+/* As in NumPy, the exact name comes before the name with .npy added, and of members with one name
+ * the last counts, since appending to an archive is how a member is replaced. */
+static bool locate(zip_uint64_t *index, zip_t *archive, const char *key)
+{
+    static const char *const endings[] = {"", ".npy"};
+    const size_t length = strlen(key);
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+        for (*index = (zip_uint64_t)zip_get_num_entries(archive, 0); (*index)-- > 0;) {
+            const char *name = zip_get_name(archive, *index, 0);
+            if (name && strncmp(name, key, length) == 0 && strcmp(name + length, endings[i]) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+static int list_keys(zip_t *archive, const char *path, const char *key)
 {
     char keys[400] = "";
     const zip_int64_t count = zip_get_num_entries(archive, 0);
-    for (*index = 0; (zip_int64_t)*index < count; ++*index) {
-        const char *name = zip_get_name(archive, *index, 0);
-        if (!name)
-            continue;
-        const size_t length = key_length(name);
-        if (key &&
-            (strcmp(name, key) == 0 || (strlen(key) == length && strncmp(name, key, length) == 0)))
-            return STATUS_DONE;
+    for (zip_int64_t i = 0; i < count; i++) {
+        const char *name = zip_get_name(archive, (zip_uint64_t)i, 0);
         const size_t used = strlen(keys);
-        (void)snprintf(keys + used, sizeof keys - used, "%s%.*s", used ? ", " : "", (int)length,
-                       name);
+        if (name)
+            (void)snprintf(keys + used, sizeof keys - used, "%s%.*s", used ? ", " : "",
+                           (int)key_length(name), name);
     }
     const char *listed = count > 0 ? keys : "none";
     const char *more = strlen(keys) + 1 == sizeof keys ? "..." : "";
@@ -57,7 +68,8 @@ static int open_member(npz_member *member, uint64_t *nbytes, const char *path, c
         return STATUS_FAILED;
     }
     zip_uint64_t index;
-    TRY(find_member(&index, member->archive, path, key));
+    if (!key || !locate(&index, member->archive, key))
+        return list_keys(member->archive, path, key);
     zip_stat_t info;
     if (zip_stat_index(member->archive, index, 0, &info) == 0)
         member->file = zip_fopen_index(member->archive, index, 0);

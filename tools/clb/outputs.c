@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { PROGRESS_STEP_BYTES = 64 << 20 };
 
@@ -47,19 +48,29 @@ static int check_size(const clb_tensor *result)
                 format_size(device.max_buffer_bytes).text);
 }
 
+static int open_writer(clb_npy_writer **out, const char *path, const clb_tensor *result)
+{
+    /* No signal may come between making a draft and noting it. But a pipe has no draft, and opening
+     * one may wait for ever. */
+    struct stat info;
+    if (stat(path, &info) != 0 || S_ISREG(info.st_mode))
+        hold_interrupts();
+    const clb_status status = clb_npy_writer_create(
+        out, path, clb_tensor_dtype(result), clb_tensor_ndim(result), clb_tensor_shape(result));
+    delete_on_interrupt(clb_npy_writer_draft_path(*out));
+    resume_interrupts();
+    return checked(status);
+}
+
 int outputs_open(outputs *out, clb_tensor *const *results)
 {
     for (size_t i = 0; i < out->count; i++) {
-        const clb_tensor *result = results[i];
-        if (out->paths.count == 0) {
-            TRY(check_size(result));
-            continue;
-        }
         const char *path = out->paths.items[i];
-        TRY(checked(clb_npy_writer_create(
-            &out->writers[i], strcmp(path, "-") ? path : "/dev/stdout", clb_tensor_dtype(result),
-            clb_tensor_ndim(result), clb_tensor_shape(result))));
-        delete_on_interrupt(clb_npy_writer_draft_path(out->writers[i]));
+        if (out->paths.count == 0)
+            TRY(check_size(results[i]));
+        else if (!out->writers[i])
+            TRY(open_writer(&out->writers[i], strcmp(path, "-") ? path : "/dev/stdout",
+                            results[i]));
     }
     return STATUS_DONE;
 }
@@ -108,11 +119,17 @@ int outputs_commit(outputs *out)
     return status;
 }
 
-void outputs_release(outputs *out)
+void outputs_discard(outputs *out)
 {
     for (size_t i = 0; i < out->count; i++) {
         clb_npy_writer_release(out->writers[i]);
         out->writers[i] = NULL;
     }
+}
+
+void outputs_release(outputs *out)
+{
+    outputs_discard(out);
+    forget_drafts();
     resume_interrupts();
 }

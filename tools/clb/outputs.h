@@ -16,8 +16,8 @@ option_spec output_option(outputs *out);
 /* Sets `count`, and checks that the paths are as many, or none. */
 int outputs_expect(outputs *out, size_t count);
 
-/* Starts the drafts, so that a bad path shows before the work is done. `results` may be
- * placeholders. Without paths, it refuses a result that is too large to hold. */
+/* Starts the drafts that are not started yet, so that a bad path shows before the work is done.
+ * `results` may be placeholders. Without paths, it refuses a result that is too large to hold. */
 int outputs_open(outputs *out, clb_tensor *const *results);
 
 /* Prints the results, or writes and commits them. */
@@ -27,6 +27,9 @@ int outputs_deliver(outputs *out, clb_tensor *const *results);
 int outputs_commit(outputs *out);
 
 /* Deletes the drafts that were not committed. */
+void outputs_discard(outputs *out);
+
+/* The same, and then signals no longer wait, or look for drafts. */
 void outputs_release(outputs *out);
 
 #endif

@@ -18,6 +18,10 @@ progress progress_start(const char *label);
  * `done` reaches `total`. */
 bool progress_update(void *user, uint64_t done, uint64_t total);
 
+/* For work that cannot tell how far it is, such as one long kernel: a thread keeps the bar moving
+ * and counts the seconds, until the next progress_erase. */
+void progress_keep_moving(const char *label);
+
 /* Erases the bar, if one shows, so that something else can be printed. */
 void progress_erase(void);
 

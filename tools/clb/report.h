@@ -12,7 +12,9 @@ enum {
     STATUS_FAILED = 1,
     STATUS_USAGE = 2,
     STATUS_MISMATCH = 3,
-    STATUS_INTERRUPTED = 130
+    STATUS_INTERRUPTED = 130,
+    STATUS_NO_MEMORY =
+        -1 /* nothing has been said yet, and this is no exit status: see `attempted` */
 };
 
 #ifdef __GNUC__
@@ -31,6 +33,18 @@ void report(const char *format, ...) REPORT_PRINTF;
 static inline int checked(clb_status status)
 {
     return status == CLB_OK ? STATUS_DONE : FAIL(STATUS_FAILED, "%s", clb_last_error());
+}
+
+/* Like `checked`, but a lack of memory is left to a caller that may know another way. */
+static inline int attempted(clb_status status)
+{
+    return status == CLB_ERROR_NO_MEMORY ? STATUS_NO_MEMORY : checked(status);
+}
+
+/* For a caller that knows no other way: reports a lack of memory after all. */
+static inline int settled(int status)
+{
+    return status == STATUS_NO_MEMORY ? checked(CLB_ERROR_NO_MEMORY) : status;
 }
 
 /* Returns from the enclosing function unless the step is done: TRY(checked(clb_...(...))). */

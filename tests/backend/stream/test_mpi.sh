@@ -18,6 +18,8 @@ expect_single_device_result "${ranks[@]}" --max-memory 32K --stats stats.json
 expect_stats '0 1 2' 32768
 if [ -z "${CLB_DEVICE:-}" ] && "$CLB" select 0:1 >/dev/null 2>&1; then
     [ "$(stats device)" = '0:0 0:1 0:0' ] || fail "the devices are $(stats device)"
+    "${ranks[@]}" x+1 x=x.npy -o y.npy --device cpu:1 --stats stats.json
+    [ "$(stats device)" = '0:1 0:1 0:1' ] || fail "cpu:1 gave the devices $(stats device)"
 fi
 unset POCL_DEVICES
 

@@ -1,0 +1,30 @@
+/* Numbers as Python writes them, and their conversion to a tensor's elements. */
+#ifndef CLB_TOOL_NUMERAL_H
+#define CLB_TOOL_NUMERAL_H
+
+#include <clbroadcast/operand.h>
+
+/* In the order in which they promote. */
+typedef enum numeral_kind { NUMERAL_BOOL, NUMERAL_INTEGER, NUMERAL_FLOAT } numeral_kind;
+
+typedef struct numeral {
+    const char *text;
+    numeral_kind kind;
+    double value;
+    bool whole; /* `magnitude` holds it exactly */
+    uint64_t magnitude;
+} numeral;
+
+/* Returns where the number ends, or NULL if `text` does not start with one. */
+const char *numeral_scan(numeral *n, const char *text);
+
+/* Whether `dtype` can take it. Only an integer dtype refuses any. */
+bool numeral_fits(const numeral *n, clb_dtype dtype);
+
+/* As a plain number. An integer must fit int64 or uint64. */
+clb_operand numeral_operand(const numeral *n);
+
+/* Stores numbers that fit `dtype` in `data`, which must have room for as many doubles. */
+clb_status numerals_store(void *data, clb_dtype dtype, size_t count, const numeral *numerals);
+
+#endif
