@@ -49,11 +49,11 @@ def orthonormalise(rows: Reals) -> Reals:
 
 def lawson(basis: Floats, wanted: Floats, start: Floats, slopes: Floats) -> tuple[Floats, float]:
     """The y that minimises the largest (y @ basis - wanted) / (start + y @ slopes), and that."""
-    best: tuple[Floats, float] = (np.zeros(len(basis)), math.inf)
+    best = (np.zeros(len(basis)), math.inf)
     emphasis, denominator = np.ones(POINTS), np.ones(POINTS)
     for _ in range(300):
         scale = np.sqrt(emphasis) / denominator
-        y: Floats = np.linalg.lstsq((basis * scale).T, wanted * scale, rcond=None)[0]
+        y = np.linalg.lstsq((basis * scale).T, wanted * scale, rcond=None)[0].astype(float)
         denominator = start + y @ slopes
         error = np.abs((y @ basis - wanted) / denominator)
         if error.max() < best[1]:

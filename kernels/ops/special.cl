@@ -130,11 +130,11 @@ INLINE T OP(lgamma)(T x)
     for (int step = 1; step <= 6; step++)
         factor = whole >= (T)(step + 2) ? factor * (a - (T)step) : factor;
     const T logarithm = OP(log)(a < 8 ? factor : a);
-    const T near = MUL_ADD(OP(lgamma_slope)(t), t, whole < 2 ? -logarithm : logarithm);
+    const T reduced = MUL_ADD(OP(lgamma_slope)(t), t, whole < 2 ? -logarithm : logarithm);
 
     const T inverse = 1 / a, half_log_2pi_over_e = (T)REAL(0.41893853320467274178);
     const T rest = MUL_ADD(OP(stirling_tail)(inverse * inverse), inverse, half_log_2pi_over_e);
-    const T y = a < 8 ? near : MUL_ADD(a - 0.5f, logarithm - 1, rest);
+    const T y = a < 8 ? reduced : MUL_ADD(a - 0.5f, logarithm - 1, rest);
 
     /* At -inf and just below 0, where Mesa is wrong, the sign of x makes no difference. */
     const MASK negative = x < -0x1p-60f && x > -INFINITY;
