@@ -74,13 +74,16 @@ static inline clb_operand clb_operand_float(double value)
     return operand;
 }
 
-/* CLB_ARG(x) makes an operand from a tensor, a number or an operand. */
+/* CLB_ARG(x) makes an operand from a tensor, a number or an operand. A pointer to anything but a
+ * tensor does not compile. */
 #ifdef __cplusplus
 #define CLB_ARG(x) clb_detail_operand(x)
 extern "C++" {
 // clang-format off
 inline clb_operand clb_detail_operand(clb_operand x) { return x; }
 inline clb_operand clb_detail_operand(const clb_tensor *x) { return clb_operand_tensor(x); }
+inline clb_operand clb_detail_operand(clb_tensor *x) { return clb_operand_tensor(x); }
+inline clb_operand clb_detail_operand(decltype(nullptr) x) { return clb_operand_tensor(x); }
 inline clb_operand clb_detail_operand(bool x) { return clb_operand_bool(x); }
 inline clb_operand clb_detail_operand(int x) { return clb_operand_int(x); }
 inline clb_operand clb_detail_operand(long x) { return clb_operand_int(x); }
@@ -89,6 +92,10 @@ inline clb_operand clb_detail_operand(unsigned x) { return clb_operand_uint(x); 
 inline clb_operand clb_detail_operand(unsigned long x) { return clb_operand_uint(x); }
 inline clb_operand clb_detail_operand(unsigned long long x) { return clb_operand_uint(x); }
 inline clb_operand clb_detail_operand(double x) { return clb_operand_float(x); }
+/* C++ would convert any other pointer to bool. The last is for classes that convert to one. */
+template <class T> clb_operand clb_detail_operand(T *pointer_that_is_no_tensor) = delete;
+template <class T, class C> clb_operand clb_detail_operand(T C::*pointer_that_is_no_tensor) = delete;
+clb_operand clb_detail_operand(const volatile void *pointer_that_is_no_tensor) = delete;
 // clang-format on
 }
 #else
