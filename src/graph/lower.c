@@ -26,10 +26,43 @@ static clb_status lower_view(clbi_value *result, clbi_graph *graph, const clb_ex
     return CLB_OK;
 }
 
+static bool is_bool(const clbi_graph *graph, const clbi_value *value)
+{
+    return value->node == CLBI_NO_NODE ? value->number.kind == CLB_OPERAND_BOOL
+                                       : graph->nodes[value->node].dtype == CLB_BOOL;
+}
+
+/* a + alpha*b runs as one addcmul, so that the product is not first rounded to the dtype of b. An
+ * integer alpha is its `value`, which takes the tensors' dtype. That would truncate a float, so any
+ * other alpha is its second factor. The unused operand is True, which counts as 1 and, being of the
+ * lowest kind, has no effect on promotion. */
+static clb_status lower_scaled_sum(clbi_value *result, const clbi_lowering *lowering, clbi_op op,
+                                   const clbi_value *operands)
+{
+    const clbi_value *alpha = &operands[2];
+    const bool is_whole = alpha->node == CLBI_NO_NODE && alpha->number.kind >= CLB_OPERAND_BOOL &&
+                          alpha->number.kind != CLB_OPERAND_FLOAT;
+    if (is_whole && is_bool(lowering->graph, &operands[0]) &&
+        is_bool(lowering->graph, &operands[1])) {
+        /* addcmul takes no bools. For them the product is AND, and typing judges the sum. */
+        clbi_value terms[] = {operands[0], operands[1]};
+        CLB_TRY(clbi_lower_op(&terms[1], lowering, CLB_OP_LOGICAL_AND, 2, &operands[1]));
+        return clbi_lower_op(result, lowering, op, 2, terms);
+    }
+    const clbi_value one = clbi_value_of_constant(clb_operand_bool(true));
+    clbi_value terms[] = {operands[0], operands[1], one, one};
+    terms[is_whole ? 3 : 2] = *alpha;
+    return clbi_lower_op(result, lowering, CLB_OP_ADDCMUL, 4, terms);
+}
+
 static clb_status lower_node(clbi_value *result, const clbi_lowering *lowering, const clb_expr *e,
                              const clbi_expr_node *node, clbi_value *operands)
 {
     clbi_graph *graph = lowering->graph;
+    if (node->why_no_tensors)
+        return CLBI_FAIL(CLB_ERROR_SYNTAX, "%s", node->why_no_tensors);
+    if (node->syntax == CLBI_SYNTAX_SCALED_SUM)
+        return lower_scaled_sum(result, lowering, node->code, operands);
     if (node->syntax == CLBI_SYNTAX_OP)
         return clbi_lower_op(result, lowering, node->code, node->noperands, operands);
     if (node->syntax == CLBI_SYNTAX_CAST) {

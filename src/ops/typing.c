@@ -359,6 +359,17 @@ static bool is_plain_equality(const untyped_call *call)
            is_exactly(&call->operands[2], 0) && is_exactly(&call->operands[3], 0);
 }
 
+/* An unsigned addcmul wraps to the right result even if its `value` is negative, and subtracting
+ * with an alpha depends on that. So there the dtype need only hold the number's complement. */
+static clb_operand number_to_check(const untyped_call *call, int index, clb_dtype dtype)
+{
+    const clb_operand number = call->operands[index].value;
+    const bool is_negative_scale = call->op == CLB_OP_ADDCMUL && index == 3 &&
+                                   number.kind == CLB_OPERAND_INT && number.as.i < 0;
+    const clb_operand complement = clb_operand_uint(~number.as.u);
+    return is_negative_scale && clbi_number_fits(complement, dtype) ? complement : number;
+}
+
 clb_status clbi_op_type(clbi_typed_call *typed, clbi_op op, size_t noperands,
                         const clbi_operand_type *operands)
 {
@@ -380,7 +391,8 @@ clb_status clbi_op_type(clbi_typed_call *typed, clbi_op op, size_t noperands,
         if (operand->source < 0)
             CLB_TRY(check_range(&call, operand->constant, operand->rounded));
         else if (is_number(&call.operands[operand->source]))
-            CLB_TRY(check_range(&call, call.operands[operand->source].value, operand->rounded));
+            CLB_TRY(check_range(&call, number_to_check(&call, operand->source, operand->rounded),
+                                operand->rounded));
     }
     return CLB_OK;
 }

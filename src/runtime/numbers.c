@@ -1,22 +1,98 @@
-/* Arithmetic among plain numbers, through the reference's ops. */
+/* Arithmetic among plain numbers. The reference's ops do it in float64 or int64, and whatever would
+ * be inexact there is done on wide integers. */
 #include "runtime/numbers.h"
 
 #include "backend/reference/reference.h"
+#include "base/memory.h"
+#include "ops/bigint.h"
 
 #include <math.h>
 
-static clb_dtype working_dtype(clbi_op op, int count, const clb_operand *operands)
+/* A clb_operand cannot hold an integer of more than 64 bits. It then holds the nearest float, and
+ * the exact value is kept beside it. Only other plain numbers may use such a value. */
+typedef struct wide_value {
+    bool is_set;
+    clbi_bigint exact;
+} wide_value;
+
+/* One node in the middle of being folded. */
+typedef struct folding {
+    const clb_expr *e;
+    clb_operand *numbers;
+    wide_value *wide; /* one for each node; NULL until a value needs it */
+    size_t index;
+    const clbi_expr_node *node;
+    clb_operand operands[CLBI_MAX_ARITY];
+} folding;
+
+/* Returns the exact value of a node that is too wide for its operand, or else NULL. */
+static const clbi_bigint *wide_value_of(const folding *f, int node)
 {
+    return f->wide && f->wide[node].is_set ? &f->wide[node].exact : NULL;
+}
+
+static bool is_integer(const folding *f, int operand)
+{
+    return f->operands[operand].kind != CLB_OPERAND_FLOAT ||
+           wide_value_of(f, f->node->operands[operand]);
+}
+
+static double as_double(const folding *f, int operand)
+{
+    return clbi_number_to_double(f->operands[operand]);
+}
+
+static clbi_bigint as_bigint(const folding *f, int operand)
+{
+    const clbi_bigint *wide = wide_value_of(f, f->node->operands[operand]);
+    return wide ? *wide : clbi_bigint_of(f->operands[operand]);
+}
+
+static clb_status yield(folding *f, clb_operand number)
+{
+    f->numbers[f->index] = number;
+    return CLB_OK;
+}
+
+static clb_status yield_bigint(folding *f, clbi_bigint value)
+{
+    const clb_operand number = clbi_bigint_to_number(&value);
+    if (number.kind != CLB_OPERAND_FLOAT)
+        return yield(f, number);
+    if (isinf(number.as.f))
+        return CLBI_FAIL(CLB_ERROR_DTYPE,
+                         "an integer that plain numbers work out to is too large even for float64");
+    if (!f->wide)
+        f->wide = clbi_alloc(f->e->nnodes, sizeof *f->wide);
+    if (!f->wide)
+        return CLB_ERROR_NO_MEMORY;
+    f->wide[f->index] = (wide_value){true, value};
+    return yield(f, number);
+}
+
+static clb_status yield_operand(folding *f, int operand)
+{
+    if (wide_value_of(f, f->node->operands[operand]))
+        return yield_bigint(f, as_bigint(f, operand));
+    return yield(f, f->operands[operand]);
+}
+
+/* Ops */
+
+static clb_dtype working_dtype(const folding *f)
+{
+    const clbi_op op = f->node->code;
     const clbi_op_info *info = clbi_op_get(op);
-    bool any_float = info->rule == CLBI_RULE_TO_FLOAT || info->rule == CLBI_RULE_FLOAT;
-    bool all_bool = true;
-    for (int i = 0; i < count; i++) {
-        if (info->roles[i] != CLBI_ROLE_VALUE || operands[i].kind == CLB_OPERAND_NONE)
+    bool any_float = info->rule == CLBI_RULE_TO_FLOAT || info->rule == CLBI_RULE_FLOAT ||
+                     f->node->on_numbers == CLBI_ON_NUMBERS_FLOAT_OP;
+    bool all_bool = f->node->on_numbers != CLBI_ON_NUMBERS_NO_BOOLS;
+    for (int i = 0; i < f->node->noperands; i++) {
+        if (info->roles[i] != CLBI_ROLE_VALUE || f->operands[i].kind == CLB_OPERAND_NONE)
             continue;
-        any_float |= operands[i].kind == CLB_OPERAND_FLOAT;
-        all_bool &= operands[i].kind == CLB_OPERAND_BOOL;
+        any_float |= f->operands[i].kind == CLB_OPERAND_FLOAT;
+        all_bool &= f->operands[i].kind == CLB_OPERAND_BOOL;
     }
-    if (any_float || (op == CLB_OP_POW && clbi_number_to_double(operands[1]) < 0))
+    if (any_float || (op == CLB_OP_POW && as_double(f, 1) < 0))
         return CLB_FLOAT64;
     return all_bool && info->rule == CLBI_RULE_BITS ? CLB_BOOL : CLB_INT64;
 }
@@ -45,48 +121,194 @@ static clb_status apply_as(clb_operand *result, clbi_op op, int count, const clb
     return CLB_OK;
 }
 
-/* An integer result has wrapped if it is far from what the same op gives in double. */
-static bool has_wrapped(clb_operand result, clbi_op op, int count, const clb_operand *operands)
+/* Estimates the size of the result of an op on integers, for the ops that can overflow. */
+static double estimate_result(const folding *f)
 {
-    for (int i = 0; i < count; i++)
-        if (!clbi_number_fits(operands[i], CLB_INT64))
-            return true;
-    const bool shifts = op == CLB_OP_BITWISE_LEFT_SHIFT;
-    const bool grows = op == CLB_OP_ADD || op == CLB_OP_SUB || op == CLB_OP_MUL ||
-                       op == CLB_OP_POW || op == CLB_OP_NEG || op == CLB_OP_ABS ||
-                       op == CLB_OP_SQUARE || shifts;
-    clb_operand rough;
-    return grows &&
-           apply_as(&rough, shifts ? CLB_OP_LDEXP : op, count, operands, CLB_FLOAT64) == CLB_OK &&
-           fabs(rough.as.f - clbi_number_to_double(result)) > 0x1p62;
+    const double a = as_double(f, 0);
+    const double b = as_double(f, f->node->noperands - 1);
+    switch (f->node->code) {
+    case CLB_OP_MUL:
+    case CLB_OP_SQUARE:
+        return fabs(a * b);
+    case CLB_OP_POW:
+        return pow(fabs(a), b);
+    case CLB_OP_BITWISE_LEFT_SHIFT:
+        return fabs(a) * exp2(b);
+    default:
+        return fabs(a) + fabs(b);
+    }
 }
 
-static clb_status fold(clb_operand *result, const clbi_expr_node *node, const clb_operand *numbers)
+/* Whether int64 and float64 both hold the operands and the result of an op on integers. */
+static bool is_small(const folding *f)
 {
-    clb_operand operands[CLBI_MAX_ARITY] = {{0}};
-    for (int i = 0; i < node->noperands; i++) {
-        operands[i] = numbers[node->operands[i]];
-        if (operands[i].kind == CLB_OPERAND_TENSOR)
-            return CLB_OK;
-    }
-    const clb_dtype dtype = working_dtype(node->code, node->noperands, operands);
-    CLB_TRY(apply_as(result, node->code, node->noperands, operands, dtype));
-    if (dtype == CLB_FLOAT64 && node->code == CLB_OP_REMAINDER) /* Python signs a zero too */
-        result->as.f = copysign(result->as.f, clbi_number_to_double(operands[1]));
-    if (dtype == CLB_INT64 && has_wrapped(*result, node->code, node->noperands, operands))
+    return fabs(as_double(f, 0)) + fabs(as_double(f, f->node->noperands - 1)) < 0x1p53 &&
+           estimate_result(f) < 0x1p53;
+}
+
+/* Returns a number whose sign is the exact order of the first two operands, or NaN. Rounding to
+ * double never reverses an order, so only large values that it makes equal need a closer look. */
+static double order_of_operands(const folding *f)
+{
+    const double a = as_double(f, 0);
+    const double b = as_double(f, 1);
+    if (a != b)
+        return a - b;
+    if (fabs(a) < 0x1p53 || isinf(a))
+        return 0;
+    const clbi_bigint exact[] = {as_bigint(f, 0), as_bigint(f, 1)};
+    return clbi_bigint_compare(&exact[0], &exact[1]);
+}
+
+static clb_status fold_by_reference(folding *f)
+{
+    const clbi_op op = f->node->code;
+    const clb_dtype dtype = working_dtype(f);
+    bool overflows = dtype == CLB_INT64 && op == CLB_OP_SQUARE && estimate_result(f) >= 0x1p63;
+    for (int i = 0; i < f->node->noperands; i++)
+        overflows |= !clbi_number_fits(f->operands[i], dtype);
+    if (overflows)
         return CLBI_FAIL(CLB_ERROR_DTYPE,
                          "%s of plain numbers goes beyond int64: write one of them as a float",
-                         clbi_op_get(node->code)->name);
-    return CLB_OK;
+                         clbi_op_get(op)->name);
+    clb_operand result;
+    CLB_TRY(apply_as(&result, op, f->node->noperands, f->operands, dtype));
+    /* Python gives a remainder the sign of the divisor even when it is zero. */
+    if (dtype == CLB_FLOAT64 && op == CLB_OP_REMAINDER)
+        result.as.f = copysign(result.as.f, as_double(f, 1));
+    return yield(f, result);
+}
+
+static clb_status fold_op(folding *f)
+{
+    const clbi_op op = f->node->code;
+    if (op >= CLB_OP_EQ && op <= CLB_OP_GE) {
+        const clb_operand pair[] = {clb_operand_float(order_of_operands(f)), clb_operand_float(0)};
+        return apply_as(&f->numbers[f->index], op, 2, pair, CLB_FLOAT64);
+    }
+    const int last = f->node->noperands - 1;
+    const bool has_wide_form =
+        op == CLB_OP_DIV ? as_double(f, 1) != 0
+                         : clbi_bigint_has_op(op) && (op != CLB_OP_POW || as_double(f, 1) >= 0);
+    if (!has_wide_form || !is_integer(f, 0) || !is_integer(f, last) || is_small(f))
+        return fold_by_reference(f);
+    const clbi_bigint a = as_bigint(f, 0);
+    const clbi_bigint b = as_bigint(f, last);
+    if (op == CLB_OP_DIV)
+        return yield(f, clb_operand_float(clbi_bigint_ratio(&a, &b)));
+    return yield_bigint(f, clbi_bigint_op(op, &a, &b));
+}
+
+/* Python's functions */
+
+/* Rounds a float with the op `rounding`, and yields it as an integer. */
+static clb_status fold_to_integer(folding *f, clbi_op rounding)
+{
+    if (f->operands[0].kind == CLB_OPERAND_BOOL)
+        return yield(f, clb_operand_int(f->operands[0].as.b));
+    if (is_integer(f, 0))
+        return yield_operand(f, 0);
+    if (!isfinite(as_double(f, 0)))
+        return CLBI_FAIL(CLB_ERROR_DTYPE, "cannot convert the plain number %s to an integer",
+                         isnan(as_double(f, 0)) ? "NaN" : "infinity");
+    clb_operand whole;
+    CLB_TRY(apply_as(&whole, rounding, 1, f->operands, CLB_FLOAT64));
+    if (fabs(whole.as.f) < 0x1p63)
+        return yield(f, clb_operand_int((int64_t)whole.as.f));
+    return yield_bigint(f, clbi_bigint_of(whole));
+}
+
+static clb_status fold_conversion(folding *f)
+{
+    switch (clbi_dtype_kind((clb_dtype)f->node->code)) {
+    case CLBI_KIND_BOOL:
+        return yield(f, clb_operand_bool(as_double(f, 0) != 0));
+    case CLBI_KIND_INTEGER:
+        return fold_to_integer(f, CLB_OP_TRUNC);
+    default:
+        return yield(f, clb_operand_float(as_double(f, 0)));
+    }
+}
+
+static clb_status fold_to_digits(folding *f)
+{
+    const bool has_digits = f->node->noperands > 1;
+    if (has_digits && !is_integer(f, 1))
+        return CLBI_FAIL(CLB_ERROR_DTYPE, "round() needs an integer number of digits, not a float");
+    const int64_t digits =
+        has_digits ? (int64_t)fmax(fmin(as_double(f, 1), INT32_MAX), INT32_MIN) : 0;
+    if (!is_integer(f, 0))
+        return yield(f, clb_operand_float(clbi_round_to_digits(as_double(f, 0), digits)));
+    const clbi_bigint value = as_bigint(f, 0);
+    return yield_bigint(f, clbi_bigint_round(&value, digits));
+}
+
+/* The second operand wins only if it is strictly beyond the first, so a NaN in first place stays.
+ */
+static clb_status fold_choice(folding *f)
+{
+    const double order = order_of_operands(f);
+    return yield_operand(f, f->node->code == CLB_OP_MAXIMUM ? order < 0 : order > 0);
+}
+
+/* The walk */
+
+static clb_status check_fits_a_tensor(const folding *f, int node)
+{
+    if (!wide_value_of(f, node))
+        return CLB_OK;
+    return CLBI_FAIL(CLB_ERROR_DTYPE,
+                     "an integer of about 2**%d is beyond int64 and uint64, so no tensor can take "
+                     "it: write it as a float",
+                     ilogb(f->numbers[node].as.f));
+}
+
+static clb_status fold_node(folding *f)
+{
+    const clbi_expr_node *node = f->node;
+    const bool is_op = node->syntax == CLBI_SYNTAX_OP;
+    bool folds = is_op ? node->on_numbers != CLBI_ON_NUMBERS_TENSOR
+                       : node->on_numbers == CLBI_ON_NUMBERS_CONVERT;
+    bool has_none = false;
+    for (int i = 0; i < node->noperands; i++) {
+        f->operands[i] = f->numbers[node->operands[i]];
+        folds &= f->operands[i].kind != CLB_OPERAND_TENSOR;
+        has_none |= f->operands[i].kind == CLB_OPERAND_NONE;
+    }
+    /* Typing fills in the default for a None, or else refuses it. */
+    if (folds && has_none && is_op)
+        return fold_by_reference(f);
+    if (!folds || has_none) {
+        for (int i = 0; i < node->noperands; i++)
+            CLB_TRY(check_fits_a_tensor(f, node->operands[i]));
+        return yield(f, clb_operand_tensor(NULL));
+    }
+    switch (node->on_numbers) {
+    case CLBI_ON_NUMBERS_CONVERT:
+        return fold_conversion(f);
+    case CLBI_ON_NUMBERS_TO_INTEGER:
+        return fold_to_integer(f, node->code);
+    case CLBI_ON_NUMBERS_TO_DIGITS:
+        return fold_to_digits(f);
+    case CLBI_ON_NUMBERS_CHOOSE:
+        return fold_choice(f);
+    case CLBI_ON_NUMBERS_FLOAT_OP:
+        return fold_by_reference(f);
+    default:
+        return fold_op(f);
+    }
 }
 
 clb_status clbi_numbers_fold(clb_operand *numbers, const clb_expr *e)
 {
-    for (size_t i = e->nparameters; i < e->nnodes; i++) {
-        const clbi_expr_node *node = &e->nodes[i];
-        numbers[i] = node->syntax == CLBI_SYNTAX_NUMBER ? node->number : clb_operand_tensor(NULL);
-        if (node->syntax == CLBI_SYNTAX_OP)
-            CLB_TRY(fold(&numbers[i], node, numbers));
+    folding f = {.e = e, .numbers = numbers};
+    clb_status status = CLB_OK;
+    for (f.index = e->nparameters; f.index < e->nnodes && status == CLB_OK; f.index++) {
+        f.node = &e->nodes[f.index];
+        status = f.node->syntax == CLBI_SYNTAX_NUMBER ? yield(&f, f.node->number) : fold_node(&f);
     }
-    return CLB_OK;
+    for (size_t i = 0; i < e->nresults && status == CLB_OK; i++)
+        status = check_fits_a_tensor(&f, e->results[i]);
+    clbi_free(f.wide);
+    return status;
 }

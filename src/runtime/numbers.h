@@ -1,5 +1,5 @@
 /* Arithmetic among plain numbers, as in `x * (1 - rate)`. The host does it on each call, with
- * Python's meaning: in double, or in integers that may not overflow. */
+ * Python's meaning: in double, or in exact integers. */
 #ifndef CLBI_RUNTIME_NUMBERS_H
 #define CLBI_RUNTIME_NUMBERS_H
 

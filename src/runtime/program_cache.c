@@ -59,7 +59,7 @@ static clb_status make_key(size_t *words, clbi_program_cache *cache, const clbi_
     for (size_t i = 0; i < ndsts; i++)
         key = describe_tensor(key, call->dsts[i]);
     for (size_t i = e->nparameters; i < e->nnodes; i++)
-        if (e->nodes[i].syntax == CLBI_SYNTAX_OP && call->numbers[i].kind != CLB_OPERAND_TENSOR)
+        if (e->nodes[i].syntax != CLBI_SYNTAX_NUMBER && call->numbers[i].kind != CLB_OPERAND_TENSOR)
             *key++ = clbi_number_class(call->numbers[i]);
     for (size_t i = 0; i < call->nwrt; i++)
         *key++ = call->wrt[i];

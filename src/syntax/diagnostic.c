@@ -1,5 +1,6 @@
 /* The parts of a syntax error that help: where it is, and what was probably meant. */
 #include "base/arithmetic.h"
+#include "base/memory.h"
 #include "syntax/lexer.h"
 
 #include <stdio.h>
@@ -34,6 +35,67 @@ void clbi_lexer_locate_error(const clbi_lexer *lexer, const char *at)
     clbi_error_set("%scolumn %d: %s\n    %s%s%s\n    %*s^", line_label, (int)(at - line_start) + 1,
                    clb_last_error(), cut, excerpt, rest > CONTEXT_BYTES ? "..." : "",
                    (int)strlen(cut) + (int)(at - first), "");
+}
+
+/* Returns the UTF-8 character at `text`, or 0 if the bytes there are ASCII or are not UTF-8. */
+static unsigned decode_character(const char *text)
+{
+    const unsigned lead = (unsigned char)text[0];
+    if (lead < 0xC2 || lead > 0xF4)
+        return 0;
+    const int trailing = 1 + (lead >= 0xE0) + (lead >= 0xF0);
+    unsigned code = lead & 0x3FU >> trailing;
+    for (int i = 1; i <= trailing; i++) {
+        if (((unsigned char)text[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | ((unsigned char)text[i] & 0x3F);
+    }
+    return code;
+}
+
+clb_status clbi_refuse_character(const clbi_lexer *lexer, const char *at)
+{
+    /* What word processors, web pages and typeset papers put into text that is pasted from them. */
+    // clang-format off
+    static const struct {
+        unsigned first, last;
+        const char *advice;
+    } lookalikes[] = {
+        {0x00A0, 0x00A0, "a non-breaking space; write a plain space"},
+        {0x202F, 0x202F, "a non-breaking space; write a plain space"},
+        {0x2000, 0x200A, "a typographic space; write a plain space"},
+        {0x3000, 0x3000, "a full-width space; write a plain space"},
+        {0x00AD, 0x00AD, "an invisible soft hyphen; delete it"},
+        {0x200B, 0x200F, "an invisible character; delete it"},
+        {0xFEFF, 0xFEFF, "an invisible byte order mark; delete it"},
+        {0x2212, 0x2212, "a Unicode minus; write -"},
+        {0x2010, 0x2015, "a dash; write -"},
+        {0x2018, 0x201F, "a curly quote; write a straight one"},
+        {0x00D7, 0x00D7, "a multiplication sign; write *"},
+        {0x00B7, 0x00B7, "a multiplication dot; write *"},
+        {0x22C5, 0x22C5, "a multiplication dot; write *"},
+        {0x00F7, 0x00F7, "a division sign; write /"},
+        {0x00B2, 0x00B3, "a superscript; write ** and the digit"},
+        {0x2260, 0x2260, "a not-equal sign; write !="},
+        {0x2264, 0x2265, "an inequality sign; write <= or >="},
+        {0x2026, 0x2026, "an ellipsis; write three dots"},
+        {0x2192, 0x2192, "an arrow; write ->"},
+        {0xFF01, 0xFF5E, "a full-width character; write the plain one"},
+    };
+    // clang-format on
+    if (*at >= ' ' && *at <= '~')
+        return CLBI_FAIL_AT(lexer, at, CLB_ERROR_SYNTAX, "unexpected '%c'", *at);
+    const unsigned code = decode_character(at);
+    if (code == 0)
+        return CLBI_FAIL_AT(lexer, at, CLB_ERROR_SYNTAX,
+                            "unexpected byte 0x%02x; an expression is plain ASCII",
+                            (unsigned char)*at);
+    for (size_t i = 0; i < CLBI_COUNT(lookalikes); i++)
+        if (code >= lookalikes[i].first && code <= lookalikes[i].last)
+            return CLBI_FAIL_AT(lexer, at, CLB_ERROR_SYNTAX, "unexpected U+%04X, %s", code,
+                                lookalikes[i].advice);
+    return CLBI_FAIL_AT(lexer, at, CLB_ERROR_SYNTAX,
+                        "unexpected U+%04X; an expression is plain ASCII", code);
 }
 
 static int lower_case(char c)

@@ -7,9 +7,11 @@
 
 #include <math.h>
 
-static clbi_expr_node node_of(const clbi_invocation *call)
+clbi_expr_node clbi_node_of(const clbi_invocation *call)
 {
-    return (clbi_expr_node){.syntax = call->function->syntax, .code = call->function->code};
+    return (clbi_expr_node){.syntax = call->function->syntax,
+                            .code = call->function->code,
+                            .on_numbers = call->on_numbers};
 }
 
 static clbi_phrase literal(const clbi_invocation *call, clb_operand number)
@@ -94,15 +96,24 @@ static clb_status emit_on_input(clbi_phrase *out, const clbi_invocation *call, c
     return clbi_node_emit(out, call->parser, node, 1, 1, call->arguments);
 }
 
+/* Adds the call's node as `op`, with the call's leading arguments as the operands. */
+static clb_status emit_as_op(clbi_phrase *out, const clbi_invocation *call, clbi_op op)
+{
+    clbi_expr_node node = clbi_node_of(call);
+    node.code = op;
+    return clbi_node_emit(out, call->parser, node, clbi_op_arity(op), clbi_op_get(op)->required,
+                          call->arguments);
+}
+
 clb_status clbi_build_op(clbi_phrase *out, const clbi_invocation *call)
 {
-    return clbi_node_emit_op(out, call->parser, call->function->code, call->arguments);
+    return emit_as_op(out, call, call->function->code);
 }
 
 clb_status clbi_build_plain(clbi_phrase *out, const clbi_invocation *call)
 {
     const int count = call->function->required;
-    return clbi_node_emit(out, call->parser, node_of(call), count, count, call->arguments);
+    return clbi_node_emit(out, call->parser, clbi_node_of(call), count, count, call->arguments);
 }
 
 /* Every result is a new tensor, so a copy inside an expression has nothing to do. */
@@ -112,21 +123,16 @@ static clb_status identity(clbi_phrase *out, const clbi_invocation *call)
     return clbi_phrase_to_node(&out->code, call->parser, call->arguments);
 }
 
-/* With an alpha it is one addcmul, so that the product is not rounded to the dtype of `other`
- * alone. Its `value` takes the tensors' dtype, which suits an integer but would truncate a float;
- * any other alpha is therefore a factor. True is the 1 that promotes nothing. */
 static clb_status scaled_sum(clbi_phrase *out, const clbi_invocation *call)
 {
     const clbi_phrase *alpha = &call->arguments[2];
     if (!clbi_phrase_is_given(alpha) || is_integer(alpha, 1))
         return clbi_build_op(out, call);
-    const clbi_phrase one = literal(call, clb_operand_bool(true));
-    clbi_phrase operands[] = {call->arguments[0], call->arguments[1], one, one};
-    clbi_phrase *scale = &operands[alpha->number.kind == CLB_OPERAND_INT ? 3 : 2];
-    *scale = *alpha;
+    clbi_phrase operands[] = {call->arguments[0], call->arguments[1], *alpha};
     if (call->function->code == CLB_OP_SUB)
-        CLB_TRY(clbi_phrase_negate(scale, call->parser, alpha));
-    return clbi_node_emit_op(out, call->parser, CLB_OP_ADDCMUL, operands);
+        CLB_TRY(clbi_phrase_negate(&operands[2], call->parser, alpha));
+    const clbi_expr_node node = {.syntax = CLBI_SYNTAX_SCALED_SUM, .code = call->function->code};
+    return clbi_node_emit(out, call->parser, node, 3, 3, operands);
 }
 
 static clb_status divide(clbi_phrase *out, const clbi_invocation *call)
@@ -139,14 +145,14 @@ static clb_status divide(clbi_phrase *out, const clbi_invocation *call)
         op = CLB_OP_TRUNC_DIVIDE;
     else if (clbi_phrase_is_given(mode))
         return clbi_phrase_mismatch(call->parser, mode, "None, \"floor\" or \"trunc\"");
-    return clbi_node_emit_op(out, call->parser, op, call->arguments);
+    return emit_as_op(out, call, op);
 }
 
 static clb_status gelu(clbi_phrase *out, const clbi_invocation *call)
 {
     const clbi_phrase *form = &call->arguments[1];
     if (is_string(form, "tanh"))
-        return clbi_node_emit_op(out, call->parser, CLB_OP_GELU_TANH, call->arguments);
+        return emit_as_op(out, call, CLB_OP_GELU_TANH);
     if (form->kind != CLBI_PHRASE_ABSENT && !is_string(form, "none"))
         return clbi_phrase_mismatch(call->parser, form, "\"none\" or \"tanh\"");
     return clbi_build_op(out, call);
@@ -158,8 +164,7 @@ static clb_status round_whole(clbi_phrase *out, const clbi_invocation *call)
 {
     const clbi_phrase *decimals = &call->arguments[1];
     if (decimals->kind != CLBI_PHRASE_ABSENT && !is_integer(decimals, 0))
-        return CLBI_SYNTAX_ERROR(call->parser, decimals->at,
-                                 "round() takes no decimals but 0; for 2, write round(x*100)/100");
+        return CLBI_SYNTAX_ERROR(call->parser, decimals->at, CLBI_ROUND_HAS_NO_DECIMALS);
     return clbi_build_op(out, call);
 }
 
@@ -179,16 +184,29 @@ static clb_status convert(clbi_phrase *out, const clbi_invocation *call)
     return cast_if_given(out, call, &call->arguments[1]);
 }
 
-/* PyTorch's cast, and Python's float("-inf"). */
-static clb_status to_float(clbi_phrase *out, const clbi_invocation *call)
+/* `lower` must be all small letters. */
+static bool is_in_any_case(clbi_word word, const char *lower)
+{
+    bool same = strlen(lower) == (size_t)word.length;
+    for (int i = 0; same && i < word.length; i++)
+        same = (word.text[i] | ('a' - 'A')) == lower[i];
+    return same;
+}
+
+clb_status clbi_build_float(clbi_phrase *out, const clbi_invocation *call)
 {
     const clbi_phrase *input = &call->arguments[0];
-    if (is_string(input, "inf") || is_string(input, "-inf"))
-        *out = literal(call, clb_operand_float(is_string(input, "inf") ? INFINITY : -INFINITY));
-    else if (is_string(input, "nan"))
+    if (input->kind != CLBI_PHRASE_STRING)
+        return clbi_build_plain(out, call);
+    const char sign = input->string.text[0];
+    const bool has_sign = sign == '-' || sign == '+';
+    const clbi_word word = {input->string.text + has_sign, input->string.length - has_sign};
+    if (is_in_any_case(word, "inf") || is_in_any_case(word, "infinity"))
+        *out = literal(call, clb_operand_float(sign == '-' ? -INFINITY : INFINITY));
+    else if (is_in_any_case(word, "nan"))
         *out = literal(call, clb_operand_float(NAN));
     else
-        return clbi_build_plain(out, call);
+        return clbi_phrase_mismatch(call->parser, input, "a tensor, a number, \"inf\" or \"nan\"");
     return CLB_OK;
 }
 
@@ -196,7 +214,7 @@ static clb_status to_float(clbi_phrase *out, const clbi_invocation *call)
 static clb_status reduce(clbi_phrase *out, const clbi_invocation *call)
 {
     const clbi_phrase *dtype = &call->arguments[3];
-    clbi_expr_node node = node_of(call);
+    clbi_expr_node node = clbi_node_of(call);
     clbi_phrase input = call->arguments[0];
     CLB_TRY(cast_if_given(&input, call, dtype));
     CLB_TRY(add_dims_or_all(&node, call, &call->arguments[1]));
@@ -222,7 +240,7 @@ static clb_status variance(clbi_phrase *out, const clbi_invocation *call)
         CLB_TRY(read_flag(&corrects, call, &unbiased));
         operands[1] = literal(call, clb_operand_int(corrects));
     }
-    clbi_expr_node node = node_of(call);
+    clbi_expr_node node = clbi_node_of(call);
     CLB_TRY(add_dims_or_all(&node, call, &dims));
     CLB_TRY(read_flag(&node.keepdim, call, &call->arguments[3]));
     const int count = clbi_phrase_is_given(&operands[1]) ? 2 : 1;
@@ -240,10 +258,7 @@ static clb_status extreme(clbi_phrase *out, const clbi_invocation *call)
                          call->arguments[3].kind != CLBI_PHRASE_ABSENT;
     if (has_dim)
         return CLBI_SYNTAX_ERROR(call->parser, call->name.text, "%s",
-                                 is_max ? "max() with a dimension or an integer is ambiguous; use "
-                                          "amax or argmax to reduce, and maximum to compare"
-                                        : "min() with a dimension or an integer is ambiguous; use "
-                                          "amin or argmin to reduce, and minimum to compare");
+                                 is_max ? CLBI_MAX_IS_AMBIGUOUS : CLBI_MIN_IS_AMBIGUOUS);
     if (other->kind == CLBI_PHRASE_ABSENT)
         return reduce(out, call);
     return clbi_node_emit_op(out, call->parser, is_max ? CLB_OP_MAXIMUM : CLB_OP_MINIMUM,
@@ -252,7 +267,7 @@ static clb_status extreme(clbi_phrase *out, const clbi_invocation *call)
 
 static clb_status softmax(clbi_phrase *out, const clbi_invocation *call)
 {
-    clbi_expr_node node = node_of(call);
+    clbi_expr_node node = clbi_node_of(call);
     clbi_phrase input = call->arguments[0];
     CLB_TRY(cast_if_given(&input, call, &call->arguments[2]));
     CLB_TRY(add_one(&node, call, &call->arguments[1], DIMENSION));
@@ -261,14 +276,14 @@ static clb_status softmax(clbi_phrase *out, const clbi_invocation *call)
 
 static clb_status with_sizes(clbi_phrase *out, const clbi_invocation *call)
 {
-    clbi_expr_node node = node_of(call);
+    clbi_expr_node node = clbi_node_of(call);
     CLB_TRY(add_list(&node, call, &call->arguments[1], INTEGER));
     return emit_on_input(out, call, node);
 }
 
 static clb_status with_dims(clbi_phrase *out, const clbi_invocation *call)
 {
-    clbi_expr_node node = node_of(call);
+    clbi_expr_node node = clbi_node_of(call);
     if (call->function->code == CLBI_VIEW_PERMUTE)
         CLB_TRY(add_list(&node, call, &call->arguments[1], DIMENSION));
     else
@@ -279,7 +294,7 @@ static clb_status with_dims(clbi_phrase *out, const clbi_invocation *call)
 /* One item for each argument after the input. All are dimensions, but for indices and positions. */
 static clb_status with_integers(clbi_phrase *out, const clbi_invocation *call)
 {
-    clbi_expr_node node = node_of(call);
+    clbi_expr_node node = clbi_node_of(call);
     for (int i = 1; i < call->function->required; i++) {
         const bool is_dim =
             node.code == CLBI_VIEW_TRANSPOSE || (i == 1 && node.code != CLBI_VIEW_UNSQUEEZE);
@@ -293,7 +308,7 @@ static clb_status movedim(clbi_phrase *out, const clbi_invocation *call)
     if (clbi_phrase_length(&call->arguments[1]) != clbi_phrase_length(&call->arguments[2]))
         return CLBI_SYNTAX_ERROR(call->parser, call->arguments[2].at,
                                  "there must be one destination for each source dimension");
-    clbi_expr_node node = node_of(call);
+    clbi_expr_node node = clbi_node_of(call);
     CLB_TRY(add_list(&node, call, &call->arguments[1], DIMENSION));
     CLB_TRY(add_list(&node, call, &call->arguments[2], INTEGER));
     return emit_on_input(out, call, node);
@@ -303,7 +318,7 @@ static clb_status flatten(clbi_phrase *out, const clbi_invocation *call)
 {
     const clbi_phrase ends[] = {literal(call, clb_operand_int(0)),
                                 literal(call, clb_operand_int(-1))};
-    clbi_expr_node node = node_of(call);
+    clbi_expr_node node = clbi_node_of(call);
     for (int i = 0; i < 2; i++) {
         const clbi_phrase *dim = &call->arguments[i + 1];
         CLB_TRY(add_one(&node, call, dim->kind == CLBI_PHRASE_ABSENT ? &ends[i] : dim, DIMENSION));
@@ -315,7 +330,7 @@ static clb_status with_names(clbi_phrase *out, const clbi_invocation *call)
 {
     clbi_parser *p = call->parser;
     const clbi_phrase *list = &call->arguments[1];
-    clbi_expr_node node = node_of(call);
+    clbi_expr_node node = clbi_node_of(call);
     CLB_TRY(clbi_node_add_item(&node, p, (clbi_item){.value = CLBI_NO_ELLIPSIS}));
     const bool drops_all = node.code == CLBI_VIEW_RENAME && list->kind == CLBI_PHRASE_NONE;
     for (size_t i = 0; !drops_all && i < clbi_phrase_length(list); i++) {
@@ -353,7 +368,7 @@ static const clbi_function functions[] = {
     {"zeros_like", constant_like, CLBI_SYNTAX_OP, 0, 1, {"input", "=dtype"}},
     {"ones_like", constant_like, CLBI_SYNTAX_OP, 1, 1, {"input", "=dtype"}},
     {"to", convert, CLBI_SYNTAX_CAST, 0, 2, {"input", "dtype"}},
-    {"float", to_float, CLBI_SYNTAX_CAST, CLB_FLOAT32, 1, {"input"}},
+    {"float", clbi_build_float, CLBI_SYNTAX_CAST, CLB_FLOAT32, 1, {"input"}},
 
     {"sum", reduce, REDUCE(SUM), 1, {"input", DIM, KEEPDIM, "=dtype"}},
     {"prod", reduce, REDUCE(PROD), 1, {"input", DIM, KEEPDIM, "=dtype"}},

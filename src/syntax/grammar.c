@@ -127,7 +127,8 @@ clb_status clbi_parse_sequence(clbi_phrase *out, clbi_parser *p, const char *clo
 }
 
 /* At the opening bracket. For a method, *out comes in as the subject. */
-static clb_status parse_call(clbi_phrase *out, clbi_parser *p, clbi_word name, bool is_method)
+static clb_status parse_call(clbi_phrase *out, clbi_parser *p, clbi_module module, clbi_word name,
+                             bool is_method)
 {
     const size_t first = p->pending.count;
     bool saw_comma;
@@ -136,7 +137,7 @@ static clb_status parse_call(clbi_phrase *out, clbi_parser *p, clbi_word name, b
     CLB_TRY(descend(p));
     CLB_TRY(push_list(&saw_comma, p, ")", true));
     CLB_TRY(close_bracket(p, ")"));
-    CLB_TRY(clbi_invoke(out, p, name, first, is_method));
+    CLB_TRY(clbi_invoke(out, p, module, name, first, is_method));
     p->pending.count = first;
     return CLB_OK;
 }
@@ -163,8 +164,7 @@ static clb_status parse_path(clbi_phrase *out, clbi_parser *p)
     }
     if (!at(p, "("))
         return clbi_name_lookup(out, p, module, name);
-    CLB_TRY(clbi_module_check_function(p, module, name));
-    return parse_call(out, p, name, false);
+    return parse_call(out, p, module, name, false);
 }
 
 static clb_status parse_atom(clbi_phrase *out, clbi_parser *p)
@@ -196,7 +196,7 @@ static clb_status parse_member(clbi_phrase *subject, clbi_parser *p)
     clbi_word name;
     CLB_TRY(read_name(&name, p));
     if (at(p, "("))
-        return parse_call(subject, p, name, true);
+        return parse_call(subject, p, CLBI_MODULE_NONE, name, true);
     clbi_expr_node node = {.syntax = CLBI_SYNTAX_VIEW, .code = CLBI_VIEW_REVERSE_DIMS};
     if (clbi_word_is(name, "mT"))
         node.code = CLBI_VIEW_MATRIX_T;
@@ -337,11 +337,17 @@ static clb_status apply_prefix(clbi_phrase *out, clbi_parser *p, const char *sig
     out->at = sign;
     if (*sign == '-')
         return clbi_phrase_negate(out, p, operand);
+    clbi_expr_node node = {.syntax = CLBI_SYNTAX_OP,
+                           .code = CLB_OP_BITWISE_NOT,
+                           .on_numbers = CLBI_ON_NUMBERS_NO_BOOLS};
     if (*sign == '~')
-        return clbi_node_emit_op(out, p, CLB_OP_BITWISE_NOT, operand);
-    if (operand->kind != CLBI_PHRASE_NUMBER && operand->kind != CLBI_PHRASE_NODE)
-        return clbi_phrase_mismatch(p, operand, "a tensor or a number");
-    return CLB_OK;
+        return clbi_node_emit(out, p, node, 1, 1, operand);
+
+    /* A plus changes nothing but a plain bool, which Python turns into an integer. */
+    if (operand->number.kind >= CLB_OPERAND_INT)
+        return CLB_OK;
+    node.code = CLB_OP_COPY;
+    return clbi_node_emit(out, p, node, 2, 2, (const clbi_phrase[]){*operand, *operand});
 }
 
 /* `**` binds tighter than a sign on its left and looser than one on its right: -2**-1 is -(2**-1).

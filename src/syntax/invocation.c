@@ -63,27 +63,35 @@ static clbi_word next_spelling(const char **rest)
     return (clbi_word){start, (int)(*rest - start)};
 }
 
+/* Returns the place of the parameter that `near->wanted` names, or -1. The other names are offered
+ * as suggestions on the way. */
+static int find_parameter(clbi_suggestion *near, const clbi_function *function)
+{
+    for (int i = 0; i < CLBI_MAX_KEYWORDS && function->parameters[i]; i++) {
+        for (const char *rest = function->parameters[i]; *rest;) {
+            const clbi_word spelling = next_spelling(&rest);
+            if (spelling.length == near->wanted.length &&
+                memcmp(spelling.text, near->wanted.text, (size_t)spelling.length) == 0)
+                return i;
+            clbi_suggest(near, spelling);
+        }
+    }
+    return -1;
+}
+
 static clb_status bind_keyword(clbi_invocation *call, const clbi_named_phrase *argument)
 {
     const clbi_word keyword = argument->name;
     clbi_suggestion near = {.wanted = keyword};
-    for (int i = 0; i < CLBI_MAX_KEYWORDS && call->function->parameters[i]; i++) {
-        for (const char *rest = call->function->parameters[i]; *rest;) {
-            const clbi_word spelling = next_spelling(&rest);
-            if (spelling.length != keyword.length ||
-                memcmp(spelling.text, keyword.text, (size_t)keyword.length) != 0) {
-                clbi_suggest(&near, spelling);
-                continue;
-            }
-            if (call->arguments[i].kind != CLBI_PHRASE_ABSENT)
-                return CLBI_SYNTAX_ERROR(call->parser, keyword.text, "%.*s() got '%.*s' twice",
-                                         CLBI_SHOW(call->name), CLBI_SHOW(keyword));
-            call->arguments[i] = argument->phrase;
-            return CLB_OK;
-        }
-    }
-    return CLBI_SYNTAX_ERROR(call->parser, keyword.text, "%.*s() has no keyword '%.*s'%s",
-                             CLBI_SHOW(call->name), CLBI_SHOW(keyword), near.text);
+    const int place = find_parameter(&near, call->function);
+    if (place < 0)
+        return CLBI_SYNTAX_ERROR(call->parser, keyword.text, "%.*s() has no keyword '%.*s'%s",
+                                 CLBI_SHOW(call->name), CLBI_SHOW(keyword), near.text);
+    if (call->arguments[place].kind != CLBI_PHRASE_ABSENT)
+        return CLBI_SYNTAX_ERROR(call->parser, keyword.text, "%.*s() got '%.*s' twice",
+                                 CLBI_SHOW(call->name), CLBI_SHOW(keyword));
+    call->arguments[place] = argument->phrase;
+    return CLB_OK;
 }
 
 static clb_status bind_positional(clbi_invocation *call, size_t first, size_t end)
@@ -128,19 +136,50 @@ static clb_status bind(clbi_invocation *call, size_t first)
     return CLB_OK;
 }
 
-clb_status clbi_invoke(clbi_phrase *out, clbi_parser *p, clbi_word name, size_t first,
-                       bool is_method)
+/* Whether `function` has every keyword among the pending arguments from `first` on. */
+static bool has_keywords(const clbi_function *function, const clbi_parser *p, size_t first)
 {
+    for (size_t i = first; i < p->pending.count; i++) {
+        clbi_suggestion near = {.wanted = p->pending.entries[i].name};
+        if (near.wanted.length > 0 && find_parameter(&near, function) < 0)
+            return false;
+    }
+    return true;
+}
+
+/* These are the only functions of PyTorch that take plain numbers alone, and they give a tensor. */
+static bool makes_a_tensor_of_numbers(const clbi_function *function)
+{
+    const clbi_word name = clbi_word_of(function->name);
+    return clbi_word_is(name, "add") || clbi_word_is(name, "sub") || clbi_word_is(name, "mul") ||
+           clbi_word_is(name, "div") || clbi_word_is(name, "floor_divide");
+}
+
+clb_status clbi_invoke(clbi_phrase *out, clbi_parser *p, clbi_module module, clbi_word name,
+                       size_t first, bool is_method)
+{
+    const clbi_python_function *python = is_method ? NULL : clbi_python_function_find(module, name);
+    if (module == CLBI_MODULE_MATH && !python)
+        return CLBI_SYNTAX_ERROR(p, name.text, "math.%.*s is not available; use PyTorch's function",
+                                 CLBI_SHOW(name));
     clbi_function function;
-    if (!find_function(&function, p, name))
+    clbi_invocation call = {.parser = p, .function = &function, .name = name};
+    /* A keyword that Python lacks, as in max(x, dim=0), shows that PyTorch's function is meant. */
+    if (python && has_keywords(&python->function, p, first)) {
+        function = python->function;
+        call.on_numbers = python->on_numbers;
+    } else if (!find_function(&function, p, name)) {
         return refuse_unknown_function(p, name);
+    }
+    if (module == CLBI_MODULE_TORCH && makes_a_tensor_of_numbers(&function))
+        call.on_numbers = CLBI_ON_NUMBERS_TENSOR;
+
     /* PyTorch's one irregular method: x.where(condition, y) is where(condition, x, y). */
     const bool swaps = is_method && clbi_word_is(name, "where");
     if (swaps) {
         function.parameters[0] = "input";
         function.parameters[1] = "condition";
     }
-    clbi_invocation call = {.parser = p, .function = &function, .name = name};
     CLB_TRY(bind(&call, first));
     if (swaps) {
         const clbi_phrase subject = call.arguments[0];

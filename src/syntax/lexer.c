@@ -125,6 +125,9 @@ static clb_status read_number(clbi_lexer *lexer, const char *start)
     }
     lexer->kind = CLBI_TOKEN_NUMBER;
     lexer->word.length = (int)(end - start);
+    /* A pasted 1e-5 often has a Unicode minus. */
+    if ((*end == 'e' || *end == 'E') && (unsigned char)end[1] > '~')
+        return clbi_refuse_character(lexer, end + 1);
     if (end == digits || is_letter(*end) || is_digit(*end))
         return CLBI_FAIL_AT(lexer, start, CLB_ERROR_SYNTAX,
                             "malformed number; it takes no suffix, and a product needs a '*'");
@@ -147,9 +150,10 @@ static clb_status read_string(clbi_lexer *lexer, const char *start)
     const char *end = start + 1;
     while (*end != *start && *end >= ' ' && *end <= '~')
         end++;
+    if ((unsigned char)*end > '~')
+        return clbi_refuse_character(lexer, end);
     if (*end != *start)
-        return CLBI_FAIL_AT(lexer, start, CLB_ERROR_SYNTAX,
-                            "this string is not closed, or has more than plain ASCII in it");
+        return CLBI_FAIL_AT(lexer, start, CLB_ERROR_SYNTAX, "this string is not closed");
     lexer->kind = CLBI_TOKEN_STRING;
     lexer->word.length = (int)(end + 1 - start);
     return CLB_OK;
@@ -168,11 +172,7 @@ static clb_status read_symbol(clbi_lexer *lexer, const char *start)
     lexer->word.length = 1;
     if (strchr("+-*/%@&|^~<>=()[],:;.", *start))
         return CLB_OK;
-    if (*start < ' ' || *start > '~')
-        return CLBI_FAIL_AT(lexer, start, CLB_ERROR_SYNTAX,
-                            "unexpected byte 0x%02x; an expression is plain ASCII",
-                            (unsigned char)*start);
-    return CLBI_FAIL_AT(lexer, start, CLB_ERROR_SYNTAX, "unexpected '%c'", *start);
+    return clbi_refuse_character(lexer, start);
 }
 
 static const char *skip_blanks_and_comments(const char *c)

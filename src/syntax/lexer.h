@@ -60,6 +60,10 @@ void clbi_lexer_locate_error(const clbi_lexer *lexer, const char *at);
 #define CLBI_FAIL_AT(lexer, at, status, ...)                                                       \
     (clbi_error_set(__VA_ARGS__), clbi_lexer_locate_error(lexer, at), (status))
 
+/* Fails at a character that has no place in an expression. The message names it, since it may be
+ * invisible or look like another, and says what to write instead. */
+clb_status clbi_refuse_character(const clbi_lexer *lexer, const char *at);
+
 /* Finds what a misspelt word was meant to be. Start from {.wanted = word}, and offer candidates. */
 typedef struct clbi_suggestion {
     clbi_word wanted;

@@ -3,6 +3,7 @@
  *     statement.c   the header, the locals and the results; the entry points
  *     grammar.c     operators, brackets, calls and subscripts, by recursive descent
  *     invocation.c  finds a function and binds its arguments
+ *     python.c      Python's built-in functions and its math module
  *     function.c    the functions that are more than a row of the op table
  *     vocabulary.c  constants, modules, dtypes and other spellings of a function
  *     phrase.c      turns what was parsed into nodes and list items
@@ -86,7 +87,6 @@ typedef enum clbi_module { CLBI_MODULE_NONE, CLBI_MODULE_TORCH, CLBI_MODULE_MATH
 
 const clbi_phrase *clbi_variable_find(const clbi_parser *p, clbi_word name);
 clbi_module clbi_module_find(clbi_word name, clbi_module inside);
-clb_status clbi_module_check_function(const clbi_parser *p, clbi_module module, clbi_word name);
 
 /* A variable, a constant or a dtype; inside a module, no variable. */
 clb_status clbi_name_lookup(clbi_phrase *out, const clbi_parser *p, clbi_module module,
@@ -102,7 +102,7 @@ void clbi_function_suggest_aliases(clbi_suggestion *suggestion);
 /* "; " and what to write instead of a Python or PyTorch word that the language lacks, or "". */
 const char *clbi_word_advice(clbi_word name);
 
-/* invocation.c and function.c */
+/* invocation.c, python.c and function.c */
 
 enum { CLBI_MAX_KEYWORDS = 6 };
 
@@ -111,6 +111,7 @@ typedef struct clbi_invocation {
     clbi_parser *parser;
     const struct clbi_function *function;
     clbi_word name; /* as it was written */
+    clbi_on_numbers on_numbers;
     clbi_phrase arguments[CLBI_MAX_KEYWORDS];
 } clbi_invocation;
 
@@ -128,14 +129,38 @@ typedef struct clbi_function {
 /* The row at `index`; NULL past the last. */
 const clbi_function *clbi_function_get(size_t index);
 
-/* These build the functions that have no row of their own: the ops, and the casts such as int8().
- */
+typedef struct clbi_python_function {
+    clbi_function function;
+    clbi_on_numbers on_numbers;
+} clbi_python_function;
+
+/* Finds a function of the math module or, outside any module, a built-in one. NULL if none. */
+const clbi_python_function *clbi_python_function_find(clbi_module module, clbi_word name);
+
+/* The node that a call's function stands for, still without operands. */
+clbi_expr_node clbi_node_of(const clbi_invocation *call);
+
+/* These build that node: an op with all its operands, and any other with the required ones. */
 clb_status clbi_build_op(clbi_phrase *out, const clbi_invocation *call);
 clb_status clbi_build_plain(clbi_phrase *out, const clbi_invocation *call);
 
-/* Calls `name` with the pending arguments from `first` on. A method's first one is its subject. */
-clb_status clbi_invoke(clbi_phrase *out, clbi_parser *p, clbi_word name, size_t first,
-                       bool is_method);
+/* Builds a cast, or reads a string such as "-inf" as Python's float() does. */
+clb_status clbi_build_float(clbi_phrase *out, const clbi_invocation *call);
+
+/* Python's functions refuse tensors with the same words as PyTorch's functions of these names. */
+#define CLBI_ROUND_HAS_NO_DECIMALS                                                                 \
+    "round() of a tensor takes no decimals but 0; for 2, write round(x*100)/100"
+#define CLBI_MAX_IS_AMBIGUOUS                                                                      \
+    "max() of a tensor with a dimension or an integer is ambiguous; use amax or argmax to "        \
+    "reduce, and maximum to compare"
+#define CLBI_MIN_IS_AMBIGUOUS                                                                      \
+    "min() of a tensor with a dimension or an integer is ambiguous; use amin or argmin to "        \
+    "reduce, and minimum to compare"
+
+/* Calls `name`, of `module`, with the pending arguments from `first` on. A method is in no module,
+ * and its first argument is its subject. */
+clb_status clbi_invoke(clbi_phrase *out, clbi_parser *p, clbi_module module, clbi_word name,
+                       size_t first, bool is_method);
 
 /* phrase.c */
 

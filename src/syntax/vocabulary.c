@@ -51,10 +51,6 @@ static const word_pair advice[] = {
     {"stack", "; call clb_stack outside the expression"},
     {"repeat", "; broadcasting needs no copies, and clb_repeat makes them outside the expression"},
 };
-
-/* Those that mean what PyTorch's of the same name do, as math.remainder for one does not. */
-static const char *const math_functions[] = {"sqrt", "exp", "log", "log2", "log10", "log1p",
-                                             "sin", "cos", "tan", "tanh", "erf"};
 // clang-format on
 
 static const char *meaning_of(clbi_word word, size_t count, const word_pair *pairs)
@@ -118,17 +114,6 @@ clbi_module clbi_module_find(clbi_word name, clbi_module inside)
     return CLBI_MODULE_NONE;
 }
 
-clb_status clbi_module_check_function(const clbi_parser *p, clbi_module module, clbi_word name)
-{
-    if (module != CLBI_MODULE_MATH)
-        return CLB_OK;
-    for (size_t i = 0; i < CLBI_COUNT(math_functions); i++)
-        if (clbi_word_is(name, math_functions[i]))
-            return CLB_OK;
-    return CLBI_SYNTAX_ERROR(p, name.text, "math.%.*s is not available; use PyTorch's function",
-                             CLBI_SHOW(name));
-}
-
 const clbi_phrase *clbi_variable_find(const clbi_parser *p, clbi_word name)
 {
     for (size_t i = p->variables.count; i-- > 0;) {
@@ -168,6 +153,10 @@ clb_status clbi_name_lookup(clbi_phrase *out, const clbi_parser *p, clbi_module 
         out->number = clb_operand_float(2.718281828459045);
         return CLB_OK;
     }
+    if (module == CLBI_MODULE_MATH && clbi_word_is(name, "tau")) {
+        out->number = clb_operand_float(6.283185307179586);
+        return CLB_OK;
+    }
     for (size_t i = 0; i < CLBI_COUNT(constants); i++) {
         if (clbi_word_is(name, constants[i].word)) {
             out->number = constants[i].value;
@@ -179,6 +168,11 @@ clb_status clbi_name_lookup(clbi_phrase *out, const clbi_parser *p, clbi_module 
     clb_dtype dtype;
     if (!clbi_dtype_find(&dtype, name))
         return refuse_unknown_name(p, module, name);
+    /* torch.int and torch.float have 32 bits, but Python's own types stand for 64. */
+    if (module == CLBI_MODULE_NONE && clbi_word_is(name, "int"))
+        dtype = CLB_INT64;
+    if (module == CLBI_MODULE_NONE && clbi_word_is(name, "float"))
+        dtype = CLB_FLOAT64;
     *out = (clbi_phrase){.kind = CLBI_PHRASE_DTYPE, .code = (int)dtype};
     return CLB_OK;
 }

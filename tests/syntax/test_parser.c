@@ -31,11 +31,15 @@ static const char *head_of(const clbi_expr_node *node)
     static const char *const reductions[] = {"sum",    "prod",      "mean",   "amax",   "amin",
                                              "argmax", "argmin",    "any",    "all",    "var",
                                              "std",    "logsumexp", "nansum", "nanmean"};
-    static const char *const others[] = {
-        [CLBI_SYNTAX_SOFTMAX] = "softmax",         [CLBI_SYNTAX_LOG_SOFTMAX] = "log_softmax",
-        [CLBI_SYNTAX_SUM_TO_SIZE] = "sum_to_size", [CLBI_SYNTAX_VIEW] = "view",
-        [CLBI_SYNTAX_RESHAPE] = "reshape",         [CLBI_SYNTAX_CONTIGUOUS] = "contiguous",
-        [CLBI_SYNTAX_DETACH] = "detach",           [CLBI_SYNTAX_POSITION] = "position"};
+    static const char *const others[] = {[CLBI_SYNTAX_SCALED_SUM] = "scaled_sum",
+                                         [CLBI_SYNTAX_SOFTMAX] = "softmax",
+                                         [CLBI_SYNTAX_LOG_SOFTMAX] = "log_softmax",
+                                         [CLBI_SYNTAX_SUM_TO_SIZE] = "sum_to_size",
+                                         [CLBI_SYNTAX_VIEW] = "view",
+                                         [CLBI_SYNTAX_RESHAPE] = "reshape",
+                                         [CLBI_SYNTAX_CONTIGUOUS] = "contiguous",
+                                         [CLBI_SYNTAX_DETACH] = "detach",
+                                         [CLBI_SYNTAX_POSITION] = "position"};
     switch (node->syntax) {
     case CLBI_SYNTAX_OP:
         return clbi_op_get(node->code)->name;
@@ -119,7 +123,7 @@ static void operators_bind_as_in_python(void **state)
     means("-2**2", "(neg (pow 2 2))");
     means("(-2)**2", "(pow -2 2)");
     means("a**-b*c", "(mul (pow a (neg b)) c)");
-    means("~a**2 + +b", "(add (bitwise_not (pow a 2)) b)");
+    means("~a**2 + +b", "(add (bitwise_not (pow a 2)) (copy b b))");
     means("-a.abs()", "(neg (abs a))");
     means("a | b ^ c & a << b + c",
           "(bitwise_or a (bitwise_xor b (bitwise_and c (bitwise_left_shift a (add b c)))))");
@@ -222,8 +226,7 @@ static void pytorch_spellings_are_accepted(void **state)
           "(int64 (int32 (float16 (float32 a))))");
     means("uint8(a), a.bool()", "(uint8 a), (bool a)");
     means("add(a, b, alpha=2), a.sub(b, alpha=c), a.sub(b, alpha=1)",
-          "(addcmul a b True 2), (addcmul a b (neg c) True), (sub a b)");
-    means("add(a, b, alpha=0.5)", "(addcmul a b 0.5f True)");
+          "(scaled_sum a b 2), (scaled_sum a b (neg c)), (sub a b)");
     means("div(a, b, rounding_mode='trunc'), div(a, b, rounding_mode=\"floor\")",
           "(trunc_divide a b), (floor_divide a b)");
     means("gelu(a, approximate='tanh'), gelu(a, approximate='none')", "(gelu_tanh a), (gelu a)");
@@ -293,7 +296,25 @@ static void errors_point_at_their_column_and_suggest_a_name(void **state)
     is_malformed("x", "neither a parameter");
     is_malformed("a and b", "use &");
     is_malformed("a.view(a.shape)", "view_as");
-    is_malformed("a \xc3\x97 b", "byte 0xc3; an expression is plain ASCII\n    a ?? b");
+}
+
+static void stray_characters_are_named(void **state)
+{
+    (void)state;
+    is_malformed("a \xe2\x88\x92 1", "column 3: unexpected U+2212, a Unicode minus; write -");
+    is_malformed("1e\xe2\x88\x92"
+                 "5",
+                 "U+2212");
+    is_malformed("a\xc2\xa0+ 1", "column 2: unexpected U+00A0, a non-breaking space");
+    is_malformed("sum(a, \xe2\x80\x9cN\xe2\x80\x9d)", "column 8: unexpected U+201C, a curly quote");
+    is_malformed("sum(a, 'N\xe2\x80\x99)", "column 10: unexpected U+2019, a curly quote");
+    is_malformed("\xef\xbb\xbf-a", "byte order mark");
+    is_malformed("a \xc3\x97 b", "a multiplication sign; write *\n    a ?? b");
+    is_malformed("\xf0\x9d\x91\xa5", "U+1D465; an expression is plain ASCII");
+    is_malformed("a \xd7 b", "byte 0xd7; an expression is plain ASCII");
+    is_malformed("a \xe2\x88", "byte 0xe2");
+    is_malformed("a \x01", "byte 0x01");
+    means("a # \xe2\x88\x92 is harmless in a comment", "a");
 }
 
 static void malformed_text_is_refused_with_its_cause(void **state)
@@ -331,7 +352,12 @@ static void malformed_text_is_refused_with_its_cause(void **state)
         {"exp(a, b)", "at most 1 positional argument"},
         {"add(a, b, 2)", "at most 2 positional arguments"},
         {"softmax(a)", "needs its argument 'dim'"},
-        {"max(a, 0)", "ambiguous"},
+        {"a.max(0)", "ambiguous"},
+        {"torch.max(a, 0)", "ambiguous"},
+        {"max(a, 'C')", "ambiguous"},
+        {"max([])", "at least two values"},
+        {"float('')", "not this string"},
+        {"float('-')", "not this string"},
         {"min(a, dim=0)", "ambiguous"},
         {"var(a, unbiased=True, correction=0)", "not both"},
         {"gelu(a, approximate='fast')", "\"tanh\""},
@@ -413,6 +439,7 @@ int main(void)
         cmocka_unit_test(reductions_take_pytorch_and_numpy_keywords),
         cmocka_unit_test(every_op_and_derivative_of_the_table_parses),
         cmocka_unit_test(errors_point_at_their_column_and_suggest_a_name),
+        cmocka_unit_test(stray_characters_are_named),
         cmocka_unit_test(malformed_text_is_refused_with_its_cause),
         cmocka_unit_test(each_limit_can_be_reached_and_not_passed),
     };

@@ -12,6 +12,10 @@ from collections.abc import Callable
 from random import Random
 
 import oracle  # noqa: F401  (it configures PyTorch, so it comes before anything that imports it)
+
+# isort: split
+import extremes
+import plain_numbers
 import trials
 from bridge import Context, LibraryError
 from compare import Mismatch
@@ -27,6 +31,11 @@ COUNTS: dict[Trial, tuple[int, int]] = {
     trials.long_reduction: (300, 8),
     trials.exact_program: (1000, 16),
     trials.python_operators: (2000, 0),
+    plain_numbers.python_numbers: (3000, 0),
+    plain_numbers.python_names_beside_tensors: (1000, 0),
+    extremes.sum_of_negative_zeros: (300, 4),
+    extremes.gradient_of_extreme_product: (300, 2),
+    extremes.gradient_of_spread: (100, 2),
     trials.repeated_calls: (300, 0),
     trials.gradient_at_kinks: (2000, 0),
     trials.gradient_across_dtypes: (500, 0),

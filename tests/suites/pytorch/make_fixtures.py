@@ -11,7 +11,8 @@ import torch
 LETTERS = "?BHILbhilegfd"  # in the order of clb_dtype; NumPy's codes, and g for bfloat16
 
 DTYPES_HEADER = f"""\
-# The dtype of every op, from PyTorch {torch.__version__}. Made by tests/suites/pytorch/make_fixtures.py.
+# The dtype of every op, from PyTorch {torch.__version__}. \
+Made by tests/suites/pytorch/make_fixtures.py.
 #
 # An operand takes 29 forms: a vector of each dtype, a 0-d tensor of each, and True, 5 and 5.5.
 # A line has an op, its number of operands, and one word for each form of the first operand, with
@@ -20,7 +21,8 @@ DTYPES_HEADER = f"""\
 """
 
 VALUES_HEADER = f"""\
-# Every op on edge values, from PyTorch {torch.__version__}. Made by tests/suites/pytorch/make_fixtures.py.
+# Every op on edge values, from PyTorch {torch.__version__}. \
+Made by tests/suites/pytorch/make_fixtures.py.
 #
 # A value is an element's bits in hexadecimal, or `n` for NaN. A line `dtype NAME: VALUES` gives the
 # edge values for the lines after it, which read `CALL: OPERANDS COUNT DTYPE RESULTS`. Each operand

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TENSORS = 4, MAX_RANK = 4, MAX_VALUES = 64, LINE_BYTES = 1024 };
+enum { MAX_TENSORS = 4, MAX_RANK = 4, MAX_VALUES = 96, LINE_BYTES = 1024 };
 
 typedef struct literal {
     clb_dtype dtype;
