@@ -33,14 +33,20 @@ static const char *drawn(int from, int to, double seconds)
     return text;
 }
 
+static int open_terminal(int *outside)
+{
+    int terminal;
+    if (openpty(outside, &terminal, NULL, NULL, NULL) != 0)
+        skip();
+    setenv("TERM", "xterm", 1);
+    return terminal;
+}
+
 static void a_terminal_gets_a_bar_for_long_work_only(void **state)
 {
     (void)state;
     int outside;
-    int terminal;
-    if (openpty(&outside, &terminal, NULL, NULL, NULL) != 0)
-        skip();
-    setenv("TERM", "xterm", 1);
+    const int terminal = open_terminal(&outside);
     const char *text = drawn(outside, terminal, 1000);
     assert_non_null(strstr(text, "\rwork [######------------------]  25%, 30"));
     assert_non_null(strstr(text, " s left\033[K\r\033[K"));
@@ -53,10 +59,7 @@ static void the_bar_fits_a_terminal_of_any_width(void **state)
 {
     (void)state;
     int outside;
-    int terminal;
-    if (openpty(&outside, &terminal, NULL, NULL, NULL) != 0)
-        skip();
-    setenv("TERM", "xterm", 1);
+    const int terminal = open_terminal(&outside);
     label = "results/of/a/long/r\u00e9sum\u00e9/of/runs.npy";
     for (unsigned short columns = 1; columns <= 100; columns++) {
         assert_int_equal(ioctl(terminal, TIOCSWINSZ, &(struct winsize){24, columns, 0, 0}), 0);

@@ -157,7 +157,6 @@ static int save(evaluation *eval)
     const job *work = &eval->work;
     hold_interrupts();
     outputs_discard(&eval->out);
-    delete_on_interrupt(NULL);
     const int status =
         checked_by_all(eval, clb_stream_save_npy(eval->out.count, eval->out.paths.items, work->expr,
                                                  work->count, work->args));
@@ -165,8 +164,10 @@ static int save(evaluation *eval)
     (void)ranks_agree(&eval->group, status);
     /* mpiexec may report success for ranks that die of a signal which it passed on. So they end in
      * the ordinary way. */
-    if (eval->group.started && status != STATUS_DONE)
-        return ignore_interrupts() ? STATUS_INTERRUPTED : status;
+    if (eval->group.started && status != STATUS_DONE) {
+        const int number = ignore_interrupts();
+        return number ? STATUS_SIGNALLED + number : status;
+    }
     forget_drafts();
     resume_interrupts();
     return status;

@@ -207,6 +207,7 @@ void forget_drafts(void)
 
 void hold_interrupts(void)
 {
+    catch_signals();
     int seen = RUNNING;
     (void)atomic_compare_exchange_strong(&state, &seen, HOLDING);
     while (state == ENDING)
@@ -220,9 +221,10 @@ void resume_interrupts(void)
         end_by(seen);
 }
 
-bool ignore_interrupts(void)
+int ignore_interrupts(void)
 {
-    return atomic_exchange(&state, IGNORING) > 0;
+    const int seen = atomic_exchange(&state, IGNORING);
+    return seen > 0 ? seen : 0;
 }
 
 bool interrupt_is_pending(void)

@@ -22,8 +22,8 @@ void forget_drafts(void);
 void hold_interrupts(void);
 void resume_interrupts(void);
 
-/* For a command that is ending anyway. Returns whether a signal was waiting. */
-bool ignore_interrupts(void);
+/* For a command that is ending anyway. Returns the signal that was waiting, or 0. */
+int ignore_interrupts(void);
 
 /* Whether a signal is waiting, so that work which holds them can stop early. */
 bool interrupt_is_pending(void);

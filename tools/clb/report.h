@@ -12,7 +12,7 @@ enum {
     STATUS_FAILED = 1,
     STATUS_USAGE = 2,
     STATUS_MISMATCH = 3,
-    STATUS_INTERRUPTED = 130,
+    STATUS_SIGNALLED = 128, /* plus the signal's number, as a shell reports it */
     STATUS_NO_MEMORY =
         -1 /* nothing has been said yet, and this is no exit status: see `attempted` */
 };

@@ -49,17 +49,21 @@ expect_failure 'different work' "${mpiexec[@]}" -n 2 "${work[@]}" b=1 : -n 1 "${
 # shellcheck disable=SC2016
 tracked=("${mpiexec[@]}" -n 3 bash -c 'echo $$ >"rank$PMI_RANK"; exec "$@"' - "$CLB" eval --mpi)
 
-echo "so does Ctrl-C"
+echo "so do Ctrl-C and SIGTERM"
 # After it has passed a signal on, mpiexec now and then loses the ranks' statuses, so ask the ranks.
 # One that the signal reaches late has already failed with the others.
-# shellcheck disable=SC2016
-start_long_job "${mpiexec[@]}" -n 3 bash -c 'trap : INT; "$@"; echo $? >"status$PMI_RANK"' - \
-    "$CLB" eval --mpi
-kill -INT $job
-wait $job || true
-statuses=$(sort status0 status1 status2 | xargs)
-[[ $statuses =~ ^(1|130)\ (1|130)\ 130$ ]] || fail "the interrupted ranks ended with $statuses"
-expect_clean_end 'interrupted; no output file was changed'
+for signal in INT TERM; do
+    # shellcheck disable=SC2016
+    start_long_job "${mpiexec[@]}" -n 3 \
+        bash -c 'trap : INT TERM; "$@"; echo $? >"status$PMI_RANK"' - "$CLB" eval --mpi
+    kill -$signal $job
+    wait $job || true
+    statuses=$(sort status0 status1 status2 | xargs)
+    code=$((128 + $(kill -l $signal)))
+    [[ $statuses =~ ^(1|$code)\ (1|$code)\ $code$ ]] || fail "SIG$signal gave the statuses $statuses"
+    expect_clean_end 'interrupted; no output file was changed'
+    rm status?
+done
 
 echo "killing one rank ends the others, and leaves the old output"
 start_long_job "${tracked[@]}"
