@@ -1,4 +1,4 @@
-/* What every kernel starts with. The host has defined LANES, and USES_FLOAT64 if it applies. */
+/* What every kernel starts with. The generator has defined the plan's constants. */
 
 /* Each op rounds on its own, so that a fused expression equals the same ops run one by one. */
 #pragma OPENCL FP_CONTRACT OFF
@@ -16,6 +16,8 @@
 #define AS(type, x) JOIN(as_, VECTOR(type))(x)
 
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("unroll")
+#define NOT_UNROLLED _Pragma("unroll 1")
 
 /* EACH_LANE(F, ...) is the list F(0, s0, ...), F(1, s1, ...) and so on, for building a vector: F gets
  * each lane's number and component. OpenCL C 1.2 has no variadic macros, so it passes on two values. */
@@ -26,3 +28,32 @@
     LANES_8(F, a, b), F(8, s8, a, b), F(9, s9, a, b), F(10, sa, a, b), F(11, sb, a, b),            \
         F(12, sc, a, b), F(13, sd, a, b), F(14, se, a, b), F(15, sf, a, b)
 #define EACH_LANE(F, a, b) JOIN(LANES_, LANES)(F, a, b)
+
+#define LANE_NUMBER(lane, component, a, b) lane
+#define LANE_NUMBERS(type) ((VECTOR(type))(EACH_LANE(LANE_NUMBER, 0, 0)))
+
+#if defined(__clang__) && CPU_LOOPS
+#define CLANG_ON_CPU 1
+#else
+#define CLANG_ON_CPU 0
+#endif
+
+/* A vector at an address that is aligned for one element only. Clang makes a single instruction of a
+ * packed member, but not always of vload and vstore. */
+#if CLANG_ON_CPU
+#define PACKED(type) struct __attribute__((packed, may_alias)) { VECTOR(type) member; }
+#define READ(space, type, p) (((const space PACKED(type) *)(p))->member)
+#define WRITE(space, type, p, x) (((space PACKED(type) *)(p))->member = (x))
+#else
+#define READ(space, type, p) JOIN(vload, LANES)(0, p)
+#define WRITE(space, type, p, x) JOIN(vstore, LANES)(x, 0, p)
+#endif
+
+/* Fetches an address into the first-level cache, or the second. */
+#if CLANG_ON_CPU && (defined(__x86_64__) || defined(__aarch64__))
+#define FETCH(address, level)                                                                      \
+    ((level) == 1 ? __builtin_prefetch((const void *)(address), 0, 3)                              \
+                  : __builtin_prefetch((const void *)(address), 0, 2))
+#else
+#define FETCH(address, level) (void)0
+#endif

@@ -1,93 +1,151 @@
-/* The CPU-shaped reduction whose vectors lie along the first kept dimension: column sums, sums over
- * channels, matrix products. Each lane is an output of its own. A work-item sweeps a band of a few
- * rows at a time across its columns, whose totals stay in the first-level cache. */
+/* The CPU-shaped loop for reductions whose vectors lie across the rows, so that each lane has a row of
+ * its own: column sums, sums over channels, matrix products. In memory such a row is a column. A
+ * work-item takes a batch of columns and goes down them, a band of a few lines at a time, while their
+ * totals stay in the first-level cache. */
 
-/* Rows that are added plainly before their sum joins the compensated total. */
+/* Lines that are added plainly before their sum joins the compensated total. */
 #define BAND 4
 
-/* Combines `rows` vectors, one below another, i columns on from `first`. */
-INLINE partial reduce_band(const operands *o, const metadata *m, const index *first, index i,
-                           index columns, index rows)
+/* Takes one vector of columns down `height` lines. */
+INLINE void sweep_band(partial *sum, const operands *o, const line *top, index i, lanes some,
+                       index height, int sweep)
 {
-    partial sum = NOTHING;
-    for (index row = 0; row < rows; row++) {
-        index offset[OPERANDS];
-        UNROLLED for (int k = 0; k < OPERANDS; k++)
-            offset[k] = first[k] + row * STRIDE(k, KEPT);
-        sum = COMBINE(sum, terms(o, m, offset, i, columns));
+    line l = *top;
+    clear(sum);
+    for (index down = 0; down < height; down++) {
+        if (sweep == 0 && some.count == LANES)
+            prefetch_inputs(o, l.offset, i, AHEAD_BYTES, 1);
+        if (sweep == REDUCING_SWEEPS) {
+            compute(o, &l, i, some);
+        } else {
+            partial terms;
+            compute_terms(&terms, o, &l, i, some, sweep);
+            combine(sum, &terms, sweep);
+        }
+        move(l.offset, o->m, KEPT, 1);
+        l.buffered += o->m->batch;
     }
-    return sum;
 }
 
-/* The last vector steps back to end with the columns, if there are enough of them. No output is an
- * input here, so computing some twice is harmless. */
-INLINE index step_back(index i, index columns)
+#if BRIEF && SWEEPS == 1
+
+/* Short columns that are swept once are a single band, and need no totals in memory. */
+INLINE void reduce_vector(const operands *o, line *top, index i, lanes some)
 {
-    return columns < LANES ? 0 : lesser(i, columns - LANES);
+    partial sum;
+    compute_rows(o, top, i, some, 0, 0);
+    sweep_band(&sum, o, top, i, some, PERIOD ? PERIOD : size_of(o->m, KEPT), 0);
+    compute_rows(o, top, i, some, &sum, 1);
 }
 
-INLINE void put(const operands *o, const metadata *m, index at, index i, index columns, partial x,
-                bool stream)
+INLINE void reduce_columns(const operands *o, line *top, index columns)
 {
-    if (columns < LANES)
-        STORE_SOME(o, m, at, FINISH(x), 0, columns);
-    else
-        STORE(o, m, at + i * STRIDE(OUTPUT, 0), FINISH(x), stream);
-}
-
-INLINE void reduce_columns(const operands *o, const metadata *m, const index *first, index columns,
-                           index split)
-{
-    const index at = first[OUTPUT] + split * WORK(split_stride);
-#if BRIEF
-    const index rows = PERIOD ? PERIOD : SIZE(KEPT);
-    const bool stream = WORK(stream) && TO_ALIGNMENT(JOIN(o->p, OUTPUT_NUMBER) + at) == 0;
     index i = 0;
     for (; i + LANES <= columns; i += LANES)
-        put(o, m, at, i, LANES, reduce_band(o, m, first, i, LANES, rows), stream);
+        reduce_vector(o, top, i, ALL_LANES);
     if (i < columns) {
-        i = step_back(i, columns);
-        put(o, m, at, i, columns, reduce_band(o, m, first, i, columns, rows), false);
+        lanes some;
+        i = cover(&some, i, columns, columns);
+        reduce_vector(o, top, i, some);
     }
-#else
-    total totals[COLUMNS / LANES];
-    for (index i = 0; i < columns; i += LANES)
-        totals[i / LANES] = total_start();
-
-    const index top = split * WORK(span);
-    cursor c;
-    cursor_seek(&c, m, KEPT, RANK, top);
-    for (index left = lesser(WORK(span), WORK(depth) - top); left > 0;) {
-        const index rows = lesser(BAND, lesser(left, SIZE(KEPT) - c.at[KEPT]));
-        index offset[OPERANDS];
-        UNROLLED for (int k = 0; k < OPERANDS; k++)
-            offset[k] = first[k] + c.offset[k];
-        index i = 0;
-        if (LIGHT && rows == BAND)
-            for (; i + LANES <= columns; i += LANES)
-                total_add(&totals[i / LANES], reduce_band(o, m, offset, i, LANES, BAND));
-        for (; i < columns; i += LANES)
-            total_add(&totals[i / LANES],
-                      reduce_band(o, m, offset, step_back(i, columns), columns, rows));
-        cursor_advance(&c, m, KEPT, RANK, rows);
-        left -= rows;
-    }
-    for (index i = 0; i < columns; i += LANES)
-        put(o, m, at, step_back(i, columns), columns, total_value(&totals[i / LANES]), false);
-#endif
 }
 
-__kernel __attribute__((reqd_work_group_size(1, 1, 1))) void stage(PARAMETERS)
+#else
+
+/* What is known of each vector of the columns in hand. */
+typedef struct {
+    row values[COLUMNS / LANES];
+    partial total[COLUMNS / LANES];
+    partial lost[COLUMNS / LANES];
+} batch;
+
+INLINE void add_band(batch *b, const operands *o, line *l, int v, index i, lanes some, index height,
+                     int sweep)
 {
-    TAKE_PARAMETERS
-    const index items = get_global_size(0) / WORK(splits);
-    const index split = get_global_id(0) / items;
-    const index first = get_global_id(0) % items * WORK(chunk);
+    partial sum;
+    l->row = b->values[v];
+    sweep_band(&sum, o, l, i, some, height, sweep);
+    if (BRIEF)
+        combine(&b->total[v], &sum, sweep);
+    else
+        accumulate(&b->total[v], &b->lost[v], &sum, sweep);
+}
+
+/* Runs the steps that have one value for each column, in the gap before a sweep. */
+INLINE void compute_gap(batch *b, const operands *o, line *top, index columns, int gap)
+{
+    for (int v = 0; v * LANES < columns; v++) {
+        lanes some;
+        const index i = cover(&some, v * LANES, lesser((v + 1) * LANES, columns), columns);
+        if (gap > 0) {
+            restore_lost(&b->total[v], &b->lost[v], gap - 1);
+            top->row = b->values[v];
+        }
+        compute_rows(o, top, i, some, &b->total[v], gap);
+        b->values[v] = top->row;
+        clear(&b->total[v]);
+        clear(&b->lost[v]);
+    }
+}
+
+INLINE void sweep_columns(batch *b, const operands *o, line *top, index columns, int sweep)
+{
+    const metadata *m = o->m;
+    const index first = top->part * m->part_depth;
+    line l = *top;
+    cursor c;
+    cursor_seek(&c, m, KEPT, RANK, first);
+    for (index left = lesser(m->part_depth, m->depth - first); left > 0;) {
+        /* Stores go line by line, as whole cache lines can then bypass the cache. */
+        const index band = sweep == REDUCING_SWEEPS ? 1 : BAND;
+        const index height = lesser(lesser(left, band), size_of(m, KEPT) - c.at[KEPT]);
+        add_offsets(l.offset, top->offset, c.offset);
+        int v = 0;
+        if (is_light(sweep) && height == band)
+            for (; (v + 1) * LANES <= columns; v++)
+                add_band(b, o, &l, v, v * LANES, ALL_LANES, band, sweep);
+        for (; v * LANES < columns; v++) {
+            lanes some;
+            const index i = cover(&some, v * LANES, lesser((v + 1) * LANES, columns), columns);
+            add_band(b, o, &l, v, i, some, height, sweep);
+        }
+        l.buffered += height * m->batch;
+        cursor_advance(&c, m, KEPT, RANK, height);
+        left -= height;
+    }
+    if (sweep < REDUCING_SWEEPS)
+        compute_gap(b, o, top, columns, sweep + 1);
+}
+
+INLINE void reduce_columns(const operands *o, line *top, index columns)
+{
+    batch b;
+    compute_gap(&b, o, top, columns, 0);
+    sweep_columns(&b, o, top, columns, 0);
+    if (SWEEPS > 1)
+        sweep_columns(&b, o, top, columns, 1);
+    if (SWEEPS > 2)
+        sweep_columns(&b, o, top, columns, 2);
+    if (SWEEPS > 3)
+        sweep_columns(&b, o, top, columns, 3);
+}
+
+#endif
+
+INLINE void loop(const operands *o)
+{
+    const metadata *m = o->m;
+    const index items = get_global_size(0) / m->parts;
+    const index first = get_global_id(0) % items * m->chunk;
     cursor c;
     cursor_seek(&c, m, 0, KEPT, first);
-    for (index left = lesser(WORK(chunk), WORK(count) - first); left > 0;) {
-        const index columns = lesser(BRIEF ? left : lesser(left, COLUMNS), SIZE(0) - c.at[0]);
-        reduce_columns(o, m, c.offset, columns, split);
+    for (index left = lesser(m->chunk, m->count - first); left > 0;) {
+        const index columns = lesser(lesser(left, m->batch), size_of(m, 0) - c.at[0]);
+        line top;
+        copy_offsets(top.offset, c.offset);
+        top.buffered = 0;
+        top.part = get_global_id(0) / items;
+        reduce_columns(o, &top, columns);
         cursor_advance(&c, m, 0, KEPT, columns);
         left -= columns;
     }

@@ -1,118 +1,192 @@
-/* The CPU-shaped reduction whose vectors lie along the first reduced dimension: row sums, and full
- * reductions. A work-item reduces LANES rows to a vector each, and then combines the lanes of all
- * those at once, into one vector of outputs. */
+/* The CPU-shaped loop for reductions whose vectors lie along the rows: row sums, softmax, a layer
+ * norm. A work-item takes a batch of up to LANES rows. Each sweep reduces every row of the batch to a
+ * vector, and then combines the lanes of all those at once, so that the steps between the sweeps
+ * have a row in each lane. A batch that is swept again is small enough to stay in the cache. */
 
 /* Vectors that are added plainly before their sum joins the compensated total. */
-#define BLOCK_VECTORS 32
+#define PLAIN_VECTORS 32
 
-/* Combines elements [first, last) of a run that is `length` long. */
-INLINE partial reduce_block(const operands *o, const metadata *m, const index *offset, index first,
-                            index last, index length)
+/* Memory would idle during the later sweeps, so they ask for the next batch. */
+INLINE void fetch_for_sweep(const operands *o, const line *l, index i, int sweep)
 {
-    partial sum = NOTHING;
+    if (sweep == 0 && !BRIEF)
+        prefetch_inputs(o, l->offset, i, AHEAD_BYTES, 1);
+    if (sweep == 1) {
+        index next[OPERANDS];
+        copy_offsets(next, l->offset);
+        move(next, o->m, 0, o->m->batch);
+        prefetch_inputs(o, next, i, 0, 2);
+    }
+}
+
+INLINE void look_ahead(const operands *o, const line *l, index i)
+{
+    fetch_for_sweep(o, l, i, REDUCING_SWEEPS);
+}
+
+INLINE void whole_terms(partial *terms, const operands *o, const line *l, index i, int sweep)
+{
+    fetch_for_sweep(o, l, i, sweep);
+    compute_terms(terms, o, l, i, ALL_LANES, sweep);
+}
+
+/* Reduces points [first, last) of a line. */
+INLINE void reduce_stretch(partial *sum, const operands *o, const line *l, index first, index last,
+                           index length, int sweep)
+{
+    partial a, b;
+    clear(sum);
     index i = first;
-#if LIGHT && !BRIEF
-    /* Four at a time, so that the loop is not held up by the latency of COMBINE. */
-    for (; i + 4 * LANES <= last; i += 4 * LANES)
-        sum = COMBINE(sum, COMBINE(COMBINE(terms(o, m, offset, i, LANES),
-                                           terms(o, m, offset, i + LANES, LANES)),
-                                   COMBINE(terms(o, m, offset, i + 2 * LANES, LANES),
-                                           terms(o, m, offset, i + 3 * LANES, LANES))));
-#endif
-    for (; i + LANES <= last; i += LANES)
-        sum = COMBINE(sum, terms(o, m, offset, i, LANES));
+    /* Two vectors at a time, so that the loop is not held up by the latency of `combine`. */
+    for (; is_light(sweep) && !BRIEF && i + 2 * LANES <= last; i += 2 * LANES) {
+        whole_terms(&a, o, l, i, sweep);
+        whole_terms(&b, o, l, i + LANES, sweep);
+        combine(&a, &b, sweep);
+        combine(sum, &a, sweep);
+    }
+    for (; i + LANES <= last; i += LANES) {
+        whole_terms(&a, o, l, i, sweep);
+        combine(sum, &a, sweep);
+    }
     if (i < last) {
-        /* The last vector steps back to end with the run, if the run is long enough. */
-        const index back = length >= LANES ? LANES - (last - i) : 0;
-        const partial rest = terms(o, m, offset, i - back, length);
-        sum = COMBINE(sum, only_lanes(rest, back, back + (last - i)));
+        lanes some;
+        i = cover(&some, i, last, length);
+        compute_terms(&a, o, l, i, some, sweep);
+        combine(sum, &a, sweep);
     }
-    return sum;
 }
 
-/* Reduces one split of the output whose operands start at `row`. */
-INLINE partial reduce_row(const operands *o, const metadata *m, const index *row, index split)
+INLINE index padded(index length)
 {
-#if BRIEF
-    return reduce_block(o, m, row, 0, SIZE(KEPT), SIZE(KEPT));
-#else
-    const index first = split * WORK(span);
-    total t = total_start();
-    cursor c;
-    cursor_seek(&c, m, KEPT, RANK, first);
-    for (index left = lesser(WORK(span), WORK(depth) - first); left > 0;) {
-        const index length = lesser(left, SIZE(KEPT) - c.at[KEPT]);
-        index offset[OPERANDS];
-        UNROLLED for (int k = 0; k < OPERANDS; k++)
-            offset[k] = row[k] + c.offset[k];
-        for (index i = 0; i < length; i += BLOCK_VECTORS * LANES)
-            total_add(&t, reduce_block(o, m, offset, i, lesser(i + BLOCK_VECTORS * LANES, length),
-                                       length));
-        cursor_advance(&c, m, KEPT, RANK, length);
-        left -= length;
-    }
-    return total_value(&t);
-#endif
+    return (length + LANES - 1) & -(index)LANES;
 }
 
-/* Short rows go side by side, which shares the loop's overhead and hides COMBINE's latency. */
-INLINE void reduce_side_by_side(partial *rows, const operands *o, const metadata *m,
-                                const index *first)
+/* One sweep along one part of the row that starts at `start`. The row may be several lines. */
+INLINE void sweep_row(partial *total, const operands *o, const line *start, int sweep)
+{
+    const metadata *m = o->m;
+    if (BRIEF && sweep == REDUCING_SWEEPS) {
+        run(o, start, size_of(m, KEPT));
+    } else if (BRIEF) {
+        reduce_stretch(total, o, start, 0, size_of(m, KEPT), size_of(m, KEPT), sweep);
+    } else {
+        partial lost, sum;
+        clear(total);
+        clear(&lost);
+        line l = *start;
+        cursor c;
+        const index first = start->part * m->part_depth;
+        cursor_seek(&c, m, KEPT, RANK, first);
+        for (index left = lesser(m->part_depth, m->depth - first); left > 0;) {
+            const index length = lesser(left, size_of(m, KEPT) - c.at[KEPT]);
+            add_offsets(l.offset, start->offset, c.offset);
+            if (sweep == REDUCING_SWEEPS)
+                run(o, &l, length);
+            for (index i = 0; sweep < REDUCING_SWEEPS && i < length; i += PLAIN_VECTORS * LANES) {
+                const index last = lesser(i + PLAIN_VECTORS * LANES, length);
+                reduce_stretch(&sum, o, &l, i, last, length, sweep);
+                accumulate(total, &lost, &sum, sweep);
+            }
+            l.buffered += padded(length);
+            cursor_advance(&c, m, KEPT, RANK, length);
+            left -= length;
+        }
+        restore_lost(total, &lost, sweep);
+    }
+}
+
+/* The start of row j of a batch, with that row's values in every lane. */
+INLINE void start_row(line *l, const metadata *m, const line *batch, int j)
+{
+    copy_offsets(l->offset, batch->offset);
+    move(l->offset, m, 0, j);
+    l->buffered = j * (RANK > KEPT + 1 ? m->depth / size_of(m, KEPT) : 1) * padded(size_of(m, KEPT));
+    l->part = batch->part;
+    spread_lane(&l->row, &batch->row, j);
+}
+
+/* Short rows go side by side, which shares the loop's overhead and hides the latency of `combine`. */
+INLINE void reduce_side_by_side(partial *totals, const operands *o, const line *batch)
 {
     UNROLLED for (int j = 0; j < LANES; j++)
-        rows[j] = NOTHING;
-    for (index i = 0; i < SIZE(KEPT); i += LANES) {
+        clear(&totals[j]);
+    for (index i = 0; i < size_of(o->m, KEPT); i += LANES) {
         UNROLLED for (int j = 0; j < LANES; j++) {
-            index offset[OPERANDS];
-            UNROLLED for (int k = 0; k < OPERANDS; k++)
-                offset[k] = first[k] + j * STRIDE(k, 0);
-            rows[j] = COMBINE(rows[j], terms(o, m, offset, i, LANES));
+            line l;
+            partial terms;
+            start_row(&l, o->m, batch, j);
+            compute_terms(&terms, o, &l, i, ALL_LANES, 0);
+            combine(&totals[j], &terms, 0);
         }
     }
 }
 
-/* Lane j of the result is all the lanes of rows[j], combined. */
-INLINE partial combine_lanes(const partial *rows)
+/* Lane j of the result is all the lanes of totals[j], combined. */
+INLINE void combine_lanes(partial *result, const partial *totals, int sweep)
 {
     partial tree[LANES / 2];
     UNROLLED for (int j = 0; j < LANES / 2; j++)
-        tree[j] = combine_pairs(rows[2 * j], rows[2 * j + 1]);
-    UNROLLED for (int width = LANES / 4; width > 0; width /= 2) {
+        combine_pairs(&tree[j], &totals[2 * j], &totals[2 * j + 1], sweep);
+    UNROLLED for (int width = LANES / 4; width > 1; width /= 2) {
         UNROLLED for (int j = 0; j < LANES / 4; j++)
             if (j < width)
-                tree[j] = combine_pairs(tree[2 * j], tree[2 * j + 1]);
+                combine_pairs(&tree[j], &tree[2 * j], &tree[2 * j + 1], sweep);
     }
-    return tree[0];
+    combine_pairs(result, &tree[0], &tree[1], sweep);
 }
 
-__kernel __attribute__((reqd_work_group_size(1, 1, 1))) void stage(PARAMETERS)
+/* The same in a loop, which suits a few long rows. It uses up the totals. */
+INLINE void combine_lanes_of_few(partial *result, partial *totals, int rows, int sweep)
 {
-    TAKE_PARAMETERS
-    const index split = get_global_id(0) % WORK(splits);
-    const index first = get_global_id(0) / WORK(splits) * WORK(chunk);
+    NOT_UNROLLED for (int width = LANES; width > 1; width /= 2, rows = (rows + 1) / 2)
+        NOT_UNROLLED for (int j = 0; 2 * j < rows; j++)
+            combine_pairs(&totals[j], &totals[2 * j], &totals[lesser(2 * j + 1, rows - 1)], sweep);
+    *result = totals[0];
+}
+
+INLINE void sweep_batch(const operands *o, line *batch, int rows, int sweep)
+{
+    partial results;
+    if (SWEEPS == 1 && BRIEF && is_light(0) && rows == LANES && size_of(o->m, KEPT) % LANES == 0) {
+        partial totals[LANES];
+        reduce_side_by_side(totals, o, batch);
+        combine_lanes(&results, totals, sweep);
+    } else {
+        partial totals[LANES];
+        NOT_UNROLLED for (int j = 0; j < rows; j++) {
+            line l;
+            start_row(&l, o->m, batch, j);
+            sweep_row(&totals[j], o, &l, sweep);
+        }
+        if (BRIEF && rows == LANES)
+            combine_lanes(&results, totals, sweep);
+        else
+            combine_lanes_of_few(&results, totals, rows, sweep);
+    }
+    if (sweep < REDUCING_SWEEPS)
+        compute_rows(o, batch, 0, (lanes){rows, 0, rows}, &results, sweep + 1);
+}
+
+INLINE void loop(const operands *o)
+{
+    const metadata *m = o->m;
+    const index first = get_global_id(0) / m->parts * m->chunk;
     cursor c;
     cursor_seek(&c, m, 0, KEPT, first);
-    for (index left = lesser(WORK(chunk), WORK(count) - first); left > 0;) {
-        const index n = lesser(LANES, lesser(left, SIZE(0) - c.at[0]));
-        const index at = c.offset[OUTPUT] + split * WORK(split_stride);
-        if (BRIEF && LIGHT && n == LANES && SIZE(KEPT) % LANES == 0) {
-            partial rows[LANES];
-            reduce_side_by_side(rows, o, m, c.offset);
-            STORE(o, m, at, FINISH(combine_lanes(rows)), false);
-            cursor_advance(&c, m, 0, KEPT, LANES);
-        } else {
-            partial rows[LANES];
-            _Pragma("unroll 1") for (int j = 0; j < n; j++) {
-                rows[j] = reduce_row(o, m, c.offset, split);
-                cursor_advance(&c, m, 0, KEPT, 1);
-            }
-            for (int j = n; j < LANES; j++)
-                rows[j] = NOTHING;
-            if (n == LANES)
-                STORE(o, m, at, FINISH(combine_lanes(rows)), false);
-            else
-                STORE_SOME(o, m, at, FINISH(combine_lanes(rows)), 0, n);
-        }
-        left -= n;
+    for (index left = lesser(m->chunk, m->count - first); left > 0;) {
+        const int rows = lesser(lesser(left, m->batch), size_of(m, 0) - c.at[0]);
+        line batch;
+        copy_offsets(batch.offset, c.offset);
+        batch.part = get_global_id(0) % m->parts;
+        compute_rows(o, &batch, 0, (lanes){rows, 0, rows}, 0, 0);
+        sweep_batch(o, &batch, rows, 0);
+        if (SWEEPS > 1)
+            sweep_batch(o, &batch, rows, 1);
+        if (SWEEPS > 2)
+            sweep_batch(o, &batch, rows, 2);
+        if (SWEEPS > 3)
+            sweep_batch(o, &batch, rows, 3);
+        cursor_advance(&c, m, 0, KEPT, rows);
+        left -= rows;
     }
 }

@@ -1,18 +1,4 @@
-/* The index metadata that the host's plan sends, and how a loop turns it into offsets.
- *
- * The host has defined the plan's form (RANK, KEPT, LANE_DIM and so on), and lists the operands as
- * X(k, type, route, step, aligned) in MEMORY_INPUTS, POSITION_INPUTS and OUTPUTS. A loop says what to
- * do for one operand in a macro, and passes that to a list. Route, step and alignment are constants,
- * so only one branch of each `if` on them is compiled. */
-#define INPUTS(X) MEMORY_INPUTS(X) POSITION_INPUTS(X)
-
-#define DIRECT 0
-#define STAGED 1
-#define FLAT 2
-#define SCATTERED 3
-#define ANY_STEP 99
-
-#define UNROLLED _Pragma("unroll")
+/* What every loop works with: indices, the metadata that the plan sends, and sets of lanes. */
 
 #if WIDE_INDICES
 typedef long index;
@@ -22,94 +8,67 @@ typedef int index;
 typedef uint unsigned_index;
 #endif
 
-/* See clbi_work in src/plan/plan.h. */
-typedef struct {
-    long count, chunk, depth, span, splits, split_stride, block, extent[2], stream;
-} schedule;
-
+/* src/plan/plan.h explains the members. Dimension 0 varies fastest. */
 typedef struct {
     long offset[OPERANDS];
     ulong number[NUMBERS];
-    schedule work;
+    long count, chunk, batch, depth, part_depth, parts, part_stride, extent[2], bypass;
     long size[RANK];
     long stride[OPERANDS * RANK]; /* flat, because Rusticl miscounts the size of nested arrays */
-#if DIVIDERS
+#if !CPU_LOOPS
     ulong magic[RANK];
     long shift[RANK];
 #endif
 } metadata;
 
-#define SIZE(d) ((index)m->size[d])
-#define STRIDE(k, d) ((index)m->stride[(k) * RANK + (d)])
-#define WORK(member) ((index)m->work.member)
-
-/* An operand's stride in dimension d, which may be compiled in as its step. */
-#define STEP(k, step, d) ((step) == ANY_STEP ? STRIDE(k, d) : (step))
-
-#if DIVIDERS
-/* n / SIZE(d), without the hardware's slow division: see src/plan/divider.h. */
-INLINE index divide(const metadata *m, int d, index n)
+INLINE index size_of(const metadata *m, int d)
 {
-    const unsigned_index high = mul_hi((unsigned_index)n, (unsigned_index)m->magic[d]);
-    return (index)((high + (unsigned_index)n) >> (int)m->shift[d]);
+    return (index)m->size[d];
 }
 
-/* The offset in operand k of the nth point of dimensions [first, last). Operands that ask about the
- * same point share the divisions. */
-INLINE index locate(const metadata *m, int k, int first, int last, index n)
+INLINE index stride_of(const metadata *m, int operand, int d)
 {
-    index offset = 0;
-    UNROLLED for (int d = 0; d < RANK; d++) {
-        if (d < first || d >= last)
-            continue;
-        const index above = d + 1 < last ? divide(m, d, n) : 0;
-        offset += (n - above * SIZE(d)) * STRIDE(k, d);
-        n = above;
-    }
-    return offset;
-}
-#endif
-
-/* A point of dimensions [first, last) and each operand's offset there, for walking in order. */
-typedef struct {
-    index at[RANK];
-    index offset[OPERANDS];
-} cursor;
-
-INLINE void cursor_move(cursor *c, const metadata *m, int d, index steps)
-{
-    c->at[d] += steps;
-    UNROLLED for (int k = 0; k < OPERANDS; k++)
-        c->offset[k] += steps * STRIDE(k, d);
+    return (index)m->stride[operand * RANK + d];
 }
 
-INLINE void cursor_seek(cursor *c, const metadata *m, int first, int last, index n)
+/* Moves every operand's offset along dimension d. */
+INLINE void move(index *offset, const metadata *m, int d, index distance)
 {
     UNROLLED for (int k = 0; k < OPERANDS; k++)
-        c->offset[k] = 0;
-    UNROLLED for (int d = 0; d < RANK; d++) {
-        c->at[d] = 0;
-        if (d < first || d >= last)
-            continue;
-        const index above = d + 1 < last ? n / SIZE(d) : 0;
-        cursor_move(c, m, d, n - above * SIZE(d));
-        n = above;
-    }
-}
-
-/* Moves on along dimension `first`, at most to its end, and carries like an odometer. */
-INLINE void cursor_advance(cursor *c, const metadata *m, int first, int last, index steps)
-{
-    cursor_move(c, m, first, steps);
-    UNROLLED for (int d = 0; d + 1 < RANK; d++) {
-        if (d >= first && d + 1 < last && c->at[d] == SIZE(d)) {
-            cursor_move(c, m, d, -SIZE(d));
-            cursor_move(c, m, d + 1, 1);
-        }
-    }
+        offset[k] += distance * stride_of(m, k, d);
 }
 
 INLINE index lesser(index a, index b)
 {
     return a < b ? a : b;
 }
+
+/* Which lanes of a vector matter. The first `count` have points, and the others repeat the last of
+ * those, which can do no harm. Only lanes [first, last) are stored or reduced. */
+typedef struct {
+    int count, first, last;
+} lanes;
+
+#define ALL_LANES ((lanes){LANES, 0, LANES})
+
+INLINE bool is_whole(lanes some)
+{
+    return some.first == 0 && some.last == LANES;
+}
+
+/* An offset for each lane. */
+#if WIDE_INDICES
+typedef VECTOR(long) indices;
+#else
+typedef VECTOR(int) indices;
+#endif
+
+typedef union {
+    indices vector;
+    index lane[LANES];
+} indices_by_lane;
+
+typedef union {
+    VECTOR(uchar) vector;
+    uchar lane[LANES];
+} bools_by_lane;

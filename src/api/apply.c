@@ -27,7 +27,7 @@ clb_status clbi_evaluate_node(clb_tensor **out, clb_tensor *dst, clbi_expr_node 
                         .results = &result};
     clbi_call call = {
         .expr = &e, .nargs = e.nparameters, .args = args, .nresults = 1, .dsts = dst ? &dst : NULL};
-    return clbi_evaluate(out, &call, NULL);
+    return clbi_evaluate(out, &call);
 }
 
 static clb_status apply(clb_tensor **out, clb_tensor *dst, clb_op op, size_t nargs,

@@ -19,7 +19,7 @@ clb_status clb_expr_eval(size_t nouts, clb_tensor **outs, const clb_expr *e, siz
     CLB_TRY(clear_outs(nouts, outs));
     CLBI_REQUIRE(e);
     clbi_call call = {.expr = e, .nargs = nargs, .args = args, .nresults = nouts};
-    return clbi_evaluate(outs, &call, NULL);
+    return clbi_evaluate(outs, &call);
 }
 
 clb_status clb_expr_eval_into(size_t ndsts, clb_tensor *const *dsts, const clb_expr *e,
@@ -28,7 +28,7 @@ clb_status clb_expr_eval_into(size_t ndsts, clb_tensor *const *dsts, const clb_e
     CLBI_REQUIRE(dsts);
     CLBI_REQUIRE(e);
     clbi_call call = {.expr = e, .nargs = nargs, .args = args, .nresults = ndsts, .dsts = dsts};
-    return clbi_evaluate(NULL, &call, NULL);
+    return clbi_evaluate(NULL, &call);
 }
 
 clb_status clb_expr_vjp(size_t ngrads, clb_tensor **grads, const clb_expr *e, const size_t *wrt,
@@ -57,7 +57,7 @@ clb_status clb_expr_vjp(size_t ngrads, clb_tensor **grads, const clb_expr *e, co
                       .wrt = wrt,
                       .upstream = upstream,
                       .nresults = ngrads};
-    return clbi_evaluate(grads, &call, NULL);
+    return clbi_evaluate(grads, &call);
 }
 
 static clb_status make_placeholders(clb_tensor **outs, const clbi_program *program,

@@ -1,4 +1,5 @@
 /* clb_eval: expressions given as text, of which the most recent stay parsed. */
+#include "base/cache.h"
 #include "base/lock.h"
 #include "base/memory.h"
 
@@ -6,35 +7,39 @@
 
 #include <string.h>
 
+enum { TEXTS_KEPT = 64 };
+
 typedef struct recent {
-    char *source;
+    clbi_cache_entry entry;
     clb_expr *expr;
 } recent;
 
-/* Most recent first, so a loop finds its texts after a few comparisons. */
-static recent recents[64];
+static clbi_cache recents;
 static clbi_lock lock = CLBI_LOCK_INIT;
+
+static void destroy(recent *item)
+{
+    if (item)
+        clb_expr_release(item->expr);
+    clbi_free(item);
+}
 
 static clb_status find_or_parse(clb_expr **out, const char *source)
 {
-    size_t at = 0;
-    while (at + 1 < CLBI_COUNT(recents) && recents[at].source &&
-           strcmp(recents[at].source, source) != 0)
-        at++;
-    recent found = recents[at];
-    if (!found.source || strcmp(found.source, source) != 0) {
-        CLB_TRY(clb_expr_parse(&found.expr, source));
-        found.source = clbi_duplicate(source, strlen(source) + 1, 1);
-        if (!found.source) {
-            clb_expr_release(found.expr);
-            return CLB_ERROR_NO_MEMORY;
+    const size_t bytes = strlen(source);
+    recent *item = (recent *)clbi_cache_find(&recents, source, bytes);
+    if (!item) {
+        item = clbi_alloc(1, sizeof *item);
+        clb_status status = item ? clb_expr_parse(&item->expr, source) : CLB_ERROR_NO_MEMORY;
+        if (status == CLB_OK)
+            status = clbi_cache_add(&recents, &item->entry, source, bytes);
+        if (status != CLB_OK) {
+            destroy(item);
+            return status;
         }
-        clbi_free(recents[at].source);
-        clb_expr_release(recents[at].expr);
+        destroy((recent *)clbi_cache_evict(&recents, TEXTS_KEPT));
     }
-    memmove(recents + 1, recents, at * sizeof *recents);
-    recents[0] = found;
-    *out = clb_expr_retain(found.expr);
+    *out = clb_expr_retain(item->expr);
     return CLB_OK;
 }
 

@@ -41,11 +41,12 @@ static void describe_slots(clbi_text *text, const clbi_call *call, const clbi_pr
     }
 }
 
-static void describe_steps(clbi_text *text, const clbi_stage *stage)
+/* The steps that need this many sweeps to have ended, and that are of whole rows or are not. */
+static void describe_steps(clbi_text *text, const clbi_stage *stage, int after, bool per_row)
 {
-    const char *separator = "    computes ";
+    const char *separator = per_row ? "    computes for each row " : "    computes ";
     for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++) {
-        if (clbi_step_arity(step) == 0)
+        if (!clbi_step_is_arithmetic(step) || step->after != after || step->per_row != per_row)
             continue;
         clbi_text_printf(text, "%s%s", separator,
                          step->kind == CLBI_STEP_OP ? clbi_op_get(step->code)->name
@@ -54,37 +55,54 @@ static void describe_steps(clbi_text *text, const clbi_stage *stage)
     }
     if (separator[0] == ',')
         clbi_text_add(text, "\n");
-    if (!stage->reduces)
-        return;
-    clbi_text_printf(text, "    reduces with %s over dimensions",
-                     clbi_op_get(stage->combine)->name);
+}
+
+static void describe_reductions(clbi_text *text, const clbi_stage *stage, int sweep)
+{
+    const char *separator = "    reduces with ";
+    for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++) {
+        if (step->kind != CLBI_STEP_REDUCE || step->after != sweep + 1)
+            continue;
+        clbi_text_printf(text, "%s%s", separator, clbi_op_get(step->code)->name);
+        separator = ", ";
+    }
+    clbi_text_add(text, " over dimensions");
     for (int d = 0; d < stage->rank; d++)
-        if (clbi_dims_has(stage->reduced, d))
+        if (clbi_dims_has(stage->inner, d))
             clbi_text_printf(text, " %d", d);
     clbi_text_add(text, "\n");
 }
 
-static void describe_pass(clbi_text *text, const clbi_call *call, const clbi_program *program,
-                          const clbi_pass *pass)
+static void describe_operands(clbi_text *text, const clbi_call *call, const clbi_program *program,
+                              const clbi_stage *stage, bool outputs)
 {
-    const clbi_stage *stage = &pass->stage;
-    clbi_text_printf(text, "\nStage %zu of %zu, one pass over ",
-                     (size_t)(pass - program->passes) + 1, program->npasses);
-    list_sizes(text, stage->rank, stage->size);
-    clbi_text_add(text, "\n");
-    for (size_t k = 0; k < stage->ninputs + stage->noutputs; k++) {
-        if (k == stage->ninputs)
-            describe_steps(text, stage);
-        if (stage->operands[k].is_total)
-            clbi_text_printf(text, "    sweeps each row, reducing with %s, into ",
-                             clbi_op_get(stage->operands[k].combine)->name);
-        else
-            clbi_text_add(text, k < stage->ninputs ? "    reads " : "    writes ");
-        name_slot(text, call, program, pass->slots[k]);
+    const size_t end = outputs ? stage->noperands : stage->ninputs;
+    for (size_t k = outputs ? stage->ninputs : 0; k < end; k++) {
+        clbi_text_add(text, outputs ? "    writes " : "    reads ");
+        name_slot(text, call, program, stage->operands[k].slot);
         clbi_text_add(text, " with strides ");
         list_sizes(text, stage->rank, stage->operands[k].stride);
-        clbi_text_add(text, "\n");
+        clbi_text_add(text, clbi_access_is_masked(&stage->operands[k]) ? ", under a mask\n" : "\n");
     }
+}
+
+static void describe_stage(clbi_text *text, const clbi_call *call, const clbi_program *program,
+                           size_t index)
+{
+    const clbi_stage *stage = &program->stages[index];
+    clbi_text_printf(text, "\nStage %zu of %zu, one pass over ", index + 1, program->nstages);
+    list_sizes(text, stage->rank, stage->size);
+    if (stage->nsweeps > 1)
+        clbi_text_printf(text, " that sweeps each row %d times", stage->nsweeps);
+    clbi_text_add(text, "\n");
+    describe_operands(text, call, program, stage, false);
+    for (int sweep = 0; sweep <= stage->nreducing; sweep++) {
+        describe_steps(text, stage, sweep, true);
+        describe_steps(text, stage, sweep, false);
+        if (sweep < stage->nreducing)
+            describe_reductions(text, stage, sweep);
+    }
+    describe_operands(text, call, program, stage, true);
 }
 
 static clb_status describe(clbi_text *text, const clbi_call *call, const clbi_program *program,
@@ -96,15 +114,11 @@ static clb_status describe(clbi_text *text, const clbi_call *call, const clbi_pr
     text->failed |= notes->failed;
     if (notes->data)
         clbi_text_printf(text, "\nBroadcasts\n%s", notes->data);
-    if (program->npasses == 0)
+    if (program->nstages == 0)
         clbi_text_add(text, "\nNothing runs: the results are empty.\n");
-    for (size_t i = 0; i < program->npasses; i++) {
-        describe_pass(text, call, program, &program->passes[i]);
-        clbi_lock_acquire(&call->ctx->lock);
-        const clb_status status =
-            backend->calls->explain(text, backend, &program->passes[i].stage, with_source);
-        clbi_lock_release(&call->ctx->lock);
-        CLB_TRY(status);
+    for (size_t i = 0; i < program->nstages; i++) {
+        describe_stage(text, call, program, i);
+        CLB_TRY(backend->calls->explain(text, backend, &program->stages[i], with_source));
     }
     return CLB_OK;
 }

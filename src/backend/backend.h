@@ -1,12 +1,13 @@
 /* What the runtime needs of a back end: buffers, and a way to run stages on them.
  *
- * The runtime holds its context's lock around every call but `write`, `read` and `sync`, which may
- * wait and must be safe beside any other call. Work takes effect in the order of the calls. */
+ * Work takes effect in the order of the calls. The runtime holds its context's lock around
+ * `allocate`, `release`, `trim`, `wrap_host` and `run`. The other calls may come without it, and
+ * must be safe beside any call: they are the ones that wait for the device or for its compiler. */
 #ifndef CLBI_BACKEND_BACKEND_H
 #define CLBI_BACKEND_BACKEND_H
 
 #include "base/text.h"
-#include "schedule/stage.h"
+#include "schedule/program.h"
 #include <clbroadcast/context.h>
 #include <stdatomic.h>
 
@@ -75,10 +76,7 @@ typedef struct clbi_backend_calls {
     clb_status (*write_idle)(clbi_backend *backend, clbi_buffer *buffer, size_t at,
                              const void *data, size_t bytes);
 
-    /* Whether it would run this chain as one stage. NULL if it never would. It takes no lock. */
-    bool (*accepts_chain)(void *backend, const clbi_stage *stage);
-
-    /* `stage` outlives the task. */
+    /* `stage` outlives the task. Without `prepare` and `discard`, the task is the stage itself. */
     clb_status (*prepare)(clbi_task **out, clbi_backend *backend, const clbi_stage *stage);
     clb_status (*run)(clbi_backend *backend, clbi_task *task, const clbi_binding *operands,
                       const clbi_bits *numbers);
@@ -92,9 +90,19 @@ typedef struct clbi_backend_calls {
 /* The start of each back end's own struct. */
 struct clbi_backend {
     const clbi_backend_calls *calls;
-    clb_device_info device;    /* the back end owns the strings */
-    clb_context_stats stats;   /* all but live_tensors */
+    clb_device_info device;  /* the back end owns the strings */
+    clb_context_stats stats; /* all but live_tensors and kernels_compiled */
+    atomic_uint_least64_t kernels_compiled;
     uint64_t max_memory_bytes; /* the cap in force; 0 for none */
+    clbi_policy policy;        /* its own part: which stages it runs well */
 };
+
+/* `prepare` and `discard`, or their defaults. `task` may be NULL. */
+clb_status clbi_backend_prepare(clbi_task **out, clbi_backend *backend, const clbi_stage *stage);
+void clbi_backend_discard(clbi_backend *backend, clbi_task *task);
+
+/* The operands and numbers of a stage that is made from another, as schedule/split.h describes. */
+void clbi_bind_derived(clbi_binding *operands, clbi_bits *own_numbers, const clbi_stage *derived,
+                       const clbi_binding *slots, const clbi_bits *numbers);
 
 #endif

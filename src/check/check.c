@@ -5,18 +5,20 @@
  * put on a whole expression. Instead the real, fused kernels run; after each, the device writes out
  * that stage's intermediate values too, and every step is judged alone: the reference gets the
  * device's own operands. The inputs and the fused outputs are found in host copies with `/` and
- * `%`, so a mistake of the planner or of a loop shows as well. */
+ * `%`, so a mistake of the planner or of a loop shows as well.
+ *
+ * The bits of a sum depend on its kernel, so no other kernel can repeat them. The checked kernels
+ * therefore store the outcome of every reduction, also where only the next step needs it. */
+#include "check/check.h"
+
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/versioned.h"
 #include "check/trace.h"
-#include "check/verdict.h"
 #include "runtime/call.h"
 
 /* How many intermediate values are held at a time, however large the stage. */
 enum { TRACED_VALUES = 1 << 21 };
-
-enum { NOWHERE = CLBI_MAX_STAGE_OPERANDS };
 
 typedef struct checker {
     clbi_judge *judge;
@@ -27,41 +29,50 @@ typedef struct checker {
     char *copies[CLBI_MAX_STAGE_OPERANDS]; /* of the elements from lowest[k] on */
     int64_t lowest[CLBI_MAX_STAGE_OPERANDS];
     void *traced[CLBI_MAX_STAGE_STEPS];
-    size_t output_of[CLBI_MAX_STAGE_STEPS]; /* the operand that holds a step's value, or NOWHERE */
+    int output_of[CLBI_MAX_STAGE_STEPS]; /* see clbi_output_of_step */
     clbi_bits values[CLBI_MAX_STAGE_STEPS];
-    int64_t ntallies;
-    clbi_tally *tallies;
+    int64_t nrows;
+    clbi_tally *tallies; /* of each reduction, for each row */
 } checker;
 
 static clb_status copy_operand(checker *c, clbi_backend *backend, size_t k)
 {
-    const clbi_access *access = &c->stage->operands[k];
-    int64_t lowest = c->operands[k].offset;
-    int64_t highest = lowest;
-    for (int d = 0; d < c->stage->rank; d++)
-        *(access->stride[d] < 0 ? &lowest : &highest) +=
-            access->stride[d] * (c->stage->size[d] - 1);
-    const size_t size = clb_dtype_size(access->dtype);
-    const size_t count = (size_t)(highest - lowest + 1);
-    c->lowest[k] = lowest;
+    clbi_layout region;
+    clbi_stage_region(&region, c->stage, k);
+    region.offset += c->operands[k].offset - c->stage->operands[k].offset;
+    int64_t highest;
+    (void)clbi_layout_span(&c->lowest[k], &highest, &region);
+    const size_t size = clb_dtype_size(c->stage->operands[k].dtype);
+    const size_t count = (size_t)(highest - c->lowest[k] + 1);
     c->copies[k] = clbi_alloc(count, size);
     if (!c->copies[k])
         return CLB_ERROR_NO_MEMORY;
-    return backend->calls->read(backend, c->copies[k], c->operands[k].buffer, (size_t)lowest * size,
-                                count * size);
+    return backend->calls->read(backend, c->copies[k], c->operands[k].buffer,
+                                (size_t)c->lowest[k] * size, count * size);
 }
 
+static bool is_masked_out(const checker *c, const clbi_step *step)
+{
+    return clbi_step_mask(step) >= 0 && !c->values[clbi_step_mask(step)];
+}
+
+/* What operand k holds for a point, at which the steps before its own have their values. */
 static clbi_bits element(const checker *c, size_t k, const int64_t *index)
 {
     const clbi_access *access = &c->stage->operands[k];
+    const clbi_step *step = clbi_stage_step_of(c->stage, k);
+    if (is_masked_out(c, step))
+        return 0;
     int64_t offset = c->operands[k].offset;
     for (int d = 0; d < c->stage->rank; d++)
         offset += index[d] * access->stride[d];
-    if (access->is_position)
-        return (clbi_bits)offset;
-    return clbi_bits_load(c->copies[k] +
-                              (size_t)(offset - c->lowest[k]) * clb_dtype_size(access->dtype),
-                          access->dtype);
+    if (clbi_step_index(step) >= 0)
+        offset += (int64_t)c->values[clbi_step_index(step)];
+    if (clbi_access_is_position(access))
+        return clbi_number_to_bits(clb_operand_int(offset), access->dtype);
+    const size_t at = (size_t)(offset - c->lowest[k]) * clb_dtype_size(access->dtype);
+    const clbi_bits bits = clbi_bits_load(c->copies[k] + at, access->dtype);
+    return access->dtype == CLB_BOOL && step->kind == CLBI_STEP_LOAD ? bits != 0 : bits;
 }
 
 /* The index of a row-major position among the dimensions that are not in `skipped`. */
@@ -74,104 +85,128 @@ static void unravel(int64_t *index, const clbi_stage *stage, int64_t position, c
     }
 }
 
-static void tally_point(checker *c, const int64_t *index)
+/* A point, as the checker needs it. */
+typedef struct point {
+    int64_t index[CLBI_MAX_RANK];
+    int64_t position;
+    size_t in_box;
+    int64_t row;
+    bool starts_row;
+} point;
+
+static void locate(point *p, const clbi_stage *stage)
 {
-    const clbi_stage *stage = c->stage;
-    int64_t output = 0;
-    for (int d = 0; d < stage->rank; d++)
-        if (!clbi_dims_has(stage->reduced, d))
-            output = output * stage->size[d] + index[d];
-    const size_t step = stage->operands[stage->ninputs].step;
-    clbi_tally_add(&c->tallies[output], stage->combine, stage->steps[step].dtype, c->values[step]);
+    unravel(p->index, stage, p->position, 0);
+    p->row = 0;
+    p->starts_row = true;
+    for (int d = 0; d < stage->rank; d++) {
+        if (clbi_dims_has(stage->inner, d))
+            p->starts_row &= p->index[d] == 0;
+        else
+            p->row = p->row * stage->size[d] + p->index[d];
+    }
 }
 
-static void check_point(checker *c, int64_t position, size_t in_box)
+static clbi_bits value_on_device(const checker *c, size_t s, const point *p)
+{
+    const clbi_step *step = &c->stage->steps[s];
+    if (step->kind == CLBI_STEP_NUMBER)
+        return c->numbers[step->code];
+    if (clbi_step_has_access(step))
+        return element(c, step->code, p->index);
+    if (!c->traced[s])
+        return element(c, (size_t)c->output_of[s], p->index);
+    return clbi_bits_load((const char *)c->traced[s] + p->in_box * clb_dtype_size(step->dtype),
+                          step->dtype);
+}
+
+/* Whether a store's output is where the checker has taken the stored step's value from. */
+static bool was_judged_as_stored(const checker *c, const clbi_step *store)
+{
+    const clbi_step *value = &c->stage->steps[store->operands[0]];
+    return c->output_of[store->operands[0]] == store->code &&
+           (clbi_step_is_arithmetic(value) || value->kind == CLBI_STEP_REDUCE);
+}
+
+static void check_point(checker *c, const point *p)
 {
     const clbi_stage *stage = c->stage;
-    int64_t index[CLBI_MAX_RANK];
-    unravel(index, stage, position, 0);
+    clbi_tally *tally = &c->tallies[p->row * stage->nreductions];
     for (size_t s = 0; s < stage->nsteps; s++) {
         const clbi_step *step = &stage->steps[s];
-        if (step->kind == CLBI_STEP_INPUT) {
-            c->values[s] = element(c, step->code, index);
-            c->values[s] = step->dtype == CLB_BOOL ? c->values[s] != 0 : c->values[s];
-        } else if (step->kind == CLBI_STEP_NUMBER) {
-            c->values[s] = c->numbers[step->code];
-        } else {
-            c->values[s] = !c->traced[s] ? element(c, c->output_of[s], index)
-                                         : clbi_bits_load((const char *)c->traced[s] +
-                                                              in_box * clb_dtype_size(step->dtype),
-                                                          step->dtype);
-            clbi_judge_step(c->judge, stage, step, c->values, c->values[s], position);
-        }
+        c->values[s] = value_on_device(c, s, p);
+        if (step->kind == CLBI_STEP_REDUCE)
+            clbi_tally_add(tally++, step->code, step->dtype, c->values[step->operands[0]]);
+        if (step->per_row && !p->starts_row)
+            continue;
+        const int64_t where = step->per_row ? p->row : p->position;
+        if (clbi_step_is_arithmetic(step))
+            clbi_judge_step(c->judge, stage, step, c->values, c->values[s], where);
+        if (step->kind == CLBI_STEP_STORE && !is_masked_out(c, step) &&
+            !was_judged_as_stored(c, step))
+            clbi_judge_copy(c->judge, step->dtype, c->values[s], c->values[step->operands[0]],
+                            where);
     }
-    if (stage->reduces) {
-        tally_point(c, index);
-        return;
-    }
-    for (size_t k = stage->ninputs; k < stage->ninputs + stage->noutputs; k++) {
-        const clbi_access *output = &stage->operands[k];
-        if (c->output_of[output->step] != k)
-            clbi_judge_copy(c->judge, output->dtype, element(c, k, index), c->values[output->step],
-                            position);
+}
+
+static void check_reductions(const checker *c)
+{
+    const clbi_stage *stage = c->stage;
+    const clbi_tally *tally = c->tallies;
+    for (int64_t row = 0; row < c->nrows; row++) {
+        int64_t index[CLBI_MAX_RANK];
+        unravel(index, stage, row, stage->inner);
+        for (size_t s = 0; s < stage->nsteps; s++)
+            if (stage->steps[s].kind == CLBI_STEP_REDUCE)
+                clbi_judge_reduction(c->judge, &stage->steps[s], tally++,
+                                     element(c, (size_t)c->output_of[s], index), row);
     }
 }
 
 /* A step that the fused kernel stored is judged as stored. Only the others need tracing. */
-static clb_status prepare_steps(checker *c, int64_t *box_limit, int64_t count)
+static clb_status prepare_steps(checker *c, int64_t box_limit)
 {
     const clbi_stage *stage = c->stage;
-    for (size_t s = 0; s < stage->nsteps; s++)
-        c->output_of[s] = NOWHERE;
-    for (size_t k = stage->ninputs; k < stage->ninputs + stage->noutputs && !stage->reduces; k++)
-        if (clbi_step_arity(&stage->steps[stage->operands[k].step]) > 0)
-            c->output_of[stage->operands[k].step] = k;
-    *box_limit = clbi_min(count, TRACED_VALUES / clbi_max((int64_t)stage->nsteps, 1));
     for (size_t s = 0; s < stage->nsteps; s++) {
-        if (clbi_step_arity(&stage->steps[s]) == 0 || c->output_of[s] != NOWHERE)
+        c->output_of[s] = clbi_output_of_step(stage, s);
+        if (!clbi_step_is_arithmetic(&stage->steps[s]) || c->output_of[s] >= 0)
             continue;
-        c->traced[s] = clbi_alloc((size_t)*box_limit, clb_dtype_size(stage->steps[s].dtype));
+        c->traced[s] = clbi_alloc((size_t)box_limit, clb_dtype_size(stage->steps[s].dtype));
         if (!c->traced[s])
             return CLB_ERROR_NO_MEMORY;
     }
     return CLB_OK;
 }
 
-static clb_status check_stage(checker *c, clbi_backend *backend)
+static clb_status check(checker *c, clbi_backend *backend)
 {
     const clbi_stage *stage = c->stage;
-    int64_t count = 1;
-    c->ntallies = stage->reduces;
-    for (int d = 0; d < stage->rank; d++) {
-        count *= stage->size[d];
-        c->ntallies *= clbi_dims_has(stage->reduced, d) ? 1 : stage->size[d];
-    }
-    c->tallies = clbi_alloc((size_t)c->ntallies, sizeof *c->tallies);
+    c->nrows = stage->inner ? clbi_stage_count(stage, ~stage->inner) : 0;
+    c->tallies = clbi_alloc((size_t)c->nrows * (size_t)stage->nreductions, sizeof *c->tallies);
     if (!c->tallies)
         return CLB_ERROR_NO_MEMORY;
-    for (size_t k = 0; k < stage->ninputs + stage->noutputs; k++)
-        if (!stage->operands[k].is_position)
+    for (size_t k = 0; k < stage->noperands; k++)
+        if (!clbi_access_is_position(&stage->operands[k]))
             CLB_TRY(copy_operand(c, backend, k));
-    int64_t box_limit;
-    CLB_TRY(prepare_steps(c, &box_limit, count));
+    const int64_t count = clbi_stage_points(stage);
+    const int64_t box_limit = clbi_min(count, TRACED_VALUES / clbi_max((int64_t)stage->nsteps, 1));
+    CLB_TRY(prepare_steps(c, box_limit));
 
-    clbi_box box;
-    for (int64_t first = 0; first < count; first += clbi_box_count(&box)) {
-        clbi_box_at(&box, stage, first, box_limit);
+    for (point p = {0}; p.position < count;) {
+        clbi_box box;
+        clbi_box_at(&box, stage, p.position, box_limit);
         CLB_TRY(clbi_trace(c->traced, backend, stage, c->operands, c->numbers, &box));
-        for (int64_t i = 0, end = clbi_box_count(&box); i < end; i++)
-            check_point(c, first + i, (size_t)i);
+        const size_t in_box = (size_t)clbi_box_count(&box);
+        for (p.in_box = 0; p.in_box < in_box; p.in_box++, p.position++) {
+            locate(&p, stage);
+            check_point(c, &p);
+        }
     }
-    for (int64_t output = 0; output < c->ntallies; output++) {
-        int64_t index[CLBI_MAX_RANK];
-        unravel(index, stage, output, stage->reduced);
-        clbi_judge_reduction(c->judge, stage, &c->tallies[output],
-                             element(c, stage->ninputs, index), output);
-    }
+    check_reductions(c);
     return CLB_OK;
 }
 
-static clb_status see_stage(void *judge, clbi_backend *backend, const clbi_stage *stage,
+clb_status clbi_check_stage(clbi_judge *judge, clbi_backend *backend, const clbi_stage *stage,
                             const clbi_binding *operands, const clbi_bits *numbers)
 {
     checker *c = clbi_alloc(1, sizeof *c);
@@ -182,14 +217,20 @@ static clb_status see_stage(void *judge, clbi_backend *backend, const clbi_stage
     c->stage = stage;
     c->operands = operands;
     c->numbers = numbers;
-    const clb_status status = check_stage(c, backend);
-    for (size_t k = 0; k < stage->ninputs + stage->noutputs; k++)
+    const clb_status status = check(c, backend);
+    for (size_t k = 0; k < stage->noperands; k++)
         clbi_free(c->copies[k]);
     for (size_t s = 0; s < stage->nsteps; s++)
         clbi_free(c->traced[s]);
     clbi_free(c->tallies);
     clbi_free(c);
     return status;
+}
+
+static clb_status see_stage(void *judge, clbi_backend *backend, const clbi_stage *stage,
+                            const clbi_binding *operands, const clbi_bits *numbers)
+{
+    return clbi_check_stage(judge, backend, stage, operands, numbers);
 }
 
 clb_status clb_expr_check(clb_check_report *report, const clb_expr *e, size_t nargs,
@@ -199,9 +240,10 @@ clb_status clb_expr_check(clb_check_report *report, const clb_expr *e, size_t na
     CLBI_REQUIRE(e);
     clbi_judge judge = {.report.worst_op = ""};
     const clbi_observer observer = {see_stage, &judge};
-    clbi_call call = {.expr = e, .nargs = nargs, .args = args, .nresults = e->nresults};
+    clbi_call call = {
+        .expr = e, .nargs = nargs, .args = args, .nresults = e->nresults, .observer = &observer};
     clb_tensor *outs[CLBI_MAX_RESULTS];
-    CLB_TRY(clbi_evaluate(outs, &call, &observer));
+    CLB_TRY(clbi_evaluate(outs, &call));
     for (size_t i = 0; i < e->nresults; i++)
         clb_tensor_release(outs[i]);
     return clbi_versioned_write(report, &judge.report, sizeof judge.report);

@@ -2,12 +2,12 @@
 #ifndef CLBI_CHECK_SELFTEST_H
 #define CLBI_CHECK_SELFTEST_H
 
-#include "schedule/fuse.h"
+#include "ops/op.h"
 #include <clbroadcast/expr.h>
 
 enum {
     CLBI_SELFTEST_OPERANDS = 4, /* a, b and c in the dtype under test, and the bool m */
-    CLBI_SELFTEST_BATCH = CLBI_MAX_STAGE_OUTPUTS /* a full kernel: compiling takes the time */
+    CLBI_SELFTEST_BATCH = 32    /* a full kernel: compiling takes the time */
 };
 
 typedef struct clbi_selftest_call {

@@ -121,17 +121,15 @@ void clbi_tally_add(clbi_tally *tally, clbi_op combine, clb_dtype dtype, clbi_bi
         *(fabsl(x) < 1 ? &tally->lost : &tally->scale) *= fabsl(x);
 }
 
-/* `value` as a reduction in `dtype` would write it to its output. */
-static clbi_bits as_output(long double value, clb_dtype dtype, clb_dtype output)
+static clbi_bits rounded(long double value, clb_dtype dtype)
 {
-    return clbi_reference_cast(clbi_number_to_bits(clb_operand_float((double)value), dtype), dtype,
-                               output);
+    return clbi_number_to_bits(clb_operand_float((double)value), dtype);
 }
 
-static verdict compare_rounded(const clbi_judge *judge, const clbi_stage *stage,
-                               const clbi_tally *tally, clb_dtype dtype, verdict v)
+static verdict compare_rounded(const clbi_judge *judge, bool is_sum, const clbi_tally *tally,
+                               verdict v)
 {
-    const bool is_sum = stage->combine == CLB_OP_ADD;
+    const clb_dtype dtype = v.dtype;
     const long double epsilon = dtype == CLB_FLOAT64 ? DBL_EPSILON : FLT_EPSILON;
     const long double smallest = dtype == CLB_FLOAT64 ? DBL_MIN : FLT_MIN;
     const long double value = is_sum ? tally->value + tally->lost : tally->value;
@@ -139,34 +137,30 @@ static verdict compare_rounded(const clbi_judge *judge, const clbi_stage *stage,
                                : (long double)tally->count * epsilon * fabsl(value);
     bound = isfinite(value) ? bound + (judge->keeps_subnormals ? 0 : tally->count * smallest) : 0;
 
-    v.expected = as_output(value, dtype, v.dtype);
+    v.expected = rounded(value, dtype);
     v.ulp = distance(v.dtype, v.actual, v.expected);
     const double actual = clbi_bits_to_double(v.actual, v.dtype);
     /* Where some order of the terms leaves the dtype's range on the way, no one result is right. */
     const bool may_overflow = tally->scale > clbi_dtype_largest(dtype) && !isfinite(actual);
     const bool may_underflow = !is_sum && tally->lost < smallest;
-    v.accepted =
-        v.ulp == 0 || may_overflow || may_underflow ||
-        (actual >= clbi_bits_to_double(as_output(value - bound, dtype, v.dtype), v.dtype) &&
-         actual <= clbi_bits_to_double(as_output(value + bound, dtype, v.dtype), v.dtype));
+    v.accepted = v.ulp == 0 || may_overflow || may_underflow ||
+                 (actual >= clbi_bits_to_double(rounded(value - bound, dtype), v.dtype) &&
+                  actual <= clbi_bits_to_double(rounded(value + bound, dtype), v.dtype));
     return v;
 }
 
-void clbi_judge_reduction(clbi_judge *judge, const clbi_stage *stage, const clbi_tally *tally,
+void clbi_judge_reduction(clbi_judge *judge, const clbi_step *reduction, const clbi_tally *tally,
                           clbi_bits actual, int64_t index)
 {
     static const char *const names[] = {[CLB_OP_ADD] = "sum",
                                         [CLB_OP_MUL] = "prod",
                                         [CLB_OP_MAXIMUM] = "amax",
                                         [CLB_OP_MINIMUM] = "amin"};
-    const clbi_access *output = &stage->operands[stage->ninputs];
-    const clb_dtype dtype = stage->steps[output->step].dtype;
-    verdict v = {.op = names[stage->combine], .dtype = output->dtype, .actual = actual};
-    if (depends_on_order(stage->combine, dtype)) {
-        v = compare_rounded(judge, stage, tally, dtype, v);
+    verdict v = {.op = names[reduction->code], .dtype = reduction->dtype, .actual = actual};
+    if (depends_on_order(reduction->code, v.dtype)) {
+        v = compare_rounded(judge, reduction->code == CLB_OP_ADD, tally, v);
     } else {
-        v = compare_exactly(judge, v.op, v.dtype, actual,
-                            clbi_reference_cast(tally->exact, dtype, v.dtype));
+        v = compare_exactly(judge, v.op, v.dtype, actual, tally->exact);
         /* The largest of 0 and -0 may be either. */
         if (clbi_bits_to_double(actual, v.dtype) == 0 &&
             clbi_bits_to_double(v.expected, v.dtype) == 0)

@@ -18,7 +18,7 @@ void clbi_judge_step(clbi_judge *judge, const clbi_stage *stage, const clbi_step
 void clbi_judge_copy(clbi_judge *judge, clb_dtype dtype, clbi_bits actual, clbi_bits expected,
                      int64_t index);
 
-/* The terms of one output of a reduction. Start from {0}. */
+/* The terms of one row of a reduction. Start from {0}. */
 typedef struct clbi_tally {
     int64_t count;
     clbi_bits exact;   /* where the order makes no difference */
@@ -29,7 +29,7 @@ typedef struct clbi_tally {
 
 void clbi_tally_add(clbi_tally *tally, clbi_op combine, clb_dtype dtype, clbi_bits term);
 
-void clbi_judge_reduction(clbi_judge *judge, const clbi_stage *stage, const clbi_tally *tally,
+void clbi_judge_reduction(clbi_judge *judge, const clbi_step *reduction, const clbi_tally *tally,
                           clbi_bits actual, int64_t index);
 
 #endif

@@ -14,7 +14,11 @@ static clb_status accumulate(clbi_graph *graph, adjoint *adjoints, int node, int
 {
     CLB_TRY(clbi_graph_sum_to(&gradient, graph, gradient, clbi_graph_shape(graph, node)));
     CLB_TRY(clbi_graph_cast(&gradient, graph, gradient, graph->nodes[node].dtype));
-    if (adjoints[node].gradient != CLBI_NO_NODE) {
+    const bool is_part =
+        graph->nodes[gradient].kind == CLBI_NODE_UNVIEW && graph->nodes[gradient].noperands == 1;
+    if (adjoints[node].gradient != CLBI_NO_NODE && is_part) {
+        CLB_TRY(clbi_graph_add_unview(&gradient, graph, adjoints[node].gradient, gradient));
+    } else if (adjoints[node].gradient != CLBI_NO_NODE) {
         const clbi_lowering lowering = {.graph = graph};
         const clbi_value terms[] = {{.node = adjoints[node].gradient}, {.node = gradient}};
         clbi_value sum;

@@ -319,33 +319,25 @@ clb_status clbi_graph_sum_to(int *out, clbi_graph *graph, int operand, const clb
     return clbi_graph_squeeze(out, graph, operand, clbi_dims_all(leading));
 }
 
-/* A view that shows every element once is undone by another view. */
-static void invert(clbi_view *inverse, const clbi_view *view, const clbi_shape *source)
-{
-    *inverse = (clbi_view){.shape = *source, .source_rank = view->shape.rank};
-    for (int d = 0; d < source->rank; d++)
-        inverse->from[d] = CLBI_NEW_DIM;
-    for (int d = 0; d < view->shape.rank; d++) {
-        if (view->shape.size[d] == 1)
-            continue;
-        inverse->from[view->from[d]] = d;
-        inverse->step[view->from[d]] = view->step[d];
-        inverse->start[d] = view->start[view->from[d]];
-    }
-}
-
 clb_status clbi_graph_unview(int *out, clbi_graph *graph, int operand, const clbi_view *view,
                              const clbi_shape *source)
 {
     const int64_t count = clbi_shape_count(source);
     if (count > 0 && clbi_shape_count(&view->shape) == count) {
         clbi_view inverse;
-        invert(&inverse, view, source);
+        clbi_view_invert(&inverse, view, source);
         return clbi_graph_view(out, graph, operand, &inverse);
     }
     clbi_node node = derived(graph, CLBI_NODE_UNVIEW, operand);
-    node.in_memory = true;
     clbi_layout_row_major(&node.layout, source);
     CLB_TRY(intern_view(&node.code, graph, view));
+    return add(out, graph, &node);
+}
+
+clb_status clbi_graph_add_unview(int *out, clbi_graph *graph, int base, int unview)
+{
+    clbi_node node = graph->nodes[unview];
+    node.operands[node.noperands++] = base;
+    clbi_graph_dense_layout(&node.layout, graph, base);
     return add(out, graph, &node);
 }

@@ -14,6 +14,8 @@ typedef enum clbi_node_kind {
     CLBI_NODE_CAST,
     CLBI_NODE_OP,       /* `code` is a clbi_op; the operands broadcast to the node's shape */
     CLBI_NODE_POSITION, /* each element is its own offset in `layout` */
+    /* Zeros, or the second operand, with the first added to the elements that view `code` shows. */
+    CLBI_NODE_UNVIEW,
 
     /* Other ways to reach the operand. */
     CLBI_NODE_VIEW,    /* `code` is an index into the graph's views */
@@ -24,7 +26,6 @@ typedef enum clbi_node_kind {
     CLBI_NODE_PARAMETER, /* `code` is its position */
     CLBI_NODE_STORE,     /* the operand, written out in `layout` */
     CLBI_NODE_REDUCE,    /* `code` is the op that combines; the reduced dimensions keep size 1 */
-    CLBI_NODE_UNVIEW     /* zeros, but for the operand in the elements that view `code` shows */
 } clbi_node_kind;
 
 enum { CLBI_CONSTANT = -1, CLBI_NO_NODE = -1 };
@@ -94,6 +95,10 @@ clb_status clbi_graph_sum_to(int *out, clbi_graph *graph, int operand, const clb
 /* The adjoint of a view that stretches nothing, taken of a value of shape `source`. */
 clb_status clbi_graph_unview(int *out, clbi_graph *graph, int operand, const clbi_view *view,
                              const clbi_shape *source);
+
+/* The sum of `base`, of the same shape and dtype, and an unview of zeros. It touches only the part
+ * that the view shows. */
+clb_status clbi_graph_add_unview(int *out, clbi_graph *graph, int base, int unview);
 
 /* The layout that a copy of the node gets: dense, in the node's memory order. */
 void clbi_graph_dense_layout(clbi_layout *layout, const clbi_graph *graph, int node);

@@ -1,54 +1,78 @@
 /* Planning CPU-shaped loops: a few work-items for each core, each walking far in vectors. */
 #include "base/arithmetic.h"
 #include "plan/dims.h"
+#include "plan/families.h"
+#include "plan/sweeps.h"
 
 enum {
-    LEAST_WORK = 1 << 14, /* elements, below which waking another core costs more than it saves */
-    MOST_WORK = 1 << 20,  /* elements, so that a core that falls behind holds up little */
+    LEAST_WORK = 1 << 14, /* points, below which waking another core costs more than it saves */
+    MOST_WORK = 1 << 20,  /* points, so that a core that falls behind holds up little */
     ITEMS_PER_CORE = 8,
     LINE = 64,          /* elements, so that two work-items never write one cache line */
+    FIRST_LEVEL = 4096, /* points that stay in the first-level cache from one sweep to the next */
     LONGEST_PERIOD = 8, /* to compile in */
-    MOST_FOLDED = 3,    /* as many as cpu_runs.cl has loops for */
-    BLOCK_BYTES = 32,   /* for each element of a block, over all staged operands */
+    MOST_FOLDED = 3,    /* as many as `unfold` in kernels/access/buffers.cl has loops for */
+    RUN_BYTES = 32,     /* for each point of a folded run, over all buffered operands */
     TILE_BYTES = 8,     /* and of a tile; both live on a thread's stack */
-    BRIEF_VECTORS = 32  /* added one after another, with no compensation */
+    MOST_COLUMNS = 2048,
+    COLUMN_BYTES = 64 << 10, /* for the totals and the kept values of the columns in hand */
+    BRIEF_VECTORS = 32       /* added one after another, with no compensation */
 };
 
-/* How many elements a work-item takes. */
-static int64_t share_of(int64_t elements, const clbi_target *target)
+/* How many points a work-item takes. */
+static int64_t share_of(int64_t points, const clbi_target *target)
 {
-    const int64_t even = clbi_ceil_div(elements, target->compute_units * ITEMS_PER_CORE);
+    const int64_t even = clbi_ceil_div(points, target->compute_units * ITEMS_PER_CORE);
     return clbi_min(clbi_max(even, LEAST_WORK), MOST_WORK);
 }
 
-/* A result should bypass the cache if the pass would push it out again before anyone reads it. */
-static bool should_stream(const clbi_plan *plan, const clbi_problem *problem,
-                          const clbi_target *target)
+/* The points that a loop stores one after another. */
+static int64_t stored_line(const clbi_plan *plan)
 {
-    const int64_t written =
-        clbi_plan_count(plan, 0, plan->form.kept) * problem->operands[plan->ninputs].element_bytes;
-    const int64_t cache = clbi_min(clbi_max(target->cache_bytes, 4 << 20), 64 << 20);
-    return problem->noutputs == 1 && written >= cache / 4;
+    if (plan->loop == CLBI_LOOP_CPU_TILES)
+        return CLBI_CPU_TILE_COLUMNS;
+    return plan->lane_dim > 0 ? plan->size[plan->kept] : clbi_plan_count(plan, 0, plan->folded + 1);
 }
 
-static bool needs_staging(const clbi_plan *plan, size_t operand, int folded)
+/* Outputs should bypass the cache if the pass would push them out again before anyone reads them.
+ * But a cache line that is written partly so and partly not is very slow, and a line of points that
+ * ends inside a cache line makes one. */
+static bool should_bypass(const clbi_plan *plan, const clbi_target *target)
+{
+    enum { LONG_LINE = 1000 };
+    const clbi_stage *stage = plan->stage;
+    if (stored_line(plan) % 16 != 0 && stored_line(plan) < LONG_LINE)
+        return false;
+    double written = 0;
+    for (size_t k = stage->ninputs; k < stage->noperands; k++)
+        written += (double)clbi_stage_footprint(stage, k) *
+                   (double)clb_dtype_size(stage->operands[k].dtype);
+    const int64_t cache = clbi_min(clbi_max(target->cache_bytes, 4 << 20), 64 << 20);
+    return 4 * written >= (double)cache;
+}
+
+/* Without reductions */
+
+static bool needs_buffer(const clbi_plan *plan, size_t operand, int folded)
 {
     return !clbi_plan_is_linear(plan, operand, folded + 1, plan->stride[operand][0]);
 }
 
 /* Whether one run can span the first `folded` dimensions whole and go on along the next. */
-static bool can_fold(const clbi_plan *plan, const clbi_problem *problem, int folded)
+static bool can_fold(const clbi_plan *plan, int folded)
 {
-    if (folded >= plan->form.rank || folded > MOST_FOLDED ||
-        clbi_plan_count(plan, 0, folded) > CLBI_CPU_BLOCK / 4)
+    if (folded >= plan->rank || folded > MOST_FOLDED ||
+        clbi_plan_count(plan, 0, folded) > CLBI_CPU_RUN_BUFFER / 4)
         return false;
-    int bytes = 0;
-    for (size_t i = 0; i < plan->noperands; i++) {
-        if (needs_staging(plan, i, folded) && i >= plan->ninputs)
+    size_t bytes = 0;
+    for (size_t k = 0; k < plan->stage->noperands; k++) {
+        if (!needs_buffer(plan, k, folded))
+            continue;
+        if (!clbi_plan_can_buffer(plan, k))
             return false;
-        bytes += needs_staging(plan, i, folded) ? problem->operands[i].element_bytes : 0;
+        bytes += clb_dtype_size(plan->stage->operands[k].dtype);
     }
-    return bytes <= BLOCK_BYTES;
+    return bytes <= RUN_BYTES;
 }
 
 /* A run pays for its start, and again for ends that fall inside a cache line. */
@@ -57,113 +81,143 @@ static bool is_good_run(int64_t length)
     return length >= LINE && length % 16 == 0;
 }
 
-static void plan_runs(clbi_plan *plan, const clbi_problem *problem, const clbi_target *target)
+static void plan_runs(clbi_plan *plan, const clbi_target *target)
 {
-    clbi_form *form = &plan->form;
-    while (!is_good_run(clbi_plan_count(plan, 0, form->folded + 1)) &&
-           can_fold(plan, problem, form->folded + 1) &&
-           (form->folded == 0 || clbi_plan_count(plan, 0, form->folded + 1) < LINE))
-        form->folded++;
-    if (form->folded == 0 && form->rank > 1 && plan->size[0] < form->lanes &&
+    plan->loop = CLBI_LOOP_CPU_RUNS;
+    while (!is_good_run(clbi_plan_count(plan, 0, plan->folded + 1)) &&
+           can_fold(plan, plan->folded + 1) &&
+           (plan->folded == 0 || clbi_plan_count(plan, 0, plan->folded + 1) < LINE))
+        plan->folded++;
+    if (plan->folded == 0 && plan->rank > 1 && plan->size[0] < plan->lanes &&
         plan->size[1] > plan->size[0])
         clbi_plan_move_dim(plan, 1, 0); /* scattered whole vectors beat short ones */
 
-    for (size_t i = 0; i < plan->ninputs; i++)
-        if (needs_staging(plan, i, form->folded))
-            form->operands[i].route = CLBI_ROUTE_STAGED;
-    if (form->folded > 0 && plan->size[0] <= LONGEST_PERIOD)
-        form->period = (uint8_t)plan->size[0];
+    for (size_t k = 0; k < plan->stage->ninputs; k++)
+        if (needs_buffer(plan, k, plan->folded))
+            plan->operands[k].route = CLBI_ROUTE_BUFFERED;
+    if (plan->folded > 0 && plan->size[0] <= LONGEST_PERIOD)
+        plan->period = (int)plan->size[0];
 
     clbi_work *work = &plan->work;
-    const int64_t step = clbi_plan_count(plan, 0, form->folded);
-    work->count = clbi_plan_count(plan, form->folded, form->rank);
-    work->block = form->folded > 0 ? CLBI_CPU_BLOCK / step : work->count;
-    if (form->folded > 0 && work->block >= 16)
-        work->block -= work->block % 16;
-    work->chunk = clbi_round_up(clbi_ceil_div(share_of(work->count * step, target), step), LINE);
+    const int64_t unit = clbi_plan_count(plan, 0, plan->folded);
+    work->count = clbi_plan_count(plan, plan->folded, plan->rank);
+    work->batch = plan->folded > 0 ? CLBI_CPU_RUN_BUFFER / unit : work->count;
+    if (plan->folded > 0 && work->batch >= 16)
+        work->batch -= work->batch % 16;
+    work->chunk = clbi_round_up(clbi_ceil_div(share_of(work->count * unit, target), unit), LINE);
 }
 
 static void plan_tiles(clbi_plan *plan, const clbi_target *target)
 {
+    plan->loop = CLBI_LOOP_CPU_TILES;
     clbi_work *work = &plan->work;
-    const int64_t elements = clbi_plan_count(plan, 0, plan->form.rank);
+    const int64_t points = clbi_plan_count(plan, 0, plan->rank);
     work->extent[0] = plan->size[0];
     work->extent[1] = plan->size[1];
     plan->size[0] = clbi_ceil_div(plan->size[0], CLBI_CPU_TILE_COLUMNS);
-    plan->size[1] = clbi_ceil_div(plan->size[1], CLBI_CPU_TILE_ROWS);
-    work->count = clbi_plan_count(plan, 0, plan->form.rank);
-    work->chunk = clbi_ceil_div(share_of(elements, target), elements / work->count);
+    plan->size[1] = clbi_ceil_div(plan->size[1], CLBI_CPU_TILE_LINES);
+    work->count = clbi_plan_count(plan, 0, plan->rank);
+    work->chunk = clbi_ceil_div(share_of(points, target), points / work->count);
 }
 
-/* Sweeps suit totals whose rows are the first dimension, if those fill vectors and fit the cache.
- */
-static bool can_sweep(const clbi_plan *plan, const clbi_problem *problem)
+/* With reductions */
+
+static void plan_rows(clbi_plan *plan, int64_t share)
 {
-    bool any = false;
-    for (size_t i = 0; i < plan->ninputs; i++) {
-        const clbi_plan_operand *input = &problem->operands[i];
-        for (int d = 0; d < plan->form.rank && input->is_total; d++)
-            if ((plan->stride[i][d] == 0) != (d == 0))
-                return false;
-        if (clbi_magnitude(plan->stride[i][0]) > 1)
-            return false;
-        any |= input->is_total;
+    clbi_work *work = &plan->work;
+    plan->loop = CLBI_LOOP_CPU_ROWS;
+    const int64_t line = plan->size[plan->kept];
+    const int64_t padded = work->depth / line * clbi_round_up(line, plan->lanes);
+    const bool swept_again = plan->stage->nsweeps > 1;
+    clbi_plan_sweeps(plan, padded <= CLBI_CPU_SWEEP_BUFFER);
+    work->batch =
+        swept_again ? clbi_min(clbi_max(FIRST_LEVEL / 2 / padded, 1), plan->lanes) : plan->lanes;
+    work->chunk =
+        clbi_round_up(clbi_ceil_div(share, work->depth), plan->brief ? LINE : work->batch);
+}
+
+static int most_columns(const clbi_plan *plan)
+{
+    size_t bytes = 0;
+    for (size_t s = 0; s < plan->stage->nsteps; s++) {
+        const clbi_step *step = &plan->stage->steps[s];
+        const size_t copies = (step->kind == CLBI_STEP_REDUCE ? 2 : 0) + plan->steps[s].kept;
+        bytes += step->per_row ? copies * clb_dtype_size(step->dtype) : 0;
     }
-    /* A sweep adds its blocks of 64 vectors plainly, so their number bounds its error. */
-    const int64_t longest =
-        clbi_min(CLBI_CPU_LONGEST_SWEEP, (int64_t)BRIEF_VECTORS * 64 * problem->lanes);
-    return any && plan->size[0] >= LINE && plan->size[0] <= longest;
+    int columns = MOST_COLUMNS;
+    while (columns > LINE && (size_t)columns * bytes > COLUMN_BYTES)
+        columns /= 2;
+    return columns;
 }
 
-static void plan_sweeps(clbi_plan *plan, const clbi_target *target)
+/* Memory reads best in long lines. Columns that are swept again are taken few enough at a time to
+ * stay in the cache, if that leaves the lines a fair length. */
+static void plan_columns(clbi_plan *plan, int64_t share, const clbi_target *target)
 {
+    enum { FAIR_LINE = 256 };
     clbi_work *work = &plan->work;
-    work->count = clbi_plan_count(plan, 1, plan->form.rank);
-    work->chunk = clbi_ceil_div(share_of(work->count * plan->size[0], target), plan->size[0]);
+    plan->loop = CLBI_LOOP_CPU_COLUMNS;
+    const bool swept_again = plan->stage->nsweeps > 1;
+    const int64_t most_cached = CLBI_CPU_SWEEP_BUFFER / work->depth;
+    const bool cached = swept_again && most_cached >= LINE;
+    clbi_plan_sweeps(plan, cached);
+    work->batch = plan->columns = most_columns(plan);
+    if (cached) {
+        const int64_t best = clbi_min(clbi_max(FIRST_LEVEL / work->depth, FAIR_LINE), most_cached);
+        work->batch = clbi_min(work->batch, best - best % LINE);
+    }
+    if (plan->brief && !swept_again && work->depth <= LONGEST_PERIOD / 2)
+        plan->period = (int)work->depth;
+
+    int64_t least = plan->brief ? LINE : work->batch;
+    if (swept_again) /* there is no splitting to fall back on */
+        least =
+            clbi_min(least, clbi_round_up(clbi_ceil_div(work->count, target->compute_units), LINE));
+    work->chunk = clbi_round_up(clbi_ceil_div(share, work->depth), least);
 }
 
-static void plan_reduction(clbi_plan *plan, const clbi_problem *problem, const clbi_target *target)
+static void plan_reductions(clbi_plan *plan, const clbi_target *target, bool may_split)
 {
-    clbi_form *form = &plan->form;
     clbi_work *work = &plan->work;
-    clbi_plan_choose_lane_dim(plan, problem);
-    const bool along_rows = form->lane_dim > 0;
-    form->loop = along_rows ? CLBI_LOOP_CPU_ROWS : CLBI_LOOP_CPU_COLUMNS;
-    work->count = clbi_plan_count(plan, 0, form->kept);
-    work->depth = clbi_plan_count(plan, form->kept, form->rank);
-    form->brief = form->rank == form->kept + 1 &&
-                  work->depth <= (int64_t)BRIEF_VECTORS * (along_rows ? form->lanes : 1);
-    if (form->brief && !along_rows && work->depth <= LONGEST_PERIOD / 2)
-        form->period = (uint8_t)work->depth;
-
-    /* Columns read best in long runs, so they are split across their depth sooner than rows are. */
+    clbi_plan_choose_lane_dim(plan);
+    if (plan->lanes > 4 && plan->size[plan->lane_dim] < 8 * (int64_t)plan->lanes) {
+        plan->lanes /= 2; /* along a short line, long vectors cost more than they gain */
+        clbi_plan_choose_lane_dim(plan);
+    }
+    clbi_plan_set_lane_strides(plan);
+    const bool along_rows = plan->lane_dim > 0;
+    work->count = clbi_plan_count(plan, 0, plan->kept);
+    work->depth = clbi_plan_count(plan, plan->kept, plan->rank);
+    plan->brief = plan->rank == plan->kept + 1 &&
+                  work->depth <= (int64_t)BRIEF_VECTORS * (along_rows ? plan->lanes : 1);
     const int64_t share = share_of(work->count * work->depth, target);
-    const int64_t least = along_rows || form->brief ? form->lanes : CLBI_CPU_COLUMNS;
-    work->chunk = clbi_round_up(clbi_ceil_div(share, work->depth), form->brief ? LINE : least);
+    if (along_rows)
+        plan_rows(plan, share);
+    else
+        plan_columns(plan, share, target);
+
     const int64_t items = clbi_ceil_div(work->count, work->chunk);
     const int64_t taken = clbi_min(work->count, work->chunk) * work->depth;
     const int64_t wanted = clbi_min(clbi_ceil_div(target->compute_units * ITEMS_PER_CORE, items),
                                     taken / ((int64_t)4 * LEAST_WORK));
-    clbi_plan_split(plan, form->brief ? 1 : wanted, along_rows ? LINE * form->lanes : LINE);
+    clbi_plan_split(plan, may_split && !plan->brief ? wanted : 1,
+                    along_rows ? LINE * plan->lanes : LINE);
 }
 
-void clbi_plan_for_cpu(clbi_plan *plan, const clbi_problem *problem, const clbi_target *target)
+void clbi_plan_for_cpu(clbi_plan *plan, const clbi_target *target, bool may_split)
 {
-    plan->form.wide = true;
-    plan->work.stream = should_stream(plan, problem, target);
-    if (problem->reduces) {
-        plan_reduction(plan, problem, target);
-    } else if (can_sweep(plan, problem)) {
-        plan->form.loop = CLBI_LOOP_CPU_SWEEPS;
-        plan_sweeps(plan, target);
-    } else if (clbi_plan_stage_transposed(plan, problem, TILE_BYTES)) {
-        plan->form.loop = CLBI_LOOP_CPU_TILES;
-        plan_tiles(plan, target);
+    plan->wide = true;
+    if (plan->stage->inner) {
+        plan_reductions(plan, target, may_split);
     } else {
-        plan->form.loop = CLBI_LOOP_CPU_RUNS;
-        plan_runs(plan, problem, target);
+        if (clbi_plan_buffer_transposed(plan, TILE_BYTES))
+            plan_tiles(plan, target);
+        else
+            plan_runs(plan, target);
+        clbi_plan_set_lane_strides(plan);
+        clbi_plan_sweeps(plan, false);
     }
-    clbi_plan_set_steps(plan);
-    plan->groups = clbi_ceil_div(plan->work.count, plan->work.chunk) * plan->work.splits;
+    plan->work.bypass = should_bypass(plan, target);
+    plan->groups = clbi_ceil_div(plan->work.count, plan->work.chunk) * plan->work.parts;
     plan->group_size = 1;
 }

@@ -1,20 +1,107 @@
-/* Planning, from a strided problem to a loop. */
+/* Planning, from a stage to a loop; and what the loop would lose. */
 #include "plan/plan.h"
 
+#include "base/arithmetic.h"
 #include "plan/dims.h"
+#include "plan/families.h"
+#include "plan/metadata.h"
+#include "schedule/cost.h"
 
+#include <math.h>
 #include <string.h>
 
-void clbi_plan_make(clbi_plan *plan, const clbi_problem *problem, const clbi_target *target)
+/* A GPU gets 128 bits of the widest operand, within what a reduction can keep in local memory. A
+ * CPU gets two registers of the widest value: the halves overlap their latencies, and with AVX they
+ * make a whole cache line. Values of whole rows are too few to have a say. */
+static int choose_lanes(const clbi_stage *stage, const clbi_target *target)
+{
+    int64_t widest_value = 1;
+    int64_t widest_operand = 1;
+    for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++) {
+        const int64_t bytes = (int64_t)clb_dtype_size(step->dtype);
+        if (step->per_row && step->kind != CLBI_STEP_REDUCE)
+            continue;
+        widest_value = clbi_max(widest_value, bytes);
+        if (clbi_step_has_access(step) || step->kind == CLBI_STEP_REDUCE)
+            widest_operand = clbi_max(widest_operand, bytes);
+    }
+    if (!target->cpu_loops)
+        return (int)clbi_max(4, clbi_min(16 / widest_operand, 32 / widest_value));
+    const int64_t register_bytes = target->float_lanes >= 8 ? 32 : 16;
+    return (int)clbi_min(16, 2 * register_bytes / widest_value);
+}
+
+void clbi_plan_make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *target,
+                    bool may_split)
 {
     memset(plan, 0, sizeof *plan);
-    plan->ninputs = problem->ninputs;
-    plan->noperands = problem->ninputs + problem->noutputs;
-    plan->form.lanes = (uint8_t)problem->lanes;
-    plan->work.splits = 1;
-    clbi_plan_order_dims(plan, problem);
+    plan->stage = stage;
+    plan->lanes = choose_lanes(stage, target);
+    plan->work.parts = 1;
+    clbi_plan_order_dims(plan);
     if (target->cpu_loops)
-        clbi_plan_for_cpu(plan, problem, target);
+        clbi_plan_for_cpu(plan, target, may_split);
     else
-        clbi_plan_for_gpu(plan, problem, target);
+        clbi_plan_for_gpu(plan, target, may_split);
+    const size_t words = clbi_metadata_layout_of(plan).nwords + stage->noperands;
+    plan->metadata_in_buffer = (int64_t)(words * sizeof(int64_t)) > target->max_argument_bytes;
+}
+
+/* Whether each lane would fetch a cache line of its own, though the operand has a denser way. */
+static bool goes_against_its_order(const clbi_plan *plan, size_t k)
+{
+    enum { LINE_ELEMENTS = 16 };
+    const uint64_t lane_stride = clbi_magnitude(plan->stride[k][plan->lane_dim]);
+    if (clbi_stage_step_of(plan->stage, k)->per_row || lane_stride <= LINE_ELEMENTS ||
+        plan->operands[k].route == CLBI_ROUTE_BUFFERED ||
+        clbi_access_is_position(&plan->stage->operands[k]))
+        return false;
+    for (int d = 0; d < plan->rank; d++)
+        if (plan->stride[k][d] != 0 && clbi_magnitude(plan->stride[k][d]) < lane_stride)
+            return true;
+    return false;
+}
+
+/* Rows that are swept more than once cannot be split, so a few long ones leave the device idle. */
+static double idle_time(const clbi_plan *plan, const clbi_target *target)
+{
+    const clbi_stage *stage = plan->stage;
+    const double points = (double)clbi_stage_points(stage);
+    const double short_work = target->cpu_loops ? 1 << 18 : 1 << 17; /* about a launch's time */
+    if (stage->nsweeps == 1)
+        return 0;
+    if (!target->cpu_loops && clbi_plan_gpu_turns(plan) > CLBI_GPU_MOST_TURNS)
+        return INFINITY;
+    if (plan->groups >= target->compute_units || points <= short_work * (double)plan->groups)
+        return 0;
+    double time = clbi_stage_traffic_time(stage);
+    for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++)
+        time += step->per_row ? 0 : points * clbi_step_time(stage, step);
+    return time * ((double)target->compute_units / (double)plan->groups - 1);
+}
+
+/* What is not kept between sweeps is computed again. A function or two, as in a softmax, costs no
+ * more than the memory that it saves. */
+static double repeated_time(const clbi_plan *plan)
+{
+    enum { HARMLESS_TIME = 64 };
+    const clbi_stage *stage = plan->stage;
+    int64_t time = 0;
+    for (size_t s = 0; s < stage->nsteps; s++) {
+        const unsigned runs = plan->steps[s].runs;
+        for (unsigned again = runs & (runs - 1); again != 0; again &= again - 1)
+            time += clbi_step_time(stage, &stage->steps[s]);
+    }
+    return (double)clbi_max(time - HARMLESS_TIME, 0) * (double)clbi_stage_points(stage);
+}
+
+double clbi_plan_overhead(const clbi_stage *stage, const clbi_target *target)
+{
+    enum { LINE_TIME = 32 };
+    clbi_plan plan;
+    clbi_plan_make(&plan, stage, target, false);
+    double time = idle_time(&plan, target) + repeated_time(&plan);
+    for (size_t k = 0; k < stage->noperands; k++)
+        time += goes_against_its_order(&plan, k) ? LINE_TIME * (double)clbi_stage_points(stage) : 0;
+    return time;
 }

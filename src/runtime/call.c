@@ -87,16 +87,18 @@ clb_status clbi_call_build(clbi_program *program, const clbi_call *call, clbi_te
                                    .unaligned = t->buffer && t->buffer->unaligned,
                                    .layout = t->layout};
     }
-    const clbi_signature signature = {.expr = call->expr,
-                                      .numbers = call->numbers,
-                                      .arguments = slots,
-                                      .destinations = call->dsts ? slots + count : NULL,
-                                      .nwrt = call->nwrt,
-                                      .wrt = call->wrt,
-                                      .strict = call->ctx->strict,
-                                      .notes = notes,
-                                      .accepts_chain = call->ctx->backend->calls->accepts_chain,
-                                      .backend = call->ctx->backend};
+    clbi_signature signature = {.expr = call->expr,
+                                .numbers = call->numbers,
+                                .arguments = slots,
+                                .destinations = call->dsts ? slots + count : NULL,
+                                .nwrt = call->nwrt,
+                                .wrt = call->wrt,
+                                .strict = call->ctx->strict,
+                                .notes = notes,
+                                .policy = call->ctx->backend->policy};
+    signature.policy.keeps_reductions = call->observer != NULL;
+    if (call->frugal)
+        signature.policy.max_optional_bytes = CLBI_SMALL_TEMPORARY_BYTES;
     const clb_status status = clbi_program_build(program, &signature);
     clbi_free(slots);
     return status;

@@ -3,7 +3,15 @@
 #define CLBI_RUNTIME_CALL_H
 
 #include "runtime/tensor.h"
-#include "schedule/program.h"
+#include "schedule/signature.h"
+
+/* Sees each stage just after it is queued, with the context's lock held. The stages
+ * then store every reduction. */
+typedef struct clbi_observer {
+    clb_status (*see)(void *user, clbi_backend *backend, const clbi_stage *stage,
+                      const clbi_binding *operands, const clbi_bits *numbers);
+    void *user;
+} clbi_observer;
 
 typedef struct clbi_call {
     const clb_expr *expr;
@@ -17,6 +25,9 @@ typedef struct clbi_call {
 
     size_t nresults;
     clb_tensor *const *dsts; /* NULL for new tensors */
+
+    const clbi_observer *observer; /* may be NULL */
+    bool frugal; /* memory is short, so no large value is stored only to save time */
 
     /* clbi_call_open sets these. */
     clb_context *ctx;
@@ -54,16 +65,9 @@ void clbi_call_close(clbi_call *call, clbi_call_room *room);
 /* Builds the program of an open call. The caller destroys it, whether or not this succeeds. */
 clb_status clbi_call_build(clbi_program *program, const clbi_call *call, clbi_text *notes);
 
-/* Sees each stage just after it is queued, with the context's lock held. */
-typedef struct clbi_observer {
-    clb_status (*see)(void *user, clbi_backend *backend, const clbi_stage *stage,
-                      const clbi_binding *operands, const clbi_bits *numbers);
-    void *user;
-} clbi_observer;
-
 /* Opens, runs and closes a call. `outs` receives the new tensors, or NULLs after a failure; it is
- * not used if the call has destinations. `observer` may be NULL. */
-clb_status clbi_evaluate(clb_tensor **outs, clbi_call *call, const clbi_observer *observer);
+ * not used if the call has destinations. */
+clb_status clbi_evaluate(clb_tensor **outs, clbi_call *call);
 
 /* Evaluates one node, whose operands are `args`, as an expression. `variant` must tell apart the
  * nodes of one syntax, code and keepdim whose `items` differ. */

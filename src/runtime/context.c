@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/versioned.h"
+#include "runtime/executable.h"
 
 clb_status clbi_context_read_options(clb_context_options *ours, const clb_context_options *theirs)
 {
@@ -52,7 +53,8 @@ void clb_context_release(clb_context *ctx)
 {
     if (!ctx || atomic_fetch_sub_explicit(&ctx->references, 1, memory_order_acq_rel) != 1)
         return;
-    clbi_program_cache_destroy(ctx);
+    clbi_executables_shrink(&ctx->programs, 0, ctx->backend);
+    clbi_free(ctx->key);
     ctx->backend->calls->destroy(ctx->backend);
     clbi_lock_destroy(&ctx->lock);
     clbi_free(ctx);
@@ -87,6 +89,7 @@ clb_status clb_context_get_stats(clb_context_stats *stats, clb_context *ctx)
     clbi_lock_acquire(&ctx->lock);
     clb_context_stats ours = ctx->backend->stats;
     clbi_lock_release(&ctx->lock);
+    ours.kernels_compiled = atomic_load(&ctx->backend->kernels_compiled);
     ours.live_tensors = atomic_load(&ctx->live_tensors);
     return clbi_versioned_write(stats, &ours, sizeof ours);
 }

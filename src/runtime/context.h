@@ -3,15 +3,19 @@
 #define CLBI_RUNTIME_CONTEXT_H
 
 #include "backend/backend.h"
+#include "base/cache.h"
 #include "base/lock.h"
 
 struct clb_context {
     atomic_size_t references;
     atomic_size_t live_tensors;
     clb_strict strict;
-    clbi_lock lock; /* guards `programs`, and the back end as backend.h says */
     clbi_backend *backend;
-    struct clbi_program_cache *programs; /* NULL until the first evaluation */
+
+    clbi_lock lock; /* guards the rest, and the back end as backend.h says */
+    clbi_cache programs;
+    size_t key_capacity;
+    uint64_t *key; /* room for that of the call in hand; see program_cache.c */
 };
 
 /* Copies and validates a caller's options, which may be NULL. */
@@ -22,8 +26,5 @@ clb_status clbi_context_wrap(clb_context **out, clbi_backend *backend, clb_stric
 
 /* CLB_ERROR_UNSUPPORTED if the device cannot hold tensors of this dtype. */
 clb_status clbi_context_check_dtype(const clb_context *ctx, clb_dtype dtype);
-
-/* Frees ctx->programs, before the back end goes. */
-void clbi_program_cache_destroy(clb_context *ctx);
 
 #endif

@@ -1,4 +1,4 @@
-/* Running a call: find its program, bind its buffers, queue its passes. */
+/* Running a call: find its program, bind its buffers, queue its stages. */
 #include "runtime/call.h"
 #include "runtime/hazard.h"
 #include "runtime/program_cache.h"
@@ -27,76 +27,74 @@ static void release_slot(clbi_executable *executable, clbi_backend *backend, siz
 }
 
 static clb_status allocate_outputs(clbi_executable *executable, clbi_backend *backend,
-                                   const clbi_pass *pass)
+                                   const clbi_stage *stage)
 {
-    for (size_t k = 0; k < pass->stage.ninputs + pass->stage.noutputs; k++) {
-        if (k < pass->stage.ninputs && !pass->stage.operands[k].is_total)
-            continue;
-        const clbi_slot *slot = &executable->program.slots[pass->slots[k]];
-        clbi_buffer **buffer = &executable->slots[pass->slots[k]].buffer;
+    for (size_t k = stage->ninputs; k < stage->noperands; k++) {
+        const int slot = stage->operands[k].slot;
+        clbi_buffer **buffer = &executable->slots[slot].buffer;
         if (!*buffer)
-            CLB_TRY(backend->calls->allocate(buffer, backend, slot->bytes));
+            CLB_TRY(
+                backend->calls->allocate(buffer, backend, executable->program.slots[slot].bytes));
     }
     return CLB_OK;
 }
 
 /* Fills `operands` and the executable's numbers. */
-static void bind_pass(clbi_binding *operands, clbi_executable *executable, const clbi_pass *pass,
-                      const clbi_call *call)
+static void bind_stage(clbi_binding *operands, clbi_executable *executable, const clbi_stage *stage,
+                       const clbi_call *call)
 {
-    const clbi_stage *stage = &pass->stage;
-    for (size_t k = 0; k < stage->ninputs + stage->noutputs; k++) {
-        operands[k] = pass->slots[k] == CLBI_NO_SLOT ? (clbi_binding){NULL, 0}
-                                                     : executable->slots[pass->slots[k]];
-        operands[k].offset += stage->operands[k].offset;
+    for (size_t k = 0; k < stage->noperands; k++) {
+        const clbi_access *access = &stage->operands[k];
+        operands[k] = clbi_access_is_position(access) ? (clbi_binding){NULL, 0}
+                                                      : executable->slots[access->slot];
+        operands[k].offset += access->offset;
     }
     for (size_t i = 0; i < stage->nnumbers; i++) {
-        const clbi_number_source *source = &pass->numbers[i];
+        const clbi_number *number = &stage->numbers[i];
         executable->numbers[i] = clbi_number_to_bits(
-            source->slot < 0 ? source->constant : call->numbers[source->slot], source->dtype);
+            number->source < 0 ? number->constant : call->numbers[number->source], number->dtype);
     }
 }
 
-static clb_status run_pass(clbi_executable *executable, size_t index, const clbi_call *call,
-                           const clbi_observer *observer)
+static clb_status run_stage(clbi_executable *executable, size_t index, const clbi_call *call)
 {
     clbi_backend *backend = call->ctx->backend;
     const clbi_program *program = &executable->program;
-    const clbi_pass *pass = &program->passes[index];
-    const clbi_stage *stage = &pass->stage;
+    const clbi_stage *stage = &program->stages[index];
     clbi_binding operands[CLBI_MAX_STAGE_OPERANDS];
-    bind_pass(operands, executable, pass, call);
+    bind_stage(operands, executable, stage, call);
     CLB_TRY(backend->calls->run(backend, executable->tasks[index], operands, executable->numbers));
-
-    /* A chain leaves in memory just what its parts would have. */
-    for (size_t i = 0; observer && i < (pass->parts ? pass->nparts : 1); i++) {
-        const clbi_pass *seen = pass->parts ? &pass->parts[i] : pass;
-        bind_pass(operands, executable, seen, call);
-        CLB_TRY(
-            observer->see(observer->user, backend, &seen->stage, operands, executable->numbers));
+    if (call->observer)
+        CLB_TRY(call->observer->see(call->observer->user, backend, stage, operands,
+                                    executable->numbers));
+    for (size_t k = 0; k < stage->noperands; k++) {
+        const int slot = stage->operands[k].slot;
+        if (clbi_program_is_temporary(program, slot) && program->slots[slot].last_stage == index)
+            release_slot(executable, backend, (size_t)slot);
     }
-
-    for (size_t k = 0; k < stage->ninputs; k++)
-        if (pass->slots[k] >= (int)(program->narguments + program->nresults) &&
-            program->slots[pass->slots[k]].last_pass == index)
-            release_slot(executable, backend, (size_t)pass->slots[k]);
     return CLB_OK;
 }
 
-/* A temporary lives only from its first pass to its last. But nothing may fail for want of memory
+static bool writes_result(const clbi_program *program, const clbi_stage *stage)
+{
+    for (size_t k = stage->ninputs; k < stage->noperands; k++)
+        if (clbi_program_is_result(program, stage->operands[k].slot))
+            return true;
+    return false;
+}
+
+/* A temporary lives only from its first stage to its last. But nothing may fail for want of memory
  * once a destination has changed, so all that is still needed then is allocated beforehand. */
-static clb_status run_passes(clbi_executable *executable, const clbi_call *call,
-                             const clbi_observer *observer)
+static clb_status run_stages(bool *changed, clbi_executable *executable, const clbi_call *call)
 {
     const clbi_program *program = &executable->program;
     size_t allocated = 0;
-    for (size_t i = 0; i < program->npasses; i++) {
-        const clbi_pass *pass = &program->passes[i];
-        const bool commits =
-            call->dsts && clbi_program_is_result(program, pass->slots[pass->stage.ninputs]);
-        for (; allocated < (commits ? program->npasses : i + 1); allocated++)
-            CLB_TRY(allocate_outputs(executable, call->ctx->backend, &program->passes[allocated]));
-        CLB_TRY(run_pass(executable, i, call, observer));
+    for (size_t i = 0; i < program->nstages; i++) {
+        const bool commits = call->dsts && writes_result(program, &program->stages[i]);
+        for (; allocated < (commits ? program->nstages : i + 1); allocated++)
+            CLB_TRY(allocate_outputs(executable, call->ctx->backend, &program->stages[allocated]));
+        *changed |= commits;
+        CLB_TRY(run_stage(executable, i, call));
     }
     return CLB_OK;
 }
@@ -115,18 +113,31 @@ static clb_status hand_over(clb_tensor **outs, clbi_executable *executable, clb_
     return CLB_OK;
 }
 
-/* Runs nothing if it finds a hazard. */
-static clb_status run_locked(clb_tensor **outs, bool *hazard, const clbi_call *call,
-                             const clbi_observer *observer)
+static bool could_save_memory(const clbi_program *program)
+{
+    for (size_t i = 0; i < program->nslots; i++)
+        if (program->slots[i].optional && program->slots[i].bytes > CLBI_SMALL_TEMPORARY_BYTES)
+            return true;
+    return false;
+}
+
+/* What to do about a call that could not run as it was planned, and has changed nothing. */
+typedef enum remedy { NO_REMEDY, USE_TEMPORARIES, BE_FRUGAL } remedy;
+
+static clb_status run_locked(clb_tensor **outs, remedy *next, const clbi_call *call)
 {
     clbi_executable *executable;
     CLB_TRY(clbi_program_cache_get(&executable, call));
     const clbi_program *program = &executable->program;
     bind(executable, call);
-    *hazard = call->dsts && clbi_hazard_exists(executable);
-    if (*hazard)
+    if (call->dsts && clbi_hazard_exists(executable)) {
+        *next = USE_TEMPORARIES;
         return CLB_OK;
-    clb_status status = run_passes(executable, call, observer);
+    }
+    bool changed = false;
+    clb_status status = run_stages(&changed, executable, call);
+    if (status == CLB_ERROR_NO_MEMORY && !changed && !call->observer && could_save_memory(program))
+        *next = BE_FRUGAL;
     if (status == CLB_OK && !call->dsts)
         status = hand_over(outs, executable, call->ctx);
     const size_t first_owned = program->narguments + (call->dsts ? program->nresults : 0);
@@ -143,7 +154,7 @@ static void release_all(size_t count, clb_tensor **tensors)
     }
 }
 
-static clb_status run(clb_tensor **outs, const clbi_call *call, const clbi_observer *observer);
+static clb_status run(clb_tensor **outs, const clbi_call *call);
 
 /* Copies them all in one call, which changes every destination or none. */
 static clb_status copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *const *sources)
@@ -164,7 +175,7 @@ static clb_status copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *co
                                .results = results};
     clbi_call call = {
         .expr = &identity, .nargs = count, .args = args, .nresults = count, .dsts = dsts};
-    return clbi_evaluate(NULL, &call, NULL);
+    return clbi_evaluate(NULL, &call);
 }
 
 /* "As if every input were read before any write": the results go to new tensors first. */
@@ -173,20 +184,25 @@ static clb_status run_through_temporaries(const clbi_call *call)
     clb_tensor *temporaries[CLBI_MAX_RESULTS] = {NULL};
     clbi_call fresh = *call;
     fresh.dsts = NULL;
-    clb_status status = run(temporaries, &fresh, NULL);
+    clb_status status = run(temporaries, &fresh);
     if (status == CLB_OK)
         status = copy_all(call->nresults, call->dsts, temporaries);
     release_all(call->nresults, temporaries);
     return status;
 }
 
-static clb_status run(clb_tensor **outs, const clbi_call *call, const clbi_observer *observer)
+static clb_status run(clb_tensor **outs, const clbi_call *call)
 {
-    bool hazard = false;
+    remedy next = NO_REMEDY;
     clbi_lock_acquire(&call->ctx->lock);
-    const clb_status status = run_locked(outs, &hazard, call, observer);
+    const clb_status status = run_locked(outs, &next, call);
     clbi_lock_release(&call->ctx->lock);
-    return hazard && call->dsts ? run_through_temporaries(call) : status;
+    if (next == BE_FRUGAL) {
+        clbi_call frugal = *call;
+        frugal.frugal = true;
+        return run(outs, &frugal);
+    }
+    return next == USE_TEMPORARIES ? run_through_temporaries(call) : status;
 }
 
 static clb_status check_tensors(const clbi_call *call)
@@ -197,7 +213,7 @@ static clb_status check_tensors(const clbi_call *call)
     return call->dsts ? clbi_hazard_check_destinations(call->nresults, call->dsts) : CLB_OK;
 }
 
-clb_status clbi_evaluate(clb_tensor **outs, clbi_call *call, const clbi_observer *observer)
+clb_status clbi_evaluate(clb_tensor **outs, clbi_call *call)
 {
     const size_t nouts = call->dsts ? 0 : call->nresults;
     for (size_t i = 0; i < nouts; i++)
@@ -207,7 +223,7 @@ clb_status clbi_evaluate(clb_tensor **outs, clbi_call *call, const clbi_observer
     if (status == CLB_OK)
         status = check_tensors(call);
     if (status == CLB_OK)
-        status = run(outs, call, observer);
+        status = run(outs, call);
     clbi_call_close(call, &room);
     if (status != CLB_OK)
         release_all(nouts, outs);

@@ -2,7 +2,8 @@
 #ifndef CLBI_RUNTIME_HAZARD_H
 #define CLBI_RUNTIME_HAZARD_H
 
-#include "runtime/program_cache.h"
+#include "runtime/executable.h"
+#include "runtime/tensor.h"
 
 /* Whether running the bound program would overwrite something that it has yet to read. It would not
  * if each stage only writes elements that it alone reads, one for one. */

@@ -3,25 +3,7 @@
 
 #include "base/memory.h"
 
-#include <string.h>
-
-enum { PROGRAMS_KEPT = 256, BUCKETS = 512 };
-
-typedef struct entry {
-    clbi_executable executable;
-    struct entry *next; /* in its bucket */
-    uint64_t last_use;
-    size_t key_words;
-    uint64_t *key;
-} entry;
-
-typedef struct clbi_program_cache {
-    entry *buckets[BUCKETS];
-    size_t count;
-    uint64_t clock;
-    size_t key_capacity;
-    uint64_t *key; /* of the call in hand */
-} clbi_program_cache;
+enum { PROGRAMS_KEPT = 256 };
 
 static uint64_t *describe_tensor(uint64_t *key, const clb_tensor *t)
 {
@@ -38,17 +20,19 @@ static uint64_t *describe_tensor(uint64_t *key, const clb_tensor *t)
 }
 
 /* The key holds all that a program depends on: not a buffer, and of a number only its class. */
-static clb_status make_key(size_t *words, clbi_program_cache *cache, const clbi_call *call)
+static clb_status make_key(size_t *bytes, const clbi_call *call)
 {
+    clb_context *ctx = call->ctx;
     const clb_expr *e = call->expr;
     const size_t count = clbi_call_count(call);
     const size_t ndsts = call->dsts ? call->nresults : 0;
-    CLB_TRY(CLBI_RESERVE(cache->key, cache->key_capacity,
+    CLB_TRY(CLBI_RESERVE(ctx->key, ctx->key_capacity,
                          3 + (count + ndsts) * (1 + 3 * CLBI_MAX_RANK) + e->nnodes + call->nwrt));
-    uint64_t *key = cache->key;
+    uint64_t *key = ctx->key;
     *key++ = e->identity[0];
     *key++ = e->identity[1];
-    *key++ = call->nwrt << 8 | ndsts;
+    *key++ = (uint64_t)call->nwrt << 32 | ndsts << 2 | (size_t)call->frugal << 1 |
+             (call->observer != NULL);
     for (size_t i = 0; i < count; i++) {
         const clb_tensor *t = clbi_call_tensor(call, i);
         if (t)
@@ -63,127 +47,52 @@ static clb_status make_key(size_t *words, clbi_program_cache *cache, const clbi_
             *key++ = clbi_number_class(call->numbers[i]);
     for (size_t i = 0; i < call->nwrt; i++)
         *key++ = call->wrt[i];
-    *words = (size_t)(key - cache->key);
+    *bytes = (size_t)(key - ctx->key) * sizeof *key;
     return CLB_OK;
 }
 
-static size_t bucket_of(const uint64_t *key, size_t words)
+static clb_status build(clbi_executable *executable, const clbi_call *call)
 {
-    uint64_t hash = 0;
-    for (size_t i = 0; i < words; i++)
-        hash = (hash + key[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    return (size_t)((hash >> 40) % BUCKETS);
-}
-
-static void destroy_entry(entry *item, clbi_backend *backend)
-{
-    clbi_executable *executable = &item->executable;
-    for (size_t i = 0; executable->tasks && i < executable->program.npasses; i++)
-        if (executable->tasks[i])
-            backend->calls->discard(backend, executable->tasks[i]);
-    clbi_program_destroy(&executable->program);
-    clbi_free(executable->tasks);
-    clbi_free(executable->slots);
-    clbi_free(executable->numbers);
-    clbi_free(item->key);
-    clbi_free(item);
-}
-
-static void evict_oldest(clbi_program_cache *cache, clbi_backend *backend)
-{
-    entry **oldest = NULL;
-    for (size_t i = 0; i < BUCKETS; i++)
-        for (entry **link = &cache->buckets[i]; *link; link = &(*link)->next)
-            if (!oldest || (*link)->last_use < (*oldest)->last_use)
-                oldest = link;
-    if (!oldest)
-        return;
-    entry *item = *oldest;
-    *oldest = item->next;
-    cache->count--;
-    destroy_entry(item, backend);
-}
-
-void clbi_program_cache_destroy(clb_context *ctx)
-{
-    if (!ctx->programs)
-        return;
-    while (ctx->programs->count > 0)
-        evict_oldest(ctx->programs, ctx->backend);
-    clbi_free(ctx->programs->key);
-    clbi_free(ctx->programs);
-    ctx->programs = NULL;
-}
-
-static size_t count_numbers(const clbi_pass *pass)
-{
-    size_t count = pass->stage.nnumbers;
-    for (size_t i = 0; i < pass->nparts; i++)
-        count += pass->parts[i].stage.nnumbers;
-    return count;
-}
-
-/* Every kernel is compiled before any runs, so a refusal leaves the destinations untouched. */
-static clb_status make_executable(clbi_executable *executable, const clbi_call *call)
-{
-    clbi_backend *backend = call->ctx->backend;
     const clbi_program *program = &executable->program;
     CLB_TRY(clbi_call_build(&executable->program, call, NULL));
     for (size_t i = program->narguments; i < program->nslots; i++)
         CLB_TRY(clbi_context_check_dtype(call->ctx, program->slots[i].dtype));
-    size_t most_numbers = 0;
-    for (size_t i = 0; i < program->npasses; i++)
-        most_numbers += count_numbers(&program->passes[i]);
-    executable->tasks = clbi_alloc(program->npasses, sizeof(void *));
-    executable->slots = clbi_alloc(program->nslots, sizeof *executable->slots);
-    executable->numbers = clbi_alloc(most_numbers, sizeof *executable->numbers);
-    if (!executable->tasks || !executable->slots || !executable->numbers)
-        return CLB_ERROR_NO_MEMORY;
-    for (size_t i = 0; i < program->npasses; i++)
-        CLB_TRY(backend->calls->prepare(&executable->tasks[i], backend, &program->passes[i].stage));
-    return CLB_OK;
+    return clbi_executable_prepare(executable, call->ctx->backend);
 }
 
-static clb_status add_entry(entry **out, clbi_program_cache *cache, size_t words,
-                            const clbi_call *call)
+/* Another thread may have added the same program while the lock was released. */
+static clb_status build_and_add(clbi_executable **out, clbi_executable *fresh,
+                                const clbi_call *call)
 {
-    entry *item = clbi_alloc(1, sizeof *item);
-    if (!item)
-        return CLB_ERROR_NO_MEMORY;
-    item->key_words = words;
-    item->key = clbi_duplicate(cache->key, words, sizeof *item->key);
-    const clb_status status =
-        item->key ? make_executable(&item->executable, call) : CLB_ERROR_NO_MEMORY;
-    if (status != CLB_OK) {
-        destroy_entry(item, call->ctx->backend);
-        return status;
-    }
-    if (cache->count == PROGRAMS_KEPT)
-        evict_oldest(cache, call->ctx->backend);
-    entry **bucket = &cache->buckets[bucket_of(item->key, words)];
-    item->next = *bucket;
-    *out = *bucket = item;
-    cache->count++;
+    clb_context *ctx = call->ctx;
+    clbi_lock_release(&ctx->lock);
+    const clb_status status = build(fresh, call);
+    clbi_lock_acquire(&ctx->lock);
+    CLB_TRY(status);
+    size_t bytes;
+    CLB_TRY(make_key(&bytes, call));
+    *out = (clbi_executable *)clbi_cache_find(&ctx->programs, ctx->key, bytes);
+    if (*out)
+        return CLB_OK;
+    clbi_executables_shrink(&ctx->programs, PROGRAMS_KEPT - 1, ctx->backend);
+    CLB_TRY(clbi_cache_add(&ctx->programs, &fresh->entry, ctx->key, bytes));
+    *out = fresh;
     return CLB_OK;
 }
 
 clb_status clbi_program_cache_get(clbi_executable **out, const clbi_call *call)
 {
     clb_context *ctx = call->ctx;
-    if (!ctx->programs)
-        ctx->programs = clbi_alloc(1, sizeof *ctx->programs);
-    clbi_program_cache *cache = ctx->programs;
-    if (!cache)
+    size_t bytes;
+    CLB_TRY(make_key(&bytes, call));
+    *out = (clbi_executable *)clbi_cache_find(&ctx->programs, ctx->key, bytes);
+    if (*out)
+        return CLB_OK;
+    clbi_executable *fresh = clbi_alloc(1, sizeof *fresh);
+    if (!fresh)
         return CLB_ERROR_NO_MEMORY;
-    size_t words;
-    CLB_TRY(make_key(&words, cache, call));
-    entry *item = cache->buckets[bucket_of(cache->key, words)];
-    while (item && (item->key_words != words ||
-                    memcmp(item->key, cache->key, words * sizeof *item->key) != 0))
-        item = item->next;
-    if (!item)
-        CLB_TRY(add_entry(&item, cache, words, call));
-    item->last_use = ++cache->clock;
-    *out = &item->executable;
-    return CLB_OK;
+    const clb_status status = build_and_add(out, fresh, call);
+    if (*out != fresh)
+        clbi_executable_destroy(fresh, ctx->backend);
+    return status;
 }

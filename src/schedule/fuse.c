@@ -1,47 +1,56 @@
 /* Fusing nodes into one stage. */
 #include "schedule/fuse.h"
 
+#include "base/arithmetic.h"
 #include "base/memory.h"
 
-#include <string.h>
+enum {
+    NO_MASK = -1,
+    MAX_DEPTH = 800,                             /* of the walk, which is recursive */
+    MAX_VISITS = CLBI_MAX_STAGE_STEPS,           /* of computed nodes */
+    MAX_INPUTS = CLBI_MAX_STAGE_OPERANDS * 2 / 3 /* the checker needs room for more operands */
+};
 
-enum { MAX_INPUTS = CLBI_MAX_STAGE_OPERANDS - CLBI_MAX_STAGE_OUTPUTS };
+/* How the walk has reached a node. */
+typedef struct route {
+    int map;  /* an index into the fuser's maps */
+    int mask; /* a step that is false where the map leaves the node's shape, or NO_MASK */
+} route;
 
-/* A step is a node, seen through a map. */
-typedef struct origin {
+typedef struct visit {
     int node;
-    int map;
-} origin;
+    route route;
+    int step;
+} visit;
 
 struct clbi_fuser {
-    clbi_program *program;
+    clbi_builder *builder;
+    const clbi_program *program;
     const clbi_graph *graph;
-    const clbi_place *places;
+    const int *homes;
 
-    clbi_stage stage; /* its arrays are the ones below */
-    clbi_step steps[CLBI_MAX_STAGE_STEPS];
-    origin origins[CLBI_MAX_STAGE_STEPS];
-    clbi_access operands[CLBI_MAX_STAGE_OPERANDS];
-    int slots[CLBI_MAX_STAGE_OPERANDS];
-    clbi_number_source numbers[CLBI_MAX_STAGE_STEPS];
+    int depth;
+    size_t nvisits;
+    visit visits[MAX_VISITS];
     size_t nmaps, map_capacity;
     clbi_view *maps;
 
-    bool full;
-    int heaviest; /* the computed node that took the most steps */
-    size_t heaviest_steps;
-    clbi_view scratch[2]; /* kept off the stack, as the walk is recursive */
+    /* Scratch that is kept off the stack. */
+    clbi_view view;
+    clbi_layout layout;
+    clbi_access access;
 };
 
-clb_status clbi_fuser_create(clbi_fuser **out, clbi_program *program, const clbi_graph *graph,
-                             const clbi_place *places)
+clb_status clbi_fuser_create(clbi_fuser **out, clbi_builder *builder, const clbi_program *program,
+                             const clbi_graph *graph, const int *homes)
 {
     clbi_fuser *fuser = *out = clbi_alloc(1, sizeof *fuser);
     if (!fuser)
         return CLB_ERROR_NO_MEMORY;
+    fuser->builder = builder;
     fuser->program = program;
     fuser->graph = graph;
-    fuser->places = places;
+    fuser->homes = homes;
     return CLB_OK;
 }
 
@@ -52,196 +61,244 @@ void clbi_fuser_destroy(clbi_fuser *fuser)
     clbi_free(fuser);
 }
 
-static clb_status intern_map(int *map, clbi_fuser *fuser, const clbi_view *view)
+/* Finds or adds the map that is in fuser->view. */
+static clb_status intern_map(int *map, clbi_fuser *fuser)
 {
     for (*map = 0; *map < (int)fuser->nmaps; ++*map)
-        if (clbi_views_equal(&fuser->maps[*map], view))
+        if (clbi_views_equal(&fuser->maps[*map], &fuser->view))
             return CLB_OK;
     CLB_TRY(CLBI_RESERVE(fuser->maps, fuser->map_capacity, fuser->nmaps + 1));
-    fuser->maps[fuser->nmaps++] = *view;
+    fuser->maps[fuser->nmaps++] = fuser->view;
     return CLB_OK;
 }
 
-/* The map that reaches operand `k` of a node that `map` reaches. */
-static clb_status descend(int *below, clbi_fuser *fuser, const clbi_node *node, int k, int map)
+static clb_status follow(route *at, clbi_fuser *fuser, const clbi_view *view)
 {
-    const clbi_view *view = &fuser->scratch[0];
-    if (node->kind == CLBI_NODE_VIEW)
-        view = &fuser->graph->views[node->code];
-    else
-        clbi_view_broadcast(&fuser->scratch[0], clbi_graph_shape(fuser->graph, node->operands[k]),
-                            &node->layout.shape);
-    clbi_view_compose(&fuser->scratch[1], &fuser->maps[map], view);
-    return intern_map(below, fuser, &fuser->scratch[1]);
+    clbi_view_compose(&fuser->view, &fuser->maps[at->map], view);
+    return intern_map(&at->map, fuser);
 }
 
-static int add_step(clbi_fuser *fuser, clbi_step step, int node, int map)
+/* Steps that need no walk */
+
+static int add_op(clbi_fuser *fuser, clbi_op op, clb_dtype dtype, const int *operands)
 {
-    fuser->full |= fuser->stage.nsteps == CLBI_MAX_STAGE_STEPS;
-    if (fuser->full)
-        return 0;
-    fuser->steps[fuser->stage.nsteps] = step;
-    fuser->origins[fuser->stage.nsteps] = (origin){node, map};
-    return (int)fuser->stage.nsteps++;
+    return clbi_builder_step(fuser->builder, CLBI_STEP_OP, dtype, op, clbi_op_arity(op), operands);
 }
 
-static int add_number(clbi_fuser *fuser, clbi_number_source source, int node, int map)
+static int add_integer(clbi_fuser *fuser, int64_t value, clb_dtype dtype)
 {
-    const clbi_step step = {.kind = CLBI_STEP_NUMBER,
-                            .dtype = (uint8_t)source.dtype,
-                            .code = (uint16_t)fuser->stage.nnumbers};
-    const int index = add_step(fuser, step, node, map);
-    if (!fuser->full)
-        fuser->numbers[fuser->stage.nnumbers++] = source;
-    return index;
+    const clbi_number number = {CLBI_CONSTANT, clb_operand_int(value), dtype};
+    return clbi_builder_number(fuser->builder, number);
 }
 
-static void describe_access(clbi_access *access, const clbi_fuser *fuser, int slot,
-                            const clbi_layout *layout)
+static int add_cast(clbi_fuser *fuser, int step, clb_dtype from, clb_dtype to)
 {
-    *access = (clbi_access){.dtype = CLB_INT64, .is_position = true, .offset = layout->offset};
-    if (slot != CLBI_NO_SLOT) {
-        access->dtype = fuser->program->slots[slot].dtype;
-        access->unaligned = fuser->program->slots[slot].unaligned;
-        access->is_position = false;
-    }
+    return from == to ? step : clbi_builder_step(fuser->builder, CLBI_STEP_CAST, to, 0, 1, &step);
+}
+
+static int add_sum(clbi_fuser *fuser, int a, int b, clb_dtype dtype)
+{
+    const clb_dtype wide = clbi_dtype_widened(dtype);
+    const int left = add_cast(fuser, a, dtype, wide);
+    const int right = add_cast(fuser, b, dtype, wide);
+    return add_cast(fuser, add_op(fuser, CLB_OP_ADD, wide, (int[]){left, right}), wide, dtype);
+}
+
+static clbi_access *describe_access(clbi_fuser *fuser, int slot, clb_dtype dtype,
+                                    const clbi_layout *layout)
+{
+    clbi_access *access = &fuser->access;
+    *access = (clbi_access){.slot = slot, .dtype = dtype, .offset = layout->offset};
+    access->unaligned = slot != CLBI_NO_SLOT && fuser->program->slots[slot].unaligned;
     for (int d = 0; d < layout->shape.rank; d++)
-        access->stride[d] = layout->shape.size[d] == 1 ? 0 : layout->stride[d];
+        access->stride[d] = layout->stride[d];
+    return access;
 }
 
-static int add_input(clbi_fuser *fuser, int slot, const clbi_layout *source, int node, int map)
+static int add_position(clbi_fuser *fuser, clb_dtype dtype, const clbi_layout *layout, int map)
 {
-    const size_t index = fuser->stage.ninputs;
-    fuser->full |= index == MAX_INPUTS;
-    if (fuser->full)
-        return 0;
-    clbi_layout layout;
-    clbi_view_apply(&layout, &fuser->maps[map], source);
-    describe_access(&fuser->operands[index], fuser, slot, &layout);
-    fuser->slots[index] = slot;
-    fuser->stage.ninputs++;
-    const clbi_step step = {.kind = CLBI_STEP_INPUT,
-                            .dtype = (uint8_t)fuser->operands[index].dtype,
-                            .code = (uint16_t)index};
-    return add_step(fuser, step, node, map);
+    clbi_view_apply(&fuser->layout, &fuser->maps[map], layout);
+    const clbi_access *access = describe_access(fuser, CLBI_NO_SLOT, dtype, &fuser->layout);
+    return clbi_builder_access(fuser->builder, CLBI_STEP_POSITION, access, 0, NULL);
 }
 
-static clb_status emit(int *step, clbi_fuser *fuser, int index, int map);
-
-static clb_status emit_arithmetic(int *result, clbi_fuser *fuser, int index, int map)
+/* What a load gives outside the mask is never used, so it needs the mask only to stay in bounds. */
+static int add_load(clbi_fuser *fuser, int index, route at)
 {
     const clbi_node *node = &fuser->graph->nodes[index];
-    const size_t before = fuser->stage.nsteps;
-    clbi_step step = {.kind = node->kind == CLBI_NODE_OP ? CLBI_STEP_OP : CLBI_STEP_CAST,
-                      .dtype = (uint8_t)node->dtype,
-                      .code = (uint16_t)node->code};
-    for (int k = 0; k < node->noperands && !fuser->full; k++) {
-        int below;
-        int operand;
-        CLB_TRY(descend(&below, fuser, node, k, map));
-        CLB_TRY(emit(&operand, fuser, node->operands[k], below));
-        step.operands[k] = (uint16_t)operand;
+    clbi_view_apply(&fuser->layout, &fuser->maps[at.map], &node->layout);
+    clbi_access *access = describe_access(fuser, fuser->homes[index], node->dtype, &fuser->layout);
+    int64_t first = 0, last = 0, lowest = 0, highest = 0;
+    if (at.mask != NO_MASK && clbi_layout_span(&first, &last, &node->layout) &&
+        (!clbi_layout_span(&lowest, &highest, &fuser->layout) || lowest < first ||
+         highest > last)) {
+        access->span_start = first - access->offset;
+        access->span = last - first + 1;
     }
-    *result = add_step(fuser, step, index, map);
-    /* Until some node fits, the deepest one that does not is the best to store. */
-    if (fuser->full ? fuser->heaviest == CLBI_NO_NODE
-                    : fuser->stage.nsteps - before > fuser->heaviest_steps) {
-        fuser->heaviest = index;
-        fuser->heaviest_steps = fuser->stage.nsteps - before;
+    return clbi_builder_access(fuser->builder, CLBI_STEP_LOAD, access,
+                               clbi_access_is_masked(access), &at.mask);
+}
+
+static int add_condition(clbi_fuser *fuser, int mask, clbi_op comparison, int position,
+                         int64_t bound)
+{
+    const clb_dtype dtype = (clb_dtype)fuser->builder->steps[position].dtype;
+    const int limit = add_integer(fuser, bound, dtype);
+    const int holds = add_op(fuser, comparison, CLB_BOOL, (int[]){position, limit});
+    return mask == NO_MASK ? holds
+                           : add_op(fuser, CLB_OP_LOGICAL_AND, CLB_BOOL, (int[]){mask, holds});
+}
+
+/* Narrows a mask to the points whose index in dimension `dim` of `shape` the view shows. */
+static int narrow_mask(clbi_fuser *fuser, route at, const clbi_shape *shape, int dim,
+                       const clbi_view *view)
+{
+    int64_t first = view->start[dim];
+    int64_t last = first;
+    for (int d = 0; d < view->shape.rank; d++)
+        if (view->from[d] == dim)
+            *(view->step[d] < 0 ? &first : &last) += view->step[d] * (view->shape.size[d] - 1);
+    if (first == 0 && last == shape->size[dim] - 1)
+        return at.mask;
+    fuser->layout = (clbi_layout){.shape = *shape};
+    fuser->layout.stride[dim] = 1;
+    const clb_dtype dtype = shape->size[dim] <= INT32_MAX ? CLB_INT32 : CLB_INT64;
+    const int position = add_position(fuser, dtype, &fuser->layout, at.map);
+    if (first > 0)
+        at.mask = add_condition(fuser, at.mask, CLB_OP_GE, position, first);
+    if (last < shape->size[dim] - 1)
+        at.mask = add_condition(fuser, at.mask, CLB_OP_LE, position, last);
+    return at.mask;
+}
+
+/* The walk */
+
+static clb_status reach(int *step, clbi_fuser *fuser, int index, route at);
+
+static clb_status compute_arithmetic(int *step, clbi_fuser *fuser, const clbi_node *node, route at)
+{
+    int operands[CLBI_MAX_ARITY] = {0};
+    for (int k = 0; k < node->noperands; k++) {
+        route below = at;
+        clbi_view_broadcast(&fuser->view, clbi_graph_shape(fuser->graph, node->operands[k]),
+                            &node->layout.shape);
+        CLB_TRY(follow(&below, fuser, &fuser->view));
+        CLB_TRY(reach(&operands[k], fuser, node->operands[k], below));
     }
+    const clbi_step_kind kind = node->kind == CLBI_NODE_OP ? CLBI_STEP_OP : CLBI_STEP_CAST;
+    *step =
+        clbi_builder_step(fuser->builder, kind, node->dtype, node->code, node->noperands, operands);
     return CLB_OK;
 }
 
-/* The scheduler stores a node before the path to memory gets long, which bounds the recursion. */
-static clb_status emit(int *step, clbi_fuser *fuser, int index, int map)
+/* The part is reached through the inverse of the view, under a mask of where that is defined. */
+static clb_status compute_unview(int *step, clbi_fuser *fuser, const clbi_node *node, route at)
 {
-    const clbi_node *node = &fuser->graph->nodes[index];
-    const clbi_place *place = &fuser->places[index];
-    for (*step = 0; *step < (int)fuser->stage.nsteps; ++*step)
-        if (fuser->origins[*step].node == index &&
-            (fuser->origins[*step].map == map || node->kind == CLBI_NODE_NUMBER))
+    const clbi_view *view = &fuser->graph->views[node->code];
+    int outside = add_integer(fuser, 0, node->dtype);
+    if (node->noperands > 1)
+        CLB_TRY(reach(&outside, fuser, node->operands[1], at));
+    for (int d = 0; d < node->layout.shape.rank; d++)
+        at.mask = narrow_mask(fuser, at, &node->layout.shape, d, view);
+    clbi_view_invert(&fuser->view, view, &node->layout.shape);
+    CLB_TRY(follow(&at, fuser, &fuser->view));
+    int inside = 0;
+    CLB_TRY(reach(&inside, fuser, node->operands[0], at));
+    if (node->noperands > 1)
+        inside = add_sum(fuser, outside, inside, node->dtype);
+    *step = add_op(fuser, CLB_OP_WHERE, node->dtype, (int[]){at.mask, inside, outside});
+    return CLB_OK;
+}
+
+static clb_status compute_once(int *step, clbi_fuser *fuser, int index, route at)
+{
+    for (const visit *v = fuser->visits; v < fuser->visits + fuser->nvisits; v++) {
+        *step = v->step;
+        if (v->node == index && v->route.map == at.map && v->route.mask == at.mask)
             return CLB_OK;
-
-    if (place->slot != CLBI_NO_SLOT) {
-        *step = add_input(fuser, place->slot, &place->layout, index, map);
-    } else if (node->kind == CLBI_NODE_POSITION) {
-        *step = add_input(fuser, CLBI_NO_SLOT, &node->layout, index, map);
-    } else if (node->kind == CLBI_NODE_NUMBER) {
-        const clbi_number_source source = {node->code, node->constant, node->dtype};
-        *step = add_number(fuser, source, index, map);
-    } else if (node->kind == CLBI_NODE_OP || node->kind == CLBI_NODE_CAST) {
-        return emit_arithmetic(step, fuser, index, map);
-    } else { /* a view, a detach, or a store that this stage carries out */
-        CLB_TRY(descend(&map, fuser, node, 0, map));
-        return emit(step, fuser, node->operands[0], map);
     }
+    const clbi_node *node = &fuser->graph->nodes[index];
+    fuser->builder->full |= ++fuser->depth > MAX_DEPTH;
+    CLB_TRY(node->kind == CLBI_NODE_UNVIEW ? compute_unview(step, fuser, node, at)
+                                           : compute_arithmetic(step, fuser, node, at));
+    fuser->depth--;
+    fuser->builder->full |= fuser->nvisits == MAX_VISITS;
+    if (!fuser->builder->full)
+        fuser->visits[fuser->nvisits++] = (visit){index, at, *step};
     return CLB_OK;
 }
 
-static clb_status append_pass(clbi_fuser *fuser)
+static bool only_passes_on(const clbi_node *node)
 {
-    clbi_program *program = fuser->program;
-    CLB_TRY(CLBI_RESERVE(program->passes, program->pass_capacity, program->npasses + 1));
-    const size_t noperands = fuser->stage.ninputs + fuser->stage.noutputs;
-    clbi_pass *pass = &program->passes[program->npasses++];
-    clbi_stage *stage = &pass->stage;
-    *pass = (clbi_pass){.stage = fuser->stage};
-    stage->steps = clbi_duplicate(fuser->steps, stage->nsteps, sizeof *stage->steps);
-    stage->operands = clbi_duplicate(fuser->operands, noperands, sizeof *stage->operands);
-    pass->slots = clbi_duplicate(fuser->slots, noperands, sizeof *pass->slots);
-    pass->numbers = clbi_duplicate(fuser->numbers, stage->nnumbers, sizeof *pass->numbers);
-    return stage->steps && stage->operands && pass->slots && pass->numbers ? CLB_OK
-                                                                           : CLB_ERROR_NO_MEMORY;
+    return node->kind == CLBI_NODE_VIEW || node->kind == CLBI_NODE_DETACH ||
+           node->kind == CLBI_NODE_STORE;
 }
 
-static void start_stage(clbi_fuser *fuser, const clbi_shape *shape, size_t noutputs,
-                        const clbi_node *reduction)
+static clb_status reach(int *step, clbi_fuser *fuser, int index, route at)
 {
-    fuser->stage = (clbi_stage){.rank = shape->rank, .noutputs = noutputs};
-    memcpy(fuser->stage.size, shape->size, (size_t)shape->rank * sizeof *shape->size);
-    if (reduction) {
-        fuser->stage.reduces = true;
-        fuser->stage.combine = reduction->code;
-        fuser->stage.reduced = reduction->reduced;
+    *step = 0;
+    if (fuser->builder->full)
+        return CLB_OK;
+    const clbi_node *node = &fuser->graph->nodes[index];
+    while (fuser->homes[index] == CLBI_NO_SLOT && only_passes_on(node)) {
+        if (node->kind == CLBI_NODE_VIEW)
+            CLB_TRY(follow(&at, fuser, &fuser->graph->views[node->code]));
+        index = node->operands[0];
+        node = &fuser->graph->nodes[index];
     }
-    fuser->nmaps = 0;
-    fuser->full = false;
-    fuser->heaviest = CLBI_NO_NODE;
-    fuser->heaviest_steps = 0;
+    if (fuser->homes[index] != CLBI_NO_SLOT)
+        *step = add_load(fuser, index, at);
+    else if (node->kind == CLBI_NODE_POSITION)
+        *step = add_position(fuser, node->dtype, &node->layout, at.map);
+    else if (node->kind == CLBI_NODE_NUMBER)
+        *step = clbi_builder_number(fuser->builder,
+                                    (clbi_number){node->code, node->constant, node->dtype});
+    else
+        return compute_once(step, fuser, index, at);
+    return CLB_OK;
 }
 
-clb_status clbi_fuse(int *obstacle, clbi_fuser *fuser, size_t noutputs, const clbi_output *outputs,
-                     const clbi_node *reduction)
+/* Starts a stage over `shape`, and walks down from a node of that shape. */
+static clb_status start(int *step, clbi_fuser *fuser, const clbi_shape *shape, clbi_dims inner,
+                        int node, clb_dtype dtype)
 {
-    const clbi_shape *shape = reduction ? clbi_graph_shape(fuser->graph, outputs[0].node)
-                                        : &outputs[0].place.layout.shape;
-    *obstacle = CLBI_NO_NODE;
-    if (clbi_shape_count(shape) == 0)
-        return CLB_OK;
-    start_stage(fuser, shape, noutputs, reduction);
-    int identity;
-    clbi_view_identity(&fuser->scratch[0], shape);
-    CLB_TRY(intern_map(&identity, fuser, &fuser->scratch[0]));
+    clbi_builder_start(fuser->builder, shape->rank, shape->size, inner);
+    fuser->depth = 0;
+    fuser->nvisits = fuser->nmaps = 0;
+    route at = {0, NO_MASK};
+    clbi_view_identity(&fuser->view, shape);
+    CLB_TRY(intern_map(&at.map, fuser));
+    if (node != CLBI_NO_NODE)
+        return reach(step, fuser, node, at);
+    *step = add_integer(fuser, 0, dtype);
+    return CLB_OK;
+}
 
-    int steps[CLBI_MAX_STAGE_OUTPUTS] = {0};
-    for (size_t i = 0; i < noutputs && !fuser->full; i++) {
-        const clbi_number_source zero = {CLBI_CONSTANT, clb_operand_int(0),
-                                         fuser->program->slots[outputs[i].place.slot].dtype};
-        if (outputs[i].node == CLBI_NO_NODE)
-            steps[i] = add_number(fuser, zero, CLBI_NO_NODE, identity);
-        else
-            CLB_TRY(emit(&steps[i], fuser, outputs[i].node, identity));
+clb_status clbi_fuse(clbi_fuser *fuser, const clbi_goal *goal)
+{
+    clbi_builder *builder = fuser->builder;
+    const clb_dtype dtype = fuser->program->slots[goal->slot].dtype;
+    const clbi_node *node = goal->node == CLBI_NO_NODE ? NULL : &fuser->graph->nodes[goal->node];
+    const bool reduces =
+        node && node->kind == CLBI_NODE_REDUCE && fuser->homes[goal->node] == CLBI_NO_SLOT;
+    int value = 0;
+    if (reduces) {
+        const int terms = node->operands[0];
+        CLB_TRY(start(&value, fuser, clbi_graph_shape(fuser->graph, terms), node->reduced, terms,
+                      dtype));
+        value = clbi_builder_step(builder, CLBI_STEP_REDUCE, dtype, node->code, 1, &value);
+    } else {
+        CLB_TRY(start(&value, fuser, &goal->layout.shape, 0, goal->node, dtype));
     }
-    if (fuser->full) {
-        *obstacle = fuser->heaviest;
-        return CLB_OK;
-    }
-    for (size_t i = 0; i < noutputs; i++) {
-        const size_t index = fuser->stage.ninputs + i;
-        fuser->slots[index] = outputs[i].place.slot;
-        describe_access(&fuser->operands[index], fuser, fuser->slots[index],
-                        &outputs[i].place.layout);
-        fuser->operands[index].step = (uint16_t)steps[i];
-    }
-    return append_pass(fuser);
+    builder->full |= builder->naccesses > MAX_INPUTS;
+
+    clbi_access output = *describe_access(fuser, goal->slot, dtype, &goal->layout);
+    for (int d = 0; d < builder->rank; d++)
+        if (clbi_dims_has(builder->inner, d))
+            output.stride[d] = 0;
+    if (goal->adds)
+        value = add_sum(fuser, clbi_builder_access(builder, CLBI_STEP_LOAD, &output, 0, NULL),
+                        value, dtype);
+    (void)clbi_builder_access(builder, CLBI_STEP_STORE, &output, 1, &value);
+    return CLB_OK;
 }

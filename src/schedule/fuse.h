@@ -1,4 +1,4 @@
-/* Fusing: gathering all the arithmetic between some nodes and memory into one stage.
+/* Fusing: turning all the arithmetic between a node and memory into the steps of one plain stage.
  *
  * The walk carries an index map from the stage's space down to each node. A broadcast or a view
  * only changes that map, and at memory the map becomes strides. That is why neither costs a pass.
@@ -7,33 +7,27 @@
 #define CLBI_SCHEDULE_FUSE_H
 
 #include "graph/graph.h"
+#include "schedule/builder.h"
 #include "schedule/program.h"
 
-/* Where a value lies. */
-typedef struct clbi_place {
-    int slot; /* CLBI_NO_SLOT if nowhere */
-    clbi_layout layout;
-} clbi_place;
-
-typedef struct clbi_output {
+/* What a stage is to write. */
+typedef struct clbi_goal {
     int node; /* CLBI_NO_NODE for zeros */
-    clbi_place place;
-} clbi_output;
+    int slot;
+    clbi_layout layout;
+    bool adds; /* to what the slot holds */
+} clbi_goal;
 
 /* Scratch memory, reused from stage to stage. */
 typedef struct clbi_fuser clbi_fuser;
 
-/* places[i] is where node i lies once it is stored. The caller keeps it up to date. */
-clb_status clbi_fuser_create(clbi_fuser **out, clbi_program *program, const clbi_graph *graph,
-                             const clbi_place *places);
+/* homes[i] is the slot in which node i lies, with the node's layout, once an earlier stage has put
+ * it there; until then it is CLBI_NO_SLOT. The caller keeps it up to date. */
+clb_status clbi_fuser_create(clbi_fuser **out, clbi_builder *builder, const clbi_program *program,
+                             const clbi_graph *graph, const int *homes);
 void clbi_fuser_destroy(clbi_fuser *fuser);
 
-enum { CLBI_MAX_STAGE_OUTPUTS = 32 };
-
-/* Appends a pass that writes `outputs`, whose nodes have one shape, or that reduces the one output
- * as `reduction` says, if that is not NULL. If it does not fit one stage, nothing is appended, and
- * *obstacle is a node to store first; otherwise *obstacle is CLBI_NO_NODE. */
-clb_status clbi_fuse(int *obstacle, clbi_fuser *fuser, size_t noutputs, const clbi_output *outputs,
-                     const clbi_node *reduction);
+/* Leaves the stage in the builder, which is full if it does not fit. */
+clb_status clbi_fuse(clbi_fuser *fuser, const clbi_goal *goal);
 
 #endif

@@ -1,77 +1,61 @@
 /* A program: the stages that evaluate an expression for operands of given dtypes and layouts.
  *
- * It names buffers by slot and numbers by their place in the call, so it serves every later call
+ * It names tensors by slot and numbers by their place in the call, so it serves every later call
  * that differs only in those. */
 #ifndef CLBI_SCHEDULE_PROGRAM_H
 #define CLBI_SCHEDULE_PROGRAM_H
 
-#include "base/text.h"
+#include "base/error.h"
 #include "schedule/stage.h"
-#include "syntax/expr.h"
-#include <clbroadcast/context.h>
 
 /* A tensor that the program reads or writes. */
 typedef struct clbi_slot {
     clb_dtype dtype;
     bool unaligned;     /* see clbi_access */
+    bool optional;      /* a temporary that is there only to save time */
     clbi_layout layout; /* a call's tensor may have another offset, by a multiple of the period */
     size_t bytes;       /* of a result or a temporary that the run allocates; else 0 */
-    size_t last_pass;   /* after which a temporary can go */
+    size_t last_stage;  /* after which a temporary can go */
 } clbi_slot;
-
-enum { CLBI_NO_SLOT = -1 };
-
-typedef struct clbi_number_source {
-    int slot; /* among the call's numbers, or negative for `constant` */
-    clb_operand constant;
-    clb_dtype dtype;
-} clbi_number_source;
-
-/* A stage, and where its operands and numbers come from. */
-typedef struct clbi_pass {
-    clbi_stage stage;
-    int *slots; /* CLBI_NO_SLOT for a position */
-    clbi_number_source *numbers;
-    size_t nparts; /* of a chain: the passes whose work it does */
-    struct clbi_pass *parts;
-} clbi_pass;
-
-void clbi_pass_destroy(clbi_pass *pass);
 
 typedef struct clbi_program {
     /* The slots are the arguments (a number's is unused), the results, then the temporaries. */
     size_t narguments, nresults, nslots, slot_capacity;
     clbi_slot *slots;
-    size_t npasses, pass_capacity;
-    clbi_pass *passes;
+    size_t nstages, stage_capacity;
+    clbi_stage *stages;
 } clbi_program;
 
-/* What a program is built for. */
-typedef struct clbi_signature {
-    const clb_expr *expr;
-    /* One for each node of `expr`, then one for each upstream operand: its value if it is a plain
-     * number, or else an operand of the tensor kind. */
-    const clb_operand *numbers;
-    /* The parameters, then the upstream operands; only those of tensors are read. */
-    const clbi_slot *arguments;
-    const clbi_slot *destinations; /* one for each result, or NULL for new tensors */
-    size_t nwrt;                   /* if not 0, the results are these parameters' gradients */
-    const size_t *wrt;
-    clb_strict strict;
-    clbi_text *notes; /* see clbi_lowering */
-    /* Whether the back end would run this stage with totals; NULL if it never would. */
-    bool (*accepts_chain)(void *backend, const clbi_stage *stage);
-    void *backend;
-} clbi_signature;
+/* What the scheduler must know of the back end and of the call. */
+typedef struct clbi_policy {
+    /* The time that the back end would lose on a stage, as by leaving cores idle; infinite if it
+     * cannot run the stage. It runs every plain one. NULL if it never loses any. */
+    double (*overhead)(const void *backend, const clbi_stage *stage);
+    const void *backend;
+    bool takes_masks;
+    uint64_t max_optional_bytes; /* of one temporary */
+    bool keeps_reductions;       /* every reduction's outcome is stored, for the checker to see */
+} clbi_policy;
 
-/* The caller destroys `program`, whether or not this succeeds. */
-clb_status clbi_program_build(clbi_program *program, const clbi_signature *signature);
+/* An optional temporary of up to this size is too small to be why memory runs out. */
+enum { CLBI_SMALL_TEMPORARY_BYTES = 1 << 20 };
+
 void clbi_program_destroy(clbi_program *program);
+
+/* The bytes of a dense slot; SIZE_MAX if they are too many to count. */
+size_t clbi_slot_bytes(const clbi_slot *slot);
+
+/* Drops the temporaries that no stage touches, and finds the last stage of the others. */
+clb_status clbi_program_settle_slots(clbi_program *program);
+
+static inline bool clbi_program_is_temporary(const clbi_program *program, int slot)
+{
+    return slot >= (int)(program->narguments + program->nresults);
+}
 
 static inline bool clbi_program_is_result(const clbi_program *program, int slot)
 {
-    return slot >= (int)program->narguments &&
-           slot < (int)(program->narguments + program->nresults);
+    return slot >= (int)program->narguments && !clbi_program_is_temporary(program, slot);
 }
 
 #endif

@@ -1,231 +1,178 @@
-/* Scheduling. A node goes to memory only if it must: it is a reduction, it was asked to, or it
- * would not fit its user's stage. Everything else is computed again by each stage that needs it. */
+/* Scheduling has three parts. storage.c chooses the nodes to store. This file gives each a slot
+ * and a plain stage, in the graph's order. merge.c then joins the stages that run better as one. */
 #include "schedule/schedule.h"
 
 #include "base/memory.h"
+#include "schedule/cone.h"
 #include "schedule/fuse.h"
-
-/* The longest path from a stage's output to memory. */
-enum { MAX_DEPTH = 400 };
-
-typedef struct node_state {
-    int uses; /* by results and by nodes that are used; 0 in a dead node */
-    int depth;
-    int result; /* the result whose tensor this node is written straight into, or -1 */
-} node_state;
+#include "schedule/merge.h"
+#include "schedule/storage.h"
 
 typedef struct scheduler {
     clbi_program *program;
     const clbi_graph *graph;
+    const int *results;
+    const clbi_policy *policy;
+    clbi_storage storage;
+    clbi_builder *builder;
     clbi_fuser *fuser;
-    node_state *states;
-    clbi_place *places;
-    clbi_output *results;
+    int *slots; /* for each node, the slot that is set aside for it */
+    int *homes; /* and the same once it lies there; see clbi_fuser_create */
 } scheduler;
 
-size_t clbi_slot_bytes(const clbi_slot *slot)
-{
-    const uint64_t bytes =
-        (uint64_t)clbi_shape_count(&slot->layout.shape) * clb_dtype_size(slot->dtype);
-    return bytes == (size_t)bytes ? (size_t)bytes : SIZE_MAX;
-}
-
-static clb_status add_temporary(clbi_place *place, scheduler *s, int node)
+static clb_status add_temporary(scheduler *s, int index)
 {
     clbi_program *program = s->program;
     CLB_TRY(CLBI_RESERVE(program->slots, program->slot_capacity, program->nslots + 1));
+    const clbi_node *node = &s->graph->nodes[index];
     clbi_slot *slot = &program->slots[program->nslots];
-    *slot =
-        (clbi_slot){.dtype = s->graph->nodes[node].dtype, .layout = s->graph->nodes[node].layout};
-    if (!s->graph->nodes[node].in_memory)
-        clbi_graph_dense_layout(&slot->layout, s->graph, node);
+    *slot = (clbi_slot){
+        .dtype = node->dtype, .optional = s->storage.optional[index], .layout = node->layout};
     slot->bytes = clbi_slot_bytes(slot);
-    *place = (clbi_place){(int)program->nslots++, slot->layout};
+    s->slots[index] = (int)program->nslots++;
     return CLB_OK;
 }
 
-static clb_status store(scheduler *s, int node);
-
-static clb_status add_stage(scheduler *s, size_t noutputs, const clbi_output *outputs,
-                            const clbi_node *reduction)
+static bool updates_in_place(const scheduler *s, int index)
 {
-    for (;;) {
-        int obstacle;
-        CLB_TRY(clbi_fuse(&obstacle, s->fuser, noutputs, outputs, reduction));
-        if (obstacle == CLBI_NO_NODE)
-            return CLB_OK;
-        CLB_TRY(store(s, obstacle));
-    }
+    return s->graph->nodes[index].kind == CLBI_NODE_UNVIEW &&
+           !clbi_unview_is_masked(s->graph, index, s->policy);
 }
 
-/* Computes a node into a temporary. */
-static clb_status store(scheduler *s, int node)
+/* A stored node goes straight into a new result, and a run of updates shares one slot. A
+ * destination is never read back: it may be a file, or an input that has yet to be read. */
+static clb_status set_slots_aside(scheduler *s)
 {
-    clbi_output output = {.node = node};
-    CLB_TRY(add_temporary(&output.place, s, node));
-    CLB_TRY(add_stage(s, 1, &output, NULL));
-    s->places[node] = output.place;
-    s->states[node].depth = 0;
-    return CLB_OK;
-}
-
-static clb_status reduce(scheduler *s, int node)
-{
-    const clbi_node *reduction = &s->graph->nodes[node];
-    clbi_output output = {.node = reduction->operands[0]};
-    if (s->states[node].result >= 0) {
-        clbi_output *result = &s->results[s->states[node].result];
-        output.place = result->place;
-        result->node = CLBI_NO_NODE;
-    } else {
-        CLB_TRY(add_temporary(&output.place, s, node));
-        s->places[node] = output.place;
-    }
-    return add_stage(s, 1, &output, reduction);
-}
-
-static clb_status unview(scheduler *s, int index)
-{
-    const clbi_node *node = &s->graph->nodes[index];
-    clbi_output output = {.node = CLBI_NO_NODE};
-    CLB_TRY(add_temporary(&output.place, s, index));
-    s->places[index] = output.place;
-    CLB_TRY(add_stage(s, 1, &output, NULL));
-    output.node = node->operands[0];
-    clbi_view_apply(&output.place.layout, &s->graph->views[node->code], &output.place.layout);
-    return add_stage(s, 1, &output, NULL);
-}
-
-static clb_status schedule_node(scheduler *s, int index)
-{
-    const clbi_node *node = &s->graph->nodes[index];
-    node_state *state = &s->states[index];
-    if (node->kind == CLBI_NODE_REDUCE)
-        return reduce(s, index);
-    if (node->kind == CLBI_NODE_UNVIEW)
-        return unview(s, index);
-    if (state->result >= 0)
-        return CLB_OK;
-    if (node->kind == CLBI_NODE_STORE)
-        return store(s, index);
-    if (node->in_memory) {
-        const int slot =
-            node->kind == CLBI_NODE_PARAMETER ? node->code : s->places[node->operands[0]].slot;
-        s->places[index] = (clbi_place){slot, node->layout};
-        return CLB_OK;
-    }
-    for (int k = 0; k < node->noperands; k++)
-        if (s->states[node->operands[k]].depth >= state->depth)
-            state->depth = s->states[node->operands[k]].depth + 1;
-    return state->depth >= MAX_DEPTH ? store(s, index) : CLB_OK;
-}
-
-/* If a view only reorders dimensions, or adds and drops those of size 1, turns the layout of its
- * result into the layout of its source. */
-static bool undo_reordering(clbi_layout *layout, const clbi_view *view, const clbi_shape *source)
-{
-    clbi_layout undone = {.shape = *source, .offset = layout->offset};
-    for (int d = 0; d < view->shape.rank; d++) {
-        if (view->shape.size[d] == 1)
-            continue;
-        if (view->step[d] != 1)
-            return false;
-        undone.stride[view->from[d]] = layout->stride[d];
-    }
-    if (clbi_shape_count(&view->shape) != clbi_shape_count(source))
-        return false;
-    *layout = undone;
-    return true;
-}
-
-/* A reduction or a store that only a result uses need not go through a temporary, even with a
- * reordering or one cast between them. */
-static void route_to_result(scheduler *s, int result)
-{
-    const clbi_node *nodes = s->graph->nodes;
-    const int top = s->results[result].node;
-    clbi_layout layout = s->results[result].place.layout;
-    bool cast = false;
-    int index = top;
-    for (; s->states[index].uses == 1; index = nodes[index].operands[0]) {
-        const clbi_node *node = &nodes[index];
-        if (node->kind == CLBI_NODE_REDUCE || node->kind == CLBI_NODE_STORE) {
-            if (node->kind == CLBI_NODE_REDUCE)
-                s->results[result].place.layout = layout;
-            for (int on_path = top; on_path != index; on_path = nodes[on_path].operands[0])
-                s->states[on_path].result = result;
-            s->states[index].result = result;
-            return;
-        }
-        if (node->kind == CLBI_NODE_CAST && !cast)
-            cast = true;
-        else if (node->kind != CLBI_NODE_VIEW || top - index > MAX_DEPTH ||
-                 !undo_reordering(&layout, &s->graph->views[node->code],
-                                  clbi_graph_shape(s->graph, node->operands[0])))
-            return;
-    }
-}
-
-/* Results of one shape share a stage. */
-static clb_status write_results(scheduler *s)
-{
-    clbi_output *results = s->results;
-    for (size_t first = 0, end = 0; first < s->program->nresults; first = end) {
-        end = first + 1;
-        if (results[first].node == CLBI_NO_NODE)
-            continue;
-        for (size_t i = end; i < s->program->nresults && end - first < CLBI_MAX_STAGE_OUTPUTS;
-             i++) {
-            if (results[i].node == CLBI_NO_NODE ||
-                !clbi_shape_same_sizes(&results[i].place.layout.shape,
-                                       &results[first].place.layout.shape))
-                continue;
-            const clbi_output partner = results[i];
-            results[i] = results[end];
-            results[end++] = partner;
-        }
-        CLB_TRY(add_stage(s, end - first, &results[first], NULL));
-    }
-    return CLB_OK;
-}
-
-static clb_status schedule(scheduler *s, const int *results)
-{
-    const clbi_graph *graph = s->graph;
+    for (size_t i = 0; i < s->graph->nnodes; i++)
+        s->slots[i] = s->homes[i] = CLBI_NO_SLOT;
     for (size_t i = 0; i < s->program->nresults; i++) {
         const size_t slot = s->program->narguments + i;
-        s->results[i] = (clbi_output){results[i], {(int)slot, s->program->slots[slot].layout}};
-        s->states[results[i]].uses++;
+        if (s->storage.stored[s->results[i]] && s->program->slots[slot].bytes > 0)
+            s->slots[s->results[i]] = (int)slot;
     }
-    for (size_t i = graph->nnodes; i-- > 0;) {
-        s->places[i].slot = CLBI_NO_SLOT;
-        s->states[i].result = -1;
-        for (int k = 0; k < graph->nodes[i].noperands && s->states[i].uses > 0; k++)
-            s->states[graph->nodes[i].operands[k]].uses++;
+    for (int i = (int)s->graph->nnodes - 1; i >= 0; i--) {
+        const clbi_node *node = &s->graph->nodes[i];
+        if (!s->storage.stored[i])
+            continue;
+        if (s->slots[i] == CLBI_NO_SLOT)
+            CLB_TRY(add_temporary(s, i));
+        const int base = node->operands[1];
+        if (updates_in_place(s, i) && node->noperands > 1 && s->storage.uses[base] == 1 &&
+            s->storage.stored[base])
+            s->slots[base] = s->slots[i];
     }
-    for (size_t i = 0; i < s->program->nresults; i++)
-        route_to_result(s, (int)i);
-    for (size_t i = 0; i < graph->nnodes; i++)
-        if (s->states[i].uses > 0)
-            CLB_TRY(schedule_node(s, (int)i));
-    return write_results(s);
+    return CLB_OK;
 }
 
-clb_status clbi_schedule(clbi_program *program, const clbi_graph *graph, const int *results)
+static clb_status store(scheduler *s, int index);
+
+/* For a stage that overflows after all, as one does that sees a node through many views. It stores
+ * a node halfway down the longest way to memory, so that the stages it makes are few. */
+static clb_status store_part_of(scheduler *s, int index)
+{
+    const bool *stored = s->storage.stored;
+    clbi_cone cone;
+    clbi_cone_measure(&cone, s->graph, stored, index, 1);
+    const int whole = cone.bulk;
+    clbi_cone_start(&cone, s->graph, stored, index, 1);
+    int part = CLBI_NO_NODE;
+    do
+        part = cone.width > 0 ? cone.frontier[cone.width - 1] : part;
+    while (cone.bulk < whole / 2 && clbi_cone_grow(&cone));
+    if (part == CLBI_NO_NODE)
+        return CLBI_FAIL(CLB_ERROR_LIMIT, "one operation has too many operands for a kernel");
+    s->storage.stored[part] = true;
+    CLB_TRY(add_temporary(s, part));
+    return store(s, part);
+}
+
+/* `user` is the node whose cone holds all that the stage computes. */
+static clb_status add_stage(scheduler *s, const clbi_goal *goal, int user)
+{
+    if (clbi_shape_count(&goal->layout.shape) == 0)
+        return CLB_OK;
+    CLB_TRY(clbi_fuse(s->fuser, goal));
+    while (s->builder->full) {
+        CLB_TRY(store_part_of(s, user));
+        CLB_TRY(clbi_fuse(s->fuser, goal));
+    }
+    clbi_program *program = s->program;
+    CLB_TRY(CLBI_RESERVE(program->stages, program->stage_capacity, program->nstages + 1));
+    return clbi_builder_finish(&program->stages[program->nstages++], s->builder);
+}
+
+static clb_status store(scheduler *s, int index)
+{
+    const clbi_node *node = &s->graph->nodes[index];
+    clbi_goal goal = {index, s->slots[index], node->layout, false};
+    if (updates_in_place(s, index)) {
+        goal.node = node->noperands > 1 ? node->operands[1] : CLBI_NO_NODE;
+        if (goal.node == CLBI_NO_NODE || s->homes[goal.node] != goal.slot)
+            CLB_TRY(add_stage(s, &goal, index));
+        goal.adds = goal.node != CLBI_NO_NODE;
+        goal.node = node->operands[0];
+        clbi_view_apply(&goal.layout, &s->graph->views[node->code], &node->layout);
+    }
+    CLB_TRY(add_stage(s, &goal, index));
+    s->homes[index] = goal.slot;
+    return CLB_OK;
+}
+
+static clb_status write_result(scheduler *s, size_t result)
+{
+    const int slot = (int)(s->program->narguments + result);
+    const clbi_goal goal = {s->results[result], slot, s->program->slots[slot].layout, false};
+    return s->homes[goal.node] == slot ? CLB_OK : add_stage(s, &goal, goal.node);
+}
+
+/* A new result is written as soon as it can be, which lets temporaries go. A destination is
+ * written last, when the inputs that it may overlap have been read. */
+static clb_status add_stages(scheduler *s)
+{
+    const clbi_program *program = s->program;
+    for (int i = 0; i < (int)s->graph->nnodes; i++) {
+        const clbi_node *node = &s->graph->nodes[i];
+        if (s->storage.uses[i] == 0)
+            continue;
+        if (s->storage.stored[i])
+            CLB_TRY(store(s, i));
+        else if (node->in_memory)
+            s->homes[i] = node->noperands == 0 ? node->code : s->homes[node->operands[0]];
+        for (size_t r = 0; r < program->nresults; r++)
+            if (s->results[r] == i && program->slots[program->narguments + r].bytes > 0)
+                CLB_TRY(write_result(s, r));
+    }
+    for (size_t r = 0; r < program->nresults; r++)
+        if (program->slots[program->narguments + r].bytes == 0)
+            CLB_TRY(write_result(s, r));
+    return CLB_OK;
+}
+
+static clb_status schedule(scheduler *s)
+{
+    CLB_TRY(clbi_storage_choose(&s->storage, s->graph, s->program, s->results, s->policy));
+    CLB_TRY(clbi_fuser_create(&s->fuser, s->builder, s->program, s->graph, s->homes));
+    CLB_TRY(set_slots_aside(s));
+    CLB_TRY(add_stages(s));
+    CLB_TRY(clbi_merge_stages(s->program, s->builder, s->policy));
+    return clbi_program_settle_slots(s->program);
+}
+
+clb_status clbi_schedule(clbi_program *program, const clbi_graph *graph, const int *results,
+                         const clbi_policy *policy)
 {
     scheduler s = {.program = program,
                    .graph = graph,
-                   .states = clbi_alloc(graph->nnodes, sizeof *s.states),
-                   .places = clbi_alloc(graph->nnodes, sizeof *s.places),
-                   .results = clbi_alloc(program->nresults, sizeof *s.results)};
-    clb_status status = CLB_ERROR_NO_MEMORY;
-    if (s.states && s.places && s.results)
-        status = clbi_fuser_create(&s.fuser, program, graph, s.places);
-    if (status == CLB_OK)
-        status = schedule(&s, results);
+                   .results = results,
+                   .policy = policy,
+                   .builder = clbi_alloc(1, sizeof *s.builder),
+                   .slots = clbi_alloc(graph->nnodes, sizeof *s.slots),
+                   .homes = clbi_alloc(graph->nnodes, sizeof *s.homes)};
+    const clb_status status = s.builder && s.slots && s.homes ? schedule(&s) : CLB_ERROR_NO_MEMORY;
     clbi_fuser_destroy(s.fuser);
-    clbi_free(s.states);
-    clbi_free(s.places);
-    clbi_free(s.results);
+    clbi_storage_destroy(&s.storage);
+    clbi_free(s.builder);
+    clbi_free(s.slots);
+    clbi_free(s.homes);
     return status;
 }

@@ -1,79 +1,153 @@
 /* A stage: one pass over memory. It is all that a back end sees of an expression.
  *
- * At each point of the stage's index space, the steps run in order, and each output takes the value
- * of one step. In a reduction the one output instead combines its step over the reduced dimensions.
- */
+ * A stage has an index space and a list of steps, which run in order at each point of the space.
+ * Some of the dimensions may be inner ones. The points that differ only in those make a row.
+ *
+ * Note [sweeps]
+ * A reduction combines a step's values over a row, and later steps may use the outcome. A back end
+ * therefore walks each row several times, and each walk is a sweep. Softmax has three: one finds
+ * the maximum, one the sum of the exponentials, and one stores the quotients. Reductions that do
+ * not depend on each other share a sweep. Steps that have one value for the whole row run between
+ * the sweeps. Whatever is stored at each point is stored in the last sweep, so that an output may
+ * take the place of an input.
+ *
+ * A scan would be one more kind of step: it has a value at each point, and ends no sweep. */
 #ifndef CLBI_SCHEDULE_STAGE_H
 #define CLBI_SCHEDULE_STAGE_H
 
 #include "ops/op.h"
-#include "shape/shape.h"
+#include "shape/layout.h"
 
 enum {
     CLBI_MAX_STAGE_OPERANDS = 96, /* their pointers fit the 1,024 argument bytes of any device */
     CLBI_MAX_STAGE_STEPS = 1024,
-    CLBI_OFFSET_PERIOD = 16 /* see clbi_access */
+    CLBI_MAX_STAGE_REDUCTIONS = 8,
+    CLBI_MAX_SWEEPS = 4,
+    CLBI_OFFSET_PERIOD = 16, /* see clbi_access */
+    CLBI_NO_SLOT = -1
 };
 
+/* A load or a store may have two more operands. The first is a mask: where that bool is false,
+ * memory is not touched and a load gives 0. The second is an index: an int64 that is added to the
+ * offset. No two points of a store may reach the same element. */
 typedef enum clbi_step_kind {
-    CLBI_STEP_INPUT,  /* `code` is an index into the inputs */
-    CLBI_STEP_NUMBER, /* `code` is an index into the numbers that come with each run */
-    CLBI_STEP_CAST,   /* between two different dtypes; a half type is only ever cast to float32 */
-    CLBI_STEP_OP      /* `code` is a clbi_op, typed as in clbi_typed_call */
+    CLBI_STEP_NUMBER,   /* `code` is an index into the stage's numbers */
+    CLBI_STEP_POSITION, /* the offset that input `code`, which has no memory, gives the point */
+    CLBI_STEP_LOAD,     /* from input `code` */
+    CLBI_STEP_CAST,     /* between two different dtypes; a half type is only ever cast to float32 */
+    CLBI_STEP_OP,       /* `code` is a clbi_op, typed as in clbi_typed_call */
+    CLBI_STEP_REDUCE,   /* `code` is CLB_OP_ADD, _MUL, _MAXIMUM or _MINIMUM; never in a half type */
+    CLBI_STEP_STORE     /* of its first operand, to output `code`; stores are the last steps */
 } clbi_step_kind;
 
 /* It has no padding and its unused operands are 0, so that steps can be compared as bytes. */
 typedef struct clbi_step {
     uint8_t kind;
     uint8_t dtype;
+    uint8_t noperands;
+    bool per_row;   /* it has one value for each row; never in a stage without inner dimensions */
+    uint16_t after; /* how many sweeps must have ended before it has a value */
     uint16_t code;
     uint16_t operands[CLBI_MAX_ARITY]; /* earlier steps */
 } clbi_step;
 
-/* How a stage reaches one input or output: the element for index i is at offset + sum(i_d *
- * stride[d]). Each run gives its own buffer and offset, with the same remainder modulo
- * CLBI_OFFSET_PERIOD as `offset` here, so that a back end can plan for alignment. */
+/* How one step reaches memory: the element for point i is at offset + sum(i_d * stride[d]). Each
+ * run gives its own buffer and offset, with the same remainder modulo CLBI_OFFSET_PERIOD as
+ * `offset` here, so that a back end can plan for alignment. */
 typedef struct clbi_access {
+    int slot; /* which tensor of the program it is in, or CLBI_NO_SLOT for a position */
     clb_dtype dtype;
-    bool is_position; /* an int64 input with no buffer, whose value is the element's offset */
-    bool unaligned;   /* the buffer's start is aligned only for one element */
-    uint16_t step;    /* of an output or a total: the step that it stores */
-    bool is_total;    /* see `ntotals` */
-    clbi_op combine;  /* of a total */
+    bool unaligned; /* the buffer's start is aligned only for one element */
+    uint16_t step;
     int64_t offset;
     int64_t stride[CLBI_MAX_RANK];
+    /* With a mask, the strides do not tell which elements it touches. They are then among the
+     * `span` that start at offset + `span_start`. Without a mask, both are 0. */
+    int64_t span_start, span;
 } clbi_access;
+
+/* A plain number that each run passes in. */
+typedef struct clbi_number {
+    int source; /* its place among the call's numbers, or negative for `constant` */
+    clb_operand constant;
+    clb_dtype dtype;
+} clbi_number;
 
 typedef struct clbi_stage {
     int rank;
     int64_t size[CLBI_MAX_RANK]; /* none is 0 */
+    clbi_dims inner;             /* empty unless it has reductions */
 
-    /* A reduction combines with CLB_OP_ADD, _MUL, _MAXIMUM or _MINIMUM in its step's dtype, which
-     * is no half type, and then casts to the output's. The output has stride 0 in `reduced`. */
-    bool reduces;
-    clbi_op combine;
-    clbi_dims reduced;
-
-    /* Only in a chain (chain.h), and only for a back end that asks for those. A total is an input
-     * that the stage first writes: its step, combined over the dimensions in which its stride is 0.
-     * It depends only on the totals before it. All totals have one float dtype. */
-    size_t ntotals;
+    int nreductions;
+    int nreducing; /* the sweeps that end in reductions */
+    int nsweeps;   /* those, and one more if what is stored at each point needs their outcome */
 
     size_t nsteps;
     clbi_step *steps;
     size_t nnumbers;
-    size_t ninputs;
-    size_t noutputs;
-    /* The inputs, then the outputs. An output overlaps no other operand, except that without a
-     * reduction it may be identical to inputs. */
-    clbi_access *operands;
+    clbi_number *numbers;
+    size_t ninputs, noperands;
+    clbi_access *operands; /* the inputs, then the outputs; see clbi_stage_may_replace_input */
 } clbi_stage;
 
-static inline int clbi_step_arity(const clbi_step *step)
+/* For a stage that a builder made. It accepts one of zeros. */
+void clbi_stage_destroy(clbi_stage *stage);
+
+/* The number of points in the given dimensions, and in all. */
+int64_t clbi_stage_count(const clbi_stage *stage, clbi_dims dims);
+int64_t clbi_stage_points(const clbi_stage *stage);
+
+/* The elements that an operand may touch, with its access's offset. */
+void clbi_stage_region(clbi_layout *region, const clbi_stage *stage, size_t operand);
+
+/* How many elements that is, at most. */
+int64_t clbi_stage_footprint(const clbi_stage *stage, size_t operand);
+
+/* An output overlaps no other operand, except that these may be identical to unmasked inputs. */
+bool clbi_stage_may_replace_input(const clbi_stage *stage, size_t output);
+
+/* Whether it has no reductions, or only stores the outcome of one. */
+bool clbi_stage_is_plain(const clbi_stage *stage);
+
+bool clbi_stage_uses_dtype(const clbi_stage *stage, clb_dtype dtype);
+
+static inline const clbi_step *clbi_stage_step_of(const clbi_stage *stage, size_t operand)
 {
-    if (step->kind == CLBI_STEP_OP)
-        return clbi_op_arity(step->code);
-    return step->kind == CLBI_STEP_CAST;
+    return &stage->steps[stage->operands[operand].step];
+}
+
+static inline bool clbi_access_is_position(const clbi_access *access)
+{
+    return access->slot == CLBI_NO_SLOT;
+}
+
+static inline bool clbi_access_is_masked(const clbi_access *access)
+{
+    return access->span > 0;
+}
+
+static inline bool clbi_step_has_access(const clbi_step *step)
+{
+    return step->kind == CLBI_STEP_POSITION || step->kind == CLBI_STEP_LOAD ||
+           step->kind == CLBI_STEP_STORE;
+}
+
+static inline bool clbi_step_is_arithmetic(const clbi_step *step)
+{
+    return step->kind == CLBI_STEP_CAST || step->kind == CLBI_STEP_OP;
+}
+
+/* The mask and the index of a load or a store; -1 if it has none. */
+static inline int clbi_step_mask(const clbi_step *step)
+{
+    const int at = step->kind == CLBI_STEP_STORE;
+    return at < step->noperands ? step->operands[at] : -1;
+}
+
+static inline int clbi_step_index(const clbi_step *step)
+{
+    const int at = 1 + (step->kind == CLBI_STEP_STORE);
+    return at < step->noperands ? step->operands[at] : -1;
 }
 
 /* The dtype by which back ends know an op or a cast: see clbi_op_key_operand. */

@@ -285,6 +285,20 @@ void clbi_view_compose(clbi_view *result, const clbi_view *outer, const clbi_vie
     *result = both;
 }
 
+void clbi_view_invert(clbi_view *inverse, const clbi_view *view, const clbi_shape *source)
+{
+    *inverse = (clbi_view){.shape = *source, .source_rank = view->shape.rank};
+    for (int d = 0; d < source->rank; d++)
+        inverse->from[d] = CLBI_NEW_DIM;
+    for (int d = 0; d < view->shape.rank; d++) {
+        if (view->shape.size[d] == 1)
+            continue;
+        inverse->from[view->from[d]] = d;
+        inverse->step[view->from[d]] = view->step[d];
+        inverse->start[d] = -view->start[view->from[d]] * view->step[d];
+    }
+}
+
 void clbi_view_apply(clbi_layout *result, const clbi_view *view, const clbi_layout *source)
 {
     /* No buffer bounds the strides of an empty tensor, and none of them is ever followed. So an

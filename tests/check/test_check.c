@@ -69,18 +69,18 @@ static void a_wrong_sum_in_an_early_stage_is_reported(void **state)
 {
     CLB_AUTO(clb_tensor) *x = ramp(*state, 10, 1000);
     spoil_next_run(*state, 7, 1 << 9);
-    const clb_check_report report = check("x -> x - mean(x, 0)", x);
+    const clb_check_report report = check("x -> x[:1].T - mean(x, 0)", x);
     assert_int_equal(report.mismatches, 1);
     assert_int_equal(report.worst_index, 7);
     assert_string_equal(report.worst_op, "sum");
 }
 
-/* CPU-shaped loops run this as one kernel, whose second buffer is still that of the sums. */
-static void a_wrong_sum_inside_a_chain_is_reported(void **state)
+/* The steps after the sum agree with its true value, and so not with the stored one. */
+static void a_wrong_sum_inside_a_stage_is_reported(void **state)
 {
     CLB_AUTO(clb_tensor) *x = ramp(*state, 10, 1000);
     spoil_next_run(*state, 7, 1 << 9);
-    assert_true(check("x -> x - sum(x, 1, keepdim=True)", x).mismatches > 0);
+    assert_true(check("x -> x - sum(x, 1, keepdim=True)", x).mismatches > 1);
 }
 
 static void cancellation_and_steps_raise_no_false_alarm(void **state)
@@ -105,12 +105,12 @@ static void explain_covers_every_stage_and_runs_nothing(void **state)
     CLB_AUTO(clb_tensor) *x = NULL;
     CLB_AUTO(clb_expr) *e = NULL;
     assert_ok(clb_tensor_placeholder(&x, *state, CLB_FLOAT32, CLB_DIMS(1000000, 1000000)));
-    assert_ok(clb_expr_parse(&e, "x -> x - amax(x, 0)"));
+    assert_ok(clb_expr_parse(&e, "x -> x - amax(x, 0) - amax(x, 1)"));
     const clb_context_stats before = stats_of(*state);
     char *text = NULL;
     assert_ok(clb_expr_explain(&text, e, CLB_ARGS(x), CLB_EXPLAIN_PLAN));
     assert_non_null(strstr(text, "reduces with maximum over dimensions 0"));
-    assert_non_null(strstr(text, "Stage 2 of 2"));
+    assert_non_null(strstr(text, "Stage 3 of 3"));
     assert_non_null(strstr(text, ".*"));
     clb_text_release(text);
     assert_int_equal(stats_of(*state).kernels_compiled, before.kernels_compiled);
@@ -136,7 +136,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_wrong_bit_in_a_million_values_is_reported),
         cmocka_unit_test(a_wrong_sum_in_an_early_stage_is_reported),
-        cmocka_unit_test(a_wrong_sum_inside_a_chain_is_reported),
+        cmocka_unit_test(a_wrong_sum_inside_a_stage_is_reported),
         cmocka_unit_test(cancellation_and_steps_raise_no_false_alarm),
         cmocka_unit_test(every_stage_of_a_composite_is_checked),
         cmocka_unit_test(explain_covers_every_stage_and_runs_nothing),

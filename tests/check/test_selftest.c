@@ -68,17 +68,10 @@ static void every_op_is_called(void **state)
 
 /* A faulty device: the reference, with `or` and `xor` confused in int8. */
 static const clbi_backend_calls *sound_calls;
-static const clbi_stage *prepared; /* the self-test runs each stage once, right after this is set */
 
-static clb_status prepare_faultily(clbi_task **out, clbi_backend *backend, const clbi_stage *stage)
+static void swap_or_and_xor(const clbi_stage *stage)
 {
-    prepared = stage;
-    return sound_calls->prepare(out, backend, stage);
-}
-
-static void swap_or_and_xor(void)
-{
-    for (clbi_step *step = prepared->steps; step < prepared->steps + prepared->nsteps; step++)
+    for (clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++)
         if (step->kind == CLBI_STEP_OP && step->dtype == CLB_INT8 &&
             (step->code == CLB_OP_BITWISE_OR || step->code == CLB_OP_BITWISE_XOR))
             step->code ^= CLB_OP_BITWISE_OR ^ CLB_OP_BITWISE_XOR;
@@ -87,9 +80,9 @@ static void swap_or_and_xor(void)
 static clb_status run_faultily(clbi_backend *backend, clbi_task *task, const clbi_binding *operands,
                                const clbi_bits *numbers)
 {
-    swap_or_and_xor();
+    swap_or_and_xor((const clbi_stage *)task);
     const clb_status status = sound_calls->run(backend, task, operands, numbers);
-    swap_or_and_xor();
+    swap_or_and_xor((const clbi_stage *)task);
     return status;
 }
 
@@ -98,7 +91,6 @@ static void a_faulty_op_is_named_and_missing_float64_is_skipped(void **state)
     (void)state;
     CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_REFERENCE);
     clbi_backend_calls faulty_calls = *ctx->backend->calls;
-    faulty_calls.prepare = prepare_faultily;
     faulty_calls.run = run_faultily;
     sound_calls = ctx->backend->calls;
     ctx->backend->calls = &faulty_calls;

@@ -1,24 +1,64 @@
 /* The planner against naive indexing, and the classes that it sorts layouts into. */
 #include "support/support.h"
 
+#include "plan/divider.h"
 #include "plan/plan.h"
+#include "schedule/builder.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-static const clbi_target cpu = {.cpu_loops = true, .compute_units = 4, .max_group_size = 4096};
+static const clbi_target cpu = {
+    .cpu_loops = true, .float_lanes = 8, .compute_units = 4, .max_group_size = 4096};
 static const clbi_target gpu = {
     .compute_units = 80, .max_group_size = 1024, .local_memory_bytes = 32768};
 
+static clbi_builder builder;
+static clbi_stage stage;
 static clbi_plan plan;
 
-/* Two inputs and an output of float32. */
-static void make_plan(const clbi_target *target, int rank, const int64_t *size, clbi_dims reduced,
+static int add_access(clbi_step_kind kind, int slot, const int64_t *strides, const int *value)
+{
+    clbi_access access = {.slot = slot, .dtype = CLB_FLOAT32};
+    memcpy(access.stride, strides, (size_t)builder.rank * sizeof *strides);
+    return clbi_builder_access(&builder, kind, &access, value != NULL, value);
+}
+
+static int add_step(clbi_step_kind kind, clbi_op op, int a, int b)
+{
+    const int count = kind == CLBI_STEP_REDUCE ? 1 : clbi_op_arity(op);
+    return clbi_builder_step(&builder, kind, CLB_FLOAT32, op, count, (const int[]){a, b});
+}
+
+static void finish_and_plan(const clbi_target *target, int value, const int64_t *out)
+{
+    (void)add_access(CLBI_STEP_STORE, 2, out, &value);
+    clbi_stage_destroy(&stage);
+    assert_ok(clbi_builder_finish(&stage, &builder));
+    clbi_plan_make(&plan, &stage, target, stage.nsweeps == 1);
+}
+
+/* a * b in float32, summed over `inner`. */
+static void make_plan(const clbi_target *target, int rank, const int64_t *size, clbi_dims inner,
                       const int64_t *a, const int64_t *b, const int64_t *out)
 {
-    const clbi_plan_operand operands[] = {
-        {a, 4, .aligned = true}, {b, 4, .aligned = true}, {out, 4, .aligned = true}};
-    const clbi_problem problem = {rank, size, reduced != 0, reduced, 4, 2, 1, operands};
-    clbi_plan_make(&plan, &problem, target);
+    clbi_builder_start(&builder, rank, size, inner);
+    const int left = add_access(CLBI_STEP_LOAD, 0, a, NULL);
+    const int product =
+        add_step(CLBI_STEP_OP, CLB_OP_MUL, left, add_access(CLBI_STEP_LOAD, 1, b, NULL));
+    finish_and_plan(target, inner ? add_step(CLBI_STEP_REDUCE, CLB_OP_ADD, product, 0) : product,
+                    out);
+}
+
+/* exp(a) / sum(exp(a)) of a row-major matrix. Step 1 is the exponential. */
+static void plan_normalising(const clbi_target *target, int64_t rows, int64_t columns, int dim)
+{
+    const int64_t dense[] = {columns, 1};
+    clbi_builder_start(&builder, 2, (const int64_t[]){rows, columns}, (clbi_dims)1 << dim);
+    const int e = add_step(CLBI_STEP_OP, CLB_OP_EXP, add_access(CLBI_STEP_LOAD, 0, dense, NULL), 0);
+    const int sum = add_step(CLBI_STEP_REDUCE, CLB_OP_ADD, e, 0);
+    finish_and_plan(target, add_step(CLBI_STEP_OP, CLB_OP_DIV, e, sum), dense);
 }
 
 static uint64_t multiply_high(uint64_t a, uint64_t b)
@@ -29,7 +69,7 @@ static uint64_t multiply_high(uint64_t a, uint64_t b)
     return (a >> 32) * (b >> 32) + (cross >> 32) + (other >> 32);
 }
 
-/* As `divide` in kernels/loops/metadata.cl does it. */
+/* As `divide` in kernels/loops/gpu.cl does it. */
 static uint64_t divide(uint64_t n, uint64_t divisor, int bits)
 {
     const clbi_divider divider = clbi_divider_make(divisor, bits);
@@ -98,16 +138,16 @@ static void compare_with_naive(const clbi_target *target, const int64_t *size, c
     }
     make_plan(target, RANK, size, reduced, a, b, out);
     if (plan.work.extent[0])
-        plan.size[plan.form.lane_dim] = plan.work.extent[0];
-    for (int d = plan.form.kept; d < plan.form.rank; d++)
+        plan.size[plan.lane_dim] = plan.work.extent[0];
+    for (int d = plan.kept; d < plan.rank; d++)
         assert_int_equal(plan.stride[2][d], 0);
 
     int64_t naive[MOST_POINTS];
     int64_t planned[MOST_POINTS];
     const int64_t count = list_points(naive, RANK, size, a, b, out);
-    assert_int_equal(list_points(planned, plan.form.rank, plan.size, plan.stride[0], plan.stride[1],
-                                 plan.stride[2]),
-                     count);
+    assert_int_equal(
+        list_points(planned, plan.rank, plan.size, plan.stride[0], plan.stride[1], plan.stride[2]),
+        count);
     assert_memory_equal(planned, naive, (size_t)count * sizeof *naive);
 }
 
@@ -138,64 +178,81 @@ static void dense_dimensions_merge(void **state)
     (void)state;
     const int64_t *dense = LIST(196608, 65536, 256, 1);
     make_plan(&cpu, 4, LIST(64, 3, 256, 256), 0, dense, dense, dense);
-    assert_int_equal(plan.form.rank, 1);
+    assert_int_equal(plan.rank, 1);
     make_plan(&cpu, 4, LIST(64, 3, 256, 256), 0, dense, LIST(0, 1, 0, 0), dense);
-    assert_int_equal(plan.form.rank, 3);
+    assert_int_equal(plan.rank, 3);
     assert_int_equal(plan.size[0], 65536);
-    assert_int_equal(plan.form.operands[1].step, 0);
+    assert_int_equal(plan.operands[1].lane_stride, 0);
 }
 
 static void short_rows_fold_into_runs(void **state)
 {
     (void)state;
     make_plan(&cpu, 2, LIST(100000, 3), 0, LIST(3, 1), LIST(0, 1), LIST(3, 1));
-    assert_int_equal(plan.form.folded, 1);
-    assert_int_equal(plan.form.operands[0].route, CLBI_ROUTE_DIRECT);
-    assert_int_equal(plan.form.operands[1].route, CLBI_ROUTE_STAGED);
+    assert_int_equal(plan.folded, 1);
+    assert_int_equal(plan.operands[0].route, CLBI_ROUTE_DIRECT);
+    assert_int_equal(plan.operands[1].route, CLBI_ROUTE_BUFFERED);
 }
 
 static void transposed_inputs_get_tiles(void **state)
 {
     (void)state;
     make_plan(&cpu, 2, LIST(500, 500), 0, LIST(500, 1), LIST(1, 500), LIST(500, 1));
-    assert_int_equal(plan.form.loop, CLBI_LOOP_CPU_TILES);
+    assert_int_equal(plan.loop, CLBI_LOOP_CPU_TILES);
     make_plan(&gpu, 2, LIST(500, 500), 0, LIST(500, 1), LIST(1, 500), LIST(500, 1));
-    assert_int_equal(plan.form.loop, CLBI_LOOP_GPU_TILES);
-    assert_int_equal(plan.form.operands[1].route, CLBI_ROUTE_STAGED);
+    assert_int_equal(plan.loop, CLBI_LOOP_GPU_TILES);
+    assert_int_equal(plan.operands[1].route, CLBI_ROUTE_BUFFERED);
 }
 
-/* With 4 lanes, a longer row would take more plain additions than a sum's error bound allows. */
-static void sweeps_stop_where_their_sums_would_lose_accuracy(void **state)
+static void a_costly_value_is_kept_between_sweeps_if_its_row_fits(void **state)
 {
     (void)state;
-    for (int64_t length = 8192; length <= 8193; length++) {
-        const int64_t *rows = LIST(length, 1);
-        const clbi_plan_operand operands[] = {{rows, 8, .aligned = true},
-                                              {LIST(1, 0), 8, .is_total = true},
-                                              {rows, 8, .aligned = true}};
-        const clbi_problem problem = {2, LIST(9, length), false, 0, 4, 2, 1, operands};
-        clbi_plan_make(&plan, &problem, &cpu);
-        assert_int_equal(plan.form.loop == CLBI_LOOP_CPU_SWEEPS, length == 8192);
+    plan_normalising(&cpu, 9, CLBI_CPU_SWEEP_BUFFER, 1);
+    assert_int_equal(plan.steps[1].runs, 1);
+    assert_true(plan.steps[1].kept);
+    plan_normalising(&cpu, 9, CLBI_CPU_SWEEP_BUFFER + 1, 1);
+    assert_int_equal(plan.steps[1].runs, 3);
+    assert_false(plan.steps[1].kept);
+    for (int64_t depth = 2; depth < 2000; depth += 37) {
+        plan_normalising(&cpu, depth, 5000, 0);
+        assert_true(!plan.steps[1].kept || depth * plan.work.batch <= CLBI_CPU_SWEEP_BUFFER);
+        assert_true(plan.steps[1].kept || depth > 500);
     }
+}
+
+static void sweeping_again_costs_only_where_it_leaves_the_device_idle(void **state)
+{
+    (void)state;
+    const clbi_target *const targets[] = {&cpu, &gpu};
+    for (int i = 0; i < 2; i++) {
+        plan_normalising(targets[i], 4096, 4096, 1);
+        assert_true(clbi_plan_overhead(&stage, targets[i]) == 0);
+        plan_normalising(targets[i], 1, 4096, 1);
+        assert_true(clbi_plan_overhead(&stage, targets[i]) == 0);
+        plan_normalising(targets[i], 1, 1 << 20, 1);
+        assert_true(clbi_plan_overhead(&stage, targets[i]) > 1 << 20);
+    }
+    plan_normalising(&gpu, 1000, 1 << 22, 1);
+    assert_true(isinf(clbi_plan_overhead(&stage, &gpu)));
 }
 
 static void only_rows_that_stay_aligned_get_aligned_accesses(void **state)
 {
     (void)state;
     make_plan(&gpu, 2, LIST(9, 64), 0, LIST(68, 1), LIST(66, 1), LIST(64, 1));
-    assert_true(plan.form.operands[0].aligned);
-    assert_false(plan.form.operands[1].aligned);
+    assert_true(plan.operands[0].aligned);
+    assert_false(plan.operands[1].aligned);
 }
 
 static void indices_widen_when_a_count_or_an_offset_needs_it(void **state)
 {
     (void)state;
     make_plan(&gpu, 1, LIST(1 << 30), 0, LIST(1), LIST(1), LIST(1));
-    assert_false(plan.form.wide);
+    assert_false(plan.wide);
     make_plan(&gpu, 1, LIST(1 << 30), 0, LIST(1), LIST(-2), LIST(1));
-    assert_true(plan.form.wide);
+    assert_true(plan.wide);
     make_plan(&gpu, 2, LIST(1 << 16, 1 << 16), 3, LIST(1, 0), LIST(0, 1), LIST(0, 0));
-    assert_true(plan.form.wide);
+    assert_true(plan.wide);
 }
 
 /* Inner, outer, mixed and full. */
@@ -221,10 +278,13 @@ int main(void)
         cmocka_unit_test(dense_dimensions_merge),
         cmocka_unit_test(short_rows_fold_into_runs),
         cmocka_unit_test(transposed_inputs_get_tiles),
-        cmocka_unit_test(sweeps_stop_where_their_sums_would_lose_accuracy),
+        cmocka_unit_test(a_costly_value_is_kept_between_sweeps_if_its_row_fits),
+        cmocka_unit_test(sweeping_again_costs_only_where_it_leaves_the_device_idle),
         cmocka_unit_test(only_rows_that_stay_aligned_get_aligned_accesses),
         cmocka_unit_test(indices_widen_when_a_count_or_an_offset_needs_it),
         cmocka_unit_test(every_kind_of_reduction_fills_the_device),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    clbi_stage_destroy(&stage);
+    return failed;
 }

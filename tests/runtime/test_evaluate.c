@@ -44,7 +44,7 @@ static void views_broadcasts_and_several_results_fuse(void **state)
     assert_int_equal(passes_of("x, w -> contiguous(permute(x/255 - w, (2, 0, 1)))", CLB_ARGS(x, w)),
                      1);
     assert_int_equal(passes_of("x, w -> sum((x*w)[:, ::-1], 2).T", CLB_ARGS(x, w)), 1);
-    assert_int_equal(passes_of("x, w -> softmax(x + w, -1)", CLB_ARGS(x, w)), 3);
+    assert_int_equal(passes_of("x, w -> softmax(x + w, -1)", CLB_ARGS(x, w)), 1);
 }
 
 static void a_view_of_a_computed_value_reaches_the_right_elements(void **state)

@@ -1,9 +1,11 @@
 /* Opening and closing the OpenCL back end, and its table of calls. */
 #include "backend/opencl/compiler.h"
 #include "backend/opencl/foreign.h"
+#include "backend/opencl/launch.h"
 #include "backend/opencl/pool.h"
 #include "backend/opencl/queue.h"
 #include "backend/opencl/task.h"
+#include "base/arithmetic.h"
 #include "base/memory.h"
 
 #include <stdlib.h>
@@ -21,7 +23,7 @@ static void destroy(clbi_backend *backend)
     if (cl->queue)
         (void)clFinish(cl->queue);
     clbi_compiler_destroy(cl);
-    clbi_kernel_cache_destroy(cl);
+    clbi_kernel_cache_empty(cl);
     clbi_pool_destroy(cl);
     clbi_queue_close(cl);
     if (cl->context)
@@ -50,7 +52,6 @@ static const clbi_backend_calls calls = {
     .write_idle = clbi_queue_write_idle,
     .read = clbi_queue_read,
     .sync = clbi_queue_sync,
-    .accepts_chain = clbi_opencl_accepts_chain,
     .prepare = clbi_opencl_prepare,
     .run = clbi_opencl_run,
     .discard = clbi_opencl_discard,
@@ -81,22 +82,22 @@ static clb_status read_switch(bool *value, const char *variable, const char *yes
     return CLB_OK;
 }
 
-static clb_status choose_traits(clbi_opencl_traits *traits, const clbi_device *device,
-                                clb_kernels kernels)
+static clb_status choose_target(clbi_target *target, const clbi_device *device, clb_kernels kernels)
 {
-    *traits = (clbi_opencl_traits){
+    *target = (clbi_target){
         /* The long runs of CPU-shaped loops would pass llvmpipe's limit. */
         .cpu_loops = clbi_device_type(device) == CLB_DEVICE_CPU && !clbi_device_is_llvmpipe(device),
         .float_lanes = (int)device->float_lanes,
-        .max_group_size = device->max_group_size,
-        .max_argument_bytes = device->max_argument_bytes,
-        .local_memory_bytes = device->local_memory_bytes,
-        .cache_bytes = device->cache_bytes,
+        .compute_units = clbi_max(device->compute_units, 1),
+        .max_group_size = (int64_t)device->max_group_size,
+        .max_argument_bytes = (int64_t)device->max_argument_bytes,
+        .local_memory_bytes = (int64_t)device->local_memory_bytes,
+        .cache_bytes = (int64_t)device->cache_bytes,
     };
-    CLB_TRY(read_switch(&traits->cpu_loops, "CLB_KERNELS", "cpu", "gpu"));
+    CLB_TRY(read_switch(&target->cpu_loops, "CLB_KERNELS", "cpu", "gpu"));
     if (kernels != CLB_KERNELS_AUTO)
-        traits->cpu_loops = kernels == CLB_KERNELS_CPU;
-    return read_switch(&traits->wide_indices, "CLB_INDEX", "64", "32");
+        target->cpu_loops = kernels == CLB_KERNELS_CPU;
+    return read_switch(&target->wide_indices, "CLB_INDEX", "64", "32");
 }
 
 static clb_status open_context(clbi_opencl *cl, const clbi_device *device, cl_command_queue queue)
@@ -120,7 +121,7 @@ static clb_status open_context(clbi_opencl *cl, const clbi_device *device, cl_co
 static clb_status open_parts(clbi_opencl *cl, const clbi_device *device, cl_command_queue queue,
                              const clb_context_options *options)
 {
-    CLB_TRY(choose_traits(&cl->traits, device, options->kernels));
+    CLB_TRY(choose_target(&cl->target, device, options->kernels));
     CLB_TRY(clbi_pool_create(cl, device, options));
     CLB_TRY(clbi_compiler_create(cl, device));
     CLB_TRY(open_context(cl, device, queue));
@@ -138,6 +139,10 @@ clb_status clbi_opencl_create(clbi_backend **out, const clbi_device *device, cl_
     clbi_opencl *cl = &whole->cl;
     cl->base.calls = &calls;
     cl->base.device = clbi_device_info(&whole->device);
+    cl->base.policy = (clbi_policy){.overhead = clbi_opencl_overhead,
+                                    .backend = cl,
+                                    .takes_masks = true,
+                                    .max_optional_bytes = device->max_buffer_bytes};
     cl->device = device->id;
     clbi_lock_init(&cl->guard);
     const clb_status status = open_parts(cl, device, queue, options);

@@ -222,7 +222,7 @@ static clb_status build(cl_kernel *out, clbi_opencl *cl, const char *source, cha
     *out = key ? load(cl, key) : NULL;
     cl_program program = NULL;
     const clb_status status = *out ? CLB_OK : compile(out, &program, cl, source);
-    cl->base.stats.kernels_compiled += status == CLB_OK;
+    atomic_fetch_add(&cl->base.kernels_compiled, status == CLB_OK);
     if (status == CLB_OK && program && key && save_later(cl, program, key))
         return CLB_OK;
     if (program)

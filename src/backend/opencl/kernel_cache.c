@@ -1,119 +1,103 @@
-/* The in-memory kernel cache. */
+/* The in-memory kernel cache, which cl->guard covers. */
 #include "backend/opencl/kernel_cache.h"
 
-#include "backend/opencl/task.h"
 #include "base/memory.h"
+#include "codegen/source.h"
 
-#include <string.h>
-
-/* Past this many, each new kernel replaces the one that has been out of use the longest. */
 enum { KERNELS_KEPT = 512 };
-
-typedef struct clbi_kernel_cache {
-    size_t count, capacity;
-    clbi_kernel **kernels;
-    uint64_t clock;
-} clbi_kernel_cache;
 
 static void destroy_kernel(clbi_kernel *kernel)
 {
     if (kernel->handle)
         (void)clReleaseKernel(kernel->handle);
-    clbi_free(kernel->key);
+    clbi_lock_destroy(&kernel->building);
     clbi_free(kernel);
 }
 
-void clbi_kernel_cache_destroy(clbi_opencl *cl)
+static void shrink(clbi_cache *cache, size_t limit)
 {
-    if (!cl->kernels)
-        return;
-    for (size_t i = 0; i < cl->kernels->count; i++)
-        destroy_kernel(cl->kernels->kernels[i]);
-    clbi_free(cl->kernels->kernels);
-    clbi_free(cl->kernels);
-    cl->kernels = NULL;
+    for (clbi_cache_entry *entry; (entry = clbi_cache_evict(cache, limit));)
+        destroy_kernel((clbi_kernel *)entry);
 }
 
-static void evict(clbi_kernel_cache *cache)
+void clbi_kernel_cache_empty(clbi_opencl *cl)
 {
-    clbi_kernel **oldest = NULL;
-    for (clbi_kernel **kernel = cache->kernels; kernel < cache->kernels + cache->count; kernel++)
-        if ((*kernel)->users == 0 && (!oldest || (*kernel)->last_use < (*oldest)->last_use))
-            oldest = kernel;
-    if (oldest) {
-        destroy_kernel(*oldest);
-        *oldest = cache->kernels[--cache->count];
+    shrink(&cl->kernels, 0);
+}
+
+/* A kernel that is added here is not built yet. */
+static clb_status find_or_add(clbi_kernel **out, clbi_cache *cache, const char *key, size_t bytes)
+{
+    clbi_kernel *kernel = (clbi_kernel *)clbi_cache_find(cache, key, bytes);
+    if (!kernel) {
+        shrink(cache, KERNELS_KEPT - 1);
+        kernel = clbi_alloc(1, sizeof *kernel);
+        if (!kernel)
+            return CLB_ERROR_NO_MEMORY;
+        clbi_lock_init(&kernel->building);
+        if (clbi_cache_add(cache, &kernel->entry, key, bytes) != CLB_OK) {
+            destroy_kernel(kernel);
+            return CLB_ERROR_NO_MEMORY;
+        }
     }
+    kernel->entry.users++;
+    *out = kernel;
+    return CLB_OK;
 }
 
-static clb_status compile(clbi_kernel *kernel, clbi_opencl *cl, const clbi_stage *stage,
-                          const clbi_kernel_form *form)
+static clb_status build(clbi_kernel *kernel, clbi_opencl *cl, const clbi_plan *plan)
 {
     clbi_text text = {0};
     char *source = NULL;
-    clb_status status = clbi_source_append(&text, stage, form);
+    cl_kernel handle = NULL;
+    clb_status status = clbi_source_append(&text, plan);
     if (status == CLB_OK)
         status = clbi_text_finish(&source, &text);
     if (status == CLB_OK)
-        status = clbi_opencl_build(&kernel->handle, cl, source);
+        status = clbi_opencl_build(&handle, cl, source);
     clbi_text_discard(&text);
     clbi_free(source);
     CLB_TRY(status);
     const cl_int code =
-        clGetKernelWorkGroupInfo(kernel->handle, cl->device, CL_KERNEL_WORK_GROUP_SIZE,
+        clGetKernelWorkGroupInfo(handle, cl->device, CL_KERNEL_WORK_GROUP_SIZE,
                                  sizeof kernel->max_group_size, &kernel->max_group_size, NULL);
+    if (code == CL_SUCCESS)
+        kernel->handle = handle;
+    else
+        (void)clReleaseKernel(handle);
     return clbi_opencl_check("clGetKernelWorkGroupInfo", code);
 }
 
-static clbi_kernel *find(const clbi_kernel_cache *cache, const clbi_kernel *wanted)
-{
-    for (size_t i = 0; i < cache->count; i++)
-        if (cache->kernels[i]->key_bytes == wanted->key_bytes &&
-            memcmp(cache->kernels[i]->key, wanted->key, wanted->key_bytes) == 0)
-            return cache->kernels[i];
-    return NULL;
-}
-
-/* Yields the kernel that has the key of `fresh`: one from the cache, or `fresh` itself, built. */
-static clb_status find_or_build(clbi_kernel **out, clbi_kernel *fresh, clbi_opencl *cl,
-                                const clbi_stage *stage, const clbi_kernel_form *form)
-{
-    clbi_kernel_cache *cache = cl->kernels;
-    clbi_text key = {0};
-    clbi_source_key(&key, stage, form);
-    fresh->key_bytes = key.length;
-    CLB_TRY(clbi_text_finish(&fresh->key, &key));
-    *out = find(cache, fresh);
-    if (*out)
-        return CLB_OK;
-    if (cache->count >= KERNELS_KEPT)
-        evict(cache);
-    CLB_TRY(clbi_reserve(&cache->kernels, &cache->capacity, cache->count + 1, sizeof(void *)));
-    CLB_TRY(compile(fresh, cl, stage, form));
-    *out = cache->kernels[cache->count++] = fresh;
-    return CLB_OK;
-}
-
-clb_status clbi_kernel_acquire(clbi_kernel **out, clbi_opencl *cl, const clbi_stage *stage,
-                               const clbi_kernel_form *form)
+clb_status clbi_kernel_acquire(clbi_kernel **out, clbi_opencl *cl, const clbi_plan *plan)
 {
     *out = NULL;
-    if (!cl->kernels)
-        cl->kernels = clbi_alloc(1, sizeof *cl->kernels);
-    clbi_kernel *fresh = cl->kernels ? clbi_alloc(1, sizeof *fresh) : NULL;
-    if (!fresh)
-        return CLB_ERROR_NO_MEMORY;
-    const clb_status status = find_or_build(out, fresh, cl, stage, form);
-    if (*out != fresh)
-        destroy_kernel(fresh);
+    clbi_text text = {0};
+    clbi_source_key(&text, plan);
+    const size_t bytes = text.length;
+    char *key = NULL;
+    CLB_TRY(clbi_text_finish(&key, &text));
+    clbi_kernel *kernel = NULL;
+    clbi_lock_acquire(&cl->guard);
+    clb_status status = find_or_add(&kernel, &cl->kernels, key, bytes);
+    clbi_lock_release(&cl->guard);
+    clbi_free(key);
     CLB_TRY(status);
-    (*out)->users++;
-    (*out)->last_use = ++cl->kernels->clock;
-    return CLB_OK;
+
+    clbi_lock_acquire(&kernel->building);
+    status = kernel->handle ? CLB_OK : build(kernel, cl, plan);
+    clbi_lock_release(&kernel->building);
+    if (status == CLB_OK)
+        *out = kernel;
+    else
+        clbi_kernel_give_back(cl, kernel);
+    return status;
 }
 
-void clbi_kernel_give_back(clbi_kernel *kernel)
+void clbi_kernel_give_back(clbi_opencl *cl, clbi_kernel *kernel)
 {
-    if (kernel)
-        kernel->users--;
+    if (!kernel)
+        return;
+    clbi_lock_acquire(&cl->guard);
+    kernel->entry.users--;
+    clbi_lock_release(&cl->guard);
 }

@@ -1,28 +1,30 @@
-/* The compiled kernels of one back end, found by a binary key. The context's lock guards them. */
+/* The compiled kernels of one back end. Any thread may call these, without the context's lock. */
 #ifndef CLBI_BACKEND_OPENCL_KERNEL_CACHE_H
 #define CLBI_BACKEND_OPENCL_KERNEL_CACHE_H
 
 #include "backend/opencl/opencl.h"
-#include "codegen/source.h"
+#include "base/cache.h"
 
 typedef struct clbi_kernel {
-    cl_kernel handle;
+    clbi_cache_entry entry;
+    clbi_lock building;    /* held by the thread that compiles it */
+    cl_kernel handle;      /* NULL until that has succeeded */
     size_t max_group_size; /* which may be below the device's */
-    /* What the arguments were last set to, so that a repeated call sets none again. */
-    uint64_t argument_serials[CLBI_MAX_STAGE_OPERANDS];
-    const clbi_task *metadata_owner; /* NULL if its metadata has changed since, or it is gone */
 
-    size_t users;
-    uint64_t last_use;
-    size_t key_bytes;
-    char *key;
+    /* What the arguments were last set to, so that a repeated call sets none again. The context's
+     * lock guards these. */
+    uint64_t argument_serials[CLBI_MAX_STAGE_OPERANDS];
+    uint64_t metadata_serial; /* that of a task; 0 if its metadata has changed since */
 } clbi_kernel;
 
-/* Finds or builds the kernel, which stays until it is given back. */
-clb_status clbi_kernel_acquire(clbi_kernel **out, clbi_opencl *cl, const clbi_stage *stage,
-                               const clbi_kernel_form *form);
+/* Finds or builds a plan's kernel, which stays until it is given back. A thread waits for another's
+ * compiling only if both want the same kernel. */
+clb_status clbi_kernel_acquire(clbi_kernel **out, clbi_opencl *cl, const clbi_plan *plan);
 
 /* `kernel` may be NULL. */
-void clbi_kernel_give_back(clbi_kernel *kernel);
+void clbi_kernel_give_back(clbi_opencl *cl, clbi_kernel *kernel);
+
+/* All kernels have been given back. */
+void clbi_kernel_cache_empty(clbi_opencl *cl);
 
 #endif

@@ -3,31 +3,22 @@
 #define CLBI_BACKEND_OPENCL_OPENCL_H
 
 #include "backend/backend.h"
+#include "base/cache.h"
 #include "base/lock.h"
+#include "plan/plan.h"
 #include <CL/cl.h>
-
-/* What kernels are planned for. */
-typedef struct clbi_opencl_traits {
-    bool cpu_loops;    /* the family: CPU-shaped or GPU-shaped */
-    bool wide_indices; /* CLB_INDEX=64 in the environment: 64-bit indices even where 32 would do */
-    int float_lanes;   /* CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT */
-    size_t max_group_size; /* in dimension 0 */
-    size_t max_argument_bytes;
-    uint64_t local_memory_bytes;
-    uint64_t cache_bytes; /* CL_DEVICE_GLOBAL_MEM_CACHE_SIZE */
-} clbi_opencl_traits;
 
 typedef struct clbi_opencl {
     clbi_backend base;
     cl_device_id device;
     cl_context context;
     cl_command_queue queue;
-    clbi_opencl_traits traits;
-    struct clbi_kernel_cache *kernels; /* kernel_cache.c's; NULL until the first kernel */
+    clbi_target target;
 
-    /* `write`, `read` and `sync` come without the runtime's lock. This one guards what they share
-     * with the other calls, and is never held while waiting for the device. */
+    /* Some calls come without the runtime's lock. This one guards what they share with the others,
+     * and is never held while waiting for the device or the compiler. */
     clbi_lock guard;
+    clbi_cache kernels;              /* kernel_cache.c's */
     struct clbi_pool *pool;          /* pool.c's */
     struct clbi_compiler *compiler;  /* compiler.c's */
     struct clbi_foreign *host_wraps; /* foreign.c's */

@@ -7,6 +7,7 @@
 #include "base/versioned.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     MAX_DEVICES = 1024,
@@ -107,14 +108,14 @@ static clb_status sync_nothing(clbi_backend *backend)
     return CLB_OK;
 }
 
-/* The stage itself serves as the task. Each run cuts it anew, which costs little beside the run. */
-static clb_status prepare(clbi_task **out, clbi_backend *backend, const clbi_stage *stage)
+/* The blocks of one row are combined on the host, which can do only that and nothing after it. */
+static double overhead(const void *backend, const clbi_stage *stage)
 {
     (void)backend;
-    *out = (clbi_task *)stage;
-    return CLB_OK;
+    return clbi_stage_is_plain(stage) ? 0 : INFINITY;
 }
 
+/* Each run cuts the stage anew, which costs little beside the run. */
 static clb_status run(clbi_backend *backend, clbi_task *task, const clbi_binding *operands,
                       const clbi_bits *numbers)
 {
@@ -122,12 +123,6 @@ static clb_status run(clbi_backend *backend, clbi_task *task, const clbi_binding
     clbi_job job = {.stage = (const clbi_stage *)task, .operands = operands, .numbers = numbers};
     CLB_TRY(clbi_grid_make(&job.grid, job.stage, stream->block_bytes, stream->min_blocks));
     return clbi_dispatch(stream, &job);
-}
-
-static void discard(clbi_backend *backend, clbi_task *task)
-{
-    (void)backend;
-    (void)task;
 }
 
 static clb_status explain(clbi_text *text, clbi_backend *backend, const clbi_stage *stage,
@@ -139,10 +134,10 @@ static clb_status explain(clbi_text *text, clbi_backend *backend, const clbi_sta
     CLB_TRY(clbi_grid_make(&grid, stage, stream->block_bytes, stream->min_blocks));
     clbi_shape block;
     CLB_TRY(clbi_shape_make(&block, (size_t)stage->rank, grid.block));
-    clbi_text_printf(text, "  streamed in %" PRId64 " blocks of up to %s\n", grid.nblocks,
+    clbi_text_printf(text, "    streamed in %" PRId64 " blocks of up to %s\n", grid.nblocks,
                      clbi_shape_spell(&block).text);
     if (grid.group_blocks > 1)
-        clbi_text_printf(text, "  %" PRId64 " partial results combine into each element\n",
+        clbi_text_printf(text, "    %" PRId64 " partial results combine into each element\n",
                          grid.group_blocks);
     return CLB_OK;
 }
@@ -156,9 +151,7 @@ static const clbi_backend_calls calls = {
     .write = write_store,
     .read = read_store,
     .sync = sync_nothing,
-    .prepare = prepare,
     .run = run,
-    .discard = discard,
     .explain = explain,
 };
 
@@ -204,6 +197,9 @@ static clb_status set_up(clbi_stream *stream, size_t ncontexts, clb_context *con
                          const clb_stream_options *options)
 {
     stream->base.calls = &calls;
+    /* A large temporary is a file, and a disk is slower than nearly any arithmetic. */
+    stream->base.policy =
+        (clbi_policy){.overhead = overhead, .max_optional_bytes = CLBI_SMALL_TEMPORARY_BYTES};
     for (; stream->ndevices < ncontexts; stream->ndevices++) {
         if (!contexts[stream->ndevices])
             return CLBI_FAIL(CLB_ERROR_ARGUMENT, "context %zu is NULL", stream->ndevices);

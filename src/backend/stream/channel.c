@@ -23,11 +23,6 @@ struct clbi_channel {
     clbi_piece held[CLBI_MAX_STAGE_OPERANDS]; /* what each input's buffer holds */
 };
 
-static size_t operand_count(const clbi_channel *channel)
-{
-    return channel->stage.ninputs + channel->stage.noutputs;
-}
-
 static clbi_piece piece_of(clbi_access *packed, const clbi_channel *channel, const clbi_box *box,
                            size_t operand)
 {
@@ -83,8 +78,7 @@ static clb_status fetch_partial(clbi_channel *channel, const clbi_piece *piece, 
         clbi_partial_create(channel->job, (clbi_tree_place){block / leaves, 0, block % leaves});
     if (!partial)
         return CLB_ERROR_NO_MEMORY;
-    const size_t bytes = (size_t)piece->count * clb_dtype_size(channel->accesses[output].dtype);
-    const clb_status status = read_output(partial->data, bytes, channel, output);
+    const clb_status status = read_output(partial->data, clbi_piece_bytes(piece), channel, output);
     if (status == CLB_OK)
         return clbi_combiner_add(channel->combiner, partial);
     clbi_free(partial);
@@ -96,44 +90,42 @@ static clbi_access bind(clbi_channel *channel, const clbi_box *box, size_t opera
 {
     const clbi_job *job = channel->job;
     clbi_access access = job->stage->operands[operand];
-    if (access.is_position)
+    if (clbi_access_is_position(&access))
         access.offset = job->operands[operand].offset + clbi_box_offset(box, access.stride);
     else
         (void)piece_of(&access, channel, box, operand);
     channel->bindings[operand].offset = access.offset;
     access.offset = (int64_t)((uint64_t)access.offset % CLBI_OFFSET_PERIOD);
-    access.dtype = clbi_grid_dtype(&job->grid, operand);
     return access;
 }
 
 static void forget_task(clbi_channel *channel)
 {
-    clbi_backend *backend = channel->device->ctx->backend;
-    if (channel->task)
-        backend->calls->discard(backend, channel->task);
+    clbi_backend_discard(channel->device->ctx->backend, channel->task);
     channel->task = NULL;
 }
 
-/* The caller holds the device's lock. Packed strides follow from the sizes, so the task stays valid
- * while the sizes and the offsets do. */
+/* Packed strides follow from the sizes, so the task stays valid while the sizes and the offsets do.
+ */
 static clb_status launch(clbi_channel *channel, const clbi_box *box)
 {
     if (memcmp(channel->stage.size, box->size, sizeof box->size) != 0)
         forget_task(channel);
     memcpy(channel->stage.size, box->size, sizeof box->size);
-    for (size_t i = 0; i < operand_count(channel); i++) {
+    for (size_t i = 0; i < channel->stage.noperands; i++) {
         const clbi_access access = bind(channel, box, i);
         if (access.offset != channel->accesses[i].offset)
             forget_task(channel);
         channel->accesses[i] = access;
     }
-    clbi_backend *backend = channel->device->ctx->backend;
-    if (!channel->task) {
-        clbi_task *task;
-        CLB_TRY(backend->calls->prepare(&task, backend, &channel->stage));
-        channel->task = task;
-    }
-    return backend->calls->run(backend, channel->task, channel->bindings, channel->job->numbers);
+    clb_context *ctx = channel->device->ctx;
+    if (!channel->task)
+        CLB_TRY(clbi_backend_prepare(&channel->task, ctx->backend, &channel->stage));
+    clbi_lock_acquire(&ctx->lock);
+    const clb_status status = ctx->backend->calls->run(ctx->backend, channel->task,
+                                                       channel->bindings, channel->job->numbers);
+    clbi_lock_release(&ctx->lock);
+    return status;
 }
 
 clb_status clbi_channel_run(clbi_channel *channel, int64_t block)
@@ -144,11 +136,8 @@ clb_status clbi_channel_run(clbi_channel *channel, int64_t block)
     for (size_t i = 0; i < channel->stage.ninputs; i++)
         if (channel->bindings[i].buffer)
             CLB_TRY(send(channel, &box, i));
-    clbi_lock_acquire(&channel->device->ctx->lock);
-    const clb_status status = launch(channel, &box);
-    clbi_lock_release(&channel->device->ctx->lock);
-    CLB_TRY(status);
-    for (size_t i = channel->stage.ninputs; i < operand_count(channel); i++) {
+    CLB_TRY(launch(channel, &box));
+    for (size_t i = channel->stage.ninputs; i < channel->stage.noperands; i++) {
         const clbi_piece piece = piece_of(NULL, channel, &box, i);
         CLB_TRY(grid->group_blocks > 1 ? fetch_partial(channel, &piece, block)
                                        : fetch_whole(channel, &piece, i));
@@ -160,7 +149,7 @@ clb_status clbi_channel_run(clbi_channel *channel, int64_t block)
 static bool is_sent_once(const clbi_channel *channel, size_t operand)
 {
     return operand < channel->stage.ninputs &&
-           !channel->job->stage->operands[operand].is_position &&
+           !clbi_access_is_position(&channel->job->stage->operands[operand]) &&
            clbi_grid_is_invariant(&channel->job->grid, operand);
 }
 
@@ -168,7 +157,7 @@ static clb_status allocate(clbi_channel *channel, const clbi_channel *twin)
 {
     clb_context *ctx = channel->device->ctx;
     size_t largest = 0;
-    for (size_t i = 0; i < operand_count(channel); i++) {
+    for (size_t i = 0; i < channel->stage.noperands; i++) {
         const size_t bytes = clbi_grid_bytes(&channel->job->grid, i);
         if (twin && is_sent_once(channel, i)) {
             channel->bindings[i].buffer = twin->bindings[i].buffer;
@@ -229,10 +218,8 @@ void clbi_channel_destroy(clbi_channel *channel)
     device->stats.blocks += channel->stats.blocks;
     device->stats.bytes_to_device += channel->stats.bytes_to_device;
     device->stats.bytes_from_device += channel->stats.bytes_from_device;
-    clbi_lock_acquire(&device->ctx->lock);
     forget_task(channel);
-    clbi_lock_release(&device->ctx->lock);
-    for (size_t i = 0; i < operand_count(channel); i++)
+    for (size_t i = 0; i < channel->stage.noperands; i++)
         clbi_buffer_release(device->ctx, channel->bindings[i].buffer);
     clbi_free(channel->packing_buffer);
     clbi_free(channel);

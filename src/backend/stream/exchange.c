@@ -96,7 +96,7 @@ clb_status clbi_exchange_outputs(clbi_team *team, clbi_combiner *combiner)
 {
     exchange ex = {.team = team, .combiner = combiner, .job = combiner->job};
     const size_t first = ex.job->stage->ninputs;
-    const size_t end = first + ex.job->stage->noutputs;
+    const size_t end = ex.job->stage->noperands;
     size_t largest = 0;
     for (size_t i = first; i < end; i++) {
         const size_t count = (size_t)clbi_job_group_piece(ex.job, i, 0).count;

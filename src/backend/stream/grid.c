@@ -23,7 +23,7 @@ static void count_blocks(clbi_grid *grid)
     for (int d = 0; d < stage->rank; d++) {
         const int64_t along = clbi_ceil_div(stage->size[d], grid->block[d]);
         grid->nblocks *= along;
-        if (stage->reduces && clbi_dims_has(stage->reduced, d))
+        if (clbi_dims_has(stage->inner, d))
             grid->group_blocks *= along;
     }
 }
@@ -31,19 +31,18 @@ static void count_blocks(clbi_grid *grid)
 static void order_dimensions(clbi_grid *grid)
 {
     const clbi_stage *stage = grid->stage;
-    const size_t noperands = stage->ninputs + stage->noutputs;
+    const size_t noperands = stage->noperands;
     const int64_t *strides[CLBI_MAX_STAGE_OPERANDS];
     for (size_t i = 0; i < noperands; i++)
         strides[i] = stage->operands[i].stride;
     int in_memory[CLBI_MAX_RANK];
     clbi_memory_order(in_memory, stage->rank, stage->size, noperands, strides);
-    const clbi_dims reduced = stage->reduces ? stage->reduced : 0;
     int count = 0;
     for (int i = 0; i < stage->rank; i++)
-        if (clbi_dims_has(reduced, in_memory[i]))
+        if (clbi_dims_has(stage->inner, in_memory[i]))
             grid->order[count++] = in_memory[i];
     for (int i = 0; i < stage->rank; i++)
-        if (!clbi_dims_has(reduced, in_memory[i]))
+        if (!clbi_dims_has(stage->inner, in_memory[i]))
             grid->order[count++] = in_memory[i];
 }
 
@@ -53,7 +52,6 @@ static clbi_piece largest_piece(const clbi_grid *grid, size_t operand)
     clbi_grid_box(&box, grid, 0);
     clbi_piece piece;
     clbi_piece_make(&piece, NULL, &box, &grid->stage->operands[operand], 0);
-    piece.element_bytes = (int64_t)clb_dtype_size(clbi_grid_dtype(grid, operand));
     return piece;
 }
 
@@ -70,8 +68,8 @@ static weight weigh(const clbi_grid *grid)
     weight result = {.points = 1};
     for (int d = 0; d < stage->rank; d++)
         result.points *= (double)grid->block[d];
-    for (size_t i = 0; i < stage->ninputs + stage->noutputs; i++) {
-        if (stage->operands[i].is_position)
+    for (size_t i = 0; i < stage->noperands; i++) {
+        if (clbi_access_is_position(&stage->operands[i]))
             continue;
         const clbi_piece piece = largest_piece(grid, i);
         result.bytes += (double)piece.count * (double)piece.element_bytes;
@@ -146,17 +144,9 @@ bool clbi_grid_is_invariant(const clbi_grid *grid, size_t operand)
     return true;
 }
 
-clb_dtype clbi_grid_dtype(const clbi_grid *grid, size_t operand)
-{
-    const clbi_stage *stage = grid->stage;
-    const clbi_access *access = &stage->operands[operand];
-    const bool partial = operand >= stage->ninputs && grid->group_blocks > 1;
-    return partial ? (clb_dtype)stage->steps[access->step].dtype : access->dtype;
-}
-
 size_t clbi_grid_bytes(const clbi_grid *grid, size_t operand)
 {
-    if (grid->stage->operands[operand].is_position)
+    if (clbi_access_is_position(&grid->stage->operands[operand]))
         return 0;
     const clbi_piece piece = largest_piece(grid, operand);
     return clbi_piece_bytes(&piece);

@@ -29,10 +29,7 @@ void clbi_grid_box(clbi_box *box, const clbi_grid *grid, int64_t block);
 /* Whether every block has the same piece of this operand. */
 bool clbi_grid_is_invariant(const clbi_grid *grid, size_t operand);
 
-/* The dtype of this operand on a device. Partial results keep the accumulating dtype. */
-clb_dtype clbi_grid_dtype(const clbi_grid *grid, size_t operand);
-
-/* The size of this operand's largest packed piece, in that dtype; 0 for a position. */
+/* The size of this operand's largest packed piece; 0 for a position. */
 size_t clbi_grid_bytes(const clbi_grid *grid, size_t operand);
 
 /* The first block of a process's share, which ends where the next process's share starts. */

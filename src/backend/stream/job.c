@@ -20,9 +20,7 @@ uint64_t clbi_job_hash(const clbi_job *job)
     uint64_t state = clbi_hash(CLBI_HASH_START, stage->size, dims_bytes);
     state = clbi_hash(state, stage->steps, stage->nsteps * sizeof *stage->steps);
     state = clbi_hash(state, job->numbers, stage->nnumbers * sizeof *job->numbers);
-    if (stage->reduces)
-        state = clbi_hash(state, &stage->combine, sizeof stage->combine);
-    for (size_t i = 0; i < stage->ninputs + stage->noutputs; i++) {
+    for (size_t i = 0; i < stage->noperands; i++) {
         state = clbi_hash(state, &stage->operands[i].dtype, sizeof stage->operands[i].dtype);
         state = clbi_hash(state, stage->operands[i].stride, dims_bytes);
     }

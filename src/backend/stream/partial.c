@@ -72,30 +72,13 @@ static clbi_partial *meet_sibling(clbi_combiner *combiner, clbi_partial *partial
     return sibling;
 }
 
-static clb_status store_result(const clbi_job *job, const clbi_piece *piece, const void *data)
-{
-    const size_t output = job->stage->ninputs;
-    const clb_dtype from = clbi_grid_dtype(&job->grid, output);
-    const clb_dtype to = job->stage->operands[output].dtype;
-    if (from == to)
-        return clbi_store_scatter(clbi_job_store(job, output), piece, data);
-    char *cast = clbi_alloc(clbi_piece_bytes(piece), 1);
-    if (!cast)
-        return CLB_ERROR_NO_MEMORY;
-    for (size_t i = 0; i < (size_t)piece->count; i++) {
-        const clbi_bits value = clbi_bits_load((const char *)data + i * clb_dtype_size(from), from);
-        clbi_bits_store(cast + i * clb_dtype_size(to), to, clbi_reference_cast(value, from, to));
-    }
-    const clb_status status = clbi_store_scatter(clbi_job_store(job, output), piece, cast);
-    clbi_free(cast);
-    return status;
-}
-
 clb_status clbi_combiner_add(clbi_combiner *combiner, clbi_partial *partial)
 {
     const clbi_job *job = combiner->job;
     const size_t output = job->stage->ninputs;
     const clbi_piece piece = clbi_job_group_piece(job, output, partial->place.group);
+    const clbi_step *reduction =
+        &job->stage->steps[clbi_stage_step_of(job->stage, output)->operands[0]];
     const int64_t last_leaf = job->grid.group_blocks - 1;
     while (last_leaf >> partial->place.level > 0) {
         /* In a level with an odd number of nodes, the last has no sibling and moves up unchanged.
@@ -106,14 +89,15 @@ clb_status clbi_combiner_add(clbi_combiner *combiner, clbi_partial *partial)
                 return CLB_OK;
             clbi_partial *right = partial->place.index % 2 ? partial : sibling;
             partial = right == partial ? sibling : partial;
-            combine(partial->data, right->data, (size_t)piece.count, job->stage->combine,
-                    clbi_grid_dtype(&job->grid, output));
+            combine(partial->data, right->data, (size_t)piece.count, reduction->code,
+                    reduction->dtype);
             clbi_free(right);
         }
         partial->place.level++;
         partial->place.index /= 2;
     }
-    const clb_status status = store_result(job, &piece, partial->data);
+    const clb_status status =
+        clbi_store_scatter(clbi_job_store(job, output), &piece, partial->data);
     clbi_free(partial);
     return status;
 }

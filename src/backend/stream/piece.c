@@ -36,7 +36,7 @@ void clbi_piece_make(clbi_piece *piece, clbi_access *packed, const clbi_box *box
     *piece = (clbi_piece){.element_bytes = (int64_t)clb_dtype_size(access->dtype),
                           .count = 1,
                           .first = offset + clbi_box_offset(box, access->stride)};
-    clbi_access dense = {.dtype = access->dtype, .step = access->step};
+    clbi_access dense = {.slot = access->slot, .dtype = access->dtype, .step = access->step};
     int order[CLBI_MAX_RANK];
     const int moving = sort_moving(order, box, access->stride);
     for (int i = 0; i < moving; i++) {

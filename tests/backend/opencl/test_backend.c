@@ -5,13 +5,13 @@
 
 #include <stdlib.h>
 
-static clbi_opencl_traits traits_for(const char *name, cl_device_type type, clb_kernels kernels)
+static clbi_target target_for(const char *name, cl_device_type type, clb_kernels kernels)
 {
     mock_pose_as((mock_device){.name = name, .type = type});
     const clb_context_options options = {.struct_size = sizeof options, .kernels = kernels};
     CLB_AUTO(clb_context) *ctx = NULL;
     assert_ok(clb_context_create(&ctx, "auto", &options));
-    return clbi_opencl_of(ctx->backend)->traits;
+    return clbi_opencl_of(ctx->backend)->target;
 }
 
 static void the_option_then_the_variable_then_the_device_picks_the_loops(void **state)
@@ -19,15 +19,15 @@ static void the_option_then_the_variable_then_the_device_picks_the_loops(void **
     (void)state;
     unsetenv("CLB_KERNELS");
     unsetenv("CLB_INDEX");
-    assert_true(traits_for("chip", CL_DEVICE_TYPE_CPU, CLB_KERNELS_AUTO).cpu_loops);
-    assert_false(traits_for("chip", CL_DEVICE_TYPE_GPU, CLB_KERNELS_AUTO).cpu_loops);
-    assert_false(traits_for("llvmpipe", CL_DEVICE_TYPE_CPU, CLB_KERNELS_AUTO).cpu_loops);
-    assert_false(traits_for("chip", CL_DEVICE_TYPE_CPU, CLB_KERNELS_AUTO).wide_indices);
+    assert_true(target_for("chip", CL_DEVICE_TYPE_CPU, CLB_KERNELS_AUTO).cpu_loops);
+    assert_false(target_for("chip", CL_DEVICE_TYPE_GPU, CLB_KERNELS_AUTO).cpu_loops);
+    assert_false(target_for("llvmpipe", CL_DEVICE_TYPE_CPU, CLB_KERNELS_AUTO).cpu_loops);
+    assert_false(target_for("chip", CL_DEVICE_TYPE_CPU, CLB_KERNELS_AUTO).wide_indices);
     setenv("CLB_KERNELS", "gpu", 1);
     setenv("CLB_INDEX", "64", 1);
-    assert_false(traits_for("chip", CL_DEVICE_TYPE_CPU, CLB_KERNELS_AUTO).cpu_loops);
-    assert_true(traits_for("chip", CL_DEVICE_TYPE_GPU, CLB_KERNELS_CPU).cpu_loops);
-    assert_true(traits_for("chip", CL_DEVICE_TYPE_CPU, CLB_KERNELS_AUTO).wide_indices);
+    assert_false(target_for("chip", CL_DEVICE_TYPE_CPU, CLB_KERNELS_AUTO).cpu_loops);
+    assert_true(target_for("chip", CL_DEVICE_TYPE_GPU, CLB_KERNELS_CPU).cpu_loops);
+    assert_true(target_for("chip", CL_DEVICE_TYPE_CPU, CLB_KERNELS_AUTO).wide_indices);
 }
 
 static void a_rejected_kernel_comes_with_the_drivers_log(void **state)

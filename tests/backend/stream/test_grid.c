@@ -15,7 +15,8 @@ typedef struct example {
 
 static void make_example(example *it, int rank, const int64_t *size, const int64_t (*strides)[3])
 {
-    *it = (example){.stage = {.rank = rank, .ninputs = 1, .noutputs = 1, .operands = it->operands}};
+    *it =
+        (example){.stage = {.rank = rank, .ninputs = 1, .noperands = 2, .operands = it->operands}};
     memcpy(it->stage.size, size, (size_t)rank * sizeof *size);
     for (size_t i = 0; i < 2; i++) {
         it->operands[i].dtype = CLB_INT32;

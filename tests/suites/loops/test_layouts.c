@@ -160,16 +160,36 @@ static void reductions_match_the_reference(void **state)
     COMPARE_ALL(state, cases);
 }
 
-/* CPU-shaped loops take these row by row, in one kernel. */
-static void chains_of_reductions_match_the_reference(void **state)
+static void rows_that_are_swept_again_match_the_reference(void **state)
 {
-#define CHAIN "a, b -> d = a*b - amax(a*b, -1, keepdim=True); d*16 - sum(d, -1, keepdim=True)"
+#define SWEPT(dims)                                                                                \
+    "a, b -> d = a*b - amax(a*b, " dims ", keepdim=True); d*16 - sum(d, " dims ", keepdim=True)"
+/* The remainder is costly and exact, so CPU-shaped loops keep it from one sweep to the next. */
+#define KEPT(dims) "a, b -> r = a*b % 7; r*16 - sum(r, " dims ", keepdim=True)"
     static const layout_case cases[] = {
-        {"whole vectors", CHAIN, F32, SHAPE(40, 1024), SHAPE(1024)},
-        {"odd rows", CHAIN, F32, SHAPE(300, 77), SHAPE(77)},
-        {"in place", "=" CHAIN, F32, {2, {9, 1101}, {1103, 1}, 1}, SHAPE(1101)},
-        {"too long to sweep", CHAIN, F32, SHAPE(2, 16400), SHAPE(16400)},
+        {"whole vectors", SWEPT("-1"), F32, SHAPE(40, 1024), SHAPE(1024)},
+        {"odd rows", SWEPT("-1"), F32, SHAPE(300, 77), SHAPE(77)},
+        {"short rows", SWEPT("-1"), F32, SHAPE(1001, 5), SHAPE(5)},
+        {"in place", "=" SWEPT("-1"), F32, {2, {9, 1101}, {1103, 1}, 1}, SHAPE(1101)},
+        {"columns in place", "=" SWEPT("0"), F32, {2, {45, 301}, {303, 1}, 1}, SHAPE(301)},
+        {"few columns", SWEPT("0"), F32, SHAPE(77, 3), SHAPE(3)},
+        {"kept along rows", KEPT("-1"), F32, SHAPE(37, 211), SHAPE(211)},
+        {"kept down columns", KEPT("1"), F32, SHAPE(3, 21, 333), SHAPE(333)},
+        {"kept along several lines", KEPT("(0, 2)"), F32, SHAPE(5, 19, 43), SHAPE(43)},
+        {"too long to keep", KEPT("-1"), F32, SHAPE(2, 33001), SHAPE(33001)},
         {"another row's total", "a, b -> a*b - sum(a, 1)", F32, SHAPE(64, 64), SHAPE(64)},
+    };
+    COMPARE_ALL(state, cases);
+}
+
+static void steps_after_reductions_match_the_reference(void **state)
+{
+#define SEVERAL(dim) "a, b -> sum(a, " dim ")*4 + amax(a*3, " dim ") + sum(a > 4, " dim ") - b"
+    static const layout_case cases[] = {
+        {"rows", SEVERAL("1"), F32, SHAPE(37, 211), SHAPE(37)},
+        {"split rows", SEVERAL("1"), F32, SHAPE(2, 70001), SHAPE(2)},
+        {"split columns", SEVERAL("0"), F32, SHAPE(2051, 67), SHAPE(67)},
+        {"a dense layer", "a, b -> relu(a @ b - 1000 - b[0])", F32, SHAPE(13, 45), SHAPE(45, 52)},
     };
     COMPARE_ALL(state, cases);
 }
@@ -188,7 +208,7 @@ static void wide_indices_match_the_reference(void **state)
     assert_int_equal(setenv("CLB_INDEX", "64", 1), 0);
     CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_GPU_LOOPS);
     assert_int_equal(unsetenv("CLB_INDEX"), 0);
-    assert_true(((const clbi_opencl *)ctx->backend)->traits.wide_indices);
+    assert_true(((const clbi_opencl *)ctx->backend)->target.wide_indices);
     COMPARE_ALL(&ctx, cases);
 }
 
@@ -233,7 +253,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(transposed_operands_match_the_reference),
         cmocka_unit_test(writes_in_place_touch_only_their_elements),
         cmocka_unit_test(reductions_match_the_reference),
-        cmocka_unit_test(chains_of_reductions_match_the_reference),
+        cmocka_unit_test(rows_that_are_swept_again_match_the_reference),
+        cmocka_unit_test(steps_after_reductions_match_the_reference),
         cmocka_unit_test(random_layouts_match_the_reference),
     };
     const struct CMUnitTest gpu_tests[] = {cmocka_unit_test(wide_indices_match_the_reference)};

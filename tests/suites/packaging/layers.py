@@ -1,9 +1,11 @@
-"""layers.py OBJECT,OBJECT...: each folder of src/ uses only the folders that it may.
+"""layers.py OBJECT,OBJECT...: each folder of src/ uses only the folders that it may, and no files
+call each other in a circle.
 
 Both #include lines and the symbols of the compiled objects count, since a public header would let
 a low folder call a high one without including any of its files.
 """
 
+import graphlib
 import os
 import re
 import subprocess
@@ -81,9 +83,22 @@ def symbol_faults(objects):
             yield f"src/{folder}/{Path(path).stem} uses {name}, of src/{other}"
 
 
+def circle_faults(objects):
+    home = {name: path for path, name in symbols(objects, "--defined-only")}
+    calls = {path: set() for path in objects}
+    for path, name in symbols(objects, "--undefined-only"):
+        if name in home:
+            calls[path].add(home[name])
+    try:
+        graphlib.TopologicalSorter(calls).prepare()
+    except graphlib.CycleError as error:
+        names = (path.rpartition("/src/")[2].removesuffix(".o") for path in reversed(error.args[1]))
+        yield "these files call each other in a circle: " + " -> ".join(names)
+
+
 def main():
     objects = sys.argv[1].split(",")
-    faults = [*include_faults(), *symbol_faults(objects)]
+    faults = [*include_faults(), *symbol_faults(objects), *circle_faults(objects)]
     print("\n".join(faults) or f"{len(objects)} objects keep to their layers")
     return bool(faults)
 

@@ -2,23 +2,15 @@
 #include "support/support.h"
 
 #include "base/memory.h"
-#include "codegen/op_source.h"
+#include "codegen/sections.h"
 #include <string.h>
 
-/* The source for a stage that reads one input of `dtype`, and takes one step with it. */
-static clb_status source_of(char **out, clb_dtype dtype, clbi_step step)
+static clb_status source_of(char **out, const char *name, clb_dtype dtype, clb_dtype target)
 {
-    clbi_step steps[] = {{.kind = CLBI_STEP_INPUT, .dtype = dtype}, step};
-    const clbi_stage stage = {.nsteps = 2, .steps = steps};
     clbi_text text = {0};
-    const clb_status status = clbi_op_source_append(&text, &stage);
+    const clb_status status = clbi_sections_append(&text, 1, &(clbi_section){name, dtype, target});
     assert_ok(clbi_text_finish(out, &text));
     return status;
-}
-
-static clbi_step op_step(clbi_op op)
-{
-    return (clbi_step){.kind = CLBI_STEP_OP, .code = op};
 }
 
 static int occurrences(const char *text, const char *words)
@@ -33,7 +25,7 @@ static void callees_come_first_and_once(void **state)
 {
     (void)state;
     char *source = NULL;
-    assert_ok(source_of(&source, CLB_INT16, op_step(CLB_OP_FLOOR_DIVIDE)));
+    assert_ok(source_of(&source, "floor_divide", CLB_INT16, CLB_INT16));
     assert_int_equal(occurrences(source, "INLINE T OP(safe_divisor)"), 1);
     assert_true(strstr(source, "T OP(safe_divisor)") < strstr(source, "T OP(fmod)"));
     assert_true(strstr(source, "T OP(fmod)") < strstr(source, "T OP(floor_divide)"));
@@ -47,7 +39,7 @@ static void a_name_does_not_match_a_longer_one(void **state)
 {
     (void)state;
     char *source = NULL;
-    assert_ok(source_of(&source, CLB_FLOAT64, op_step(CLB_OP_LOG)));
+    assert_ok(source_of(&source, "log", CLB_FLOAT64, CLB_FLOAT64));
     assert_null(strstr(source, "OP(log2)"));
     assert_non_null(strstr(source, "OP(log)"));
     clbi_free(source);
@@ -57,38 +49,18 @@ static void a_cast_brings_the_cast_that_it_calls(void **state)
 {
     (void)state;
     char *source = NULL;
-    const clbi_step cast = {.kind = CLBI_STEP_CAST, .dtype = CLB_BFLOAT16};
-    assert_ok(source_of(&source, CLB_INT64, cast));
+    assert_ok(source_of(&source, "cast", CLB_INT64, CLB_BFLOAT16));
     assert_int_equal(occurrences(source, "#define TARGET bfloat16"), 2);
     assert_non_null(strstr(source, "#define DTYPE float32"));
     assert_null(strstr(source, "double"));
     clbi_free(source);
 }
 
-static void a_reduction_brings_its_op_and_its_cast(void **state)
-{
-    (void)state;
-    clbi_step input = {.kind = CLBI_STEP_INPUT, .dtype = CLB_FLOAT32};
-    clbi_access operands[] = {{.dtype = CLB_FLOAT32}, {.dtype = CLB_FLOAT16}};
-    const clbi_stage stage = {.reduces = true,
-                              .combine = CLB_OP_MAXIMUM,
-                              .nsteps = 1,
-                              .steps = &input,
-                              .ninputs = 1,
-                              .noutputs = 1,
-                              .operands = operands};
-    clbi_text text = {0};
-    assert_ok(clbi_op_source_append(&text, &stage));
-    assert_non_null(strstr(text.data, "OP(maximum)"));
-    assert_non_null(strstr(text.data, "#define TARGET float16"));
-    clbi_text_discard(&text);
-}
-
 static void a_missing_body_is_named(void **state)
 {
     (void)state;
     char *source = NULL;
-    assert_refused(source_of(&source, CLB_INT8, op_step(CLB_OP_EXP)), CLB_ERROR_UNSUPPORTED,
+    assert_refused(source_of(&source, "exp", CLB_INT8, CLB_INT8), CLB_ERROR_UNSUPPORTED,
                    "no OpenCL body for exp on int8");
     clbi_free(source);
 }
@@ -99,7 +71,6 @@ int main(void)
         cmocka_unit_test(callees_come_first_and_once),
         cmocka_unit_test(a_name_does_not_match_a_longer_one),
         cmocka_unit_test(a_cast_brings_the_cast_that_it_calls),
-        cmocka_unit_test(a_reduction_brings_its_op_and_its_cast),
         cmocka_unit_test(a_missing_body_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,5 @@
-/* Picks the sections of kernels/ops/ that a stage needs. kernels/ops/common.cl has the format. */
-#include "codegen/op_source.h"
+/* Finding sections, and pasting them under their dtype's macros. */
+#include "codegen/sections.h"
 
 #include "base/memory.h"
 #include "codegen/embedded.h"
@@ -56,6 +56,13 @@ const char *clbi_opencl_type(clb_dtype dtype)
     return spellings[dtype].element;
 }
 
+const char *clbi_opencl_unsigned_type(clb_dtype dtype)
+{
+    static const char *const by_size[] = {
+        [1] = "uchar", [2] = "ushort", [4] = "uint", [8] = "ulong"};
+    return by_size[clb_dtype_size(dtype)];
+}
+
 static span span_of(const char *text)
 {
     return (span){text, text + strlen(text)};
@@ -110,8 +117,7 @@ static bool find_in_file(function *wanted, span name, const char *text)
 static clb_status find_section(function *wanted, span name)
 {
     for (size_t i = 0; i < clbi_embedded_count; i++)
-        if (strncmp(clbi_embedded_files[i].path, "ops/", 4) == 0 &&
-            find_in_file(wanted, name, clbi_embedded_files[i].text))
+        if (find_in_file(wanted, name, clbi_embedded_files[i].text))
             return CLB_OK;
     return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "there is no OpenCL body for %.*s on %s",
                      (int)length_of(name), name.start, clb_dtype_name(wanted->dtype));
@@ -155,37 +161,6 @@ static clb_status require(function_list *list, span name, function wanted, const
     return CLB_OK;
 }
 
-static clb_status require_op(function_list *list, clbi_op op, clb_dtype dtype)
-{
-    return require(list, span_of(clbi_op_get(op)->name),
-                   (function){.dtype = dtype, .target = dtype}, NULL);
-}
-
-static clb_status require_cast(function_list *list, clb_dtype from, clb_dtype to)
-{
-    return require(list, span_of("cast"), (function){.dtype = from, .target = to}, NULL);
-}
-
-static clb_status require_stage(function_list *list, const clbi_stage *stage)
-{
-    for (size_t i = 0; i < stage->nsteps; i++) {
-        const clbi_step *step = &stage->steps[i];
-        if (step->kind == CLBI_STEP_OP)
-            CLB_TRY(require_op(list, step->code, clbi_step_key_dtype(stage, step)));
-        else if (step->kind == CLBI_STEP_CAST)
-            CLB_TRY(require_cast(list, clbi_step_key_dtype(stage, step), step->dtype));
-    }
-    for (size_t k = 0; k < stage->ninputs; k++)
-        if (stage->operands[k].is_total)
-            CLB_TRY(require_op(list, stage->operands[k].combine, stage->operands[k].dtype));
-    if (!stage->reduces)
-        return CLB_OK;
-    const clbi_access *output = &stage->operands[stage->ninputs];
-    const clb_dtype combined = stage->steps[output->step].dtype;
-    CLB_TRY(require_op(list, stage->combine, combined));
-    return combined == output->dtype ? CLB_OK : require_cast(list, combined, output->dtype);
-}
-
 /* Appends a run of functions that share their dtypes, with their macros defined around them. */
 static void append_run(clbi_text *source, const function *run, size_t count)
 {
@@ -201,7 +176,7 @@ static void append_run(clbi_text *source, const function *run, size_t count)
         {"ELEMENT", "", "", own->element},
         {"BITS", "", "", widths[clb_dtype_size(run->dtype)]},
         {"SIGNED", "", "", own->signed_type},
-        {"UNSIGNED", "", "u", own->signed_type},
+        {"UNSIGNED", "", "", clbi_opencl_unsigned_type(run->dtype)},
         {"INFINITY_BITS", "", "", own->infinity_bits},
         {"REAL", "(literal)", "literal", run->dtype == CLB_FLOAT64 ? "" : "##f"},
         {"TARGET", "", "", is_cast ? clb_dtype_name(run->target) : NULL},
@@ -240,11 +215,17 @@ static clb_status append_functions(clbi_text *source, const function_list *list)
     return CLB_OK;
 }
 
-clb_status clbi_op_source_append(clbi_text *source, const clbi_stage *stage)
+clb_status clbi_sections_append(clbi_text *source, size_t count, const clbi_section *wanted)
 {
     function_list list = {0};
-    clb_status status = require_stage(&list, stage);
-    if (status == CLB_OK && list.count > 0)
+    clb_status status = CLB_OK;
+    /* One dtype at a time, so that its macros are defined as seldom as they can be. */
+    for (int dtype = CLBI_DTYPE_COUNT - 1; dtype >= 0; dtype--)
+        for (const clbi_section *one = wanted; one < wanted + count && status == CLB_OK; one++)
+            if ((int)one->dtype == dtype)
+                status = require(&list, span_of(one->name),
+                                 (function){.dtype = one->dtype, .target = one->target}, NULL);
+    if (status == CLB_OK)
         status = append_functions(source, &list);
     clbi_free(list.items);
     return status;

@@ -1,0 +1,138 @@
+/* Buffers in private or local memory: reading them, and the ways in which the loops fill them. */
+
+//! load_private: any
+/* A buffer has room for a whole vector past its end, and is defined there. */
+INLINE T OP(load_private)(const ELEMENT *p)
+{
+    return READ(__private, ELEMENT, p);
+}
+
+//! store_private: any
+INLINE void OP(store_private)(ELEMENT *p, T x)
+{
+    WRITE(__private, ELEMENT, p, x);
+}
+
+//! load_local: any
+INLINE T OP(load_local)(const __local ELEMENT *p, lanes some)
+{
+    OP(parts) x;
+    UNROLLED for (int lane = 0; lane < LANES; lane++)
+        x.lane[lane] = p[lesser(lane, some.count - 1)];
+    return x.vector;
+}
+
+//! copy_line: any
+/* Lines are copied in order, so one may spill into the place of the next. */
+INLINE void OP(copy_line)(ELEMENT *to, const __global ELEMENT *from, index stride, index length)
+{
+    if (stride == 0) {
+        for (index i = 0; i < length; i += LANES)
+            OP(store_private)(to + i, (T)(*from));
+    } else if (stride == 1 && length >= LANES) {
+        for (index i = 0; i < length; i += LANES) {
+            const index start = lesser(i, length - LANES);
+            OP(store_private)(to + start, READ(__global, ELEMENT, from + start));
+        }
+    } else {
+        for (index i = 0; i < length; i++)
+            to[i] = from[i * stride];
+    }
+}
+
+//! copy_lines: any
+INLINE void OP(copy_lines)(ELEMENT *to, const __global ELEMENT *from, index stride, index length,
+                           index line_stride, index lines)
+{
+    index line = 0;
+#if CLANG_ON_CPU && PERIOD
+    /* One value for each short line, such as a pixel's alpha, is spread from a vector of those. */
+    for (; stride == 0 && line_stride == 1 && line + LANES <= lines; line += LANES) {
+        const T values = READ(__global, ELEMENT, from + line);
+        FETCH((size_t)(from + line) + AHEAD_BYTES, 1);
+        UNROLLED for (int j = 0; j < PERIOD; j++) {
+            T spread;
+            UNROLLED for (int lane = 0; lane < LANES; lane++)
+                spread[lane] = values[(j * LANES + lane) / PERIOD];
+            OP(store_private)(to + line * PERIOD + j * LANES, spread);
+        }
+    }
+#endif
+    for (; line < lines; line++)
+        OP(copy_line)(to + line * length, from + line * line_stride, stride, length);
+}
+
+//! unfold: any
+/* For cpu_runs.cl: writes out the FOLDED dimensions of operand k, `units` times over along the next
+ * one, unless the buffer holds just that already. `stride` is the operand's in dimension 0. */
+INLINE void OP(unfold)(ELEMENT *to, const __global ELEMENT *p, index offset, index stride,
+                       const metadata *m, int k, index units, index *filled_from,
+                       index *filled_units)
+{
+    if (filled_from[k] == offset && filled_units[k] >= units)
+        return;
+    filled_from[k] = offset;
+    filled_units[k] = units;
+
+    index sizes[4] = {1, 1, 1, 1}, strides[4] = {0, 0, 0, 0};
+    UNROLLED for (int d = 0; d <= FOLDED; d++) {
+        sizes[d] = d == FOLDED ? units : d == 0 && PERIOD ? PERIOD : size_of(m, d);
+        strides[d] = stride_of(m, k, d);
+    }
+    for (index i3 = 0; i3 < sizes[3]; i3++) {
+        for (index i2 = 0; i2 < sizes[2]; i2++) {
+            const __global ELEMENT *from = p + offset + i2 * strides[2] + i3 * strides[3];
+            OP(copy_lines)(to, from, stride, sizes[0], strides[1], sizes[1]);
+            to += sizes[0] * sizes[1];
+        }
+    }
+    OP(store_private)(to, (T)0);
+}
+
+//! transpose_square: any
+#define SQUARE (LANES < 8 ? 4 : 8)
+#if LANES < 8
+#define SQUARE_LINE(prefix) JOIN(prefix, 4)
+#else
+#define SQUARE_LINE(prefix) JOIN(prefix, 8)
+#endif
+
+/* Dealing the lanes into evens and odds, once for each halving of its side, transposes a square. */
+INLINE void OP(transpose_square)(ELEMENT *to, const __global ELEMENT *from, index pitch)
+{
+    SQUARE_LINE(ELEMENT) square[SQUARE], dealt[SQUARE];
+    UNROLLED for (int i = 0; i < SQUARE; i++) {
+        square[i] = SQUARE_LINE(vload)(0, from + i * pitch);
+        FETCH((size_t)(from + (i + SQUARE) * pitch), 2);
+    }
+    UNROLLED for (int round = 1; round < SQUARE; round *= 2) {
+        UNROLLED for (int i = 0; i < SQUARE / 2; i++) {
+            dealt[i] = (SQUARE_LINE(ELEMENT))(square[2 * i].even, square[2 * i + 1].even);
+            dealt[i + SQUARE / 2] = (SQUARE_LINE(ELEMENT))(square[2 * i].odd, square[2 * i + 1].odd);
+        }
+        UNROLLED for (int i = 0; i < SQUARE; i++)
+            square[i] = dealt[i];
+    }
+    UNROLLED for (int i = 0; i < SQUARE; i++)
+        SQUARE_LINE(vstore)(square[i], 0, to + i * TILE_PITCH);
+}
+
+//! transpose: any
+/* For cpu_tiles.cl: copies a tile whose columns are dense in memory and lie `pitch` apart, in squares
+ * that fit the registers. */
+INLINE void OP(transpose)(ELEMENT *to, const __global ELEMENT *from, index pitch, index lines,
+                          index columns)
+{
+    if (lines < SQUARE || columns < LANES) {
+        for (index r = 0; r < lines; r++)
+            for (index c = 0; c < columns || c < LANES; c++)
+                to[r * TILE_PITCH + c] = from[r + lesser(c, columns - 1) * pitch];
+        return;
+    }
+    for (index j = 0; j < columns; j += SQUARE) {
+        for (index i = 0; i < lines; i += SQUARE) {
+            const index r = lesser(i, lines - SQUARE), c = lesser(j, columns - SQUARE);
+            OP(transpose_square)(to + r * TILE_PITCH + c, from + r + c * pitch, pitch);
+        }
+    }
+}

@@ -1,0 +1,66 @@
+/* Accesses in which each lane has an offset of its own, or a mask. */
+
+//! offsets: int32 int64
+/* The offsets of a vector whose lanes lie `stride` apart. */
+INLINE T OP(offsets)(ELEMENT first, ELEMENT stride, lanes some)
+{
+    const T lane = LANE_NUMBERS(ELEMENT);
+    const T last = (T)(some.count - 1);
+    return first + (some.count < LANES ? (lane < last ? lane : last) : lane) * stride;
+}
+
+//! locate_lanes: int32 int64
+/* The offsets of a vector of consecutive points that may run on from one line into the next. */
+INLINE T OP(locate_lanes)(const metadata *m, int operand, index point, lanes some)
+{
+    OP(parts) offsets;
+    UNROLLED for (int lane = 0; lane < LANES; lane++)
+        offsets.lane[lane] = locate(m, operand, 0, RANK, point + lesser(lane, some.count - 1));
+    return offsets.vector;
+}
+
+//! gather: any
+INLINE T OP(gather)(const __global ELEMENT *p, indices offsets, BOOL mask)
+{
+    const indices_by_lane at = {offsets};
+    const bools_by_lane wanted = {mask};
+    OP(parts) x;
+    UNROLLED for (int lane = 0; lane < LANES; lane++)
+        x.lane[lane] = wanted.lane[lane] ? p[at.lane[lane]] : 0;
+    return x.vector;
+}
+
+//! scatter: any
+INLINE void OP(scatter)(__global ELEMENT *p, indices offsets, BOOL mask, T x, lanes some)
+{
+    const indices_by_lane at = {offsets};
+    const bools_by_lane wanted = {mask};
+    const OP(parts) parts = {x};
+    UNROLLED for (int lane = 0; lane < LANES; lane++)
+        if (wanted.lane[lane] && lane >= some.first && lane < some.last)
+            p[at.lane[lane]] = parts.lane[lane];
+}
+
+//! load_masked: any
+/* Most vectors lie wholly inside a mask or wholly outside it. */
+INLINE T OP(load_masked)(const __global ELEMENT *p, BOOL mask, lanes some)
+{
+    const union {
+        BOOL vector;
+        uint word[LANES / 4];
+    } wanted = {mask};
+    uint in_all = 0x01010101, in_any = 0;
+    UNROLLED for (int j = 0; j < LANES / 4; j++) {
+        in_all &= wanted.word[j];
+        in_any |= wanted.word[j];
+    }
+    if (in_all == 0x01010101 && some.count == LANES)
+        return READ(__global, ELEMENT, p);
+    if (in_any == 0)
+        return (T)0;
+    const bools_by_lane each = {mask};
+    OP(parts) x;
+    UNROLLED for (int lane = 0; lane < LANES; lane++)
+        x.lane[lane] = each.lane[lane] ? p[lesser(lane, some.count - 1)] : 0;
+    return x.vector;
+}

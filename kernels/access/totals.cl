@@ -1,0 +1,36 @@
+/* The parts of a reduction that do not depend on its op. */
+
+//! only: any
+/* x in the lanes that matter, and `otherwise` in the rest. */
+INLINE T OP(only)(T x, lanes some, T otherwise)
+{
+    if (is_whole(some))
+        return x;
+    const MASK lane = LANE_NUMBERS(SIGNED);
+    return (lane >= (SIGNED)some.first) & (lane < (SIGNED)some.last) ? x : otherwise;
+}
+
+//! spread: any
+INLINE T OP(spread)(T x, int lane)
+{
+    const OP(parts) parts = {x};
+    return (T)(parts.lane[lane]);
+}
+
+//! add_keeping_loss: float
+/* Adds x to a total, and to *lost what that addition rounds away (Knuth's TwoSum). So the error of a
+ * sum does not grow with its length. */
+INLINE T OP(add_keeping_loss)(T total, T x, T *lost)
+{
+    const T sum = total + x;
+    const T taken = sum - total;
+    *lost += (total - (sum - taken)) + (x - taken);
+    return sum;
+}
+
+//! add_loss: float
+/* What was lost is NaN once the sum is infinite. */
+INLINE T OP(add_loss)(T total, T lost)
+{
+    return lost == lost ? total + lost : total;
+}

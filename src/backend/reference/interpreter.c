@@ -1,0 +1,148 @@
+/* The meaning of a stage, spelled out. Each point is found with `/` and `%`, and each sweep
+ * computes afresh all that it can. */
+#include "backend/reference/interpreter.h"
+
+#include "backend/reference/element.h"
+#include "backend/reference/reference.h"
+
+#include <math.h>
+
+/* A reduction under way. One of floats is a sum or a product in long double. */
+typedef struct total {
+    clbi_bits exact;
+    long double value;
+    long double lost; /* what the additions of a sum have rounded away */
+} total;
+
+typedef struct machine {
+    const clbi_stage *stage;
+    const clbi_host_operand *operands;
+    const clbi_bits *numbers;
+    int64_t index[CLBI_MAX_RANK];
+    clbi_bits values[CLBI_MAX_STAGE_STEPS]; /* of each step, at `index` */
+    total totals[CLBI_MAX_STAGE_REDUCTIONS];
+} machine;
+
+/* Moves to a row-major position among `dims`, leaving the other dimensions where they are. */
+static void seek(machine *m, clbi_dims dims, int64_t position)
+{
+    for (int d = m->stage->rank - 1; d >= 0; d--) {
+        if (clbi_dims_has(dims, d)) {
+            m->index[d] = position % m->stage->size[d];
+            position /= m->stage->size[d];
+        }
+    }
+}
+
+static clbi_bits access_memory(const machine *m, const clbi_step *step)
+{
+    if (clbi_step_mask(step) >= 0 && !m->values[clbi_step_mask(step)])
+        return 0;
+    int64_t offset = m->operands[step->code].offset;
+    for (int d = 0; d < m->stage->rank; d++)
+        offset += m->index[d] * m->stage->operands[step->code].stride[d];
+    if (clbi_step_index(step) >= 0)
+        offset += (int64_t)m->values[clbi_step_index(step)];
+    if (step->kind == CLBI_STEP_POSITION)
+        return clbi_number_to_bits(clb_operand_int(offset), step->dtype);
+
+    void *element = m->operands[step->code].data + (size_t)offset * clb_dtype_size(step->dtype);
+    if (step->kind == CLBI_STEP_STORE) {
+        clbi_bits_store(element, step->dtype, m->values[step->operands[0]]);
+        return 0;
+    }
+    const clbi_bits bits = clbi_bits_load(element, step->dtype);
+    return step->dtype == CLB_BOOL ? bits != 0 : bits;
+}
+
+static clbi_bits evaluate(const machine *m, const clbi_step *step)
+{
+    if (step->kind == CLBI_STEP_NUMBER)
+        return m->numbers[step->code];
+    if (clbi_step_has_access(step))
+        return access_memory(m, step);
+    const clb_dtype dtype = clbi_step_key_dtype(m->stage, step);
+    if (step->kind == CLBI_STEP_CAST)
+        return clbi_reference_cast(m->values[step->operands[0]], dtype, step->dtype);
+    clbi_bits operands[CLBI_MAX_ARITY] = {0};
+    for (int k = 0; k < step->noperands; k++)
+        operands[k] = m->values[step->operands[k]];
+    return clbi_reference_op(step->code, dtype, operands);
+}
+
+static bool rounds(const clbi_step *reduction)
+{
+    return clbi_dtype_kind(reduction->dtype) == CLBI_KIND_FLOAT &&
+           (reduction->code == CLB_OP_ADD || reduction->code == CLB_OP_MUL);
+}
+
+static void add_term(total *t, const clbi_step *reduction, clbi_bits term, bool is_first)
+{
+    if (!rounds(reduction)) {
+        const clbi_bits pair[CLBI_MAX_ARITY] = {t->exact, term};
+        t->exact = is_first ? term : clbi_reference_op(reduction->code, reduction->dtype, pair);
+        return;
+    }
+    const bool sums = reduction->code == CLB_OP_ADD;
+    if (is_first)
+        *t = (total){.value = sums ? 0 : 1};
+    const long double x = clbi_bits_to_double(term, reduction->dtype);
+    const long double next = sums ? t->value + x : t->value * x;
+    if (sums && isfinite(next))
+        t->lost += fabsl(t->value) > fabsl(x) ? (t->value - next) + x : (x - next) + t->value;
+    t->value = next;
+}
+
+static clbi_bits outcome_of(const total *t, const clbi_step *reduction)
+{
+    if (!rounds(reduction))
+        return t->exact;
+    const long double value = reduction->code == CLB_OP_ADD ? t->value + t->lost : t->value;
+    return clbi_number_to_bits(clb_operand_float(clbi_reference_round(value, reduction->dtype)),
+                               reduction->dtype);
+}
+
+/* Runs the steps of whole rows that have been waiting for this many sweeps. */
+static void run_gap(machine *m, int ended)
+{
+    const total *t = m->totals;
+    for (size_t s = 0; s < m->stage->nsteps; s++) {
+        const clbi_step *step = &m->stage->steps[s];
+        if (step->per_row && step->after == ended)
+            m->values[s] = step->kind == CLBI_STEP_REDUCE ? outcome_of(t, step) : evaluate(m, step);
+        t += step->kind == CLBI_STEP_REDUCE;
+    }
+}
+
+static void run_point(machine *m, int sweep, bool is_first)
+{
+    total *t = m->totals;
+    for (size_t s = 0; s < m->stage->nsteps; s++) {
+        const clbi_step *step = &m->stage->steps[s];
+        const int due = step->kind == CLBI_STEP_STORE ? m->stage->nsweeps - 1 : step->after;
+        if (!step->per_row && due <= sweep)
+            m->values[s] = evaluate(m, step);
+        if (step->kind == CLBI_STEP_REDUCE && step->after == sweep + 1)
+            add_term(t, step, m->values[step->operands[0]], is_first);
+        t += step->kind == CLBI_STEP_REDUCE;
+    }
+}
+
+void clbi_reference_run(const clbi_stage *stage, const clbi_host_operand *operands,
+                        const clbi_bits *numbers)
+{
+    machine m = {.stage = stage, .operands = operands, .numbers = numbers};
+    const int64_t rows = clbi_stage_count(stage, ~stage->inner);
+    const int64_t length = clbi_stage_count(stage, stage->inner);
+    for (int64_t row = 0; row < rows; row++) {
+        seek(&m, ~stage->inner, row);
+        for (int sweep = 0; sweep <= stage->nsweeps; sweep++) {
+            if (stage->inner)
+                run_gap(&m, sweep);
+            for (int64_t i = 0; i < length && sweep < stage->nsweeps; i++) {
+                seek(&m, stage->inner, i);
+                run_point(&m, sweep, i == 0);
+            }
+        }
+    }
+}

@@ -1,0 +1,230 @@
+/* Choosing and printing the way that each operand is reached. */
+#include "codegen/accesses.h"
+
+static clb_dtype index_dtype(const clbi_printer *p)
+{
+    return p->plan->wide ? CLB_INT64 : CLB_INT32;
+}
+
+static void print_lane_stride(clbi_printer *p, size_t k)
+{
+    if (p->plan->operands[k].lane_stride == CLBI_ANY_STRIDE)
+        CLBI_PRINT(p, "stride_of(o->m, %zu, %d)", k, clbi_plan_lane_dim(p->plan, k));
+    else
+        CLBI_PRINT(p, "%d", p->plan->operands[k].lane_stride);
+}
+
+/* The offset of the first lane. `offsets` names the line's. */
+static void print_offset(clbi_printer *p, size_t k, const char *offsets)
+{
+    const clbi_operand_plan *operand = &p->plan->operands[k];
+    if (operand->route == CLBI_ROUTE_FLAT) {
+        CLBI_PRINT(p, "l->point");
+        return;
+    }
+    CLBI_PRINT(p, "%s[%zu]%s", offsets, k, operand->lane_stride != 0 ? " + i" : "");
+    if (operand->lane_stride != 0 && operand->lane_stride != 1) {
+        CLBI_PRINT(p, " * ");
+        print_lane_stride(p, k);
+    }
+    if (k >= p->stage->ninputs && clbi_stage_step_of(p->stage, k)->per_row)
+        CLBI_PRINT(p, " + l->part * (index)o->m->part_stride");
+}
+
+static void print_address(clbi_printer *p, size_t k)
+{
+    CLBI_PRINT(p, "o->x%zu + ", k);
+    print_offset(p, k, "l->offset");
+}
+
+/* The offset of every lane, as a vector of `dtype`. */
+static void print_offsets(clbi_printer *p, size_t k, clb_dtype dtype)
+{
+    if (p->plan->operands[k].route == CLBI_ROUTE_SCATTERED) {
+        clbi_print_call(p, "locate_lanes", dtype);
+        CLBI_PRINT(p, "o->m, %zu, l->point, some)", k);
+        return;
+    }
+    clbi_print_call(p, "offsets", dtype);
+    print_offset(p, k, "l->offset");
+    CLBI_PRINT(p, ", ");
+    print_lane_stride(p, k);
+    CLBI_PRINT(p, ", some)");
+}
+
+/* The arguments that `gather` and `scatter` start with. */
+static void print_lane_by_lane(clbi_printer *p, const char *function, const clbi_step *step)
+{
+    clbi_print_call(p, function, step->dtype);
+    CLBI_PRINT(p, "o->x%d, ", step->code);
+    print_offsets(p, step->code, index_dtype(p));
+    if (clbi_step_index(step) >= 0) {
+        CLBI_PRINT(p, " + CONVERT(%s, ", clbi_opencl_type(index_dtype(p)));
+        clbi_print_value(p, clbi_step_index(step));
+        CLBI_PRINT(p, ")");
+    }
+    CLBI_PRINT(p, ", ");
+    if (clbi_step_mask(step) >= 0)
+        clbi_print_value(p, clbi_step_mask(step));
+    else
+        CLBI_PRINT(p, "(uchar%d)1", p->plan->lanes);
+}
+
+static void print_strided_load(clbi_printer *p, size_t k, clb_dtype dtype)
+{
+    const clbi_operand_plan *operand = &p->plan->operands[k];
+    const int stride = operand->lane_stride;
+    const char *function = stride == CLBI_ANY_STRIDE ? "load_strided"
+                           : stride == 0             ? "load_uniform"
+                           : stride == -1            ? "load_reversed"
+                           : stride > 1              ? "load_interleaved"
+                           : operand->aligned        ? "load_aligned"
+                                                     : "load";
+    clbi_print_call(p, function, dtype);
+    print_address(p, k);
+    if (stride > 1) {
+        CLBI_PRINT(p, ", ");
+        print_lane_stride(p, k);
+    }
+    CLBI_PRINT(p, stride == 0 ? ")" : ", some)");
+}
+
+static void print_load(clbi_printer *p, const clbi_step *step)
+{
+    const size_t k = step->code;
+    const clbi_operand_plan *operand = &p->plan->operands[k];
+    const bool scattered = operand->route == CLBI_ROUTE_SCATTERED;
+    if (operand->route == CLBI_ROUTE_BUFFERED) {
+        const bool local = clbi_plan_is_for_gpu(p->plan);
+        clbi_print_call(p, local ? "load_local" : "load_private", step->dtype);
+        CLBI_PRINT(p, "o->buffers->x%zu + l->buffered + i%s)", k, local ? ", some" : "");
+    } else if (!scattered && clbi_step_mask(step) < 0) {
+        print_strided_load(p, k, step->dtype);
+    } else if (!scattered && clbi_step_index(step) < 0 && operand->lane_stride == 1) {
+        clbi_print_call(p, "load_masked", step->dtype);
+        print_address(p, k);
+        CLBI_PRINT(p, ", ");
+        clbi_print_value(p, clbi_step_mask(step));
+        CLBI_PRINT(p, ", some)");
+    } else {
+        print_lane_by_lane(p, "gather", step);
+        CLBI_PRINT(p, ")");
+    }
+}
+
+static void print_store(clbi_printer *p, const clbi_step *step)
+{
+    const size_t k = step->code;
+    const clbi_operand_plan *operand = &p->plan->operands[k];
+    const bool scatters = operand->route == CLBI_ROUTE_SCATTERED || clbi_step_mask(step) >= 0;
+    const bool dense = !scatters && operand->lane_stride == 1;
+    if (scatters) {
+        print_lane_by_lane(p, "scatter", step);
+    } else {
+        clbi_print_call(p,
+                        !dense             ? "store_strided"
+                        : operand->aligned ? "store_aligned"
+                                           : "store",
+                        step->dtype);
+        print_address(p, k);
+    }
+    if (!scatters && !dense) {
+        CLBI_PRINT(p, ", ");
+        print_lane_stride(p, k);
+    }
+    CLBI_PRINT(p, ", ");
+    clbi_print_value(p, step->operands[0]);
+    CLBI_PRINT(p, dense && !operand->aligned ? ", some, o->m->bypass)" : ", some)");
+}
+
+void clbi_print_access(clbi_printer *p, const clbi_step *step)
+{
+    if (step->kind == CLBI_STEP_STORE) {
+        print_store(p, step);
+    } else if (step->kind == CLBI_STEP_POSITION) {
+        CLBI_PRINT(p, "o->x%d + ", step->code);
+        print_offsets(p, step->code, step->dtype);
+    } else if (step->dtype == CLB_BOOL) {
+        clbi_print_call(p, "truth", CLB_BOOL);
+        print_load(p, step);
+        CLBI_PRINT(p, ")");
+    } else {
+        print_load(p, step);
+    }
+}
+
+static void print_prefetching(clbi_printer *p)
+{
+    CLBI_PRINT(p, "\nINLINE void prefetch_inputs(const operands *o, const index *offset, index i, "
+                  "int bytes, int level)\n{\n");
+    for (size_t k = 0; k < p->stage->ninputs; k++) {
+        const clbi_operand_plan *operand = &p->plan->operands[k];
+        const clbi_step *step = clbi_stage_step_of(p->stage, k);
+        if (step->kind != CLBI_STEP_LOAD || step->per_row || clbi_step_index(step) >= 0 ||
+            operand->route != CLBI_ROUTE_DIRECT || operand->lane_stride < 1 ||
+            operand->lane_stride > CLBI_MAX_INTERLEAVED)
+            continue;
+        CLBI_PRINT(p, "    ");
+        clbi_print_call(p, "fetch", step->dtype);
+        CLBI_PRINT(p, "o->x%zu + ", k);
+        print_offset(p, k, "offset");
+        CLBI_PRINT(p, ", %d, bytes, level);\n", operand->lane_stride);
+    }
+    CLBI_PRINT(p, "}\n");
+}
+
+/* A line is aligned for the first of its dense outputs. */
+static void print_alignment(clbi_printer *p)
+{
+    size_t k = p->stage->ninputs;
+    while (k < p->stage->noperands &&
+           (p->plan->operands[k].lane_stride != 1 || clbi_stage_step_of(p->stage, k)->per_row))
+        k++;
+    CLBI_PRINT(p, "\nINLINE index points_to_alignment(const operands *o, const line *l)\n{\n");
+    if (k == p->stage->noperands)
+        CLBI_PRINT(p, "    return 0;\n}\n");
+    else
+        CLBI_PRINT(
+            p, "    return -(size_t)(o->x%zu + l->offset[%zu]) / sizeof *o->x%zu %% LANES;\n}\n", k,
+            k, k);
+}
+
+static void print_filling(clbi_printer *p, const char *parameters)
+{
+    CLBI_PRINT(p, "\nINLINE void fill_buffers(const operands *o, const line *l%s)\n{\n",
+               parameters);
+    for (size_t k = 0; k < p->stage->ninputs; k++) {
+        if (p->plan->operands[k].route != CLBI_ROUTE_BUFFERED)
+            continue;
+        CLBI_PRINT(p, "    ");
+        if (p->plan->loop == CLBI_LOOP_GPU_TILES) {
+            CLBI_PRINT(p, "o->buffers->x%zu[l->buffered] = o->x%zu[l->offset[%zu]];\n", k, k, k);
+        } else if (p->plan->loop == CLBI_LOOP_CPU_TILES) {
+            clbi_print_call(p, "transpose", p->stage->operands[k].dtype);
+            CLBI_PRINT(p, "o->buffers->x%zu, o->x%zu + l->offset[%zu], ", k, k, k);
+            CLBI_PRINT(p, "stride_of(o->m, %zu, 0), lines, columns);\n", k);
+        } else {
+            clbi_print_call(p, "unfold", p->stage->operands[k].dtype);
+            CLBI_PRINT(p, "o->buffers->x%zu, o->x%zu, l->offset[%zu], ", k, k, k);
+            print_lane_stride(p, k);
+            CLBI_PRINT(p, ", o->m, %zu, units, from, filled);\n", k);
+        }
+    }
+    CLBI_PRINT(p, "}\n");
+}
+
+void clbi_print_access_functions(clbi_printer *p)
+{
+    const clbi_plan *plan = p->plan;
+    if (!clbi_plan_is_for_gpu(plan)) {
+        print_prefetching(p);
+        if (plan->loop != CLBI_LOOP_CPU_COLUMNS)
+            print_alignment(p);
+    }
+    if (plan->loop == CLBI_LOOP_GPU_TILES)
+        print_filling(p, "");
+    else if (plan->loop == CLBI_LOOP_CPU_TILES)
+        print_filling(p, ", index lines, index columns");
+    else if (plan->folded > 0)
+        print_filling(p, ", index units, index *from, index *filled");
+}

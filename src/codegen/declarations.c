@@ -1,0 +1,199 @@
+/* A kernel's constants, types and entry point. */
+#include "codegen/declarations.h"
+
+#include "plan/sweeps.h"
+
+#include <inttypes.h>
+
+static void define(clbi_printer *p, const char *name, int64_t value)
+{
+    CLBI_PRINT(p, "#define %s %" PRId64 "\n", name, value);
+}
+
+static void define_for_reductions(clbi_printer *p)
+{
+    const clbi_plan *plan = p->plan;
+    define(p, "KEPT", plan->kept);
+    define(p, "LANE_DIM", plan->lane_dim);
+    define(p, "SWEEPS", p->stage->nsweeps);
+    define(p, "REDUCING_SWEEPS", p->stage->nreducing);
+    if (clbi_plan_is_for_gpu(plan))
+        return;
+    int light = 0;
+    for (int sweep = 0; sweep < p->stage->nsweeps; sweep++)
+        light |= clbi_plan_sweep_is_light(plan, sweep) << sweep;
+    define(p, "LIGHT_SWEEPS", light);
+    define(p, "BRIEF", plan->brief);
+}
+
+void clbi_print_constants(clbi_printer *p)
+{
+    const clbi_plan *plan = p->plan;
+    CLBI_PRINT(p, "/* A stage in the loop %s. src/plan/plan.h explains the constants. */\n",
+               clbi_loop_name(plan->loop));
+    define(p, "CPU_LOOPS", !clbi_plan_is_for_gpu(plan));
+    define(p, "LANES", plan->lanes);
+    define(p, "WIDE_INDICES", plan->wide);
+    if (clbi_stage_uses_dtype(p->stage, CLB_FLOAT64))
+        define(p, "USES_FLOAT64", 1);
+    define(p, "OPERANDS", (int64_t)p->stage->noperands);
+    define(p, "NUMBERS", p->stage->nnumbers > 0 ? (int64_t)p->stage->nnumbers : 1);
+    define(p, "RANK", plan->rank);
+    if (p->stage->inner)
+        define_for_reductions(p);
+    if (plan->loop == CLBI_LOOP_CPU_RUNS) {
+        define(p, "FOLDED", plan->folded);
+        define(p, "PERIOD", plan->period);
+    } else if (plan->loop == CLBI_LOOP_CPU_COLUMNS) {
+        define(p, "COLUMNS", plan->columns);
+        define(p, "PERIOD", plan->period);
+    } else if (plan->loop == CLBI_LOOP_CPU_TILES) {
+        /* The spare elements keep the lines of a square from competing for one cache set. */
+        define(p, "TILE_LINES", CLBI_CPU_TILE_LINES);
+        define(p, "TILE_COLUMNS", CLBI_CPU_TILE_COLUMNS);
+        define(p, "TILE_PITCH", CLBI_CPU_TILE_COLUMNS + 16);
+    } else if (plan->loop == CLBI_LOOP_GPU_TILES) {
+        /* And here the spare one puts the elements of a column in different banks. */
+        define(p, "TILE", CLBI_GPU_TILE);
+        define(p, "TILE_PITCH", CLBI_GPU_TILE + 1);
+    }
+}
+
+static bool is_kept_in_buffer(const clbi_printer *p, size_t s)
+{
+    return p->plan->steps[s].kept && !p->stage->steps[s].per_row;
+}
+
+static bool has_buffers(const clbi_printer *p)
+{
+    bool any = p->plan->loop == CLBI_LOOP_GPU_REDUCE;
+    for (size_t k = 0; k < p->stage->ninputs; k++)
+        any |= p->plan->operands[k].route == CLBI_ROUTE_BUFFERED;
+    for (size_t s = 0; s < p->stage->nsteps; s++)
+        any |= is_kept_in_buffer(p, s);
+    return any;
+}
+
+static void print_buffers(clbi_printer *p)
+{
+    const clbi_plan *plan = p->plan;
+    const char *on_line = clbi_plan_is_for_gpu(plan) ? "" : " __attribute__((aligned(64)))";
+    CLBI_PRINT(p, "\n/* What the loop keeps in fast memory. */\ntypedef struct {\n");
+    if (plan->loop == CLBI_LOOP_GPU_REDUCE)
+        CLBI_PRINT(p, "    partial totals[%" PRId64 "];\n", plan->group_size);
+    for (size_t k = 0; k < p->stage->ninputs; k++) {
+        if (plan->operands[k].route != CLBI_ROUTE_BUFFERED)
+            continue;
+        CLBI_PRINT(p, "    %s x%zu[", clbi_opencl_type(p->stage->operands[k].dtype), k);
+        if (plan->loop == CLBI_LOOP_CPU_RUNS)
+            CLBI_PRINT(p, "%d + LANES]%s;\n", CLBI_CPU_RUN_BUFFER, on_line);
+        else
+            CLBI_PRINT(p, "%s * TILE_PITCH]%s;\n",
+                       clbi_plan_is_for_gpu(plan) ? "TILE" : "TILE_LINES", on_line);
+    }
+    for (size_t s = 0; s < p->stage->nsteps; s++)
+        if (is_kept_in_buffer(p, s))
+            CLBI_PRINT(p, "    %s t%zu[%d]%s;\n", clbi_opencl_type(p->stage->steps[s].dtype), s,
+                       CLBI_CPU_SWEEP_BUFFER, on_line);
+    CLBI_PRINT(p, "} buffers;\n");
+}
+
+static void print_member(clbi_printer *p, size_t s)
+{
+    CLBI_PRINT(p, "    ");
+    clbi_print_vector_type(p, p->stage->steps[s].dtype);
+    CLBI_PRINT(p, " t%zu;\n", s);
+}
+
+static void print_types_of_rows(clbi_printer *p)
+{
+    const clbi_stage *stage = p->stage;
+    CLBI_PRINT(p, "\n/* A vector of terms, or of their totals, for each reduction. */\n"
+                  "typedef struct {\n");
+    for (size_t s = 0; s < stage->nsteps; s++)
+        if (stage->steps[s].kind == CLBI_STEP_REDUCE)
+            print_member(p, s);
+    CLBI_PRINT(p, "} partial;\n\n/* The values of whole rows that later steps need. */\n"
+                  "typedef struct {\n");
+    const size_t empty = p->text.length;
+    for (size_t s = 0; s < stage->nsteps; s++)
+        if (stage->steps[s].per_row && p->plan->steps[s].kept)
+            print_member(p, s);
+    CLBI_PRINT(p, "%s} row;\n", p->text.length == empty ? "    char none;\n" : "");
+}
+
+static void print_line(clbi_printer *p)
+{
+    const clbi_plan *plan = p->plan;
+    CLBI_PRINT(p, "\n/* The start of a line of points along the lane dimension. */\n"
+                  "typedef struct {\n    index offset[OPERANDS];\n");
+    if (plan->loop == CLBI_LOOP_GPU_FLAT)
+        CLBI_PRINT(p, "    index point; /* its number in the walk */\n");
+    else if (plan->loop != CLBI_LOOP_GPU_REDUCE)
+        CLBI_PRINT(p, "    index buffered; /* its place in the buffers */\n");
+    if (p->stage->inner)
+        CLBI_PRINT(p, "    index part; /* of a split row */\n    row row;\n");
+    CLBI_PRINT(p, "} line;\n");
+}
+
+static const char *buffer_space(const clbi_printer *p)
+{
+    return clbi_plan_is_for_gpu(p->plan) ? "__local " : "";
+}
+
+/* A position has no memory, so its first value stands in for a pointer. */
+static void print_operand(clbi_printer *p, size_t k)
+{
+    const clbi_access *access = &p->stage->operands[k];
+    const char *type = clbi_opencl_type(access->dtype);
+    if (clbi_access_is_position(access))
+        CLBI_PRINT(p, "%s x%zu", type, k);
+    else
+        CLBI_PRINT(p, "%s__global %s *x%zu", k < p->stage->ninputs ? "const " : "", type, k);
+}
+
+void clbi_print_types(clbi_printer *p)
+{
+    if (p->stage->inner)
+        print_types_of_rows(p);
+    if (has_buffers(p))
+        print_buffers(p);
+    CLBI_PRINT(p, "\ntypedef struct {\n    const metadata *m;\n");
+    for (size_t k = 0; k < p->stage->noperands; k++) {
+        CLBI_PRINT(p, "    ");
+        print_operand(p, k);
+        CLBI_PRINT(p, ";\n");
+    }
+    if (has_buffers(p))
+        CLBI_PRINT(p, "    %sbuffers *buffers;\n", buffer_space(p));
+    CLBI_PRINT(p, "} operands;\n");
+    print_line(p);
+}
+
+void clbi_print_entry(clbi_printer *p)
+{
+    const clbi_stage *stage = p->stage;
+    CLBI_PRINT(p, "\n__kernel %svoid stage(",
+               clbi_plan_is_for_gpu(p->plan) ? ""
+                                             : "__attribute__((reqd_work_group_size(1, 1, 1)))\n");
+    for (size_t k = 0; k < stage->noperands; k++) {
+        if (clbi_access_is_position(&stage->operands[k]))
+            continue;
+        print_operand(p, k);
+        CLBI_PRINT(p, ", ");
+    }
+    if (p->plan->metadata_in_buffer)
+        CLBI_PRINT(p, "const __global metadata *sent)\n{\n    const metadata m = *sent;\n");
+    else
+        CLBI_PRINT(p, "const metadata m)\n{\n");
+    CLBI_PRINT(p, "    operands o;\n    o.m = &m;\n");
+    for (size_t k = 0; k < stage->noperands; k++) {
+        if (clbi_access_is_position(&stage->operands[k]))
+            CLBI_PRINT(p, "    o.x%zu = m.offset[%zu];\n", k, k);
+        else
+            CLBI_PRINT(p, "    o.x%zu = x%zu + m.offset[%zu];\n", k, k, k);
+    }
+    if (has_buffers(p))
+        CLBI_PRINT(p, "    %sbuffers fast;\n    o.buffers = &fast;\n", buffer_space(p));
+    CLBI_PRINT(p, "    loop(&o);\n}\n");
+}

@@ -1,0 +1,232 @@
+/* Printing the steps of each sweep, and of each gap between two. */
+#include "codegen/steps.h"
+
+#include "codegen/accesses.h"
+
+#define PLACE "const operands *o, const line *l, index i, lanes some"
+
+static void print_expression(clbi_printer *p, size_t s)
+{
+    const clbi_step *step = &p->stage->steps[s];
+    if (clbi_step_has_access(step)) {
+        clbi_print_access(p, step);
+        return;
+    }
+    if (step->kind == CLBI_STEP_REDUCE) {
+        CLBI_PRINT(p, "total->t%zu", s);
+        return;
+    }
+    const clb_dtype key = clbi_step_key_dtype(p->stage, step);
+    if (step->kind == CLBI_STEP_CAST)
+        clbi_print_cast(p, key, step->dtype);
+    else
+        clbi_print_call(p, clbi_op_get(step->code)->name, key);
+    for (int k = 0; k < step->noperands; k++) {
+        CLBI_PRINT(p, "%s", k > 0 ? ", " : "");
+        clbi_print_value(p, step->operands[k]);
+    }
+    CLBI_PRINT(p, ")");
+}
+
+/* `when` is a sweep or a gap, as in clbi_step_plan. */
+static void print_step(clbi_printer *p, size_t s, int when, const char *indent)
+{
+    const clbi_step *step = &p->stage->steps[s];
+    const clbi_step_plan *timing = &p->plan->steps[s];
+    const bool runs = timing->runs >> when & 1;
+    const bool buffered = timing->kept && !step->per_row;
+    if (step->kind == CLBI_STEP_NUMBER || !(runs || (buffered && timing->used >> when & 1)))
+        return;
+
+    CLBI_PRINT(p, "%s", indent);
+    if (step->kind != CLBI_STEP_STORE) {
+        if (!step->per_row || !timing->kept) {
+            CLBI_PRINT(p, "const ");
+            clbi_print_vector_type(p, step->dtype);
+            CLBI_PRINT(p, " ");
+        }
+        clbi_print_value(p, (int)s);
+        CLBI_PRINT(p, " = ");
+    }
+    if (runs) {
+        print_expression(p, s);
+    } else {
+        clbi_print_call(p, "load_private", step->dtype);
+        CLBI_PRINT(p, "o->buffers->t%zu + l->buffered + i)", s);
+    }
+    CLBI_PRINT(p, ";\n");
+    if (runs && buffered) {
+        CLBI_PRINT(p, "%s", indent);
+        clbi_print_call(p, "store_private", step->dtype);
+        CLBI_PRINT(p, "o->buffers->t%zu + l->buffered + i, t%zu);\n", s, s);
+    }
+}
+
+/* The loads go first, so that a device that runs in order waits for all of them at once. */
+static void print_steps(clbi_printer *p, bool per_row, int when, const char *indent)
+{
+    const clbi_step *steps = p->stage->steps;
+    for (size_t s = 0; s < p->stage->nsteps; s++)
+        if (steps[s].per_row == per_row && steps[s].noperands == 0)
+            print_step(p, s, when, indent);
+    for (size_t s = 0; s < p->stage->nsteps; s++)
+        if (steps[s].per_row == per_row && steps[s].noperands > 0)
+            print_step(p, s, when, indent);
+}
+
+/* Lanes that lie along a row meet in the end, so those that do not matter must add nothing. */
+static void print_term(clbi_printer *p, size_t s)
+{
+    const clbi_step *step = &p->stage->steps[s];
+    CLBI_PRINT(p, "        terms->t%zu = ", s);
+    if (p->plan->lane_dim > 0)
+        clbi_print_call(p, "only", step->dtype);
+    clbi_print_value(p, step->operands[0]);
+    if (p->plan->lane_dim > 0) {
+        CLBI_PRINT(p, ", some, ");
+        clbi_print_identity(p, step);
+        CLBI_PRINT(p, ")");
+    }
+    CLBI_PRINT(p, ";\n");
+}
+
+static void print_sweeps(clbi_printer *p)
+{
+    const clbi_stage *stage = p->stage;
+    CLBI_PRINT(p, "\nINLINE void compute_terms(partial *terms, " PLACE ", int sweep)\n{\n");
+    for (int sweep = 0; sweep < stage->nreducing; sweep++) {
+        CLBI_PRINT(p, "    if (sweep == %d) {\n", sweep);
+        print_steps(p, false, sweep, "        ");
+        for (size_t s = 0; s < stage->nsteps; s++)
+            if (stage->steps[s].kind == CLBI_STEP_REDUCE && stage->steps[s].after == sweep + 1)
+                print_term(p, s);
+        CLBI_PRINT(p, "    }\n");
+    }
+    CLBI_PRINT(p, "}\n");
+}
+
+static void print_gaps(clbi_printer *p)
+{
+    CLBI_PRINT(p, "\nINLINE void compute_rows(const operands *o, line *l, index i, lanes some, "
+                  "const partial *total, int gap)\n{\n");
+    for (int gap = 0; gap <= p->stage->nreducing; gap++) {
+        CLBI_PRINT(p, "    if (gap == %d) {\n", gap);
+        print_steps(p, true, gap, "        ");
+        CLBI_PRINT(p, "    }\n");
+    }
+    CLBI_PRINT(p, "}\n");
+}
+
+/* Combining */
+
+static bool is_float_sum(const clbi_step *reduction)
+{
+    return reduction->code == CLB_OP_ADD && clbi_dtype_kind(reduction->dtype) == CLBI_KIND_FLOAT;
+}
+
+static void print_combination(clbi_printer *p, const clbi_step *reduction, size_t s)
+{
+    CLBI_PRINT(p, "total->t%zu = ", s);
+    clbi_print_call(p, clbi_op_get(reduction->code)->name, reduction->dtype);
+    CLBI_PRINT(p, "total->t%zu, x->t%zu);\n", s, s);
+}
+
+static void print_accumulation(clbi_printer *p, const clbi_step *reduction, size_t s)
+{
+    if (!is_float_sum(reduction)) {
+        print_combination(p, reduction, s);
+        return;
+    }
+    CLBI_PRINT(p, "total->t%zu = ", s);
+    clbi_print_call(p, "add_keeping_loss", reduction->dtype);
+    CLBI_PRINT(p, "total->t%zu, x->t%zu, &lost->t%zu);\n", s, s, s);
+}
+
+static void print_restoration(clbi_printer *p, const clbi_step *reduction, size_t s)
+{
+    if (!is_float_sum(reduction)) {
+        CLBI_PRINT(p, "{} /* nothing is lost */\n");
+        return;
+    }
+    CLBI_PRINT(p, "total->t%zu = ", s);
+    clbi_print_call(p, "add_loss", reduction->dtype);
+    CLBI_PRINT(p, "total->t%zu, lost->t%zu);\n", s, s);
+}
+
+static void print_pairing(clbi_printer *p, const clbi_step *reduction, size_t s)
+{
+    CLBI_PRINT(p, "total->t%zu = ", s);
+    clbi_print_call(p, clbi_op_get(reduction->code)->name, reduction->dtype);
+    for (int odd = 0; odd < 2; odd++) {
+        const char *half = odd ? "odd" : "even";
+        CLBI_PRINT(p, "(");
+        clbi_print_vector_type(p, reduction->dtype);
+        CLBI_PRINT(p, ")(a->t%zu.%s, b->t%zu.%s)%s", s, half, s, half, odd ? ");\n" : ", ");
+    }
+}
+
+/* A function with one statement for each reduction of the sweep in hand. */
+static void print_for_reductions(clbi_printer *p, const char *comment, const char *head,
+                                 void (*print)(clbi_printer *, const clbi_step *, size_t))
+{
+    CLBI_PRINT(p, "\n/* %s */\nINLINE void %s, int sweep)\n{\n", comment, head);
+    for (size_t s = 0; s < p->stage->nsteps; s++) {
+        const clbi_step *step = &p->stage->steps[s];
+        if (step->kind != CLBI_STEP_REDUCE)
+            continue;
+        CLBI_PRINT(p, "    if (sweep == %d)\n        ", step->after - 1);
+        print(p, step, s);
+    }
+    CLBI_PRINT(p, "}\n");
+}
+
+static void print_combining(clbi_printer *p)
+{
+    CLBI_PRINT(p, "\nINLINE void clear(partial *total)\n{\n");
+    for (size_t s = 0; s < p->stage->nsteps; s++) {
+        if (p->stage->steps[s].kind != CLBI_STEP_REDUCE)
+            continue;
+        CLBI_PRINT(p, "    total->t%zu = ", s);
+        clbi_print_identity(p, &p->stage->steps[s]);
+        CLBI_PRINT(p, ";\n");
+    }
+    CLBI_PRINT(p, "}\n");
+    print_for_reductions(p, "Joins x to a total.", "combine(partial *total, const partial *x",
+                         print_combination);
+    print_for_reductions(p, "The same, where a sum of floats keeps what is rounded away.",
+                         "accumulate(partial *total, partial *lost, const partial *x",
+                         print_accumulation);
+    print_for_reductions(p, "Ends an accumulation.",
+                         "restore_lost(partial *total, const partial *lost", print_restoration);
+    print_for_reductions(
+        p, "Joins neighbouring lanes: those of a into the low half, those of b into the high half.",
+        "combine_pairs(partial *total, const partial *a, const partial *b", print_pairing);
+}
+
+static void print_spreading(clbi_printer *p)
+{
+    CLBI_PRINT(p, "\nINLINE void spread_lane(row *one, const row *all, int lane)\n{\n");
+    for (size_t s = 0; s < p->stage->nsteps; s++) {
+        if (!p->stage->steps[s].per_row || !p->plan->steps[s].kept)
+            continue;
+        CLBI_PRINT(p, "    one->t%zu = ", s);
+        clbi_print_call(p, "spread", p->stage->steps[s].dtype);
+        CLBI_PRINT(p, "all->t%zu, lane);\n", s);
+    }
+    CLBI_PRINT(p, "}\n");
+}
+
+void clbi_print_steps(clbi_printer *p)
+{
+    if (p->stage->inner) {
+        print_sweeps(p);
+        print_gaps(p);
+    }
+    CLBI_PRINT(p, "\nINLINE void compute(" PLACE ")\n{\n");
+    print_steps(p, false, p->stage->nreducing, "    ");
+    CLBI_PRINT(p, "}\n");
+    if (p->stage->inner)
+        print_combining(p);
+    if (p->plan->loop == CLBI_LOOP_CPU_ROWS)
+        print_spreading(p);
+}

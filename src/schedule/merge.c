@@ -1,0 +1,371 @@
+/* Each stage in turn looks back for one to join: first among those whose outputs it reads, and then
+ * among the others. Two are joined if that saves more traffic than the back end loses by it.
+ *
+ * Note [loops]
+ * A user's loop, such as a stack of layers, arrives as the same few stages many times over. Joining
+ * as many as fit would make long kernels that start at different places in the loop's body, and
+ * each would have to be compiled. So one turn of a long loop is not joined to the next. */
+#include "schedule/merge.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "schedule/cost.h"
+#include "schedule/join.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    WINDOW = 64, /* how far back a stage looks, which keeps the time linear */
+    MAX_INPUTS = CLBI_MAX_STAGE_OPERANDS * 2 / 3, /* the checker needs room for more operands */
+    FEWEST_TURNS = 3,
+    MAX_TURN_STAGES = 8
+};
+
+/* What is known of a stage besides its steps. */
+typedef struct stage_facts {
+    double overhead;
+    bool precedes; /* the stage in hand must run after it */
+    /* The fingerprints of the stages of long loops that it has taken in at its own size. */
+    int nlooped;
+    uint64_t looped[MAX_TURN_STAGES];
+} stage_facts;
+
+typedef struct slot_facts {
+    int nloads;
+    /* The last searches in which a stage that precedes the one in hand touched it, and wrote it. */
+    size_t touched, written;
+} slot_facts;
+
+typedef struct merger {
+    clbi_program *program;
+    clbi_builder *builder;
+    const clbi_policy *policy;
+    size_t count; /* of the program's stages, those at the front that have had their turn */
+    stage_facts *stages;
+    slot_facts *slots;
+    size_t search;
+} merger;
+
+static double overhead_of(const merger *m, const clbi_stage *stage)
+{
+    return m->policy->overhead ? m->policy->overhead(m->policy->backend, stage) : 0;
+}
+
+static void count_loads(merger *m, const clbi_stage *stage, int change)
+{
+    for (size_t k = 0; k < stage->ninputs; k++)
+        if (!clbi_access_is_position(&stage->operands[k]))
+            m->slots[stage->operands[k].slot].nloads += change;
+}
+
+static int loads_from(const clbi_stage *stage, int slot)
+{
+    int count = 0;
+    for (size_t k = 0; k < stage->ninputs; k++)
+        count += stage->operands[k].slot == slot;
+    return count;
+}
+
+static bool feeds(const clbi_stage *a, const clbi_stage *b)
+{
+    for (size_t k = a->ninputs; k < a->noperands; k++)
+        if (loads_from(b, a->operands[k].slot) > 0)
+            return true;
+    return false;
+}
+
+/* Loops */
+
+static uint64_t fingerprint_of(const clbi_stage *stage)
+{
+    const uint64_t hash =
+        clbi_hash(CLBI_HASH_START, stage->size, (size_t)stage->rank * sizeof *stage->size);
+    return clbi_hash(hash, stage->steps, stage->nsteps * sizeof *stage->steps);
+}
+
+static int compare_fingerprints(const void *a, const void *b)
+{
+    return (*(const uint64_t *)a > *(const uint64_t *)b) -
+           (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+/* A loop is long if its turns could not all be one stage. */
+static clb_status find_long_loops(merger *m)
+{
+    const size_t count = m->program->nstages;
+    uint64_t(*sorted)[2] = clbi_alloc(count, sizeof *sorted); /* fingerprint and stage */
+    if (!sorted)
+        return CLB_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        sorted[i][0] = fingerprint_of(&m->program->stages[i]);
+        sorted[i][1] = i;
+    }
+    qsort(sorted, count, sizeof *sorted, compare_fingerprints);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && sorted[end][0] == sorted[first][0])
+            end++;
+        const clbi_stage *stage = &m->program->stages[sorted[first][1]];
+        const size_t turns = end - first;
+        const bool is_long =
+            stage->inner || turns * (size_t)clbi_stage_bulk(stage) > CLBI_MAX_BULK / 4;
+        for (size_t i = first; i < end && turns >= FEWEST_TURNS && is_long; i++)
+            m->stages[sorted[i][1]] = (stage_facts){.nlooped = 1, .looped = {sorted[i][0]}};
+    }
+    clbi_free(sorted);
+    return CLB_OK;
+}
+
+static bool has_looped(const stage_facts *facts, uint64_t fingerprint)
+{
+    for (int i = 0; i < facts->nlooped; i++)
+        if (facts->looped[i] == fingerprint)
+            return true;
+    return false;
+}
+
+/* See Note [loops]. A short body is still joined until its stage is worth a pass over memory. */
+static bool is_next_turn(const merger *m, size_t a, size_t b)
+{
+    const clbi_stage *stage = &m->program->stages[a];
+    if (!stage->inner && clbi_stage_bulk(stage) < CLBI_AMPLE_BULK)
+        return false;
+    for (int i = 0; i < m->stages[b].nlooped; i++)
+        if (has_looped(&m->stages[a], m->stages[b].looped[i]))
+            return true;
+    return false;
+}
+
+static void inherit_loops(stage_facts *joined, const stage_facts *part)
+{
+    for (int i = 0; i < part->nlooped && joined->nlooped < MAX_TURN_STAGES; i++)
+        if (!has_looped(joined, part->looped[i]))
+            joined->looped[joined->nlooped++] = part->looped[i];
+}
+
+/* Joining two stages */
+
+static bool only_writes_results(const merger *m, const clbi_stage *stage)
+{
+    for (size_t k = stage->ninputs; k < stage->noperands; k++)
+        if (!clbi_program_is_result(m->program, stage->operands[k].slot))
+            return false;
+    return !stage->inner;
+}
+
+/* Pairs the stages by the largest tensor that both walk alike. Unless one feeds the other, that
+ * must be most of their traffic; but results of one size are worth joining for the launch alone. */
+static bool pair(clbi_pairing *pairing, const merger *m, const clbi_stage *const stages[2],
+                 bool fed)
+{
+    const int64_t points = clbi_stage_points(stages[1]);
+    if (!fed && points != clbi_stage_points(stages[0]))
+        return false;
+    int64_t least = fed ? 1 : points;
+    bool found = false;
+    for (size_t i = 0; i < stages[0]->noperands; i++) {
+        for (size_t j = 0; j < stages[1]->ninputs; j++) {
+            const clbi_access *const shared[] = {&stages[0]->operands[i], &stages[1]->operands[j]};
+            clbi_pairing candidate;
+            if (shared[0]->slot != shared[1]->slot || clbi_access_is_position(shared[0]) ||
+                clbi_stage_footprint(stages[0], i) < least ||
+                !clbi_pairing_find(&candidate, stages, shared) ||
+                !clbi_pairing_is_sound(&candidate, stages))
+                continue;
+            *pairing = candidate;
+            least = clbi_stage_footprint(stages[0], i) + 1;
+            found = true;
+        }
+    }
+    if (found || fed || !only_writes_results(m, stages[0]) || !only_writes_results(m, stages[1]))
+        return found;
+    const clbi_access *const outputs[] = {&stages[0]->operands[stages[0]->ninputs],
+                                          &stages[1]->operands[stages[1]->ninputs]};
+    return clbi_pairing_find(pairing, stages, outputs) && clbi_pairing_is_sound(pairing, stages);
+}
+
+static void find_unneeded(bool *unneeded, const merger *m, const clbi_stage *const stages[2])
+{
+    for (size_t k = stages[0]->ninputs; k < stages[0]->noperands; k++) {
+        const int slot = stages[0]->operands[k].slot;
+        const clbi_step *value = &stages[0]->steps[clbi_stage_step_of(stages[0], k)->operands[0]];
+        unneeded[k] = clbi_program_is_temporary(m->program, slot) &&
+                      m->slots[slot].nloads == loads_from(stages[1], slot) &&
+                      !(m->policy->keeps_reductions && value->kind == CLBI_STEP_REDUCE);
+    }
+}
+
+static bool keeps_to_limits(const clbi_stage *joined, const clbi_stage *const stages[2])
+{
+    for (size_t k = joined->ninputs; k < joined->noperands; k++)
+        if (loads_from(joined, joined->operands[k].slot) > 0 &&
+            !clbi_stage_may_replace_input(joined, k))
+            return false;
+    const int bulk = clbi_stage_bulk(joined);
+    return joined->ninputs <= MAX_INPUTS && joined->nsweeps <= CLBI_MAX_SWEEPS &&
+           joined->nreductions <= CLBI_MAX_STAGE_REDUCTIONS &&
+           (bulk <= CLBI_MAX_BULK || bulk <= clbi_stage_bulk(stages[0]));
+}
+
+/* If it pays to join stage `a` to the later stage `b`, makes `b` the two and leaves `a` empty. */
+static clb_status try_joining(bool *done, merger *m, size_t a, size_t b, bool fed)
+{
+    clbi_stage *all = m->program->stages;
+    const clbi_stage *const stages[] = {&all[a], &all[b]};
+    clbi_pairing pairing;
+    *done = false;
+    if ((fed && is_next_turn(m, a, b)) || !pair(&pairing, m, stages, fed))
+        return CLB_OK;
+    bool unneeded[CLBI_MAX_STAGE_OPERANDS] = {false};
+    find_unneeded(unneeded, m, stages);
+    if (!clbi_join(m->builder, &pairing, stages, unneeded))
+        return CLB_OK;
+
+    clbi_stage joined;
+    const clb_status status = clbi_builder_finish(&joined, m->builder);
+    stage_facts facts = {0};
+    if (status == CLB_OK && keeps_to_limits(&joined, stages)) {
+        facts.overhead = overhead_of(m, &joined);
+        *done = clbi_stage_traffic_time(&joined) + facts.overhead <=
+                clbi_stage_traffic_time(&all[a]) + m->stages[a].overhead +
+                    clbi_stage_traffic_time(&all[b]) + m->stages[b].overhead;
+    }
+    if (!*done) {
+        clbi_stage_destroy(&joined);
+        return status;
+    }
+    const size_t parts[] = {a, b};
+    for (int i = 0; i < 2; i++) {
+        if (clbi_stage_points(stages[i]) == clbi_stage_points(&joined))
+            inherit_loops(&facts, &m->stages[parts[i]]);
+        count_loads(m, stages[i], -1);
+        clbi_stage_destroy(&all[parts[i]]);
+    }
+    count_loads(m, &joined, 1);
+    all[b] = joined;
+    m->stages[b] = facts;
+    return CLB_OK;
+}
+
+/* Keeping the order */
+
+static bool must_precede(const clbi_stage *a, const clbi_stage *b)
+{
+    for (size_t i = 0; i < a->noperands; i++)
+        for (size_t j = i < a->ninputs ? b->ninputs : 0; j < b->noperands; j++)
+            if (a->operands[i].slot == b->operands[j].slot)
+                return true;
+    return false;
+}
+
+static bool must_precede_marked(const merger *m, const clbi_stage *stage)
+{
+    for (size_t k = 0; k < stage->noperands; k++) {
+        if (clbi_access_is_position(&stage->operands[k]))
+            continue;
+        const slot_facts *slot = &m->slots[stage->operands[k].slot];
+        if ((k < stage->ninputs ? slot->written : slot->touched) == m->search)
+            return true;
+    }
+    return false;
+}
+
+static void mark(merger *m, const clbi_stage *stage)
+{
+    for (size_t k = 0; k < stage->noperands; k++) {
+        if (clbi_access_is_position(&stage->operands[k]))
+            continue;
+        slot_facts *slot = &m->slots[stage->operands[k].slot];
+        slot->touched = m->search;
+        slot->written = k < stage->ninputs ? slot->written : m->search;
+    }
+}
+
+static void move_stage(merger *m, size_t from, size_t to)
+{
+    clbi_stage *stages = m->program->stages;
+    const clbi_stage stage = stages[from];
+    const stage_facts facts = m->stages[from];
+    for (size_t i = from; i != to; i = from < to ? i + 1 : i - 1) {
+        const size_t next = from < to ? i + 1 : i - 1;
+        stages[i] = stages[next];
+        m->stages[i] = m->stages[next];
+    }
+    stages[to] = stage;
+    m->stages[to] = facts;
+}
+
+/* After stage `a` has been joined into `b`: of the stages between, those that `b` needs go before
+ * it, and the others after it, as they may need `a`. Returns the joined stage's new place. */
+static size_t close_up(merger *m, size_t a, size_t b)
+{
+    move_stage(m, a, --m->count);
+    size_t place = a;
+    for (size_t i = a; i < b - 1; i++)
+        if (m->stages[i].precedes)
+            move_stage(m, i, place++);
+    move_stage(m, b - 1, place);
+    return place;
+}
+
+/* Two stages can be joined only if no third must run between them. */
+static clb_status look_back(bool *done, size_t *index, merger *m, bool for_feeders)
+{
+    const clbi_stage *stages = m->program->stages;
+    const size_t b = *index;
+    m->search++;
+    *done = false;
+    for (size_t a = b; a-- > 0 && b - a <= WINDOW;) {
+        const bool blocked = must_precede_marked(m, &stages[a]);
+        if (!blocked && feeds(&stages[a], &stages[b]) == for_feeders)
+            CLB_TRY(try_joining(done, m, a, b, for_feeders));
+        if (*done) {
+            *index = close_up(m, a, b);
+            return CLB_OK;
+        }
+        m->stages[a].precedes = blocked || must_precede(&stages[a], &stages[b]);
+        if (m->stages[a].precedes)
+            mark(m, &stages[a]);
+    }
+    return CLB_OK;
+}
+
+static clb_status merge(merger *m)
+{
+    clbi_stage *stages = m->program->stages;
+    CLB_TRY(find_long_loops(m));
+    for (size_t i = 0; i < m->program->nstages; i++) {
+        m->stages[i].overhead = overhead_of(m, &stages[i]);
+        count_loads(m, &stages[i], 1);
+    }
+    for (size_t i = 0; i < m->program->nstages; i++) {
+        size_t index = m->count++;
+        const clbi_stage next = stages[i];
+        stages[i] = (clbi_stage){0};
+        stages[index] = next;
+        m->stages[index] = m->stages[i];
+        for (bool done = true; done;) {
+            CLB_TRY(look_back(&done, &index, m, true));
+            if (!done)
+                CLB_TRY(look_back(&done, &index, m, false));
+        }
+    }
+    m->program->nstages = m->count;
+    return CLB_OK;
+}
+
+clb_status clbi_merge_stages(clbi_program *program, clbi_builder *builder,
+                             const clbi_policy *policy)
+{
+    if (program->nstages < 2)
+        return CLB_OK;
+    merger m = {.program = program,
+                .builder = builder,
+                .policy = policy,
+                .stages = clbi_alloc(program->nstages, sizeof *m.stages),
+                .slots = clbi_alloc(program->nslots, sizeof *m.slots)};
+    const clb_status status = m.stages && m.slots ? merge(&m) : CLB_ERROR_NO_MEMORY;
+    clbi_free(m.stages);
+    clbi_free(m.slots);
+    return status;
+}

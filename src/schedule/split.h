@@ -1,0 +1,22 @@
+/* Splitting a stage of one sweep in two, so that several work-items can share each row.
+ *
+ * The head reduces each part of a row to a partial result. The tail reduces those, and runs the
+ * steps that follow. In both, a slot is the number of one of the stage's operands or, after those,
+ * of a reduction's partial results; and a number's source is its place among the stage's numbers.
+ */
+#ifndef CLBI_SCHEDULE_SPLIT_H
+#define CLBI_SCHEDULE_SPLIT_H
+
+#include "schedule/builder.h"
+
+/* The head's partial results are dense, with one element for each row. The back end puts those of
+ * each part after those of the part before. The caller destroys what these two make. */
+clb_status clbi_split_head(clbi_stage *head, clbi_builder *builder, const clbi_stage *stage);
+clb_status clbi_split_tail(clbi_stage *tail, clbi_builder *builder, const clbi_stage *stage,
+                           int64_t parts);
+
+/* Adds a step of `stage` to a stage that is made from it, with slots and sources as above. */
+int clbi_builder_derive(clbi_builder *builder, const clbi_stage *stage, const clbi_step *step,
+                        const int *renamed);
+
+#endif

@@ -1,0 +1,77 @@
+/* Questions about a finished stage. */
+#include "schedule/stage.h"
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+
+void clbi_stage_destroy(clbi_stage *stage)
+{
+    clbi_free(stage->steps);
+    clbi_free(stage->numbers);
+    clbi_free(stage->operands);
+    *stage = (clbi_stage){0};
+}
+
+int64_t clbi_stage_count(const clbi_stage *stage, clbi_dims dims)
+{
+    int64_t count = 1;
+    for (int d = 0; d < stage->rank; d++)
+        count *= clbi_dims_has(dims, d) ? stage->size[d] : 1;
+    return count;
+}
+
+int64_t clbi_stage_points(const clbi_stage *stage)
+{
+    return clbi_stage_count(stage, clbi_dims_all(stage->rank));
+}
+
+void clbi_stage_region(clbi_layout *region, const clbi_stage *stage, size_t operand)
+{
+    const clbi_access *access = &stage->operands[operand];
+    region->offset = access->offset + access->span_start;
+    if (clbi_access_is_masked(access)) {
+        region->shape.rank = 1;
+        region->shape.size[0] = access->span;
+        region->stride[0] = 1;
+        return;
+    }
+    region->shape.rank = stage->rank;
+    for (int d = 0; d < stage->rank; d++) {
+        region->shape.size[d] = stage->size[d];
+        region->stride[d] = access->stride[d];
+    }
+}
+
+int64_t clbi_stage_footprint(const clbi_stage *stage, size_t operand)
+{
+    clbi_layout region;
+    clbi_stage_region(&region, stage, operand);
+    int64_t count = 1;
+    for (int d = 0; d < region.shape.rank; d++)
+        count *= region.stride[d] != 0 ? region.shape.size[d] : 1;
+    return clbi_min(count, clbi_stage_points(stage));
+}
+
+/* Several work-items may read what belongs to a whole row, so that must not change under them. */
+bool clbi_stage_may_replace_input(const clbi_stage *stage, size_t output)
+{
+    return !clbi_stage_step_of(stage, output)->per_row &&
+           !clbi_access_is_masked(&stage->operands[output]);
+}
+
+bool clbi_stage_is_plain(const clbi_stage *stage)
+{
+    if (stage->nreductions == 0)
+        return true;
+    const clbi_step *store = &stage->steps[stage->nsteps - 1];
+    return stage->nreductions == 1 && stage->noperands == stage->ninputs + 1 && store->per_row &&
+           stage->steps[store->operands[0]].kind == CLBI_STEP_REDUCE;
+}
+
+bool clbi_stage_uses_dtype(const clbi_stage *stage, clb_dtype dtype)
+{
+    for (size_t s = 0; s < stage->nsteps; s++)
+        if (stage->steps[s].dtype == dtype)
+            return true;
+    return false;
+}

@@ -1,0 +1,297 @@
+/* Storing or computing again.
+ *
+ * A reduction must be stored, and so must a value whose layout was asked for. Any other value is
+ * stored for one of three reasons: computing it again would cost more, its stage would be too
+ * bulky, or it lets other temporaries go. Merging (merge.h) later joins many of these stages, so a
+ * store that is chosen here often never reaches memory. */
+#include "schedule/storage.h"
+
+#include "base/arithmetic.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "schedule/cone.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    MAX_SITES = 8,
+    /* A value may be far larger than any tensor of the call, as all pairs of points are. Fusing
+     * promises that such a value takes no memory, but one of up to this size is harmless. */
+    HARMLESS_BYTES = 64 << 20
+};
+
+/* One place where a node would be computed: a stage, and the views on the way down from it. */
+typedef struct site {
+    uint64_t path;
+    double points;
+    double slack; /* the time for each point that the stage would spend waiting for memory */
+} site;
+
+typedef struct node_facts {
+    int nsites; /* past MAX_SITES, the last site stands for the rest */
+    site sites[MAX_SITES];
+    bool is_free; /* it is a new result, so storing it costs nothing */
+    bool was_cut; /* off a stage that was too bulky */
+    int nheld;    /* the temporaries that only this node needs */
+    double held_bytes;
+} node_facts;
+
+typedef struct chooser {
+    clbi_storage *storage;
+    const clbi_graph *graph;
+    const clbi_program *program;
+    const int *results;
+    const clbi_policy *policy;
+    node_facts *facts;
+    double room; /* the most bytes of an optional temporary */
+} chooser;
+
+static int64_t count_of(const chooser *c, int node)
+{
+    return clbi_shape_count(clbi_graph_shape(c->graph, node));
+}
+
+/* The points of the stage that stores a node. */
+static int64_t points_of(const chooser *c, int index)
+{
+    const clbi_node *node = &c->graph->nodes[index];
+    return count_of(c, node->kind == CLBI_NODE_REDUCE ? node->operands[0] : index);
+}
+
+static bool may_store(const chooser *c, int index)
+{
+    const clbi_node *node = &c->graph->nodes[index];
+    return clbi_node_is_computed(node) && !c->storage->stored[index] &&
+           (c->facts[index].is_free || clbi_node_bytes(node) <= c->room);
+}
+
+static void store(chooser *c, int index)
+{
+    c->storage->stored[index] = c->storage->optional[index] = true;
+}
+
+bool clbi_unview_is_masked(const clbi_graph *graph, int node, const clbi_policy *policy)
+{
+    enum { MOST_WASTE = 4 }; /* under a mask, every point pays for the part */
+    const clbi_view *view = &graph->views[graph->nodes[node].code];
+    for (int d = 0; d < view->shape.rank; d++)
+        if (view->shape.size[d] > 1 && clbi_magnitude(view->step[d]) != 1)
+            return false;
+    const int64_t part = clbi_shape_count(&view->shape);
+    return policy->takes_masks && part > 0 &&
+           part * MOST_WASTE >= clbi_shape_count(clbi_graph_shape(graph, node));
+}
+
+static void store_what_must_be(chooser *c)
+{
+    clbi_storage *storage = c->storage;
+    double largest = 0;
+    for (size_t i = 0; i < c->program->nresults; i++) {
+        const clbi_node *node = &c->graph->nodes[c->results[i]];
+        storage->uses[c->results[i]]++;
+        c->facts[c->results[i]].is_free = c->program->slots[c->program->narguments + i].bytes > 0;
+        largest = fmax(largest, clbi_node_bytes(node));
+    }
+    for (int i = (int)c->graph->nnodes - 1; i >= 0; i--) {
+        const clbi_node *node = &c->graph->nodes[i];
+        if (storage->uses[i] == 0)
+            continue;
+        for (int k = 0; k < node->noperands; k++)
+            storage->uses[node->operands[k]]++;
+        storage->stored[i] =
+            node->kind == CLBI_NODE_REDUCE || node->kind == CLBI_NODE_STORE ||
+            (node->kind == CLBI_NODE_UNVIEW && !clbi_unview_is_masked(c->graph, i, c->policy));
+        if (storage->stored[i] || node->kind == CLBI_NODE_PARAMETER)
+            largest = fmax(largest, clbi_node_bytes(node));
+    }
+    /* Twice the largest, for the float32 values that come from tensors of a half type. */
+    c->room = fmin(fmax(2 * largest, HARMLESS_BYTES), (double)c->policy->max_optional_bytes);
+}
+
+/* Computing again */
+
+static void add_site(node_facts *facts, site added)
+{
+    for (int i = 0; i < facts->nsites && i < MAX_SITES; i++)
+        if (facts->sites[i].path == added.path)
+            return;
+    if (facts->nsites < MAX_SITES)
+        facts->sites[facts->nsites] = added;
+    else
+        facts->sites[MAX_SITES - 1].points += added.points;
+    facts->nsites++;
+}
+
+static site site_of_stage(const chooser *c, int node, uint64_t path, int64_t points)
+{
+    clbi_cone cone;
+    clbi_cone_measure(&cone, c->graph, c->storage->stored, node, points);
+    const double bytes = cone.bytes + clbi_node_bytes(&c->graph->nodes[node]);
+    return (site){path, (double)points, bytes * CLBI_BYTE_TIME / (double)clbi_max(points, 1)};
+}
+
+/* Compares what all sites would spend on a node's cone with what a stage of its own would. */
+static bool pays_to_store(const chooser *c, int index)
+{
+    const node_facts *facts = &c->facts[index];
+    const double count = (double)count_of(c, index);
+    if (count == 0 || (facts->nsites == 1 && facts->sites[0].points <= count))
+        return false;
+    if (facts->is_free)
+        return true;
+    clbi_cone cone;
+    clbi_cone_measure(&cone, c->graph, c->storage->stored, index, count_of(c, index));
+    const double saved = cone.time - 1; /* a load takes the cone's place */
+    const double bytes = clbi_node_bytes(&c->graph->nodes[index]);
+    if (facts->nsites > MAX_SITES && cone.bulk > MAX_SITES)
+        return true;
+
+    /* Copies of the cone in several sites also cost compiling, which outweighs a launch. */
+    double gain = facts->nsites == 1 ? -CLBI_LAUNCH_TIME : 0;
+    gain -= count * cone.time + (cone.bytes + bytes) * CLBI_BYTE_TIME;
+    for (int i = 0; i < facts->nsites && i < MAX_SITES; i++) {
+        const site *s = &facts->sites[i];
+        const double distinct = fmin(s->points, count);
+        gain += distinct * saved + (s->points - distinct) * fmax(saved - s->slack, 0);
+        gain -= distinct / count * fmax(bytes - cone.bytes, 0) * CLBI_BYTE_TIME;
+    }
+    return gain > 0;
+}
+
+static void pass_sites_down(chooser *c, int index)
+{
+    const clbi_node *node = &c->graph->nodes[index];
+    const node_facts *facts = &c->facts[index];
+    for (int k = 0; k < node->noperands; k++) {
+        const bool moves =
+            k == 0 && (node->kind == CLBI_NODE_VIEW || node->kind == CLBI_NODE_UNVIEW);
+        for (int i = 0; i < facts->nsites && i < MAX_SITES; i++) {
+            site below = facts->sites[i];
+            if (moves)
+                below.path = clbi_hash(below.path, &node->code, sizeof node->code);
+            if (moves && node->kind == CLBI_NODE_UNVIEW &&
+                !clbi_unview_is_masked(c->graph, index, c->policy))
+                below.points = (double)count_of(c, node->operands[0]);
+            add_site(&c->facts[node->operands[k]], below);
+        }
+    }
+}
+
+/* Users decide before their operands, so that the last of the shared values is the one stored. */
+static void store_what_is_costly(chooser *c)
+{
+    const int nnodes = (int)c->graph->nnodes;
+    for (int i = 0; i < nnodes; i++)
+        c->facts[i].nsites = 0;
+    for (size_t i = 0; i < c->program->nresults; i++) {
+        const int node = c->results[i];
+        add_site(&c->facts[node], site_of_stage(c, node, (uint64_t)node, count_of(c, node)));
+    }
+    for (int i = nnodes - 1; i >= 0; i--) {
+        if (c->storage->uses[i] == 0)
+            continue;
+        if (may_store(c, i) && pays_to_store(c, i))
+            store(c, i);
+        if (c->storage->stored[i]) {
+            c->facts[i].nsites = 1;
+            c->facts[i].sites[0] = site_of_stage(c, i, (uint64_t)i, points_of(c, i));
+        }
+        pass_sites_down(c, i);
+    }
+}
+
+/* Cutting bulky stages */
+
+/* A stage that is too bulky is most often an unrolled loop. Cutting it before a node that is like
+ * its last one makes the pieces equal, so that they share a kernel. */
+static bool is_good_cut(const clbi_cone *cone, const clbi_node *last)
+{
+    const clbi_node *next = &cone->graph->nodes[cone->frontier[cone->width - 1]];
+    return cone->bulk >= CLBI_AMPLE_BULK * cone->width && next->kind == last->kind &&
+           next->code == last->code;
+}
+
+static void cut_if_bulky(chooser *c, int index)
+{
+    const bool *stored = c->storage->stored;
+    clbi_cone cone;
+    clbi_cone_measure(&cone, c->graph, stored, index, points_of(c, index));
+    if (cone.width == 0 && !c->facts[index].was_cut)
+        return;
+    clbi_cone_start(&cone, c->graph, stored, index, points_of(c, index));
+    const clbi_node *last = &c->graph->nodes[index];
+    if (!clbi_node_is_computed(last) && cone.width > 0)
+        last = &c->graph->nodes[cone.frontier[cone.width - 1]];
+    while (cone.width > 0 && !is_good_cut(&cone, last) && clbi_cone_grow(&cone))
+        continue;
+    for (int i = 0; i < cone.width; i++) {
+        c->facts[cone.frontier[i]].was_cut = true;
+        if (may_store(c, cone.frontier[i]))
+            store(c, cone.frontier[i]);
+    }
+}
+
+static void cut_bulky_stages(chooser *c)
+{
+    for (size_t i = 0; i < c->program->nresults; i++)
+        if (!c->storage->stored[c->results[i]])
+            cut_if_bulky(c, c->results[i]);
+    for (int i = (int)c->graph->nnodes - 1; i >= 0; i--)
+        if (c->storage->stored[i])
+            cut_if_bulky(c, i);
+}
+
+/* Letting temporaries go */
+
+/* A gradient is often a long sum of large reductions. Storing each partial sum frees two of them.
+ */
+static void store_what_frees_memory(chooser *c)
+{
+    for (int i = 0; i < (int)c->graph->nnodes; i++) {
+        const clbi_node *node = &c->graph->nodes[i];
+        node_facts *facts = &c->facts[i];
+        if (c->storage->uses[i] == 0)
+            continue;
+        for (int k = 0; k < node->noperands; k++) {
+            if (c->storage->uses[node->operands[k]] > 1)
+                continue;
+            facts->nheld += c->facts[node->operands[k]].nheld;
+            facts->held_bytes += c->facts[node->operands[k]].held_bytes;
+        }
+        if (may_store(c, i) && facts->nheld > 1 && facts->held_bytes >= 2 * clbi_node_bytes(node))
+            store(c, i);
+        if (c->storage->stored[i]) {
+            facts->nheld = 1;
+            facts->held_bytes = clbi_node_bytes(node);
+        }
+    }
+}
+
+clb_status clbi_storage_choose(clbi_storage *storage, const clbi_graph *graph,
+                               const clbi_program *program, const int *results,
+                               const clbi_policy *policy)
+{
+    *storage = (clbi_storage){.uses = clbi_alloc(graph->nnodes, sizeof *storage->uses),
+                              .stored = clbi_alloc(graph->nnodes, sizeof *storage->stored),
+                              .optional = clbi_alloc(graph->nnodes, sizeof *storage->optional)};
+    chooser c = {storage, graph, program, results, policy, NULL, 0};
+    if (storage->uses && storage->stored && storage->optional)
+        c.facts = clbi_alloc(graph->nnodes, sizeof *c.facts);
+    if (!c.facts)
+        return CLB_ERROR_NO_MEMORY;
+    store_what_must_be(&c);
+    store_what_is_costly(&c);
+    cut_bulky_stages(&c);
+    store_what_frees_memory(&c);
+    store_what_is_costly(&c); /* the new stages may share values */
+    clbi_free(c.facts);
+    return CLB_OK;
+}
+
+void clbi_storage_destroy(clbi_storage *storage)
+{
+    clbi_free(storage->uses);
+    clbi_free(storage->stored);
+    clbi_free(storage->optional);
+}

@@ -1,0 +1,88 @@
+/* What a call's program would do, counted from its stages and their plans. Nothing runs. */
+#ifndef TESTS_SCHEDULE_COUNTS_H
+#define TESTS_SCHEDULE_COUNTS_H
+
+#include "support/support.h"
+
+#include "backend/opencl/opencl.h"
+#include "runtime/call.h"
+
+#include <string.h>
+
+typedef struct counts {
+    size_t stages;
+    int sweeps;                /* of the last stage */
+    const char *loop;          /* of the last stage; "" where there is no kernel */
+    double ops[CLBI_OP_COUNT]; /* how often each is evaluated */
+    double all_ops;
+    double bytes; /* read and written */
+} counts;
+
+static inline void count_stage(counts *c, clbi_backend *backend, const clbi_stage *stage)
+{
+    static clbi_plan plan;
+    const clbi_opencl *cl = clbi_opencl_of(backend);
+    if (cl)
+        clbi_plan_make(&plan, stage, &cl->target, false);
+    c->stages++;
+    c->sweeps = stage->nsweeps;
+    c->loop = cl ? clbi_loop_name(plan.loop) : "";
+    for (size_t s = 0; s < stage->nsteps; s++) {
+        const clbi_step *step = &stage->steps[s];
+        if (step->kind != CLBI_STEP_OP && step->kind != CLBI_STEP_REDUCE)
+            continue;
+        const bool once_a_row = step->per_row && step->kind == CLBI_STEP_OP;
+        double times = 0;
+        for (unsigned runs = cl ? plan.steps[s].runs : 1; runs; runs &= runs - 1)
+            times += (double)clbi_stage_count(stage, once_a_row ? ~stage->inner : ~0U);
+        c->ops[step->code] += times;
+        c->all_ops += times;
+    }
+    for (size_t k = 0; k < stage->noperands; k++)
+        if (!clbi_access_is_position(&stage->operands[k]))
+            c->bytes += (double)clbi_stage_footprint(stage, k) *
+                        (double)clb_dtype_size(stage->operands[k].dtype);
+}
+
+/* Adds the counts of a text's results or, if `nwrt` is not 0, of its first parameters' gradients.
+ */
+static inline void add_counts(counts *c, const char *source, size_t nwrt, size_t nargs,
+                              const clb_operand *args)
+{
+    static const size_t wrt[] = {0, 1, 2};
+    const clb_operand one = clb_operand_int(1);
+    CLB_AUTO(clb_expr) *e = NULL;
+    assert_ok(clb_expr_parse(&e, source));
+    clbi_call call = {.expr = e,
+                      .nargs = nargs,
+                      .args = args,
+                      .nwrt = nwrt,
+                      .wrt = wrt,
+                      .upstream = &one,
+                      .nresults = nwrt ? nwrt : e->nresults};
+    clbi_call_room room;
+    clbi_program program;
+    assert_ok(clbi_call_open(&call, &room));
+    assert_ok(clbi_call_build(&program, &call, NULL));
+    for (size_t i = 0; i < program.nstages; i++)
+        count_stage(c, call.ctx->backend, &program.stages[i]);
+    clbi_program_destroy(&program);
+    clbi_call_close(&call, &room);
+}
+
+static inline counts counts_of(const char *source, size_t nwrt, size_t nargs,
+                               const clb_operand *args)
+{
+    counts c = {0};
+    add_counts(&c, source, nwrt, nargs, args);
+    return c;
+}
+
+static inline clb_tensor *placeholder(clb_context *ctx, size_t ndim, const int64_t *shape)
+{
+    clb_tensor *t = NULL;
+    assert_ok(clb_tensor_placeholder(&t, ctx, CLB_FLOAT32, ndim, shape));
+    return t;
+}
+
+#endif

@@ -1,0 +1,1 @@
+target_link_options(threads_compiling PRIVATE LINKER:--wrap=clBuildProgram)
