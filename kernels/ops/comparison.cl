@@ -74,11 +74,11 @@ INLINE T OP(masked_fill)(T x, BOOL mask, T value)
     return OP(where)(mask, value, x);
 }
 
-//! float_order: float32
+//! float_order: float
 /* An integer that sorts as x does, with both zeros at 0 and every NaN on top. */
-INLINE VECTOR(int) OP(float_order)(T x)
+INLINE MASK OP(float_order)(T x)
 {
-    const MASK size = AS(int, OP(abs)(x));
-    const MASK negative = AS(int, x) >> 31;
-    return x != x ? (MASK)INT_MAX : (size ^ negative) - negative;
+    const MASK size = AS(SIGNED, OP(abs)(x));
+    const MASK negative = AS(SIGNED, x) >> (BITS - 1);
+    return x != x ? AS(SIGNED, ~SIGN_BIT) : (size ^ negative) - negative;
 }

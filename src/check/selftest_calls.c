@@ -31,11 +31,9 @@ static const char *pick_operand(clbi_operand_type *type, clbi_op op, int index, 
 
 static bool computes_in(const clbi_typed_call *typed, clb_dtype dtype)
 {
-    /* These two have no meaning, and no body, in another dtype. */
+    /* This has no meaning, and no body, in another dtype. */
     if (typed->op == CLBI_OP_RANDOM_BITS)
         return dtype == CLB_UINT64;
-    if (typed->op == CLBI_OP_FLOAT_ORDER)
-        return dtype == CLB_FLOAT32;
     return typed->op != CLB_OP_COPY &&
            typed->operands[clbi_op_key_operand(typed->op)].dtype == dtype;
 }

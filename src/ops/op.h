@@ -10,7 +10,8 @@ typedef enum clbi_op_id {
     CLBI_OP_PUBLIC_COUNT = CLB_OP_FILL + 1,
     /* random_bits(counter, key), in uint64: the first two words of Philox4x32-10 */
     CLBI_OP_RANDOM_BITS = CLBI_OP_PUBLIC_COUNT,
-    /* float_order(x), float32 to int32: keeps order, joins the zeros, and puts NaN on top */
+    /* float_order(x), float32 to int32 and float64 to int64: keeps order, joins the zeros, and puts
+     * NaN on top */
     CLBI_OP_FLOAT_ORDER,
     CLBI_OP_DIGAMMA, /* for the derivative of lgamma */
     CLBI_OP_COUNT

@@ -341,7 +341,7 @@ static clb_status type_promoting_call(clbi_typed_call *typed, const untyped_call
     if (call->info->rule == CLBI_RULE_TEST || call->info->rule == CLBI_RULE_LOGICAL)
         typed->computed = typed->result = CLB_BOOL;
     if (call->op == CLBI_OP_FLOAT_ORDER)
-        typed->computed = typed->result = CLB_INT32;
+        typed->computed = typed->result = common == CLB_FLOAT64 ? CLB_INT64 : CLB_INT32;
 
     rewrite(typed, call, common);
     /* pow takes no bools, but PyTorch allows the exponents True and False. Those have just been

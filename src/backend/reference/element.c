@@ -51,11 +51,12 @@ static clbi_bits next_after(const clbi_bits *bits, const double *x, clb_dtype dt
     return (x[0] < x[1]) == (x[0] > 0) ? bits[0] + 1 : bits[0] - 1;
 }
 
-static clbi_bits float_order(clbi_bits bits, double x)
+static clbi_bits float_order(clbi_bits bits, double x, clb_dtype dtype)
 {
-    const int64_t magnitude = (int64_t)(bits & INT32_MAX);
-    const int64_t order = x < 0 ? -magnitude : magnitude;
-    return clbi_number_to_bits(clb_operand_int(isnan(x) ? INT32_MAX : order), CLB_INT32);
+    const clbi_bits top = sign_bit(dtype) - 1;
+    const int64_t magnitude = (int64_t)(isnan(x) ? top : bits & top);
+    return clbi_number_to_bits(clb_operand_int(x < 0 ? -magnitude : magnitude),
+                               dtype == CLB_FLOAT64 ? CLB_INT64 : CLB_INT32);
 }
 
 void clbi_reference_decode(double *values, clbi_op op, clb_dtype dtype, const clbi_bits *operands)
@@ -79,7 +80,7 @@ clbi_bits clbi_reference_op(clbi_op op, clb_dtype dtype, const clbi_bits *operan
     if (op == CLB_OP_NEXTAFTER)
         return next_after(operands, x, dtype);
     if (op == CLBI_OP_FLOAT_ORDER)
-        return float_order(operands[0], x[0]);
+        return float_order(operands[0], x[0], dtype);
     const long double exact = clbi_reference_real_op(op, (clbi_precision){dtype, false}, x);
     return clbi_number_to_bits(clb_operand_float(clbi_reference_round(exact, dtype)), dtype);
 }

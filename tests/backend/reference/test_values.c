@@ -175,13 +175,18 @@ static void float_order_sorts_with_nan_on_top(void **state)
 {
     (void)state;
     const double rising[] = {-INFINITY, -1, -FLT_TRUE_MIN, 0, FLT_TRUE_MIN, 1, INFINITY, -NAN};
-    double previous = -INFINITY;
-    for (size_t i = 0; i < sizeof rising / sizeof *rising; i++) {
-        const double order = of_float(CLBI_OP_FLOAT_ORDER, CLB_FLOAT32, CLB_INT32, rising[i]);
-        assert_true(order > previous);
-        previous = order;
+    const clb_dtype dtypes[][2] = {{CLB_FLOAT32, CLB_INT32}, {CLB_FLOAT64, CLB_INT64}};
+    for (size_t d = 0; d < sizeof dtypes / sizeof *dtypes; d++) {
+        const clb_dtype from = dtypes[d][0];
+        const clb_dtype to = dtypes[d][1];
+        double previous = -INFINITY;
+        for (size_t i = 0; i < sizeof rising / sizeof *rising; i++) {
+            const double order = of_float(CLBI_OP_FLOAT_ORDER, from, to, rising[i]);
+            assert_true(order > previous);
+            previous = order;
+        }
+        assert_true(of_float(CLBI_OP_FLOAT_ORDER, from, to, -0.0) == 0);
     }
-    assert_true(of_float(CLBI_OP_FLOAT_ORDER, CLB_FLOAT32, CLB_INT32, -0.0) == 0);
 }
 
 static void digamma_has_its_closed_forms(void **state)
