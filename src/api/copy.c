@@ -30,14 +30,6 @@ static clb_status copy_between(const clb_tensor *dst, const clbi_layout *to,
     return status;
 }
 
-clb_status clbi_tensor_copy_row_major(clb_tensor **out, const clb_tensor *t)
-{
-    *out = NULL;
-    CLB_TRY(clbi_tensor_check_readable(t));
-    CLB_TRY(allocate_row_major(out, t->ctx, t->dtype, &t->layout.shape));
-    return clbi_tensor_keep_if(out, clb_copy_(*out, t));
-}
-
 clb_status clb_contiguous(clb_tensor **out, clb_tensor *t)
 {
     CLBI_REQUIRE_OUT(out);

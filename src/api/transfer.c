@@ -50,6 +50,16 @@ static clb_status gather_on_host(char *data, const clb_tensor *t, int64_t lowest
     return status;
 }
 
+clb_status clbi_tensor_copy_row_major(clb_tensor **out, const clb_tensor *t)
+{
+    *out = NULL;
+    CLB_TRY(clbi_tensor_check_readable(t));
+    clbi_layout layout;
+    clbi_layout_row_major(&layout, &t->layout.shape);
+    CLB_TRY(clbi_tensor_allocate(out, t->ctx, t->dtype, &layout));
+    return clbi_tensor_keep_if(out, clb_copy_(*out, t));
+}
+
 clb_status clb_tensor_read(void *data, size_t nbytes, const clb_tensor *t)
 {
     CLBI_REQUIRE(t);

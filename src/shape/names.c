@@ -1,77 +1,10 @@
-/* Dimension names: interning them, and the views that use them. */
+/* The views that use dimension names. */
 #include "shape/names.h"
 
 #include "base/error.h"
-#include "base/lock.h"
 
 #include <string.h>
 
-enum { SLOT_COUNT = 2 * (CLBI_MAX_NAMES + 1) };
-
-/* Static, so that a name never moves and reading one takes no lock. Pages that no name has reached
- * cost no memory. */
-static char interned[CLBI_MAX_NAMES + 1][CLBI_MAX_NAME_BYTES + 1];
-static clbi_name slots[SLOT_COUNT]; /* a hash table of the names, probed linearly */
-static clbi_name newest;
-static clbi_lock table_lock = CLBI_LOCK_INIT;
-
-static bool is_identifier(const char *text)
-{
-    for (const char *c = text; *c; c++) {
-        const bool letter = (*c >= 'a' && *c <= 'z') || (*c >= 'A' && *c <= 'Z') || *c == '_';
-        if (!letter && (c == text || *c < '0' || *c > '9'))
-            return false;
-    }
-    return *text != '\0';
-}
-
-static clbi_name *find_slot(const char *text)
-{
-    uint32_t hash = 2166136261U; /* FNV-1a */
-    for (const char *c = text; *c; c++)
-        hash = (hash ^ (unsigned char)*c) * 16777619U;
-    size_t slot = hash % SLOT_COUNT;
-    while (slots[slot] && strcmp(interned[slots[slot]], text) != 0)
-        slot = (slot + 1) % SLOT_COUNT;
-    return &slots[slot];
-}
-
-clb_status clbi_name_intern(clbi_name *name, const char *text)
-{
-    *name = 0;
-    if (!text)
-        return CLB_OK;
-    if (!is_identifier(text))
-        return CLBI_FAIL(CLB_ERROR_ARGUMENT,
-                         "'%.80s' cannot name a dimension: use letters, digits and _, and do not "
-                         "start with a digit",
-                         text);
-    const size_t length = strlen(text);
-    if (length > CLBI_MAX_NAME_BYTES)
-        return CLBI_FAIL(CLB_ERROR_LIMIT,
-                         "the dimension name '%.20s...' is too long: the limit is %d bytes", text,
-                         CLBI_MAX_NAME_BYTES);
-
-    clbi_lock_acquire(&table_lock);
-    clbi_name *slot = find_slot(text);
-    if (!*slot && newest < CLBI_MAX_NAMES) {
-        *slot = ++newest;
-        memcpy(interned[newest], text, length + 1);
-    }
-    *name = *slot;
-    clbi_lock_release(&table_lock);
-    if (!*name)
-        return CLBI_FAIL(CLB_ERROR_LIMIT, "a process can use at most %d distinct dimension names",
-                         CLBI_MAX_NAMES);
-    return CLB_OK;
-}
-
-const char *clbi_name_text(clbi_name name)
-{
-    return name ? interned[name] : NULL;
-}
-
-/* Returns the dimension that has this name, or -1. No name matches an unnamed dimension. */
 static int position_of(clbi_name name, int count, const clbi_name *names)
 {
     for (int i = 0; name && i < count; i++)

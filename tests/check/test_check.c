@@ -105,12 +105,12 @@ static void explain_covers_every_stage_and_runs_nothing(void **state)
     CLB_AUTO(clb_tensor) *x = NULL;
     CLB_AUTO(clb_expr) *e = NULL;
     assert_ok(clb_tensor_placeholder(&x, *state, CLB_FLOAT32, CLB_DIMS(1000000, 1000000)));
-    assert_ok(clb_expr_parse(&e, "x -> x - amax(x, 0) - amax(x, 1)"));
+    assert_ok(clb_expr_parse(&e, "x -> amax(x - x[0], 0), amin(x, 1)"));
     const clb_context_stats before = stats_of(*state);
     char *text = NULL;
     assert_ok(clb_expr_explain(&text, e, CLB_ARGS(x), CLB_EXPLAIN_PLAN));
     assert_non_null(strstr(text, "reduces with maximum over dimensions 0"));
-    assert_non_null(strstr(text, "Stage 3 of 3"));
+    assert_non_null(strstr(text, "Stage 2 of 2"));
     assert_non_null(strstr(text, ".*"));
     clb_text_release(text);
     assert_int_equal(stats_of(*state).kernels_compiled, before.kernels_compiled);
