@@ -41,12 +41,12 @@ class Context:
         return [_download(result) for result in self._parse(body, inputs).evaluate(args)]
 
     def gradients(
-        self, body: str, inputs: Mapping[str, Any], wrt: Sequence[str], upstream: Any
+        self, body: str, inputs: Mapping[str, Any], wrt: Sequence[str], *upstream: Any
     ) -> list[Any]:
         storages: Storages = {}
         args = self._upload_all(inputs, storages)
         positions = [list(inputs).index(name) for name in wrt]
-        seeds = [self._upload(upstream, storages)]
+        seeds = [self._upload(seed, storages) for seed in upstream]
         return [_download(g) for g in self._parse(body, inputs).gradients(positions, args, seeds)]
 
     def evaluate_into(self, destination: Any, body: str, inputs: Mapping[str, Any]) -> Any:

@@ -1,0 +1,211 @@
+"""Runs PyTorch's own database of test samples, OpInfo, through the library.
+
+    python3 tests/suites/pytorch/opinfo.py build/libclbroadcast.so [ENTRY...]
+
+Python and the library get the same text. The reference runs every sample, and the default device,
+which must have float64, a seeded few. An entry is right when every sample was compared and agreed.
+The run fails on a wrong value, and when opinfo_right.txt or the count in docs/pytorch.md is stale.
+With names or patterns, it runs only those entries, on the reference, and explains each that is not
+right. The database needs PyPI's expecttest.
+"""
+
+import argparse
+import copy
+import functools
+import multiprocessing
+import re
+import sys
+import warnings
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from fnmatch import fnmatchcase
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import torch
+from bridge import Context, LibraryError
+from opinfo_departures import DEPARTURES
+from opinfo_samples import ENTRIES, Sample, is_elementwise, samples
+
+DOCS = Path(__file__).parents[3] / "docs"
+RIGHT_ENTRIES = Path(__file__).with_name("opinfo_right.txt")
+DOCUMENTED_COUNT = re.compile(r"\d+ of the \d+ entries")
+DEVICE_SAMPLES = 32
+
+# From the worst to the best. An entry gets the worst verdict among its samples.
+VERDICTS = ("wrong", "refused", "departs", "untested", "right")
+Outcome = tuple[str, str]  # a verdict and its reason
+
+
+class Untestable(Exception):
+    """PyTorch has no answer that ours could be compared with."""
+
+
+def run_pytorch(sample: Sample) -> tuple[Any, dict[str, Any]]:
+    """The result, and the copies of the operands that it came from, since a call may write them."""
+    if any(t.layout != torch.strided for t in sample.tensors.values()):
+        raise Untestable("a tensor is sparse")
+    if re.search(r"empty|resize_", sample.text):
+        raise Untestable("the values are undefined")
+    copies = {
+        name: copy.deepcopy(t.detach()).requires_grad_(t.requires_grad)
+        for name, t in sample.tensors.items()
+    }
+    state = torch.get_rng_state()
+    try:
+        result = eval(sample.text, {"torch": torch, "F": torch.nn.functional, **copies})
+    except Exception as error:
+        raise Untestable(f"PyTorch raises {error!r}") from error
+    if not state.equal(torch.get_rng_state()):
+        raise Untestable("the values are random")
+    if result is None:
+        raise Untestable("there is no result")
+    return result, copies
+
+
+def compare(entry: str, got: list[Any], wanted: list[Any]) -> None:
+    """Raises AssertionError past PyTorch's own tolerances, or wider ones where sums may cancel."""
+    # A result that is one of Python's numbers has no dtype to compare.
+    wanted = [
+        y.detach() if torch.is_tensor(y) else torch.tensor(y, dtype=torch.result_type(x, y))
+        for x, y in zip(got, wanted, strict=True)
+    ]
+    for x, y in zip(got, wanted, strict=True):
+        may_cancel = y.dtype == torch.float32 and not is_elementwise(entry)
+        rtol, atol = (1e-5, 1e-4) if may_cancel else (None, None)
+        torch.testing.assert_close(x, y, rtol=rtol, atol=atol, equal_nan=True)
+
+
+def check(context: Context, entry: str, sample: Sample) -> None:
+    """Compares a sample's results, and then its gradients if it has any."""
+    result, copies = run_pytorch(sample)
+    text, wanted = sample.text, [result]
+    if isinstance(result, list | tuple) and not result:
+        text, wanted = f"len({text})", [0]
+    elif isinstance(result, list | tuple):
+        names = ", ".join(f"y{i}" for i in range(len(result)))
+        text, wanted = f"{names}, = {text}; {names}", list(result)
+    # A constructor needs an operand to say which device it is for.
+    operands = {name: t.detach() for name, t in sample.tensors.items()} or {"t0": torch.zeros(())}
+    compare(entry, context.evaluate(text, operands), wanted)
+
+    wrt = [name for name, t in copies.items() if t.requires_grad]
+    varies = [torch.is_tensor(y) and y.requires_grad for y in wanted]
+    if not (sample.has_gradient and wrt and any(varies)):
+        return
+    wanted = [torch.as_tensor(y) for y in wanted]
+    upstream = [torch.randn_like(y) if y.requires_grad else torch.zeros_like(y) for y in wanted]
+    loss = sum((y * g).sum() for y, g in zip(wanted, upstream, strict=True) if y.requires_grad)
+    try:
+        gradients = torch.autograd.grad(loss, [copies[n] for n in wrt], materialize_grads=True)
+    except RuntimeError as error:
+        raise Untestable(f"PyTorch's gradient raises {error!r}") from error
+    try:
+        got = context.gradients(text, operands, wrt, *upstream)
+        compare(entry, got, [g.to_dense() for g in gradients])
+    except AssertionError as error:
+        raise AssertionError(f"gradient: {error}") from error
+
+
+def judge(context: Context, entry: str, sample: Sample) -> Outcome:
+    if any(t.is_complex() for t in sample.tensors.values()):
+        return "refused", f"{sample}: a tensor is complex"
+    try:
+        check(context, entry, sample)
+    except Untestable as error:
+        return "untested", f"{sample}: {error}"
+    except LibraryError as error:
+        return "refused", f"{sample}: {str(error).splitlines()[0]}"
+    except AssertionError as error:
+        is_listed = any(departure.covers(entry, sample, str(error)) for departure in DEPARTURES)
+        return "departs" if is_listed else "wrong", f"{sample}: {' '.join(str(error).split())}"
+    return "right", ""
+
+
+@functools.cache
+def open_context(library: str, selector: str | None) -> Context:
+    return Context(library, selector)
+
+
+def run_entry(library: str, is_on_device: bool, entry: str) -> list[Outcome]:
+    torch.manual_seed(0)
+    chosen = samples(entry)
+    if is_on_device:
+        chosen = [Random(entry).choice(chosen)]
+    context = open_context(library, None if is_on_device else "ref")
+    outcomes = [judge(context, entry, sample) for sample in chosen]
+    return outcomes or [("untested", "it has no samples on the CPU")]
+
+
+def run_entries(
+    options: argparse.Namespace, entries: list[str], is_on_device: bool
+) -> dict[str, str]:
+    """Gives each entry's verdict, and prints the reasons that are worth reading."""
+    shown = VERDICTS[:-1] if options.entries or is_on_device else ("wrong",)
+    run = functools.partial(run_entry, options.library, is_on_device)
+    verdicts = {}
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
+        for entry, outcomes in zip(entries, pool.map(run, entries), strict=True):
+            counts = Counter(verdict for verdict, _ in outcomes)
+            verdicts[entry] = min(counts, key=VERDICTS.index)
+            for verdict in (v for v in shown if v in counts):
+                reason = next(reason for v, reason in outcomes if v == verdict)
+                share = f"{counts[verdict]} of {len(outcomes)}"
+                print(f"{verdict} {entry} ({share}): {reason}", flush=True)
+    totals = Counter(verdicts.values())
+    place = "the device" if is_on_device else "the reference"
+    print(f"On {place}: {', '.join(f'{totals[v]} {v}' for v in reversed(VERDICTS))}", flush=True)
+    return verdicts
+
+
+def stale_records(right: list[str], is_recording: bool) -> list[str]:
+    """What the list of right entries and the docs fail to say. Recording never drops an entry."""
+    recorded = RIGHT_ENTRIES.read_text().split()
+    problems = [f"{entry} is no longer right" for entry in recorded if entry not in right]
+    page, count = DOCS / "pytorch.md", f"{len(right)} of the {len(ENTRIES)} entries"
+    if is_recording and not problems:
+        RIGHT_ENTRIES.write_text("".join(f"{entry}\n" for entry in right))
+        page.write_text(DOCUMENTED_COUNT.sub(count, page.read_text()))
+    elif gained := [entry for entry in right if entry not in recorded]:
+        problems.append(f"now right, so run with --record: {' '.join(gained)}")
+    if set(DOCUMENTED_COUNT.findall(page.read_text())) != {count}:
+        problems.append(f"docs/pytorch.md should say '{count}'")
+    rows = (DOCS / "semantics.md").read_text()
+    unlisted = [departure.row for departure in DEPARTURES if f"| {departure.row}" not in rows]
+    return problems + [f"docs/semantics.md lists no departure '{row}'" for row in unlisted]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library")
+    parser.add_argument("entries", nargs="*", help="such as cumsum or 'masked.*' (default: all)")
+    parser.add_argument("--jobs", type=int, help="processes (default: one for each core)")
+    parser.add_argument("--no-device", action="store_true", help="run only on the reference")
+    parser.add_argument("--record", action="store_true", help="update the list and the count")
+    options = parser.parse_intermixed_args()
+    for pattern in options.entries:
+        if not any(fnmatchcase(entry, pattern) for entry in ENTRIES):
+            parser.error(f"the database has no entry '{pattern}'")
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
+
+    patterns = options.entries or ["*"]
+    entries = [entry for entry in ENTRIES if any(fnmatchcase(entry, p) for p in patterns)]
+    verdicts = run_entries(options, entries, is_on_device=False)
+    problems = [f"{entry} is wrong" for entry in entries if verdicts[entry] == "wrong"]
+    right = sorted(entry for entry in entries if verdicts[entry] == "right")
+    if not options.entries:
+        problems += stale_records(right, options.record)
+    if not options.entries and not options.no_device:
+        # Each entry draws its own lot, so that one more right entry changes little of the choice.
+        chosen = sorted(right, key=lambda entry: Random(f"device {entry}").random())
+        verdicts = run_entries(options, chosen[:DEVICE_SAMPLES], is_on_device=True)
+        problems += [f"{e} is not right on the device" for e, v in verdicts.items() if v != "right"]
+    for problem in problems:
+        print(f"FAILED: {problem}")
+    return 1 if problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

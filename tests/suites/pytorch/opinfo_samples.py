@@ -1,0 +1,120 @@
+"""The samples of PyTorch's OpInfo database, each as the text that a user would paste."""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+import torch
+from torch.testing._internal.common_methods_invocations import op_db
+from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
+
+ENTRIES = {op.full_name: op for op in op_db}
+
+# Besides its samples, an entry may have hundreds of "reference inputs", with odd layouts and
+# extreme values. This many of the small, real ones are added for each dtype.
+REFERENCE_INPUTS = 24
+SMALL = 50_000
+
+REFLECTED = {
+    "__radd__": "+",
+    "__rsub__": "-",
+    "__rmul__": "*",
+    "__rdiv__": "/",
+    "__rmod__": "%",
+    "__rpow__": "**",
+    "__rmatmul__": "@",
+    "__rand__": "&",
+    "__ror__": "|",
+    "__rxor__": "^",
+}
+# The database gives the first two arguments of these in the other order.
+SWAPPED = re.compile(r"where|einsum|(special\.)?polygamma|nn\.functional\.embedding(_bag)?")
+
+
+@dataclass
+class Sample:
+    """A call, and the tensors that its text names."""
+
+    text: str
+    tensors: dict[str, Any]
+    has_gradient: bool
+
+    def __str__(self) -> str:
+        kinds = (f"{name}: {t.dtype}{list(t.shape)}" for name, t in self.tensors.items())
+        return f"{self.text} with {', '.join(kinds).replace('torch.', '') or 'no tensors'}"
+
+
+def is_elementwise(entry: str) -> bool:
+    return isinstance(ENTRIES[entry], UnaryUfuncInfo | BinaryUfuncInfo)
+
+
+def _spell(value: Any, tensors: dict[str, Any]) -> str:
+    """Python's text for a value. A tensor that is new gets the next name in `tensors`."""
+    if torch.is_tensor(value):
+        name = next((name for name, t in tensors.items() if t is value), f"t{len(tensors)}")
+        tensors[name] = value
+        return name
+    if isinstance(value, list | tuple):
+        items = ", ".join(_spell(item, tensors) for item in value)
+        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+    if isinstance(value, slice):
+        return f"{value.start}:{value.stop}:{value.step}".replace("None", "").removesuffix(":")
+    if isinstance(value, torch.device):
+        return repr(str(value))
+    if hasattr(value, "item"):  # one of NumPy's numbers
+        value = value.item()
+    if isinstance(value, float) and repr(value) in ("inf", "-inf", "nan"):
+        return f"float('{value}')"
+    return "..." if value is ... else repr(value)
+
+
+def _spell_call(name: str, sample: Any, tensors: dict[str, Any]) -> str:
+    words = [_spell(value, tensors) for value in (sample.input, *sample.args)]
+    options = {key: value for key, value in sample.kwargs.items() if key != "requires_grad"}
+    if "polygamma" in name and "n" in options:
+        words.append(str(options.pop("n")))
+    if SWAPPED.fullmatch(name):
+        words[:2] = words[1::-1]
+    words += [f"{key}={_spell(value, tensors)}" for key, value in options.items()]
+    if name == "__getitem__":
+        is_bare = isinstance(sample.args[0], tuple) and sample.args[0]
+        return f"{words[0]}[{words[1][1:-1] if is_bare else words[1]}]"
+    if name in REFLECTED:
+        return f"({words[1]}) {REFLECTED[name]} {words[0]}"
+    if name.endswith("_"):  # it works in place, and the database calls it on a copy
+        return f"{words[0]}.clone().{name}({', '.join(words[1:])})"
+    name = name.removeprefix("torch.")
+    if callable(functools.reduce(lambda x, part: getattr(x, part, None), name.split("."), torch)):
+        return f"torch.{name}({', '.join(words)})".replace("torch.nn.functional.", "F.")
+    if not callable(getattr(torch.Tensor, name, len)):
+        return f"{words[0]}.{name}"
+    return f"{words[0]}.{name}({', '.join(words[1:])})"
+
+
+def _spelled(op: Any, inputs: Any, has_gradient: bool) -> Iterator[Sample]:
+    for sample in inputs:
+        tensors: dict[str, Any] = {}
+        yield Sample(_spell_call(op.name, sample, tensors), tensors, has_gradient)
+
+
+def _is_small_and_real(tensor: Any) -> bool:
+    return tensor.numel() < SMALL and not tensor.is_complex()
+
+
+def samples(entry: str) -> list[Sample]:
+    """All of an entry's samples in float32, int64 and float64, the last with gradients."""
+    op, found = ENTRIES[entry], []
+    for dtype in (torch.float32, torch.int64):
+        if not op.supports_dtype(dtype, "cpu"):
+            continue
+        found += _spelled(op, op.sample_inputs("cpu", dtype), False)
+        if op.reference_inputs_func:
+            more = _spelled(op, op.reference_inputs("cpu", dtype), False)
+            small = [s for s in more if all(map(_is_small_and_real, s.tensors.values()))]
+            found += Random(entry).sample(small, min(REFERENCE_INPUTS, len(small)))
+    if op.supports_autograd and torch.float64 in op.supported_backward_dtypes("cpu"):
+        found += _spelled(op, op.sample_inputs("cpu", torch.float64, requires_grad=True), True)
+    return found
