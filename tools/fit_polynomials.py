@@ -116,6 +116,47 @@ def stirling_error(x: Real) -> Real:
     return mp.loggamma(x) - (x - 0.5) * log(x) + x - log(2 * mp.pi) / 2
 
 
+def erfcinv(t: Real) -> Real:
+    """The y whose erfc is exp(-t)."""
+    return mp.findroot(lambda y: log(erfc(y)) + t, sqrt(t))
+
+
+def erfinv_ratio(w: Real) -> Real:
+    """erfinv(x) / x, where w is -log(1 - x^2)."""
+    x = sqrt(-expm1(-w))
+    return mp.erfinv(x) / x
+
+
+def relative(section: str, reach: float, dtype: str, degrees: tuple[int, int], f: Any) -> Problem:
+    """Fit f itself from 0 to `reach`, with a small relative error."""
+    return Problem(section, (0, reach), {dtype: degrees}, f, lambda x: 1 / f(x))
+
+
+def bessel(order: int, dtype: str, split: int, near: int, far: int) -> list[Problem]:
+    """Fit both pieces of the modified Bessel function I.
+
+    Up to `split` it is a^order * (1 / 2^order + a^2 * P(a^2)), and from there on
+    P(1 / a) * exp(a) / sqrt(a).
+    """
+
+    def series(s: Real) -> Real:
+        return mp.besseli(order, sqrt(s)) / sqrt(s) ** order
+
+    def tail(r: Real) -> Real:
+        return mp.besseli(order, 1 / r) * exp(-1 / r) / sqrt(r)
+
+    return [
+        Problem(
+            f"i{order}_series",
+            (0, split**2),
+            {dtype: (near, 0)},
+            lambda s: (series(s) - 0.5**order) / s,
+            lambda s: s / series(s),
+        ),
+        relative(f"i{order}_tail", 1 / split, dtype, (far, 0), tail),
+    ]
+
+
 def odd_tail(section: str, reach: float, degrees: dict[str, int], f: Any) -> Problem:
     """Fit the P in f(x) = x + x^3 * P(x^2), for |x| up to `reach`."""
     return Problem(
@@ -215,6 +256,14 @@ PROBLEMS = [
         lambda s: stirling_error(1 / sqrt(s)) / sqrt(s),
         lambda s: sqrt(s) / mp.loggamma(1 / sqrt(s)),
     ),
+    relative("erfinv_middle", 7.63, "float32", (4, 4), erfinv_ratio),
+    relative("erfinv_middle", 7.63, "float64", (9, 9), erfinv_ratio),
+    relative("erfinv_tail", 7.3, "float32", (3, 3), lambda u: erfcinv((u + 2.875) ** 2)),
+    relative("erfinv_tail", 24.5, "float64", (9, 9), lambda u: erfcinv((u + 2.875) ** 2)),
+    *bessel(0, "float32", 8, 8, 4),
+    *bessel(0, "float64", 12, 16, 15),
+    *bessel(1, "float32", 8, 7, 4),
+    *bessel(1, "float64", 12, 16, 15),
     # The error is relative to the tail, until that is negligible.
     Problem(
         "gelu",

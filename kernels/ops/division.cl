@@ -67,6 +67,20 @@ INLINE T OP(fmod)(T a, T b)
     return a % OP(safe_divisor)(b);
 }
 
+//! gcd: integer
+/* Euclid's algorithm, on magnitudes that are unsigned so that the lowest integer has one. */
+INLINE T OP(gcd)(T a, T b)
+{
+    WORD kept = WORD_OF(OP(abs)(a)), rest = WORD_OF(OP(abs)(b));
+    while (any(rest != (WORD)0)) {
+        const MASK done = rest == (WORD)0;
+        const WORD next = kept % (done ? (WORD)1 : rest);
+        kept = done ? kept : rest;
+        rest = next;
+    }
+    return AS(ELEMENT, kept);
+}
+
 //! significand: float
 /* The m from 1 to 2 and the biased e in x = m * 2^e, for a finite x above 0. */
 INLINE T OP(significand)(MASK *exponent, T x)

@@ -13,7 +13,17 @@ typedef enum clbi_op_id {
     /* float_order(x), float32 to int32 and float64 to int64: keeps order, joins the zeros, and puts
      * NaN on top */
     CLBI_OP_FLOAT_ORDER,
-    CLBI_OP_DIGAMMA, /* for the derivative of lgamma */
+    /* Functions of the library that no formula over other ops gives accurately. */
+    CLBI_OP_DIGAMMA,
+    CLBI_OP_TRIGAMMA,
+    CLBI_OP_ERFCX,
+    CLBI_OP_ERFINV,
+    CLBI_OP_NDTRI,
+    CLBI_OP_I0,
+    CLBI_OP_I0E,
+    CLBI_OP_I1,
+    CLBI_OP_I1E,
+    CLBI_OP_GCD,
     CLBI_OP_COUNT
 } clbi_op_id;
 
@@ -58,7 +68,7 @@ typedef struct clbi_op_info {
     /* An expression without a header, over the operands `a` to `e`, the result `y` and the upstream
      * gradient `g`. It has one result for each leading operand that has a gradient, and 0 for one
      * between that has none. Every op in it has an operand that is no literal. NULL where the
-     * result is no float, and in the internal ops. */
+     * result is no float, and in trigamma, which only a derivative uses. */
     const char *derivative;
 
     clbi_role roles[CLBI_MAX_ARITY];

@@ -28,6 +28,8 @@ static int time_in_float32(clbi_op op)
         return 3 * FUNCTION_TIME;
     case CLB_OP_LGAMMA:
     case CLBI_OP_DIGAMMA:
+    case CLBI_OP_TRIGAMMA:
+    case CLBI_OP_GCD:
         return 20 * FUNCTION_TIME;
     default:
         return clbi_op_get(op)->ulp > 0 ? FUNCTION_TIME : 1;

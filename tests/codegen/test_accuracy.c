@@ -6,6 +6,7 @@
 #include "support/support.h"
 
 #include "ops/dtype.h"
+#include "syntax/expr.h"
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -20,7 +21,9 @@ static const char exponentials[] =
 static const char logarithms[] =
     "x -> log(x), log2(x), log10(x), log1p(x), asinh(x), acosh(x), atanh(x), lgamma(x)";
 static const char circular[] = "x -> sin(x), cos(x), tan(x), asin(x), acos(x), atan(x)";
-static const char *const unary[] = {exponentials, logarithms, circular};
+static const char special[] = "x -> digamma(x), trigamma(x), erfcx(x), erfinv(x), ndtri(x), i0(x),"
+                              "i0e(x), i1(x), i1e(x)";
+static const char *const unary[] = {exponentials, logarithms, circular, special};
 static const char binary[] =
     "x, y -> pow(x, y), fmod(x, y), x % y, x // y, atan2(x, y), hypot(x, y)";
 
@@ -82,7 +85,7 @@ static void assert_within_bounds(const char *source, clb_tensor *x, clb_tensor *
     CLB_AUTO(clb_expr) *e = NULL;
     const clb_operand operands[] = {clb_operand_tensor(x), clb_operand_tensor(y)};
     clb_check_report report = {.struct_size = sizeof report};
-    assert_ok(clb_expr_parse(&e, source));
+    assert_ok(clbi_expr_parse_internal(&e, source, 0, NULL));
     assert_ok(clb_expr_check(&report, e, y ? 2 : 1, operands));
     assert_true(report.checked >= SWEEP * clb_expr_result_count(e));
     clb_tensor_release(x);
@@ -101,7 +104,7 @@ static size_t evaluate(double *results[MOST_RESULTS], const char *source, clb_co
     const clb_operand operands[] = {clb_operand_tensor(x), clb_operand_tensor(y)};
     CLB_AUTO(clb_expr) *e = NULL;
     clb_tensor *tensors[MOST_RESULTS] = {0};
-    assert_ok(clb_expr_parse(&e, source));
+    assert_ok(clbi_expr_parse_internal(&e, source, 0, NULL));
     const size_t count = clb_expr_result_count(e);
     assert_in_range(count, 1, MOST_RESULTS);
     assert_ok(clb_expr_eval(count, tensors, e, source == binary ? 2 : 1, operands));

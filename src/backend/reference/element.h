@@ -16,6 +16,9 @@ typedef struct clbi_precision {
 /* The value, not yet rounded, of an op that takes and gives float32 or float64. */
 long double clbi_reference_real_op(clbi_op op, clbi_precision precision, const double *operands);
 
+/* The same for the error, gamma and Bessel functions, in which nothing rounds on the way. */
+long double clbi_reference_special_op(clbi_op op, long double x);
+
 /* The operands of a float op as doubles; a condition or a mask is 0 or 1. */
 void clbi_reference_decode(double *values, clbi_op op, clb_dtype dtype, const clbi_bits *operands);
 

@@ -49,6 +49,11 @@ static uint64_t divide(clbi_op op, integer a, integer b)
     return op == CLB_OP_REMAINDER || op == CLB_OP_FMOD ? a.bits - quotient * b.bits : quotient;
 }
 
+static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
+{
+    return b == 0 ? a : greatest_common_divisor(b, a % b);
+}
+
 static uint64_t power(integer base, integer exponent)
 {
     if (exponent.negative && magnitude(base) != 1)
@@ -95,6 +100,7 @@ static uint64_t compute(clbi_op op, const integer *x)
     case CLB_OP_FLOOR_DIVIDE: case CLB_OP_TRUNC_DIVIDE:
     case CLB_OP_REMAINDER: case CLB_OP_FMOD: return divide(op, x[0], x[1]);
     case CLB_OP_POW: return power(x[0], x[1]);
+    case CLBI_OP_GCD: return greatest_common_divisor(magnitude(x[0]), magnitude(x[1]));
     case CLB_OP_NEG: return 0 - a;
     case CLB_OP_ABS: return magnitude(x[0]);
     case CLB_OP_SIGN: return x[0].negative ? UINT64_MAX : a != 0;

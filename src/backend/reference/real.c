@@ -4,7 +4,6 @@
  * overflow or as a different whole number, that value is rounded here too. */
 #include "backend/reference/element.h"
 
-#include "base/lock.h"
 #include <float.h>
 #include <math.h>
 
@@ -73,36 +72,6 @@ static long double logit(double x, double eps, clbi_precision precision)
     return p > 0.25 && p < 0.75 ? 2 * atanhl(2 * p - 1) : logl(p / (1 - p));
 }
 
-static long double log_gamma(long double x)
-{
-    static clbi_lock lock = CLBI_LOCK_INIT; /* lgammal writes the global `signgam` */
-    clbi_lock_acquire(&lock);
-    const long double result = lgammal(x);
-    clbi_lock_release(&lock);
-    return result;
-}
-
-static long double digamma(long double x)
-{
-    if (x == 0)
-        return -1 / x;
-    if (x < 0 && x == floorl(x))
-        return NAN;
-    long double sum = 0;
-    if (x < 0) {
-        sum = -pi / tanl(pi * remainderl(x, 1));
-        x = 1 - x;
-    }
-    /* From 100 on, the asymptotic series is good to 22 digits after four terms. */
-    const int steps = x < 100 ? 100 : 0;
-    for (int i = 0; i < steps; i++)
-        sum -= 1 / (x + i);
-    x += steps;
-    const long double r = 1 / (x * x);
-    return sum + logl(x) - 1 / (2 * x) - r / 12 + r * r / 120 - r * r * r / 252 +
-           r * r * r * r / 240;
-}
-
 static long double sigmoid(long double x)
 {
     return 1 / (1 + expl(-x));
@@ -146,10 +115,6 @@ static long double transcendental(clbi_op op, long double a, long double b)
     case CLB_OP_LOG1P: return log1pl(a);
     case CLB_OP_LOGADDEXP: return log_add_exp(a, b);
     case CLB_OP_XLOGY: return a == 0 && !isnan(b) ? 0 : a * logl(b);
-    case CLB_OP_ERF: return erfl(a);
-    case CLB_OP_ERFC: return erfcl(a);
-    case CLB_OP_LGAMMA: return log_gamma(a);
-    case CLBI_OP_DIGAMMA: return digamma(a);
     case CLB_OP_HYPOT: return hypotl(a, b);
 
     case CLB_OP_SIN: return sinl(a);
@@ -174,7 +139,7 @@ static long double transcendental(clbi_op op, long double a, long double b)
     case CLB_OP_SILU: return a * sigmoid(a);
     case CLB_OP_SIGMOID: return sigmoid(a);
     case CLB_OP_MISH: return a * tanhl(log_add_exp(a, 0));
-    default: return NAN; /* typing sends no other op here */
+    default: return clbi_reference_special_op(op, a);
     }
     // clang-format on
 }

@@ -201,6 +201,48 @@ static void digamma_has_its_closed_forms(void **state)
     assert_true(isnan(of_float(CLBI_OP_DIGAMMA, CLB_FLOAT64, CLB_FLOAT64, -2)));
 }
 
+/* The values are mpmath's, on both sides of each change of method. */
+static void special_functions_match_arbitrary_precision(void **state)
+{
+    (void)state;
+    static const struct {
+        clbi_op op;
+        double x, y;
+    } known[] = {
+        {CLBI_OP_TRIGAMMA, 0.001, 1000001.6425331958},
+        {CLBI_OP_TRIGAMMA, 1, 1.6449340668482264},
+        {CLBI_OP_TRIGAMMA, 250.5, 0.003999994666696533},
+        {CLBI_OP_TRIGAMMA, -2.25, 19.37941051186914},
+        {CLBI_OP_ERFCX, -26, 7.657724931490568e+293},
+        {CLBI_OP_ERFCX, 0.5, 0.6156903441929259},
+        {CLBI_OP_ERFCX, 10.5, 0.05349189974656412},
+        {CLBI_OP_ERFCX, 1000000000.0, 5.641895835477563e-10},
+        {CLBI_OP_ERFINV, 1e-09, 8.86226925452758e-10},
+        {CLBI_OP_ERFINV, -0.3, -0.2724627147267543},
+        {CLBI_OP_ERFINV, 0.9, 1.1630871536766743},
+        {CLBI_OP_ERFINV, 0.9999999999999999, 5.8635847487551676},
+        {CLBI_OP_NDTRI, 1e-300, -37.0470962993612},
+        {CLBI_OP_NDTRI, 0.025, -1.9599639845400543},
+        {CLBI_OP_NDTRI, 0.6, 0.2533471031357997},
+        {CLBI_OP_I0, -3, 4.8807925858650245},
+        {CLBI_OP_I0, 712, 2.4684110577627523e+307},
+        {CLBI_OP_I0E, 39, 0.06408967575058333},
+        {CLBI_OP_I0E, 41, 0.06249694375681889},
+        {CLBI_OP_I0E, 1e+30, 3.989422804014327e-16},
+        {CLBI_OP_I1, 1e-09, 5e-10},
+        {CLBI_OP_I1, -50, -2.903078590103557e+20},
+        {CLBI_OP_I1E, -3, -0.19682671329730086},
+        {CLBI_OP_I1E, 39, 0.06326260540048712},
+        {CLBI_OP_I1E, 41, 0.06173002069951816},
+    };
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
+        const double y = of_float(known[i].op, CLB_FLOAT64, CLB_FLOAT64, known[i].x);
+        if (!(fabs(y - known[i].y) <= DBL_EPSILON * fabs(known[i].y)))
+            fail_msg("%s(%g) is %.17g, not %.17g", clbi_op_get(known[i].op)->name, known[i].x, y,
+                     known[i].y);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -208,6 +250,7 @@ int main(void)
         cmocka_unit_test(random_bits_are_philox),
         cmocka_unit_test(float_order_sorts_with_nan_on_top),
         cmocka_unit_test(digamma_has_its_closed_forms),
+        cmocka_unit_test(special_functions_match_arbitrary_precision),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

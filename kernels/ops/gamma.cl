@@ -1,81 +1,4 @@
-/* The error function and the gamma function. */
-
-//! erf: float32
-INLINE T OP(erf)(T x)
-{
-    const T s = x * x;
-    T p = MUL_ADD(1.7511654e-06f, s, 0.00028560602f);
-    p = MUL_ADD(p, s, 0.004390836f);
-    p = MUL_ADD(p, s, 0.05464521f);
-    p = MUL_ADD(p, s, 0.20677227f);
-    p = MUL_ADD(p, s, 1.1283791f);
-    T q = MUL_ADD(3.502889e-05f, s, 0.001289016f);
-    q = MUL_ADD(q, s, 0.016236389f);
-    q = MUL_ADD(q, s, 0.12062927f);
-    q = MUL_ADD(q, s, 0.51657885f);
-    q = MUL_ADD(q, s, 1);
-    return OP(limited)(s > 15 ? x : x * p / q, -1, 1);
-}
-
-//! erf: float64
-INLINE T OP(erf)(T x)
-{
-    const T s = x * x, s2 = s * s;
-    T p = MUL_ADD(-7.678609308007204e-10, s, 1.365467962843375e-08);
-    p = MUL_ADD(p, s2, MUL_ADD(-1.6192726254823023e-07, s, 1.6445276074813624e-06));
-    p = MUL_ADD(p, s2, MUL_ADD(-1.4924554746891166e-05, s, 0.00012055284969905627));
-    p = MUL_ADD(p, s2, MUL_ADD(-0.0008548325626847434, s, 0.005223977599477443));
-    p = MUL_ADD(p, s2, MUL_ADD(-0.026866170642257416, s, 0.11283791670938488));
-    p = MUL_ADD(p, s, -0.37612638903183365);
-    p = MUL_ADD(p, s, 0.12837916709551256);
-    return s < 1 ? MUL_ADD(p, x, x) : OP(times_sign)(1 - OP(erfc)(OP(abs)(x)), x);
-}
-
-//! scaled_erfc: float32
-/* erfc(a) * exp(a^2) * (1 + excess), from 0 to where erfc underflows. */
-INLINE T OP(scaled_erfc)(T a, T excess)
-{
-    T p = MUL_ADD(0.032554675f, a, 0.22815157f);
-    p = MUL_ADD(p, a, 0.7294541f);
-    p = MUL_ADD(p, a, 1.2364562f);
-    p = MUL_ADD(p, a, 1);
-    T q = MUL_ADD(0.05770095f, a, 0.404415f);
-    q = MUL_ADD(q, a, 1.3213363f);
-    q = MUL_ADD(q, a, 2.3978777f);
-    q = MUL_ADD(q, a, 2.3648357f);
-    q = MUL_ADD(q, a, 1);
-    return MUL_ADD(p, excess, p) / q;
-}
-
-//! scaled_erfc: float64
-INLINE T OP(scaled_erfc)(T a, T excess)
-{
-    const T a2 = a * a;
-    T p = MUL_ADD(6.227752679236288e-05, a, 0.001185401346487059);
-    p = MUL_ADD(p, a2, MUL_ADD(0.011045211654586523, a, 0.06517932946878882));
-    p = MUL_ADD(p, a2, MUL_ADD(0.26643430262727263, a, 0.7797071038092791));
-    p = MUL_ADD(p, a2, MUL_ADD(1.6337630629648077, a, 2.3732884948594486));
-    p = MUL_ADD(p, a, 2.190273119859356);
-    p = MUL_ADD(p, a, 1);
-    T q = MUL_ADD(0.00011038404218834161, a, 0.0021010691813991298);
-    q = MUL_ADD(q, a2, MUL_ADD(0.019632319955644118, a, 0.11657788797631098));
-    q = MUL_ADD(q, a2, MUL_ADD(0.481975881151259, a, 1.4387079329731571));
-    q = MUL_ADD(q, a2, MUL_ADD(3.1222412982018275, a, 4.84239300905262));
-    q = MUL_ADD(q, a2, MUL_ADD(5.1179865982936965, a, 3.3186522869548596));
-    q = MUL_ADD(q, a, 1);
-    return MUL_ADD(p, excess, p) / q;
-}
-
-//! erfc: float
-INLINE T OP(erfc)(T x)
-{
-    const T a = OP(limited)(OP(abs)(x), -INFINITY, BY_WIDTH(10.1f, 27.3));
-
-    /* exp would magnify the rounding error of a * a, so that is put back. */
-    const T square = a * a;
-    const T tail = OP(exp)(-square) * OP(scaled_erfc)(a, OP(exact_mul_add)(-a, a, square));
-    return x < 0 ? 2 - tail : tail;
-}
+/* The logarithm of the gamma function, and its first two derivatives. */
 
 //! lgamma_slope: float32
 /* lgamma(2 + t) / t, for |t| up to 1 / 2. */
@@ -169,4 +92,30 @@ INLINE T OP(digamma)(T x)
     const T offset = x - OP(round)(x);
     const T reflected = offset == 0 ? (T)NAN : sum - pi / OP(tan)(pi * offset);
     return x < 0 ? reflected : sum;
+}
+
+//! trigamma: float
+/* By the same steps as digamma. */
+INLINE T OP(trigamma)(T x)
+{
+    T z = x < 0 ? 1 - x : x;
+    T sum = (T)0;
+    for (int step = 0; step < BY_WIDTH(6, 18); step++) {
+        const T inverse = 1 / z;
+        sum = MUL_ADD(inverse, inverse, sum);
+        z += 1;
+    }
+
+    /* The coefficients are the Bernoulli numbers. */
+    const T r = 1 / z, w = r * r;
+    T series = MUL_ADD(REAL(5.0) / 66, w, REAL(-1.0) / 30);
+    series = MUL_ADD(series, w, REAL(1.0) / 42);
+    series = MUL_ADD(series, w, REAL(-1.0) / 30);
+    series = MUL_ADD(series, w, REAL(1.0) / 6);
+    sum += MUL_ADD(MUL_ADD(series, r, 0.5f), w, r);
+
+    const ELEMENT pi = REAL(3.14159265358979323846);
+    const T offset = OP(abs)(x - OP(round)(x));
+    const T root = pi / OP(shifted_sin)(pi * offset, 0);
+    return x < 0 ? root * root - sum : sum;
 }
