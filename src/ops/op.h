@@ -13,9 +13,11 @@ typedef enum clbi_op_id {
     /* float_order(x), float32 to int32 and float64 to int64: keeps order, joins the zeros, and puts
      * NaN on top */
     CLBI_OP_FLOAT_ORDER,
+    CLBI_OP_TRIGAMMA, /* for the derivative of digamma */
+
     /* Functions of the library that no formula over other ops gives accurately. */
-    CLBI_OP_DIGAMMA,
-    CLBI_OP_TRIGAMMA,
+    CLBI_OP_FIRST_OF_LIBRARY,
+    CLBI_OP_DIGAMMA = CLBI_OP_FIRST_OF_LIBRARY,
     CLBI_OP_ERFCX,
     CLBI_OP_ERFINV,
     CLBI_OP_NDTRI,

@@ -185,9 +185,10 @@ static const clbi_op_info table[CLBI_OP_COUNT] = {
 
     [CLBI_OP_RANDOM_BITS] = OP("random_bits", TAKES(2, "counter", "key"), INTEGER, 0, NULL),
     [CLBI_OP_FLOAT_ORDER] = OP("float_order", UNARY, FLOAT, 0, NULL),
+    [CLBI_OP_TRIGAMMA] = OP("trigamma", UNARY, TO_FLOAT, 16, NULL),
+
     [CLBI_OP_DIGAMMA] = OP("digamma", UNARY, TO_FLOAT, 32, "g*trigamma(a)",
         .slack = CLBI_SLACK_CANCELLATION),
-    [CLBI_OP_TRIGAMMA] = OP("trigamma", UNARY, TO_FLOAT, 32, NULL),
     [CLBI_OP_ERFCX] = OP("erfcx", UNARY, TO_FLOAT, 16, "g*(2*a*y - " TWO_OVER_SQRT_PI ")"),
     [CLBI_OP_ERFINV] = OP("erfinv", UNARY, TO_FLOAT, 16, "g*exp(y*y)*0.886226925452758"),
     [CLBI_OP_NDTRI] = OP("ndtri", UNARY, TO_FLOAT, 16, "g*exp(y*y*0.5)*2.5066282746310007"),

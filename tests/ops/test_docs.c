@@ -95,7 +95,9 @@ static void the_page_is_in_step_with_the_table(void **state)
     assert_non_null(file);
     char line[512];
     int stale = 0;
-    for (clbi_op op = 0; op < CLBI_OP_PUBLIC_COUNT; op++) {
+    for (clbi_op op = 0; op < CLBI_OP_COUNT; op++) {
+        if (op >= CLBI_OP_PUBLIC_COUNT && op < CLBI_OP_FIRST_OF_LIBRARY)
+            continue;
         char *row = row_of(op);
         if (!read_row(line, sizeof line, file) || strcmp(line, row) != 0) {
             print_error("docs/ops.md should have: %s", row);

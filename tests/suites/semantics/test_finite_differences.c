@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "ops/op.h"
+#include "syntax/expr.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -102,7 +103,7 @@ static void check_point(const char *body, const clb_expr *e, const point *p)
 static void check(const char *body)
 {
     CLB_AUTO(clb_expr) *e = NULL;
-    assert_ok(clb_expr_parse_with(&e, body, OPERAND_COUNT, names));
+    assert_ok(clbi_expr_parse_internal(&e, body, OPERAND_COUNT, names));
     int checked = 0;
     for (size_t i = 0; i < CLBI_COUNT(points); i++) {
         if (isfinite(loss(e, points[i], 0, 0))) {
@@ -137,7 +138,9 @@ static void check_op(clbi_op op)
 static void every_float_op(void **state)
 {
     (void)state;
-    for (clbi_op op = 0; op < CLBI_OP_PUBLIC_COUNT; op++) {
+    for (clbi_op op = 0; op < CLBI_OP_COUNT; op++) {
+        if (op >= CLBI_OP_PUBLIC_COUNT && op < CLBI_OP_FIRST_OF_LIBRARY)
+            continue;
         const clbi_rule rule = clbi_op_get(op)->rule;
         if (rule != CLBI_RULE_BITS && rule != CLBI_RULE_INTEGER && rule != CLBI_RULE_TEST &&
             rule != CLBI_RULE_LOGICAL)
