@@ -34,3 +34,15 @@ INLINE T OP(add_loss)(T total, T lost)
 {
     return lost == lost ? total + lost : total;
 }
+
+//! shift_lanes: any
+/* Moves each lane up by `distance`, and fills the lowest ones from `filler`. */
+INLINE T OP(shift_lanes)(T x, int distance, T filler)
+{
+    const OP(parts) before = {x};
+    OP(parts) after = {filler};
+    UNROLLED for (int lane = 1; lane < LANES; lane++)
+        if (lane >= distance)
+            after.lane[lane] = before.lane[lane - distance];
+    return after.vector;
+}

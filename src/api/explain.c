@@ -5,13 +5,16 @@
 
 static void name_slot(clbi_text *text, const clbi_call *call, const clbi_program *program, int slot)
 {
-    const size_t first_temporary = program->narguments + program->nresults;
+    const size_t first_temporary = program->narguments + clbi_program_outputs(program);
     if (slot == CLBI_NO_SLOT)
         clbi_text_add(text, "each element's position");
     else if ((size_t)slot < program->narguments)
         clbi_text_add(text, call->expr->parameter_names[slot]);
-    else if ((size_t)slot < first_temporary)
+    else if (clbi_program_is_result(program, slot))
         clbi_text_printf(text, "result %zu", (size_t)slot - program->narguments + 1);
+    else if ((size_t)slot < first_temporary)
+        clbi_text_printf(text, "index check %zu",
+                         (size_t)slot - program->narguments - program->nresults + 1);
     else
         clbi_text_printf(text, "temporary %zu", (size_t)slot - first_temporary + 1);
 }
@@ -82,7 +85,9 @@ static void describe_operands(clbi_text *text, const clbi_call *call, const clbi
         name_slot(text, call, program, stage->operands[k].slot);
         clbi_text_add(text, " with strides ");
         list_sizes(text, stage->rank, stage->operands[k].stride);
-        clbi_text_add(text, clbi_access_is_masked(&stage->operands[k]) ? ", under a mask\n" : "\n");
+        const clbi_step *step = clbi_stage_step_of(stage, k);
+        clbi_text_printf(text, "%s%s\n", clbi_step_index(step) >= 0 ? ", by index" : "",
+                         step->masked ? ", under a mask" : "");
     }
 }
 
@@ -102,6 +107,9 @@ static void describe_stage(clbi_text *text, const clbi_call *call, const clbi_pr
         if (sweep < stage->nreducing)
             describe_reductions(text, stage, sweep);
     }
+    if (stage->ordered)
+        clbi_text_add(text,
+                      clbi_stage_sorts(stage) ? "    sorts each row\n" : "    scans each row\n");
     describe_operands(text, call, program, stage, true);
 }
 

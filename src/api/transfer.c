@@ -65,6 +65,7 @@ clb_status clb_tensor_read(void *data, size_t nbytes, const clb_tensor *t)
     CLBI_REQUIRE(t);
     CLB_TRY(clbi_tensor_check_readable(t));
     CLB_TRY(check_host_data(data, nbytes, t->dtype, &t->layout.shape));
+    CLB_TRY(clbi_context_report_bad_index(t->ctx));
     const int64_t count = clb_tensor_numel(t);
     if (count == 0)
         return CLB_OK;

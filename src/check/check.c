@@ -8,9 +8,11 @@
  * `%`, so a mistake of the planner or of a loop shows as well.
  *
  * The bits of a sum depend on its kernel, so no other kernel can repeat them. The checked kernels
- * therefore store the outcome of every reduction, also where only the next step needs it. */
+ * therefore store the outcome of every reduction and scan, also where only the next step needs it.
+ */
 #include "check/check.h"
 
+#include "backend/reference/sort.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/versioned.h"
@@ -100,7 +102,7 @@ static void locate(point *p, const clbi_stage *stage)
     p->row = 0;
     p->starts_row = true;
     for (int d = 0; d < stage->rank; d++) {
-        if (clbi_dims_has(stage->inner, d))
+        if (clbi_dims_has(stage->inner | stage->ordered, d))
             p->starts_row &= p->index[d] == 0;
         else
             p->row = p->row * stage->size[d] + p->index[d];
@@ -125,7 +127,7 @@ static bool was_judged_as_stored(const checker *c, const clbi_step *store)
 {
     const clbi_step *value = &c->stage->steps[store->operands[0]];
     return c->output_of[store->operands[0]] == store->code &&
-           (clbi_step_is_arithmetic(value) || value->kind == CLBI_STEP_REDUCE);
+           (clbi_step_is_arithmetic(value) || clbi_step_combines(value));
 }
 
 static void check_point(checker *c, const point *p)
@@ -135,8 +137,12 @@ static void check_point(checker *c, const point *p)
     for (size_t s = 0; s < stage->nsteps; s++) {
         const clbi_step *step = &stage->steps[s];
         c->values[s] = value_on_device(c, s, p);
-        if (step->kind == CLBI_STEP_REDUCE)
+        if (step->kind == CLBI_STEP_SCAN && step->noperands > 1 && c->values[step->operands[1]])
+            *tally = (clbi_tally){0};
+        if (clbi_step_combines(step))
             clbi_tally_add(tally++, step->code, step->dtype, c->values[step->operands[0]]);
+        if (step->kind == CLBI_STEP_SCAN)
+            clbi_judge_reduction(c->judge, step, tally - 1, c->values[s], p->position);
         if (step->per_row && !p->starts_row)
             continue;
         const int64_t where = step->per_row ? p->row : p->position;
@@ -144,8 +150,8 @@ static void check_point(checker *c, const point *p)
             clbi_judge_step(c->judge, stage, step, c->values, c->values[s], where);
         if (step->kind == CLBI_STEP_STORE && !is_masked_out(c, step) &&
             !was_judged_as_stored(c, step))
-            clbi_judge_copy(c->judge, step->dtype, c->values[s], c->values[step->operands[0]],
-                            where);
+            clbi_judge_exact(c->judge, "copy", step->dtype, c->values[s],
+                             c->values[step->operands[0]], where);
     }
 }
 
@@ -153,7 +159,7 @@ static void check_reductions(const checker *c)
 {
     const clbi_stage *stage = c->stage;
     const clbi_tally *tally = c->tallies;
-    for (int64_t row = 0; row < c->nrows; row++) {
+    for (int64_t row = 0; row < c->nrows && stage->inner; row++) {
         int64_t index[CLBI_MAX_RANK];
         unravel(index, stage, row, stage->inner);
         for (size_t s = 0; s < stage->nsteps; s++)
@@ -161,6 +167,24 @@ static void check_reductions(const checker *c)
                 clbi_judge_reduction(c->judge, &stage->steps[s], tally++,
                                      element(c, (size_t)c->output_of[s], index), row);
     }
+}
+
+static clb_status check_sort(const checker *c)
+{
+    const int64_t length = clbi_stage_count(c->stage, c->stage->ordered);
+    const int64_t *keys = (const int64_t *)c->copies[0];
+    const int64_t *order = (const int64_t *)c->copies[1];
+    int64_t *expected = clbi_alloc((size_t)length, sizeof *expected);
+    if (!expected)
+        return CLB_ERROR_NO_MEMORY;
+    for (int64_t first = 0; first < clbi_stage_points(c->stage); first += length) {
+        clbi_reference_sort(expected, keys + first, length);
+        for (int64_t i = 0; i < length; i++)
+            clbi_judge_exact(c->judge, "sort", CLB_INT64, (clbi_bits)order[first + i],
+                             (clbi_bits)expected[i], first + i);
+    }
+    clbi_free(expected);
+    return CLB_OK;
 }
 
 /* A step that the fused kernel stored is judged as stored. Only the others need tracing. */
@@ -181,13 +205,15 @@ static clb_status prepare_steps(checker *c, int64_t box_limit)
 static clb_status check(checker *c, clbi_backend *backend)
 {
     const clbi_stage *stage = c->stage;
-    c->nrows = stage->inner ? clbi_stage_count(stage, ~stage->inner) : 0;
+    c->nrows = clbi_stage_count(stage, ~(stage->inner | stage->ordered));
     c->tallies = clbi_alloc((size_t)c->nrows * (size_t)stage->nreductions, sizeof *c->tallies);
     if (!c->tallies)
         return CLB_ERROR_NO_MEMORY;
     for (size_t k = 0; k < stage->noperands; k++)
         if (!clbi_access_is_position(&stage->operands[k]))
             CLB_TRY(copy_operand(c, backend, k));
+    if (clbi_stage_sorts(stage))
+        return check_sort(c);
     const int64_t count = clbi_stage_points(stage);
     const int64_t box_limit = clbi_min(count, TRACED_VALUES / clbi_max((int64_t)stage->nsteps, 1));
     CLB_TRY(prepare_steps(c, box_limit));
@@ -246,5 +272,6 @@ clb_status clb_expr_check(clb_check_report *report, const clb_expr *e, size_t na
     CLB_TRY(clbi_evaluate(outs, &call));
     for (size_t i = 0; i < e->nresults; i++)
         clb_tensor_release(outs[i]);
+    CLB_TRY(clbi_context_report_bad_index(call.ctx));
     return clbi_versioned_write(report, &judge.report, sizeof judge.report);
 }

@@ -1,5 +1,5 @@
 /* Tracing runs the stage's own steps again, with more of them as outputs. In place of each
- * reduction, it loads what the stage made of that. */
+ * reduction or scan, it loads what the stage made of that. */
 #include "check/trace.h"
 
 #include "base/arithmetic.h"
@@ -24,7 +24,7 @@ int clbi_output_of_step(const clbi_stage *stage, size_t step)
 {
     for (size_t k = stage->ninputs; k < stage->noperands; k++) {
         const clbi_step *store = clbi_stage_step_of(stage, k);
-        if (store->operands[0] == step && clbi_step_mask(store) < 0)
+        if (store->operands[0] == step && store->noperands == 1)
             return (int)k;
     }
     return -1;
@@ -57,7 +57,7 @@ static void add_steps(tracer *t)
     clbi_builder_start(&t->builder, stage->rank, t->box->size, 0);
     for (size_t s = 0; s < stage->nsteps && stage->steps[s].kind != CLBI_STEP_STORE; s++) {
         const clbi_step *step = &stage->steps[s];
-        if (step->kind == CLBI_STEP_REDUCE)
+        if (clbi_step_combines(step))
             t->renamed[s] = add_input(t, (clbi_step){.kind = CLBI_STEP_LOAD},
                                       (size_t)clbi_output_of_step(stage, s));
         else if (clbi_step_has_access(step))

@@ -62,10 +62,10 @@ static verdict compare_exactly(const clbi_judge *judge, const char *op, clb_dtyp
     return (verdict){ulp == 0 || flushed, op, dtype, actual, expected, flushed ? 0 : ulp};
 }
 
-void clbi_judge_copy(clbi_judge *judge, clb_dtype dtype, clbi_bits actual, clbi_bits expected,
-                     int64_t index)
+void clbi_judge_exact(clbi_judge *judge, const char *op, clb_dtype dtype, clbi_bits actual,
+                      clbi_bits expected, int64_t index)
 {
-    record(judge, compare_exactly(judge, "copy", dtype, actual, expected), index);
+    record(judge, compare_exactly(judge, op, dtype, actual, expected), index);
 }
 
 void clbi_judge_step(clbi_judge *judge, const clbi_stage *stage, const clbi_step *step,

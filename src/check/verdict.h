@@ -14,11 +14,11 @@ typedef struct clbi_judge {
 void clbi_judge_step(clbi_judge *judge, const clbi_stage *stage, const clbi_step *step,
                      const clbi_bits *values, clbi_bits actual, int64_t index);
 
-/* A value that was only moved. */
-void clbi_judge_copy(clbi_judge *judge, clb_dtype dtype, clbi_bits actual, clbi_bits expected,
-                     int64_t index);
+/* A value that has only one right answer. `op` is a static string. */
+void clbi_judge_exact(clbi_judge *judge, const char *op, clb_dtype dtype, clbi_bits actual,
+                      clbi_bits expected, int64_t index);
 
-/* The terms of one row of a reduction. Start from {0}. */
+/* The terms of one row of a reduction, or of a scan so far. Start from {0}. */
 typedef struct clbi_tally {
     int64_t count;
     clbi_bits exact;   /* where the order makes no difference */

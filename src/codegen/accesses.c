@@ -35,6 +35,24 @@ static void print_address(clbi_printer *p, size_t k)
 {
     CLBI_PRINT(p, "o->x%zu + ", k);
     print_offset(p, k, "l->offset");
+    const int index = clbi_step_index(clbi_stage_step_of(p->stage, k));
+    if (index >= 0) {
+        CLBI_PRINT(p, " + (index)");
+        clbi_print_value(p, index);
+        CLBI_PRINT(p, ".s0");
+    }
+}
+
+static bool varies_by_lane(const clbi_printer *p, const clbi_step *step, int operand)
+{
+    return operand >= 0 && !clbi_plan_is_uniform(p->plan, step, operand);
+}
+
+/* Whether the lanes' elements do not lie evenly apart. */
+static bool is_scattered(const clbi_printer *p, const clbi_step *step)
+{
+    return p->plan->operands[step->code].route == CLBI_ROUTE_SCATTERED ||
+           varies_by_lane(p, step, clbi_step_index(step));
 }
 
 /* The offset of every lane, as a vector of `dtype`. */
@@ -93,14 +111,14 @@ static void print_load(clbi_printer *p, const clbi_step *step)
 {
     const size_t k = step->code;
     const clbi_operand_plan *operand = &p->plan->operands[k];
-    const bool scattered = operand->route == CLBI_ROUTE_SCATTERED;
+    const bool scattered = is_scattered(p, step);
     if (operand->route == CLBI_ROUTE_BUFFERED) {
-        const bool local = clbi_plan_is_for_gpu(p->plan);
+        const bool local = p->plan->for_gpu;
         clbi_print_call(p, local ? "load_local" : "load_private", step->dtype);
         CLBI_PRINT(p, "o->buffers->x%zu + l->buffered + i%s)", k, local ? ", some" : "");
     } else if (!scattered && clbi_step_mask(step) < 0) {
         print_strided_load(p, k, step->dtype);
-    } else if (!scattered && clbi_step_index(step) < 0 && operand->lane_stride == 1) {
+    } else if (!scattered && operand->lane_stride == 1) {
         clbi_print_call(p, "load_masked", step->dtype);
         print_address(p, k);
         CLBI_PRINT(p, ", ");
@@ -116,8 +134,13 @@ static void print_store(clbi_printer *p, const clbi_step *step)
 {
     const size_t k = step->code;
     const clbi_operand_plan *operand = &p->plan->operands[k];
-    const bool scatters = operand->route == CLBI_ROUTE_SCATTERED || clbi_step_mask(step) >= 0;
+    const bool scatters = is_scattered(p, step) || varies_by_lane(p, step, clbi_step_mask(step));
     const bool dense = !scatters && operand->lane_stride == 1;
+    if (!scatters && step->masked) {
+        CLBI_PRINT(p, "if (");
+        clbi_print_value(p, clbi_step_mask(step));
+        CLBI_PRINT(p, ".s0) ");
+    }
     if (scatters) {
         print_lane_by_lane(p, "scatter", step);
     } else {
@@ -216,7 +239,7 @@ static void print_filling(clbi_printer *p, const char *parameters)
 void clbi_print_access_functions(clbi_printer *p)
 {
     const clbi_plan *plan = p->plan;
-    if (!clbi_plan_is_for_gpu(plan)) {
+    if (!plan->for_gpu && plan->loop != CLBI_LOOP_SCAN) {
         print_prefetching(p);
         if (plan->loop != CLBI_LOOP_CPU_COLUMNS)
             print_alignment(p);

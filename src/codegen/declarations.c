@@ -13,11 +13,10 @@ static void define(clbi_printer *p, const char *name, int64_t value)
 static void define_for_reductions(clbi_printer *p)
 {
     const clbi_plan *plan = p->plan;
-    define(p, "KEPT", plan->kept);
-    define(p, "LANE_DIM", plan->lane_dim);
+
     define(p, "SWEEPS", p->stage->nsweeps);
     define(p, "REDUCING_SWEEPS", p->stage->nreducing);
-    if (clbi_plan_is_for_gpu(plan))
+    if (plan->for_gpu)
         return;
     int light = 0;
     for (int sweep = 0; sweep < p->stage->nsweeps; sweep++)
@@ -31,7 +30,7 @@ void clbi_print_constants(clbi_printer *p)
     const clbi_plan *plan = p->plan;
     CLBI_PRINT(p, "/* A stage in the loop %s. src/plan/plan.h explains the constants. */\n",
                clbi_loop_name(plan->loop));
-    define(p, "CPU_LOOPS", !clbi_plan_is_for_gpu(plan));
+    define(p, "CPU_LOOPS", !plan->for_gpu);
     define(p, "LANES", plan->lanes);
     define(p, "WIDE_INDICES", plan->wide);
     if (clbi_stage_uses_dtype(p->stage, CLB_FLOAT64))
@@ -39,6 +38,10 @@ void clbi_print_constants(clbi_printer *p)
     define(p, "OPERANDS", (int64_t)p->stage->noperands);
     define(p, "NUMBERS", p->stage->nnumbers > 0 ? (int64_t)p->stage->nnumbers : 1);
     define(p, "RANK", plan->rank);
+    if (plan->kept < plan->rank) {
+        define(p, "KEPT", plan->kept);
+        define(p, "LANE_DIM", plan->lane_dim);
+    }
     if (p->stage->inner)
         define_for_reductions(p);
     if (plan->loop == CLBI_LOOP_CPU_RUNS) {
@@ -77,7 +80,7 @@ static bool has_buffers(const clbi_printer *p)
 static void print_buffers(clbi_printer *p)
 {
     const clbi_plan *plan = p->plan;
-    const char *on_line = clbi_plan_is_for_gpu(plan) ? "" : " __attribute__((aligned(64)))";
+    const char *on_line = plan->for_gpu ? "" : " __attribute__((aligned(64)))";
     CLBI_PRINT(p, "\n/* What the loop keeps in fast memory. */\ntypedef struct {\n");
     if (plan->loop == CLBI_LOOP_GPU_REDUCE)
         CLBI_PRINT(p, "    partial totals[%" PRId64 "];\n", plan->group_size);
@@ -88,8 +91,7 @@ static void print_buffers(clbi_printer *p)
         if (plan->loop == CLBI_LOOP_CPU_RUNS)
             CLBI_PRINT(p, "%d + LANES]%s;\n", CLBI_CPU_RUN_BUFFER, on_line);
         else
-            CLBI_PRINT(p, "%s * TILE_PITCH]%s;\n",
-                       clbi_plan_is_for_gpu(plan) ? "TILE" : "TILE_LINES", on_line);
+            CLBI_PRINT(p, "%s * TILE_PITCH]%s;\n", plan->for_gpu ? "TILE" : "TILE_LINES", on_line);
     }
     for (size_t s = 0; s < p->stage->nsteps; s++)
         if (is_kept_in_buffer(p, s))
@@ -105,16 +107,20 @@ static void print_member(clbi_printer *p, size_t s)
     CLBI_PRINT(p, " t%zu;\n", s);
 }
 
-static void print_types_of_rows(clbi_printer *p)
+static void print_partial(clbi_printer *p)
+{
+    CLBI_PRINT(p, "\n/* A vector of terms, or of their totals, for each reduction or scan. */\n"
+                  "typedef struct {\n");
+    for (size_t s = 0; s < p->stage->nsteps; s++)
+        if (clbi_step_combines(&p->stage->steps[s]))
+            print_member(p, s);
+    CLBI_PRINT(p, "} partial;\n");
+}
+
+static void print_row(clbi_printer *p)
 {
     const clbi_stage *stage = p->stage;
-    CLBI_PRINT(p, "\n/* A vector of terms, or of their totals, for each reduction. */\n"
-                  "typedef struct {\n");
-    for (size_t s = 0; s < stage->nsteps; s++)
-        if (stage->steps[s].kind == CLBI_STEP_REDUCE)
-            print_member(p, s);
-    CLBI_PRINT(p, "} partial;\n\n/* The values of whole rows that later steps need. */\n"
-                  "typedef struct {\n");
+    CLBI_PRINT(p, "\n/* The values of whole rows that later steps need. */\ntypedef struct {\n");
     const size_t empty = p->text.length;
     for (size_t s = 0; s < stage->nsteps; s++)
         if (stage->steps[s].per_row && p->plan->steps[s].kept)
@@ -138,7 +144,7 @@ static void print_line(clbi_printer *p)
 
 static const char *buffer_space(const clbi_printer *p)
 {
-    return clbi_plan_is_for_gpu(p->plan) ? "__local " : "";
+    return p->plan->for_gpu ? "__local " : "";
 }
 
 /* A position has no memory, so its first value stands in for a pointer. */
@@ -154,8 +160,10 @@ static void print_operand(clbi_printer *p, size_t k)
 
 void clbi_print_types(clbi_printer *p)
 {
+    if (p->stage->nreductions > 0)
+        print_partial(p);
     if (p->stage->inner)
-        print_types_of_rows(p);
+        print_row(p);
     if (has_buffers(p))
         print_buffers(p);
     CLBI_PRINT(p, "\ntypedef struct {\n    const metadata *m;\n");
@@ -174,8 +182,7 @@ void clbi_print_entry(clbi_printer *p)
 {
     const clbi_stage *stage = p->stage;
     CLBI_PRINT(p, "\n__kernel %svoid stage(",
-               clbi_plan_is_for_gpu(p->plan) ? ""
-                                             : "__attribute__((reqd_work_group_size(1, 1, 1)))\n");
+               p->plan->for_gpu ? "" : "__attribute__((reqd_work_group_size(1, 1, 1)))\n");
     for (size_t k = 0; k < stage->noperands; k++) {
         if (clbi_access_is_position(&stage->operands[k]))
             continue;

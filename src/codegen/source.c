@@ -43,7 +43,7 @@ static clb_status assemble(clbi_text *source, const printed *lines, const clbi_p
     const clbi_printer *p = &lines->printer;
     if (p->text.failed)
         return CLBI_FAIL(CLB_ERROR_NO_MEMORY, "out of memory for the source of a kernel");
-    const bool for_gpu = clbi_plan_is_for_gpu(plan);
+    const bool for_gpu = plan->for_gpu;
     clbi_text_append(source, p->text.data, lines->stage_start);
     append_file(source, "", "prelude");
     append_file(source, "loops/", "metadata");
@@ -53,15 +53,20 @@ static clb_status assemble(clbi_text *source, const printed *lines, const clbi_p
     clbi_text_add(source, "\n/* ==== the stage ==== */");
     clbi_text_append(source, p->text.data + lines->stage_start,
                      lines->entry_start - lines->stage_start);
-    if (!for_gpu && plan->loop != CLBI_LOOP_CPU_COLUMNS)
+    if (!for_gpu && plan->loop != CLBI_LOOP_CPU_COLUMNS && plan->loop != CLBI_LOOP_SCAN)
         append_file(source, "loops/", "cpu_run");
     append_file(source, "loops/", clbi_loop_name(plan->loop));
     clbi_text_add(source, p->text.data + lines->entry_start);
     return CLB_OK;
 }
 
+/* One kernel serves every sort, so nothing is printed for it. */
 clb_status clbi_source_append(clbi_text *source, const clbi_plan *plan)
 {
+    if (plan->loop == CLBI_LOOP_SORT) {
+        append_file(source, "loops/", clbi_loop_name(plan->loop));
+        return CLB_OK;
+    }
     printed lines;
     print(&lines, plan);
     const clb_status status = assemble(source, &lines, plan);
@@ -71,6 +76,10 @@ clb_status clbi_source_append(clbi_text *source, const clbi_plan *plan)
 
 void clbi_source_key(clbi_text *key, const clbi_plan *plan)
 {
+    if (plan->loop == CLBI_LOOP_SORT) {
+        clbi_text_add(key, clbi_loop_name(plan->loop));
+        return;
+    }
     printed lines;
     print(&lines, plan);
     key->failed |= lines.printer.text.failed;

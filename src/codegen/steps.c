@@ -2,8 +2,22 @@
 #include "codegen/steps.h"
 
 #include "codegen/accesses.h"
+#include "codegen/scans.h"
 
 #define PLACE "const operands *o, const line *l, index i, lanes some"
+
+static void print_scan_call(clbi_printer *p, size_t s)
+{
+    const clbi_step *step = &p->stage->steps[s];
+    CLBI_PRINT(p, "scan_%zu(", s);
+    clbi_print_value(p, step->operands[0]);
+    CLBI_PRINT(p, ", ");
+    if (step->noperands > 1)
+        clbi_print_value(p, step->operands[1]);
+    else
+        CLBI_PRINT(p, "(uchar%d)0", p->plan->lanes);
+    CLBI_PRINT(p, ", &total->t%zu, &lost->t%zu)", s, s);
+}
 
 static void print_expression(clbi_printer *p, size_t s)
 {
@@ -14,6 +28,10 @@ static void print_expression(clbi_printer *p, size_t s)
     }
     if (step->kind == CLBI_STEP_REDUCE) {
         CLBI_PRINT(p, "total->t%zu", s);
+        return;
+    }
+    if (step->kind == CLBI_STEP_SCAN) {
+        print_scan_call(p, s);
         return;
     }
     const clb_dtype key = clbi_step_key_dtype(p->stage, step);
@@ -119,11 +137,6 @@ static void print_gaps(clbi_printer *p)
 
 /* Combining */
 
-static bool is_float_sum(const clbi_step *reduction)
-{
-    return reduction->code == CLB_OP_ADD && clbi_dtype_kind(reduction->dtype) == CLBI_KIND_FLOAT;
-}
-
 static void print_combination(clbi_printer *p, const clbi_step *reduction, size_t s)
 {
     CLBI_PRINT(p, "total->t%zu = ", s);
@@ -133,7 +146,7 @@ static void print_combination(clbi_printer *p, const clbi_step *reduction, size_
 
 static void print_accumulation(clbi_printer *p, const clbi_step *reduction, size_t s)
 {
-    if (!is_float_sum(reduction)) {
+    if (!clbi_step_is_float_sum(reduction)) {
         print_combination(p, reduction, s);
         return;
     }
@@ -144,7 +157,7 @@ static void print_accumulation(clbi_printer *p, const clbi_step *reduction, size
 
 static void print_restoration(clbi_printer *p, const clbi_step *reduction, size_t s)
 {
-    if (!is_float_sum(reduction)) {
+    if (!clbi_step_is_float_sum(reduction)) {
         CLBI_PRINT(p, "{} /* nothing is lost */\n");
         return;
     }
@@ -180,17 +193,21 @@ static void print_for_reductions(clbi_printer *p, const char *comment, const cha
     CLBI_PRINT(p, "}\n");
 }
 
-static void print_combining(clbi_printer *p)
+static void print_clearing(clbi_printer *p)
 {
     CLBI_PRINT(p, "\nINLINE void clear(partial *total)\n{\n");
     for (size_t s = 0; s < p->stage->nsteps; s++) {
-        if (p->stage->steps[s].kind != CLBI_STEP_REDUCE)
+        if (!clbi_step_combines(&p->stage->steps[s]))
             continue;
         CLBI_PRINT(p, "    total->t%zu = ", s);
         clbi_print_identity(p, &p->stage->steps[s]);
         CLBI_PRINT(p, ";\n");
     }
     CLBI_PRINT(p, "}\n");
+}
+
+static void print_combining(clbi_printer *p)
+{
     print_for_reductions(p, "Joins x to a total.", "combine(partial *total, const partial *x",
                          print_combination);
     print_for_reductions(p, "The same, where a sum of floats keeps what is rounded away.",
@@ -222,9 +239,15 @@ void clbi_print_steps(clbi_printer *p)
         print_sweeps(p);
         print_gaps(p);
     }
-    CLBI_PRINT(p, "\nINLINE void compute(" PLACE ")\n{\n");
+    for (size_t s = 0; s < p->stage->nsteps; s++)
+        if (p->stage->steps[s].kind == CLBI_STEP_SCAN)
+            clbi_print_scan(p, s);
+    CLBI_PRINT(p, "\nINLINE void compute(" PLACE "%s)\n{\n",
+               p->stage->ordered ? ", partial *total, partial *lost" : "");
     print_steps(p, false, p->stage->nreducing, "    ");
     CLBI_PRINT(p, "}\n");
+    if (p->stage->nreductions > 0)
+        print_clearing(p);
     if (p->stage->inner)
         print_combining(p);
     if (p->plan->loop == CLBI_LOOP_CPU_ROWS)

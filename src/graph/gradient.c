@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "graph/formula.h"
+#include "graph/indexing_gradient.h"
 #include "library/composites.h"
 
 typedef struct adjoint {
@@ -69,6 +70,19 @@ static clb_status undo_view(int *gradient, clbi_graph *graph, const clbi_node *n
                              clbi_graph_shape(graph, node->operands[0]));
 }
 
+static clb_status undo_indexing(clbi_graph *graph, adjoint *adjoints, int index)
+{
+    const clbi_node node = graph->nodes[index];
+    for (int k = 0; k < node.noperands; k++) {
+        if (!adjoints[node.operands[k]].wanted)
+            continue;
+        int gradient;
+        CLB_TRY(clbi_indexing_gradient(&gradient, graph, index, k, adjoints[index].gradient));
+        CLB_TRY(accumulate(graph, adjoints, node.operands[k], gradient));
+    }
+    return CLB_OK;
+}
+
 static clb_status pass_back(clbi_graph *graph, adjoint *adjoints, int index)
 {
     const clbi_node node = graph->nodes[index];
@@ -82,6 +96,10 @@ static clb_status pass_back(clbi_graph *graph, adjoint *adjoints, int index)
                              info->name);
         return apply_rule(graph, adjoints, index, info->derivative);
     }
+    if (clbi_node_is_indexing(&node))
+        return undo_indexing(graph, adjoints, index);
+    if (node.kind == CLBI_NODE_DETACH)
+        return accumulate(graph, adjoints, node.code, gradient);
     if (node.kind == CLBI_NODE_VIEW)
         CLB_TRY(undo_view(&gradient, graph, &node));
     if (node.kind == CLBI_NODE_RESHAPE)
@@ -95,6 +113,8 @@ static void mark_wanted(adjoint *adjoints, const clbi_graph *graph)
     for (size_t i = 0; i < graph->nnodes; i++) {
         const clbi_node *node = &graph->nodes[i];
         adjoints[i].gradient = CLBI_NO_NODE;
+        if (node->kind == CLBI_NODE_DETACH && node->code != CLBI_NO_NODE)
+            adjoints[i].wanted = adjoints[node->code].wanted;
         if (node->kind == CLBI_NODE_DETACH || clbi_dtype_kind(node->dtype) != CLBI_KIND_FLOAT)
             continue;
         for (int k = 0; k < node->noperands; k++)

@@ -1,18 +1,22 @@
 /* Building the typed graph: each node's layout, and the shortcuts that keep the graph small. */
 #include "graph/graph.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 #include <math.h>
 #include <string.h>
 
 /* Room for the longest expression to grow through composites and derivatives. */
-enum { MAX_GRAPH_NODES = 32 * CLBI_MAX_NODES };
+enum { MAX_GRAPH_NODES = 1 << 20 };
 
 void clbi_graph_destroy(clbi_graph *graph)
 {
     clbi_free(graph->nodes);
     clbi_free(graph->views);
+    clbi_twins_destroy(&graph->node_twins);
+    clbi_twins_destroy(&graph->view_twins);
+    clbi_free(graph->checks);
     *graph = (clbi_graph){0};
 }
 
@@ -30,37 +34,34 @@ static bool are_twins(const clbi_node *a, const clbi_node *b)
            same_strides(&a->layout, &b->layout);
 }
 
-static int find_twin(const clbi_graph *graph, const clbi_node *node)
+static uint64_t hash_sizes(uint64_t hash, int rank, const int64_t *sizes)
 {
-    if (node->noperands == 0) {
-        for (size_t i = 0; i < graph->nnodes; i++)
-            if (are_twins(&graph->nodes[i], node))
-                return (int)i;
-        return CLBI_NO_NODE;
-    }
-    int user = graph->nodes[node->operands[0]].first_user;
-    while (user != CLBI_NO_NODE && !are_twins(&graph->nodes[user], node))
-        user = graph->nodes[user].next_user;
-    return user;
+    return clbi_hash(hash, sizes, (size_t)rank * sizeof *sizes);
 }
 
-static clb_status add(int *out, clbi_graph *graph, clbi_node *node)
+static uint64_t hash_of_node(const clbi_node *node)
 {
-    *out = find_twin(graph, node);
-    if (*out != CLBI_NO_NODE)
-        return CLB_OK;
+    const int64_t facts[] = {node->kind | node->code * INT64_C(256), (int64_t)node->constant.as.u};
+    const uint64_t hash = clbi_hash(CLBI_HASH_START, facts, sizeof facts);
+    if (node->noperands == 0)
+        return hash_sizes(hash, node->layout.shape.rank, node->layout.shape.size);
+    return clbi_hash(hash, node->operands, (size_t)node->noperands * sizeof *node->operands);
+}
+
+clb_status clbi_graph_add(int *out, clbi_graph *graph, const clbi_node *node)
+{
+    const uint64_t hash = hash_of_node(node);
+    for (*out = -1; (*out = clbi_twins_next(&graph->node_twins, hash, *out)) >= 0;)
+        if (are_twins(&graph->nodes[*out], node))
+            return CLB_OK;
     if (graph->nnodes == MAX_GRAPH_NODES)
         return CLBI_FAIL(CLB_ERROR_LIMIT, "the expression expands to more than %d operations",
                          MAX_GRAPH_NODES);
     CLB_TRY(CLBI_RESERVE(graph->nodes, graph->node_capacity, graph->nnodes + 1));
+    CLB_TRY(clbi_twins_add(&graph->node_twins, hash));
     *out = (int)graph->nnodes++;
-    memset(node->layout.shape.name, 0, sizeof node->layout.shape.name);
-    node->first_user = node->next_user = CLBI_NO_NODE;
-    if (node->noperands > 0) {
-        node->next_user = graph->nodes[node->operands[0]].first_user;
-        graph->nodes[node->operands[0]].first_user = *out;
-    }
     graph->nodes[*out] = *node;
+    memset(graph->nodes[*out].layout.shape.name, 0, sizeof node->layout.shape.name);
     return CLB_OK;
 }
 
@@ -96,7 +97,7 @@ clb_status clbi_graph_parameter(int *out, clbi_graph *graph, int position, clb_d
                       .code = position,
                       .layout = *layout,
                       .in_memory = true};
-    return add(out, graph, &node);
+    return clbi_graph_add(out, graph, &node);
 }
 
 clb_status clbi_graph_number(int *out, clbi_graph *graph, int slot, clb_operand constant,
@@ -105,7 +106,7 @@ clb_status clbi_graph_number(int *out, clbi_graph *graph, int slot, clb_operand 
     clbi_node node = {.kind = CLBI_NODE_NUMBER, .dtype = dtype, .code = slot};
     if (slot == CLBI_CONSTANT)
         node.constant = constant;
-    return add(out, graph, &node);
+    return clbi_graph_add(out, graph, &node);
 }
 
 clb_status clbi_graph_position(int *out, clbi_graph *graph, const clbi_shape *shape, clbi_dims dims)
@@ -116,7 +117,7 @@ clb_status clbi_graph_position(int *out, clbi_graph *graph, const clbi_shape *sh
             within.size[d] = 1;
     clbi_node node = {.kind = CLBI_NODE_POSITION, .dtype = CLB_INT64};
     clbi_layout_row_major(&node.layout, &within);
-    return add(out, graph, &node);
+    return clbi_graph_add(out, graph, &node);
 }
 
 clb_status clbi_graph_cast(int *out, clbi_graph *graph, int operand, clb_dtype dtype)
@@ -131,7 +132,7 @@ clb_status clbi_graph_cast(int *out, clbi_graph *graph, int operand, clb_dtype d
     clbi_node node = derived(graph, CLBI_NODE_CAST, operand);
     node.dtype = dtype;
     clbi_graph_dense_layout(&node.layout, graph, operand);
-    return add(out, graph, &node);
+    return clbi_graph_add(out, graph, &node);
 }
 
 clb_status clbi_graph_op(int *out, clbi_graph *graph, clbi_op op, clb_dtype dtype,
@@ -152,7 +153,7 @@ clb_status clbi_graph_op(int *out, clbi_graph *graph, clbi_op op, clb_dtype dtyp
     int order[CLBI_MAX_RANK];
     clbi_memory_order(order, shape->rank, shape->size, (size_t)node.noperands, strides);
     clbi_layout_dense(&node.layout, shape, order);
-    return add(out, graph, &node);
+    return clbi_graph_add(out, graph, &node);
 }
 
 bool clbi_views_equal(const clbi_view *a, const clbi_view *b)
@@ -167,12 +168,17 @@ bool clbi_views_equal(const clbi_view *a, const clbi_view *b)
 
 static clb_status intern_view(int *index, clbi_graph *graph, const clbi_view *view)
 {
-    for (*index = 0; *index < (int)graph->nviews; ++*index)
+    const uint64_t hash =
+        hash_sizes(hash_sizes(CLBI_HASH_START, view->shape.rank, view->shape.size),
+                   view->source_rank, view->start);
+    for (*index = -1; (*index = clbi_twins_next(&graph->view_twins, hash, *index)) >= 0;)
         if (clbi_views_equal(&graph->views[*index], view))
             return CLB_OK;
     const clbi_view copy = *view;
     CLB_TRY(CLBI_RESERVE(graph->views, graph->view_capacity, graph->nviews + 1));
-    graph->views[graph->nviews++] = copy;
+    CLB_TRY(clbi_twins_add(&graph->view_twins, hash));
+    *index = (int)graph->nviews++;
+    graph->views[*index] = copy;
     return CLB_OK;
 }
 
@@ -183,16 +189,39 @@ static bool shows_all_in_place(const clbi_view *view, const clbi_shape *source)
     return clbi_views_equal(view, &identity);
 }
 
+static bool views_lie_apart(const clbi_view *a, const clbi_view *b)
+{
+    for (int dim = 0; dim < a->source_rank; dim++) {
+        int64_t first[2], last[2];
+        clbi_view_range(&first[0], &last[0], a, dim);
+        clbi_view_range(&first[1], &last[1], b, dim);
+        if (last[0] < first[1] || last[1] < first[0])
+            return true;
+    }
+    return false;
+}
+
+/* A view of what was assigned is the assigned value, and one of another part need not wait for the
+ * assignment. That keeps a run of assignments, and its gradient, from copying the whole each time.
+ */
 clb_status clbi_graph_view(int *out, clbi_graph *graph, int operand, const clbi_view *view)
 {
     *out = operand;
     if (shows_all_in_place(view, clbi_graph_shape(graph, operand)))
         return CLB_OK;
+    for (const clbi_node *update; (update = &graph->nodes[operand])->kind == CLBI_NODE_UPDATE;) {
+        *out = update->operands[0];
+        if (clbi_views_equal(view, &graph->views[update->code]))
+            return CLB_OK;
+        if (!views_lie_apart(view, &graph->views[update->code]))
+            break;
+        operand = update->operands[1];
+    }
     clbi_node node = derived(graph, CLBI_NODE_VIEW, operand);
     node.in_memory = graph->nodes[operand].in_memory;
     clbi_view_apply(&node.layout, view, &node.layout);
     CLB_TRY(intern_view(&node.code, graph, view));
-    return add(out, graph, &node);
+    return clbi_graph_add(out, graph, &node);
 }
 
 clb_status clbi_graph_expand(int *out, clbi_graph *graph, int operand, const clbi_shape *shape)
@@ -212,8 +241,9 @@ clb_status clbi_graph_squeeze(int *out, clbi_graph *graph, int operand, clbi_dim
 clb_status clbi_graph_detach(int *out, clbi_graph *graph, int operand)
 {
     clbi_node node = derived(graph, CLBI_NODE_DETACH, operand);
+    node.code = CLBI_NO_NODE;
     node.in_memory = graph->nodes[operand].in_memory;
-    return add(out, graph, &node);
+    return clbi_graph_add(out, graph, &node);
 }
 
 clb_status clbi_graph_store(int *out, clbi_graph *graph, int operand)
@@ -224,7 +254,7 @@ clb_status clbi_graph_store(int *out, clbi_graph *graph, int operand)
     clbi_node node = derived(graph, CLBI_NODE_STORE, operand);
     node.in_memory = true;
     clbi_graph_dense_layout(&node.layout, graph, operand);
-    return add(out, graph, &node);
+    return clbi_graph_add(out, graph, &node);
 }
 
 clb_status clbi_graph_contiguous(int *out, clbi_graph *graph, int operand)
@@ -236,7 +266,7 @@ clb_status clbi_graph_contiguous(int *out, clbi_graph *graph, int operand)
     clbi_node node = derived(graph, CLBI_NODE_STORE, operand);
     node.in_memory = true;
     clbi_layout_row_major(&node.layout, &source->layout.shape);
-    return add(out, graph, &node);
+    return clbi_graph_add(out, graph, &node);
 }
 
 clb_status clbi_graph_reshape(int *out, clbi_graph *graph, int operand, const clbi_shape *shape)
@@ -254,7 +284,7 @@ clb_status clbi_graph_reshape(int *out, clbi_graph *graph, int operand, const cl
     clbi_node node = derived(graph, CLBI_NODE_RESHAPE, operand);
     node.in_memory = true;
     node.layout = layout;
-    return add(out, graph, &node);
+    return clbi_graph_add(out, graph, &node);
 }
 
 clb_operand clbi_reduction_identity(clbi_op combine, clb_dtype dtype)
@@ -299,7 +329,7 @@ clb_status clbi_graph_reduce(int *out, clbi_graph *graph, int operand, clbi_op c
     node.code = combine;
     node.in_memory = true;
     make_dense(&node.layout, &shape, &graph->nodes[operand].layout);
-    return add(out, graph, &node);
+    return clbi_graph_add(out, graph, &node);
 }
 
 clb_status clbi_graph_sum_to(int *out, clbi_graph *graph, int operand, const clbi_shape *shape)
@@ -331,7 +361,7 @@ clb_status clbi_graph_unview(int *out, clbi_graph *graph, int operand, const clb
     clbi_node node = derived(graph, CLBI_NODE_UNVIEW, operand);
     clbi_layout_row_major(&node.layout, source);
     CLB_TRY(intern_view(&node.code, graph, view));
-    return add(out, graph, &node);
+    return clbi_graph_add(out, graph, &node);
 }
 
 clb_status clbi_graph_add_unview(int *out, clbi_graph *graph, int base, int unview)
@@ -339,5 +369,5 @@ clb_status clbi_graph_add_unview(int *out, clbi_graph *graph, int base, int unvi
     clbi_node node = graph->nodes[unview];
     node.operands[node.noperands++] = base;
     clbi_graph_dense_layout(&node.layout, graph, base);
-    return add(out, graph, &node);
+    return clbi_graph_add(out, graph, &node);
 }

@@ -5,6 +5,7 @@
 #ifndef CLBI_GRAPH_GRAPH_H
 #define CLBI_GRAPH_GRAPH_H
 
+#include "graph/twins.h"
 #include "ops/op.h"
 #include "shape/view.h"
 
@@ -16,16 +17,25 @@ typedef enum clbi_node_kind {
     CLBI_NODE_POSITION, /* each element is its own offset in `layout` */
     /* Zeros, or the second operand, with the first added to the elements that view `code` shows. */
     CLBI_NODE_UNVIEW,
+    CLBI_NODE_UPDATE, /* the second operand, with the first in the elements that view `code` shows
+                       */
+    CLBI_NODE_TAKE,   /* the first operand, which lies in memory, at the indices of the second */
 
     /* Other ways to reach the operand. */
     CLBI_NODE_VIEW,    /* `code` is an index into the graph's views */
-    CLBI_NODE_DETACH,  /* the same value, through which no gradient flows */
+    CLBI_NODE_DETACH,  /* the same value; its gradient goes to node `code`, if there is one */
     CLBI_NODE_RESHAPE, /* of an operand that lies in memory */
 
     /* Values that lie in memory. */
     CLBI_NODE_PARAMETER, /* `code` is its position */
     CLBI_NODE_STORE,     /* the operand, written out in `layout` */
     CLBI_NODE_REDUCE,    /* `code` is the op that combines; the reduced dimensions keep size 1 */
+    CLBI_NODE_SCAN,      /* likewise, along dimension `reduced`; a second operand marks restarts */
+    CLBI_NODE_SORT,      /* the order of the operand, which is row-major int64, along its rows */
+    CLBI_NODE_SCATTER,   /* of values into a base, at distinct indices, under a mask */
+
+    /* What clbi_graph_put means, for its gradient. It is never computed. */
+    CLBI_NODE_PUT
 } clbi_node_kind;
 
 enum { CLBI_CONSTANT = -1, CLBI_NO_NODE = -1 };
@@ -42,10 +52,15 @@ typedef struct clbi_node {
     clbi_layout layout;
     bool in_memory; /* `layout` is real: reading the value takes no arithmetic */
 
-    /* The nodes that have this one as their first operand, as a list in which to find a twin. */
-    int first_user;
-    int next_user;
 } clbi_node;
+
+/* A node of one element that holds an index out of range for `size`, or else CLBI_NO_BAD_INDEX. */
+typedef struct clbi_index_check {
+    int node;
+    int64_t size;
+} clbi_index_check;
+
+#define CLBI_NO_BAD_INDEX INT64_MIN
 
 /* Start from {0}. */
 typedef struct clbi_graph {
@@ -53,6 +68,9 @@ typedef struct clbi_graph {
     clbi_node *nodes;
     size_t nviews, view_capacity;
     clbi_view *views;
+    clbi_twins node_twins, view_twins;
+    size_t nchecks, check_capacity;
+    clbi_index_check *checks;
 } clbi_graph;
 
 void clbi_graph_destroy(clbi_graph *graph);
@@ -65,6 +83,7 @@ static inline const clbi_shape *clbi_graph_shape(const clbi_graph *graph, int no
 
 /* Each of these yields a node in *out, which is the operand itself if there is nothing to do. A
  * shape or a view that is passed in may lie inside the graph. */
+clb_status clbi_graph_add(int *out, clbi_graph *graph, const clbi_node *node);
 clb_status clbi_graph_parameter(int *out, clbi_graph *graph, int position, clb_dtype dtype,
                                 const clbi_layout *layout);
 clb_status clbi_graph_number(int *out, clbi_graph *graph, int slot, clb_operand constant,

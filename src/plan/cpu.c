@@ -45,8 +45,9 @@ static bool should_bypass(const clbi_plan *plan, const clbi_target *target)
         return false;
     double written = 0;
     for (size_t k = stage->ninputs; k < stage->noperands; k++)
-        written += (double)clbi_stage_footprint(stage, k) *
-                   (double)clb_dtype_size(stage->operands[k].dtype);
+        if (!clbi_access_is_irregular(&stage->operands[k]))
+            written += (double)clbi_stage_footprint(stage, k) *
+                       (double)clb_dtype_size(stage->operands[k].dtype);
     const int64_t cache = clbi_min(clbi_max(target->cache_bytes, 4 << 20), 64 << 20);
     return 4 * written >= (double)cache;
 }

@@ -7,10 +7,15 @@
 const char *clbi_loop_name(clbi_loop loop)
 {
     static const char *const names[] = {
-        [CLBI_LOOP_CPU_RUNS] = "cpu_runs",     [CLBI_LOOP_CPU_TILES] = "cpu_tiles",
-        [CLBI_LOOP_CPU_ROWS] = "cpu_rows",     [CLBI_LOOP_CPU_COLUMNS] = "cpu_columns",
-        [CLBI_LOOP_GPU_FLAT] = "gpu_flat",     [CLBI_LOOP_GPU_TILES] = "gpu_tiles",
+        [CLBI_LOOP_CPU_RUNS] = "cpu_runs",
+        [CLBI_LOOP_CPU_TILES] = "cpu_tiles",
+        [CLBI_LOOP_CPU_ROWS] = "cpu_rows",
+        [CLBI_LOOP_CPU_COLUMNS] = "cpu_columns",
+        [CLBI_LOOP_GPU_FLAT] = "gpu_flat",
+        [CLBI_LOOP_GPU_TILES] = "gpu_tiles",
         [CLBI_LOOP_GPU_REDUCE] = "gpu_reduce",
+        [CLBI_LOOP_SCAN] = "scan",
+        [CLBI_LOOP_SORT] = "sort",
     };
     return names[loop];
 }
@@ -32,6 +37,8 @@ static const char *describe_route(const clbi_plan *plan, size_t k)
         return "computed";
     if (clbi_stage_step_of(plan->stage, k)->per_row)
         return "once for each row";
+    if (clbi_step_index(clbi_stage_step_of(plan->stage, k)) >= 0)
+        return "by index";
     if (operand->route == CLBI_ROUTE_BUFFERED)
         return "through a buffer in fast memory";
     if (operand->route == CLBI_ROUTE_SCATTERED || operand->lane_stride == CLBI_ANY_STRIDE)
@@ -53,7 +60,7 @@ void clbi_plan_describe(clbi_text *text, const clbi_plan *plan)
     if (plan->work.extent[1])
         sizes[1] = plan->work.extent[1];
     describe_list(text, "merged dimensions", plan, sizes);
-    clbi_text_add(text, stage->inner ? ", inner | kept\n" : "\n");
+    clbi_text_add(text, plan->kept < plan->rank ? ", inner | kept\n" : "\n");
     for (size_t k = 0; k < stage->noperands; k++) {
         describe_list(text, k < stage->ninputs ? "  input strides  " : "  output strides ", plan,
                       plan->stride[k]);

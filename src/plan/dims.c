@@ -44,7 +44,7 @@ static void append_dims(clbi_plan *plan, const int *order, bool inner)
     for (int i = 0; i < stage->rank; i++) {
         const int dim = order[i];
         const int next = plan->rank;
-        if (stage->size[dim] == 1 || clbi_dims_has(stage->inner, dim) != inner)
+        if (stage->size[dim] == 1 || clbi_dims_has(stage->inner | stage->ordered, dim) != inner)
             continue;
         if (next > first && continues(plan, next - 1, dim)) {
             plan->size[next - 1] *= stage->size[dim];
@@ -69,7 +69,7 @@ void clbi_plan_order_dims(clbi_plan *plan)
     sort_dims(order, plan->stage);
     append_dims(plan, order, false);
     plan->kept = plan->rank;
-    if (plan->stage->inner)
+    if (plan->stage->inner || plan->stage->ordered)
         append_dims(plan, order, true);
 }
 
@@ -109,7 +109,7 @@ bool clbi_plan_is_linear(const clbi_plan *plan, size_t operand, int last, int64_
 bool clbi_plan_can_buffer(const clbi_plan *plan, size_t operand)
 {
     const clbi_step *step = clbi_stage_step_of(plan->stage, operand);
-    return step->kind == CLBI_STEP_LOAD && clbi_step_mask(step) < 0;
+    return step->kind == CLBI_STEP_LOAD && step->noperands == 0;
 }
 
 void clbi_plan_set_lane_strides(clbi_plan *plan)

@@ -7,6 +7,9 @@
 void clbi_plan_for_cpu(clbi_plan *plan, const clbi_target *target, bool may_split);
 void clbi_plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_split);
 
+/* For a stage with scans or a sort. */
+void clbi_plan_in_order(clbi_plan *plan, const clbi_target *target);
+
 /* Some drivers end a loop that has more turns, or time it out. */
 enum { CLBI_GPU_MOST_TURNS = 2048 };
 

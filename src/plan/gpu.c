@@ -34,7 +34,8 @@ static bool stays_aligned(const clbi_plan *plan, size_t k)
     const bool is_partial = k >= plan->stage->ninputs && plan->work.parts > 1 &&
                             clbi_stage_step_of(plan->stage, k)->per_row;
     if (access->unaligned || access->offset % plan->lanes != 0 || operand->lane_stride != 1 ||
-        lane_dim != plan->lane_dim || is_partial || clbi_access_is_position(access))
+        lane_dim != plan->lane_dim || is_partial || clbi_access_is_position(access) ||
+        clbi_access_is_irregular(access))
         return false;
     for (int d = 0; d < plan->rank && operand->route == CLBI_ROUTE_DIRECT; d++)
         if (d != lane_dim && plan->size[d] > 1 && plan->stride[k][d] % plan->lanes != 0)

@@ -22,7 +22,7 @@ static int choose_lanes(const clbi_stage *stage, const clbi_target *target)
         if (step->per_row && step->kind != CLBI_STEP_REDUCE)
             continue;
         widest_value = clbi_max(widest_value, bytes);
-        if (clbi_step_has_access(step) || step->kind == CLBI_STEP_REDUCE)
+        if (clbi_step_has_access(step) || clbi_step_combines(step))
             widest_operand = clbi_max(widest_operand, bytes);
     }
     if (!target->cpu_loops)
@@ -39,7 +39,10 @@ void clbi_plan_make(clbi_plan *plan, const clbi_stage *stage, const clbi_target 
     plan->lanes = choose_lanes(stage, target);
     plan->work.parts = 1;
     clbi_plan_order_dims(plan);
-    if (target->cpu_loops)
+    plan->for_gpu = !target->cpu_loops;
+    if (stage->ordered)
+        clbi_plan_in_order(plan, target);
+    else if (target->cpu_loops)
         clbi_plan_for_cpu(plan, target, may_split);
     else
         clbi_plan_for_gpu(plan, target, may_split);

@@ -31,7 +31,9 @@ typedef enum clbi_loop {
     CLBI_LOOP_CPU_COLUMNS,
     CLBI_LOOP_GPU_FLAT,
     CLBI_LOOP_GPU_TILES,
-    CLBI_LOOP_GPU_REDUCE
+    CLBI_LOOP_GPU_REDUCE,
+    CLBI_LOOP_SCAN,
+    CLBI_LOOP_SORT
 } clbi_loop;
 
 /* How an operand's vectors are reached. */
@@ -59,6 +61,7 @@ typedef struct clbi_step_plan {
     uint8_t runs;
     uint8_t used;
     bool kept;
+    bool uniform; /* all its lanes have one value */
 } clbi_step_plan;
 
 /* The same members, in the same order, as in `metadata` in kernels/loops/metadata.cl. */
@@ -80,6 +83,7 @@ typedef struct clbi_plan {
     const clbi_stage *stage;
 
     /* What is compiled in. */
+    bool for_gpu; /* the family */
     clbi_loop loop;
     int lanes;
     int rank;
@@ -120,15 +124,17 @@ void clbi_plan_make(clbi_plan *plan, const clbi_stage *stage, const clbi_target 
 /* See clbi_policy. */
 double clbi_plan_overhead(const clbi_stage *stage, const clbi_target *target);
 
-static inline bool clbi_plan_is_for_gpu(const clbi_plan *plan)
-{
-    return plan->loop >= CLBI_LOOP_GPU_FLAT;
-}
-
 /* The dimension along which an operand's vectors lie. Those of whole rows lie across the rows. */
 static inline int clbi_plan_lane_dim(const clbi_plan *plan, size_t operand)
 {
     return clbi_stage_step_of(plan->stage, operand)->per_row ? 0 : plan->lane_dim;
+}
+
+/* Whether an operand of a step has one value in all the lanes that the step sees. */
+static inline bool clbi_plan_is_uniform(const clbi_plan *plan, const clbi_step *step, int operand)
+{
+    return plan->steps[operand].uniform ||
+           (plan->lane_dim > 0 && plan->stage->steps[operand].per_row && !step->per_row);
 }
 
 /* The name of a loop's file in kernels/loops/, without its ending. */

@@ -40,11 +40,26 @@ static uint8_t when_it_runs(const clbi_stage *stage, const clbi_step *step, uint
     return step->per_row ? earliest(used) : used;
 }
 
+static void find_uniform_steps(clbi_plan *plan)
+{
+    for (size_t s = 0; s < plan->stage->nsteps; s++) {
+        const clbi_step *step = &plan->stage->steps[s];
+        bool uniform = step->kind == CLBI_STEP_NUMBER || clbi_step_is_arithmetic(step);
+        if (clbi_step_has_access(step))
+            uniform = plan->operands[step->code].route == CLBI_ROUTE_DIRECT &&
+                      plan->operands[step->code].lane_stride == 0;
+        for (int k = 0; k < step->noperands; k++)
+            uniform &= clbi_plan_is_uniform(plan, step, step->operands[k]);
+        plan->steps[s].uniform = uniform;
+    }
+}
+
 void clbi_plan_sweeps(clbi_plan *plan, bool has_buffers)
 {
     const clbi_stage *stage = plan->stage;
     uint8_t times[CLBI_MAX_STAGE_STEPS];
     add_up_times(times, plan);
+    find_uniform_steps(plan);
     int buffers = has_buffers ? MOST_BUFFERS : 0;
     for (size_t s = stage->nsteps; s-- > 0;) {
         const clbi_step *step = &stage->steps[s];

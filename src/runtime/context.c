@@ -55,15 +55,22 @@ void clb_context_release(clb_context *ctx)
         return;
     clbi_executables_shrink(&ctx->programs, 0, ctx->backend);
     clbi_free(ctx->key);
+    clbi_verdicts_destroy(&ctx->verdicts, ctx->backend);
     ctx->backend->calls->destroy(ctx->backend);
     clbi_lock_destroy(&ctx->lock);
     clbi_free(ctx);
 }
 
+clb_status clbi_context_report_bad_index(clb_context *ctx)
+{
+    return clbi_verdicts_report(&ctx->verdicts, ctx->backend, &ctx->lock);
+}
+
 clb_status clb_context_sync(clb_context *ctx)
 {
     CLBI_REQUIRE(ctx);
-    return ctx->backend->calls->sync(ctx->backend);
+    CLB_TRY(ctx->backend->calls->sync(ctx->backend));
+    return clbi_context_report_bad_index(ctx);
 }
 
 clb_status clb_context_trim(clb_context *ctx)

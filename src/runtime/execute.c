@@ -113,6 +113,17 @@ static clb_status hand_over(clb_tensor **outs, clbi_executable *executable, clb_
     return CLB_OK;
 }
 
+static void keep_verdicts(clbi_executable *executable, clb_context *ctx)
+{
+    const clbi_program *program = &executable->program;
+    for (size_t i = 0; i < program->nverdicts; i++) {
+        const size_t slot = program->narguments + program->nresults + i;
+        clbi_verdicts_add(&ctx->verdicts, (clbi_verdict){executable->slots[slot].buffer,
+                                                         program->slots[slot].index_size});
+        executable->slots[slot].buffer = NULL;
+    }
+}
+
 static bool could_save_memory(const clbi_program *program)
 {
     for (size_t i = 0; i < program->nslots; i++)
@@ -130,16 +141,21 @@ static clb_status run_locked(clb_tensor **outs, remedy *next, const clbi_call *c
     CLB_TRY(clbi_program_cache_get(&executable, call));
     const clbi_program *program = &executable->program;
     bind(executable, call);
-    if (call->dsts && clbi_hazard_exists(executable)) {
+    if (call->dsts && (program->nverdicts > 0 || clbi_hazard_exists(executable))) {
         *next = USE_TEMPORARIES;
         return CLB_OK;
     }
+    clb_context *ctx = call->ctx;
+    if (program->nverdicts > 0)
+        CLB_TRY(clbi_verdicts_make_room(&ctx->verdicts, ctx->backend, program->nverdicts));
     bool changed = false;
     clb_status status = run_stages(&changed, executable, call);
     if (status == CLB_ERROR_NO_MEMORY && !changed && !call->observer && could_save_memory(program))
         *next = BE_FRUGAL;
     if (status == CLB_OK && !call->dsts)
         status = hand_over(outs, executable, call->ctx);
+    if (status == CLB_OK)
+        keep_verdicts(executable, ctx);
     const size_t first_owned = program->narguments + (call->dsts ? program->nresults : 0);
     for (size_t slot = first_owned; slot < program->nslots; slot++)
         release_slot(executable, call->ctx->backend, slot);
@@ -178,13 +194,16 @@ static clb_status copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *co
     return clbi_evaluate(NULL, &call);
 }
 
-/* "As if every input were read before any write": the results go to new tensors first. */
+/* "As if every input were read before any write": the results go to new tensors first. That also
+ * keeps a destination as it was if an index is out of range, for which this must wait. */
 static clb_status run_through_temporaries(const clbi_call *call)
 {
     clb_tensor *temporaries[CLBI_MAX_RESULTS] = {NULL};
     clbi_call fresh = *call;
     fresh.dsts = NULL;
     clb_status status = run(temporaries, &fresh);
+    if (status == CLB_OK)
+        status = clbi_context_report_bad_index(call->ctx);
     if (status == CLB_OK)
         status = copy_all(call->nresults, call->dsts, temporaries);
     release_all(call->nresults, temporaries);

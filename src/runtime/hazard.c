@@ -44,7 +44,7 @@ static bool is_read_too_late(const clbi_executable *executable, const clbi_stage
             const clbi_region read = region_of_operand(&layouts[1], executable, reader, input);
             const bool one_for_one = reader == writer &&
                                      clbi_stage_may_replace_input(writer, output) &&
-                                     !clbi_access_is_masked(&reader->operands[input]) &&
+                                     !clbi_access_is_irregular(&reader->operands[input]) &&
                                      clbi_regions_identical(&written, &read);
             if (!one_for_one && clbi_regions_overlap(&written, &read))
                 return true;

@@ -82,16 +82,17 @@ int clbi_builder_access(clbi_builder *builder, clbi_step_kind kind, const clbi_a
     for (int d = 0; d < CLBI_MAX_RANK; d++)
         if (d >= builder->rank || builder->size[d] == 1)
             added.stride[d] = 0;
-    for (size_t k = 0; k < builder->naccesses; k++) {
-        const clbi_access *other = &builder->accesses[k];
-        const clbi_step twin = make_step(kind, added.dtype, (int)k, noperands, operands);
-        if (memcmp(&builder->steps[other->step], &twin, sizeof twin) == 0 &&
+    clbi_step step = make_step(kind, added.dtype, 0, noperands, operands);
+    const int guard = kind == CLBI_STEP_STORE;
+    step.masked = guard < noperands && builder->steps[operands[guard]].dtype == CLB_BOOL;
+    for (; step.code < builder->naccesses; step.code++) {
+        const clbi_access *other = &builder->accesses[step.code];
+        if (memcmp(&builder->steps[other->step], &step, sizeof step) == 0 &&
             clbi_accesses_equal(other, &added, builder->rank))
             return other->step;
     }
     builder->full |= builder->naccesses == CLBI_MAX_STAGE_OPERANDS;
-    const int code = (int)builder->naccesses;
-    added.step = (uint16_t)append(builder, make_step(kind, added.dtype, code, noperands, operands));
+    added.step = (uint16_t)append(builder, step);
     if (!builder->full)
         builder->accesses[builder->naccesses++] = added;
     return added.step;
@@ -127,14 +128,15 @@ static void place_in_sweeps(clbi_stage *stage, clbi_step *step)
     for (int k = 0; k < step->noperands; k++) {
         const clbi_step *operand = &stage->steps[step->operands[k]];
         step->per_row &= operand->per_row;
-        step->after = (uint16_t)clbi_max(step->after, operand->after);
+        step->after = (uint8_t)clbi_max(step->after, operand->after);
     }
     if (step->kind == CLBI_STEP_REDUCE) {
         step->per_row = true;
         step->after++;
-        stage->nreductions++;
+
         stage->nreducing = (int)clbi_max(stage->nreducing, step->after);
     }
+    stage->nreductions += clbi_step_combines(step);
     const bool needs_sweep = step->kind == CLBI_STEP_STORE && !step->per_row;
     stage->nsweeps = (int)clbi_max(stage->nsweeps, step->after + needs_sweep);
 }
@@ -176,6 +178,8 @@ clb_status clbi_builder_finish(clbi_stage *stage, const clbi_builder *builder)
             needed[step->operands[k]] = true;
         if (step->kind == CLBI_STEP_REDUCE)
             stage->inner = builder->inner;
+        if (step->kind == CLBI_STEP_SCAN || step->kind == CLBI_STEP_SORT)
+            stage->ordered = builder->inner;
     }
     uint16_t renamed[CLBI_MAX_STAGE_STEPS] = {0};
     for (size_t s = 0; s < builder->nsteps; s++)

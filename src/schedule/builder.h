@@ -21,11 +21,12 @@ typedef struct clbi_builder {
     clbi_access accesses[CLBI_MAX_STAGE_OPERANDS];
 } clbi_builder;
 
+/* `inner` are the dimensions of a row, whether it is reduced or walked in order. */
 void clbi_builder_start(clbi_builder *builder, int rank, const int64_t *size, clbi_dims inner);
 
 int clbi_builder_number(clbi_builder *builder, clbi_number number);
 
-/* A cast, an op or a reduction. */
+/* A cast, an op, a reduction, a scan or a sort. */
 int clbi_builder_step(clbi_builder *builder, clbi_step_kind kind, clb_dtype dtype, int code,
                       int noperands, const int *operands);
 

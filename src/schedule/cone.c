@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-/* The comparisons of a mask, the addition and the choice. */
-enum { UNVIEW_STEPS = 6 };
+/* What a mask or an index takes, as comparisons and choices or as loads lane by lane. */
+enum { IRREGULAR_STEPS = 6 };
 
 static void add_load(clbi_cone *cone, int index)
 {
@@ -54,7 +54,8 @@ static void take_in(clbi_cone *cone, int index)
         cone->bulk += clbi_op_bulk(node->code, key);
         cone->time += clbi_op_time(node->code, key);
     } else {
-        const int steps = node->kind == CLBI_NODE_UNVIEW ? UNVIEW_STEPS : 1;
+        const int steps =
+            clbi_node_changes_part(node) || node->kind == CLBI_NODE_TAKE ? IRREGULAR_STEPS : 1;
         cone->bulk += steps;
         cone->time += steps;
     }

@@ -39,11 +39,16 @@ bool clbi_cone_grow(clbi_cone *cone);
 void clbi_cone_measure(clbi_cone *cone, const clbi_graph *graph, const bool *stored, int node,
                        int64_t points);
 
+static inline bool clbi_node_changes_part(const clbi_node *node)
+{
+    return node->kind == CLBI_NODE_UNVIEW || node->kind == CLBI_NODE_UPDATE;
+}
+
 /* Whether a node is arithmetic, which may be stored or computed where it is needed. */
 static inline bool clbi_node_is_computed(const clbi_node *node)
 {
     return node->kind == CLBI_NODE_OP || node->kind == CLBI_NODE_CAST ||
-           node->kind == CLBI_NODE_UNVIEW;
+           node->kind == CLBI_NODE_TAKE || clbi_node_changes_part(node);
 }
 
 static inline double clbi_node_bytes(const clbi_node *node)

@@ -51,7 +51,7 @@ int clbi_op_bulk(clbi_op op, clb_dtype dtype)
 
 int clbi_step_time(const clbi_stage *stage, const clbi_step *step)
 {
-    if (step->kind == CLBI_STEP_OP || step->kind == CLBI_STEP_REDUCE)
+    if (step->kind == CLBI_STEP_OP || clbi_step_combines(step))
         return clbi_op_time(step->code, clbi_step_key_dtype(stage, step));
     return step->kind != CLBI_STEP_NUMBER;
 }

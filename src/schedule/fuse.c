@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "schedule/cone.h"
 
 enum {
     NO_MASK = -1,
@@ -122,6 +123,15 @@ static int add_position(clbi_fuser *fuser, clb_dtype dtype, const clbi_layout *l
     return clbi_builder_access(fuser->builder, CLBI_STEP_POSITION, access, 0, NULL);
 }
 
+/* Declares that an access may touch any element of a layout. */
+static void set_span(clbi_access *access, const clbi_layout *layout)
+{
+    int64_t first = 0, last = 0;
+    (void)clbi_layout_span(&first, &last, layout);
+    access->span_start = first - access->offset;
+    access->span = last - first + 1;
+}
+
 /* What a load gives outside the mask is never used, so it needs the mask only to stay in bounds. */
 static int add_load(clbi_fuser *fuser, int index, route at)
 {
@@ -129,14 +139,31 @@ static int add_load(clbi_fuser *fuser, int index, route at)
     clbi_view_apply(&fuser->layout, &fuser->maps[at.map], &node->layout);
     clbi_access *access = describe_access(fuser, fuser->homes[index], node->dtype, &fuser->layout);
     int64_t first = 0, last = 0, lowest = 0, highest = 0;
-    if (at.mask != NO_MASK && clbi_layout_span(&first, &last, &node->layout) &&
-        (!clbi_layout_span(&lowest, &highest, &fuser->layout) || lowest < first ||
-         highest > last)) {
-        access->span_start = first - access->offset;
-        access->span = last - first + 1;
+    const bool strays =
+        at.mask != NO_MASK && clbi_layout_span(&first, &last, &node->layout) &&
+        (!clbi_layout_span(&lowest, &highest, &fuser->layout) || lowest < first || highest > last);
+    if (strays)
+        set_span(access, &node->layout);
+    return clbi_builder_access(fuser->builder, CLBI_STEP_LOAD, access, strays, &at.mask);
+}
+
+/* The access to `whole` for the points of `shape`, whose leading dimensions an index stands for.
+ * It turns the index into an offset. */
+static clbi_access *describe_indexed(clbi_fuser *fuser, int *index, int slot,
+                                     const clbi_layout *whole, const clbi_shape *shape, int map)
+{
+    if (whole->stride[0] != 1) {
+        const int stride = add_integer(fuser, whole->stride[0], CLB_INT64);
+        *index = add_op(fuser, CLB_OP_MUL, CLB_INT64, (int[]){*index, stride});
     }
-    return clbi_builder_access(fuser->builder, CLBI_STEP_LOAD, access,
-                               clbi_access_is_masked(access), &at.mask);
+    fuser->layout = (clbi_layout){.shape = *shape, .offset = whole->offset};
+    for (int d = 1; d < whole->shape.rank; d++)
+        fuser->layout.stride[shape->rank - whole->shape.rank + d] = whole->stride[d];
+    clbi_view_apply(&fuser->layout, &fuser->maps[map], &fuser->layout);
+    clbi_access *access =
+        describe_access(fuser, slot, fuser->program->slots[slot].dtype, &fuser->layout);
+    set_span(access, whole);
+    return access;
 }
 
 static int add_condition(clbi_fuser *fuser, int mask, clbi_op comparison, int position,
@@ -153,11 +180,8 @@ static int add_condition(clbi_fuser *fuser, int mask, clbi_op comparison, int po
 static int narrow_mask(clbi_fuser *fuser, route at, const clbi_shape *shape, int dim,
                        const clbi_view *view)
 {
-    int64_t first = view->start[dim];
-    int64_t last = first;
-    for (int d = 0; d < view->shape.rank; d++)
-        if (view->from[d] == dim)
-            *(view->step[d] < 0 ? &first : &last) += view->step[d] * (view->shape.size[d] - 1);
+    int64_t first, last;
+    clbi_view_range(&first, &last, view, dim);
     if (first == 0 && last == shape->size[dim] - 1)
         return at.mask;
     fuser->layout = (clbi_layout){.shape = *shape};
@@ -175,16 +199,34 @@ static int narrow_mask(clbi_fuser *fuser, route at, const clbi_shape *shape, int
 
 static clb_status reach(int *step, clbi_fuser *fuser, int index, route at);
 
+/* Reaches a node that broadcasts to `shape`, which the route reaches. */
+static clb_status reach_broadcast(int *step, clbi_fuser *fuser, int index, const clbi_shape *shape,
+                                  route at)
+{
+    clbi_view_broadcast(&fuser->view, clbi_graph_shape(fuser->graph, index), shape);
+    CLB_TRY(follow(&at, fuser, &fuser->view));
+    return reach(step, fuser, index, at);
+}
+
+static clb_status compute_take(int *step, clbi_fuser *fuser, const clbi_node *node, route at)
+{
+    const int source = node->operands[0];
+    int guards[] = {at.mask, 0};
+    CLB_TRY(reach_broadcast(&guards[1], fuser, node->operands[1], &node->layout.shape, at));
+    const clbi_access *access =
+        describe_indexed(fuser, &guards[1], fuser->homes[source],
+                         &fuser->graph->nodes[source].layout, &node->layout.shape, at.map);
+    const bool masked = at.mask != NO_MASK;
+    *step =
+        clbi_builder_access(fuser->builder, CLBI_STEP_LOAD, access, 1 + masked, &guards[!masked]);
+    return CLB_OK;
+}
+
 static clb_status compute_arithmetic(int *step, clbi_fuser *fuser, const clbi_node *node, route at)
 {
     int operands[CLBI_MAX_ARITY] = {0};
-    for (int k = 0; k < node->noperands; k++) {
-        route below = at;
-        clbi_view_broadcast(&fuser->view, clbi_graph_shape(fuser->graph, node->operands[k]),
-                            &node->layout.shape);
-        CLB_TRY(follow(&below, fuser, &fuser->view));
-        CLB_TRY(reach(&operands[k], fuser, node->operands[k], below));
-    }
+    for (int k = 0; k < node->noperands; k++)
+        CLB_TRY(reach_broadcast(&operands[k], fuser, node->operands[k], &node->layout.shape, at));
     const clbi_step_kind kind = node->kind == CLBI_NODE_OP ? CLBI_STEP_OP : CLBI_STEP_CAST;
     *step =
         clbi_builder_step(fuser->builder, kind, node->dtype, node->code, node->noperands, operands);
@@ -192,7 +234,7 @@ static clb_status compute_arithmetic(int *step, clbi_fuser *fuser, const clbi_no
 }
 
 /* The part is reached through the inverse of the view, under a mask of where that is defined. */
-static clb_status compute_unview(int *step, clbi_fuser *fuser, const clbi_node *node, route at)
+static clb_status compute_part(int *step, clbi_fuser *fuser, const clbi_node *node, route at)
 {
     const clbi_view *view = &fuser->graph->views[node->code];
     int outside = add_integer(fuser, 0, node->dtype);
@@ -204,7 +246,7 @@ static clb_status compute_unview(int *step, clbi_fuser *fuser, const clbi_node *
     CLB_TRY(follow(&at, fuser, &fuser->view));
     int inside = 0;
     CLB_TRY(reach(&inside, fuser, node->operands[0], at));
-    if (node->noperands > 1)
+    if (node->kind == CLBI_NODE_UNVIEW && node->noperands > 1)
         inside = add_sum(fuser, outside, inside, node->dtype);
     *step = add_op(fuser, CLB_OP_WHERE, node->dtype, (int[]){at.mask, inside, outside});
     return CLB_OK;
@@ -219,8 +261,12 @@ static clb_status compute_once(int *step, clbi_fuser *fuser, int index, route at
     }
     const clbi_node *node = &fuser->graph->nodes[index];
     fuser->builder->full |= ++fuser->depth > MAX_DEPTH;
-    CLB_TRY(node->kind == CLBI_NODE_UNVIEW ? compute_unview(step, fuser, node, at)
-                                           : compute_arithmetic(step, fuser, node, at));
+    if (clbi_node_changes_part(node))
+        CLB_TRY(compute_part(step, fuser, node, at));
+    else if (node->kind == CLBI_NODE_TAKE)
+        CLB_TRY(compute_take(step, fuser, node, at));
+    else
+        CLB_TRY(compute_arithmetic(step, fuser, node, at));
     fuser->depth--;
     fuser->builder->full |= fuser->nvisits == MAX_VISITS;
     if (!fuser->builder->full)
@@ -258,47 +304,90 @@ static clb_status reach(int *step, clbi_fuser *fuser, int index, route at)
     return CLB_OK;
 }
 
-/* Starts a stage over `shape`, and walks down from a node of that shape. */
-static clb_status start(int *step, clbi_fuser *fuser, const clbi_shape *shape, clbi_dims inner,
-                        int node, clb_dtype dtype)
+/* The stage */
+
+static const route whole_space = {0, NO_MASK};
+
+static clb_status start(clbi_fuser *fuser, const clbi_shape *shape, clbi_dims inner)
 {
     clbi_builder_start(fuser->builder, shape->rank, shape->size, inner);
     fuser->depth = 0;
     fuser->nvisits = fuser->nmaps = 0;
-    route at = {0, NO_MASK};
     clbi_view_identity(&fuser->view, shape);
-    CLB_TRY(intern_map(&at.map, fuser));
-    if (node != CLBI_NO_NODE)
-        return reach(step, fuser, node, at);
-    *step = add_integer(fuser, 0, dtype);
+    return intern_map(&(int){0}, fuser);
+}
+
+/* For a node that only a stage of its own can compute. That stage's space is its first operand's.
+ */
+static clb_status start_with_operands(int *steps, clbi_fuser *fuser, const clbi_node *node)
+{
+    const clbi_shape *shape = clbi_graph_shape(fuser->graph, node->operands[0]);
+    CLB_TRY(start(fuser, shape, node->reduced));
+    for (int k = 0; k < node->noperands; k++)
+        if (node->kind != CLBI_NODE_SCATTER || k != 1) /* its base is there already */
+            CLB_TRY(reach_broadcast(&steps[k], fuser, node->operands[k], shape, whole_space));
+    return CLB_OK;
+}
+
+static clb_status fuse_scatter(clbi_fuser *fuser, const clbi_goal *goal, const clbi_node *node)
+{
+    int steps[CLBI_MAX_ARITY] = {0};
+    CLB_TRY(start_with_operands(steps, fuser, node));
+    const clbi_access *access =
+        describe_indexed(fuser, &steps[2], goal->slot, &goal->layout,
+                         clbi_graph_shape(fuser->graph, node->operands[0]), whole_space.map);
+    (void)clbi_builder_access(fuser->builder, CLBI_STEP_STORE, access, 3,
+                              (int[]){steps[0], steps[3], steps[2]});
+    return CLB_OK;
+}
+
+static clb_status compute_goal(int *value, clbi_fuser *fuser, const clbi_goal *goal)
+{
+    if (goal->node == CLBI_NO_NODE) {
+        CLB_TRY(start(fuser, &goal->layout.shape, 0));
+        *value = add_integer(fuser, 0, fuser->program->slots[goal->slot].dtype);
+        return CLB_OK;
+    }
+    const clbi_node *node = &fuser->graph->nodes[goal->node];
+    if (!node->reduced || fuser->homes[goal->node] != CLBI_NO_SLOT) {
+        CLB_TRY(start(fuser, &goal->layout.shape, 0));
+        return reach(value, fuser, goal->node, whole_space);
+    }
+    int steps[CLBI_MAX_ARITY] = {0};
+    CLB_TRY(start_with_operands(steps, fuser, node));
+    const clbi_step_kind kind = node->kind == CLBI_NODE_REDUCE ? CLBI_STEP_REDUCE
+                                : node->kind == CLBI_NODE_SCAN ? CLBI_STEP_SCAN
+                                                               : CLBI_STEP_SORT;
+    *value =
+        clbi_builder_step(fuser->builder, kind, node->dtype, node->code, node->noperands, steps);
+    return CLB_OK;
+}
+
+static clb_status fuse_strided(clbi_fuser *fuser, const clbi_goal *goal)
+{
+    clbi_builder *builder = fuser->builder;
+    const clb_dtype dtype = fuser->program->slots[goal->slot].dtype;
+    int value = 0;
+    CLB_TRY(compute_goal(&value, fuser, goal));
+    clbi_access output = *describe_access(fuser, goal->slot, dtype, &goal->layout);
+    for (int d = 0; d < builder->rank; d++)
+        if (goal->layout.shape.size[d] == 1) /* as a reduced dimension is */
+            output.stride[d] = 0;
+    if (goal->adds) {
+        const int old = clbi_builder_access(builder, CLBI_STEP_LOAD, &output, 0, NULL);
+        value = add_sum(fuser, old, value, dtype);
+    }
+    (void)clbi_builder_access(builder, CLBI_STEP_STORE, &output, 1, &value);
     return CLB_OK;
 }
 
 clb_status clbi_fuse(clbi_fuser *fuser, const clbi_goal *goal)
 {
-    clbi_builder *builder = fuser->builder;
-    const clb_dtype dtype = fuser->program->slots[goal->slot].dtype;
     const clbi_node *node = goal->node == CLBI_NO_NODE ? NULL : &fuser->graph->nodes[goal->node];
-    const bool reduces =
-        node && node->kind == CLBI_NODE_REDUCE && fuser->homes[goal->node] == CLBI_NO_SLOT;
-    int value = 0;
-    if (reduces) {
-        const int terms = node->operands[0];
-        CLB_TRY(start(&value, fuser, clbi_graph_shape(fuser->graph, terms), node->reduced, terms,
-                      dtype));
-        value = clbi_builder_step(builder, CLBI_STEP_REDUCE, dtype, node->code, 1, &value);
-    } else {
-        CLB_TRY(start(&value, fuser, &goal->layout.shape, 0, goal->node, dtype));
-    }
-    builder->full |= builder->naccesses > MAX_INPUTS;
-
-    clbi_access output = *describe_access(fuser, goal->slot, dtype, &goal->layout);
-    for (int d = 0; d < builder->rank; d++)
-        if (clbi_dims_has(builder->inner, d))
-            output.stride[d] = 0;
-    if (goal->adds)
-        value = add_sum(fuser, clbi_builder_access(builder, CLBI_STEP_LOAD, &output, 0, NULL),
-                        value, dtype);
-    (void)clbi_builder_access(builder, CLBI_STEP_STORE, &output, 1, &value);
+    if (node && node->kind == CLBI_NODE_SCATTER && fuser->homes[goal->node] == CLBI_NO_SLOT)
+        CLB_TRY(fuse_scatter(fuser, goal, node));
+    else
+        CLB_TRY(fuse_strided(fuser, goal));
+    fuser->builder->full |= fuser->builder->naccesses > MAX_INPUTS;
     return CLB_OK;
 }

@@ -150,7 +150,7 @@ static bool only_writes_results(const merger *m, const clbi_stage *stage)
     for (size_t k = stage->ninputs; k < stage->noperands; k++)
         if (!clbi_program_is_result(m->program, stage->operands[k].slot))
             return false;
-    return !stage->inner;
+    return !stage->inner && !stage->ordered;
 }
 
 /* Pairs the stages by the largest tensor that both walk alike. Unless one feeds the other, that
@@ -191,7 +191,7 @@ static void find_unneeded(bool *unneeded, const merger *m, const clbi_stage *con
         const clbi_step *value = &stages[0]->steps[clbi_stage_step_of(stages[0], k)->operands[0]];
         unneeded[k] = clbi_program_is_temporary(m->program, slot) &&
                       m->slots[slot].nloads == loads_from(stages[1], slot) &&
-                      !(m->policy->keeps_reductions && value->kind == CLBI_STEP_REDUCE);
+                      !(m->policy->keeps_reductions && clbi_step_combines(value));
     }
 }
 
@@ -201,6 +201,9 @@ static bool keeps_to_limits(const clbi_stage *joined, const clbi_stage *const st
         if (loads_from(joined, joined->operands[k].slot) > 0 &&
             !clbi_stage_may_replace_input(joined, k))
             return false;
+    const clbi_dims ordered = joined->ordered;
+    if (ordered && (joined->inner || (ordered & (ordered - 1)) != 0))
+        return false;
     const int bulk = clbi_stage_bulk(joined);
     return joined->ninputs <= MAX_INPUTS && joined->nsweeps <= CLBI_MAX_SWEEPS &&
            joined->nreductions <= CLBI_MAX_STAGE_REDUCTIONS &&
@@ -214,7 +217,8 @@ static clb_status try_joining(bool *done, merger *m, size_t a, size_t b, bool fe
     const clbi_stage *const stages[] = {&all[a], &all[b]};
     clbi_pairing pairing;
     *done = false;
-    if ((fed && is_next_turn(m, a, b)) || !pair(&pairing, m, stages, fed))
+    if (clbi_stage_sorts(stages[0]) || clbi_stage_sorts(stages[1]) ||
+        (fed && is_next_turn(m, a, b)) || !pair(&pairing, m, stages, fed))
         return CLB_OK;
     bool unneeded[CLBI_MAX_STAGE_OPERANDS] = {false};
     find_unneeded(unneeded, m, stages);

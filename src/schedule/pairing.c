@@ -99,7 +99,7 @@ static void sort_as_in(clbi_pairing *pairing, int side)
 }
 
 /* Each stage must have the common rows as its own, or have no reductions. One that has none may
- * lack the inner dimensions, and is then run once for each row. */
+ * lack the dimensions that the other reduces, and is then run once for each row. */
 static bool agree_on_rows(clbi_pairing *pairing, const clbi_stage *const stages[2])
 {
     clbi_dims inner[2] = {0, 0};
@@ -109,14 +109,15 @@ static bool agree_on_rows(clbi_pairing *pairing, const clbi_stage *const stages[
             const clbi_origin *origin = &pairing->origins[side][d];
             if (origin->scale == 0)
                 lacking[side] |= (clbi_dims)1 << d;
-            else if (clbi_dims_has(stages[side]->inner, origin->dim))
+            else if (clbi_dims_has(stages[side]->inner | stages[side]->ordered, origin->dim))
                 inner[side] |= (clbi_dims)1 << d;
         }
     }
     pairing->inner = inner[0] | inner[1];
     for (int side = 0; side < 2; side++)
         if ((inner[side] && inner[side] != pairing->inner) ||
-            (lacking[side] && lacking[side] != pairing->inner))
+            (lacking[side] && lacking[side] != inner[!side]) ||
+            (lacking[side] && stages[!side]->ordered))
             return false;
     return true;
 }
@@ -160,7 +161,7 @@ bool clbi_pairing_is_sound(const clbi_pairing *pairing, const clbi_stage *const 
                 continue;
             const clbi_access a = clbi_pairing_apply(pairing, 0, &stages[0]->operands[i]);
             const clbi_access b = clbi_pairing_apply(pairing, 1, &stages[1]->operands[j]);
-            if (writers == 2 || clbi_access_is_masked(&a) ||
+            if (writers == 2 || clbi_access_is_irregular(&a) ||
                 !clbi_accesses_equal(&a, &b, pairing->rank))
                 return false;
         }

@@ -27,7 +27,7 @@ clb_status clbi_program_settle_slots(clbi_program *program)
         clbi_free(before);
         return CLB_ERROR_NO_MEMORY;
     }
-    program->nslots = program->narguments + program->nresults;
+    program->nslots = program->narguments + clbi_program_outputs(program);
     for (size_t i = 0; i < program->nstages; i++) {
         for (size_t k = 0; k < program->stages[i].noperands; k++) {
             int *slot = &program->stages[i].operands[k].slot;

@@ -8,16 +8,19 @@
 #include "schedule/merge.h"
 #include "schedule/storage.h"
 
+#include <string.h>
+
 typedef struct scheduler {
     clbi_program *program;
     const clbi_graph *graph;
-    const int *results;
+    int *results; /* and then the nodes of the verdicts */
     const clbi_policy *policy;
     clbi_storage storage;
     clbi_builder *builder;
     clbi_fuser *fuser;
     int *slots; /* for each node, the slot that is set aside for it */
     int *homes; /* and the same once it lies there; see clbi_fuser_create */
+    bool *is_result;
 } scheduler;
 
 static clb_status add_temporary(scheduler *s, int index)
@@ -35,8 +38,9 @@ static clb_status add_temporary(scheduler *s, int index)
 
 static bool updates_in_place(const scheduler *s, int index)
 {
-    return s->graph->nodes[index].kind == CLBI_NODE_UNVIEW &&
-           !clbi_unview_is_masked(s->graph, index, s->policy);
+    const clbi_node *node = &s->graph->nodes[index];
+    return node->kind == CLBI_NODE_SCATTER ||
+           (clbi_node_changes_part(node) && !clbi_part_is_masked(s->graph, index, s->policy));
 }
 
 /* A stored node goes straight into a new result, and a run of updates shares one slot. A
@@ -45,8 +49,9 @@ static clb_status set_slots_aside(scheduler *s)
 {
     for (size_t i = 0; i < s->graph->nnodes; i++)
         s->slots[i] = s->homes[i] = CLBI_NO_SLOT;
-    for (size_t i = 0; i < s->program->nresults; i++) {
+    for (size_t i = 0; i < clbi_program_outputs(s->program); i++) {
         const size_t slot = s->program->narguments + i;
+        s->is_result[s->results[i]] = true;
         if (s->storage.stored[s->results[i]] && s->program->slots[slot].bytes > 0)
             s->slots[s->results[i]] = (int)slot;
     }
@@ -109,7 +114,10 @@ static clb_status store(scheduler *s, int index)
         goal.node = node->noperands > 1 ? node->operands[1] : CLBI_NO_NODE;
         if (goal.node == CLBI_NO_NODE || s->homes[goal.node] != goal.slot)
             CLB_TRY(add_stage(s, &goal, index));
-        goal.adds = goal.node != CLBI_NO_NODE;
+        goal.node = index;
+    }
+    if (updates_in_place(s, index) && node->kind != CLBI_NODE_SCATTER) {
+        goal.adds = node->kind == CLBI_NODE_UNVIEW && node->noperands > 1;
         goal.node = node->operands[0];
         clbi_view_apply(&goal.layout, &s->graph->views[node->code], &node->layout);
     }
@@ -138,18 +146,36 @@ static clb_status add_stages(scheduler *s)
             CLB_TRY(store(s, i));
         else if (node->in_memory)
             s->homes[i] = node->noperands == 0 ? node->code : s->homes[node->operands[0]];
-        for (size_t r = 0; r < program->nresults; r++)
+        for (size_t r = 0; r < clbi_program_outputs(program) && s->is_result[i]; r++)
             if (s->results[r] == i && program->slots[program->narguments + r].bytes > 0)
                 CLB_TRY(write_result(s, r));
     }
-    for (size_t r = 0; r < program->nresults; r++)
+    for (size_t r = 0; r < clbi_program_outputs(program); r++)
         if (program->slots[program->narguments + r].bytes == 0)
             CLB_TRY(write_result(s, r));
     return CLB_OK;
 }
 
-static clb_status schedule(scheduler *s)
+static clb_status add_verdicts(scheduler *s)
 {
+    clbi_program *program = s->program;
+    CLB_TRY(
+        CLBI_RESERVE(program->slots, program->slot_capacity, program->nslots + s->graph->nchecks));
+    for (; program->nverdicts < s->graph->nchecks; program->nverdicts++) {
+        const clbi_index_check *check = &s->graph->checks[program->nverdicts];
+        clbi_slot *slot = &program->slots[program->nslots++];
+        *slot =
+            (clbi_slot){.dtype = CLB_INT64, .bytes = sizeof(int64_t), .index_size = check->size};
+        clbi_graph_dense_layout(&slot->layout, s->graph, check->node);
+        s->results[clbi_program_outputs(program)] = check->node;
+    }
+    return CLB_OK;
+}
+
+static clb_status schedule(scheduler *s, const int *results)
+{
+    memcpy(s->results, results, s->program->nresults * sizeof *results);
+    CLB_TRY(add_verdicts(s));
     CLB_TRY(clbi_storage_choose(&s->storage, s->graph, s->program, s->results, s->policy));
     CLB_TRY(clbi_fuser_create(&s->fuser, s->builder, s->program, s->graph, s->homes));
     CLB_TRY(set_slots_aside(s));
@@ -163,16 +189,21 @@ clb_status clbi_schedule(clbi_program *program, const clbi_graph *graph, const i
 {
     scheduler s = {.program = program,
                    .graph = graph,
-                   .results = results,
+                   .results = clbi_alloc(program->nresults + graph->nchecks, sizeof *s.results),
                    .policy = policy,
                    .builder = clbi_alloc(1, sizeof *s.builder),
                    .slots = clbi_alloc(graph->nnodes, sizeof *s.slots),
-                   .homes = clbi_alloc(graph->nnodes, sizeof *s.homes)};
-    const clb_status status = s.builder && s.slots && s.homes ? schedule(&s) : CLB_ERROR_NO_MEMORY;
+                   .homes = clbi_alloc(graph->nnodes, sizeof *s.homes),
+                   .is_result = clbi_alloc(graph->nnodes, sizeof *s.is_result)};
+    const clb_status status = s.results && s.builder && s.slots && s.homes && s.is_result
+                                  ? schedule(&s, results)
+                                  : CLB_ERROR_NO_MEMORY;
     clbi_fuser_destroy(s.fuser);
     clbi_storage_destroy(&s.storage);
     clbi_free(s.builder);
     clbi_free(s.slots);
     clbi_free(s.homes);
+    clbi_free(s.is_result);
+    clbi_free(s.results);
     return status;
 }

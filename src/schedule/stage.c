@@ -29,7 +29,7 @@ void clbi_stage_region(clbi_layout *region, const clbi_stage *stage, size_t oper
 {
     const clbi_access *access = &stage->operands[operand];
     region->offset = access->offset + access->span_start;
-    if (clbi_access_is_masked(access)) {
+    if (clbi_access_is_irregular(access)) {
         region->shape.rank = 1;
         region->shape.size[0] = access->span;
         region->stride[0] = 1;
@@ -56,16 +56,21 @@ int64_t clbi_stage_footprint(const clbi_stage *stage, size_t operand)
 bool clbi_stage_may_replace_input(const clbi_stage *stage, size_t output)
 {
     return !clbi_stage_step_of(stage, output)->per_row &&
-           !clbi_access_is_masked(&stage->operands[output]);
+           !clbi_access_is_irregular(&stage->operands[output]);
 }
 
 bool clbi_stage_is_plain(const clbi_stage *stage)
 {
-    if (stage->nreductions == 0)
-        return true;
+    if (!stage->inner)
+        return !stage->ordered;
     const clbi_step *store = &stage->steps[stage->nsteps - 1];
     return stage->nreductions == 1 && stage->noperands == stage->ninputs + 1 && store->per_row &&
            stage->steps[store->operands[0]].kind == CLBI_STEP_REDUCE;
+}
+
+bool clbi_stage_sorts(const clbi_stage *stage)
+{
+    return stage->ordered && stage->nreductions == 0;
 }
 
 bool clbi_stage_uses_dtype(const clbi_stage *stage, clb_dtype dtype)

@@ -11,7 +11,8 @@
  * the sweeps. Whatever is stored at each point is stored in the last sweep, so that an output may
  * take the place of an input.
  *
- * A scan would be one more kind of step: it has a value at each point, and ends no sweep. */
+ * A stage may instead have scans, or a sort. Their rows are one dimension, which is walked in
+ * order. They have a value at each point, and need one sweep. */
 #ifndef CLBI_SCHEDULE_STAGE_H
 #define CLBI_SCHEDULE_STAGE_H
 
@@ -27,9 +28,9 @@ enum {
     CLBI_NO_SLOT = -1
 };
 
-/* A load or a store may have two more operands. The first is a mask: where that bool is false,
- * memory is not touched and a load gives 0. The second is an index: an int64 that is added to the
- * offset. No two points of a store may reach the same element. */
+/* A load or a store may have a mask, an index, or both, as its last operands. Where the mask, a
+ * bool, is false, memory is not touched and a load gives 0. The index is an int64 that is added to
+ * the offset. No two points of a store may reach the same element. */
 typedef enum clbi_step_kind {
     CLBI_STEP_NUMBER,   /* `code` is an index into the stage's numbers */
     CLBI_STEP_POSITION, /* the offset that input `code`, which has no memory, gives the point */
@@ -37,7 +38,9 @@ typedef enum clbi_step_kind {
     CLBI_STEP_CAST,     /* between two different dtypes; a half type is only ever cast to float32 */
     CLBI_STEP_OP,       /* `code` is a clbi_op, typed as in clbi_typed_call */
     CLBI_STEP_REDUCE,   /* `code` is CLB_OP_ADD, _MUL, _MAXIMUM or _MINIMUM; never in a half type */
-    CLBI_STEP_STORE     /* of its first operand, to output `code`; stores are the last steps */
+    CLBI_STEP_SCAN,     /* likewise; it starts afresh where its second operand, if any, is true */
+    CLBI_STEP_SORT, /* the stable order of int64 keys; its stage only loads and stores, densely */
+    CLBI_STEP_STORE /* of its first operand, to output `code`; stores are the last steps */
 } clbi_step_kind;
 
 /* It has no padding and its unused operands are 0, so that steps can be compared as bytes. */
@@ -45,8 +48,9 @@ typedef struct clbi_step {
     uint8_t kind;
     uint8_t dtype;
     uint8_t noperands;
-    bool per_row;   /* it has one value for each row; never in a stage without inner dimensions */
-    uint16_t after; /* how many sweeps must have ended before it has a value */
+    bool per_row;  /* it has one value for each row; never in a stage without inner dimensions */
+    bool masked;   /* of a load or a store */
+    uint8_t after; /* how many sweeps must have ended before it has a value */
     uint16_t code;
     uint16_t operands[CLBI_MAX_ARITY]; /* earlier steps */
 } clbi_step;
@@ -61,8 +65,8 @@ typedef struct clbi_access {
     uint16_t step;
     int64_t offset;
     int64_t stride[CLBI_MAX_RANK];
-    /* With a mask, the strides do not tell which elements it touches. They are then among the
-     * `span` that start at offset + `span_start`. Without a mask, both are 0. */
+    /* With a mask or an index, the strides do not tell which elements it touches. They are then
+     * among the `span` that start at offset + `span_start`. Otherwise both are 0. */
     int64_t span_start, span;
 } clbi_access;
 
@@ -77,10 +81,11 @@ typedef struct clbi_stage {
     int rank;
     int64_t size[CLBI_MAX_RANK]; /* none is 0 */
     clbi_dims inner;             /* empty unless it has reductions */
+    clbi_dims ordered;           /* empty unless it has scans or a sort */
 
-    int nreductions;
-    int nreducing; /* the sweeps that end in reductions */
-    int nsweeps;   /* those, and one more if what is stored at each point needs their outcome */
+    int nreductions; /* or scans */
+    int nreducing;   /* the sweeps that end in reductions */
+    int nsweeps;     /* those, and one more if what is stored at each point needs their outcome */
 
     size_t nsteps;
     clbi_step *steps;
@@ -103,12 +108,13 @@ void clbi_stage_region(clbi_layout *region, const clbi_stage *stage, size_t oper
 /* How many elements that is, at most. */
 int64_t clbi_stage_footprint(const clbi_stage *stage, size_t operand);
 
-/* An output overlaps no other operand, except that these may be identical to unmasked inputs. */
+/* An output overlaps no other operand, except that these may be identical to regular inputs. */
 bool clbi_stage_may_replace_input(const clbi_stage *stage, size_t output);
 
-/* Whether it has no reductions, or only stores the outcome of one. */
+/* Whether it has no rows, or only stores the outcome of one reduction. */
 bool clbi_stage_is_plain(const clbi_stage *stage);
 
+bool clbi_stage_sorts(const clbi_stage *stage);
 bool clbi_stage_uses_dtype(const clbi_stage *stage, clb_dtype dtype);
 
 static inline const clbi_step *clbi_stage_step_of(const clbi_stage *stage, size_t operand)
@@ -121,7 +127,7 @@ static inline bool clbi_access_is_position(const clbi_access *access)
     return access->slot == CLBI_NO_SLOT;
 }
 
-static inline bool clbi_access_is_masked(const clbi_access *access)
+static inline bool clbi_access_is_irregular(const clbi_access *access)
 {
     return access->span > 0;
 }
@@ -132,6 +138,17 @@ static inline bool clbi_step_has_access(const clbi_step *step)
            step->kind == CLBI_STEP_STORE;
 }
 
+static inline bool clbi_step_combines(const clbi_step *step)
+{
+    return step->kind == CLBI_STEP_REDUCE || step->kind == CLBI_STEP_SCAN;
+}
+
+/* Of a step that combines. */
+static inline bool clbi_step_is_float_sum(const clbi_step *step)
+{
+    return step->code == CLB_OP_ADD && clbi_dtype_kind((clb_dtype)step->dtype) == CLBI_KIND_FLOAT;
+}
+
 static inline bool clbi_step_is_arithmetic(const clbi_step *step)
 {
     return step->kind == CLBI_STEP_CAST || step->kind == CLBI_STEP_OP;
@@ -140,13 +157,12 @@ static inline bool clbi_step_is_arithmetic(const clbi_step *step)
 /* The mask and the index of a load or a store; -1 if it has none. */
 static inline int clbi_step_mask(const clbi_step *step)
 {
-    const int at = step->kind == CLBI_STEP_STORE;
-    return at < step->noperands ? step->operands[at] : -1;
+    return step->masked ? step->operands[step->kind == CLBI_STEP_STORE] : -1;
 }
 
 static inline int clbi_step_index(const clbi_step *step)
 {
-    const int at = 1 + (step->kind == CLBI_STEP_STORE);
+    const int at = step->masked + (step->kind == CLBI_STEP_STORE);
     return at < step->noperands ? step->operands[at] : -1;
 }
 

@@ -1,9 +1,9 @@
 /* Storing or computing again.
  *
- * A reduction must be stored, and so must a value whose layout was asked for. Any other value is
- * stored for one of three reasons: computing it again would cost more, its stage would be too
- * bulky, or it lets other temporaries go. Merging (merge.h) later joins many of these stages, so a
- * store that is chosen here often never reaches memory. */
+ * A reduction, a scan or a sort must be stored, and so must a value whose layout was asked for. Any
+ * other value is stored for one of three reasons: computing it again would cost more, its stage
+ * would be too bulky, or it lets other temporaries go. Merging (merge.h) later joins many of these
+ * stages, so a store that is chosen here often never reaches memory. */
 #include "schedule/storage.h"
 
 #include "base/arithmetic.h"
@@ -56,7 +56,9 @@ static int64_t count_of(const chooser *c, int node)
 static int64_t points_of(const chooser *c, int index)
 {
     const clbi_node *node = &c->graph->nodes[index];
-    return count_of(c, node->kind == CLBI_NODE_REDUCE ? node->operands[0] : index);
+    return count_of(c, node->kind == CLBI_NODE_REDUCE || node->kind == CLBI_NODE_SCATTER
+                           ? node->operands[0]
+                           : index);
 }
 
 static bool may_store(const chooser *c, int index)
@@ -71,7 +73,7 @@ static void store(chooser *c, int index)
     c->storage->stored[index] = c->storage->optional[index] = true;
 }
 
-bool clbi_unview_is_masked(const clbi_graph *graph, int node, const clbi_policy *policy)
+bool clbi_part_is_masked(const clbi_graph *graph, int node, const clbi_policy *policy)
 {
     enum { MOST_WASTE = 4 }; /* under a mask, every point pays for the part */
     const clbi_view *view = &graph->views[graph->nodes[node].code];
@@ -87,7 +89,7 @@ static void store_what_must_be(chooser *c)
 {
     clbi_storage *storage = c->storage;
     double largest = 0;
-    for (size_t i = 0; i < c->program->nresults; i++) {
+    for (size_t i = 0; i < clbi_program_outputs(c->program); i++) {
         const clbi_node *node = &c->graph->nodes[c->results[i]];
         storage->uses[c->results[i]]++;
         c->facts[c->results[i]].is_free = c->program->slots[c->program->narguments + i].bytes > 0;
@@ -101,7 +103,9 @@ static void store_what_must_be(chooser *c)
             storage->uses[node->operands[k]]++;
         storage->stored[i] =
             node->kind == CLBI_NODE_REDUCE || node->kind == CLBI_NODE_STORE ||
-            (node->kind == CLBI_NODE_UNVIEW && !clbi_unview_is_masked(c->graph, i, c->policy));
+            node->kind == CLBI_NODE_SCAN || node->kind == CLBI_NODE_SORT ||
+            node->kind == CLBI_NODE_SCATTER ||
+            (clbi_node_changes_part(node) && !clbi_part_is_masked(c->graph, i, c->policy));
         if (storage->stored[i] || node->kind == CLBI_NODE_PARAMETER)
             largest = fmax(largest, clbi_node_bytes(node));
     }
@@ -164,14 +168,13 @@ static void pass_sites_down(chooser *c, int index)
     const clbi_node *node = &c->graph->nodes[index];
     const node_facts *facts = &c->facts[index];
     for (int k = 0; k < node->noperands; k++) {
-        const bool moves =
-            k == 0 && (node->kind == CLBI_NODE_VIEW || node->kind == CLBI_NODE_UNVIEW);
+        const bool moves = k == 0 && (node->kind == CLBI_NODE_VIEW || clbi_node_changes_part(node));
         for (int i = 0; i < facts->nsites && i < MAX_SITES; i++) {
             site below = facts->sites[i];
             if (moves)
                 below.path = clbi_hash(below.path, &node->code, sizeof node->code);
-            if (moves && node->kind == CLBI_NODE_UNVIEW &&
-                !clbi_unview_is_masked(c->graph, index, c->policy))
+            if (moves && clbi_node_changes_part(node) &&
+                !clbi_part_is_masked(c->graph, index, c->policy))
                 below.points = (double)count_of(c, node->operands[0]);
             add_site(&c->facts[node->operands[k]], below);
         }
@@ -184,7 +187,7 @@ static void store_what_is_costly(chooser *c)
     const int nnodes = (int)c->graph->nnodes;
     for (int i = 0; i < nnodes; i++)
         c->facts[i].nsites = 0;
-    for (size_t i = 0; i < c->program->nresults; i++) {
+    for (size_t i = 0; i < clbi_program_outputs(c->program); i++) {
         const int node = c->results[i];
         add_site(&c->facts[node], site_of_stage(c, node, (uint64_t)node, count_of(c, node)));
     }
@@ -234,7 +237,7 @@ static void cut_if_bulky(chooser *c, int index)
 
 static void cut_bulky_stages(chooser *c)
 {
-    for (size_t i = 0; i < c->program->nresults; i++)
+    for (size_t i = 0; i < clbi_program_outputs(c->program); i++)
         if (!c->storage->stored[c->results[i]])
             cut_if_bulky(c, c->results[i]);
     for (int i = (int)c->graph->nnodes - 1; i >= 0; i--)

@@ -285,6 +285,14 @@ void clbi_view_compose(clbi_view *result, const clbi_view *outer, const clbi_vie
     *result = both;
 }
 
+void clbi_view_range(int64_t *first, int64_t *last, const clbi_view *view, int dim)
+{
+    *first = *last = view->start[dim];
+    for (int d = 0; d < view->shape.rank; d++)
+        if (view->from[d] == dim && view->shape.size[d] > 1)
+            *(view->step[d] < 0 ? first : last) += view->step[d] * (view->shape.size[d] - 1);
+}
+
 void clbi_view_invert(clbi_view *inverse, const clbi_view *view, const clbi_shape *source)
 {
     *inverse = (clbi_view){.shape = *source, .source_rank = view->shape.rank};

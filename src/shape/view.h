@@ -70,6 +70,9 @@ bool clbi_view_stretches(const clbi_view *view);
  */
 void clbi_view_compose(clbi_view *result, const clbi_view *outer, const clbi_view *inner);
 
+/* The lowest and the highest index that a view shows of one dimension of its source. */
+void clbi_view_range(int64_t *first, int64_t *last, const clbi_view *view, int dim);
+
 /* The map from the source of a view that stretches nothing back to the view. At an element that the
  * view does not show, it points outside. The view's steps must be 1 or -1. */
 void clbi_view_invert(clbi_view *inverse, const clbi_view *view, const clbi_shape *source);

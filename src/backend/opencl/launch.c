@@ -1,7 +1,7 @@
 /* Setting a kernel's arguments, and queueing it. */
 #include "backend/opencl/launch.h"
 
-#include "backend/opencl/task.h"
+#include "backend/opencl/sort.h"
 
 #include <string.h>
 
@@ -121,6 +121,8 @@ static clb_status run_split(clbi_backend *backend, clbi_task *task, const clbi_b
 clb_status clbi_opencl_run(clbi_backend *backend, clbi_task *task, const clbi_binding *operands,
                            const clbi_bits *numbers)
 {
+    if (clbi_stage_sorts(task->stage))
+        return clbi_opencl_sort((clbi_opencl *)backend, task, operands);
     return task->next ? run_split(backend, task, operands, numbers)
                       : launch((clbi_opencl *)backend, task, operands, numbers);
 }

@@ -4,10 +4,11 @@
 
 #include "backend/reference/element.h"
 #include "backend/reference/reference.h"
+#include "backend/reference/sort.h"
 
 #include <math.h>
 
-/* A reduction under way. One of floats is a sum or a product in long double. */
+/* A reduction or a scan under way. One of floats is a sum or a product in long double. */
 typedef struct total {
     clbi_bits exact;
     long double value;
@@ -110,7 +111,7 @@ static void run_gap(machine *m, int ended)
         const clbi_step *step = &m->stage->steps[s];
         if (step->per_row && step->after == ended)
             m->values[s] = step->kind == CLBI_STEP_REDUCE ? outcome_of(t, step) : evaluate(m, step);
-        t += step->kind == CLBI_STEP_REDUCE;
+        t += clbi_step_combines(step);
     }
 }
 
@@ -120,11 +121,16 @@ static void run_point(machine *m, int sweep, bool is_first)
     for (size_t s = 0; s < m->stage->nsteps; s++) {
         const clbi_step *step = &m->stage->steps[s];
         const int due = step->kind == CLBI_STEP_STORE ? m->stage->nsweeps - 1 : step->after;
-        if (!step->per_row && due <= sweep)
+        if (step->kind == CLBI_STEP_SCAN) {
+            const bool restarts = step->noperands > 1 && m->values[step->operands[1]];
+            add_term(t, step, m->values[step->operands[0]], is_first || restarts);
+            m->values[s] = outcome_of(t, step);
+        } else if (!step->per_row && due <= sweep) {
             m->values[s] = evaluate(m, step);
+        }
         if (step->kind == CLBI_STEP_REDUCE && step->after == sweep + 1)
             add_term(t, step, m->values[step->operands[0]], is_first);
-        t += step->kind == CLBI_STEP_REDUCE;
+        t += clbi_step_combines(step);
     }
 }
 
@@ -132,15 +138,22 @@ void clbi_reference_run(const clbi_stage *stage, const clbi_host_operand *operan
                         const clbi_bits *numbers)
 {
     machine m = {.stage = stage, .operands = operands, .numbers = numbers};
-    const int64_t rows = clbi_stage_count(stage, ~stage->inner);
-    const int64_t length = clbi_stage_count(stage, stage->inner);
+    const clbi_dims along = stage->inner | stage->ordered;
+    const int64_t rows = clbi_stage_count(stage, ~along);
+    const int64_t length = clbi_stage_count(stage, along);
     for (int64_t row = 0; row < rows; row++) {
-        seek(&m, ~stage->inner, row);
+        if (clbi_stage_sorts(stage)) {
+            clbi_reference_sort(
+                (int64_t *)operands[1].data + operands[1].offset + row * length,
+                (const int64_t *)operands[0].data + operands[0].offset + row * length, length);
+            continue;
+        }
+        seek(&m, ~along, row);
         for (int sweep = 0; sweep <= stage->nsweeps; sweep++) {
             if (stage->inner)
                 run_gap(&m, sweep);
             for (int64_t i = 0; i < length && sweep < stage->nsweeps; i++) {
-                seek(&m, stage->inner, i);
+                seek(&m, along, i);
                 run_point(&m, sweep, i == 0);
             }
         }

@@ -115,7 +115,23 @@ static double overhead(const void *backend, const clbi_stage *stage)
     return clbi_stage_is_plain(stage) ? 0 : INFINITY;
 }
 
-/* Each run cuts the stage anew, which costs little beside the run. */
+/* The stage itself serves as the task. Each run cuts it anew, which costs little beside the run. */
+static clb_status prepare(clbi_task **out, clbi_backend *backend, const clbi_stage *stage)
+{
+    (void)backend;
+    if (stage->ordered)
+        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
+                         "a scan, a sort or a scatter cannot be streamed, since each block would "
+                         "need the others: it takes a device that holds the whole tensor");
+    for (size_t k = 0; k < stage->noperands; k++)
+        if (clbi_access_is_irregular(&stage->operands[k]))
+            return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
+                             "indexing by a tensor cannot be streamed, since any block may need "
+                             "any element: it takes a device that holds the whole tensor");
+    *out = (clbi_task *)stage;
+    return CLB_OK;
+}
+
 static clb_status run(clbi_backend *backend, clbi_task *task, const clbi_binding *operands,
                       const clbi_bits *numbers)
 {
@@ -151,6 +167,7 @@ static const clbi_backend_calls calls = {
     .write = write_store,
     .read = read_store,
     .sync = sync_nothing,
+    .prepare = prepare,
     .run = run,
     .explain = explain,
 };

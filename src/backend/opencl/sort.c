@@ -1,0 +1,70 @@
+/* The launches of a sort. Keys and their order go back and forth between two pairs of buffers. */
+#include "backend/opencl/sort.h"
+
+#include "base/arithmetic.h"
+
+enum { FIRST_RUN = 16, GPU_CHUNK = 16, CPU_CHUNK = 4096 };
+
+/* As in sort.cl. */
+typedef struct pass {
+    int64_t offset, length, half_run, chunk, chunks, chunks_in_row, chunks_for_item;
+} pass;
+
+/* `buffers` are the keys and the order to read, and then those to write. */
+static clb_status launch(clbi_opencl *cl, const clbi_task *task, clbi_buffer *const buffers[4],
+                         int64_t offset, int64_t half_run)
+{
+    const clbi_stage *stage = task->stage;
+    const int64_t share = cl->target.cpu_loops ? CPU_CHUNK : GPU_CHUNK;
+    pass p = {.offset = offset,
+              .length = clbi_stage_count(stage, stage->ordered),
+              .half_run = half_run,
+              .chunk = half_run == 0 ? FIRST_RUN : clbi_min(2 * half_run, share)};
+    p.chunks_in_row = clbi_ceil_div(p.length, p.chunk);
+    p.chunks = p.chunks_in_row * clbi_stage_count(stage, ~stage->ordered);
+    p.chunks_for_item = share / p.chunk;
+
+    cl_kernel kernel = task->kernel->handle;
+    cl_int code = clSetKernelArg(kernel, 4, sizeof p, &p);
+    for (cl_uint i = 0; i < 4 && code == CL_SUCCESS; i++)
+        code =
+            clSetKernelArg(kernel, i, sizeof(cl_mem), &((clbi_opencl_buffer *)buffers[i])->memory);
+    CLB_TRY(clbi_opencl_check("clSetKernelArg", code));
+    const int64_t items = clbi_ceil_div(p.chunks, p.chunks_for_item);
+    return clbi_opencl_enqueue(cl, kernel, (size_t)clbi_round_up(items, (int64_t)task->local_size),
+                               task->local_size);
+}
+
+/* `spare` holds two buffers for keys and one for the order. The last launch must write the output.
+ */
+static clb_status sort_with(clbi_opencl *cl, const clbi_task *task, const clbi_binding *operands,
+                            clbi_buffer *const spare[3])
+{
+    const int64_t length = clbi_stage_count(task->stage, task->stage->ordered);
+    int side = 0;
+    for (int64_t run = FIRST_RUN; run < length; run *= 2)
+        side = !side;
+    clbi_buffer *const orders[] = {operands[1].buffer, spare[2]};
+    clbi_buffer *const first[] = {operands[0].buffer, orders[!side], spare[side], orders[side]};
+    CLB_TRY(launch(cl, task, first, operands[0].offset, 0));
+    for (int64_t run = FIRST_RUN; run < length; run *= 2, side = !side) {
+        clbi_buffer *const next[] = {spare[side], orders[side], spare[!side], orders[!side]};
+        CLB_TRY(launch(cl, task, next, 0, run));
+    }
+    return CLB_OK;
+}
+
+clb_status clbi_opencl_sort(clbi_opencl *cl, const clbi_task *task, const clbi_binding *operands)
+{
+    clbi_backend *backend = &cl->base;
+    const size_t bytes = (size_t)clbi_stage_points(task->stage) * sizeof(int64_t);
+    clbi_buffer *spare[3] = {NULL};
+    clb_status status = CLB_OK;
+    for (int i = 0; i < 3 && status == CLB_OK; i++)
+        status = backend->calls->allocate(&spare[i], backend, bytes);
+    if (status == CLB_OK)
+        status = sort_with(cl, task, operands, spare);
+    for (int i = 0; i < 3 && spare[i]; i++)
+        backend->calls->release(backend, spare[i]);
+    return status;
+}

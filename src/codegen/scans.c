@@ -1,0 +1,65 @@
+/* Printing scans. Where nothing restarts, the compiler drops what depends on that. */
+#include "codegen/scans.h"
+
+/* Starts an expression that is the scan's identity in the lanes that restart, and else what
+ * follows. */
+static void print_unless_restarted(clbi_printer *p, const clbi_step *scan)
+{
+    clbi_print_call(p, "where", scan->dtype);
+    CLBI_PRINT(p, "restart, nothing, ");
+}
+
+/* Each round joins a lane to the one `distance` below it, unless a restart lies between them. */
+static void print_scan_of_lanes(clbi_printer *p, const clbi_step *scan)
+{
+    CLBI_PRINT(
+        p, "    UNROLLED for (int distance = 1; distance < LANES; distance *= 2) {\n        x = ");
+    clbi_print_call(p, clbi_op_get(scan->code)->name, scan->dtype);
+    print_unless_restarted(p, scan);
+    clbi_print_call(p, "shift_lanes", scan->dtype);
+    CLBI_PRINT(p, "x, distance, nothing)), x);\n        restart |= ");
+    clbi_print_call(p, "shift_lanes", CLB_BOOL);
+    CLBI_PRINT(p, "restart, distance, (uchar%d)0);\n    }\n", p->plan->lanes);
+}
+
+static void print_carry(clbi_printer *p, const clbi_step *scan, const char *to, const char *from)
+{
+    CLBI_PRINT(p, "    *%s = ", to);
+    if (p->plan->lane_dim > 0)
+        clbi_print_call(p, "spread", scan->dtype);
+    CLBI_PRINT(p, p->plan->lane_dim > 0 ? "%s, LANES - 1);\n" : "%s;\n", from);
+}
+
+void clbi_print_scan(clbi_printer *p, size_t step)
+{
+    const clbi_step *scan = &p->stage->steps[step];
+    const char *type = clbi_opencl_type(scan->dtype);
+    const int n = p->plan->lanes;
+    CLBI_PRINT(p, "\nINLINE %s%d scan_%zu(%s%d x, uchar%d restart, %s%d *total, %s%d *lost)\n{\n",
+               type, n, step, type, n, n, type, n, type, n);
+    CLBI_PRINT(p, "    const %s%d nothing = ", type, n);
+    clbi_print_identity(p, scan);
+    CLBI_PRINT(p, ";\n");
+    if (p->plan->lane_dim > 0)
+        print_scan_of_lanes(p, scan);
+
+    const bool compensates = clbi_step_is_float_sum(scan);
+    if (compensates) {
+        CLBI_PRINT(p, "    %s%d loss = ", type, n);
+        print_unless_restarted(p, scan);
+        CLBI_PRINT(p, "*lost);\n");
+    }
+    CLBI_PRINT(p, "    x = ");
+    clbi_print_call(p, compensates ? "add_keeping_loss" : clbi_op_get(scan->code)->name,
+                    scan->dtype);
+    print_unless_restarted(p, scan);
+    CLBI_PRINT(p, "*total), x%s);\n", compensates ? ", &loss" : "");
+    print_carry(p, scan, "total", "x");
+    if (compensates) {
+        print_carry(p, scan, "lost", "loss");
+        CLBI_PRINT(p, "    x = ");
+        clbi_print_call(p, "add_loss", scan->dtype);
+        CLBI_PRINT(p, "x, loss);\n");
+    }
+    CLBI_PRINT(p, "    return x;\n}\n");
+}

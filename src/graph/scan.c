@@ -1,0 +1,104 @@
+/* Scans. One work-item walks each row, so a long row is first cut into segments. */
+#include "graph/scan.h"
+
+#include "base/arithmetic.h"
+#include "graph/indexing.h"
+
+enum {
+    SEGMENT = 2048,
+    LONGEST_ROW = 32768, /* some drivers end longer loops */
+    FEW_ROWS = 16        /* too few to keep a device busy */
+};
+
+static int scan_rows(clbi_sketch *s, int operand, int restarts, clbi_op combine, int dim)
+{
+    clbi_node node = {.kind = CLBI_NODE_SCAN,
+                      .dtype = clbi_sketch_dtype(s, operand),
+                      .code = combine,
+                      .noperands = restarts == CLBI_NO_NODE ? 1 : 2,
+                      .operands = {operand, restarts == CLBI_NO_NODE ? 0 : restarts},
+                      .reduced = (clbi_dims)1 << dim,
+                      .in_memory = true};
+    clbi_graph_dense_layout(&node.layout, s->graph, operand);
+    return CLBI_SKETCH(s, clbi_graph_add, &node);
+}
+
+/* The node in elements [start, ...) of a longer or equal dimension, with `filler` in the rest. */
+static int place_in(clbi_sketch *s, int node, int dim, int64_t start, int64_t size,
+                    clb_operand filler)
+{
+    clbi_shape shape = clbi_sketch_shape(s, node);
+    const int64_t length = shape.size[dim];
+    shape.size[dim] = size;
+    const clbi_view part = clbi_view_of_range(&shape, dim, start, length);
+    const int base = clbi_sketch_full(s, &shape, filler, clbi_sketch_dtype(s, node));
+    return CLBI_SKETCH(s, clbi_graph_update, base, &part, node);
+}
+
+/* Dimension `dim` then counts segments, and the one after it runs along each. */
+static int cut_into_segments(clbi_sketch *s, int node, int dim, clb_operand filler)
+{
+    clbi_shape shape = clbi_sketch_shape(s, node);
+    const int64_t segments = clbi_ceil_div(shape.size[dim], SEGMENT);
+    const int padded = place_in(s, node, dim, 0, segments * SEGMENT, filler);
+    for (int d = shape.rank++; d > dim; d--)
+        shape.size[d] = shape.size[d - 1];
+    shape.size[dim] = segments;
+    shape.size[dim + 1] = SEGMENT;
+    return CLBI_SKETCH(s, clbi_graph_reshape, padded, &shape);
+}
+
+/* Scans each segment, scans their totals, and joins each segment to the total before it. */
+static int scan_in_segments(clbi_sketch *s, int operand, int restarts, clbi_op combine, int dim)
+{
+    clbi_shape shape = clbi_sketch_shape(s, operand);
+    const int64_t length = shape.size[dim];
+    const int64_t segments = clbi_ceil_div(length, SEGMENT);
+    const clb_operand identity = clbi_reduction_identity(combine, clbi_sketch_dtype(s, operand));
+    int restarted = CLBI_NO_NODE; /* somewhere in the segment so far */
+    int segment_restarts = CLBI_NO_NODE;
+    if (restarts != CLBI_NO_NODE) {
+        restarts = cut_into_segments(s, restarts, dim, clb_operand_bool(false));
+        restarted = scan_rows(s, restarts, CLBI_NO_NODE, CLB_OP_MAXIMUM, dim + 1);
+        segment_restarts = clbi_sketch_range(s, restarted, dim + 1, SEGMENT - 1, 1);
+    }
+    const int terms = cut_into_segments(s, operand, dim, identity);
+    const int within = scan_rows(s, terms, restarts, combine, dim + 1);
+    const int totals = clbi_sketch_range(s, within, dim + 1, SEGMENT - 1, 1);
+    const int running = clbi_sketch_scan(s, totals, segment_restarts, combine, dim);
+    const int all_but_last = clbi_sketch_range(s, running, dim, 0, segments - 1);
+    const int before = place_in(s, all_but_last, dim, 1, segments, identity);
+    int whole = clbi_sketch_op(s, combine, before, within);
+    if (restarts != CLBI_NO_NODE)
+        whole = clbi_sketch_where(s, restarted, within, whole);
+    shape.size[dim] = segments * SEGMENT;
+    whole = CLBI_SKETCH(s, clbi_graph_reshape, whole, &shape);
+    return clbi_sketch_range(s, whole, dim, 0, length);
+}
+
+int clbi_sketch_scan(clbi_sketch *s, int operand, int restarts, clbi_op combine, int dim)
+{
+    const clbi_shape shape = clbi_sketch_shape(s, operand);
+    const int64_t count = clbi_shape_count(&shape);
+    if (s->status != CLB_OK || count == 0)
+        return operand;
+    const int64_t length = shape.size[dim];
+    if (length == 1) /* as in any sum, -0 becomes +0 */
+        return CLBI_SKETCH(s, clbi_graph_reduce, operand, combine, (clbi_dims)1 << dim);
+    if (length <= (count / length < FEW_ROWS ? 4 * SEGMENT : LONGEST_ROW))
+        return scan_rows(s, operand, restarts, combine, dim);
+    s->status = clbi_rank_check((size_t)shape.rank + 1);
+    return s->status == CLB_OK ? scan_in_segments(s, operand, restarts, combine, dim) : 0;
+}
+
+clb_status clbi_graph_scan(int *out, clbi_graph *graph, int operand, clbi_op combine, int dim)
+{
+    clbi_sketch s = {.graph = graph};
+    const clb_dtype dtype = clbi_sketch_dtype(&s, operand);
+    *out = operand;
+    if (clbi_graph_shape(graph, operand)->rank == 0)
+        return CLB_OK;
+    const int terms = CLBI_SKETCH(&s, clbi_graph_cast, operand, clbi_dtype_widened(dtype));
+    const int running = clbi_sketch_scan(&s, terms, CLBI_NO_NODE, combine, dim);
+    return clbi_sketch_finish(out, &s, CLBI_SKETCH(&s, clbi_graph_cast, running, dtype));
+}

@@ -1,0 +1,11 @@
+/* Scans that start afresh at marked elements, on which combining by indices is built. */
+#ifndef CLBI_GRAPH_SCAN_H
+#define CLBI_GRAPH_SCAN_H
+
+#include "graph/sketch.h"
+
+/* `restarts` is a bool of the operand's rank that broadcasts to it, or CLBI_NO_NODE. The operand
+ * has no half type. */
+int clbi_sketch_scan(clbi_sketch *s, int operand, int restarts, clbi_op combine, int dim);
+
+#endif

@@ -1,0 +1,58 @@
+/* Sketching: a short way to build a formula of many nodes in C.
+ *
+ * These take and give nodes directly. After a failure they add nothing and give node 0, and the
+ * sketch keeps the status, so that it need be checked only at the end. Give each call a statement
+ * of its own: C does not say in which order the arguments of a call are evaluated. */
+#ifndef CLBI_GRAPH_SKETCH_H
+#define CLBI_GRAPH_SKETCH_H
+
+#include "graph/graph.h"
+
+typedef struct clbi_sketch {
+    clbi_graph *graph;
+    clb_status status;
+    int made; /* where a call of graph.h puts its node; see CLBI_SKETCH */
+} clbi_sketch;
+
+/* Calls one of the functions of graph.h, with all but its first two arguments. */
+#define CLBI_SKETCH(s, function, ...)                                                              \
+    clbi_sketch_keep(s, (s)->status == CLB_OK ? function(&(s)->made, (s)->graph, __VA_ARGS__)      \
+                                              : (s)->status)
+
+static inline int clbi_sketch_keep(clbi_sketch *s, clb_status status)
+{
+    s->status = status;
+    return status == CLB_OK ? s->made : 0;
+}
+
+static inline clb_status clbi_sketch_finish(int *out, const clbi_sketch *s, int node)
+{
+    *out = node;
+    return s->status;
+}
+
+static inline clb_dtype clbi_sketch_dtype(const clbi_sketch *s, int node)
+{
+    return s->graph->nodes[node].dtype;
+}
+
+static inline clbi_shape clbi_sketch_shape(const clbi_sketch *s, int node)
+{
+    return *clbi_graph_shape(s->graph, node);
+}
+
+int clbi_sketch_integer(clbi_sketch *s, int64_t value);
+int clbi_sketch_full(clbi_sketch *s, const clbi_shape *shape, clb_operand value, clb_dtype dtype);
+
+/* Ops on operands of one dtype, which is no half type, that broadcast. */
+int clbi_sketch_op(clbi_sketch *s, clbi_op op, int a, int b);
+int clbi_sketch_where(clbi_sketch *s, int condition, int a, int b);
+
+/* Elements [start, start + length) of one dimension. */
+clbi_view clbi_view_of_range(const clbi_shape *shape, int dim, int64_t start, int64_t length);
+int clbi_sketch_range(clbi_sketch *s, int node, int dim, int64_t start, int64_t length);
+
+/* Adds dimensions of size 1 at the end, up to `rank`. */
+int clbi_sketch_pad_rank(clbi_sketch *s, int node, int rank);
+
+#endif

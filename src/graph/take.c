@@ -1,0 +1,124 @@
+/* Reading by indices, checking indices, and replacing a part. */
+#include "base/memory.h"
+#include "graph/indexing.h"
+#include "graph/sketch.h"
+
+#include <inttypes.h>
+
+static clb_status add_check(clbi_graph *graph, int node, int64_t size)
+{
+    for (size_t i = 0; i < graph->nchecks; i++)
+        if (graph->checks[i].node == node)
+            return CLB_OK;
+    CLB_TRY(CLBI_RESERVE(graph->checks, graph->check_capacity, graph->nchecks + 1));
+    graph->checks[graph->nchecks++] = (clbi_index_check){node, size};
+    return CLB_OK;
+}
+
+clb_status clbi_graph_check_index(int *out, clbi_graph *graph, int index, int64_t size, bool wraps)
+{
+    clbi_sketch s = {.graph = graph};
+    const clb_dtype dtype = clbi_sketch_dtype(&s, index);
+    const clbi_shape shape = clbi_sketch_shape(&s, index);
+    if (clbi_dtype_kind(dtype) != CLBI_KIND_INTEGER)
+        return CLBI_FAIL(CLB_ERROR_DTYPE, "indices must be integers, not %s",
+                         clb_dtype_name(dtype));
+    if (clbi_shape_count(&shape) == 0)
+        return clbi_graph_cast(out, graph, index, CLB_INT64);
+    if (size == 0)
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "every index is out of range for a dimension of size 0");
+
+    const int given = CLBI_SKETCH(&s, clbi_graph_cast, index, CLB_INT64);
+    const int zero = clbi_sketch_integer(&s, 0);
+    const int limit = clbi_sketch_integer(&s, size);
+    int wrapped = given;
+    if (wraps && clbi_dtype_is_signed_integer(dtype)) {
+        const int negative = clbi_sketch_op(&s, CLB_OP_LT, given, zero);
+        const int from_the_end = clbi_sketch_op(&s, CLB_OP_ADD, given, limit);
+        wrapped = clbi_sketch_where(&s, negative, from_the_end, given);
+    }
+    const int above = clbi_sketch_op(&s, CLB_OP_GE, wrapped, zero);
+    const int below = clbi_sketch_op(&s, CLB_OP_LT, wrapped, limit);
+    const int valid = clbi_sketch_op(&s, CLB_OP_LOGICAL_AND, above, below);
+
+    const int none = clbi_sketch_integer(&s, CLBI_NO_BAD_INDEX);
+    const int lowest = clbi_sketch_integer(&s, CLBI_NO_BAD_INDEX + 1);
+    const int named = clbi_sketch_op(&s, CLB_OP_MAXIMUM, given, lowest);
+    const int bad = clbi_sketch_where(&s, valid, none, named);
+    const int worst =
+        CLBI_SKETCH(&s, clbi_graph_reduce, bad, CLB_OP_MAXIMUM, clbi_dims_all(shape.rank));
+    CLB_TRY(clbi_sketch_finish(out, &s, clbi_sketch_where(&s, valid, wrapped, zero)));
+    return add_check(graph, worst, size);
+}
+
+/* The number that a node has in every element, if it is plainly one; or else CLBI_NO_NODE. */
+static int uniform_value(const clbi_graph *graph, int node)
+{
+    while (graph->nodes[node].kind == CLBI_NODE_VIEW)
+        node = graph->nodes[node].operands[0];
+    return graph->nodes[node].kind == CLBI_NODE_NUMBER ? node : CLBI_NO_NODE;
+}
+
+clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index)
+{
+    clbi_sketch s = {.graph = graph};
+    const clbi_shape rows = clbi_sketch_shape(&s, source);
+    clbi_shape shape = clbi_sketch_shape(&s, index);
+    if (rows.rank == 0 || clbi_sketch_dtype(&s, index) != CLB_INT64)
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "only a tensor with dimensions can be indexed, by int64");
+    CLB_TRY(clbi_rank_check((size_t)(shape.rank + rows.rank - 1)));
+    for (int d = 1; d < rows.rank; d++)
+        shape.size[shape.rank++] = rows.size[d];
+    CLB_TRY(clbi_shape_check(&shape));
+    if (rows.size[0] == 0 && clbi_shape_count(&shape) > 0)
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "every index is out of range for a dimension of size 0");
+    if (uniform_value(graph, source) != CLBI_NO_NODE)
+        return clbi_graph_expand(out, graph, uniform_value(graph, source), &shape);
+
+    clbi_node node = {
+        .kind = CLBI_NODE_TAKE, .dtype = clbi_sketch_dtype(&s, source), .noperands = 2};
+    node.operands[0] = CLBI_SKETCH(&s, clbi_graph_store, source);
+    node.operands[1] = clbi_sketch_pad_rank(&s, index, shape.rank);
+    clbi_layout_row_major(&node.layout, &shape);
+    return clbi_sketch_finish(out, &s, CLBI_SKETCH(&s, clbi_graph_add, &node));
+}
+
+clb_status clbi_graph_update(int *out, clbi_graph *graph, int base, const clbi_view *view,
+                             int value)
+{
+    const clbi_shape *whole = clbi_graph_shape(graph, base);
+    if (graph->nodes[base].dtype != graph->nodes[value].dtype || clbi_view_stretches(view) ||
+        !clbi_shape_same_sizes(&view->shape, clbi_graph_shape(graph, value)))
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "cannot assign a value of shape %s to a part of shape %s",
+                         clbi_shape_spell(clbi_graph_shape(graph, value)).text,
+                         clbi_shape_spell(&view->shape).text);
+    *out = base;
+    if (clbi_shape_count(&view->shape) == 0)
+        return CLB_OK;
+    int part;
+    CLB_TRY(clbi_graph_unview(&part, graph, value, view, whole));
+    *out = part;
+    if (clbi_shape_count(&view->shape) == clbi_shape_count(clbi_graph_shape(graph, base)))
+        return CLB_OK;
+    clbi_node node = graph->nodes[part];
+    node.kind = CLBI_NODE_UPDATE;
+    node.operands[node.noperands++] = base;
+    clbi_graph_dense_layout(&node.layout, graph, base);
+    return clbi_graph_add(out, graph, &node);
+}
+
+clb_status clbi_graph_with_gradient(int *out, clbi_graph *graph, int value, int surrogate)
+{
+    const clbi_node *own = &graph->nodes[value];
+    if (own->dtype != graph->nodes[surrogate].dtype ||
+        !clbi_shape_same_sizes(&own->layout.shape, clbi_graph_shape(graph, surrogate)))
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "a value and its gradient's formula must be alike");
+    clbi_node node = {.kind = CLBI_NODE_DETACH,
+                      .dtype = own->dtype,
+                      .code = surrogate,
+                      .noperands = 1,
+                      .operands = {value},
+                      .layout = own->layout,
+                      .in_memory = own->in_memory};
+    return clbi_graph_add(out, graph, &node);
+}
