@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS clbroadcast EXPORT clbroadcast-targets)
-install(DIRECTORY include/ TYPE INCLUDE)
+install(DIRECTORY include/ TYPE INCLUDE PATTERN files.h EXCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/clbroadcast)
 get_target_property(library_type clbroadcast TYPE)
@@ -22,10 +22,22 @@ endif()
 configure_file(cmake/clbroadcast.pc.in clbroadcast.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/clbroadcast.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+set(origin "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>")
+if(TARGET clbroadcast_files)
+    set_property(TARGET clbroadcast_files APPEND PROPERTY INSTALL_RPATH ${origin})
+    install(TARGETS clbroadcast_files EXPORT clbroadcast-targets)
+    install(FILES include/clbroadcast/files.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/clbroadcast)
+    if(library_type STREQUAL "STATIC_LIBRARY")
+        list(JOIN files_modules " " pc_requires)
+    endif()
+    configure_file(cmake/clbroadcast-files.pc.in clbroadcast-files.pc @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/clbroadcast-files.pc
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()
+
 if(TARGET clb)
     file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-    set_property(TARGET clb APPEND PROPERTY
-        INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/${bin_to_lib}")
+    set_property(TARGET clb APPEND PROPERTY INSTALL_RPATH ${origin}/${bin_to_lib})
     install(TARGETS clb)
     install(FILES tools/clb/clb.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 OPTIONAL)
     install(FILES tools/clb/clb.bash RENAME clb OPTIONAL
@@ -40,7 +52,7 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_PACKAGE_CONTACT "The clbroadcast project")
     set(CPACK_PACKAGE_FILE_NAME
         clbroadcast-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
-    set(CPACK_PACKAGE_DESCRIPTION "The C library, its headers and the clb command.")
+    set(CPACK_PACKAGE_DESCRIPTION "The C libraries, their headers and the clb command.")
     set(CPACK_STRIP_FILES ON)
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     set(CPACK_DEBIAN_PACKAGE_SECTION science)

@@ -1,5 +1,4 @@
-# The clb command. It calls only the public API; libzip and MPI are its own, and optional.
-option(CLB_WITH_LIBZIP "Read .npz files in clb, if libzip is found" ON)
+# The clb command. It calls only the public API; MPI is its own, and optional.
 option(CLB_WITH_MPI "Offer clb eval --mpi, if MPI is found" ON)
 
 file(GLOB sources CONFIGURE_DEPENDS clb/*.c bench/*.c)
@@ -26,15 +25,6 @@ file(CONFIGURE OUTPUT baseline.cl.inc CONTENT "${bytes}0\n")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS bench/baseline.cl)
 target_include_directories(clb_parts PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-find_package(PkgConfig QUIET)
-if(CLB_WITH_LIBZIP AND PkgConfig_FOUND)
-    pkg_check_modules(LIBZIP IMPORTED_TARGET GLOBAL libzip)
-endif()
-if(CLB_WITH_LIBZIP AND LIBZIP_FOUND)
-    target_link_libraries(clb_parts PUBLIC PkgConfig::LIBZIP)
-    target_compile_definitions(clb_parts PUBLIC CLB_HAVE_LIBZIP=1)
-endif()
-
 if(CLB_WITH_MPI)
     find_package(MPI COMPONENTS C)
 endif()
@@ -44,5 +34,5 @@ if(CLB_WITH_MPI AND MPI_C_FOUND)
 endif()
 
 add_executable(clb clb/main.c)
-target_link_libraries(clb PRIVATE clb_parts clbroadcast::clbroadcast)
+target_link_libraries(clb PRIVATE clb_parts clbroadcast::files)
 set_target_properties(clb PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -47,7 +47,7 @@ need_packages() {
 
 need_build_packages() {
     need_packages gcc libc6-dev cmake ninja-build pkg-config ocl-icd-opencl-dev pocl-opencl-icd \
-        libzip-dev "$@"
+        libjansson-dev libzip-dev "$@"
 }
 
 need_test_packages() {
@@ -59,7 +59,10 @@ need_test_packages() {
 build() {
     folder=$root/build/$1
     # CMake notices neither a moved checkout nor an optional library that was installed since.
-    settings="$root $* $(command -v mpicc || true) $(pkg-config --modversion libzip 2>&1 || true)"
+    settings="$root $* $(command -v mpicc || true)"
+    for module in jansson libzip; do
+        settings="$settings $(pkg-config --modversion $module 2>&1 || true)"
+    done
     if [ "$(cat "$folder/settings" 2>/dev/null)" != "$settings" ]; then
         say "building in $folder"
         rm -f "$folder/CMakeCache.txt"

@@ -66,6 +66,10 @@ CLB_API const char *clb_version(void);
 /* Why this thread's latest failed call failed; "" if none has. Only another failure changes it. */
 CLB_API const char *clb_last_error(void);
 
+/* Replaces that message with a copy of `message`, for a library that is built on this one and
+ * fails in the same way. A message of more than 2,000 bytes may be cut short. */
+CLB_API void clb_set_last_error(const char *message);
+
 /* The enumerator's name, such as "CLB_ERROR_SHAPE". Never NULL. */
 CLB_API const char *clb_status_name(clb_status status);
 

@@ -73,13 +73,19 @@ typedef struct clb_npy_writer clb_npy_writer;
 CLB_API clb_status clb_npy_writer_create(clb_npy_writer **out, const char *path, clb_dtype dtype,
                                          size_t ndim, const int64_t *shape);
 
+/* Starts the draft of a file in another format: `header`, and then `data_bytes` of elements. */
+CLB_API clb_status clb_npy_writer_create_raw(clb_npy_writer **out, const char *path,
+                                             const void *header, size_t header_bytes,
+                                             uint64_t data_bytes);
+
 /* Adds the elements of `t`, in row-major order, after those added before. Its dtype must be the
- * file's; its shape is free. Waits. */
+ * file's, unless the writer is raw; its shape is free. Waits. */
 CLB_API clb_status clb_npy_writer_append(clb_npy_writer *writer, const clb_tensor *t);
 
 /* In place of appending: grows the draft to its full size, so that any process can open
  * clb_npy_writer_draft_path and store the elements, in this machine's byte order, from
- * *data_offset on, which is a multiple of 64. CLB_ERROR_UNSUPPORTED if there is no draft. */
+ * *data_offset on, which in a .npy file is a multiple of 64. CLB_ERROR_UNSUPPORTED if there is no
+ * draft. */
 CLB_API clb_status clb_npy_writer_reserve(uint64_t *data_offset, clb_npy_writer *writer);
 
 /* The draft's absolute path, for other processes to open or a signal handler to unlink. NULL for a

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local char message[CLBI_MESSAGE_BYTES];
+static _Thread_local char latest[CLBI_MESSAGE_BYTES];
 
 void clbi_error_set(const char *format, ...)
 {
@@ -14,22 +14,27 @@ void clbi_error_set(const char *format, ...)
     va_start(args, format);
     (void)vsnprintf(fresh, sizeof fresh, format, args);
     va_end(args);
-    memcpy(message, fresh, sizeof message);
+    memcpy(latest, fresh, sizeof latest);
 }
 
 void clbi_error_save(clbi_saved_error *saved)
 {
-    memcpy(saved->message, message, strlen(message) + 1);
+    memcpy(saved->message, latest, strlen(latest) + 1);
 }
 
 void clbi_error_restore(const clbi_saved_error *saved)
 {
-    memcpy(message, saved->message, strlen(saved->message) + 1);
+    memcpy(latest, saved->message, strlen(saved->message) + 1);
 }
 
 const char *clb_last_error(void)
 {
-    return message;
+    return latest;
+}
+
+void clb_set_last_error(const char *message)
+{
+    clbi_error_set("%s", message ? message : "");
 }
 
 const char *clb_status_name(clb_status status)

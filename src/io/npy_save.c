@@ -11,6 +11,7 @@
 
 struct clb_npy_writer {
     clbi_draft *draft;
+    bool is_raw; /* it takes tensors of any dtype, and counts bytes */
     clb_dtype dtype;
     uint64_t data_offset;
     uint64_t data_bytes;
@@ -19,20 +20,32 @@ struct clb_npy_writer {
     char path[];
 };
 
-static clb_status start_draft(clb_npy_writer *writer, size_t ndim, const int64_t *shape)
+clb_status clb_npy_writer_create_raw(clb_npy_writer **out, const char *path, const void *header,
+                                     size_t header_bytes, uint64_t data_bytes)
 {
-    clbi_text header = {0};
-    clb_status status =
-        clbi_npy_header_format(&header, &writer->data_bytes, writer->dtype, ndim, shape);
-    if (status != CLB_OK)
-        clbi_error_set("cannot write %s: %s", writer->path, clb_last_error());
+    CLBI_REQUIRE_OUT(out);
+    CLBI_REQUIRE(path);
+    if (header_bytes > 0)
+        CLBI_REQUIRE(header);
+    if (data_bytes > (uint64_t)INT64_MAX - header_bytes)
+        return CLBI_FAIL(CLB_ERROR_LIMIT, "cannot write %s: it would pass 2^63 bytes", path);
+    const size_t path_bytes = strlen(path) + 1;
+    clb_npy_writer *writer = clbi_alloc(1, sizeof *writer + path_bytes);
+    if (!writer)
+        return CLB_ERROR_NO_MEMORY;
+    *writer = (clb_npy_writer){.is_raw = true,
+                               .dtype = CLB_UINT8,
+                               .data_offset = header_bytes,
+                               .data_bytes = data_bytes,
+                               .missing_bytes = data_bytes};
+    memcpy(writer->path, path, path_bytes);
+    clb_status status = clbi_draft_create(&writer->draft, path);
     if (status == CLB_OK)
-        status = clbi_draft_create(&writer->draft, writer->path);
+        status = clbi_draft_write(writer->draft, header, header_bytes);
     if (status == CLB_OK)
-        status = clbi_draft_write(writer->draft, header.data, header.length);
-    writer->data_offset = header.length;
-    writer->missing_bytes = writer->data_bytes;
-    clbi_text_discard(&header);
+        *out = writer;
+    else
+        clb_npy_writer_release(writer);
     return status;
 }
 
@@ -43,18 +56,18 @@ clb_status clb_npy_writer_create(clb_npy_writer **out, const char *path, clb_dty
     CLBI_REQUIRE(path);
     if (ndim > 0)
         CLBI_REQUIRE(shape);
-    const size_t path_bytes = strlen(path) + 1;
-    clb_npy_writer *writer = clbi_alloc(1, sizeof *writer + path_bytes);
-    if (!writer)
-        return CLB_ERROR_NO_MEMORY;
-    memcpy(writer->path, path, path_bytes);
-    writer->dtype = dtype;
-    const clb_status status = start_draft(writer, ndim, shape);
+    clbi_text header = {0};
+    uint64_t data_bytes = 0;
+    clb_status status = clbi_npy_header_format(&header, &data_bytes, dtype, ndim, shape);
     if (status == CLB_OK)
-        *out = writer;
+        status = clb_npy_writer_create_raw(out, path, header.data, header.length, data_bytes);
     else
-        clb_npy_writer_release(writer);
-    return status;
+        clbi_error_set("cannot write %s: %s", path, clb_last_error());
+    clbi_text_discard(&header);
+    CLB_TRY(status);
+    (*out)->is_raw = false;
+    (*out)->dtype = dtype;
+    return CLB_OK;
 }
 
 void clb_npy_writer_release(clb_npy_writer *writer)
@@ -94,7 +107,7 @@ static clb_status write_elements(clb_npy_writer *writer, clb_tensor *t, void *ch
         return clbi_draft_write(writer->draft, chunk, bytes);
     }
     const int64_t rows = clb_tensor_shape(t)[0];
-    const int64_t capacity = (int64_t)(CLBI_NPY_CHUNK_BYTES / clb_dtype_size(writer->dtype));
+    const int64_t capacity = (int64_t)(CLBI_NPY_CHUNK_BYTES / clb_dtype_size(clb_tensor_dtype(t)));
     const int64_t run = capacity / (clb_tensor_numel(t) / rows);
     for (int64_t row = 0; row < rows; row += clbi_max(run, 1)) {
         clb_tensor *part;
@@ -111,7 +124,7 @@ clb_status clb_npy_writer_append(clb_npy_writer *writer, const clb_tensor *t)
 {
     CLB_TRY(check_open(writer));
     CLBI_REQUIRE(t);
-    if (clb_tensor_dtype(t) != writer->dtype)
+    if (!writer->is_raw && clb_tensor_dtype(t) != writer->dtype)
         return CLBI_FAIL(CLB_ERROR_DTYPE, "cannot append %s to %s, which holds %s",
                          clb_dtype_name(clb_tensor_dtype(t)), writer->path,
                          clb_dtype_name(writer->dtype));
@@ -119,7 +132,7 @@ clb_status clb_npy_writer_append(clb_npy_writer *writer, const clb_tensor *t)
         return CLBI_FAIL(CLB_ERROR_SHAPE,
                          "cannot append %" PRId64 " elements to %s, which has room for %" PRIu64,
                          clb_tensor_numel(t), writer->path,
-                         writer->missing_bytes / clb_dtype_size(writer->dtype));
+                         writer->missing_bytes / clb_dtype_size(clb_tensor_dtype(t)));
     void *chunk = clbi_alloc(
         exceeds(t, CLBI_NPY_CHUNK_BYTES) ? CLBI_NPY_CHUNK_BYTES : clb_tensor_nbytes(t), 1);
     if (!chunk)
@@ -145,8 +158,9 @@ static clb_status check_full(const clb_npy_writer *writer)
 {
     CLB_TRY(check_open(writer));
     if (writer->missing_bytes > 0)
-        return CLBI_FAIL(CLB_ERROR_SHAPE, "cannot finish %s: it lacks %" PRIu64 " elements",
-                         writer->path, writer->missing_bytes / clb_dtype_size(writer->dtype));
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "cannot finish %s: it lacks %" PRIu64 " %s", writer->path,
+                         writer->missing_bytes / clb_dtype_size(writer->dtype),
+                         writer->is_raw ? "bytes" : "elements");
     return CLB_OK;
 }
 

@@ -113,7 +113,7 @@ class Archives(CommandTest):
     def test_what_is_no_archive_has_no_members(self) -> None:
         np.save("a.npy", 1)
         os.mkfifo("pipe")
-        self.refuses(1, "a.npy: Not a zip archive", "eval", "x", "x=a.npy:key")
+        self.refuses(1, "it is a .npy file, which has no keys", "eval", "x", "x=a.npy:key")
         self.refuses(1, "must be a regular file", "eval", "x", "x=pipe:key")
 
     def test_nothing_is_written_over_an_archive_that_is_read(self) -> None:

@@ -61,6 +61,8 @@ class Help(CommandTest):
         self.assertEqual(self.complete("eval --device=g"), ["gpu"])
         self.assertEqual(self.complete("eval x x=d"), ["data.npy"])
         self.assertEqual(self.complete("eval x x="), ["data.npy"])
+        Path("model.safetensors").touch()
+        self.assertEqual(self.complete("eval x x=m"), ["model.safetensors"])
 
 
 class WrongUsage(CommandTest):
@@ -88,6 +90,10 @@ class WrongUsage(CommandTest):
             "eval x x=float32:(2,3)": "only 'clb explain'",
             "eval x,x x=1 -o a.npy": "2 results but 1 -o",
             "eval x x=1 -o a.npz": "saved as .npy",
+            "eval x x=1 -o a.safetensors": "write -o a.safetensors:KEY",
+            "eval x x=1 -o a.safetensors:": "write -o a.safetensors:KEY",
+            "eval -f a.py -f b.py": "--file is given twice",
+            "eval -f a.py x+1 x=1": "expected NAME=VALUE, not 'x+1'",
             "explain x x=1 --device ref --device ref": "--device is given twice",
             "grad x x=1.0": "--wrt",
             "grad x x=1.0 --wrt y": "'y', which is not an operand",

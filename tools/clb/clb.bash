@@ -7,7 +7,8 @@ _clb_offer() {
 
 _clb_offer_arrays() {
     compopt -o filenames 2>/dev/null
-    mapfile -t COMPREPLY < <(compgen -d -- "$current"; compgen -f -X '!*.[nN][pP][yYzZ]' -- "$current")
+    mapfile -t COMPREPLY < <(compgen -d -- "$current"; compgen -f -- "$current" |
+        grep -iE '\.(np[yz]|safetensors)$')
 }
 
 _clb() {
@@ -34,7 +35,7 @@ _clb() {
         _clb_offer all
     elif [[ $command == cache ]]; then
         _clb_offer "info clear"
-    elif [[ ${previous%=} == --stats ]]; then
+    elif [[ ${previous%=} == --stats || ${previous%=} == --file || $previous == -f ]]; then
         compopt -o default 2>/dev/null
     elif [[ $previous == -o || $previous == --output || $previous == [!-]*= ||
         $previous == --output= ]]; then

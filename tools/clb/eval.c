@@ -4,6 +4,7 @@
 #include "base/size.h"
 #include "commands.h"
 #include "device.h"
+#include "program.h"
 #include "report.h"
 #include "roles.h"
 
@@ -33,18 +34,14 @@ int check_against_reference(const evaluation *eval)
     return STATUS_DONE;
 }
 
-static int infer_results(evaluation *eval)
+int infer_results(evaluation *eval)
 {
     const job *work = &eval->work;
     release_tensors(eval->out.count, eval->results);
-    return checked(
-        clb_expr_infer(eval->out.count, eval->results, work->expr, work->count, work->args));
-}
-
-int open_outputs(evaluation *eval)
-{
-    TRY(infer_results(eval));
-    return outputs_open(&eval->out, eval->results);
+    size_t count;
+    TRY(job_count_results(&count, work));
+    TRY(outputs_expect(&eval->out, count));
+    return checked(clb_expr_infer(count, eval->results, work->expr, work->count, work->args));
 }
 
 /* May return STATUS_NO_MEMORY, for an operand, an intermediate value or a result. */
@@ -84,8 +81,8 @@ static int read_request(evaluation *eval)
         return FAIL(STATUS_USAGE, "--max-memory takes a size such as 512M or 2G, not '%s'",
                     eval->max_memory);
     TRY(job_parse(&eval->work, &eval->words, true));
-    TRY(outputs_expect(&eval->out, clb_expr_result_count(eval->work.expr)));
-    return check_roles(&eval->work, &eval->out.paths, eval->stats_path);
+    TRY(outputs_parse(&eval->out));
+    return check_roles(&eval->work, &eval->out, eval->stats_path);
 }
 
 static int evaluate(evaluation *eval)
@@ -105,6 +102,7 @@ int eval_command(int argc, char **argv)
 {
     evaluation eval = {.options.struct_size = sizeof eval.options, .group = ranks_alone()};
     const option_spec options[] = {
+        program_option(&eval.work.program_path),
         output_option(&eval.out),
         {"--device", NULL, "SELECTOR", "the device to use; several share the work",
          .values = &eval.selectors},
@@ -119,20 +117,22 @@ int eval_command(int argc, char **argv)
         {0},
     };
     const command_spec spec = {
-        "EXPR NAME=VALUE... [OPTION]...",
-        "Evaluates EXPR, a formula with PyTorch's syntax and broadcasting.\n"
+        "EXPR|-f FILE NAME=VALUE... [OPTION]...",
+        "Evaluates EXPR, a formula or a program with PyTorch's syntax and broadcasting.\n"
         "\n"
-        "A VALUE is a .npy file, a member of an archive (data.npz:key), a number, or a\n"
-        "nested list with an optional dtype: [[1,2],[3,4]] or uint8:[1,2]. It may also be\n"
-        "pasted as PyTorch or NumPy prints it. An EXPR that starts with '-' can follow\n"
-        "'--'. Data that does not fit the device is streamed.\n",
+        "A VALUE is a .npy file, a tensor in a safetensors or .npz file (data.npz:key), a\n"
+        "number, or a nested list with an optional dtype: [[1,2],[3,4]] or uint8:[1,2].\n"
+        "It may also be pasted as PyTorch or NumPy prints it. An OUT is a .npy file or\n"
+        "FILE.safetensors:KEY. An EXPR that starts with '-' can follow '--'. Data that\n"
+        "does not fit the device is streamed.\n",
         "  clb eval 'a + b' a='[[1,2,3]]' b='[[4],[5]]' --check\n"
         "  clb eval 'sigmoid(x*w + b)' x=x.npy w=w.npy b=0.5 -o y.npy\n"
         "  clb eval 'mean(x, 0), std(x, 0)' x=data.npz:images -o mean.npy -o std.npy\n"
+        "  clb eval -f layer.py x=x.npy w=model.safetensors:fc.weight -o out.safetensors:y\n"
         "  clb eval 'x - mean(x, 0)' x=huge.npy -o y.npy --max-memory 512M\n"
         "  mpiexec -n 4 clb eval --mpi 'softmax(x, -1)' x=huge.npy -o y.npy\n",
         options,
-        1,
+        0,
         MAX_WORDS,
     };
     int status;

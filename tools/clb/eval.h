@@ -25,8 +25,8 @@ typedef struct evaluation {
     progress bar;
 } evaluation;
 
-/* Puts placeholders in `results`, and starts the outputs' drafts. */
-int open_outputs(evaluation *eval);
+/* Puts placeholders in `results`, and checks that the outputs are as many. */
+int infer_results(evaluation *eval);
 
 /* Does nothing without --check. May return STATUS_NO_MEMORY. */
 int check_against_reference(const evaluation *eval);

@@ -1,6 +1,5 @@
 /* clb eval for large jobs: in blocks, on several devices, on several machines. */
 #include "eval.h"
-#include "input.h"
 #include "interrupt.h"
 #include "report.h"
 
@@ -18,7 +17,7 @@ enum {
 static bool has_read_a_pipe(const job *work)
 {
     for (size_t i = 0; i < work->count; i++)
-        if (work->operands[i].location && !work->operands[i].header)
+        if (work->operands[i].file.kind == INPUT_PIPE)
             return true;
     return false;
 }
@@ -112,12 +111,11 @@ static int open_operands(job *work, clb_context *stream)
     TRY(job_bind_to(work, stream));
     for (size_t i = 0; i < work->count; i++) {
         job_operand *operand = &work->operands[i];
-        if (!operand->header || input_classify(operand->location) != INPUT_FILE)
+        if (operand->file.kind != INPUT_FILE)
             continue;
-        clb_npy_header_release(operand->header);
-        operand->header = NULL;
         release_tensors(1, &operand->tensor);
-        TRY(checked(clb_stream_open_npy(&operand->tensor, stream, operand->location)));
+        TRY(checked(clb_stream_open_npy(&operand->tensor, stream, operand->file.location)));
+        input_release(&operand->file);
         work->args[i] = clb_operand_tensor(operand->tensor);
     }
     return settled(job_load(work));
@@ -138,16 +136,10 @@ static int bind_to_stream(evaluation *eval)
     if (status != STATUS_DONE)
         ranks_abort(group, status);
     TRY(status);
-    return ranks_agree(group, open_operands(&eval->work, stream));
-}
-
-/* Blocks finish in any order, so only regular files can be written as the work goes. */
-static bool goes_to_files(const outputs *out)
-{
-    for (size_t i = 0; i < out->paths.count; i++)
-        if (!clb_npy_writer_draft_path(out->writers[i]))
-            return false;
-    return out->paths.count > 0;
+    TRY(ranks_agree(group, open_operands(&eval->work, stream)));
+    /* Rank 0 goes first, so that a mistake which all would find is reported once. */
+    TRY(ranks_agree(group, group->all.rank == 0 ? infer_results(eval) : STATUS_DONE));
+    return ranks_agree(group, group->all.rank > 0 ? infer_results(eval) : STATUS_DONE);
 }
 
 /* The library makes drafts of its own, and deletes them when a held signal cancels it. Only a crash
@@ -198,11 +190,11 @@ static int prepare_outputs(evaluation *eval)
 {
     if (eval->stats_path)
         TRY(check_stats_path(eval->stats_path));
-    TRY(open_outputs(eval));
+    TRY(outputs_open(&eval->out, eval->results));
     if (eval->out.paths.count == 0)
         return check_printable(eval);
-    if (eval->group.all.count > 1 && !goes_to_files(&eval->out))
-        return FAIL(STATUS_FAILED, "several ranks can write only to regular files");
+    if (eval->group.all.count > 1 && !outputs_are_npy_drafts(&eval->out))
+        return FAIL(STATUS_FAILED, "several ranks can write only to regular files, and only .npy");
     return STATUS_DONE;
 }
 
@@ -212,7 +204,9 @@ int evaluate_streamed(evaluation *eval)
     release_tensors(eval->out.count, eval->results);
     TRY(bind_to_stream(eval));
     TRY(ranks_agree(group, group->all.rank == 0 ? prepare_outputs(eval) : STATUS_DONE));
-    const bool saves = group->all.rank == 0 ? goes_to_files(&eval->out) : eval->out.paths.count > 0;
+    /* Blocks finish in any order, so nothing else can be written as the work goes. */
+    const bool saves =
+        group->all.rank == 0 ? outputs_are_npy_drafts(&eval->out) : eval->out.paths.count > 0;
 
     int status = settled(check_against_reference(eval));
     if (status == STATUS_DONE && !saves)

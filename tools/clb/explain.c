@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "device.h"
 #include "job.h"
+#include "program.h"
 #include "report.h"
 
 static int explain(job *work, const char *device, const strictness *strict, bool with_source)
@@ -20,17 +21,19 @@ static int explain(job *work, const char *device, const strictness *strict, bool
 
 int explain_command(int argc, char **argv)
 {
+    job work = {0};
     const char *device = NULL;
     strictness strict = {0};
     bool with_source = false;
     const option_spec options[] = {
+        program_option(&work.program_path),
         {"--source", .help = "also show the source of each kernel", .flag = &with_source},
         device_option(&device),
         strict_option(&strict),
         {0},
     };
     const command_spec spec = {
-        "EXPR NAME=VALUE... [OPTION]...",
+        "EXPR|-f FILE NAME=VALUE... [OPTION]...",
         "Shows how the shapes align, and the strides, merged dimensions, stages and\n"
         "kernels that EXPR would use. It runs nothing, so a VALUE may also be only a\n"
         "dtype and a shape: float32:(64,256). See 'clb eval --help' for the rest.\n",
@@ -38,7 +41,7 @@ int explain_command(int argc, char **argv)
         "  clb explain 'a + b' a='float32:(3,2)' b='float32:(4,3)'\n"
         "  clb explain 'softmax(x, -1)' x=logits.npy --source\n",
         options,
-        1,
+        0,
         MAX_WORDS,
     };
     int status;
@@ -46,7 +49,6 @@ int explain_command(int argc, char **argv)
     if (!parse_command_line(&status, &words, &spec, argc, argv))
         return status;
 
-    job work;
     status = job_parse(&work, &words, false);
     if (status == STATUS_DONE)
         status = explain(&work, device, &strict, with_source);

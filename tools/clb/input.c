@@ -1,28 +1,34 @@
 /* Reading an operand from a file, a pipe or an archive. */
 #include "input.h"
 
-#include "npz.h"
 #include "progress.h"
 #include "report.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-typedef struct input {
+struct archive_list {
+    archive_list *next;
+    clb_archive *archive;
+    char path[];
+};
+
+/* A .npy file or a pipe while it is read. */
+typedef struct npy_stream {
     clb_reader reader;
-    FILE *file; /* or else `member` */
-    npz_member *member;
+    FILE *file;
     const char *problem; /* why a read failed */
     uint64_t position;
     progress bar;
-} input;
+} npy_stream;
 
 enum { PATH_BYTES = 4096 };
 
-typedef enum file_kind { FILE_NONE, FILE_SPECIAL, FILE_REGULAR, FILE_ZIP } file_kind;
+typedef enum file_kind { FILE_NONE, FILE_SPECIAL, FILE_REGULAR, FILE_ARCHIVE } file_kind;
 
 /* What the first `length` bytes of `location` name. As in NumPy, an archive is known by its first
  * bytes, and not by its name's ending. */
@@ -35,14 +41,15 @@ static file_kind examine(const char *location, size_t length)
         return FILE_NONE;
     if (!S_ISREG(info.st_mode))
         return FILE_SPECIAL;
-    char start[4] = "";
+    char start[9] = "";
     FILE *file = fopen(path, "rb");
     if (file) {
         (void)!fread(start, 1, sizeof start, file);
         (void)fclose(file);
     }
     const bool is_zip = memcmp(start, "PK\3\4", 4) == 0 || memcmp(start, "PK\5\6", 4) == 0;
-    return is_zip ? FILE_ZIP : FILE_REGULAR;
+    const bool is_safetensors = start[8] == '{' && memcmp(start, "\x93NUMPY", 6) != 0;
+    return is_zip || is_safetensors ? FILE_ARCHIVE : FILE_REGULAR;
 }
 
 /* Both a path and a key may hold colons. The whole is a path if it exists. Otherwise the path ends
@@ -68,38 +75,26 @@ bool input_exists(const char *location)
     return examine(location, input_path_length(location)) != FILE_NONE;
 }
 
-input_kind input_classify(const char *location)
+static input_kind classify(const char *location)
 {
     const size_t length = input_path_length(location);
     const file_kind kind = examine(location, length);
-    if (kind == FILE_ZIP || location[length] == ':')
+    if (kind == FILE_ARCHIVE || location[length] == ':')
         return INPUT_MEMBER;
     return kind == FILE_SPECIAL ? INPUT_PIPE : INPUT_FILE;
 }
 
-static int64_t read_input(void *user, void *data, size_t nbytes)
+static int64_t read_stream(void *user, void *data, size_t nbytes)
 {
-    input *in = user;
-    const int64_t count =
-        in->file ? (int64_t)fread(data, 1, nbytes, in->file) : npz_read(in->member, data, nbytes);
-    if (in->file ? ferror(in->file) : count < 0) {
-        in->problem = in->file ? strerror(errno) : npz_problem(in->member);
+    npy_stream *from = user;
+    const size_t count = fread(data, 1, nbytes, from->file);
+    if (ferror(from->file)) {
+        from->problem = strerror(errno);
         return -1;
     }
-    in->position += (uint64_t)count;
-    (void)progress_update(&in->bar, in->position, in->reader.nbytes);
-    return count;
-}
-
-static int open_member(input *in, const char *location)
-{
-    const char *end = location + input_path_length(location);
-    char *path = strndup(location, (size_t)(end - location));
-    if (!path)
-        return FAIL(STATUS_FAILED, "out of memory");
-    const int status = npz_open(&in->member, &in->reader.nbytes, path, *end ? end + 1 : NULL);
-    free(path);
-    return status;
+    from->position += count;
+    (void)progress_update(&from->bar, from->position, from->reader.nbytes);
+    return (int64_t)count;
 }
 
 static int cannot_open(const char *location, int error)
@@ -110,48 +105,120 @@ static int cannot_open(const char *location, int error)
     return FAIL(STATUS_FAILED, "cannot read %s: %s", location, strerror(error));
 }
 
-static int open_input(input *in, const char *location)
+static int open_stream(npy_stream *from, const char *location)
 {
-    *in = (input){.reader = {sizeof in->reader, read_input, in, location, 0},
-                  .bar = progress_start(location)};
-    if (input_classify(location) == INPUT_MEMBER)
-        return open_member(in, location);
-    in->file = fopen(location, "rb");
-    if (!in->file)
+    *from = (npy_stream){.reader = {sizeof from->reader, read_stream, from, location, 0},
+                         .bar = progress_start(location)};
+    from->file = fopen(location, "rb");
+    if (!from->file)
         return cannot_open(location, errno);
     struct stat info;
-    if (fstat(fileno(in->file), &info) == 0 && S_ISREG(info.st_mode))
-        in->reader.nbytes = (uint64_t)info.st_size;
+    if (fstat(fileno(from->file), &info) == 0 && S_ISREG(info.st_mode))
+        from->reader.nbytes = (uint64_t)info.st_size;
     return STATUS_DONE;
 }
 
-static int close_input(input *in, clb_status outcome)
+static int close_stream(npy_stream *from, clb_status outcome)
 {
     progress_erase();
-    const int status = in->problem
-                           ? FAIL(STATUS_FAILED, "cannot read %s: %s", in->reader.name, in->problem)
-                           : attempted(outcome);
-    if (in->file)
-        (void)fclose(in->file);
-    npz_close(in->member);
+    const int status =
+        from->problem ? FAIL(STATUS_FAILED, "cannot read %s: %s", from->reader.name, from->problem)
+                      : attempted(outcome);
+    (void)fclose(from->file);
     return status;
 }
 
-int input_read_header(clb_npy_header **out, const char *location)
+static int describe_file(input *in)
 {
-    input in;
-    TRY(open_input(&in, location));
-    return settled(close_input(&in, clb_npy_header_load_from(out, &in.reader)));
+    npy_stream from;
+    TRY(open_stream(&from, in->location));
+    TRY(settled(close_stream(&from, clb_npy_header_load_from(&in->header, &from.reader))));
+    const clb_npy_header *header = in->header;
+    in->info = (clb_archive_info){sizeof in->info, header->dtype, header->fortran_order,
+                                  header->ndim, header->shape};
+    return STATUS_DONE;
 }
 
-int input_load(clb_tensor **out, clb_context *ctx, const char *location)
+static int open_archive(clb_archive **found, archive_list **archives, const char *path,
+                        size_t length)
 {
-    input in;
-    TRY(open_input(&in, location));
-    const clb_status outcome = clb_npy_load_from(out, ctx, &in.reader);
-    /* An archive's checksum is compared at the member's end. */
-    char rest[4096];
-    while (outcome == CLB_OK && in.member && read_input(&in, rest, sizeof rest) > 0)
-        continue;
-    return close_input(&in, outcome);
+    archive_list *item = *archives;
+    while (item && (strncmp(item->path, path, length) != 0 || item->path[length]))
+        item = item->next;
+    if (!item) {
+        item = calloc(1, sizeof *item + length + 1);
+        if (!item)
+            return FAIL(STATUS_FAILED, "out of memory");
+        item->next = *archives;
+        *archives = item;
+        memcpy(item->path, path, length);
+        TRY(checked(clb_archive_open(&item->archive, item->path)));
+    }
+    *found = item->archive;
+    return STATUS_DONE;
+}
+
+/* Every key is listed, since this is how to look into a model. Those of a hostile file could hold
+ * control characters, which a terminal would obey. */
+static int ask_for_key(const input *in)
+{
+    const size_t count = clb_archive_count(in->archive);
+    (void)fprintf(stderr, "clb: %s is an archive: write %s:KEY (its keys: %s", in->location,
+                  in->location, count ? "" : "none");
+    for (size_t i = 0; i < count; i++) {
+        (void)fputs(i ? ", " : "", stderr);
+        for (const char *at = clb_archive_key(in->archive, i); *at; at++)
+            (void)fputc(iscntrl((unsigned char)*at) ? '?' : *at, stderr);
+    }
+    (void)fputs(")\n", stderr);
+    return STATUS_USAGE;
+}
+
+static int describe_member(input *in, archive_list **archives)
+{
+    const size_t length = input_path_length(in->location);
+    TRY(open_archive(&in->archive, archives, in->location, length));
+    if (!in->location[length])
+        return ask_for_key(in);
+    in->key = in->location + length + 1;
+    return checked(clb_archive_get_info(&in->info, in->archive, in->key));
+}
+
+int input_open(input *in, archive_list **archives, const char *location)
+{
+    *in = (input){classify(location), location, .info.struct_size = sizeof in->info};
+    if (in->kind == INPUT_PIPE)
+        return STATUS_DONE;
+    return in->kind == INPUT_MEMBER ? describe_member(in, archives) : describe_file(in);
+}
+
+int input_load(clb_tensor **out, clb_context *ctx, const input *in)
+{
+    if (in->kind != INPUT_MEMBER) {
+        npy_stream from;
+        TRY(open_stream(&from, in->location));
+        return close_stream(&from, clb_npy_load_from(out, ctx, &from.reader));
+    }
+    progress bar = progress_start(in->location);
+    clb_archive_set_progress(in->archive, progress_update, &bar);
+    const clb_status outcome = clb_archive_load(out, ctx, in->archive, in->key);
+    clb_archive_set_progress(in->archive, NULL, NULL);
+    progress_erase();
+    return attempted(outcome);
+}
+
+void input_release(input *in)
+{
+    clb_npy_header_release(in->header);
+    *in = (input){INPUT_NONE, .location = NULL};
+}
+
+void archive_list_release(archive_list *archives)
+{
+    while (archives) {
+        archive_list *next = archives->next;
+        clb_archive_release(archives->archive);
+        free(archives);
+        archives = next;
+    }
 }

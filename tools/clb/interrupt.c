@@ -6,7 +6,7 @@
  * thread brings on itself need a handler. Both ways share only atomics and static storage. */
 #include "interrupt.h"
 
-#include "job.h"
+#include "options.h"
 
 #include <dirent.h>
 #include <pthread.h>
@@ -30,7 +30,7 @@ static const int from_outside[] = {
 static const int from_within[] = {SIGABRT, SIGBUS,  SIGFPE, SIGILL,
                                   SIGPIPE, SIGSEGV, SIGSYS, SIGTRAP};
 
-enum { WATCHER_STACK_BYTES = 256 << 10, PATH_BYTES = 4096, MAX_DRAFTS = 2 * MAX_RESULTS };
+enum { WATCHER_STACK_BYTES = 256 << 10, PATH_BYTES = 4096, MAX_DRAFTS = MAX_WORDS };
 
 /* A state above 0 is the number of a signal that is being held. */
 enum { RUNNING = 0, HOLDING = -1, IGNORING = -2, ENDING = -3 };
@@ -196,8 +196,11 @@ static void adopt_beside(const char *draft)
 
 void adopt_drafts(void)
 {
-    for (int i = draft_count; i-- > 0;)
-        adopt_beside(drafts[i]);
+    for (int i = draft_count; i-- > 0;) {
+        const size_t shared_bytes = (size_t)(strrchr(drafts[i], '-') - drafts[i]);
+        if (i == 0 || strncmp(drafts[i], drafts[i - 1], shared_bytes) != 0)
+            adopt_beside(drafts[i]);
+    }
 }
 
 void forget_drafts(void)

@@ -2,7 +2,7 @@
 #include "job.h"
 
 #include "device.h"
-#include "input.h"
+#include "program.h"
 #include "progress.h"
 #include "report.h"
 #include "stray.h"
@@ -67,13 +67,10 @@ static int add_binding(bindings *given, const char *word)
     return repeated ? FAIL(STATUS_USAGE, "%s is given twice", name) : STATUS_DONE;
 }
 
-static int parse_operand(job_operand *operand, const char *text, bool needs_elements)
+static int parse_operand(job_operand *operand, job *work, const char *text, bool needs_elements)
 {
-    if (!is_literal(text) && (!resembles_literal(text) || input_exists(text))) {
-        operand->location = text;
-        return input_classify(text) == INPUT_PIPE ? STATUS_DONE
-                                                  : input_read_header(&operand->header, text);
-    }
+    if (!is_literal(text) && (!resembles_literal(text) || input_exists(text)))
+        return input_open(&operand->file, &work->archives, text);
     if (!literal_parse(&operand->value, text))
         return FAIL(STATUS_USAGE, "cannot read the value of %s: %s", operand->name,
                     operand->value.problem);
@@ -92,19 +89,40 @@ static bool has_parameter(const clb_expr *expr, const char *name)
     return false;
 }
 
+static int parse_text(job *work, bindings *given, const char *text)
+{
+    /* The library learns the device from an operand, so '1 + 2' gets one that it does not use. */
+    if (given->count == 0 && !strstr(text, "->"))
+        TRY(add_binding(given, "unused=0"));
+    if (clb_expr_parse_with(&work->expr, text, given->count, (const char *const *)given->names) ==
+        CLB_OK)
+        return STATUS_DONE;
+    const char *path = work->program_path;
+    return FAIL(STATUS_FAILED, "%s%s%s%s", path ? path : "", path ? ": " : "", clb_last_error(),
+                strstr(clb_last_error(), "unknown name")
+                    ? "\nan operand needs a NAME=VALUE after the expression"
+                    : "");
+}
+
+static int parse_program(job *work, bindings *given, const word_list *words)
+{
+    if (!work->program_path && words->count == 0)
+        return FAIL(STATUS_USAGE, "the expression is missing: give EXPR or -f FILE");
+    for (size_t i = work->program_path ? 0 : 1; i < words->count; i++)
+        TRY(add_binding(given, words->items[i]));
+    if (!work->program_path)
+        return parse_text(work, given, words->items[0]);
+    char *text;
+    int status = program_read(&text, work->program_path);
+    if (status == STATUS_DONE)
+        status = parse_text(work, given, text);
+    free(text);
+    return status;
+}
+
 static int parse_job(job *work, bindings *given, const word_list *words, bool needs_elements)
 {
-    for (size_t i = 1; i < words->count; i++)
-        TRY(add_binding(given, words->items[i]));
-    /* The library learns the device from an operand, so '1 + 2' gets one that it does not use. */
-    if (given->count == 0 && !strstr(words->items[0], "->"))
-        TRY(add_binding(given, "unused=0"));
-    if (clb_expr_parse_with(&work->expr, words->items[0], given->count,
-                            (const char *const *)given->names) != CLB_OK)
-        return FAIL(STATUS_FAILED, "%s%s", clb_last_error(),
-                    strstr(clb_last_error(), "unknown name")
-                        ? "\nan operand needs a NAME=VALUE after the expression"
-                        : "");
+    TRY(parse_program(work, given, words));
     for (size_t i = 0; i < given->count; i++)
         if (!has_parameter(work->expr, given->names[i]))
             return FAIL(STATUS_USAGE, "the expression has no parameter %s", given->names[i]);
@@ -115,7 +133,7 @@ static int parse_job(job *work, bindings *given, const word_list *words, bool ne
             return FAIL(STATUS_USAGE, "%s has no value: add %s=VALUE", name, name);
         job_operand *operand = &work->operands[work->count++];
         operand->name = name;
-        TRY(parse_operand(operand, given->values[found], needs_elements));
+        TRY(parse_operand(operand, work, given->values[found], needs_elements));
     }
     if (work->count == 0)
         return FAIL(STATUS_USAGE, "give at least one operand, as in: 'x + 1' x=2");
@@ -124,7 +142,6 @@ static int parse_job(job *work, bindings *given, const word_list *words, bool ne
 
 int job_parse(job *work, const word_list *words, bool needs_elements)
 {
-    memset(work, 0, sizeof *work);
     bindings given = {0};
     const int status = parse_job(work, &given, words, needs_elements);
     for (size_t i = 0; i < given.count; i++)
@@ -140,7 +157,7 @@ int job_parse(job *work, const word_list *words, bool needs_elements)
 }
 
 /* With the strides that loading will give, since they decide the plan. */
-static clb_status stand_in(clb_tensor **out, clb_context *ctx, const clb_npy_header *header)
+static clb_status stand_in(clb_tensor **out, clb_context *ctx, const clb_archive_info *header)
 {
     int64_t order[MAX_RANK];
     int64_t stored[MAX_RANK];
@@ -156,7 +173,7 @@ static clb_status stand_in(clb_tensor **out, clb_context *ctx, const clb_npy_hea
 /* It is too late to stream, since the header has been read. */
 static int load_pipe(job_operand *operand, clb_context *ctx)
 {
-    const int status = input_load(&operand->tensor, ctx, operand->location);
+    const int status = input_load(&operand->tensor, ctx, &operand->file);
     if (status != STATUS_NO_MEMORY)
         return status;
     return FAIL(STATUS_FAILED, "%s\n'clb eval' streams a pipe only if asked to, as by --max-memory",
@@ -166,9 +183,9 @@ static int load_pipe(job_operand *operand, clb_context *ctx)
 static int make_tensor(job_operand *operand, clb_context *ctx)
 {
     clb_tensor **out = &operand->tensor;
-    if (operand->header)
-        return checked(stand_in(out, ctx, operand->header));
-    if (operand->location)
+    if (input_has_info(&operand->file))
+        return checked(stand_in(out, ctx, &operand->file.info));
+    if (operand->file.kind == INPUT_PIPE)
         return load_pipe(operand, ctx);
     return checked(literal_to_tensor(out, ctx, &operand->value));
 }
@@ -184,8 +201,8 @@ static int take_back(job_operand *operand)
     value->nbytes = clb_tensor_nbytes(t);
     value->data = malloc(value->nbytes + 1);
     if (!value->data)
-        return FAIL(STATUS_FAILED, "out of memory for %s", operand->location);
-    operand->location = NULL;
+        return FAIL(STATUS_FAILED, "out of memory for %s", operand->file.location);
+    input_release(&operand->file);
     return checked(clb_tensor_read(value->data, value->nbytes, t));
 }
 
@@ -193,7 +210,7 @@ int job_unload(job *work)
 {
     for (size_t i = 0; i < work->count; i++) {
         job_operand *operand = &work->operands[i];
-        if (operand->tensor && operand->location && !operand->header)
+        if (operand->tensor && operand->file.kind == INPUT_PIPE)
             TRY(take_back(operand));
         release_tensors(1, &operand->tensor);
     }
@@ -223,8 +240,14 @@ int job_bind(job *work, const char *selector, const clb_context_options *options
     return job_bind_to(work, ctx);
 }
 
+int job_count_results(size_t *count, const job *work)
+{
+    *count = clb_expr_result_count(work->expr);
+    return STATUS_DONE;
+}
+
 /* The file may have been replaced since its header was read. */
-static bool matches(const clb_tensor *t, const clb_npy_header *header)
+static bool matches(const clb_tensor *t, const clb_archive_info *header)
 {
     return clb_tensor_dtype(t) == header->dtype && clb_tensor_ndim(t) == header->ndim &&
            memcmp(clb_tensor_shape(t), header->shape, header->ndim * sizeof(int64_t)) == 0;
@@ -234,12 +257,12 @@ int job_load(job *work)
 {
     for (size_t i = 0; i < work->count; i++) {
         job_operand *operand = &work->operands[i];
-        if (!operand->header)
+        if (!input_has_info(&operand->file))
             continue;
         release_tensors(1, &operand->tensor);
-        TRY(input_load(&operand->tensor, work->ctx, operand->location));
-        if (!matches(operand->tensor, operand->header))
-            return FAIL(STATUS_FAILED, "%s changed while it was read", operand->location);
+        TRY(input_load(&operand->tensor, work->ctx, &operand->file));
+        if (!matches(operand->tensor, &operand->file.info))
+            return FAIL(STATUS_FAILED, "%s changed while it was read", operand->file.location);
         work->args[i] = clb_operand_tensor(operand->tensor);
     }
     return STATUS_DONE;
@@ -257,9 +280,10 @@ void job_release(job *work)
 {
     for (size_t i = 0; i < work->count; i++) {
         clb_tensor_release(work->operands[i].tensor);
-        clb_npy_header_release(work->operands[i].header);
+        input_release(&work->operands[i].file);
         literal_release(&work->operands[i].value);
     }
+    archive_list_release(work->archives);
     clb_expr_release(work->expr);
     clb_context_release(work->ctx);
 }

@@ -1,27 +1,30 @@
 /* An expression with its operands, as eval, grad and explain take them: EXPR NAME=VALUE...
+ * With -f FILE, the words have no EXPR.
  *
  * A job advances in three steps, so that mistakes show before a device is opened and the results'
  * shapes are known before a large file is read. */
 #ifndef CLB_TOOL_JOB_H
 #define CLB_TOOL_JOB_H
 
+#include "input.h"
 #include "literal.h"
 #include "options.h"
 
 #include <clbroadcast/clbroadcast.h>
 
-enum { MAX_OPERANDS = 64, MAX_RESULTS = 64 };
+enum { MAX_OPERANDS = 1024, MAX_RESULTS = 1024 };
 
 typedef struct job_operand {
     const char *name;
-    const char *location;   /* see input.h; NULL for a literal */
-    clb_npy_header *header; /* NULL for a literal or a pipe */
-    literal value;          /* `value.number` is none unless it is to be passed as a number */
-    clb_tensor *tensor;     /* NULL for a number; a placeholder for a file, until job_load */
+    input file;         /* of INPUT_NONE for a literal */
+    literal value;      /* `value.number` is none unless it is to be passed as a number */
+    clb_tensor *tensor; /* NULL for a number; a placeholder for a file, until job_load */
 } job_operand;
 
 typedef struct job {
+    const char *program_path; /* from -f, or NULL */
     clb_expr *expr;
+    archive_list *archives;
     size_t count;
     job_operand operands[MAX_OPERANDS]; /* in the order of the expression's parameters */
     clb_operand args[MAX_OPERANDS];     /* the same, as the library takes them, after job_bind */
@@ -38,7 +41,7 @@ option_spec strict_option(strictness *strict);
 int read_strictness(clb_context_options *options, const strictness *strict);
 
 /* Parses the words and reads the files' headers. Only explain can take shapes without elements.
- * Release the job whatever the outcome. */
+ * The job starts from {0}, but for `program_path`. Release it whatever the outcome. */
 int job_parse(job *work, const word_list *words, bool needs_elements);
 
 /* Opens the device and makes `args`, with placeholders for the files. */
@@ -46,6 +49,9 @@ int job_bind(job *work, const char *selector, const clb_context_options *options
 
 /* The same, on a context that is open already. After job_unload, it moves the job. */
 int job_bind_to(job *work, clb_context *ctx);
+
+/* How many results the bound job has, which can depend on its operands. */
+int job_count_results(size_t *count, const job *work);
 
 /* Replaces the placeholders with the files' elements. May return STATUS_NO_MEMORY. */
 int job_load(job *work);

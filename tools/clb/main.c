@@ -19,7 +19,7 @@ static const struct {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
-    {"eval", eval_command, "evaluate an expression on numbers, lists and .npy files"},
+    {"eval", eval_command, "evaluate an expression on numbers, lists and files"},
     {"grad", grad_command, "compute an expression's gradients"},
     {"explain", explain_command, "show how shapes align and which kernels would run"},
     {"devices", devices_command, "list the OpenCL devices and their abilities"},
@@ -89,11 +89,22 @@ static void save_addresses(void)
 #endif
 }
 
+/* Each operand and each result may keep a file open, and the usual limit is 1,024 files. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        (void)setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
 int main(int argc, char **argv)
 {
     /* Past `ulimit -f` a write then fails like one to a full disk, and no draft is left. */
     (void)signal(SIGXFSZ, SIG_IGN);
     save_addresses();
+    allow_many_files();
     watch_interrupts();
     const int status = run(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_DONE)

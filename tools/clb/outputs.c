@@ -7,15 +7,62 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 enum { PROGRESS_STEP_BYTES = 64 << 20 };
 
 option_spec output_option(outputs *out)
 {
-    return (option_spec){"--output", "-o", "OUT.npy",
-                         "save instead of printing; once for each result", .values = &out->paths};
+    return (option_spec){"--output", "-o", "OUT", "save instead of printing; once for each result",
+                         .values = &out->paths};
+}
+
+/* The end of the first ".safetensors" that ends `word` or comes before a colon; or NULL. */
+static const char *safetensors_end(const char *word)
+{
+    static const char extension[] = ".safetensors";
+    const size_t length = strlen(extension);
+    for (const char *at = strchr(word, '.'); at; at = strchr(at + 1, '.'))
+        if (strncasecmp(at, extension, length) == 0 && (at[length] == ':' || !at[length]))
+            return at + length;
+    return NULL;
+}
+
+/* Results share a safetensors file if they spell its path alike. */
+static int find_file(output_file **found, outputs *out, const char *path, size_t length,
+                     bool is_safetensors)
+{
+    for (*found = out->files; *found < out->files + out->file_count; ++*found)
+        if (is_safetensors && strncmp((*found)->path, path, length) == 0 && !(*found)->path[length])
+            return STATUS_DONE;
+    **found = (output_file){strndup(path, length), is_safetensors, NULL};
+    out->file_count++;
+    return (*found)->path ? STATUS_DONE : FAIL(STATUS_FAILED, "out of memory");
+}
+
+static int parse_destination(destination *to, outputs *out, const char *word)
+{
+    const char *end = safetensors_end(word);
+    if (end && (!end[0] || !end[1]))
+        return FAIL(STATUS_USAGE, "a result needs a name in %.*s: write -o %.*s:KEY",
+                    (int)(end - word), word, (int)(end - word), word);
+    const char *extension = strrchr(word, '.');
+    if (!end && extension && strcmp(extension, ".npz") == 0)
+        return FAIL(STATUS_USAGE,
+                    "cannot write %s: results are saved as .npy files or FILE.safetensors:KEY",
+                    word);
+    to->key = end ? end + 1 : NULL;
+    return find_file(&to->file, out, word, end ? (size_t)(end - word) : strlen(word), end != NULL);
+}
+
+int outputs_parse(outputs *out)
+{
+    for (size_t i = 0; i < out->paths.count; i++)
+        TRY(parse_destination(&out->destinations[i], out, out->paths.items[i]));
+    return STATUS_DONE;
 }
 
 int outputs_expect(outputs *out, size_t count)
@@ -25,12 +72,6 @@ int outputs_expect(outputs *out, size_t count)
     if (paths->count > 0 && paths->count != count)
         return FAIL(STATUS_USAGE, "there %s %zu result%s but %zu -o: give one for each, or none",
                     count == 1 ? "is" : "are", count, count == 1 ? "" : "s", paths->count);
-    for (size_t i = 0; i < paths->count; i++) {
-        const char *extension = strrchr(paths->items[i], '.');
-        if (extension && strcmp(extension, ".npz") == 0)
-            return FAIL(STATUS_USAGE, "cannot write %s: results are saved as .npy files",
-                        paths->items[i]);
-    }
     return STATUS_DONE;
 }
 
@@ -48,31 +89,68 @@ static int check_size(const clb_tensor *result)
                 format_size(device.max_buffer_bytes).text);
 }
 
-static int open_writer(clb_npy_writer **out, const char *path, const clb_tensor *result)
+/* The results that go to one file, in the order in which they are stored. */
+typedef struct contents {
+    size_t count;
+    const char *keys[MAX_OUTPUTS];
+    clb_tensor *tensors[MAX_OUTPUTS];
+} contents;
+
+/* Larger elements come first, so that each tensor is aligned. */
+static void collect(contents *found, const outputs *out, const output_file *file,
+                    clb_tensor *const *results)
 {
+    found->count = 0;
+    for (size_t size = sizeof(uint64_t); size > 0; size /= 2) {
+        for (size_t i = 0; i < out->count; i++) {
+            if (out->destinations[i].file == file &&
+                clb_dtype_size(clb_tensor_dtype(results[i])) == size) {
+                found->keys[found->count] = out->destinations[i].key;
+                found->tensors[found->count++] = results[i];
+            }
+        }
+    }
+}
+
+static int open_writer(output_file *file, const contents *held)
+{
+    const char *path = strcmp(file->path, "-") == 0 ? "/dev/stdout" : file->path;
     /* No signal may come between making a draft and noting it. But a pipe has no draft, and opening
      * one may wait for ever. */
     struct stat info;
     if (stat(path, &info) != 0 || S_ISREG(info.st_mode))
         hold_interrupts();
-    const clb_status status = clb_npy_writer_create(
-        out, path, clb_tensor_dtype(result), clb_tensor_ndim(result), clb_tensor_shape(result));
-    delete_on_interrupt(clb_npy_writer_draft_path(*out));
+    const clb_tensor *first = held->tensors[0];
+    const clb_status status =
+        file->is_safetensors
+            ? clb_safetensors_writer_create(&file->writer, path, held->count, held->keys,
+                                            held->tensors)
+            : clb_npy_writer_create(&file->writer, path, clb_tensor_dtype(first),
+                                    clb_tensor_ndim(first), clb_tensor_shape(first));
+    delete_on_interrupt(clb_npy_writer_draft_path(file->writer));
     resume_interrupts();
     return checked(status);
 }
 
 int outputs_open(outputs *out, clb_tensor *const *results)
 {
-    for (size_t i = 0; i < out->count; i++) {
-        const char *path = out->paths.items[i];
-        if (out->paths.count == 0)
-            TRY(check_size(results[i]));
-        else if (!out->writers[i])
-            TRY(open_writer(&out->writers[i], strcmp(path, "-") ? path : "/dev/stdout",
-                            results[i]));
+    for (size_t i = 0; i < out->count && out->file_count == 0; i++)
+        TRY(check_size(results[i]));
+    contents held = {0};
+    for (output_file *file = out->files; file < out->files + out->file_count; file++) {
+        collect(&held, out, file, results);
+        if (!file->writer)
+            TRY(open_writer(file, &held));
     }
     return STATUS_DONE;
+}
+
+bool outputs_are_npy_drafts(const outputs *out)
+{
+    for (size_t i = 0; i < out->file_count; i++)
+        if (out->files[i].is_safetensors || !clb_npy_writer_draft_path(out->files[i].writer))
+            return false;
+    return out->file_count > 0;
 }
 
 static clb_status print_result(const clb_tensor *result)
@@ -102,28 +180,35 @@ static clb_status write_result(clb_npy_writer *writer, clb_tensor *result, const
     return CLB_OK;
 }
 
-int outputs_deliver(outputs *out, clb_tensor *const *results)
+static int commit(outputs *out)
 {
-    for (size_t i = 0; i < out->count; i++)
-        TRY(checked(out->paths.count == 0
-                        ? print_result(results[i])
-                        : write_result(out->writers[i], results[i], out->paths.items[i])));
-    return outputs_commit(out);
-}
-
-int outputs_commit(outputs *out)
-{
+    clb_npy_writer *writers[MAX_WORDS];
+    for (size_t i = 0; i < out->file_count; i++)
+        writers[i] = out->files[i].writer;
     hold_interrupts();
-    const int status = checked(clb_npy_writer_commit(out->paths.count, out->writers));
+    const int status = checked(clb_npy_writer_commit(out->file_count, writers));
     outputs_release(out);
     return status;
 }
 
+int outputs_deliver(outputs *out, clb_tensor *const *results)
+{
+    for (size_t i = 0; i < out->count && out->file_count == 0; i++)
+        TRY(checked(print_result(results[i])));
+    contents held;
+    for (const output_file *file = out->files; file < out->files + out->file_count; file++) {
+        collect(&held, out, file, results);
+        for (size_t i = 0; i < held.count; i++)
+            TRY(checked(write_result(file->writer, held.tensors[i], file->path)));
+    }
+    return commit(out);
+}
+
 void outputs_discard(outputs *out)
 {
-    for (size_t i = 0; i < out->count; i++) {
-        clb_npy_writer_release(out->writers[i]);
-        out->writers[i] = NULL;
+    for (size_t i = 0; i < out->file_count; i++) {
+        clb_npy_writer_release(out->files[i].writer);
+        out->files[i].writer = NULL;
     }
 }
 
@@ -132,4 +217,6 @@ void outputs_release(outputs *out)
     outputs_discard(out);
     forget_drafts();
     resume_interrupts();
+    while (out->file_count > 0)
+        free(out->files[--out->file_count].path);
 }

@@ -2,7 +2,7 @@
  * not by how their paths are spelt. */
 #include "roles.h"
 
-#include "input.h"
+#include "program.h"
 #include "report.h"
 
 #include <stdio.h>
@@ -14,6 +14,7 @@
 enum { PATH_BYTES = 4096, NAME_BYTES = 256, MAX_LINKS = 40 };
 
 typedef enum role_kind {
+    ROLE_PROGRAM, /* the file of -f */
     ROLE_ARRAY,   /* an operand that is a whole file */
     ROLE_ARCHIVE, /* holds an operand, and maybe much else */
     ROLE_PIPE,    /* an operand that can be read only once */
@@ -34,7 +35,7 @@ typedef struct role {
 
 typedef struct role_list {
     size_t count;
-    role items[MAX_OPERANDS + MAX_WORDS + 2];
+    role items[MAX_OPERANDS + MAX_WORDS + 3];
 } role_list;
 
 static bool is_same(const struct stat *a, const struct stat *b)
@@ -86,11 +87,13 @@ static const char *consequence(role_kind earlier, role_kind later)
 {
     if (later == ROLE_PIPE)
         return "a pipe can be read only once";
+    if (earlier == ROLE_PROGRAM)
+        return later < ROLE_RESULT ? "a program is no operand" : "the program would be lost";
     return earlier == ROLE_ARCHIVE ? "the whole archive would be lost"
                                    : "one would overwrite the other";
 }
 
-/* Operands must be added first. `file` is where `added.path` leads. */
+/* The program must be added first, and then the operands. `file` is where `added.path` leads. */
 static int add_role(role_list *roles, role added, const char *file)
 {
     char path[PATH_BYTES];
@@ -108,38 +111,40 @@ static int add_role(role_list *roles, role added, const char *file)
     return STATUS_DONE;
 }
 
-static int add_roles(role_list *roles, const job *work, const word_list *results, const char *stats)
+static int add_roles(role_list *roles, const job *work, const outputs *out, const char *stats)
 {
     static const role_kind kinds[] = {
         [INPUT_FILE] = ROLE_ARRAY, [INPUT_MEMBER] = ROLE_ARCHIVE, [INPUT_PIPE] = ROLE_PIPE};
+    if (work->program_path)
+        TRY(add_role(roles, (role){ROLE_PROGRAM, "-f", " ", .path = work->program_path},
+                     program_file(work->program_path)));
     for (size_t i = 0; i < work->count; i++) {
-        const char *location = work->operands[i].location;
-        if (location)
+        const input *in = &work->operands[i].file;
+        if (in->kind != INPUT_NONE)
             TRY(add_role(roles,
-                         (role){kinds[input_classify(location)], work->operands[i].name, "=",
-                                .path = location},
-                         location));
+                         (role){kinds[in->kind], work->operands[i].name, "=", .path = in->location},
+                         in->location));
     }
-    for (size_t i = 0; i < results->count; i++) {
-        const char *path = results->items[i];
+    for (size_t i = 0; i < out->file_count; i++) {
+        const char *path = out->files[i].path;
         const bool is_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
         TRY(add_role(roles, (role){is_stdout ? ROLE_WRITTEN : ROLE_RESULT, "-o", " ", .path = path},
                      is_stdout ? "/dev/stdout" : path));
     }
     /* In a pipe, printed results and statistics only follow one another. */
     struct stat info;
-    if (results->count == 0 && fstat(STDOUT_FILENO, &info) == 0 && S_ISREG(info.st_mode))
+    if (out->file_count == 0 && fstat(STDOUT_FILENO, &info) == 0 && S_ISREG(info.st_mode))
         TRY(add_role(roles, (role){ROLE_WRITTEN, "standard output", "", .path = ""},
                      "/dev/stdout"));
     return stats ? add_role(roles, (role){ROLE_WRITTEN, "--stats", " ", .path = stats}, stats)
                  : STATUS_DONE;
 }
 
-int check_roles(const job *work, const word_list *result_paths, const char *stats_path)
+int check_roles(const job *work, const outputs *out, const char *stats_path)
 {
     role_list *roles = calloc(1, sizeof *roles);
-    const int status = roles ? add_roles(roles, work, result_paths, stats_path)
-                             : FAIL(STATUS_FAILED, "out of memory");
+    const int status =
+        roles ? add_roles(roles, work, out, stats_path) : FAIL(STATUS_FAILED, "out of memory");
     free(roles);
     return status;
 }

@@ -36,14 +36,18 @@ check_command() {
 with_pkg_config() {
     PKG_CONFIG_PATH=$(dirname "$(find "$1/lib" -name clbroadcast.pc)")
     export PKG_CONFIG_PATH
-    flags="-Wall -Wextra -Wpedantic -Werror $(pkg-config --cflags --libs clbroadcast) -lm"
-    [ "$1" = /usr ] || flags="$flags -Wl,-rpath,$(pkg-config --variable=libdir clbroadcast)"
+    common="-Wall -Wextra -Wpedantic -Werror"
+    [ "$1" = /usr ] || common="$common -Wl,-rpath,$(pkg-config --variable=libdir clbroadcast)"
+    flags="$common $(pkg-config --cflags --libs clbroadcast) -lm"
     # shellcheck disable=SC2086
     cc -std=c11 consumer/job.c -o job_c $flags
     # shellcheck disable=SC2086
     c++ -std=c++11 consumer/job.cpp -o job_cxx $flags
     run ./job_c
     run ./job_cxx
+    # shellcheck disable=SC2046,SC2086
+    cc -std=c11 consumer/model.c -o model $common $(pkg-config --cflags --libs clbroadcast-files)
+    run ./model
 }
 
 # with_cmake FOLDER OPTION...
@@ -52,6 +56,12 @@ with_cmake() {
     quietly cmake --build "$1"
     run "$1/job_c"
     run "$1/job_cxx"
+    # Inside another project, the companion library is built only on request.
+    if [ "$1" = fetched ]; then
+        [ ! -e "$1/model" ] || fail "the including project got clbroadcast::files unasked"
+    else
+        run "$1/model"
+    fi
 }
 
 # The library's tests, tools and install rules must stay out of a project that includes it.
@@ -96,7 +106,7 @@ with_cmake from-static -DCMAKE_PREFIX_PATH="$work/static"
 
 # A repository of the files as they are now, since a clone would miss what is not yet committed.
 mkdir source
-(cd "$root" && tar -c CMakeLists.txt cmake examples include kernels src tests tools) | tar -x -C source
+(cd "$root" && tar -c CMakeLists.txt cmake examples files include kernels src tests tools) | tar -x -C source
 quietly git -C source init
 git -C source add .
 quietly git -C source -c user.name=test -c user.email=test@invalid commit -m Snapshot
@@ -105,6 +115,6 @@ echo "FetchContent, from a git URL"
 with_cmake fetched -DFROM_GIT="file://$work/source" -DGIT_TAG="$(git -C source rev-parse HEAD)"
 check_nothing_else_was_added fetched
 
-echo "add_subdirectory, as a shared library"
-with_cmake included -DFROM_FOLDER="$work/source" -DBUILD_SHARED_LIBS=ON
+echo "add_subdirectory, as shared libraries"
+with_cmake included -DFROM_FOLDER="$work/source" -DBUILD_SHARED_LIBS=ON -DCLB_BUILD_FILES=ON
 check_nothing_else_was_added included

@@ -1,6 +1,7 @@
 #!/bin/sh
-# symbols.sh LIBRARY: the shared library exports what the headers declare and exported_symbols.txt
-# lists, no more and no less, and needs nothing that it should not.
+# symbols.sh LIBRARY [FILES_LIBRARY]: the shared library exports what the headers declare and
+# exported_symbols.txt lists, no more and no less, and needs nothing that it should not. The
+# companion exports what files.h declares.
 #
 # A new function gets a line in the list. A line is never removed within a major version.
 set -eu
@@ -16,9 +17,21 @@ refuse() {
     status=1
 }
 
-exported=$(nm -D --defined-only "$library" | awk '{print $3}' | sort)
-declared=$(cat "$PROJECT_ROOT"/include/clbroadcast/*.h | grep -v '^#' | tr '\n' ' ' |
-    grep -o 'CLB_API [^;(]*(' | sed 's/.*[ *]\([a-z0-9_]*\)($/\1/' | sort)
+exports_of() {
+    nm -D --defined-only "$1" | awk '{print $3}' | sort
+}
+
+declared_with() {
+    cat "$PROJECT_ROOT"/include/clbroadcast/*.h | grep -v '^#' | tr '\n' ' ' |
+        grep -o "$1 [^;(]*(" | sed 's/.*[ *]\([a-z0-9_]*\)($/\1/' | sort
+}
+
+exported=$(exports_of "$library")
+declared=$(declared_with CLB_API)
+if [ $# -gt 1 ]; then
+    refuse "Only in files.h, or only in the companion's exports" \
+        "$({ exports_of "$2" && declared_with CLB_FILES_API; } | sort | uniq -u)"
+fi
 
 refuse "The list (<) differs from the exports (>)" "$(echo "$exported" | diff "$list" - || true)"
 refuse "The list (<) differs from the headers (>)" "$(echo "$declared" | diff "$list" - || true)"
@@ -29,7 +42,7 @@ refuse "Wrong soname" "$(echo "$dynamic" | awk '$1 == "SONAME" { name = $2 }
     END { if (name != "libclbroadcast.so.1") print "[" name "]" }')"
 refuse "Links more than OpenCL and the C library" "$(echo "$dynamic" |
     awk '$1 == "NEEDED" && $2 !~ /^(libOpenCL|libm|libc|libpthread)\.so|^ld-linux/')"
-refuse "The library must never print, exit or abort" "$(nm -D --undefined-only "$library" |
+refuse "The library must never print, exit or abort" "$(nm -D --undefined-only "$@" |
     sed 's/.* //; s/@.*//' |
     grep -Ex 'stdout|stderr|puts|(__)?v?printf(_chk)?|perror|_?exit|abort|__assert_fail' || true)"
 exit $status

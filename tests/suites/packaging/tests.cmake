@@ -5,7 +5,11 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CLB_SANITIZE AND NOT CLB_COVERAGE)
         COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_LIST_DIR}/layers.py
                 $<JOIN:$<TARGET_OBJECTS:clbroadcast_objects>,$<COMMA>>)
     if(BUILD_SHARED_LIBS)
+        set(libraries $<TARGET_FILE:clbroadcast>)
+        if(TARGET clbroadcast_files)
+            list(APPEND libraries $<TARGET_FILE:clbroadcast_files>)
+        endif()
         clb_add_test(packaging_symbols LABELS packaging
-            COMMAND ${CMAKE_CURRENT_LIST_DIR}/symbols.sh $<TARGET_FILE:clbroadcast>)
+            COMMAND ${CMAKE_CURRENT_LIST_DIR}/symbols.sh ${libraries})
     endif()
 endif()

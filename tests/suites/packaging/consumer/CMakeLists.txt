@@ -18,3 +18,8 @@ target_link_libraries(job_c PRIVATE clbroadcast::clbroadcast m)
 
 add_executable(job_cxx job.cpp)
 target_link_libraries(job_cxx PRIVATE clbroadcast::clbroadcast)
+
+if(TARGET clbroadcast::files)
+    add_executable(model model.c)
+    target_link_libraries(model PRIVATE clbroadcast::files)
+endif()

@@ -1,0 +1,80 @@
+/* Files of many named tensors: safetensors, and NumPy's .npz. These functions are in a library of
+ * their own, clbroadcast::files (-lclbroadcast-files), and keep the conventions of clbroadcast.h.
+ *
+ * A file that is damaged or cut short is CLB_ERROR_IO. A dtype that the library lacks, or a format
+ * that it was built without, is CLB_ERROR_UNSUPPORTED. */
+#ifndef CLBROADCAST_FILES_H
+#define CLBROADCAST_FILES_H
+
+#include <clbroadcast/context.h>
+#include <clbroadcast/core.h>
+#include <clbroadcast/io.h>
+
+#if defined(_WIN32) && defined(CLB_BUILDING_FILES_SHARED)
+#define CLB_FILES_API __declspec(dllexport)
+#else
+#define CLB_FILES_API CLB_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* An open file. One thread at a time may use it. */
+typedef struct clb_archive clb_archive;
+
+/* Opens a regular file, whose format is told by its content. The whole header of a safetensors
+ * file is checked here, against the file's length too. No element is read. */
+CLB_FILES_API clb_status clb_archive_open(clb_archive **out, const char *path);
+
+/* Tensors that were loaded stay valid. */
+CLB_FILES_API void clb_archive_release(clb_archive *archive);
+
+/* The keys, in the order in which their tensors are stored. They live as long as the archive. */
+CLB_FILES_API size_t clb_archive_count(const clb_archive *archive);
+CLB_FILES_API const char *clb_archive_key(const clb_archive *archive,
+                                          size_t index); /* NULL past the end */
+
+typedef struct clb_archive_info {
+    size_t struct_size;
+    clb_dtype dtype;
+    bool fortran_order; /* loading gives column-major strides */
+    size_t ndim;
+    const int64_t *shape; /* lives as long as the archive */
+} clb_archive_info;
+
+/* Describes a tensor without loading it. Set `struct_size` first. A key that the archive lacks is
+ * CLB_ERROR_ARGUMENT. */
+CLB_FILES_API clb_status clb_archive_get_info(clb_archive_info *info, clb_archive *archive,
+                                              const char *key);
+
+/* Reads one tensor, through a buffer of a few megabytes. Waits. */
+CLB_FILES_API clb_status clb_archive_load(clb_tensor **out, clb_context *ctx, clb_archive *archive,
+                                          const char *key);
+
+/* Has each later load count its bytes to `progress`, which may be NULL. */
+CLB_FILES_API void clb_archive_set_progress(clb_archive *archive, clb_progress_fn progress,
+                                            void *user);
+
+/* Writes tensors[i] under keys[i], by the rules of clb_npy_save: a failure leaves an earlier file
+ * intact. The keys must be UTF-8, and differ. Waits. */
+CLB_FILES_API clb_status clb_safetensors_save(const char *path, size_t ntensors,
+                                              const char *const *keys, clb_tensor *const *tensors);
+
+/* Saving in steps, or together with other files (io.h). `tensors` give only dtypes and shapes, and
+ * may be placeholders. Append their elements in the same order, and commit. No tensor may have
+ * larger elements than the one before it, so that all are aligned in the file. */
+CLB_FILES_API clb_status clb_safetensors_writer_create(clb_npy_writer **out, const char *path,
+                                                       size_t ntensors, const char *const *keys,
+                                                       clb_tensor *const *tensors);
+
+static inline void clb_archive_cleanup(clb_archive **archive)
+{
+    clb_archive_release(*archive);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

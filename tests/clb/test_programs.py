@@ -1,0 +1,50 @@
+"""The command reads a program from a file, as people save it."""
+
+import os
+import unittest
+from pathlib import Path
+
+from harness import CommandTest
+
+
+class FromAFile(CommandTest):
+    def test_every_command_takes_a_file_or_standard_input(self) -> None:
+        Path("p.py").write_text("x * x\n")
+        self.assertEqual(self.clb("eval", "x=[3]", "-f", "p.py").stdout, "tensor([9])\n")
+        self.assertEqual(self.clb("eval", "-f", "-", "x=3", input="-x").stdout, "tensor(-3)\n")
+        self.assertEqual(self.clb("grad", "--file=p.py", "x=3.", "--wrt=x").stdout, "tensor(6.)\n")
+        self.assertIn("(7, 5)", self.clb("explain", "-f", "p.py", "x=int8:(7,5)").stdout)
+
+    def test_line_ends_a_byte_order_mark_and_tabs_change_nothing(self) -> None:
+        text = "# Größe\ny = x + 1;  # first\ny * 2\n"
+        for start in ("", "\ufeff"):
+            for end in ("\n", "\r\n", "\r"):
+                saved = start + text.replace("\n", end).replace("  ", "\t")
+                Path("p.py").write_bytes(saved.encode())
+                self.assertEqual(self.clb("eval", "-f", "p.py", "x=2").stdout, "tensor(6)\n")
+
+    def test_what_is_no_program_is_refused_with_the_cause(self) -> None:
+        Path("wide.py").write_text("x + 1", "utf-16")
+        Path("long.py").write_text("x" + " " * 2**20 + "+ 1")
+        Path("wrong.py").write_bytes(b"y = x;\r\ny + $\r\n")
+        for path, cause in {
+            "wide.py": "save it as UTF-8",
+            "long.py": "longer than the limit",
+            "none.py": "cannot read none.py: No such file",
+            ".": "Is a directory",
+            "wrong.py": "wrong.py: line 2",
+        }.items():
+            self.refuses(1, cause, "eval", "-f", path, "x=1")
+
+    def test_the_file_has_no_other_role(self) -> None:
+        Path("p.py").write_text("x")
+        os.symlink("p.py", "link.safetensors")
+        for words in (["-o", "./p.py"], ["-o", "link.safetensors:x"], ["--stats", "p.py"]):
+            self.refuses(1, "the program would be lost", "eval", "-f", "p.py", "x=1", *words)
+        self.refuses(1, "would be lost", "grad", "-f", "p.py", "x=1.", "--wrt=x", "-o", "p.py")
+        self.refuses(1, "read only once", "eval", "-f", "-", "x=/dev/stdin", input="x")
+        self.assertEqual(Path("p.py").read_text(), "x")
+
+
+if __name__ == "__main__":
+    unittest.main()
