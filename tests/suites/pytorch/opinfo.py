@@ -26,7 +26,7 @@ from typing import Any
 import torch
 from bridge import Context, LibraryError
 from opinfo_departures import DEPARTURES
-from opinfo_samples import ENTRIES, Sample, is_elementwise, samples
+from opinfo_samples import ENTRIES, EXTRA, Sample, is_elementwise, samples
 
 DOCS = Path(__file__).parents[3] / "docs"
 RIGHT_ENTRIES = Path(__file__).with_name("opinfo_right.txt")
@@ -42,7 +42,7 @@ class Untestable(Exception):
     """PyTorch has no answer that ours could be compared with."""
 
 
-def run_pytorch(sample: Sample) -> tuple[Any, dict[str, Any]]:
+def run_pytorch(entry: str, sample: Sample) -> tuple[Any, dict[str, Any]]:
     """The result, and the copies of the operands that it came from, since a call may write them."""
     if any(t.layout != torch.strided for t in sample.tensors.values()):
         raise Untestable("a tensor is sparse")
@@ -52,16 +52,18 @@ def run_pytorch(sample: Sample) -> tuple[Any, dict[str, Any]]:
         name: copy.deepcopy(t.detach()).requires_grad_(t.requires_grad)
         for name, t in sample.tensors.items()
     }
+    # A function of float16 counts as one op, so it should round PyTorch's result in float32.
+    halves = {name: t.float() for name, t in copies.items() if entry == EXTRA and t.itemsize == 2}
     state = torch.get_rng_state()
     try:
-        result = eval(sample.text, {"torch": torch, "F": torch.nn.functional, **copies})
+        result = eval(sample.text, {"torch": torch, "F": torch.nn.functional, **copies, **halves})
     except Exception as error:
         raise Untestable(f"PyTorch raises {error!r}") from error
     if not state.equal(torch.get_rng_state()):
         raise Untestable("the values are random")
     if result is None:
         raise Untestable("there is no result")
-    return result, copies
+    return result.half() if halves else result, copies
 
 
 def compare(entry: str, got: list[Any], wanted: list[Any]) -> None:
@@ -79,7 +81,7 @@ def compare(entry: str, got: list[Any], wanted: list[Any]) -> None:
 
 def check(context: Context, entry: str, sample: Sample) -> None:
     """Compares a sample's results, and then its gradients if it has any."""
-    result, copies = run_pytorch(sample)
+    result, copies = run_pytorch(entry, sample)
     text, wanted = sample.text, [result]
     if isinstance(result, list | tuple) and not result:
         text, wanted = f"len({text})", [0]
@@ -147,13 +149,12 @@ def run_entries(
     verdicts = {}
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
         for entry, outcomes in zip(entries, pool.map(run, entries), strict=True):
-            counts = Counter(verdict for verdict, _ in outcomes)
-            verdicts[entry] = min(counts, key=VERDICTS.index)
-            for verdict in (v for v in shown if v in counts):
-                reason = next(reason for v, reason in outcomes if v == verdict)
-                share = f"{counts[verdict]} of {len(outcomes)}"
-                print(f"{verdict} {entry} ({share}): {reason}", flush=True)
-    totals = Counter(verdicts.values())
+            verdicts[entry] = min((verdict for verdict, _ in outcomes), key=VERDICTS.index)
+            for verdict in VERDICTS[:-1] if entry == EXTRA else shown:
+                reasons = [reason for v, reason in outcomes if v == verdict]
+                for reason in reasons if entry == EXTRA else reasons[:1]:
+                    print(f"{verdict} {entry} ({len(reasons)} of {len(outcomes)}): {reason}")
+    totals = Counter(verdict for entry, verdict in verdicts.items() if entry != EXTRA)
     place = "the device" if is_on_device else "the reference"
     print(f"On {place}: {', '.join(f'{totals[v]} {v}' for v in reversed(VERDICTS))}", flush=True)
     return verdicts
@@ -184,17 +185,20 @@ def main() -> int:
     parser.add_argument("--no-device", action="store_true", help="run only on the reference")
     parser.add_argument("--record", action="store_true", help="update the list and the count")
     options = parser.parse_intermixed_args()
+    names = [EXTRA, *ENTRIES]
     for pattern in options.entries:
-        if not any(fnmatchcase(entry, pattern) for entry in ENTRIES):
+        if not any(fnmatchcase(entry, pattern) for entry in names):
             parser.error(f"the database has no entry '{pattern}'")
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
 
     patterns = options.entries or ["*"]
-    entries = [entry for entry in ENTRIES if any(fnmatchcase(entry, p) for p in patterns)]
+    entries = [entry for entry in names if any(fnmatchcase(entry, p) for p in patterns)]
     verdicts = run_entries(options, entries, is_on_device=False)
     problems = [f"{entry} is wrong" for entry in entries if verdicts[entry] == "wrong"]
-    right = sorted(entry for entry in entries if verdicts[entry] == "right")
+    if verdicts.get(EXTRA, "right") != "right":
+        problems.append("not every call of opinfo_extra.txt is right")
+    right = sorted(entry for entry in ENTRIES if verdicts.get(entry) == "right")
     if not options.entries:
         problems += stale_records(right, options.record)
     if not options.entries and not options.no_device:

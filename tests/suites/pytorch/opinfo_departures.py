@@ -36,6 +36,11 @@ def _cast_overflows(sample: Sample) -> bool:
     return x.is_floating_point() and not fits.all()
 
 
+def _mixes_floats(sample: Sample) -> bool:
+    return len({t.dtype for t in sample.tensors.values() if t.is_floating_point()}) > 1
+
+
 DEPARTURES = [
+    Departure("`cov` with `aweights` of a narrower", ("cov",), _mixes_floats),
     Departure("A float cast to an integer that cannot", tuple(INTEGER_CASTS), _cast_overflows),
 ]

@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -12,6 +13,8 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
 
 ENTRIES = {op.full_name: op for op in op_db}
+# The name under which the calls of opinfo_extra.txt run. It does not count as an entry.
+EXTRA = "extra"
 
 # Besides its samples, an entry may have hundreds of "reference inputs", with odd layouts and
 # extreme values. This many of the small, real ones are added for each dtype.
@@ -48,7 +51,7 @@ class Sample:
 
 
 def is_elementwise(entry: str) -> bool:
-    return isinstance(ENTRIES[entry], UnaryUfuncInfo | BinaryUfuncInfo)
+    return isinstance(ENTRIES.get(entry), UnaryUfuncInfo | BinaryUfuncInfo)
 
 
 def _spell(value: Any, tensors: dict[str, Any]) -> str:
@@ -104,8 +107,29 @@ def _is_small_and_real(tensor: Any) -> bool:
     return tensor.numel() < SMALL and not tensor.is_complex()
 
 
+def _extra_sample(line: str, dtype: Any) -> Sample:
+    tensors: dict[str, Any] = {}
+
+    def draw(match: re.Match[str]) -> str:
+        shape = [int(size) for size in re.findall(r"\d+", match[1])]
+        if match[2]:
+            return _spell(torch.randint(int(match[2]), shape), tensors)
+        return _spell(torch.randn(shape, dtype=dtype, requires_grad=True), tensors)
+
+    return Sample(re.sub(r"\{([\d, ]*)(?::(\d+))?\}", draw, line), tensors, dtype == torch.float64)
+
+
+def _extra_samples() -> list[Sample]:
+    lines = Path(__file__).with_name("opinfo_extra.txt").read_text().splitlines()
+    calls = [line for line in lines if line and not line.startswith("#")]
+    dtypes = torch.float32, torch.float64, torch.float16
+    return [_extra_sample(call, dtype) for call in calls for dtype in dtypes]
+
+
 def samples(entry: str) -> list[Sample]:
     """All of an entry's samples in float32, int64 and float64, the last with gradients."""
+    if entry == EXTRA:
+        return _extra_samples()
     op, found = ENTRIES[entry], []
     for dtype in (torch.float32, torch.int64):
         if not op.supports_dtype(dtype, "cpu"):
