@@ -33,7 +33,9 @@ make_input() {
 formula='sigmoid(x*2 + 1), amax(x, 0), argmax(x, 0), x - mean(x, 0), var(x), softmax(x, 0)'
 
 # expect_single_device_result COMMAND...: runs COMMAND with the formula, for each kind of input.
+# It uses the reference: the cut is the same on any device, and a driver would build 50 kernels.
 expect_single_device_result() {
+    local -x CLB_DEVICE=ref
     local shape i
     for shape in '301 37' '2 37' '1 3001' '301 37 fortran'; do
         # shellcheck disable=SC2086
@@ -44,11 +46,23 @@ expect_single_device_result() {
             cmp whole$i.npy split$i.npy || fail "result $i differs for shape $shape"
         done
         for i in 3 4 5; do
-            "$CLB" eval 'all(abs(a - b) <= 1e-6)' a=whole$i.npy b=split$i.npy --device ref |
-                grep -q True || fail "result $i is out of bounds for shape $shape"
+            "$CLB" eval 'all(abs(a - b) <= 1e-6)' a=whole$i.npy b=split$i.npy | grep -q True ||
+                fail "result $i is out of bounds for shape $shape"
         done
         rm whole?.npy split?.npy
     done
+}
+
+# expect_driver_result ORDER COMMAND...: runs COMMAND on the driver, in blocks, with an input in c or
+# fortran order. The formula is exact and needs few kernels, yet has a reduction across blocks.
+expect_driver_result() {
+    local job=('x - amax(x, 0)' x=x.npy)
+    # shellcheck disable=SC2086
+    make_input x.npy 301 37 ${1#c}
+    "$CLB" eval "${job[@]}" -o whole.npy --device ref
+    "${@:2}" "${job[@]}" -o split.npy --max-memory 32K --stats stats.json
+    cmp whole.npy split.npy || fail "the driver's result differs in $1 order"
+    rm whole.npy split.npy
 }
 
 # The values of one key in stats.json, on one line.

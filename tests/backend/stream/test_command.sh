@@ -6,13 +6,17 @@
 echo "streaming gives the result of the whole, within the budget"
 expect_single_device_result "$CLB" eval --max-memory 32K --stats stats.json
 expect_stats 0 32768
+expect_driver_result fortran "$CLB" eval
+expect_stats 0 32768
 
 echo "two devices share the blocks"
+expect_single_device_result "$CLB" eval --device ref --device ref --stats stats.json
+expect_stats '0 0' 1000000
 export POCL_DEVICES='pthread pthread'
 second=0
 if "$CLB" select 0:1 >/dev/null 2>&1; then second=1; else echo "using one device twice"; fi
-expect_single_device_result "$CLB" eval --device 0 --device $second --stats stats.json
-expect_stats '0 0' 1000000
+expect_driver_result c "$CLB" eval --device 0 --device $second
+expect_stats '0 0' 32768
 [ "$(stats device)" = "0:0 0:$second" ] || fail "the devices are $(stats device)"
 unset POCL_DEVICES
 

@@ -13,12 +13,14 @@ mpiexec=(mpiexec.mpich -launcher fork -hosts 127.0.0.1)
 ranks=("${mpiexec[@]}" -n 3 "$CLB" eval --mpi)
 
 echo "three ranks give the result of one device, and take the devices in turn"
-export POCL_DEVICES='pthread pthread'
 expect_single_device_result "${ranks[@]}" --max-memory 32K --stats stats.json
+expect_stats '0 1 2' 32768
+export POCL_DEVICES='pthread pthread'
+expect_driver_result c "${ranks[@]}"
 expect_stats '0 1 2' 32768
 if [ -z "${CLB_DEVICE:-}" ] && "$CLB" select 0:1 >/dev/null 2>&1; then
     [ "$(stats device)" = '0:0 0:1 0:0' ] || fail "the devices are $(stats device)"
-    "${ranks[@]}" x+1 x=x.npy -o y.npy --device cpu:1 --stats stats.json
+    expect_driver_result c "${ranks[@]}" --device cpu:1
     [ "$(stats device)" = '0:1 0:1 0:1' ] || fail "cpu:1 gave the devices $(stats device)"
 fi
 unset POCL_DEVICES
