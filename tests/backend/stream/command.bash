@@ -56,11 +56,11 @@ expect_single_device_result() {
 # expect_driver_result ORDER COMMAND...: runs COMMAND on the driver, in blocks, with an input in c or
 # fortran order. The formula is exact and needs few kernels, yet has a reduction across blocks.
 expect_driver_result() {
-    local job=('x - amax(x, 0)' x=x.npy)
+    local arguments=('x - amax(x, 0)' x=x.npy)
     # shellcheck disable=SC2086
     make_input x.npy 301 37 ${1#c}
-    "$CLB" eval "${job[@]}" -o whole.npy --device ref
-    "${@:2}" "${job[@]}" -o split.npy --max-memory 32K --stats stats.json
+    "$CLB" eval "${arguments[@]}" -o whole.npy --device ref
+    "${@:2}" "${arguments[@]}" -o split.npy --max-memory 32K --stats stats.json
     cmp whole.npy split.npy || fail "the driver's result differs in $1 order"
     rm whole.npy split.npy
 }
