@@ -6,8 +6,8 @@ INLINE T OP(only)(T x, lanes some, T otherwise)
 {
     if (is_whole(some))
         return x;
-    const MASK lane = LANE_NUMBERS(SIGNED);
-    return (lane >= (SIGNED)some.first) & (lane < (SIGNED)some.last) ? x : otherwise;
+    const WORD lane = LANE_NUMBERS(UNSIGNED);
+    return (lane >= (UNSIGNED)some.first) & (lane < (UNSIGNED)some.last) ? x : otherwise;
 }
 
 //! spread: any

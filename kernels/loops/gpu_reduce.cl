@@ -37,18 +37,18 @@ INLINE void join_totals(partial *total, __local partial *shared, const seat *s, 
     partial other;
     if (sweep > 0)
         barrier(CLK_LOCAL_MEM_FENCE);
-    shared[id] = *total;
+    share(&shared[id], total, sweep);
     for (uint reach = s->deep / 2; reach > 0; reach /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (s->down < reach) {
-            *total = shared[id];
-            other = shared[id + reach * s->below];
+            collect(total, &shared[id], sweep);
+            collect(&other, &shared[id + reach * s->below], sweep);
             combine(total, &other, sweep);
-            shared[id] = *total;
+            share(&shared[id], total, sweep);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    *total = shared[id - s->down * s->below];
+    collect(total, &shared[id - s->down * s->below], sweep);
     UNROLLED for (int width = LANES; LANE_DIM && width > 1; width /= 2)
         combine_pairs(total, total, total, sweep);
 }

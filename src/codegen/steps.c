@@ -178,6 +178,12 @@ static void print_pairing(clbi_printer *p, const clbi_step *reduction, size_t s)
     }
 }
 
+static void print_copy(clbi_printer *p, const clbi_step *reduction, size_t s)
+{
+    (void)reduction;
+    CLBI_PRINT(p, "to->t%zu = from->t%zu;\n", s, s);
+}
+
 /* A function with one statement for each reduction of the sweep in hand. */
 static void print_for_reductions(clbi_printer *p, const char *comment, const char *head,
                                  void (*print)(clbi_printer *, const clbi_step *, size_t))
@@ -220,6 +226,15 @@ static void print_combining(clbi_printer *p)
         "combine_pairs(partial *total, const partial *a, const partial *b", print_pairing);
 }
 
+/* Rusticl gets copies of whole structs wrong, which would also move the other sweeps' totals. */
+static void print_sharing(clbi_printer *p)
+{
+    print_for_reductions(p, "Copies totals to local memory.",
+                         "share(__local partial *to, const partial *from", print_copy);
+    print_for_reductions(p, "And back.", "collect(partial *to, const __local partial *from",
+                         print_copy);
+}
+
 static void print_spreading(clbi_printer *p)
 {
     CLBI_PRINT(p, "\nINLINE void spread_lane(row *one, const row *all, int lane)\n{\n");
@@ -252,4 +267,6 @@ void clbi_print_steps(clbi_printer *p)
         print_combining(p);
     if (p->plan->loop == CLBI_LOOP_CPU_ROWS)
         print_spreading(p);
+    if (p->plan->loop == CLBI_LOOP_GPU_REDUCE)
+        print_sharing(p);
 }

@@ -100,11 +100,11 @@ clb_status clbi_graph_parameter(int *out, clbi_graph *graph, int position, clb_d
     return clbi_graph_add(out, graph, &node);
 }
 
-clb_status clbi_graph_number(int *out, clbi_graph *graph, int slot, clb_operand constant,
+clb_status clbi_graph_number(int *out, clbi_graph *graph, int source, clb_operand constant,
                              clb_dtype dtype)
 {
-    clbi_node node = {.kind = CLBI_NODE_NUMBER, .dtype = dtype, .code = slot};
-    if (slot == CLBI_CONSTANT)
+    clbi_node node = {.kind = CLBI_NODE_NUMBER, .dtype = dtype, .code = source};
+    if (source == CLBI_CONSTANT)
         node.constant = constant;
     return clbi_graph_add(out, graph, &node);
 }

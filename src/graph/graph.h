@@ -11,7 +11,7 @@
 
 typedef enum clbi_node_kind {
     /* Values that a stage computes on the fly. */
-    CLBI_NODE_NUMBER, /* 0-d; `code` is a slot among the call's numbers, or CLBI_CONSTANT */
+    CLBI_NODE_NUMBER, /* 0-d; `code` is its place among the call's numbers, or CLBI_CONSTANT */
     CLBI_NODE_CAST,
     CLBI_NODE_OP,       /* `code` is a clbi_op; the operands broadcast to the node's shape */
     CLBI_NODE_POSITION, /* each element is its own offset in `layout` */
@@ -86,7 +86,7 @@ static inline const clbi_shape *clbi_graph_shape(const clbi_graph *graph, int no
 clb_status clbi_graph_add(int *out, clbi_graph *graph, const clbi_node *node);
 clb_status clbi_graph_parameter(int *out, clbi_graph *graph, int position, clb_dtype dtype,
                                 const clbi_layout *layout);
-clb_status clbi_graph_number(int *out, clbi_graph *graph, int slot, clb_operand constant,
+clb_status clbi_graph_number(int *out, clbi_graph *graph, int source, clb_operand constant,
                              clb_dtype dtype);
 
 /* The row-major position within `dims` of `shape`. Its other dimensions have size 1. */
