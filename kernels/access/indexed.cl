@@ -20,13 +20,14 @@ INLINE T OP(locate_lanes)(const metadata *m, int operand, index point, lanes som
 }
 
 //! gather: any
-INLINE T OP(gather)(const __global ELEMENT *p, indices offsets, BOOL mask)
+/* An index in a lane without a point may be anything. */
+INLINE T OP(gather)(const __global ELEMENT *p, indices offsets, BOOL mask, lanes some)
 {
     const indices_by_lane at = {offsets};
     const bools_by_lane wanted = {mask};
     OP(parts) x;
     UNROLLED for (int lane = 0; lane < LANES; lane++)
-        x.lane[lane] = wanted.lane[lane] ? p[at.lane[lane]] : 0;
+        x.lane[lane] = wanted.lane[lane] && lane < some.count ? p[at.lane[lane]] : 0;
     return x.vector;
 }
 
@@ -61,6 +62,6 @@ INLINE T OP(load_masked)(const __global ELEMENT *p, BOOL mask, lanes some)
     const bools_by_lane each = {mask};
     OP(parts) x;
     UNROLLED for (int lane = 0; lane < LANES; lane++)
-        x.lane[lane] = each.lane[lane] ? p[lesser(lane, some.count - 1)] : 0;
+        x.lane[lane] = each.lane[lane] && lane < some.count ? p[lane] : 0;
     return x.vector;
 }

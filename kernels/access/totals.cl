@@ -1,7 +1,8 @@
 /* The parts of a reduction that do not depend on its op. */
 
 //! only: any
-/* x in the lanes that matter, and `otherwise` in the rest. */
+/* x in the lanes that matter, and `otherwise` in the rest. The comparisons are unsigned because
+ * Rusticl 22.3 gets these signed ones wrong in 64 bits. */
 INLINE T OP(only)(T x, lanes some, T otherwise)
 {
     if (is_whole(some))

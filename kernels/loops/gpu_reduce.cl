@@ -27,8 +27,9 @@ INLINE void compute_gap(const operands *o, line *start, const seat *s, const par
 {
     lanes some = {1, 0, 1};
     const index i = LANE_DIM ? 0 : find_vector(&some, o->m, KEPT, s->unit);
-    some.last = s->down == 0 && s->end > 0 ? some.last : 0;
-    compute_rows(o, start, i, some, total, gap);
+    some.last = s->down == 0 ? some.last : 0;
+    if (s->end > 0)
+        compute_rows(o, start, i, some, total, gap);
 }
 
 INLINE void join_totals(partial *total, __local partial *shared, const seat *s, int sweep)

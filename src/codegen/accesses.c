@@ -126,7 +126,7 @@ static void print_load(clbi_printer *p, const clbi_step *step)
         CLBI_PRINT(p, ", some)");
     } else {
         print_lane_by_lane(p, "gather", step);
-        CLBI_PRINT(p, ")");
+        CLBI_PRINT(p, ", some)");
     }
 }
 

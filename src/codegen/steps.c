@@ -226,7 +226,7 @@ static void print_combining(clbi_printer *p)
         "combine_pairs(partial *total, const partial *a, const partial *b", print_pairing);
 }
 
-/* Rusticl gets copies of whole structs wrong, which would also move the other sweeps' totals. */
+/* Only the totals of the sweep in hand go through local memory. */
 static void print_sharing(clbi_printer *p)
 {
     print_for_reductions(p, "Copies totals to local memory.",

@@ -76,6 +76,35 @@ static int scan_in_segments(clbi_sketch *s, int operand, int restarts, clbi_op c
     return clbi_sketch_range(s, whole, dim, 0, length);
 }
 
+/* A segment's own product can overflow where the running one does not, so a product of floats takes
+ * its segments one after another, and starts each from the end of the one before. */
+static int scan_in_turn(clbi_sketch *s, int operand, int restarts, clbi_op combine, int dim)
+{
+    const clbi_shape shape = clbi_sketch_shape(s, operand);
+    int whole = operand;
+    int before = CLBI_NO_NODE;
+    for (int64_t start = 0; start < shape.size[dim] && s->status == CLB_OK; start += LONGEST_ROW) {
+        const int64_t length = clbi_min(LONGEST_ROW, shape.size[dim] - start);
+        int terms = clbi_sketch_range(s, operand, dim, start, length);
+        const int marks = restarts == CLBI_NO_NODE
+                              ? restarts
+                              : clbi_sketch_range(s, restarts, dim, start, length);
+        if (start > 0) {
+            const int own = clbi_sketch_range(s, terms, dim, 0, 1);
+            int first = clbi_sketch_op(s, combine, before, own);
+            if (marks != CLBI_NO_NODE)
+                first = clbi_sketch_where(s, clbi_sketch_range(s, marks, dim, 0, 1), own, first);
+            const clbi_view head = clbi_view_of_range(clbi_graph_shape(s->graph, terms), dim, 0, 1);
+            terms = CLBI_SKETCH(s, clbi_graph_update, terms, &head, first);
+        }
+        const int running = clbi_sketch_scan(s, terms, marks, combine, dim);
+        before = clbi_sketch_range(s, running, dim, length - 1, 1);
+        const clbi_view place = clbi_view_of_range(&shape, dim, start, length);
+        whole = CLBI_SKETCH(s, clbi_graph_update, whole, &place, running);
+    }
+    return whole;
+}
+
 int clbi_sketch_scan(clbi_sketch *s, int operand, int restarts, clbi_op combine, int dim)
 {
     const clbi_shape shape = clbi_sketch_shape(s, operand);
@@ -85,8 +114,12 @@ int clbi_sketch_scan(clbi_sketch *s, int operand, int restarts, clbi_op combine,
     const int64_t length = shape.size[dim];
     if (length == 1) /* as in any sum, -0 becomes +0 */
         return CLBI_SKETCH(s, clbi_graph_reduce, operand, combine, (clbi_dims)1 << dim);
-    if (length <= (count / length < FEW_ROWS ? 4 * SEGMENT : LONGEST_ROW))
+    const bool in_turn =
+        combine == CLB_OP_MUL && clbi_dtype_kind(clbi_sketch_dtype(s, operand)) == CLBI_KIND_FLOAT;
+    if (length <= (count / length < FEW_ROWS && !in_turn ? 4 * SEGMENT : LONGEST_ROW))
         return scan_rows(s, operand, restarts, combine, dim);
+    if (in_turn)
+        return scan_in_turn(s, operand, restarts, combine, dim);
     s->status = clbi_rank_check((size_t)shape.rank + 1);
     return s->status == CLB_OK ? scan_in_segments(s, operand, restarts, combine, dim) : 0;
 }

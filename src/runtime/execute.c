@@ -113,13 +113,13 @@ static clb_status hand_over(clb_tensor **outs, clbi_executable *executable, clb_
     return CLB_OK;
 }
 
-static void keep_verdicts(clbi_executable *executable, clb_context *ctx)
+static void keep_verdicts(clbi_executable *executable, clbi_verdicts *verdicts)
 {
     const clbi_program *program = &executable->program;
     for (size_t i = 0; i < program->nverdicts; i++) {
         const size_t slot = program->narguments + program->nresults + i;
-        clbi_verdicts_add(&ctx->verdicts, (clbi_verdict){executable->slots[slot].buffer,
-                                                         program->slots[slot].index_size});
+        clbi_verdicts_add(verdicts, (clbi_verdict){executable->slots[slot].buffer,
+                                                   program->slots[slot].index_size});
         executable->slots[slot].buffer = NULL;
     }
 }
@@ -135,7 +135,8 @@ static bool could_save_memory(const clbi_program *program)
 /* What to do about a call that could not run as it was planned, and has changed nothing. */
 typedef enum remedy { NO_REMEDY, USE_TEMPORARIES, BE_FRUGAL } remedy;
 
-static clb_status run_locked(clb_tensor **outs, remedy *next, const clbi_call *call)
+static clb_status run_locked(clb_tensor **outs, remedy *next, const clbi_call *call,
+                             clbi_verdicts *verdicts)
 {
     clbi_executable *executable;
     CLB_TRY(clbi_program_cache_get(&executable, call));
@@ -145,9 +146,8 @@ static clb_status run_locked(clb_tensor **outs, remedy *next, const clbi_call *c
         *next = USE_TEMPORARIES;
         return CLB_OK;
     }
-    clb_context *ctx = call->ctx;
     if (program->nverdicts > 0)
-        CLB_TRY(clbi_verdicts_make_room(&ctx->verdicts, ctx->backend, program->nverdicts));
+        CLB_TRY(clbi_verdicts_make_room(verdicts, call->ctx->backend, program->nverdicts));
     bool changed = false;
     clb_status status = run_stages(&changed, executable, call);
     if (status == CLB_ERROR_NO_MEMORY && !changed && !call->observer && could_save_memory(program))
@@ -155,7 +155,7 @@ static clb_status run_locked(clb_tensor **outs, remedy *next, const clbi_call *c
     if (status == CLB_OK && !call->dsts)
         status = hand_over(outs, executable, call->ctx);
     if (status == CLB_OK)
-        keep_verdicts(executable, ctx);
+        keep_verdicts(executable, verdicts);
     const size_t first_owned = program->narguments + (call->dsts ? program->nresults : 0);
     for (size_t slot = first_owned; slot < program->nslots; slot++)
         release_slot(executable, call->ctx->backend, slot);
@@ -170,7 +170,7 @@ static void release_all(size_t count, clb_tensor **tensors)
     }
 }
 
-static clb_status run(clb_tensor **outs, const clbi_call *call);
+static clb_status run(clb_tensor **outs, const clbi_call *call, clbi_verdicts *verdicts);
 
 /* Copies them all in one call, which changes every destination or none. */
 static clb_status copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *const *sources)
@@ -201,25 +201,26 @@ static clb_status run_through_temporaries(const clbi_call *call)
     clb_tensor *temporaries[CLBI_MAX_RESULTS] = {NULL};
     clbi_call fresh = *call;
     fresh.dsts = NULL;
-    clb_status status = run(temporaries, &fresh);
-    if (status == CLB_OK)
-        status = clbi_context_report_bad_index(call->ctx);
+    clbi_verdicts own = {0}; /* which no other thread may take */
+    clb_status status = run(temporaries, &fresh, &own);
+    const clb_status verdict = clbi_verdicts_report(&own, call->ctx->backend, &call->ctx->lock);
+    status = status == CLB_OK ? verdict : status;
     if (status == CLB_OK)
         status = copy_all(call->nresults, call->dsts, temporaries);
     release_all(call->nresults, temporaries);
     return status;
 }
 
-static clb_status run(clb_tensor **outs, const clbi_call *call)
+static clb_status run(clb_tensor **outs, const clbi_call *call, clbi_verdicts *verdicts)
 {
     remedy next = NO_REMEDY;
     clbi_lock_acquire(&call->ctx->lock);
-    const clb_status status = run_locked(outs, &next, call);
+    const clb_status status = run_locked(outs, &next, call, verdicts);
     clbi_lock_release(&call->ctx->lock);
     if (next == BE_FRUGAL) {
         clbi_call frugal = *call;
         frugal.frugal = true;
-        return run(outs, &frugal);
+        return run(outs, &frugal, verdicts);
     }
     return next == USE_TEMPORARIES ? run_through_temporaries(call) : status;
 }
@@ -242,7 +243,7 @@ clb_status clbi_evaluate(clb_tensor **outs, clbi_call *call)
     if (status == CLB_OK)
         status = check_tensors(call);
     if (status == CLB_OK)
-        status = run(outs, call);
+        status = run(outs, call, &call->ctx->verdicts);
     clbi_call_close(call, &room);
     if (status != CLB_OK)
         release_all(nouts, outs);

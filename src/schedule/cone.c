@@ -55,7 +55,7 @@ static void take_in(clbi_cone *cone, int index)
         cone->time += clbi_op_time(node->code, key);
     } else {
         const int steps =
-            clbi_node_changes_part(node) || node->kind == CLBI_NODE_TAKE ? IRREGULAR_STEPS : 1;
+            clbi_node_is_patch(node) || node->kind == CLBI_NODE_TAKE ? IRREGULAR_STEPS : 1;
         cone->bulk += steps;
         cone->time += steps;
     }

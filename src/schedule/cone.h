@@ -39,7 +39,8 @@ bool clbi_cone_grow(clbi_cone *cone);
 void clbi_cone_measure(clbi_cone *cone, const clbi_graph *graph, const bool *stored, int node,
                        int64_t points);
 
-static inline bool clbi_node_changes_part(const clbi_node *node)
+/* A patch changes the elements that a view shows, and leaves the rest as they were. */
+static inline bool clbi_node_is_patch(const clbi_node *node)
 {
     return node->kind == CLBI_NODE_UNVIEW || node->kind == CLBI_NODE_UPDATE;
 }
@@ -48,7 +49,7 @@ static inline bool clbi_node_changes_part(const clbi_node *node)
 static inline bool clbi_node_is_computed(const clbi_node *node)
 {
     return node->kind == CLBI_NODE_OP || node->kind == CLBI_NODE_CAST ||
-           node->kind == CLBI_NODE_TAKE || clbi_node_changes_part(node);
+           node->kind == CLBI_NODE_TAKE || clbi_node_is_patch(node);
 }
 
 static inline double clbi_node_bytes(const clbi_node *node)

@@ -13,14 +13,14 @@ enum {
 };
 
 /* How the walk has reached a node. */
-typedef struct route {
+typedef struct approach {
     int map;  /* an index into the fuser's maps */
     int mask; /* a step that is false where the map leaves the node's shape, or NO_MASK */
-} route;
+} approach;
 
 typedef struct visit {
     int node;
-    route route;
+    approach approach;
     int step;
 } visit;
 
@@ -73,7 +73,7 @@ static clb_status intern_map(int *map, clbi_fuser *fuser)
     return CLB_OK;
 }
 
-static clb_status follow(route *at, clbi_fuser *fuser, const clbi_view *view)
+static clb_status follow(approach *at, clbi_fuser *fuser, const clbi_view *view)
 {
     clbi_view_compose(&fuser->view, &fuser->maps[at->map], view);
     return intern_map(&at->map, fuser);
@@ -133,7 +133,7 @@ static void set_span(clbi_access *access, const clbi_layout *layout)
 }
 
 /* What a load gives outside the mask is never used, so it needs the mask only to stay in bounds. */
-static int add_load(clbi_fuser *fuser, int index, route at)
+static int add_load(clbi_fuser *fuser, int index, approach at)
 {
     const clbi_node *node = &fuser->graph->nodes[index];
     clbi_view_apply(&fuser->layout, &fuser->maps[at.map], &node->layout);
@@ -177,7 +177,7 @@ static int add_condition(clbi_fuser *fuser, int mask, clbi_op comparison, int po
 }
 
 /* Narrows a mask to the points whose index in dimension `dim` of `shape` the view shows. */
-static int narrow_mask(clbi_fuser *fuser, route at, const clbi_shape *shape, int dim,
+static int narrow_mask(clbi_fuser *fuser, approach at, const clbi_shape *shape, int dim,
                        const clbi_view *view)
 {
     int64_t first, last;
@@ -197,18 +197,18 @@ static int narrow_mask(clbi_fuser *fuser, route at, const clbi_shape *shape, int
 
 /* The walk */
 
-static clb_status reach(int *step, clbi_fuser *fuser, int index, route at);
+static clb_status reach(int *step, clbi_fuser *fuser, int index, approach at);
 
-/* Reaches a node that broadcasts to `shape`, which the route reaches. */
+/* Reaches a node that broadcasts to `shape`, which the approach reaches. */
 static clb_status reach_broadcast(int *step, clbi_fuser *fuser, int index, const clbi_shape *shape,
-                                  route at)
+                                  approach at)
 {
     clbi_view_broadcast(&fuser->view, clbi_graph_shape(fuser->graph, index), shape);
     CLB_TRY(follow(&at, fuser, &fuser->view));
     return reach(step, fuser, index, at);
 }
 
-static clb_status compute_take(int *step, clbi_fuser *fuser, const clbi_node *node, route at)
+static clb_status compute_take(int *step, clbi_fuser *fuser, const clbi_node *node, approach at)
 {
     const int source = node->operands[0];
     int guards[] = {at.mask, 0};
@@ -222,7 +222,8 @@ static clb_status compute_take(int *step, clbi_fuser *fuser, const clbi_node *no
     return CLB_OK;
 }
 
-static clb_status compute_arithmetic(int *step, clbi_fuser *fuser, const clbi_node *node, route at)
+static clb_status compute_arithmetic(int *step, clbi_fuser *fuser, const clbi_node *node,
+                                     approach at)
 {
     int operands[CLBI_MAX_ARITY] = {0};
     for (int k = 0; k < node->noperands; k++)
@@ -234,7 +235,7 @@ static clb_status compute_arithmetic(int *step, clbi_fuser *fuser, const clbi_no
 }
 
 /* The part is reached through the inverse of the view, under a mask of where that is defined. */
-static clb_status compute_part(int *step, clbi_fuser *fuser, const clbi_node *node, route at)
+static clb_status compute_patch(int *step, clbi_fuser *fuser, const clbi_node *node, approach at)
 {
     const clbi_view *view = &fuser->graph->views[node->code];
     int outside = add_integer(fuser, 0, node->dtype);
@@ -252,17 +253,17 @@ static clb_status compute_part(int *step, clbi_fuser *fuser, const clbi_node *no
     return CLB_OK;
 }
 
-static clb_status compute_once(int *step, clbi_fuser *fuser, int index, route at)
+static clb_status compute_once(int *step, clbi_fuser *fuser, int index, approach at)
 {
     for (const visit *v = fuser->visits; v < fuser->visits + fuser->nvisits; v++) {
         *step = v->step;
-        if (v->node == index && v->route.map == at.map && v->route.mask == at.mask)
+        if (v->node == index && v->approach.map == at.map && v->approach.mask == at.mask)
             return CLB_OK;
     }
     const clbi_node *node = &fuser->graph->nodes[index];
     fuser->builder->full |= ++fuser->depth > MAX_DEPTH;
-    if (clbi_node_changes_part(node))
-        CLB_TRY(compute_part(step, fuser, node, at));
+    if (clbi_node_is_patch(node))
+        CLB_TRY(compute_patch(step, fuser, node, at));
     else if (node->kind == CLBI_NODE_TAKE)
         CLB_TRY(compute_take(step, fuser, node, at));
     else
@@ -280,7 +281,7 @@ static bool only_passes_on(const clbi_node *node)
            node->kind == CLBI_NODE_STORE;
 }
 
-static clb_status reach(int *step, clbi_fuser *fuser, int index, route at)
+static clb_status reach(int *step, clbi_fuser *fuser, int index, approach at)
 {
     *step = 0;
     if (fuser->builder->full)
@@ -306,7 +307,7 @@ static clb_status reach(int *step, clbi_fuser *fuser, int index, route at)
 
 /* The stage */
 
-static const route whole_space = {0, NO_MASK};
+static const approach whole_space = {0, NO_MASK};
 
 static clb_status start(clbi_fuser *fuser, const clbi_shape *shape, clbi_dims inner)
 {

@@ -312,7 +312,18 @@ static size_t close_up(merger *m, size_t a, size_t b)
     return place;
 }
 
-/* Two stages can be joined only if no third must run between them. */
+/* Whether it writes a slot that the run allocates, or else one that the caller has given. */
+static bool writes_slot(const merger *m, const clbi_stage *stage, bool allocated)
+{
+    for (size_t k = stage->ninputs; k < stage->noperands; k++)
+        if ((m->program->slots[stage->operands[k].slot].bytes > 0) == allocated)
+            return true;
+    return false;
+}
+
+/* Two stages can be joined only if no third must run between them. And a stage that writes a
+ * destination stays behind those that allocate, as their memory would have to be held from then on.
+ */
 static clb_status look_back(bool *done, size_t *index, merger *m, bool for_feeders)
 {
     const clbi_stage *stages = m->program->stages;
@@ -330,6 +341,8 @@ static clb_status look_back(bool *done, size_t *index, merger *m, bool for_feede
         m->stages[a].precedes = blocked || must_precede(&stages[a], &stages[b]);
         if (m->stages[a].precedes)
             mark(m, &stages[a]);
+        else if (writes_slot(m, &stages[b], false) && writes_slot(m, &stages[a], true))
+            break;
     }
     return CLB_OK;
 }

@@ -40,7 +40,7 @@ static bool updates_in_place(const scheduler *s, int index)
 {
     const clbi_node *node = &s->graph->nodes[index];
     return node->kind == CLBI_NODE_SCATTER ||
-           (clbi_node_changes_part(node) && !clbi_part_is_masked(s->graph, index, s->policy));
+           (clbi_node_is_patch(node) && !clbi_patch_is_masked(s->graph, index, s->policy));
 }
 
 /* A stored node goes straight into a new result, and a run of updates shares one slot. A

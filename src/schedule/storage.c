@@ -73,7 +73,7 @@ static void store(chooser *c, int index)
     c->storage->stored[index] = c->storage->optional[index] = true;
 }
 
-bool clbi_part_is_masked(const clbi_graph *graph, int node, const clbi_policy *policy)
+bool clbi_patch_is_masked(const clbi_graph *graph, int node, const clbi_policy *policy)
 {
     enum { MOST_WASTE = 4 }; /* under a mask, every point pays for the part */
     const clbi_view *view = &graph->views[graph->nodes[node].code];
@@ -105,7 +105,7 @@ static void store_what_must_be(chooser *c)
             node->kind == CLBI_NODE_REDUCE || node->kind == CLBI_NODE_STORE ||
             node->kind == CLBI_NODE_SCAN || node->kind == CLBI_NODE_SORT ||
             node->kind == CLBI_NODE_SCATTER ||
-            (clbi_node_changes_part(node) && !clbi_part_is_masked(c->graph, i, c->policy));
+            (clbi_node_is_patch(node) && !clbi_patch_is_masked(c->graph, i, c->policy));
         if (storage->stored[i] || node->kind == CLBI_NODE_PARAMETER)
             largest = fmax(largest, clbi_node_bytes(node));
     }
@@ -168,13 +168,13 @@ static void pass_sites_down(chooser *c, int index)
     const clbi_node *node = &c->graph->nodes[index];
     const node_facts *facts = &c->facts[index];
     for (int k = 0; k < node->noperands; k++) {
-        const bool moves = k == 0 && (node->kind == CLBI_NODE_VIEW || clbi_node_changes_part(node));
+        const bool moves = k == 0 && (node->kind == CLBI_NODE_VIEW || clbi_node_is_patch(node));
         for (int i = 0; i < facts->nsites && i < MAX_SITES; i++) {
             site below = facts->sites[i];
             if (moves)
                 below.path = clbi_hash(below.path, &node->code, sizeof node->code);
-            if (moves && clbi_node_changes_part(node) &&
-                !clbi_part_is_masked(c->graph, index, c->policy))
+            if (moves && clbi_node_is_patch(node) &&
+                !clbi_patch_is_masked(c->graph, index, c->policy))
                 below.points = (double)count_of(c, node->operands[0]);
             add_site(&c->facts[node->operands[k]], below);
         }
@@ -230,7 +230,8 @@ static void cut_if_bulky(chooser *c, int index)
         continue;
     for (int i = 0; i < cone.width; i++) {
         c->facts[cone.frontier[i]].was_cut = true;
-        if (may_store(c, cone.frontier[i]))
+        /* A stage that needs only a small slice of a node should not pay for all of it. */
+        if (may_store(c, cone.frontier[i]) && count_of(c, cone.frontier[i]) / 4 <= cone.points)
             store(c, cone.frontier[i]);
     }
 }

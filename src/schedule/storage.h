@@ -18,8 +18,8 @@ clb_status clbi_storage_choose(clbi_storage *storage, const clbi_graph *graph,
                                const clbi_policy *policy);
 void clbi_storage_destroy(clbi_storage *storage);
 
-/* Whether a node that changes a part can be computed where it is needed, under a mask. If not, it
- * is stored, and its stage walks only the part that changes. */
-bool clbi_part_is_masked(const clbi_graph *graph, int node, const clbi_policy *policy);
+/* Whether a patch can be computed where it is needed, under a mask. If not, it
+ * is stored, and its stage walks only the elements that change. */
+bool clbi_patch_is_masked(const clbi_graph *graph, int node, const clbi_policy *policy);
 
 #endif

@@ -247,6 +247,25 @@ static void the_terms_of_a_gradient_are_summed_as_they_come(void **state)
     assert_true(run(source, true, CLB_ARGS(w, h)).peak_bytes < 5 * 128 * 128 * sizeof(float));
 }
 
+static void a_small_slice_of_a_bulky_value_costs_only_the_slice(void **state)
+{
+    CLB_AUTO(clb_tensor) *x = placeholder(*state, CLB_DIMS(1000));
+    const char *source = unrolled("x -> s = x[:, None]*x;", "s = s + sin(s);", 30, "s[0]");
+    assert_int_equal(counts_of(source, 0, CLB_ARGS(x)).ops[CLB_OP_SIN], 30 * 1000);
+}
+
+static void an_early_destination_does_not_hold_the_later_temporaries(void **state)
+{
+    CLB_AUTO(clb_context) *ctx = open_like(*state, 0);
+    CLB_AUTO(clb_tensor) *x = noise(ctx, CLB_DIMS(16, 256));
+    CLB_AUTO(clb_tensor) *y = noise(ctx, CLB_DIMS(16, 256));
+    CLB_AUTO(clb_expr) *e = NULL;
+    assert_ok(clb_expr_parse(
+        &e, unrolled("x -> first = x;", "x = x + tanh(x - mean(x, -1, True));", 50, "x, first*2")));
+    assert_ok(clb_expr_eval_into(2, (clb_tensor *[]){x, y}, e, CLB_ARGS(x)));
+    assert_true(stats_of(ctx).peak_bytes <= 6 * 4096 * sizeof(float));
+}
+
 /* The exponentials are worth storing, as two stages need them. */
 #define BOTH_SUMS "a, b -> e = exp(sin(a[:, None] - b)); sum(e, 0), sum(e, 1)"
 
@@ -296,6 +315,8 @@ int main(void)
         cmocka_unit_test(the_terms_of_a_gradient_are_summed_as_they_come),
         cmocka_unit_test(a_value_far_larger_than_the_operands_is_never_stored),
         cmocka_unit_test(a_call_that_is_short_of_memory_computes_values_again),
+        cmocka_unit_test(a_small_slice_of_a_bulky_value_costs_only_the_slice),
+        cmocka_unit_test(an_early_destination_does_not_hold_the_later_temporaries),
         cmocka_unit_test(streaming_gets_plain_stages),
     };
     return run_on_every_engine(tests);
