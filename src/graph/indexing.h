@@ -7,16 +7,17 @@
 
 #include "graph/graph.h"
 
-/* A user's integer indices into a dimension of `size`, as int64 in [0, size). With `wraps`, negative
- * ones count from the end. One that is out of range becomes 0, and makes the call fail later. */
+/* A user's integer indices into a dimension of `size`, as int64 in [0, size). With `wraps`,
+ * negative ones count from the end. One that is out of range becomes 0, and makes the call fail
+ * later. */
 clb_status clbi_graph_check_index(int *out, clbi_graph *graph, int index, int64_t size, bool wraps);
 
 /* source[index]: the index's shape, and then the source's without its first dimension. The index is
  * int64, and is trusted to be in range. */
 clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index);
 
-/* `base`, with source[i] combined into base[index[i]] for each i. The index has one dimension and is
- * trusted as above. The source has the base's dtype, and its shape but for the first dimension.
+/* `base`, with source[i] combined into base[index[i]] for each i. The index has one dimension and
+ * is trusted as above. The source has the base's dtype, and its shape but for the first dimension.
  * `combine` is that of a reduction, or CLB_OP_COPY, for which the last of equal indices wins. Only
  * CLB_OP_ADD and CLB_OP_COPY have gradients. */
 clb_status clbi_graph_put(int *out, clbi_graph *graph, int base, int index, int source,
@@ -24,7 +25,8 @@ clb_status clbi_graph_put(int *out, clbi_graph *graph, int base, int index, int 
 
 /* `base`, with `value` in the elements that a view shows. The view stretches nothing, and the value
  * has its shape and the base's dtype. */
-clb_status clbi_graph_update(int *out, clbi_graph *graph, int base, const clbi_view *view, int value);
+clb_status clbi_graph_update(int *out, clbi_graph *graph, int base, const clbi_view *view,
+                             int value);
 
 /* The running sum, product, maximum or minimum along a dimension, in the operand's dtype. Only the
  * sum has a gradient everywhere; that of the product holds where no element is 0. */
@@ -33,8 +35,8 @@ clb_status clbi_graph_scan(int *out, clbi_graph *graph, int operand, clbi_op com
 /* The int64 indices that sort along a dimension. The sort is stable, and NaN is the largest. */
 clb_status clbi_graph_argsort(int *out, clbi_graph *graph, int operand, int dim, bool descending);
 
-/* The first node's value, with the gradient of the second, which has its shape and dtype. The second
- * is computed only as far as a gradient needs it. */
+/* The first node's value, with the gradient of the second, which has its shape and dtype. The
+ * second is computed only as far as a gradient needs it. */
 clb_status clbi_graph_with_gradient(int *out, clbi_graph *graph, int value, int surrogate);
 
 #endif
