@@ -153,7 +153,7 @@ class Roles(CommandTest):
             self.assert_refused("eval", "x", "x=/dev/stdin", "--stats", "a.npy", stdin=stdin)
 
     def test_two_outputs_are_not_one_file_be_it_old_or_new(self) -> None:
-        pairs = [("a.npy", "hard"), ("soft", "a.npy"), ("-", "/dev/stdout")]
+        pairs = [("a.npy", "hard"), ("soft", "a.npy")]
         pairs += [("new", other) for other in ("new", "here/new", "folder/dangling")]
         for one, other in pairs:
             self.assert_refused("eval", "x", "x=1", "-o", one, "--stats", other)
@@ -174,6 +174,18 @@ class Roles(CommandTest):
         with open("log", "a") as log:
             self.clb("eval", "x", "x=1", "-o", "b.npy", "--stats", "/dev/stdout", stdout=log)
         self.assertRegex(Path("log").read_text(), r'^earlier\n\[\n  \{"rank"')
+
+    def test_results_and_statistics_follow_one_another_on_standard_output(self) -> None:
+        for options in ([], ["--stats", "/dev/stdout"]):
+            job = ["eval", "x + 1, x", "x=a.npy", "-o", "-", "-o", "/dev/stdout", *options]
+            sent = io.BytesIO(self.clb(*job, text=False).stdout)
+            self.assertEqual([np.load(sent).tolist() for _ in "ab"], [[1, 2, 3], [0, 1, 2]])
+            self.assertEqual(sent.read(2), b"[\n" if options else b"")
+        for mode, start in (("w", ""), ("a", "earlier\n")):
+            Path("log").write_text("earlier\n")
+            with open("log", mode) as log:
+                self.clb("eval", "x", "x=1", "--stats", "/dev/stdout", stdout=log)
+            self.assertTrue(Path("log").read_text().startswith(start + 'tensor(1)\n[\n  {"rank"'))
 
     def test_inputs_may_share_a_file_with_each_other_and_with_a_result(self) -> None:
         self.clb("eval", "x + y", "x=a.npy", "y=hard", "-o", "soft", "--stats", "folder/a.npy")

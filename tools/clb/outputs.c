@@ -20,6 +20,11 @@ option_spec output_option(outputs *out)
                          .values = &out->paths};
 }
 
+bool names_stdout(const char *path)
+{
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
 /* The end of the first ".safetensors" that ends `word` or comes before a colon; or NULL. */
 static const char *safetensors_end(const char *word)
 {
@@ -114,7 +119,7 @@ static void collect(contents *found, const outputs *out, const output_file *file
 
 static int open_writer(output_file *file, const contents *held)
 {
-    const char *path = strcmp(file->path, "-") == 0 ? "/dev/stdout" : file->path;
+    const char *path = names_stdout(file->path) ? "/dev/stdout" : file->path;
     /* No signal may come between making a draft and noting it. But a pipe has no draft, and opening
      * one may wait for ever. */
     struct stat info;
@@ -137,9 +142,12 @@ int outputs_open(outputs *out, clb_tensor *const *results)
     for (size_t i = 0; i < out->count && out->file_count == 0; i++)
         TRY(check_size(results[i]));
     contents held = {0};
+    size_t on_stdout = 0;
     for (output_file *file = out->files; file < out->files + out->file_count; file++) {
         collect(&held, out, file, results);
-        if (!file->writer)
+        /* Opening sends a header, which must not come before an earlier result's elements. */
+        const bool must_wait = names_stdout(file->path) && on_stdout++ > 0;
+        if (!file->writer && !must_wait)
             TRY(open_writer(file, &held));
     }
     return STATUS_DONE;
@@ -195,9 +203,11 @@ int outputs_deliver(outputs *out, clb_tensor *const *results)
 {
     for (size_t i = 0; i < out->count && out->file_count == 0; i++)
         TRY(checked(print_result(results[i])));
-    contents held;
-    for (const output_file *file = out->files; file < out->files + out->file_count; file++) {
+    contents held = {0};
+    for (output_file *file = out->files; file < out->files + out->file_count; file++) {
         collect(&held, out, file, results);
+        if (!file->writer)
+            TRY(open_writer(file, &held));
         for (size_t i = 0; i < held.count; i++)
             TRY(checked(write_result(file->writer, held.tensors[i], file->path)));
     }

@@ -28,6 +28,8 @@ typedef struct outputs {
 
 option_spec output_option(outputs *out);
 
+bool names_stdout(const char *path);
+
 /* Works out the files and the destinations from the paths. */
 int outputs_parse(outputs *out);
 

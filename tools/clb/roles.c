@@ -19,7 +19,8 @@ typedef enum role_kind {
     ROLE_ARCHIVE, /* holds an operand, and maybe much else */
     ROLE_PIPE,    /* an operand that can be read only once */
     ROLE_RESULT,  /* replaces the file after all has been read */
-    ROLE_WRITTEN  /* written in place */
+    ROLE_WRITTEN, /* written in place */
+    ROLE_STDOUT   /* added to standard output, where one follows another */
 } role_kind;
 
 typedef struct role {
@@ -80,7 +81,8 @@ static bool may_share(role_kind earlier, role_kind later)
     if (earlier == ROLE_ARRAY || earlier == ROLE_ARCHIVE)
         return later == ROLE_ARRAY || later == ROLE_ARCHIVE ||
                (earlier == ROLE_ARRAY && later == ROLE_RESULT);
-    return earlier == ROLE_PIPE && later == ROLE_RESULT;
+    return (earlier == ROLE_PIPE && later == ROLE_RESULT) ||
+           (earlier == ROLE_STDOUT && later == ROLE_STDOUT);
 }
 
 static const char *consequence(role_kind earlier, role_kind later)
@@ -127,17 +129,18 @@ static int add_roles(role_list *roles, const job *work, const outputs *out, cons
     }
     for (size_t i = 0; i < out->file_count; i++) {
         const char *path = out->files[i].path;
-        const bool is_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-        TRY(add_role(roles, (role){is_stdout ? ROLE_WRITTEN : ROLE_RESULT, "-o", " ", .path = path},
+        const bool is_stdout = names_stdout(path);
+        TRY(add_role(roles, (role){is_stdout ? ROLE_STDOUT : ROLE_RESULT, "-o", " ", .path = path},
                      is_stdout ? "/dev/stdout" : path));
     }
     /* In a pipe, printed results and statistics only follow one another. */
     struct stat info;
     if (out->file_count == 0 && fstat(STDOUT_FILENO, &info) == 0 && S_ISREG(info.st_mode))
-        TRY(add_role(roles, (role){ROLE_WRITTEN, "standard output", "", .path = ""},
-                     "/dev/stdout"));
-    return stats ? add_role(roles, (role){ROLE_WRITTEN, "--stats", " ", .path = stats}, stats)
-                 : STATUS_DONE;
+        TRY(add_role(roles, (role){ROLE_STDOUT, "standard output", "", .path = ""}, "/dev/stdout"));
+    if (!stats)
+        return STATUS_DONE;
+    const role_kind kind = strcmp(stats, "/dev/stdout") == 0 ? ROLE_STDOUT : ROLE_WRITTEN;
+    return add_role(roles, (role){kind, "--stats", " ", .path = stats}, stats);
 }
 
 int check_roles(const job *work, const outputs *out, const char *stats_path)
