@@ -6,7 +6,9 @@
 
 /* Replaces the message. The arguments may include clb_last_error(), and text from a hostile file:
  * control characters, which a terminal would obey, become question marks. */
-#ifdef __GNUC__
+#if defined(__MINGW32__)
+__attribute__((format(gnu_printf, 1, 2)))
+#elif defined(__GNUC__)
 __attribute__((format(printf, 1, 2)))
 #endif
 void clbi_files_error(const char *format, ...);

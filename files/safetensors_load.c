@@ -266,7 +266,8 @@ static clb_status load(clb_tensor **out, clb_context *ctx, clb_archive *archive,
                     clb_last_error());
     clb_tensor *flat;
     CLB_TRY(clb_view(&flat, *out, CLB_DIMS(clb_tensor_numel(*out))));
-    void *chunk = malloc(CHUNK_BYTES);
+    const size_t bytes = clb_tensor_nbytes(flat);
+    void *chunk = malloc(bytes < CHUNK_BYTES ? bytes + 1 : CHUNK_BYTES);
     status =
         chunk ? fill(flat, archive, &self->entries[index], chunk) : OUT_OF_MEMORY(archive->path);
     free(chunk);
