@@ -317,7 +317,7 @@ clb_status clbi_graph_reduce(int *out, clbi_graph *graph, int operand, clbi_op c
         int zero;
         CLB_TRY(clbi_graph_number(&zero, graph, CLBI_CONSTANT, clb_operand_int(0), node.dtype));
         return clbi_graph_op(out, graph, CLB_OP_ADD, node.dtype, &shape,
-                             (const int[]){operand, zero});
+                             (const int[CLBI_MAX_ARITY]){operand, zero});
     }
     if (node.reduced == 0)
         return CLB_OK;

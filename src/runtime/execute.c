@@ -191,7 +191,8 @@ static clb_status copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *co
                                .results = results};
     clbi_call call = {
         .expr = &identity, .nargs = count, .args = args, .nresults = count, .dsts = dsts};
-    return clbi_evaluate(NULL, &call);
+    clb_tensor *no_new_tensors[CLBI_MAX_RESULTS];
+    return clbi_evaluate(no_new_tensors, &call);
 }
 
 /* "As if every input were read before any write": the results go to new tensors first. That also

@@ -384,9 +384,10 @@ static clb_status fuse_strided(clbi_fuser *fuser, const clbi_goal *goal)
 
 clb_status clbi_fuse(clbi_fuser *fuser, const clbi_goal *goal)
 {
-    const clbi_node *node = goal->node == CLBI_NO_NODE ? NULL : &fuser->graph->nodes[goal->node];
-    if (node && node->kind == CLBI_NODE_SCATTER && fuser->homes[goal->node] == CLBI_NO_SLOT)
-        CLB_TRY(fuse_scatter(fuser, goal, node));
+    const clbi_node *nodes = fuser->graph->nodes;
+    if (goal->node != CLBI_NO_NODE && nodes[goal->node].kind == CLBI_NODE_SCATTER &&
+        fuser->homes[goal->node] == CLBI_NO_SLOT)
+        CLB_TRY(fuse_scatter(fuser, goal, &nodes[goal->node]));
     else
         CLB_TRY(fuse_strided(fuser, goal));
     fuser->builder->full |= fuser->builder->naccesses > MAX_INPUTS;
