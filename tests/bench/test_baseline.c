@@ -2,7 +2,7 @@
 #include "support/support.h"
 
 #include "bench/baseline.h"
-#include "clb/report.h"
+#include "clb/message.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #include "support/support.h"
 
 #include "bench/trial.h"
-#include "clb/report.h"
+#include "clb/message.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Building and launching the kernels of baseline.cl. */
 #include "bench/baseline.h"
 
-#include "clb/report.h"
+#include "clb/message.h"
 
 static const char source[] = {
 #include "baseline.cl.inc"

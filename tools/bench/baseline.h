@@ -35,7 +35,7 @@ typedef struct baselines {
     } launches[BASELINE_COUNT];
 } baselines;
 
-/* These follow clb/report.h. Close the baselines even on failure. */
+/* These follow clb/message.h. Close the baselines even on failure. */
 int baselines_open(baselines *all, clb_context *ctx);
 void baselines_close(baselines *all);
 int baseline_enqueue(const baselines *all, baseline which);

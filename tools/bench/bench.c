@@ -3,8 +3,8 @@
 
 #include "bench/output.h"
 #include "clb/device.h"
+#include "clb/message.h"
 #include "clb/progress.h"
-#include "clb/report.h"
 
 #include <stdlib.h>
 #include <string.h>

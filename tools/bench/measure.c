@@ -1,7 +1,7 @@
 /* Timing one workload in turns with what it is compared with. */
 #include "bench/measure.h"
 
-#include "clb/report.h"
+#include "clb/message.h"
 
 #include <stdlib.h>
 #include <time.h>

@@ -28,7 +28,7 @@ typedef struct measurement {
     check_outcome check;
 } measurement;
 
-/* Follows clb/report.h. A wrong result is in the measurement, not in the status. */
+/* Follows clb/message.h. A wrong result is in the measurement, not in the status. */
 int measure(measurement *out, const bench_setup *setup, const workload *row);
 
 #endif

@@ -1,8 +1,8 @@
 /* The benchmark's output, as a table or as JSON. */
 #include "bench/output.h"
 
+#include "clb/message.h"
 #include "clb/progress.h"
-#include "clb/report.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Making a workload's operands, running it, and checking its result. */
 #include "bench/trial.h"
 
-#include "clb/report.h"
+#include "clb/message.h"
 
 #include <math.h>
 #include <stdlib.h>

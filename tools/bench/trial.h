@@ -14,7 +14,7 @@ typedef struct trial {
     clb_tensor *result; /* of the latest run */
 } trial;
 
-/* The functions that return `int` follow clb/report.h. */
+/* The functions that return `int` follow clb/message.h. */
 
 /* The operands are the same on every context and in every run. Close the trial even on failure. */
 int trial_open(trial *work, clb_context *ctx, const workload *row);

@@ -1,7 +1,7 @@
 /* clb cache: the disk cache of compiled kernels. */
 #include "commands.h"
+#include "message.h"
 #include "options.h"
-#include "report.h"
 
 #include <clbroadcast/context.h>
 

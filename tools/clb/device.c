@@ -1,7 +1,7 @@
 /* Choosing the device that a command runs on. */
 #include "device.h"
 
-#include "report.h"
+#include "message.h"
 
 option_spec device_option(const char **selector)
 {
@@ -22,8 +22,8 @@ int open_device(clb_context **out, const char *selector, const clb_context_optio
     const clb_status status = clb_context_create(out, selector, options);
     if (status != CLB_ERROR_NO_DEVICE || selector || has_default_selector())
         return checked(status);
-    report("%s", clb_last_error());
-    report("using the plain C reference instead, which is slow");
+    say("%s", clb_last_error());
+    say("using the plain C reference instead, which is slow");
     return checked(clb_context_create(out, "ref", options));
 }
 

@@ -4,8 +4,8 @@
 #include "base/size.h"
 #include "commands.h"
 #include "device.h"
+#include "message.h"
 #include "program.h"
-#include "report.h"
 #include "roles.h"
 
 #include <inttypes.h>
@@ -27,10 +27,10 @@ int check_against_reference(const evaluation *eval)
                     device_name(work->ctx), found.mismatches, found.checked, found.worst_index,
                     found.worst_op, found.worst_actual, found.worst_expected, found.worst_ulp);
     if (is_reference(work->ctx))
-        report("check passed, but it compared the reference with itself");
+        say("check passed, but it compared the reference with itself");
     else
-        report("check passed: %" PRIu64 " values from %s agree with the reference", found.checked,
-               device_name(work->ctx));
+        say("check passed: %" PRIu64 " values from %s agree with the reference", found.checked,
+            device_name(work->ctx));
     return STATUS_DONE;
 }
 

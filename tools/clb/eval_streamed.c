@@ -1,7 +1,7 @@
 /* clb eval for large jobs: in blocks, on several devices, on several machines. */
 #include "eval.h"
 #include "interrupt.h"
-#include "report.h"
+#include "message.h"
 
 #include <sys/mman.h>
 

@@ -2,8 +2,8 @@
 #include "commands.h"
 #include "device.h"
 #include "job.h"
+#include "message.h"
 #include "program.h"
-#include "report.h"
 
 static int explain(job *work, const char *device, const strictness *strict, bool with_source)
 {

@@ -2,7 +2,7 @@
 #include "fleet.h"
 
 #include "device.h"
-#include "report.h"
+#include "message.h"
 #include "roles.h"
 
 #include <errno.h>

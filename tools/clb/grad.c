@@ -1,10 +1,10 @@
 /* clb grad: the gradients of an expression, with an upstream gradient of 1. */
 #include "commands.h"
 #include "device.h"
+#include "message.h"
 #include "outputs.h"
 #include "program.h"
 #include "progress.h"
-#include "report.h"
 #include "roles.h"
 #include "wrt.h"
 

@@ -1,8 +1,8 @@
 /* Reading an operand from a file, a pipe or an archive. */
 #include "input.h"
 
+#include "message.h"
 #include "progress.h"
-#include "report.h"
 
 #include <ctype.h>
 #include <errno.h>

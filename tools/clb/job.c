@@ -2,9 +2,9 @@
 #include "job.h"
 
 #include "device.h"
+#include "message.h"
 #include "program.h"
 #include "progress.h"
-#include "report.h"
 #include "stray.h"
 
 #include <stdlib.h>

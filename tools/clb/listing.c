@@ -1,7 +1,7 @@
 /* clb devices and clb select: describing the machine's devices, and what a selector picks. */
 #include "commands.h"
+#include "message.h"
 #include "options.h"
-#include "report.h"
 
 #include <clbroadcast/device.h>
 
@@ -126,7 +126,7 @@ int devices_command(int argc, char **argv)
     TRY(checked(clb_device_list_create(&list)));
     clb_device_info best = {.struct_size = sizeof best};
     if (clb_device_list_count(list) > 0 && clb_device_list_select(&best, list, "auto") != CLB_OK)
-        report("%s", clb_last_error());
+        say("%s", clb_last_error());
     return checked(json ? list_as_json(list, best.selector) : list_as_text(list, best.selector));
 }
 
@@ -136,7 +136,7 @@ static int save_selector(const char *selector)
     printf("saved '%s' as the default\n", selector);
     const char *override = getenv("CLB_DEVICE");
     if (override && *override)
-        report("CLB_DEVICE=%s takes precedence while it is set", override);
+        say("CLB_DEVICE=%s takes precedence while it is set", override);
     return STATUS_DONE;
 }
 

@@ -2,7 +2,7 @@
 #include "bench/bench.h"
 #include "commands.h"
 #include "interrupt.h"
-#include "report.h"
+#include "message.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* Command lines. Unlike getopt_long it takes no abbreviations, which a new option would break. */
 #include "options.h"
 
-#include "report.h"
+#include "message.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #include "outputs.h"
 
 #include "interrupt.h"
+#include "message.h"
 #include "progress.h"
-#include "report.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Reading a program from a file. */
 #include "program.h"
 
-#include "report.h"
+#include "message.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The library's collectives, over MPI. */
 #include "ranks.h"
 
-#include "report.h"
+#include "message.h"
 
 ranks ranks_alone(void)
 {

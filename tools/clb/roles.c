@@ -2,8 +2,8 @@
  * not by how their paths are spelt. */
 #include "roles.h"
 
+#include "message.h"
 #include "program.h"
-#include "report.h"
 
 #include <stdio.h>
 #include <stdlib.h>

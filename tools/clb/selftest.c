@@ -1,8 +1,8 @@
 /* clb selftest: every op and dtype on a device, against the reference. */
 #include "commands.h"
 #include "device.h"
+#include "message.h"
 #include "progress.h"
-#include "report.h"
 
 int selftest_command(int argc, char **argv)
 {

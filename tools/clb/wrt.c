@@ -1,7 +1,7 @@
 /* The --wrt option. */
 #include "wrt.h"
 
-#include "report.h"
+#include "message.h"
 
 #include <string.h>
 

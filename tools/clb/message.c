@@ -1,5 +1,5 @@
 /* Messages on standard error, and the pieces of text that several commands print. */
-#include "report.h"
+#include "message.h"
 
 #include "progress.h"
 
@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-void report(const char *format, ...)
+void say(const char *format, ...)
 {
     progress_erase();
     (void)fflush(stdout); /* keeps the two streams in order when they share a file */

@@ -1,6 +1,6 @@
 /* Exit statuses, and messages on standard error. */
-#ifndef CLB_TOOL_REPORT_H
-#define CLB_TOOL_REPORT_H
+#ifndef CLB_TOOL_MESSAGE_H
+#define CLB_TOOL_MESSAGE_H
 
 #include <clbroadcast/core.h>
 
@@ -18,16 +18,16 @@ enum {
 };
 
 #ifdef __GNUC__
-#define REPORT_PRINTF __attribute__((format(printf, 1, 2)))
+#define MESSAGE_PRINTF __attribute__((format(printf, 1, 2)))
 #else
-#define REPORT_PRINTF
+#define MESSAGE_PRINTF
 #endif
 
 /* One line, after "clb: ". */
-void report(const char *format, ...) REPORT_PRINTF;
+void say(const char *format, ...) MESSAGE_PRINTF;
 
 /* Says something and yields `status`. A macro, so that analysers see which status comes back. */
-#define FAIL(status, ...) (report(__VA_ARGS__), (status))
+#define FAIL(status, ...) (say(__VA_ARGS__), (status))
 
 /* Reports the library's message if its call failed. */
 static inline int checked(clb_status status)
