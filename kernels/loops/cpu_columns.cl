@@ -135,8 +135,8 @@ INLINE void reduce_columns(const operands *o, line *top, index columns)
 INLINE void loop(const operands *o)
 {
     const metadata *m = o->m;
-    const index items = get_global_size(0) / m->parts;
-    const index first = get_global_id(0) % items * m->chunk;
+    const index items = (m->count + m->chunk - 1) / m->chunk; /* for each part */
+    const index first = item_number(m) % items * m->chunk;
     cursor c;
     cursor_seek(&c, m, 0, KEPT, first);
     for (index left = lesser(m->chunk, m->count - first); left > 0;) {
@@ -144,7 +144,7 @@ INLINE void loop(const operands *o)
         line top;
         copy_offsets(top.offset, c.offset);
         top.buffered = 0;
-        top.part = get_global_id(0) / items;
+        top.part = item_number(m) / items;
         reduce_columns(o, &top, columns);
         cursor_advance(&c, m, 0, KEPT, columns);
         left -= columns;

@@ -5,7 +5,7 @@
 
 INLINE void loop(const operands *o)
 {
-    const index first = (index)get_global_id(0) * LANES;
+    const index first = item_number(o->m) * LANES;
     const index left = (index)o->m->count - first;
     if (left <= 0)
         return;

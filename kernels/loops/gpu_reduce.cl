@@ -89,14 +89,14 @@ INLINE void loop(const operands *o)
     const index count = m->count;
     const index groups = (count + wide - 1) >> wide_bits;
     line start;
-    start.part = m->parts > 1 ? (index)get_group_id(0) / groups : 0;
+    start.part = m->parts > 1 ? group_number(m) / groups : 0;
 
     seat s;
     s.deep = (uint)get_local_size(0) >> wide_bits;
     s.down = LANE_DIM ? id & (s.deep - 1) : id >> wide_bits;
     s.below = LANE_DIM ? 1 : wide;
     const uint across = LANE_DIM ? id >> (31 - clz(s.deep)) : id & (wide - 1);
-    const index unit = ((index)get_group_id(0) - start.part * groups) * wide + across;
+    const index unit = (group_number(m) - start.part * groups) * wide + across;
     s.unit = lesser(unit, count - 1);
     s.first = start.part * (index)m->part_depth;
     s.end = unit < count ? lesser(s.first + (index)m->part_depth, m->depth) : 0;

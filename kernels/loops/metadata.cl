@@ -12,7 +12,7 @@ typedef uint unsigned_index;
 typedef struct {
     long offset[OPERANDS];
     ulong number[NUMBERS];
-    long count, chunk, batch, depth, part_depth, parts, part_stride, extent[2], bypass;
+    long count, chunk, batch, depth, part_depth, parts, part_stride, extent[2], bypass, first_group;
     long size[RANK];
     long stride[OPERANDS * RANK]; /* flat, because Rusticl miscounts the size of nested arrays */
 #if !CPU_LOOPS
@@ -20,6 +20,18 @@ typedef struct {
     long shift[RANK];
 #endif
 } metadata;
+
+/* A launch may be one range of the work-groups, so loops use these for get_group_id and
+ * get_global_id. */
+INLINE index group_number(const metadata *m)
+{
+    return (index)m->first_group + (index)get_group_id(0);
+}
+
+INLINE index item_number(const metadata *m)
+{
+    return group_number(m) * (index)get_local_size(0) + (index)get_local_id(0);
+}
 
 INLINE index size_of(const metadata *m, int d)
 {

@@ -28,7 +28,7 @@ INLINE void scan_unit(const operands *o, index unit)
 
 INLINE void loop(const operands *o)
 {
-    const index first = get_global_id(0) * (index)o->m->chunk;
+    const index first = item_number(o->m) * (index)o->m->chunk;
     for (index unit = first; unit < lesser(first + o->m->chunk, o->m->count); unit++)
         scan_unit(o, unit);
 }

@@ -11,6 +11,7 @@ typedef struct {
     long chunk;    /* a power of two: no longer than a merged run, and in the first launch a run */
     long chunks, chunks_in_row;
     long chunks_for_item;
+    long first_item; /* of this launch, which may be one range of the pass */
 } pass;
 
 /* Each key goes to its rank, which is how many others must precede it. */
@@ -53,7 +54,7 @@ void merge(const __global long *keys, const __global long *order, __global long 
 __kernel void stage(const __global long *keys, const __global long *order, __global long *new_keys,
                     __global long *new_order, const pass p)
 {
-    const long first_chunk = get_global_id(0) * p.chunks_for_item;
+    const long first_chunk = (p.first_item + get_global_id(0)) * p.chunks_for_item;
     for (long chunk = first_chunk; chunk < min(first_chunk + p.chunks_for_item, p.chunks); chunk++) {
         const long row = chunk / p.chunks_in_row * p.length;
         const long first = chunk % p.chunks_in_row * p.chunk;

@@ -10,8 +10,9 @@ enum {
     LEAST_TURNS = 16     /* of a work-item's loop, to pay for the tree that ends it */
 };
 
-/* 32-bit arithmetic is several times cheaper on a GPU. Offsets count from each operand's first
- * element, and the margin covers work-items past the end. */
+/* 32-bit arithmetic is several times cheaper on a GPU. It must hold each offset, which counts from
+ * its operand's first element, and the number of a row and of a point in a row; but never their
+ * product. The margin covers work-items past the end. */
 static bool needs_wide_indices(const clbi_plan *plan)
 {
     const int64_t limit = INT32_MAX - (1 << 20);
@@ -23,7 +24,8 @@ static bool needs_wide_indices(const clbi_plan *plan)
         if (reach > (uint64_t)limit)
             return true;
     }
-    return clbi_plan_count(plan, 0, plan->rank) > limit;
+    return clbi_plan_count(plan, 0, plan->kept) > limit / plan->work.parts ||
+           clbi_plan_count(plan, plan->kept, plan->rank) > limit;
 }
 
 static bool stays_aligned(const clbi_plan *plan, size_t k)
@@ -133,7 +135,6 @@ static void plan_reductions(clbi_plan *plan, const clbi_target *target, bool may
 
 void clbi_plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_split)
 {
-    plan->wide = target->wide_indices || needs_wide_indices(plan);
     plan->group_size = CLBI_GPU_GROUP;
     while (plan->group_size > 1 && plan->group_size > target->max_group_size)
         plan->group_size /= 2;
@@ -146,6 +147,7 @@ void clbi_plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_spli
         plan->loop = CLBI_LOOP_GPU_TILES;
     else
         plan_flat(plan);
+    plan->wide = target->wide_indices || needs_wide_indices(plan);
     clbi_plan_set_lane_strides(plan);
     clbi_plan_sweeps(plan, false);
     for (size_t k = 0; k < plan->stage->noperands; k++)

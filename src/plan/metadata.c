@@ -15,6 +15,8 @@ clbi_metadata_layout clbi_metadata_layout_of(const clbi_plan *plan)
     return (clbi_metadata_layout){.numbers = stage->noperands,
                                   .work = work,
                                   .bypass = work + offsetof(clbi_work, bypass) / sizeof(int64_t),
+                                  .first_group =
+                                      work + offsetof(clbi_work, first_group) / sizeof(int64_t),
                                   .nwords = work + WORK_WORDS + lists * (size_t)plan->rank};
 }
 

@@ -5,11 +5,13 @@
 
 #include "plan/plan.h"
 
-/* Where each part starts. Each run fills in the offsets and the numbers, and may clear `bypass`. */
+/* Where each part starts. Each launch fills in the offsets, the numbers and `first_group`, and may
+ * clear `bypass`. */
 typedef struct clbi_metadata_layout {
     size_t numbers;
     size_t work;
     size_t bypass;
+    size_t first_group;
     size_t nwords;
 } clbi_metadata_layout;
 

@@ -18,6 +18,7 @@ typedef struct clbi_target {
     int float_lanes;   /* CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT */
     int64_t compute_units;
     int64_t max_group_size;
+    int64_t max_launch_items;
     int64_t max_argument_bytes;
     int64_t local_memory_bytes;
     int64_t cache_bytes;
@@ -75,6 +76,7 @@ typedef struct clbi_work {
     int64_t part_stride; /* between one row's partial results */
     int64_t extent[2];   /* the true sizes of dimensions whose `size` counts vectors or tiles */
     int64_t bypass;      /* whether stores should bypass the cache */
+    int64_t first_group; /* of the range that a launch runs: see plan/ranges.h */
 } clbi_work;
 
 /* Dimensions are merged, and ordered from the fastest-varying to the slowest: first the kept ones,

@@ -2,17 +2,22 @@
 #include "support/support.h"
 
 #include "plan/divider.h"
-#include "plan/plan.h"
+#include "plan/ranges.h"
 #include "schedule/builder.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const clbi_target cpu = {
-    .cpu_loops = true, .float_lanes = 8, .compute_units = 4, .max_group_size = 4096};
-static const clbi_target gpu = {
-    .compute_units = 80, .max_group_size = 1024, .local_memory_bytes = 32768};
+static const clbi_target cpu = {.cpu_loops = true,
+                                .float_lanes = 8,
+                                .compute_units = 4,
+                                .max_group_size = 4096,
+                                .max_launch_items = CLBI_MAX_LAUNCH_ITEMS};
+static const clbi_target gpu = {.compute_units = 80,
+                                .max_group_size = 1024,
+                                .max_launch_items = CLBI_MAX_LAUNCH_ITEMS,
+                                .local_memory_bytes = 32768};
 
 static clbi_builder builder;
 static clbi_stage stage;
@@ -253,6 +258,49 @@ static void indices_widen_when_a_count_or_an_offset_needs_it(void **state)
     assert_true(plan.wide);
     make_plan(&gpu, 2, LIST(1 << 16, 1 << 16), 3, LIST(1, 0), LIST(0, 1), LIST(0, 0));
     assert_true(plan.wide);
+    make_plan(&gpu, 3, LIST(1 << 15, 1 << 15, 1 << 20), 4, LIST(1, 0, 1), LIST(0, 1, 1),
+              LIST(1 << 15, 1, 0));
+    assert_int_equal(plan.wide, plan.work.parts > 1); /* the partial results are addressed too */
+}
+
+/* The products of all pairs of 13,000 points of 128 values. */
+static void plan_pairs(const clbi_target *target)
+{
+    make_plan(target, 3, LIST(13000, 13000, 128), 4, LIST(128, 0, 1), LIST(0, 128, 1),
+              LIST(13000, 1, 0));
+}
+
+static void many_points_in_small_tensors_keep_narrow_indices(void **state)
+{
+    (void)state;
+    plan_pairs(&gpu);
+    assert_false(plan.wide);
+}
+
+static void no_launch_reaches_two_to_the_31_work_items(void **state)
+{
+    (void)state;
+    clbi_target vast = gpu; /* so that time cuts nothing */
+    vast.compute_units = 1 << 20;
+    make_plan(&vast, 2, LIST(1 << 18, 1 << 18), 0, LIST(1, 0), LIST(0, 1), LIST(1 << 18, 1));
+    assert_true(plan.groups * plan.group_size > UINT32_MAX);
+    assert_true(clbi_plan_range_length(&plan, &vast) * plan.group_size <= INT32_MAX);
+}
+
+static void long_work_is_cut_the_finer_the_smaller_the_gpu(void **state)
+{
+    (void)state;
+    clbi_target small = gpu;
+    small.compute_units = 4;
+    plan_pairs(&gpu);
+    const int64_t launches = plan.groups / clbi_plan_range_length(&plan, &gpu);
+    assert_in_range(launches, 2, 20);
+    plan_pairs(&small);
+    assert_in_range(plan.groups / clbi_plan_range_length(&plan, &small), 15 * launches, 400);
+    plan_pairs(&cpu); /* which has no watchdog */
+    assert_int_equal(clbi_plan_range_length(&plan, &cpu), plan.groups);
+    make_plan(&small, 1, LIST(1 << 24), 0, LIST(1), LIST(1), LIST(1));
+    assert_int_equal(clbi_plan_range_length(&plan, &small), plan.groups);
 }
 
 /* Inner, outer, mixed and full. */
@@ -282,6 +330,9 @@ int main(void)
         cmocka_unit_test(sweeping_again_costs_only_where_it_leaves_the_device_idle),
         cmocka_unit_test(only_rows_that_stay_aligned_get_aligned_accesses),
         cmocka_unit_test(indices_widen_when_a_count_or_an_offset_needs_it),
+        cmocka_unit_test(many_points_in_small_tensors_keep_narrow_indices),
+        cmocka_unit_test(no_launch_reaches_two_to_the_31_work_items),
+        cmocka_unit_test(long_work_is_cut_the_finer_the_smaller_the_gpu),
         cmocka_unit_test(every_kind_of_reduction_fills_the_device),
     };
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,6 +7,7 @@
 #include "backend/opencl/task.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "plan/ranges.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,6 +91,7 @@ static clb_status choose_target(clbi_target *target, const clbi_device *device, 
         .float_lanes = (int)device->float_lanes,
         .compute_units = clbi_max(device->compute_units, 1),
         .max_group_size = (int64_t)device->max_group_size,
+        .max_launch_items = CLBI_MAX_LAUNCH_ITEMS,
         .max_argument_bytes = (int64_t)device->max_argument_bytes,
         .local_memory_bytes = (int64_t)device->local_memory_bytes,
         .cache_bytes = (int64_t)device->cache_bytes,

@@ -2,6 +2,7 @@
 #include "backend/opencl/launch.h"
 
 #include "backend/opencl/sort.h"
+#include "base/arithmetic.h"
 
 #include <string.h>
 
@@ -26,7 +27,8 @@ static size_t metadata_bytes(const clbi_task *task)
     return task->layout.nwords * sizeof *task->metadata;
 }
 
-static clb_status enqueue_with_buffer(clbi_opencl *cl, const clbi_task *task, cl_uint index)
+static clb_status enqueue_with_buffer(clbi_opencl *cl, const clbi_task *task, cl_uint index,
+                                      int64_t groups)
 {
     cl_int code;
     cl_mem memory = clCreateBuffer(cl->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
@@ -34,23 +36,25 @@ static clb_status enqueue_with_buffer(clbi_opencl *cl, const clbi_task *task, cl
     CLB_TRY(clbi_opencl_check("clCreateBuffer", code));
     clb_status status = set_argument(task->kernel, index, sizeof(cl_mem), &memory);
     if (status == CLB_OK)
-        status = clbi_opencl_enqueue(cl, task->kernel->handle, task->global_size, task->local_size);
+        status = clbi_opencl_enqueue(cl, task->kernel->handle, (size_t)(groups * task->group_size),
+                                     (size_t)task->group_size);
     (void)clReleaseMemObject(memory); /* the queued launch keeps it */
     return status;
 }
 
 /* `index` is that of the metadata among the kernel's arguments. */
-static clb_status enqueue(clbi_opencl *cl, const clbi_task *task, cl_uint index)
+static clb_status enqueue(clbi_opencl *cl, const clbi_task *task, cl_uint index, int64_t groups)
 {
     clbi_kernel *kernel = task->kernel;
     if (task->metadata_in_buffer)
-        return enqueue_with_buffer(cl, task, index);
+        return enqueue_with_buffer(cl, task, index, groups);
     if (kernel->metadata_serial != task->serial) {
         kernel->metadata_serial = 0;
         CLB_TRY(set_argument(kernel, index, metadata_bytes(task), task->metadata));
         kernel->metadata_serial = task->serial;
     }
-    return clbi_opencl_enqueue(cl, kernel->handle, task->global_size, task->local_size);
+    return clbi_opencl_enqueue(cl, kernel->handle, (size_t)(groups * task->group_size),
+                               (size_t)task->group_size);
 }
 
 static void set_word(clbi_task *task, size_t word, int64_t value)
@@ -83,7 +87,13 @@ static clb_status launch(clbi_opencl *cl, clbi_task *task, const clbi_binding *o
     for (size_t i = 0; i < task->stage->nnumbers; i++)
         set_word(task, task->layout.numbers + i, (int64_t)numbers[i]);
     set_word(task, task->layout.bypass, should_bypass(task, operands));
-    return enqueue(cl, task, index);
+    for (int64_t first = 0; first < task->groups; first += task->range_length) {
+        if (first > 0) /* a driver's watchdog times all that it is handed at once */
+            (void)clFlush(cl->queue);
+        set_word(task, task->layout.first_group, first);
+        CLB_TRY(enqueue(cl, task, index, clbi_min(task->range_length, task->groups - first)));
+    }
+    return CLB_OK;
 }
 
 /* `slots` holds the given stage's operands, and then the partial results. */

@@ -2,13 +2,32 @@
 #include "backend/opencl/sort.h"
 
 #include "base/arithmetic.h"
+#include "plan/ranges.h"
+#include "schedule/cost.h"
 
 enum { FIRST_RUN = 16, GPU_CHUNK = 16, CPU_CHUNK = 4096 };
 
 /* As in sort.cl. */
 typedef struct pass {
-    int64_t offset, length, half_run, chunk, chunks, chunks_in_row, chunks_for_item;
+    int64_t offset, length, half_run, chunk, chunks, chunks_in_row, chunks_for_item, first_item;
 } pass;
+
+static clb_status launch_ranges(clbi_opencl *cl, const clbi_task *task, pass p)
+{
+    enum { KEY_TIME = 32 * CLBI_BYTE_TIME }; /* a key and its index, read and written */
+    const int64_t size = task->group_size;
+    const int64_t groups = clbi_ceil_div(clbi_ceil_div(p.chunks, p.chunks_for_item), size);
+    const int64_t length = clbi_range_length(&cl->target, groups, size,
+                                             KEY_TIME * (double)clbi_stage_points(task->stage));
+    cl_kernel kernel = task->kernel->handle;
+    for (int64_t first = 0; first < groups; first += length) {
+        p.first_item = first * size;
+        CLB_TRY(clbi_opencl_check("clSetKernelArg", clSetKernelArg(kernel, 4, sizeof p, &p)));
+        CLB_TRY(clbi_opencl_enqueue(cl, kernel, (size_t)(clbi_min(length, groups - first) * size),
+                                    (size_t)size));
+    }
+    return CLB_OK;
+}
 
 /* `buffers` are the keys and the order to read, and then those to write. */
 static clb_status launch(clbi_opencl *cl, const clbi_task *task, clbi_buffer *const buffers[4],
@@ -25,14 +44,12 @@ static clb_status launch(clbi_opencl *cl, const clbi_task *task, clbi_buffer *co
     p.chunks_for_item = share / p.chunk;
 
     cl_kernel kernel = task->kernel->handle;
-    cl_int code = clSetKernelArg(kernel, 4, sizeof p, &p);
+    cl_int code = CL_SUCCESS;
     for (cl_uint i = 0; i < 4 && code == CL_SUCCESS; i++)
         code =
             clSetKernelArg(kernel, i, sizeof(cl_mem), &((clbi_opencl_buffer *)buffers[i])->memory);
     CLB_TRY(clbi_opencl_check("clSetKernelArg", code));
-    const int64_t items = clbi_ceil_div(p.chunks, p.chunks_for_item);
-    return clbi_opencl_enqueue(cl, kernel, (size_t)clbi_round_up(items, (int64_t)task->local_size),
-                               task->local_size);
+    return launch_ranges(cl, task, p);
 }
 
 /* `spare` holds two buffers for keys and one for the order. The last launch must write the output.

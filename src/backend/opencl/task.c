@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "codegen/source.h"
+#include "plan/ranges.h"
 #include "schedule/split.h"
 
 static atomic_uint_least64_t last_serial;
@@ -62,8 +63,9 @@ static clb_status fill_task(clbi_task *task, workspace *work, clbi_opencl *cl,
     const clbi_plan *plan = &work->plan;
     task->stage = plan->stage;
     task->serial = atomic_fetch_add(&last_serial, 1) + 1;
-    task->local_size = (size_t)plan->group_size;
-    task->global_size = (size_t)plan->groups * task->local_size;
+    task->groups = plan->groups;
+    task->group_size = plan->group_size;
+    task->range_length = clbi_plan_range_length(plan, &cl->target);
     task->metadata_in_buffer = plan->metadata_in_buffer;
     task->may_bypass = plan->work.bypass;
     task->layout = clbi_metadata_layout_of(plan);

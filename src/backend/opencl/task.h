@@ -9,7 +9,8 @@ struct clbi_task {
     const clbi_stage *stage; /* what the kernel runs: the given stage, or `head` */
     clbi_kernel *kernel;
     uint64_t serial; /* from 1, and never used again */
-    size_t global_size, local_size;
+    int64_t groups, group_size;
+    int64_t range_length; /* the groups in one launch */
     bool metadata_in_buffer;
     bool may_bypass;
     clbi_metadata_layout layout;

@@ -1,0 +1,44 @@
+/* Cutting a launch into ranges, by its count of work-items and by its estimated time. */
+#include "plan/ranges.h"
+
+#include "base/arithmetic.h"
+#include "schedule/cost.h"
+
+enum {
+    /* A display's driver resets a kernel after about two seconds. This is a quarter of a second of
+     * a compute unit that adds just once in each nanosecond. */
+    MOST_TIME_FOR_UNIT = 1 << 28,
+    /* So many run at once on a compute unit, and fewer would take no less time. */
+    LEAST_GROUPS_FOR_UNIT = 4
+};
+
+int64_t clbi_range_length(const clbi_target *target, int64_t groups, int64_t group_size,
+                          double time)
+{
+    int64_t most = clbi_max(target->max_launch_items / group_size, 1);
+    const double allowed = (double)MOST_TIME_FOR_UNIT * (double)target->compute_units;
+    if (!target->cpu_loops && time > allowed)
+        most = clbi_min(most, clbi_max((int64_t)(allowed / time * (double)groups),
+                                       LEAST_GROUPS_FOR_UNIT * target->compute_units));
+    return clbi_ceil_div(groups, clbi_ceil_div(groups, most)); /* so that the last is not tiny */
+}
+
+static double estimate_time(const clbi_plan *plan)
+{
+    const clbi_stage *stage = plan->stage;
+    const double points = (double)clbi_stage_points(stage);
+    const double rows = (double)clbi_stage_count(stage, ~stage->inner);
+    double time = clbi_stage_traffic_time(stage);
+    for (size_t s = 0; s < stage->nsteps; s++) {
+        const clbi_step *step = &stage->steps[s];
+        const double count = step->per_row && step->kind != CLBI_STEP_REDUCE ? rows : points;
+        for (unsigned runs = plan->steps[s].runs; runs != 0; runs &= runs - 1)
+            time += count * clbi_step_time(stage, step);
+    }
+    return time;
+}
+
+int64_t clbi_plan_range_length(const clbi_plan *plan, const clbi_target *target)
+{
+    return clbi_range_length(target, plan->groups, plan->group_size, estimate_time(plan));
+}
