@@ -6,16 +6,25 @@ if(UNIX)
     list(APPEND dependencies m)
 endif()
 
-file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*.cl)
-add_custom_command(OUTPUT embedded.c
-    COMMAND ${CMAKE_COMMAND} -DDIRECTORY=${PROJECT_SOURCE_DIR}/kernels -DOUTPUT=embedded.c
-            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-    DEPENDS ${kernels} cmake/embed.cmake
-    COMMENT "Embedding the kernels"
-    VERBATIM)
+# Embeds the files of a folder as NAME_files, which HEADER declares.
+function(embed output folder extension header name)
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*.${extension})
+    # The list is a dependency too, so that deleting a file embeds the rest again.
+    file(CONFIGURE OUTPUT ${output}.list CONTENT "${files}")
+    add_custom_command(OUTPUT ${output}
+        COMMAND ${CMAKE_COMMAND} -DDIRECTORY=${PROJECT_SOURCE_DIR}/${folder} -DEXTENSION=${extension}
+                -DHEADER=${header} -DNAME=${name} -DOUTPUT=${output}
+                -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+        DEPENDS ${files} ${PROJECT_BINARY_DIR}/${output}.list cmake/embed.cmake
+        COMMENT "Embedding ${folder}"
+        VERBATIM)
+endfunction()
+embed(embedded.c kernels cl codegen/embedded.h clbi_embedded)
+embed(library_files.c src/library clb library/files.h clbi_library)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-add_library(clbroadcast_objects OBJECT ${sources} ${PROJECT_BINARY_DIR}/embedded.c)
+add_library(clbroadcast_objects OBJECT ${sources} ${PROJECT_BINARY_DIR}/embedded.c
+    ${PROJECT_BINARY_DIR}/library_files.c)
 set_target_properties(clbroadcast_objects PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     C_VISIBILITY_PRESET hidden)

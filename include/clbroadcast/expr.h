@@ -37,7 +37,14 @@ CLB_API void clb_expr_release(clb_expr *e);
 CLB_API size_t clb_expr_parameter_count(const clb_expr *e);
 CLB_API const char *clb_expr_parameter_name(const clb_expr *e,
                                             size_t index); /* NULL past the end */
+
+/* The number of results that the text shows, with nested tuples flattened. It is 0 if that depends
+ * on the operands, as in x.unbind(). */
 CLB_API size_t clb_expr_result_count(const clb_expr *e);
+
+/* The number of results for these operands. It runs and compiles nothing. */
+CLB_API clb_status clb_expr_count_results(size_t *count, const clb_expr *e, size_t nargs,
+                                          const clb_operand *args);
 
 /* Queues the expression. `nouts` must be its number of results. */
 CLB_API clb_status clb_expr_eval(size_t nouts, clb_tensor **outs, const clb_expr *e, size_t nargs,
@@ -57,6 +64,12 @@ CLB_API clb_status clb_expr_infer(size_t nouts, clb_tensor **outs, const clb_exp
 CLB_API clb_status clb_expr_vjp(size_t ngrads, clb_tensor **grads, const clb_expr *e,
                                 const size_t *wrt, size_t nargs, const clb_operand *args,
                                 size_t nupstream, const clb_operand *upstream);
+
+/* Queues the results and the gradients together, so that what both need is computed once. */
+CLB_API clb_status clb_expr_eval_vjp(size_t nouts, clb_tensor **outs, size_t ngrads,
+                                     clb_tensor **grads, const clb_expr *e, const size_t *wrt,
+                                     size_t nargs, const clb_operand *args, size_t nupstream,
+                                     const clb_operand *upstream);
 
 /* "Worst" is the mismatch with the largest error or, if there is none, the largest error allowed.
  */
@@ -85,6 +98,27 @@ typedef enum clb_explain_detail {
  * shapes clash, the error message shows them aligned. */
 CLB_API clb_status clb_expr_explain(char **out, const clb_expr *e, size_t nargs,
                                     const clb_operand *args, clb_explain_detail detail);
+
+/* The same for the gradients that clb_expr_vjp would compute. */
+CLB_API clb_status clb_expr_explain_vjp(char **out, const clb_expr *e, size_t nwrt,
+                                        const size_t *wrt, size_t nargs, const clb_operand *args,
+                                        size_t nupstream, const clb_operand *upstream,
+                                        clb_explain_detail detail);
+
+/* One function of the language. The strings last for the life of the process. */
+typedef struct clb_function_info {
+    size_t struct_size;
+    /* What goes before the dot: "torch", "Tensor" for a method alone, "torch.nn.functional",
+     * "torch.linalg", "math", "list" and so on; "" for Python's own functions. */
+    const char *module;
+    const char *name;
+    const char *parameters; /* as in a def: "input, dim=None, *, dtype=None" */
+    const char *summary;    /* one line */
+} clb_function_info;
+
+/* The functions are in the order of their modules, and then of their names. */
+CLB_API clb_status clb_function_count(size_t *count);
+CLB_API clb_status clb_function_get(clb_function_info *info, size_t index);
 
 static inline void clb_expr_cleanup(clb_expr **e)
 {

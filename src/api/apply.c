@@ -1,34 +1,7 @@
-/* Eager element-wise ops. Each is an expression of one node, made on the stack. */
+/* Eager element-wise ops. Each is a call of a single function. */
 #include "runtime/call.h"
 
 #include <clbroadcast/ops.h>
-
-clb_status clbi_evaluate_node(clb_tensor **out, clb_tensor *dst, clbi_expr_node node,
-                              const clb_operand *args, clbi_item *items, uint64_t variant)
-{
-    clbi_expr_node nodes[CLBI_MAX_ARITY + 1];
-    int result = node.noperands;
-    for (int i = 0; i < node.noperands; i++) {
-        nodes[i] = (clbi_expr_node){.syntax = CLBI_SYNTAX_PARAMETER, .code = i};
-        node.operands[i] = i;
-    }
-    nodes[result] = node;
-    /* A parsed expression has 0 in the second word of its identity. This word is never 0, because
-     * only CLBI_SYNTAX_PARAMETER is 0, and so the two cannot be confused. */
-    const uint64_t kind = (uint64_t)node.syntax | (uint64_t)node.code << 8 |
-                          (uint64_t)node.noperands << 24 | (uint64_t)node.keepdim << 32;
-    const clb_expr e = {.identity = {variant, kind},
-                        .nparameters = (size_t)node.noperands,
-                        .nnodes = (size_t)node.noperands + 1,
-                        .nodes = nodes,
-                        .nitems = node.nitems,
-                        .items = items,
-                        .nresults = 1,
-                        .results = &result};
-    clbi_call call = {
-        .expr = &e, .nargs = e.nparameters, .args = args, .nresults = 1, .dsts = dst ? &dst : NULL};
-    return clbi_evaluate(out, &call);
-}
 
 static clb_status apply(clb_tensor **out, clb_tensor *dst, clb_op op, size_t nargs,
                         const clb_operand *args)
@@ -38,9 +11,8 @@ static clb_status apply(clb_tensor **out, clb_tensor *dst, clb_op op, size_t nar
     if (nargs > CLBI_MAX_ARITY)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%s cannot take %zu operands",
                          clbi_op_get((clbi_op)op)->name, nargs);
-    const clbi_expr_node node = {
-        .syntax = CLBI_SYNTAX_OP, .code = (int)op, .noperands = (int)nargs};
-    return clbi_evaluate_node(out, dst, node, args, NULL, 0);
+    const clbi_single single = {.kind = CLBI_SINGLE_OP, .code = (int)op};
+    return clbi_evaluate_single(out, dst, single, nargs, args);
 }
 
 clb_status clb_apply(clb_tensor **out, clb_op op, size_t nargs, const clb_operand *args)
@@ -69,7 +41,7 @@ clb_status clb_cast(clb_tensor **out, const clb_tensor *t, clb_dtype dtype)
     CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(t);
     CLB_TRY(clbi_dtype_check(dtype));
-    const clbi_expr_node node = {.syntax = CLBI_SYNTAX_CAST, .code = (int)dtype, .noperands = 1};
+    const clbi_single single = {.kind = CLBI_SINGLE_CAST, .code = (int)dtype};
     const clb_operand operand = clb_operand_tensor(t);
-    return clbi_evaluate_node(out, NULL, node, &operand, NULL, 0);
+    return clbi_evaluate_single(out, NULL, single, 1, &operand);
 }

@@ -1,11 +1,17 @@
 /* The entry points that evaluate a parsed expression, or its gradients. */
 #include "runtime/call.h"
 
+static clb_status check_count(size_t count)
+{
+    if (count <= CLBI_MAX_RESULTS)
+        return CLB_OK;
+    return CLBI_FAIL(CLB_ERROR_LIMIT, "%zu results are more than the limit of %d", count,
+                     CLBI_MAX_RESULTS);
+}
+
 static clb_status clear_outs(size_t nouts, clb_tensor **outs)
 {
-    if (nouts > CLBI_MAX_RESULTS)
-        return CLBI_FAIL(CLB_ERROR_LIMIT, "%zu results are more than the limit of %d", nouts,
-                         CLBI_MAX_RESULTS);
+    CLB_TRY(check_count(nouts));
     if (nouts > 0 && !outs)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the array for the results is NULL");
     for (size_t i = 0; i < nouts; i++)
@@ -26,9 +32,21 @@ clb_status clb_expr_eval_into(size_t ndsts, clb_tensor *const *dsts, const clb_e
                               size_t nargs, const clb_operand *args)
 {
     CLBI_REQUIRE(dsts);
+    CLB_TRY(check_count(ndsts));
     CLBI_REQUIRE(e);
     clbi_call call = {.expr = e, .nargs = nargs, .args = args, .nresults = ndsts, .dsts = dsts};
     return clbi_evaluate(NULL, &call);
+}
+
+clb_status clb_expr_count_results(size_t *count, const clb_expr *e, size_t nargs,
+                                  const clb_operand *args)
+{
+    CLBI_REQUIRE(count);
+    *count = 0;
+    CLBI_REQUIRE(e);
+    clbi_call call = {.expr = e, .nargs = nargs, .args = args};
+    CLB_TRY(clbi_call_open(&call));
+    return clbi_call_count_results(count, &call);
 }
 
 clb_status clb_expr_vjp(size_t ngrads, clb_tensor **grads, const clb_expr *e, const size_t *wrt,
@@ -37,27 +55,27 @@ clb_status clb_expr_vjp(size_t ngrads, clb_tensor **grads, const clb_expr *e, co
 {
     CLB_TRY(clear_outs(ngrads, grads));
     CLBI_REQUIRE(e);
-    CLBI_REQUIRE(wrt);
-    CLBI_REQUIRE(upstream);
-    if (ngrads == 0)
-        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "no gradient was asked for");
-    if (nupstream != e->nresults)
-        return CLBI_FAIL(CLB_ERROR_ARGUMENT,
-                         "the expression has %zu results, but got %zu upstream gradients",
-                         e->nresults, nupstream);
-    for (size_t i = 0; i < ngrads; i++)
-        if (wrt[i] >= e->nparameters)
-            return CLBI_FAIL(CLB_ERROR_ARGUMENT,
-                             "wrt[%zu] is %zu, but the expression has only %zu parameters", i,
-                             wrt[i], e->nparameters);
-    clbi_call call = {.expr = e,
-                      .nargs = nargs,
-                      .args = args,
-                      .nwrt = ngrads,
-                      .wrt = wrt,
-                      .upstream = upstream,
-                      .nresults = ngrads};
+    clbi_call call = {
+        .expr = e, .nargs = nargs, .args = args, .gradients_only = true, .nresults = ngrads};
+    CLB_TRY(clbi_call_ask_gradients(&call, ngrads, wrt, nupstream, upstream));
     return clbi_evaluate(grads, &call);
+}
+
+clb_status clb_expr_eval_vjp(size_t nouts, clb_tensor **outs, size_t ngrads, clb_tensor **grads,
+                             const clb_expr *e, const size_t *wrt, size_t nargs,
+                             const clb_operand *args, size_t nupstream, const clb_operand *upstream)
+{
+    const clb_status cleared = clear_outs(nouts, outs);
+    CLB_TRY(clear_outs(ngrads, grads));
+    CLB_TRY(cleared);
+    CLBI_REQUIRE(e);
+    clbi_call call = {.expr = e, .nargs = nargs, .args = args, .nresults = nouts + ngrads};
+    CLB_TRY(clbi_call_ask_gradients(&call, ngrads, wrt, nupstream, upstream));
+    clb_tensor *all[2 * CLBI_MAX_RESULTS];
+    CLB_TRY(clbi_evaluate(all, &call));
+    for (size_t i = 0; i < nouts + ngrads; i++)
+        *(i < nouts ? &outs[i] : &grads[i - nouts]) = all[i];
+    return CLB_OK;
 }
 
 static clb_status make_placeholders(clb_tensor **outs, const clbi_program *program,
@@ -82,14 +100,12 @@ clb_status clb_expr_infer(size_t nouts, clb_tensor **outs, const clb_expr *e, si
     CLB_TRY(clear_outs(nouts, outs));
     CLBI_REQUIRE(e);
     clbi_call call = {.expr = e, .nargs = nargs, .args = args, .nresults = nouts};
-    clbi_call_room room;
     clbi_program program = {0};
-    clb_status status = clbi_call_open(&call, &room);
+    clb_status status = clbi_call_open(&call);
     if (status == CLB_OK)
-        status = clbi_call_build(&program, &call, NULL);
+        status = clbi_call_build(&program, NULL, &call, NULL);
     if (status == CLB_OK)
         status = make_placeholders(outs, &program, call.ctx);
     clbi_program_destroy(&program);
-    clbi_call_close(&call, &room);
     return status;
 }

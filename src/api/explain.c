@@ -8,8 +8,14 @@ static void name_slot(clbi_text *text, const clbi_call *call, const clbi_program
     const size_t first_temporary = program->narguments + clbi_program_outputs(program);
     if (slot == CLBI_NO_SLOT)
         clbi_text_add(text, "each element's position");
+    else if ((size_t)slot < call->nargs)
+        clbi_text_add(text, call->expr->parameters[slot].name);
     else if ((size_t)slot < program->narguments)
-        clbi_text_add(text, call->expr->parameter_names[slot]);
+        clbi_text_printf(text, "upstream %zu", (size_t)slot - call->nargs + 1);
+    else if (clbi_program_is_result(program, slot) && call->nwrt > 0)
+        clbi_text_printf(
+            text, "gradient of %s",
+            call->expr->parameters[call->wrt[(size_t)slot - program->narguments]].name);
     else if (clbi_program_is_result(program, slot))
         clbi_text_printf(text, "result %zu", (size_t)slot - program->narguments + 1);
     else if ((size_t)slot < first_temporary)
@@ -145,28 +151,41 @@ static clb_status show_failure(clb_status status, const clbi_text *notes)
                      notes->data + start);
 }
 
-clb_status clb_expr_explain(char **out, const clb_expr *e, size_t nargs, const clb_operand *args,
-                            clb_explain_detail detail)
+static clb_status explain(char **out, clbi_call *call, clb_explain_detail detail)
 {
-    CLBI_REQUIRE_OUT(out);
-    CLBI_REQUIRE(e);
     if ((unsigned)detail > CLB_EXPLAIN_SOURCE)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%d is no clb_explain_detail", (int)detail);
-    clbi_call call = {.expr = e, .nargs = nargs, .args = args, .nresults = e->nresults};
-    clbi_call_room room;
-    clbi_program program = {0};
+    call->nresults = CLBI_ANY_COUNT;
+    CLB_TRY(clbi_call_open(call));
+    clbi_program program;
     clbi_text notes = {0};
     clbi_text text = {0};
-    clb_status status = clbi_call_open(&call, &room);
+    clb_status status = show_failure(clbi_call_build(&program, NULL, call, &notes), &notes);
     if (status == CLB_OK)
-        status = show_failure(clbi_call_build(&program, &call, &notes), &notes);
-    if (status == CLB_OK)
-        status = describe(&text, &call, &program, &notes, detail == CLB_EXPLAIN_SOURCE);
+        status = describe(&text, call, &program, &notes, detail == CLB_EXPLAIN_SOURCE);
     if (status == CLB_OK)
         status = clbi_text_finish(out, &text);
     clbi_text_discard(&text);
     clbi_text_discard(&notes);
     clbi_program_destroy(&program);
-    clbi_call_close(&call, &room);
     return status;
+}
+
+clb_status clb_expr_explain(char **out, const clb_expr *e, size_t nargs, const clb_operand *args,
+                            clb_explain_detail detail)
+{
+    CLBI_REQUIRE_OUT(out);
+    CLBI_REQUIRE(e);
+    return explain(out, &(clbi_call){.expr = e, .nargs = nargs, .args = args}, detail);
+}
+
+clb_status clb_expr_explain_vjp(char **out, const clb_expr *e, size_t nwrt, const size_t *wrt,
+                                size_t nargs, const clb_operand *args, size_t nupstream,
+                                const clb_operand *upstream, clb_explain_detail detail)
+{
+    CLBI_REQUIRE_OUT(out);
+    CLBI_REQUIRE(e);
+    clbi_call call = {.expr = e, .nargs = nargs, .args = args, .gradients_only = true};
+    CLB_TRY(clbi_call_ask_gradients(&call, nwrt, wrt, nupstream, upstream));
+    return explain(out, &call, detail);
 }

@@ -1,21 +1,18 @@
-/* Eager reductions and their relatives. Each is an expression of one node. */
+/* Eager reductions and their relatives. Each is a call of a single function. */
 #include "graph/composite.h"
+#include "library/composites.h"
 #include "runtime/call.h"
 
 #include <clbroadcast/reduce.h>
 
-/* `args[0]` is the tensor. Equal sets of dimensions share a program, however they were spelled. */
-static clb_status over_dims(clb_tensor **out, clbi_expr_node node, const clb_operand *args,
-                            size_t ndims, const int64_t *dims)
+/* Equal sets of dimensions share a program, however they were spelled. */
+static clb_status over_dims(clb_tensor **out, int which, const clb_tensor *t, size_t ndims,
+                            const int64_t *dims, clb_operand correction, bool keepdim)
 {
-    const int rank = args[0].as.tensor->layout.shape.rank;
-    clbi_dims set;
-    CLB_TRY(clbi_dims_resolve(&set, ndims, dims, rank));
-    clbi_item items[CLBI_MAX_RANK];
-    for (int d = 0; d < rank; d++)
-        if (clbi_dims_has(set, d))
-            items[node.nitems++] = (clbi_item){.value = d};
-    return clbi_evaluate_node(out, NULL, node, args, items, set);
+    clbi_single single = {.kind = CLBI_SINGLE_COMPOSITE, .code = which, .keepdim = keepdim};
+    CLB_TRY(clbi_dims_resolve(&single.dims, ndims, dims, t->layout.shape.rank));
+    const clb_operand operands[] = {clb_operand_tensor(t), correction};
+    return clbi_evaluate_single(out, NULL, single, 2, operands);
 }
 
 static clb_status reduce(clb_tensor **out, clb_reduction reduction, const clb_tensor *t,
@@ -25,10 +22,7 @@ static clb_status reduce(clb_tensor **out, clb_reduction reduction, const clb_te
     CLBI_REQUIRE(t);
     if ((unsigned)reduction > CLB_REDUCE_NANMEAN)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%d is no clb_reduction", (int)reduction);
-    const clbi_expr_node node = {
-        .syntax = CLBI_SYNTAX_REDUCE, .code = (int)reduction, .noperands = 2, .keepdim = keepdim};
-    return over_dims(out, node, (const clb_operand[]){clb_operand_tensor(t), correction}, ndims,
-                     dims);
+    return over_dims(out, (int)reduction, t, ndims, dims, correction, keepdim);
 }
 
 clb_status clb_reduce(clb_tensor **out, clb_reduction reduction, const clb_tensor *t, size_t ndims,
@@ -61,22 +55,21 @@ clb_status clb_reduce_named(clb_tensor **out, clb_reduction reduction, const clb
     return clb_reduce(out, reduction, t, nnames, dims, keepdim);
 }
 
-static clb_status normalise(clb_tensor **out, clbi_syntax syntax, const clb_tensor *t, int64_t dim)
+static clb_status normalise(clb_tensor **out, int which, const clb_tensor *t, int64_t dim)
 {
     CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(t);
-    const clb_operand operand = clb_operand_tensor(t);
-    return over_dims(out, (clbi_expr_node){.syntax = syntax, .noperands = 1}, &operand, 1, &dim);
+    return over_dims(out, which, t, 1, &dim, clb_operand_none(), false);
 }
 
 clb_status clb_softmax(clb_tensor **out, const clb_tensor *t, int64_t dim)
 {
-    return normalise(out, CLBI_SYNTAX_SOFTMAX, t, dim);
+    return normalise(out, CLBI_COMPOSITE_SOFTMAX, t, dim);
 }
 
 clb_status clb_log_softmax(clb_tensor **out, const clb_tensor *t, int64_t dim)
 {
-    return normalise(out, CLBI_SYNTAX_LOG_SOFTMAX, t, dim);
+    return normalise(out, CLBI_COMPOSITE_LOG_SOFTMAX, t, dim);
 }
 
 clb_status clb_sum_to_size(clb_tensor **out, const clb_tensor *t, size_t ndim, const int64_t *shape)
@@ -88,15 +81,11 @@ clb_status clb_sum_to_size(clb_tensor **out, const clb_tensor *t, size_t ndim, c
     CLB_TRY(clbi_check_sums_to(&t->layout.shape, &target));
     /* Each size of the target is 1 or the tensor's own, and the program cache knows the tensor's
      * shape. So the rank and the places of the 1s are enough to tell two targets apart. */
-    uint64_t variant = (uint64_t)ndim << CLBI_MAX_RANK;
-    clbi_item items[CLBI_MAX_RANK];
-    for (size_t d = 0; d < ndim; d++) {
-        items[d] = (clbi_item){.value = shape[d]};
-        variant |= (uint64_t)(shape[d] == 1) << d;
-    }
-    const clbi_expr_node node = {.syntax = CLBI_SYNTAX_SUM_TO_SIZE, .noperands = 1, .nitems = ndim};
+    clbi_single single = {.kind = CLBI_SINGLE_SUM_TO_SIZE, .code = (int)ndim};
+    for (size_t d = 0; d < ndim; d++)
+        single.dims |= (clbi_dims)(shape[d] == 1) << d;
     const clb_operand operand = clb_operand_tensor(t);
-    return clbi_evaluate_node(out, NULL, node, &operand, items, variant);
+    return clbi_evaluate_single(out, NULL, single, 1, &operand);
 }
 
 clb_status clb_matmul(clb_tensor **out, const clb_tensor *a, const clb_tensor *b)
@@ -104,7 +93,7 @@ clb_status clb_matmul(clb_tensor **out, const clb_tensor *a, const clb_tensor *b
     CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(a);
     CLBI_REQUIRE(b);
-    const clbi_expr_node node = {.syntax = CLBI_SYNTAX_MATMUL, .noperands = 2};
+    const clbi_single single = {.kind = CLBI_SINGLE_MATMUL};
     const clb_operand operands[] = {clb_operand_tensor(a), clb_operand_tensor(b)};
-    return clbi_evaluate_node(out, NULL, node, operands, NULL, 0);
+    return clbi_evaluate_single(out, NULL, single, 2, operands);
 }

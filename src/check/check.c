@@ -266,11 +266,11 @@ clb_status clb_expr_check(clb_check_report *report, const clb_expr *e, size_t na
     CLBI_REQUIRE(e);
     clbi_judge judge = {.report.worst_op = ""};
     const clbi_observer observer = {see_stage, &judge};
-    clbi_call call = {
-        .expr = e, .nargs = nargs, .args = args, .nresults = e->nresults, .observer = &observer};
+    clbi_call call = {.expr = e, .nargs = nargs, .args = args, .observer = &observer};
+    CLB_TRY(clb_expr_count_results(&call.nresults, e, nargs, args));
     clb_tensor *outs[CLBI_MAX_RESULTS];
     CLB_TRY(clbi_evaluate(outs, &call));
-    for (size_t i = 0; i < e->nresults; i++)
+    for (size_t i = 0; i < call.nresults; i++)
         clb_tensor_release(outs[i]);
     CLB_TRY(clbi_context_report_bad_index(call.ctx));
     return clbi_versioned_write(report, &judge.report, sizeof judge.report);

@@ -78,7 +78,8 @@ clb_status clbi_selftest_parse(clb_expr **out, const clbi_selftest_call *calls, 
         clbi_text_printf(&text, "%s%s", i ? ", " : "", calls[i].text);
     char *source = NULL;
     CLB_TRY(clbi_text_finish(&source, &text));
-    const clb_status status = clbi_expr_parse_internal(out, source, CLBI_COUNT(names), names);
+    const clb_status status =
+        clbi_expr_read(out, source, CLBI_AUTHOR_ENGINE, CLBI_COUNT(names), names);
     clbi_free(source);
     return status;
 }

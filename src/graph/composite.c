@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "graph/formula.h"
-#include "graph/resolve.h"
 #include "library/composites.h"
 
 /* What a formula can use; see clbi_composite. */
@@ -104,30 +103,22 @@ static clb_status expand_composite(int *out, clbi_graph *graph, int which, int x
     return clbi_graph_cast(out, graph, results[0].node, result);
 }
 
-clb_status clbi_lower_reduction(clbi_value *result, clbi_graph *graph, const clb_expr *e,
-                                const clbi_expr_node *node, const clbi_value *operands)
+clb_status clbi_lower_reduction(clbi_value *result, clbi_graph *graph, int which, clbi_dims dims,
+                                bool keepdim, const clbi_value *operands)
 {
-    const clbi_shape shape = clbi_value_shape(graph, &operands[0]);
-    clbi_dims dims;
-    CLB_TRY(clbi_resolve_dims(&dims, e, node, &shape));
-
-    clbi_value correction = clbi_value_of_constant(clb_operand_int(1));
-    if (node->noperands > 1 && operands[1].node != CLBI_NO_NODE)
+    clbi_value correction = operands[1];
+    if (correction.node != CLBI_NO_NODE)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the correction must be a number, not a tensor");
-    if (node->noperands > 1 && operands[1].number.kind != CLB_OPERAND_NONE)
-        correction = operands[1];
+    if (correction.number.kind == CLB_OPERAND_NONE)
+        correction = clbi_value_of_constant(clb_operand_int(1));
     /* The formula subtracts the correction, and `-` refuses a bool. */
     if (correction.number.kind == CLB_OPERAND_BOOL)
         CLB_TRY(clbi_graph_number(&correction.node, graph, correction.slot, correction.number,
                                   CLB_INT32));
 
-    const bool reduces = node->syntax == CLBI_SYNTAX_REDUCE;
-    const int normaliser =
-        node->syntax == CLBI_SYNTAX_SOFTMAX ? CLBI_COMPOSITE_SOFTMAX : CLBI_COMPOSITE_LOG_SOFTMAX;
     *result = operands[0];
-    CLB_TRY(expand_composite(&result->node, graph, reduces ? node->code : normaliser, result->node,
-                             dims, &correction));
-    if (!reduces || node->keepdim)
+    CLB_TRY(expand_composite(&result->node, graph, which, result->node, dims, &correction));
+    if (which >= CLBI_COMPOSITE_SOFTMAX || keepdim)
         return CLB_OK;
     const clbi_shape kept = clbi_value_shape(graph, result);
     clbi_view view;
@@ -148,21 +139,16 @@ clb_status clbi_check_sums_to(const clbi_shape *source, const clbi_shape *target
     return CLB_OK;
 }
 
-clb_status clbi_lower_sum_to_size(clbi_value *result, clbi_graph *graph, const clb_expr *e,
-                                  const clbi_expr_node *node, const clbi_value *operands)
+clb_status clbi_lower_sum_to_size(clbi_value *result, clbi_graph *graph, const clbi_value *operand,
+                                  const clbi_shape *sizes)
 {
-    const clbi_shape source = clbi_value_shape(graph, &operands[0]);
-    int64_t sizes[CLBI_MAX_RANK];
-    for (size_t i = 0; i < node->nitems && i < CLBI_MAX_RANK; i++)
-        sizes[i] = e->items[node->first_item + i].value;
-    clbi_shape target;
-    CLB_TRY(clbi_shape_make(&target, node->nitems, sizes));
-
+    const clbi_shape source = clbi_value_shape(graph, operand);
+    clbi_shape target = *sizes;
     CLB_TRY(clbi_check_sums_to(&source, &target));
     for (int d = 0; d < target.rank; d++)
         target.name[d] = source.name[source.rank - target.rank + d];
 
-    *result = operands[0];
+    *result = *operand;
     /* With nothing to sum PyTorch returns the operand in its own dtype, unless that is 0-d. */
     if (clbi_shape_same_sizes(&source, &target) && target.rank > 0)
         return CLB_OK;

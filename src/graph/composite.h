@@ -5,19 +5,16 @@
 #define CLBI_GRAPH_COMPOSITE_H
 
 #include "graph/value.h"
-#include "syntax/expr.h"
 
-/* A reduction, a softmax or a log_softmax. */
-clb_status clbi_lower_reduction(clbi_value *result, clbi_graph *graph, const clb_expr *e,
-                                const clbi_expr_node *node, const clbi_value *operands);
+/* `which` is a clb_reduction, or one of the softmaxes of library/composites.h. The operands are a
+ * tensor, and the correction of a variance or None. */
+clb_status clbi_lower_reduction(clbi_value *result, clbi_graph *graph, int which, clbi_dims dims,
+                                bool keepdim, const clbi_value *operands);
 
 /* CLB_ERROR_SHAPE unless `target` expands to `source`. */
 clb_status clbi_check_sums_to(const clbi_shape *source, const clbi_shape *target);
 
-clb_status clbi_lower_sum_to_size(clbi_value *result, clbi_graph *graph, const clb_expr *e,
-                                  const clbi_expr_node *node, const clbi_value *operands);
-
-clb_status clbi_lower_matmul(clbi_value *result, clbi_graph *graph, const clbi_value *operands,
-                             bool matrices_only);
+clb_status clbi_lower_sum_to_size(clbi_value *result, clbi_graph *graph, const clbi_value *operand,
+                                  const clbi_shape *sizes);
 
 #endif

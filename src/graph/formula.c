@@ -1,57 +1,101 @@
-/* Builds one of the library's formulas into the graph. A formula has only numbers, ops, casts,
- * detach and the four primitive reductions, so it never needs a composite itself. */
+/* Runs one of the engine's formulas. Its dialect has only ops, casts, detach and the four primitive
+ * reductions, so a formula never needs a composite itself. */
 #include "graph/formula.h"
 
 #include "base/memory.h"
-#include "syntax/expr.h"
+#include "graph/interpreter/binding.h"
+#include "graph/interpreter/handle.h"
+#include "graph/interpreter/statement.h"
 
-#include <string.h>
+#include <math.h>
 
-static clb_status build_node(clbi_value *values, clbi_graph *graph, clbi_dims dims,
-                             const clb_expr *e, size_t index)
+enum { DETACH = -1 };
+
+/* The function's code is the op that combines, or DETACH. */
+static clb_status call_primitive(clbi_object *out, const clbi_invocation *call)
 {
-    static const clbi_op combine[] = {[CLB_REDUCE_SUM] = CLB_OP_ADD,
-                                      [CLB_REDUCE_PROD] = CLB_OP_MUL,
-                                      [CLB_REDUCE_AMAX] = CLB_OP_MAXIMUM,
-                                      [CLB_REDUCE_AMIN] = CLB_OP_MINIMUM};
-    const clbi_expr_node *node = &e->nodes[index];
-    clbi_value operands[CLBI_MAX_ARITY] = {{0}};
-    for (int k = 0; k < node->noperands; k++)
-        operands[k] = values[node->operands[k]];
-    const clbi_lowering lowering = {.graph = graph};
-    clbi_value *result = &values[index];
-    *result = operands[0];
-    switch (node->syntax) {
-    case CLBI_SYNTAX_NUMBER:
-        *result = clbi_value_of_constant(node->number);
-        return CLB_OK;
-    case CLBI_SYNTAX_OP:
-        return clbi_lower_op(result, &lowering, node->code, node->noperands, operands);
-    case CLBI_SYNTAX_CAST:
-        return clbi_value_cast(result, graph, (clb_dtype)node->code);
-    case CLBI_SYNTAX_DETACH:
-        return clbi_graph_detach(&result->node, graph, result->node);
-    default:
-        return clbi_graph_reduce(&result->node, graph, result->node, combine[node->code], dims);
+    clbi_graph *graph = call->run->lowering.graph;
+    const int code = call->function->code;
+    clbi_value x;
+    CLB_TRY(clbi_read_tensor(&x, NULL, call->run, call->arguments));
+    CLB_TRY(code == DETACH ? clbi_graph_detach(&x.node, graph, x.node)
+                           : clbi_graph_reduce(&x.node, graph, x.node, code, call->run->reduced));
+    return clbi_tensor_object(out, call->run, &x);
+}
+
+static bool find_function(clbi_builtin *found, clbi_word name)
+{
+    static const struct {
+        const char *name;
+        int code;
+    } primitives[] = {{"sum", CLB_OP_ADD},
+                      {"prod", CLB_OP_MUL},
+                      {"amax", CLB_OP_MAXIMUM},
+                      {"amin", CLB_OP_MINIMUM},
+                      {"detach", DETACH}};
+    for (size_t i = 0; i < CLBI_COUNT(primitives); i++) {
+        if (clbi_word_is(name, primitives[i].name)) {
+            *found = (clbi_builtin)CLBI_BUILTIN(primitives[i].name, call_primitive,
+                                                primitives[i].code, 1, "", "input");
+            return true;
+        }
     }
+    for (clbi_op op = 0; op < CLBI_OP_COUNT; op++) {
+        if (clbi_word_is(name, clbi_op_get(op)->name)) {
+            *found = clbi_builtin_of_op(op);
+            return true;
+        }
+    }
+    clb_dtype dtype;
+    const bool is_cast = clbi_dtype_find(&dtype, name);
+    *found = clbi_builtin_of_cast("", dtype);
+    return is_cast;
+}
+
+static clb_status call(clbi_object *out, clbi_run *run, const clbi_object *function,
+                       const clbi_arguments *arguments)
+{
+    clbi_builtin builtin;
+    if (function->type != CLBI_FUNCTION || !find_function(&builtin, function->path.name))
+        return CLBI_ILL_FORMED("a formula can call only ops, casts, detach and four reductions");
+    return clbi_builtin_call(out, run, &builtin, function->path.name, arguments);
+}
+
+static clb_status look_up(clbi_object *out, clbi_run *run, const clbi_object *subject,
+                          clbi_word name)
+{
+    (void)run;
+    if (subject || !clbi_word_among(name, "inf nan pi"))
+        return CLBI_ILL_FORMED("a formula has no '%.*s'", CLBI_SHOW(name));
+    const double value = *name.text == 'i' ? INFINITY : *name.text == 'n' ? NAN : 3.141592653589793;
+    *out = clbi_number_object(clb_operand_float(value));
+    return CLB_OK;
+}
+
+static clb_status run_formula(clbi_value *results, clbi_run *run, const clb_expr *e,
+                              const clbi_value *arguments)
+{
+    const clbi_frame *frame;
+    clbi_object result;
+    CLB_TRY(clbi_frame_of_text(&frame, run, e, arguments));
+    CLB_TRY(clbi_run_body(&result, run, frame, e->body));
+    for (size_t i = 0; i < CLBI_MAX_ARITY; i++) {
+        results[i] = clbi_value_of_constant(clb_operand_none());
+        if (i < clbi_count_of(&result))
+            CLB_TRY(clbi_read_value(&results[i], run, clbi_item_of(&result, i)));
+    }
+    return CLB_OK;
 }
 
 clb_status clbi_formula_apply(clbi_value *results, clbi_graph *graph, const char *text,
                               clbi_dims dims, size_t count, const char *const *names,
                               const clbi_value *arguments)
 {
+    static const clbi_dialect dialect = {look_up, call};
     const clb_expr *e = NULL;
     CLB_TRY(clbi_expr_parse_once(&e, text, count, names));
-    clbi_value *values = clbi_alloc(e->nnodes, sizeof *values);
-    if (!values)
-        return CLB_ERROR_NO_MEMORY;
-    memcpy(values, arguments, count * sizeof *values);
-    clb_status status = CLB_OK;
-    for (size_t i = count; i < e->nnodes && status == CLB_OK; i++)
-        status = build_node(values, graph, dims, e, i);
-    for (size_t i = 0; i < CLBI_MAX_ARITY; i++)
-        results[i] =
-            i < e->nresults ? values[e->results[i]] : clbi_value_of_constant(clb_operand_none());
-    clbi_free(values);
+    clbi_run run = {.dialect = &dialect, .lowering.graph = graph, .reduced = dims};
+    const clb_status status = run_formula(results, &run, e, arguments);
+    clbi_arena_destroy(&run.arena);
     return status;
 }

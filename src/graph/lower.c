@@ -1,128 +1,127 @@
-/* Lowering: a walk over a parsed expression that builds each node's value in the typed graph. */
+/* Runs a text on its operands, and gathers its results. */
 #include "graph/lower.h"
 
 #include "base/memory.h"
+#include "graph/builtins/dialect.h"
+#include "graph/builtins/vocabulary.h"
 #include "graph/composite.h"
-#include "graph/resolve.h"
+#include "graph/interpreter/definition.h"
+#include "graph/interpreter/handle.h"
+#include "graph/interpreter/statement.h"
+#include "graph/matmul.h"
 
-#include <string.h>
-
-/* A view or a reshape. A second operand only lends its shape, as in expand_as. */
-static clb_status lower_view(clbi_value *result, clbi_graph *graph, const clb_expr *e,
-                             const clbi_expr_node *node, const clbi_value *operands)
+static clb_status add_result(clbi_results *results, const clbi_value *value)
 {
-    const clbi_shape source = clbi_value_shape(graph, &operands[0]);
-    const clbi_shape other = clbi_value_shape(graph, &operands[node->noperands - 1]);
-    const clbi_shape *shapes[] = {&source, &other};
-    clbi_view view;
-    if (node->syntax == CLBI_SYNTAX_VIEW) {
-        CLB_TRY(clbi_resolve_view(&view, e, node, shapes));
-        CLB_TRY(clbi_graph_view(&result->node, graph, operands[0].node, &view));
-    } else {
-        CLB_TRY(clbi_resolve_reshape(&view.shape, e, node, shapes));
-        CLB_TRY(clbi_graph_reshape(&result->node, graph, operands[0].node, &view.shape));
-    }
-    clbi_value_set_names(result, &view.shape);
+    if (results->count == CLBI_MAX_RESULTS)
+        return CLBI_FAIL(CLB_ERROR_LIMIT, "an expression can have at most %d results",
+                         CLBI_MAX_RESULTS);
+    CLB_TRY(CLBI_RESERVE(results->values, results->capacity, results->count + 1));
+    results->values[results->count++] = *value;
     return CLB_OK;
 }
 
-static bool is_bool(const clbi_graph *graph, const clbi_value *value)
-{
-    return value->node == CLBI_NO_NODE ? value->number.kind == CLB_OPERAND_BOOL
-                                       : graph->nodes[value->node].dtype == CLB_BOOL;
-}
+/* Texts */
 
-/* a + alpha*b runs as one addcmul, so that the product is not first rounded to the dtype of b. An
- * integer alpha is its `value`, which takes the tensors' dtype. That would truncate a float, so any
- * other alpha is its second factor. The unused operand is True, which counts as 1 and, being of the
- * lowest kind, has no effect on promotion. */
-static clb_status lower_scaled_sum(clbi_value *result, const clbi_lowering *lowering, clbi_op op,
-                                   const clbi_value *operands)
+static clb_status flatten(clbi_results *results, clbi_run *run, const clbi_object *object)
 {
-    const clbi_value *alpha = &operands[2];
-    const bool is_whole = alpha->node == CLBI_NO_NODE && alpha->number.kind >= CLB_OPERAND_BOOL &&
-                          alpha->number.kind != CLB_OPERAND_FLOAT;
-    if (is_whole && is_bool(lowering->graph, &operands[0]) &&
-        is_bool(lowering->graph, &operands[1])) {
-        /* addcmul takes no bools. For them the product is AND, and typing judges the sum. */
-        clbi_value terms[] = {operands[0], operands[1]};
-        CLB_TRY(clbi_lower_op(&terms[1], lowering, CLB_OP_LOGICAL_AND, 2, &operands[1]));
-        return clbi_lower_op(result, lowering, op, 2, terms);
+    if (!clbi_is_sequence(object)) {
+        clbi_value value;
+        CLB_TRY(clbi_read_tensor(&value, NULL, run, object));
+        return add_result(results, &value);
     }
-    const clbi_value one = clbi_value_of_constant(clb_operand_bool(true));
-    clbi_value terms[] = {operands[0], operands[1], one, one};
-    terms[is_whole ? 3 : 2] = *alpha;
-    return clbi_lower_op(result, lowering, CLB_OP_ADDCMUL, 4, terms);
+    CLB_TRY(clbi_enter(run));
+    for (size_t i = 0; i < object->sequence->count; i++)
+        CLB_TRY(flatten(results, run, &object->sequence->items[i]));
+    run->depth--;
+    return CLB_OK;
 }
 
-static clb_status lower_node(clbi_value *result, const clbi_lowering *lowering, const clb_expr *e,
-                             const clbi_expr_node *node, clbi_value *operands)
+/* A text that ends in a def is that function. The operands go to its parameters by name if it has
+ * all their names, and else by position. */
+static clb_status call_last_def(clbi_object *result, clbi_run *run, const clb_expr *e,
+                                const clbi_value *values)
+{
+    const clbi_phrase *def = e->body->last;
+    clbi_arguments arguments = {.count = e->nparameters};
+    bool by_name = true;
+    CLB_TRY(CLBI_TAKE(arguments.items, &run->arena, e->nparameters));
+    for (size_t i = 0; i < e->nparameters; i++)
+        by_name &= clbi_def_parameter(&(size_t){0}, def, e->parameters[i].variable->name) != NULL;
+    for (size_t i = 0; i < e->nparameters; i++) {
+        arguments.items[i].keyword = by_name ? e->parameters[i].variable->name : clbi_word_of("");
+        CLB_TRY(clbi_tensor_object(&arguments.items[i].value, run, &values[i]));
+    }
+    return clbi_closure_call(result, run, run->frame->variables[def->variable->index].closure,
+                             &arguments);
+}
+
+static clb_status run_text(clbi_results *results, clbi_run *run, const clb_expr *e,
+                           const clbi_value *arguments)
+{
+    const clbi_phrase *last = e->body->last;
+    const clbi_frame *frame;
+    clbi_object result;
+    CLB_TRY(clbi_frame_of_text(&frame, run, e, arguments));
+    CLB_TRY(clbi_run_body(&result, run, frame, e->body));
+    run->frame = frame;
+    if (result.type == CLBI_ABSENT && last->kind == CLBI_PHRASE_DEF)
+        CLB_TRY(clbi_blame(run, last->at, call_last_def(&result, run, e, arguments)));
+    if (result.type != CLBI_ABSENT)
+        CLB_TRY(clbi_blame(run, last->at, flatten(results, run, &result)));
+    if (results->count == 0)
+        return clbi_blame(run, last->at, CLBI_ILL_FORMED("an expression needs a result"));
+    return CLB_OK;
+}
+
+clb_status clbi_lower(clbi_results *results, const clbi_lowering *lowering, clbi_tape *tape,
+                      const clb_expr *e, const clbi_value *arguments)
+{
+    CLB_TRY(clbi_vocabulary_open());
+    clbi_run run = {.dialect = &clbi_whole_language, .lowering = *lowering, .tape = tape};
+    const clb_status status = run_text(results, &run, e, arguments);
+    clbi_arena_destroy(&run.arena);
+    return status;
+}
+
+/* Single functions */
+
+static clb_status sum_to_size(clbi_value *result, clbi_graph *graph, const clbi_single *single,
+                              const clbi_value *operand)
+{
+    const clbi_shape source = clbi_value_shape(graph, operand);
+    clbi_shape target = {.rank = single->code};
+    for (int d = 0; d < target.rank; d++)
+        target.size[d] =
+            clbi_dims_has(single->dims, d) ? 1 : source.size[source.rank - target.rank + d];
+    return clbi_lower_sum_to_size(result, graph, operand, &target);
+}
+
+clb_status clbi_lower_single(clbi_results *results, const clbi_lowering *lowering,
+                             const clbi_single *single, size_t count, const clbi_value *arguments)
 {
     clbi_graph *graph = lowering->graph;
-    if (node->why_no_tensors)
-        return CLBI_FAIL(CLB_ERROR_SYNTAX, "%s", node->why_no_tensors);
-    if (node->syntax == CLBI_SYNTAX_SCALED_SUM)
-        return lower_scaled_sum(result, lowering, node->code, operands);
-    if (node->syntax == CLBI_SYNTAX_OP)
-        return clbi_lower_op(result, lowering, node->code, node->noperands, operands);
-    if (node->syntax == CLBI_SYNTAX_CAST) {
-        *result = operands[0];
-        return clbi_value_cast(result, graph, (clb_dtype)node->code);
+    clbi_value result = arguments[0];
+    switch (single->kind) {
+    case CLBI_SINGLE_OP:
+        CLB_TRY(clbi_lower_op(&result, lowering, single->code, (int)count, arguments));
+        break;
+    case CLBI_SINGLE_CAST:
+        CLB_TRY(clbi_value_cast(&result, graph, (clb_dtype)single->code));
+        break;
+    case CLBI_SINGLE_COMPOSITE:
+        CLB_TRY(clbi_lower_reduction(&result, graph, single->code, single->dims, single->keepdim,
+                                     arguments));
+        break;
+    case CLBI_SINGLE_SUM_TO_SIZE:
+        CLB_TRY(sum_to_size(&result, graph, single, arguments));
+        break;
+    case CLBI_SINGLE_MATMUL:
+        CLB_TRY(clbi_lower_matmul(&result, graph, arguments, false));
+        break;
+    case CLBI_SINGLE_COPIES:
+        for (size_t i = 0; i + 1 < count; i++)
+            CLB_TRY(add_result(results, &arguments[i]));
+        result = arguments[count - 1];
     }
-
-    CLB_TRY(clbi_value_to_tensor(&operands[0], graph));
-    *result = operands[0];
-    const int source = operands[0].node;
-    const clbi_shape shape = clbi_value_shape(graph, &operands[0]);
-    switch (node->syntax) {
-    case CLBI_SYNTAX_VIEW:
-    case CLBI_SYNTAX_RESHAPE:
-        return lower_view(result, graph, e, node, operands);
-    case CLBI_SYNTAX_CONTIGUOUS:
-        return clbi_graph_contiguous(&result->node, graph, source);
-    case CLBI_SYNTAX_DETACH:
-        return clbi_graph_detach(&result->node, graph, source);
-    case CLBI_SYNTAX_POSITION:
-        return clbi_graph_position(&result->node, graph, &shape, clbi_dims_all(shape.rank));
-    case CLBI_SYNTAX_MATMUL:
-        CLB_TRY(clbi_value_to_tensor(&operands[1], graph));
-        return clbi_lower_matmul(result, graph, operands, node->code == 1);
-    case CLBI_SYNTAX_SUM_TO_SIZE:
-        return clbi_lower_sum_to_size(result, graph, e, node, operands);
-    default:
-        return clbi_lower_reduction(result, graph, e, node, operands);
-    }
-}
-
-static clb_status lower_nodes(clbi_value *values, const clbi_lowering *lowering, const clb_expr *e)
-{
-    for (size_t i = e->nparameters; i < e->nnodes; i++) {
-        const clbi_expr_node *node = &e->nodes[i];
-        if (node->syntax == CLBI_SYNTAX_NUMBER) {
-            values[i] = clbi_value_of_constant(node->number);
-        } else if (lowering->numbers[i].kind != CLB_OPERAND_TENSOR) {
-            values[i] = clbi_value_of_constant(lowering->numbers[i]);
-            values[i].slot = (int)i;
-        } else {
-            clbi_value operands[CLBI_MAX_ARITY] = {{0}};
-            for (int k = 0; k < node->noperands; k++)
-                operands[k] = values[node->operands[k]];
-            CLB_TRY(lower_node(&values[i], lowering, e, node, operands));
-        }
-    }
-    return CLB_OK;
-}
-
-clb_status clbi_lower(clbi_value *results, const clbi_lowering *lowering, const clb_expr *e,
-                      const clbi_value *arguments)
-{
-    clbi_value *values = clbi_alloc(e->nnodes, sizeof *values);
-    if (!values)
-        return CLB_ERROR_NO_MEMORY;
-    memcpy(values, arguments, e->nparameters * sizeof *values);
-    const clb_status status = lower_nodes(values, lowering, e);
-    for (size_t i = 0; i < e->nresults && status == CLB_OK; i++)
-        results[i] = values[e->results[i]];
-    clbi_free(values);
-    return status;
+    return add_result(results, &result);
 }

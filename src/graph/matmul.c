@@ -1,5 +1,5 @@
 /* matmul, as a broadcast multiply and a sum: (..., M, K, 1) * (..., 1, K, N), summed over K. */
-#include "graph/composite.h"
+#include "graph/matmul.h"
 
 #include <inttypes.h>
 

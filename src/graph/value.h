@@ -6,8 +6,8 @@
 #include "graph/graph.h"
 #include <clbroadcast/context.h>
 
-/* What a node of a parsed expression stands for: a node of the graph, or a plain number. A number
- * gets a node only when an op decides its dtype. */
+/* A node of the graph, or a plain number. A number gets a node only when an op decides its dtype.
+ */
 typedef struct clbi_value {
     int node; /* CLBI_NO_NODE for a number */
     int slot; /* of a number: where each call has its own value, or CLBI_CONSTANT */
@@ -37,9 +37,6 @@ clb_status clbi_value_cast(clbi_value *value, clbi_graph *graph, clb_dtype dtype
 
 typedef struct clbi_lowering {
     clbi_graph *graph;
-    /* For a user's expression: each node's value in this call, if it is a plain number, or else an
-     * operand of the tensor kind. Only clbi_lower reads it. */
-    const clb_operand *numbers;
     clb_strict strict;
     clbi_text *notes; /* if not NULL, receives a picture of each broadcast */
 } clbi_lowering;

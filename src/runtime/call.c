@@ -36,70 +36,116 @@ static clb_status find_context(clbi_call *call)
     return CLB_OK;
 }
 
-clb_status clbi_call_open(clbi_call *call, clbi_call_room *room)
+clb_status clbi_call_ask_gradients(clbi_call *call, size_t nwrt, const size_t *wrt,
+                                   size_t nupstream, const clb_operand *upstream)
 {
-    const clb_expr *e = call->expr;
+    if (!wrt || !upstream)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "`%s` is NULL", wrt ? "upstream" : "wrt");
+    if (nwrt == 0)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "no gradient was asked for");
+    if (nwrt > CLBI_MAX_RESULTS || nupstream > CLBI_MAX_RESULTS)
+        return CLBI_FAIL(CLB_ERROR_LIMIT,
+                         "a call can have at most %d results and as many gradients",
+                         CLBI_MAX_RESULTS);
+    for (size_t i = 0; i < nwrt; i++)
+        if (wrt[i] >= call->expr->nparameters)
+            return CLBI_FAIL(CLB_ERROR_ARGUMENT,
+                             "wrt[%zu] is %zu, but the expression has only %zu parameters", i,
+                             wrt[i], call->expr->nparameters);
+    call->nwrt = nwrt;
+    call->wrt = wrt;
+    call->nupstream = nupstream;
+    call->upstream = upstream;
+    return CLB_OK;
+}
+
+clb_status clbi_call_open(clbi_call *call)
+{
     call->ctx = NULL;
-    call->numbers = room->numbers;
-    if (call->nargs != e->nparameters)
+    if (call->expr && call->nargs != call->expr->nparameters)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT,
-                         "the expression has %zu parameters, but got %zu operands", e->nparameters,
-                         call->nargs);
+                         "the expression has %zu parameters, but got %zu operands",
+                         call->expr->nparameters, call->nargs);
     if (call->nargs > 0 && !call->args)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "`args` is NULL");
-    if (call->nwrt == 0 && call->nresults != e->nresults)
-        return CLBI_FAIL(CLB_ERROR_ARGUMENT,
-                         "the expression has %zu results, but there is room for %zu", e->nresults,
-                         call->nresults);
-    CLB_TRY(find_context(call));
-
-    const size_t nupstream = clbi_call_count(call) - call->nargs;
-    if (e->nnodes + nupstream > CLBI_COUNT(room->numbers))
-        call->numbers = clbi_alloc(e->nnodes + nupstream, sizeof *call->numbers);
-    if (!call->numbers)
-        return CLB_ERROR_NO_MEMORY;
-    for (size_t i = 0; i < call->nargs; i++)
-        call->numbers[i] = call->args[i];
-    for (size_t i = 0; i < nupstream; i++)
-        call->numbers[e->nnodes + i] = call->upstream[i];
-    return clbi_numbers_fold(call->numbers, e);
+    return find_context(call);
 }
 
-void clbi_call_close(clbi_call *call, clbi_call_room *room)
-{
-    if (call->numbers != room->numbers)
-        clbi_free(call->numbers);
-    call->numbers = NULL;
-}
+/* A signature, with the arrays that it points to. */
+typedef struct description {
+    clbi_signature signature;
+    clb_operand *operands;
+    clbi_slot *slots;
+} description;
 
-clb_status clbi_call_build(clbi_program *program, const clbi_call *call, clbi_text *notes)
+static clb_status describe(description *d, const clbi_call *call, clbi_text *notes)
 {
-    *program = (clbi_program){0};
     const size_t count = clbi_call_count(call);
     const size_t ndsts = call->dsts ? call->nresults : 0;
-    clbi_slot *slots = clbi_alloc(count + ndsts, sizeof *slots);
-    if (!slots)
+    d->operands = clbi_alloc(count, sizeof *d->operands);
+    d->slots = clbi_alloc(count + ndsts, sizeof *d->slots);
+    if (!d->operands || !d->slots)
         return CLB_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        d->operands[i] = *clbi_call_operand(call, i);
     for (size_t i = 0; i < count + ndsts; i++) {
         const clb_tensor *t = i < count ? clbi_call_tensor(call, i) : call->dsts[i - count];
         if (t)
-            slots[i] = (clbi_slot){.dtype = t->dtype,
-                                   .unaligned = t->buffer && t->buffer->unaligned,
-                                   .layout = t->layout};
+            d->slots[i] = (clbi_slot){.dtype = t->dtype,
+                                      .unaligned = t->buffer && t->buffer->unaligned,
+                                      .layout = t->layout};
     }
-    clbi_signature signature = {.expr = call->expr,
-                                .numbers = call->numbers,
-                                .arguments = slots,
-                                .destinations = call->dsts ? slots + count : NULL,
-                                .nwrt = call->nwrt,
-                                .wrt = call->wrt,
-                                .strict = call->ctx->strict,
-                                .notes = notes,
-                                .policy = call->ctx->backend->policy};
-    signature.policy.keeps_reductions = call->observer != NULL;
+    d->signature = (clbi_signature){.expr = call->expr,
+                                    .single = &call->single,
+                                    .nargs = call->nargs,
+                                    .nupstream = call->nupstream,
+                                    .operands = d->operands,
+                                    .arguments = d->slots,
+                                    .nwrt = call->nwrt,
+                                    .wrt = call->wrt,
+                                    .gradients_only = call->gradients_only,
+                                    .nresults = call->nresults,
+                                    .destinations = call->dsts ? d->slots + count : NULL,
+                                    .strict = call->ctx->strict,
+                                    .notes = notes,
+                                    .policy = call->ctx->backend->policy};
+    d->signature.policy.keeps_reductions = call->observer != NULL;
     if (call->frugal)
-        signature.policy.max_optional_bytes = CLBI_SMALL_TEMPORARY_BYTES;
-    const clb_status status = clbi_program_build(program, &signature);
-    clbi_free(slots);
+        d->signature.policy.max_optional_bytes = CLBI_SMALL_TEMPORARY_BYTES;
+    return CLB_OK;
+}
+
+static void discard(description *d)
+{
+    clbi_free(d->operands);
+    clbi_free(d->slots);
+}
+
+clb_status clbi_call_build(clbi_program *program, clbi_tape *tape, const clbi_call *call,
+                           clbi_text *notes)
+{
+    *program = (clbi_program){0};
+    clbi_tape own = {.calculate = clbi_numbers_calculate};
+    description d;
+    clb_status status = describe(&d, call, notes);
+    if (status == CLB_OK)
+        status = clbi_program_build(program, &own, &d.signature);
+    discard(&d);
+    if (tape)
+        *tape = own;
+    else
+        clbi_tape_destroy(&own);
+    return status;
+}
+
+clb_status clbi_call_count_results(size_t *count, const clbi_call *call)
+{
+    clbi_tape tape = {.calculate = clbi_numbers_calculate};
+    description d;
+    clb_status status = describe(&d, call, NULL);
+    if (status == CLB_OK)
+        status = clbi_count_results(count, &tape, &d.signature);
+    discard(&d);
+    clbi_tape_destroy(&tape);
     return status;
 }

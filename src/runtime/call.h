@@ -14,30 +14,31 @@ typedef struct clbi_observer {
 } clbi_observer;
 
 typedef struct clbi_call {
-    const clb_expr *expr;
+    const clb_expr *expr; /* or if it is NULL, `single` */
+    clbi_single single;
     size_t nargs;
     const clb_operand *args;
 
     /* For gradients; `nwrt` is 0 otherwise. */
     size_t nwrt;
     const size_t *wrt;
+    size_t nupstream;
     const clb_operand *upstream; /* one for each result of `expr` */
+    bool gradients_only;         /* or else they follow those results */
 
-    size_t nresults;
+    size_t nresults;         /* with the gradients */
     clb_tensor *const *dsts; /* NULL for new tensors */
 
     const clbi_observer *observer; /* may be NULL */
     bool frugal; /* memory is short, so no large value is stored only to save time */
 
-    /* clbi_call_open sets these. */
-    clb_context *ctx;
-    clb_operand *numbers; /* see clbi_signature */
+    clb_context *ctx; /* clbi_call_open sets it */
 } clbi_call;
 
 /* The arguments, then the upstream operands. */
 static inline size_t clbi_call_count(const clbi_call *call)
 {
-    return call->nargs + (call->nwrt > 0 ? call->expr->nresults : 0);
+    return call->nargs + call->nupstream;
 }
 
 static inline const clb_operand *clbi_call_operand(const clbi_call *call, size_t i)
@@ -52,26 +53,32 @@ static inline const clb_tensor *clbi_call_tensor(const clbi_call *call, size_t i
     return operand->kind == CLB_OPERAND_TENSOR ? operand->as.tensor : NULL;
 }
 
-/* Lets a short expression's numbers live on the caller's stack. */
-typedef struct clbi_call_room {
-    clb_operand numbers[32];
-} clbi_call_room;
+/* Checks a user's request for the gradients of the call's expression, and adds it to the call. */
+clb_status clbi_call_ask_gradients(clbi_call *call, size_t nwrt, const size_t *wrt,
+                                   size_t nupstream, const clb_operand *upstream);
 
-/* Checks the operands, finds their context and works out the plain numbers. Close the call whether
- * or not this succeeds. */
-clb_status clbi_call_open(clbi_call *call, clbi_call_room *room);
-void clbi_call_close(clbi_call *call, clbi_call_room *room);
+/* Checks the operands, and finds their context. */
+clb_status clbi_call_open(clbi_call *call);
 
-/* Builds the program of an open call. The caller destroys it, whether or not this succeeds. */
-clb_status clbi_call_build(clbi_program *program, const clbi_call *call, clbi_text *notes);
+/* Builds the program of an open call, and its tape unless `tape` is NULL. The caller destroys them,
+ * whether or not this succeeds. Here `nresults` may be CLBI_ANY_COUNT. */
+clb_status clbi_call_build(clbi_program *program, clbi_tape *tape, const clbi_call *call,
+                           clbi_text *notes);
 
-/* Opens, runs and closes a call. `outs` receives the new tensors, or NULLs after a failure; it is
- * not used if the call has destinations. */
+/* How many results the function of an open call has, gradients aside. */
+clb_status clbi_call_count_results(size_t *count, const clbi_call *call);
+
+/* Opens and runs a call. `outs` receives the new tensors, or NULLs after a failure; it is not used
+ * if the call has destinations. */
 clb_status clbi_evaluate(clb_tensor **outs, clbi_call *call);
 
-/* Evaluates one node, whose operands are `args`, as an expression. `variant` must tell apart the
- * nodes of one syntax, code and keepdim whose `items` differ. */
-clb_status clbi_evaluate_node(clb_tensor **out, clb_tensor *dst, clbi_expr_node node,
-                              const clb_operand *args, clbi_item *items, uint64_t variant);
+/* Evaluates a single function of one result, into `dst` unless that is NULL. */
+static inline clb_status clbi_evaluate_single(clb_tensor **out, clb_tensor *dst, clbi_single single,
+                                              size_t nargs, const clb_operand *args)
+{
+    clbi_call call = {
+        .single = single, .nargs = nargs, .args = args, .nresults = 1, .dsts = dst ? &dst : NULL};
+    return clbi_evaluate(out, &call);
+}
 
 #endif

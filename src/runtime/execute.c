@@ -40,8 +40,7 @@ static clb_status allocate_outputs(clbi_executable *executable, clbi_backend *ba
 }
 
 /* Fills `operands` and the executable's numbers. */
-static void bind_stage(clbi_binding *operands, clbi_executable *executable, const clbi_stage *stage,
-                       const clbi_call *call)
+static void bind_stage(clbi_binding *operands, clbi_executable *executable, const clbi_stage *stage)
 {
     for (size_t k = 0; k < stage->noperands; k++) {
         const clbi_access *access = &stage->operands[k];
@@ -51,8 +50,10 @@ static void bind_stage(clbi_binding *operands, clbi_executable *executable, cons
     }
     for (size_t i = 0; i < stage->nnumbers; i++) {
         const clbi_number *number = &stage->numbers[i];
-        executable->numbers[i] = clbi_number_to_bits(
-            number->source < 0 ? number->constant : call->numbers[number->source], number->dtype);
+        const clb_operand value = number->source < 0
+                                      ? number->constant
+                                      : executable->tape.entries[number->source].value.number;
+        executable->numbers[i] = clbi_number_to_bits(value, number->dtype);
     }
 }
 
@@ -62,7 +63,7 @@ static clb_status run_stage(clbi_executable *executable, size_t index, const clb
     const clbi_program *program = &executable->program;
     const clbi_stage *stage = &program->stages[index];
     clbi_binding operands[CLBI_MAX_STAGE_OPERANDS];
-    bind_stage(operands, executable, stage, call);
+    bind_stage(operands, executable, stage);
     CLB_TRY(backend->calls->run(backend, executable->tasks[index], operands, executable->numbers));
     if (call->observer)
         CLB_TRY(call->observer->see(call->observer->user, backend, stage, operands,
@@ -175,24 +176,15 @@ static clb_status run(clb_tensor **outs, const clbi_call *call, clbi_verdicts *v
 /* Copies them all in one call, which changes every destination or none. */
 static clb_status copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *const *sources)
 {
-    clbi_expr_node nodes[CLBI_MAX_RESULTS];
-    int results[CLBI_MAX_RESULTS];
     clb_operand args[CLBI_MAX_RESULTS];
-    for (size_t i = 0; i < count; i++) {
-        nodes[i] = (clbi_expr_node){.syntax = CLBI_SYNTAX_PARAMETER, .code = (int)i};
-        results[i] = (int)i;
+    for (size_t i = 0; i < count; i++)
         args[i] = clb_operand_tensor(sources[i]);
-    }
-    const clb_expr identity = {.identity = {count, UINT64_MAX},
-                               .nparameters = count,
-                               .nnodes = count,
-                               .nodes = nodes,
-                               .nresults = count,
-                               .results = results};
-    clbi_call call = {
-        .expr = &identity, .nargs = count, .args = args, .nresults = count, .dsts = dsts};
-    clb_tensor *no_new_tensors[CLBI_MAX_RESULTS];
-    return clbi_evaluate(no_new_tensors, &call);
+    clbi_call call = {.single.kind = CLBI_SINGLE_COPIES,
+                      .nargs = count,
+                      .args = args,
+                      .nresults = count,
+                      .dsts = dsts};
+    return clbi_evaluate(NULL, &call);
 }
 
 /* "As if every input were read before any write": the results go to new tensors first. That also
@@ -239,13 +231,11 @@ clb_status clbi_evaluate(clb_tensor **outs, clbi_call *call)
     const size_t nouts = call->dsts ? 0 : call->nresults;
     for (size_t i = 0; i < nouts; i++)
         outs[i] = NULL;
-    clbi_call_room room;
-    clb_status status = clbi_call_open(call, &room);
+    clb_status status = clbi_call_open(call);
     if (status == CLB_OK)
         status = check_tensors(call);
     if (status == CLB_OK)
         status = run(outs, call, &call->ctx->verdicts);
-    clbi_call_close(call, &room);
     if (status != CLB_OK)
         release_all(nouts, outs);
     return status;

@@ -3,38 +3,22 @@
 #include "runtime/numbers.h"
 
 #include "backend/reference/reference.h"
-#include "base/memory.h"
-#include "ops/bigint.h"
+#include "base/error.h"
 
 #include <math.h>
 
-/* A clb_operand cannot hold an integer of more than 64 bits. It then holds the nearest float, and
- * the exact value is kept beside it. Only other plain numbers may use such a value. */
-typedef struct wide_value {
-    bool is_set;
-    clbi_bigint exact;
-} wide_value;
-
-/* One node in the middle of being folded. */
+/* One calculation in the middle of being done. */
 typedef struct folding {
-    const clb_expr *e;
-    clb_operand *numbers;
-    wide_value *wide; /* one for each node; NULL until a value needs it */
-    size_t index;
-    const clbi_expr_node *node;
-    clb_operand operands[CLBI_MAX_ARITY];
+    clbi_calculation what;
+    const clbi_plain *plains;
+    clb_operand operands[CLBI_MAX_ARITY]; /* the numbers of `plains` */
+    clbi_plain *result;
+    clbi_bigint *room;
 } folding;
-
-/* Returns the exact value of a node that is too wide for its operand, or else NULL. */
-static const clbi_bigint *wide_value_of(const folding *f, int node)
-{
-    return f->wide && f->wide[node].is_set ? &f->wide[node].exact : NULL;
-}
 
 static bool is_integer(const folding *f, int operand)
 {
-    return f->operands[operand].kind != CLB_OPERAND_FLOAT ||
-           wide_value_of(f, f->node->operands[operand]);
+    return f->operands[operand].kind != CLB_OPERAND_FLOAT || f->plains[operand].wide;
 }
 
 static double as_double(const folding *f, int operand)
@@ -44,13 +28,13 @@ static double as_double(const folding *f, int operand)
 
 static clbi_bigint as_bigint(const folding *f, int operand)
 {
-    const clbi_bigint *wide = wide_value_of(f, f->node->operands[operand]);
+    const clbi_bigint *wide = f->plains[operand].wide;
     return wide ? *wide : clbi_bigint_of(f->operands[operand]);
 }
 
 static clb_status yield(folding *f, clb_operand number)
 {
-    f->numbers[f->index] = number;
+    f->result->number = number;
     return CLB_OK;
 }
 
@@ -62,17 +46,14 @@ static clb_status yield_bigint(folding *f, clbi_bigint value)
     if (isinf(number.as.f))
         return CLBI_FAIL(CLB_ERROR_DTYPE,
                          "an integer that plain numbers work out to is too large even for float64");
-    if (!f->wide)
-        f->wide = clbi_alloc(f->e->nnodes, sizeof *f->wide);
-    if (!f->wide)
-        return CLB_ERROR_NO_MEMORY;
-    f->wide[f->index] = (wide_value){true, value};
-    return yield(f, number);
+    *f->room = value;
+    *f->result = (clbi_plain){number, f->room};
+    return CLB_OK;
 }
 
 static clb_status yield_operand(folding *f, int operand)
 {
-    if (wide_value_of(f, f->node->operands[operand]))
+    if (f->plains[operand].wide)
         return yield_bigint(f, as_bigint(f, operand));
     return yield(f, f->operands[operand]);
 }
@@ -81,12 +62,12 @@ static clb_status yield_operand(folding *f, int operand)
 
 static clb_dtype working_dtype(const folding *f)
 {
-    const clbi_op op = f->node->code;
+    const clbi_op op = f->what.code;
     const clbi_op_info *info = clbi_op_get(op);
     bool any_float = info->rule == CLBI_RULE_TO_FLOAT || info->rule == CLBI_RULE_FLOAT ||
-                     f->node->on_numbers == CLBI_ON_NUMBERS_FLOAT_OP;
-    bool all_bool = f->node->on_numbers != CLBI_ON_NUMBERS_NO_BOOLS;
-    for (int i = 0; i < f->node->noperands; i++) {
+                     f->what.rule == CLBI_ON_NUMBERS_FLOAT_OP;
+    bool all_bool = f->what.rule != CLBI_ON_NUMBERS_NO_BOOLS;
+    for (int i = 0; i < f->what.noperands; i++) {
         if (info->roles[i] != CLBI_ROLE_VALUE || f->operands[i].kind == CLB_OPERAND_NONE)
             continue;
         any_float |= f->operands[i].kind == CLB_OPERAND_FLOAT;
@@ -125,8 +106,8 @@ static clb_status apply_as(clb_operand *result, clbi_op op, int count, const clb
 static double estimate_result(const folding *f)
 {
     const double a = as_double(f, 0);
-    const double b = as_double(f, f->node->noperands - 1);
-    switch (f->node->code) {
+    const double b = as_double(f, f->what.noperands - 1);
+    switch (f->what.code) {
     case CLB_OP_MUL:
     case CLB_OP_SQUARE:
         return fabs(a * b);
@@ -142,7 +123,7 @@ static double estimate_result(const folding *f)
 /* Whether int64 and float64 both hold the operands and the result of an op on integers. */
 static bool is_small(const folding *f)
 {
-    return fabs(as_double(f, 0)) + fabs(as_double(f, f->node->noperands - 1)) < 0x1p53 &&
+    return fabs(as_double(f, 0)) + fabs(as_double(f, f->what.noperands - 1)) < 0x1p53 &&
            estimate_result(f) < 0x1p53;
 }
 
@@ -162,17 +143,17 @@ static double order_of_operands(const folding *f)
 
 static clb_status fold_by_reference(folding *f)
 {
-    const clbi_op op = f->node->code;
+    const clbi_op op = f->what.code;
     const clb_dtype dtype = working_dtype(f);
     bool overflows = dtype == CLB_INT64 && op == CLB_OP_SQUARE && estimate_result(f) >= 0x1p63;
-    for (int i = 0; i < f->node->noperands; i++)
+    for (int i = 0; i < f->what.noperands; i++)
         overflows |= !clbi_number_fits(f->operands[i], dtype);
     if (overflows)
         return CLBI_FAIL(CLB_ERROR_DTYPE,
                          "%s of plain numbers goes beyond int64: write one of them as a float",
                          clbi_op_get(op)->name);
     clb_operand result;
-    CLB_TRY(apply_as(&result, op, f->node->noperands, f->operands, dtype));
+    CLB_TRY(apply_as(&result, op, f->what.noperands, f->operands, dtype));
     /* Python gives a remainder the sign of the divisor even when it is zero. */
     if (dtype == CLB_FLOAT64 && op == CLB_OP_REMAINDER)
         result.as.f = copysign(result.as.f, as_double(f, 1));
@@ -181,12 +162,12 @@ static clb_status fold_by_reference(folding *f)
 
 static clb_status fold_op(folding *f)
 {
-    const clbi_op op = f->node->code;
+    const clbi_op op = f->what.code;
     if (op >= CLB_OP_EQ && op <= CLB_OP_GE) {
         const clb_operand pair[] = {clb_operand_float(order_of_operands(f)), clb_operand_float(0)};
-        return apply_as(&f->numbers[f->index], op, 2, pair, CLB_FLOAT64);
+        return apply_as(&f->result->number, op, 2, pair, CLB_FLOAT64);
     }
-    const int last = f->node->noperands - 1;
+    const int last = f->what.noperands - 1;
     const bool has_wide_form =
         op == CLB_OP_DIV ? as_double(f, 1) != 0
                          : clbi_bigint_has_op(op) && (op != CLB_OP_POW || as_double(f, 1) >= 0);
@@ -220,7 +201,7 @@ static clb_status fold_to_integer(folding *f, clbi_op rounding)
 
 static clb_status fold_conversion(folding *f)
 {
-    switch (clbi_dtype_kind((clb_dtype)f->node->code)) {
+    switch (clbi_dtype_kind((clb_dtype)f->what.code)) {
     case CLBI_KIND_BOOL:
         return yield(f, clb_operand_bool(as_double(f, 0) != 0));
     case CLBI_KIND_INTEGER:
@@ -232,11 +213,9 @@ static clb_status fold_conversion(folding *f)
 
 static clb_status fold_to_digits(folding *f)
 {
-    const bool has_digits = f->node->noperands > 1;
-    if (has_digits && !is_integer(f, 1))
+    if (!is_integer(f, 1))
         return CLBI_FAIL(CLB_ERROR_DTYPE, "round() needs an integer number of digits, not a float");
-    const int64_t digits =
-        has_digits ? (int64_t)fmax(fmin(as_double(f, 1), INT32_MAX), INT32_MIN) : 0;
+    const int64_t digits = (int64_t)fmax(fmin(as_double(f, 1), INT32_MAX), INT32_MIN);
     if (!is_integer(f, 0))
         return yield(f, clb_operand_float(clbi_round_to_digits(as_double(f, 0), digits)));
     const clbi_bigint value = as_bigint(f, 0);
@@ -248,67 +227,34 @@ static clb_status fold_to_digits(folding *f)
 static clb_status fold_choice(folding *f)
 {
     const double order = order_of_operands(f);
-    return yield_operand(f, f->node->code == CLB_OP_MAXIMUM ? order < 0 : order > 0);
+    return yield_operand(f, f->what.code == CLB_OP_MAXIMUM ? order < 0 : order > 0);
 }
 
-/* The walk */
-
-static clb_status check_fits_a_tensor(const folding *f, int node)
+clb_status clbi_numbers_calculate(clbi_plain *result, clbi_bigint *room,
+                                  clbi_calculation calculation, const clbi_plain *operands)
 {
-    if (!wide_value_of(f, node))
-        return CLB_OK;
-    return CLBI_FAIL(CLB_ERROR_DTYPE,
-                     "an integer of about 2**%d is beyond int64 and uint64, so no tensor can take "
-                     "it: write it as a float",
-                     ilogb(f->numbers[node].as.f));
-}
-
-static clb_status fold_node(folding *f)
-{
-    const clbi_expr_node *node = f->node;
-    const bool is_op = node->syntax == CLBI_SYNTAX_OP;
-    bool folds = is_op ? node->on_numbers != CLBI_ON_NUMBERS_TENSOR
-                       : node->on_numbers == CLBI_ON_NUMBERS_CONVERT;
+    folding f = {.what = calculation, .plains = operands, .result = result, .room = room};
     bool has_none = false;
-    for (int i = 0; i < node->noperands; i++) {
-        f->operands[i] = f->numbers[node->operands[i]];
-        folds &= f->operands[i].kind != CLB_OPERAND_TENSOR;
-        has_none |= f->operands[i].kind == CLB_OPERAND_NONE;
+    for (int i = 0; i < calculation.noperands; i++) {
+        f.operands[i] = operands[i].number;
+        has_none |= f.operands[i].kind == CLB_OPERAND_NONE;
     }
+    *result = (clbi_plain){0};
     /* Typing fills in the default for a None, or else refuses it. */
-    if (folds && has_none && is_op)
-        return fold_by_reference(f);
-    if (!folds || has_none) {
-        for (int i = 0; i < node->noperands; i++)
-            CLB_TRY(check_fits_a_tensor(f, node->operands[i]));
-        return yield(f, clb_operand_tensor(NULL));
-    }
-    switch (node->on_numbers) {
+    if (has_none)
+        return fold_by_reference(&f);
+    switch (calculation.rule) {
     case CLBI_ON_NUMBERS_CONVERT:
-        return fold_conversion(f);
+        return fold_conversion(&f);
     case CLBI_ON_NUMBERS_TO_INTEGER:
-        return fold_to_integer(f, node->code);
+        return fold_to_integer(&f, calculation.code);
     case CLBI_ON_NUMBERS_TO_DIGITS:
-        return fold_to_digits(f);
+        return fold_to_digits(&f);
     case CLBI_ON_NUMBERS_CHOOSE:
-        return fold_choice(f);
+        return fold_choice(&f);
     case CLBI_ON_NUMBERS_FLOAT_OP:
-        return fold_by_reference(f);
+        return fold_by_reference(&f);
     default:
-        return fold_op(f);
+        return fold_op(&f);
     }
-}
-
-clb_status clbi_numbers_fold(clb_operand *numbers, const clb_expr *e)
-{
-    folding f = {.e = e, .numbers = numbers};
-    clb_status status = CLB_OK;
-    for (f.index = e->nparameters; f.index < e->nnodes && status == CLB_OK; f.index++) {
-        f.node = &e->nodes[f.index];
-        status = f.node->syntax == CLBI_SYNTAX_NUMBER ? yield(&f, f.node->number) : fold_node(&f);
-    }
-    for (size_t i = 0; i < e->nresults && status == CLB_OK; i++)
-        status = check_fits_a_tensor(&f, e->results[i]);
-    clbi_free(f.wide);
-    return status;
 }

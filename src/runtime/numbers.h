@@ -3,10 +3,10 @@
 #ifndef CLBI_RUNTIME_NUMBERS_H
 #define CLBI_RUNTIME_NUMBERS_H
 
-#include "syntax/expr.h"
+#include "graph/tape.h"
 
-/* Given the parameters' operands in the first of `numbers`, fills in the rest: each node's value if
- * it is a plain number, or else an operand of the tensor kind. */
-clb_status clbi_numbers_fold(clb_operand *numbers, const clb_expr *e);
+/* The clbi_calculator of every tape. */
+clb_status clbi_numbers_calculate(clbi_plain *result, clbi_bigint *room,
+                                  clbi_calculation calculation, const clbi_plain *operands);
 
 #endif

@@ -19,20 +19,23 @@ static uint64_t *describe_tensor(uint64_t *key, const clb_tensor *t)
     return key;
 }
 
-/* The key holds all that a program depends on: not a buffer, and of a number only its class. */
-static clb_status make_key(size_t *bytes, const clbi_call *call)
+/* The key holds all that a program depends on, but for what its tape checks: not a buffer, and of a
+ * number only its class. */
+static clb_status make_key(size_t *words, const clbi_call *call)
 {
     clb_context *ctx = call->ctx;
-    const clb_expr *e = call->expr;
+    const clbi_single *single = &call->single;
     const size_t count = clbi_call_count(call);
     const size_t ndsts = call->dsts ? call->nresults : 0;
     CLB_TRY(CLBI_RESERVE(ctx->key, ctx->key_capacity,
-                         3 + (count + ndsts) * (1 + 3 * CLBI_MAX_RANK) + e->nnodes + call->nwrt));
+                         3 + (count + ndsts) * (1 + 3 * CLBI_MAX_RANK) + call->nwrt));
     uint64_t *key = ctx->key;
-    *key++ = e->identity[0];
-    *key++ = e->identity[1];
-    *key++ = (uint64_t)call->nwrt << 32 | ndsts << 2 | (size_t)call->frugal << 1 |
-             (call->observer != NULL);
+    *key++ = call->expr ? call->expr->serial : 0;
+    *key++ = single->dims | (uint64_t)single->code << 32 | (uint64_t)single->kind << 48 |
+             (uint64_t)single->keepdim << 56;
+    *key++ = (uint64_t)call->nwrt << 48 | (uint64_t)count << 32 | (uint64_t)call->nresults << 4 |
+             (uint64_t)call->gradients_only << 3 | (uint64_t)(call->dsts != NULL) << 2 |
+             (uint64_t)call->frugal << 1 | (call->observer != NULL);
     for (size_t i = 0; i < count; i++) {
         const clb_tensor *t = clbi_call_tensor(call, i);
         if (t)
@@ -42,19 +45,42 @@ static clb_status make_key(size_t *bytes, const clbi_call *call)
     }
     for (size_t i = 0; i < ndsts; i++)
         key = describe_tensor(key, call->dsts[i]);
-    for (size_t i = e->nparameters; i < e->nnodes; i++)
-        if (e->nodes[i].syntax != CLBI_SYNTAX_NUMBER && call->numbers[i].kind != CLB_OPERAND_TENSOR)
-            *key++ = clbi_number_class(call->numbers[i]);
     for (size_t i = 0; i < call->nwrt; i++)
         *key++ = call->wrt[i];
-    *bytes = (size_t)(key - ctx->key) * sizeof *key;
+    *words = (size_t)(key - ctx->key);
     return CLB_OK;
+}
+
+/* Finds the program that suits a call, and sets its numbers. Or else *out is NULL, and the context
+ * holds the key, of *bytes, at which that program belongs. Where a program's tape does not suit the
+ * call, the search goes on with the difference added to the key. See Note [The tape]. */
+static clb_status find(clbi_executable **out, size_t *bytes, const clbi_call *call)
+{
+    clb_context *ctx = call->ctx;
+    size_t words;
+    CLB_TRY(make_key(&words, call));
+    for (;; words += 2) {
+        *bytes = words * sizeof *ctx->key;
+        *out = (clbi_executable *)clbi_cache_find(&ctx->programs, ctx->key, *bytes);
+        if (!*out)
+            return CLB_OK;
+        clbi_tape *tape = &(*out)->tape;
+        for (size_t i = 0; i < clbi_call_count(call); i++)
+            tape->entries[i].value.number = *clbi_call_operand(call, i);
+        uint64_t difference[2];
+        if (clbi_tape_replay(difference, tape))
+            return CLB_OK;
+        *out = NULL;
+        CLB_TRY(CLBI_RESERVE(ctx->key, ctx->key_capacity, words + 2));
+        ctx->key[words] = difference[0];
+        ctx->key[words + 1] = difference[1];
+    }
 }
 
 static clb_status build(clbi_executable *executable, const clbi_call *call)
 {
     const clbi_program *program = &executable->program;
-    CLB_TRY(clbi_call_build(&executable->program, call, NULL));
+    CLB_TRY(clbi_call_build(&executable->program, &executable->tape, call, NULL));
     for (size_t i = program->narguments; i < program->nslots; i++)
         CLB_TRY(clbi_context_check_dtype(call->ctx, program->slots[i].dtype));
     return clbi_executable_prepare(executable, call->ctx->backend);
@@ -70,8 +96,7 @@ static clb_status build_and_add(clbi_executable **out, clbi_executable *fresh,
     clbi_lock_acquire(&ctx->lock);
     CLB_TRY(status);
     size_t bytes;
-    CLB_TRY(make_key(&bytes, call));
-    *out = (clbi_executable *)clbi_cache_find(&ctx->programs, ctx->key, bytes);
+    CLB_TRY(find(out, &bytes, call));
     if (*out)
         return CLB_OK;
     clbi_executables_shrink(&ctx->programs, PROGRAMS_KEPT - 1, ctx->backend);
@@ -84,8 +109,7 @@ clb_status clbi_program_cache_get(clbi_executable **out, const clbi_call *call)
 {
     clb_context *ctx = call->ctx;
     size_t bytes;
-    CLB_TRY(make_key(&bytes, call));
-    *out = (clbi_executable *)clbi_cache_find(&ctx->programs, ctx->key, bytes);
+    CLB_TRY(find(out, &bytes, call));
     if (*out)
         return CLB_OK;
     clbi_executable *fresh = clbi_alloc(1, sizeof *fresh);

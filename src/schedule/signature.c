@@ -4,30 +4,30 @@
 
 #include "base/memory.h"
 #include "graph/gradient.h"
-#include "graph/lower.h"
 #include "schedule/schedule.h"
 
 typedef struct workspace {
     clbi_graph graph;
-    clbi_value arguments[CLBI_MAX_PARAMETERS + CLBI_MAX_RESULTS];
-    clbi_value results[CLBI_MAX_RESULTS];
-    clbi_value wrt[CLBI_MAX_RESULTS];
-    clbi_value gradients[CLBI_MAX_RESULTS];
+    clbi_value *arguments;
+    clbi_results results; /* those of the function, and then its gradients */
+    clbi_value *wrt;
+    int *nodes; /* of the program's results */
 } workspace;
 
-static clb_status lower_arguments(workspace *work, clbi_program *program,
-                                  const clbi_signature *signature)
+static clb_status lower_arguments(workspace *work, clbi_tape *tape, const clbi_signature *signature)
 {
-    const clb_expr *e = signature->expr;
-    for (size_t i = 0; i < program->narguments; i++) {
-        const size_t number = i < e->nparameters ? i : e->nnodes + i - e->nparameters;
+    const size_t count = signature->nargs + signature->nupstream;
+    work->arguments = clbi_alloc(count, sizeof *work->arguments);
+    if (!work->arguments)
+        return CLB_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) {
         clbi_value *value = &work->arguments[i];
-        *value = clbi_value_of_constant(signature->numbers[number]);
-        value->slot = (int)number;
+        *value = clbi_value_of_constant(signature->operands[i]);
+        CLB_TRY(clbi_tape_add(&value->slot, tape, (clbi_plain){.number = value->number},
+                              (clbi_calculation){0}, NULL));
         if (value->number.kind != CLB_OPERAND_TENSOR)
             continue;
         const clbi_slot *slot = &signature->arguments[i];
-        program->slots[i] = *slot;
         clbi_value_set_names(value, &slot->layout.shape);
         CLB_TRY(
             clbi_graph_parameter(&value->node, &work->graph, (int)i, slot->dtype, &slot->layout));
@@ -35,12 +35,32 @@ static clb_status lower_arguments(workspace *work, clbi_program *program,
     return CLB_OK;
 }
 
+static clb_status lower(workspace *work, clbi_tape *tape, const clbi_signature *signature)
+{
+    CLB_TRY(lower_arguments(work, tape, signature));
+    const clbi_lowering lowering = {
+        .graph = &work->graph, .strict = signature->strict, .notes = signature->notes};
+    if (signature->expr)
+        return clbi_lower(&work->results, &lowering, tape, signature->expr, work->arguments);
+    return clbi_lower_single(&work->results, &lowering, signature->single, signature->nargs,
+                             work->arguments);
+}
+
+/* Adds the gradients to the results. */
 static clb_status differentiate(workspace *work, const clbi_signature *signature)
 {
-    const clb_expr *e = signature->expr;
+    clbi_results *results = &work->results;
+    if (signature->nupstream != results->count)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT,
+                         "the expression has %zu results, but got %zu upstream gradients",
+                         results->count, signature->nupstream);
+    CLB_TRY(CLBI_RESERVE(results->values, results->capacity, results->count + signature->nwrt));
+    work->wrt = clbi_alloc(signature->nwrt, sizeof *work->wrt);
+    if (!work->wrt)
+        return CLB_ERROR_NO_MEMORY;
     for (size_t i = 0; i < signature->nwrt; i++) {
         const clbi_value *parameter = &work->arguments[signature->wrt[i]];
-        const char *name = e->parameter_names[signature->wrt[i]];
+        const char *name = signature->expr->parameters[signature->wrt[i]].name;
         if (parameter->node == CLBI_NO_NODE)
             return CLBI_FAIL(CLB_ERROR_ARGUMENT,
                              "`%s` is a plain number, which has no gradient: pass a 0-d tensor",
@@ -51,8 +71,10 @@ static clb_status differentiate(workspace *work, const clbi_signature *signature
                              name, clb_dtype_name(dtype));
         work->wrt[i] = *parameter;
     }
-    return clbi_differentiate(work->gradients, &work->graph, signature->nwrt, work->wrt,
-                              e->nresults, work->results, work->arguments + e->nparameters);
+    results->count += signature->nwrt;
+    return clbi_differentiate(results->values + signature->nupstream, &work->graph, signature->nwrt,
+                              work->wrt, signature->nupstream, results->values,
+                              work->arguments + signature->nargs);
 }
 
 /* Checks that a result can go into `destination`, and casts it to that dtype. */
@@ -84,24 +106,31 @@ static void describe_result(clbi_slot *slot, const clbi_graph *graph, const clbi
     slot->bytes = clbi_slot_bytes(slot);
 }
 
-static clb_status build(workspace *work, clbi_program *program, const clbi_signature *signature)
+static clb_status build(workspace *work, clbi_program *program, clbi_tape *tape,
+                        const clbi_signature *signature)
 {
-    const clb_expr *e = signature->expr;
     clbi_graph *graph = &work->graph;
-    CLB_TRY(lower_arguments(work, program, signature));
-    const clbi_lowering lowering = {.graph = graph,
-                                    .numbers = signature->numbers,
-                                    .strict = signature->strict,
-                                    .notes = signature->notes};
-    CLB_TRY(clbi_lower(work->results, &lowering, e, work->arguments));
-    for (size_t i = 0; i < e->nresults; i++)
-        CLB_TRY(clbi_value_to_tensor(&work->results[i], graph));
+    CLB_TRY(lower(work, tape, signature));
     if (signature->nwrt > 0)
         CLB_TRY(differentiate(work, signature));
+    const size_t skipped = signature->gradients_only ? signature->nupstream : 0;
+    const size_t count = work->results.count - skipped;
+    if (signature->nresults != CLBI_ANY_COUNT && signature->nresults != count)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT,
+                         "the expression has %zu results, but there is room for %zu",
+                         count - signature->nwrt, signature->nresults - signature->nwrt);
 
-    int nodes[CLBI_MAX_RESULTS];
-    for (size_t i = 0; i < program->nresults; i++) {
-        clbi_value *result = signature->nwrt > 0 ? &work->gradients[i] : &work->results[i];
+    program->narguments = signature->nargs + signature->nupstream;
+    program->nresults = count;
+    program->slots = clbi_alloc(program->narguments + count, sizeof *program->slots);
+    work->nodes = clbi_alloc(count, sizeof *work->nodes);
+    if (!program->slots || !work->nodes)
+        return CLB_ERROR_NO_MEMORY;
+    program->nslots = program->slot_capacity = program->narguments + count;
+    for (size_t i = 0; i < program->narguments; i++)
+        program->slots[i] = signature->arguments[i];
+    for (size_t i = 0; i < count; i++) {
+        clbi_value *result = &work->results.values[skipped + i];
         clbi_slot *slot = &program->slots[program->narguments + i];
         if (signature->destinations) {
             *slot = signature->destinations[i];
@@ -109,25 +138,35 @@ static clb_status build(workspace *work, clbi_program *program, const clbi_signa
         } else {
             describe_result(slot, graph, result);
         }
-        nodes[i] = result->node;
+        work->nodes[i] = result->node;
     }
-    return clbi_schedule(program, graph, nodes, &signature->policy);
+    return clbi_schedule(program, graph, work->nodes, &signature->policy);
 }
 
-clb_status clbi_program_build(clbi_program *program, const clbi_signature *signature)
+static void clean_up(workspace *work)
 {
-    const clb_expr *e = signature->expr;
-    *program = (clbi_program){
-        .narguments = e->nparameters + (signature->nwrt > 0 ? e->nresults : 0),
-        .nresults = signature->nwrt > 0 ? signature->nwrt : e->nresults,
-    };
-    program->nslots = program->slot_capacity = program->narguments + program->nresults;
-    program->slots = clbi_alloc(program->nslots, sizeof *program->slots);
-    workspace *work = program->slots ? clbi_alloc(1, sizeof *work) : NULL;
-    if (!work)
-        return CLB_ERROR_NO_MEMORY;
-    const clb_status status = build(work, program, signature);
     clbi_graph_destroy(&work->graph);
-    clbi_free(work);
+    clbi_free(work->arguments);
+    clbi_free(work->results.values);
+    clbi_free(work->wrt);
+    clbi_free(work->nodes);
+}
+
+clb_status clbi_program_build(clbi_program *program, clbi_tape *tape,
+                              const clbi_signature *signature)
+{
+    workspace work = {0};
+    *program = (clbi_program){0};
+    const clb_status status = build(&work, program, tape, signature);
+    clean_up(&work);
+    return status;
+}
+
+clb_status clbi_count_results(size_t *count, clbi_tape *tape, const clbi_signature *signature)
+{
+    workspace work = {0};
+    const clb_status status = lower(&work, tape, signature);
+    *count = status == CLB_OK ? work.results.count : 0;
+    clean_up(&work);
     return status;
 }

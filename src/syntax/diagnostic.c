@@ -7,18 +7,18 @@
 
 enum { CONTEXT_BYTES = 48, LONGEST_COMPARED = 40 };
 
-void clbi_lexer_locate_error(const clbi_lexer *lexer, const char *at)
+void clbi_locate_error(const char *source, const char *at)
 {
-    const char *line_start = lexer->source;
+    const char *line_start = source;
     int line = 1;
-    for (const char *c = lexer->source; c < at; c++) {
+    for (const char *c = source; c < at; c++) {
         if (*c == '\n') {
             line_start = c + 1;
             line++;
         }
     }
     char line_label[32] = "";
-    if (strchr(lexer->source, '\n'))
+    if (strchr(source, '\n'))
         (void)snprintf(line_label, sizeof line_label, "line %d, ", line);
 
     const char *first = at - clbi_min(at - line_start, CONTEXT_BYTES);

@@ -14,12 +14,7 @@ void clb_expr_release(clb_expr *e)
 {
     if (!e || atomic_fetch_sub_explicit(&e->references, 1, memory_order_acq_rel) != 1)
         return;
-    for (size_t i = 0; e->parameter_names && i < e->nparameters; i++)
-        clbi_free(e->parameter_names[i]);
-    clbi_free(e->parameter_names);
-    clbi_free(e->nodes);
-    clbi_free(e->items);
-    clbi_free(e->results);
+    clbi_arena_destroy(&e->arena);
     clbi_free(e);
 }
 
@@ -30,7 +25,7 @@ size_t clb_expr_parameter_count(const clb_expr *e)
 
 const char *clb_expr_parameter_name(const clb_expr *e, size_t index)
 {
-    return e && e->parameter_names && index < e->nparameters ? e->parameter_names[index] : NULL;
+    return e && index < e->nparameters ? e->parameters[index].name : NULL;
 }
 
 size_t clb_expr_result_count(const clb_expr *e)

@@ -1,400 +1,539 @@
 /* Python's expression grammar, by recursive descent. Chains of operators, methods and subscripts
  * are loops, so only nesting recurses, and CLBI_MAX_NESTING bounds that. */
-#include "base/arithmetic.h"
 #include "base/memory.h"
 #include "syntax/parser.h"
-#include "syntax/view_codes.h"
 
-enum {
-    MATMUL = -1, /* in place of an op */
-    LONGEST_LIST = CLBI_MAX_RESULTS
-};
-
-typedef enum precedence { COMPARISON, OR, XOR, AND, SHIFT, SUM, PRODUCT } precedence;
+typedef enum precedence { OR, XOR, AND, SHIFT, SUM, PRODUCT, POWER } precedence;
 
 typedef struct infix {
     const char *symbol;
+    int code;
     precedence level;
-    clbi_op op;
 } infix;
 
 // clang-format off
 static const infix infixes[] = {
-    {"+", SUM, CLB_OP_ADD}, {"-", SUM, CLB_OP_SUB},
-    {"*", PRODUCT, CLB_OP_MUL}, {"/", PRODUCT, CLB_OP_DIV}, {"//", PRODUCT, CLB_OP_FLOOR_DIVIDE},
-    {"%", PRODUCT, CLB_OP_REMAINDER}, {"@", PRODUCT, MATMUL},
-    {"<<", SHIFT, CLB_OP_BITWISE_LEFT_SHIFT}, {">>", SHIFT, CLB_OP_BITWISE_RIGHT_SHIFT},
-    {"&", AND, CLB_OP_BITWISE_AND}, {"^", XOR, CLB_OP_BITWISE_XOR}, {"|", OR, CLB_OP_BITWISE_OR},
-    {"==", COMPARISON, CLB_OP_EQ}, {"!=", COMPARISON, CLB_OP_NE}, {"<", COMPARISON, CLB_OP_LT},
-    {"<=", COMPARISON, CLB_OP_LE}, {">", COMPARISON, CLB_OP_GT}, {">=", COMPARISON, CLB_OP_GE},
+    {"+", CLB_OP_ADD, SUM}, {"-", CLB_OP_SUB, SUM},
+    {"*", CLB_OP_MUL, PRODUCT}, {"/", CLB_OP_DIV, PRODUCT}, {"//", CLB_OP_FLOOR_DIVIDE, PRODUCT},
+    {"%", CLB_OP_REMAINDER, PRODUCT}, {"@", CLBI_OPERATOR_MATMUL, PRODUCT},
+    {"<<", CLB_OP_BITWISE_LEFT_SHIFT, SHIFT}, {">>", CLB_OP_BITWISE_RIGHT_SHIFT, SHIFT},
+    {"&", CLB_OP_BITWISE_AND, AND}, {"^", CLB_OP_BITWISE_XOR, XOR}, {"|", CLB_OP_BITWISE_OR, OR},
+    {"**", CLB_OP_POW, POWER},
+};
+
+static const struct {
+    const char *token;
+    int code;
+} comparisons[] = {
+    {"==", CLB_OP_EQ}, {"!=", CLB_OP_NE}, {"<", CLB_OP_LT}, {"<=", CLB_OP_LE}, {">", CLB_OP_GT},
+    {">=", CLB_OP_GE}, {"is", CLBI_OPERATOR_IS}, {"in", CLBI_OPERATOR_IN},
+    {"not", CLBI_OPERATOR_NOT_IN},
 };
 // clang-format on
 
-static const clbi_word unnamed = {"", 0};
+typedef clb_status (*parse_rule)(clbi_phrase **out, clbi_parser *p);
 
-static bool at(const clbi_parser *p, const char *symbol)
+static clb_status parse_arithmetic(clbi_phrase **out, clbi_parser *p);
+static clb_status parse_disjunction(clbi_phrase **out, clbi_parser *p);
+
+static clb_status add_part(clbi_phrase *parent, clbi_parser *p, parse_rule rule)
 {
-    return clbi_lexer_at(&p->lexer, symbol);
+    clbi_phrase *part;
+    CLB_TRY(rule(&part, p));
+    clbi_phrase_append(parent, part);
+    return CLB_OK;
 }
 
-static clb_status advance(clbi_parser *p)
+/* Consumes an operator, and adds what follows it, which counts as nested. */
+static clb_status add_nested(clbi_phrase *parent, clbi_parser *p, parse_rule rule)
 {
-    return clbi_lexer_advance(&p->lexer);
+    CLB_TRY(clbi_descend(p));
+    CLB_TRY(clbi_advance(p));
+    CLB_TRY(add_part(parent, p, rule));
+    p->depth--;
+    return CLB_OK;
 }
 
-clb_status clbi_parse_unexpected(const clbi_parser *p, const char *expected)
+clb_status clbi_parse_part(clbi_phrase *parent, clbi_parser *p)
 {
-    const clbi_word found = p->lexer.word;
-    if (p->lexer.kind == CLBI_TOKEN_END)
-        return CLBI_SYNTAX_ERROR(p, found.text, "expected %s, but the text ends", expected);
-    return CLBI_SYNTAX_ERROR(p, found.text, "expected %s, not '%.*s'%s", expected, CLBI_SHOW(found),
-                             clbi_word_advice(found));
+    return add_part(parent, p, clbi_parse_expression);
 }
 
-/* Consumes a token that nests what follows it. The caller undoes `depth` afterwards. */
-static clb_status descend(clbi_parser *p)
+/* Lists */
+
+static clb_status open_bracket(clbi_parser *p)
 {
-    if (++p->depth > CLBI_MAX_NESTING)
-        return CLBI_LIMIT_ERROR(p, p->lexer.word.text, "an expression can nest at most %d deep",
-                                CLBI_MAX_NESTING);
-    return advance(p);
+    p->brackets++;
+    CLB_TRY(clbi_descend(p));
+    return clbi_advance(p);
 }
 
 static clb_status close_bracket(clbi_parser *p, const char *closer)
 {
-    if (!at(p, closer))
-        return clbi_parse_unexpected(p, *closer == ')' ? "',' or ')'" : "',' or ']'");
+    if (!clbi_at(p, closer))
+        return clbi_unexpected(p, *closer == ')' ? "',' or ')'" : "',' or ']'");
+    p->brackets--;
     p->depth--;
-    return advance(p);
+    return clbi_advance(p);
 }
 
-clb_status clbi_parse_keyword(clbi_word *name, clbi_parser *p)
+static clb_status parse_starred(clbi_phrase **out, clbi_parser *p)
 {
-    *name = unnamed;
-    if (p->lexer.kind != CLBI_TOKEN_NAME)
-        return CLB_OK;
-    clbi_lexer ahead = p->lexer;
-    CLB_TRY(clbi_lexer_advance(&ahead));
-    if (!clbi_lexer_at(&ahead, "="))
-        return CLB_OK;
-    *name = p->lexer.word;
-    p->lexer = ahead;
-    return advance(p);
+    CLB_TRY(clbi_phrase_add(out, p, NULL, CLBI_PHRASE_STARRED));
+    return add_nested(*out, p, parse_arithmetic);
 }
 
-static bool at_closer(const clbi_parser *p, const char *closer)
+static clb_status parse_item(clbi_phrase **out, clbi_parser *p)
 {
-    return closer ? at(p, closer) : p->lexer.kind == CLBI_TOKEN_END || at(p, ";");
+    return clbi_at(p, "*") ? parse_starred(out, p) : clbi_parse_expression(out, p);
 }
 
-/* Pushes phrases that commas part onto the pending stack. A comma may also follow the last. */
-static clb_status push_list(bool *saw_comma, clbi_parser *p, const char *closer, bool has_keywords)
+static clb_status parse_target(clbi_phrase **out, clbi_parser *p)
 {
-    *saw_comma = false;
-    for (int count = 0; !at_closer(p, closer); count++) {
-        if (count == LONGEST_LIST)
-            return CLBI_LIMIT_ERROR(p, p->lexer.word.text,
-                                    "a list of results or arguments can have at most %d entries",
-                                    LONGEST_LIST);
-        clbi_word keyword = unnamed;
-        clbi_phrase phrase;
-        if (has_keywords)
-            CLB_TRY(clbi_parse_keyword(&keyword, p));
-        CLB_TRY(clbi_parse_expression(&phrase, p));
-        CLB_TRY(clbi_phrase_list_push(&p->pending, keyword, &phrase));
-        if (!at(p, ","))
+    return clbi_at(p, "*") ? parse_starred(out, p) : parse_arithmetic(out, p);
+}
+
+static bool at_end_of_list(const clbi_parser *p)
+{
+    return p->lexer.kind == CLBI_TOKEN_END || clbi_line_has_ended(p) ||
+           clbi_word_among(p->lexer.word, ") ] ; =") ||
+           (clbi_at_keyword(p) && clbi_word_is(p->lexer.word, "in"));
+}
+
+/* Adds the items that follow commas. A comma may also follow the last. */
+static clb_status add_further_items(clbi_phrase *list, clbi_parser *p, parse_rule rule)
+{
+    while (clbi_continues_with(p, ",")) {
+        CLB_TRY(clbi_advance(p));
+        if (at_end_of_list(p))
             break;
-        *saw_comma = true;
-        CLB_TRY(advance(p));
+        CLB_TRY(add_part(list, p, rule));
     }
     return CLB_OK;
 }
 
-clb_status clbi_parse_sequence(clbi_phrase *out, clbi_parser *p, const char *closer)
+/* One item without a comma is itself, and all else is a tuple. */
+static clb_status parse_tuple(clbi_phrase **out, clbi_parser *p, parse_rule rule)
 {
-    if (!closer && at_closer(p, closer))
-        return clbi_parse_unexpected(p, "a value");
-    const size_t first = p->pending.count;
-    bool saw_comma;
-    out->at = p->lexer.word.text;
-    CLB_TRY(push_list(&saw_comma, p, closer, false));
-    if (p->pending.count == first + 1 && !saw_comma && (!closer || *closer != ']'))
-        *out = p->pending.entries[first].phrase;
-    else
-        CLB_TRY(clbi_phrase_tuple(out, p, first, p->pending.count));
-    p->pending.count = first;
+    CLB_TRY(rule(out, p));
+    if (!clbi_continues_with(p, ",") && (*out)->kind != CLBI_PHRASE_STARRED)
+        return CLB_OK;
+    CLB_TRY(clbi_phrase_wrap(out, p, CLBI_PHRASE_TUPLE));
+    return add_further_items(*out, p, rule);
+}
+
+clb_status clbi_parse_sequence(clbi_phrase **out, clbi_parser *p)
+{
+    return parse_tuple(out, p, parse_item);
+}
+
+clb_status clbi_parse_loop_target(clbi_phrase *loop, clbi_parser *p)
+{
+    clbi_phrase *target;
+    CLB_TRY(parse_tuple(&target, p, parse_target));
+    CLB_TRY(clbi_make_target(p, target));
+    clbi_phrase_append(loop, target);
+    return clbi_expect(p, "in");
+}
+
+/* An item and, if a `for` follows, the comprehension that it starts. */
+static clb_status parse_generator(clbi_phrase **out, clbi_parser *p)
+{
+    CLB_TRY(parse_item(out, p));
+    if (!clbi_continues_with(p, "for") || (*out)->kind == CLBI_PHRASE_STARRED)
+        return CLB_OK;
+    CLB_TRY(clbi_phrase_wrap(out, p, CLBI_PHRASE_COMPREHENSION));
+    const int depth = p->depth;
+    while (clbi_continues_with(p, "for") || clbi_continues_with(p, "if")) {
+        clbi_phrase *clause = *out;
+        if (clbi_continues_with(p, "for"))
+            CLB_TRY(clbi_phrase_add(&clause, p, *out, CLBI_PHRASE_FOR));
+        CLB_TRY(clbi_descend(p));
+        CLB_TRY(clbi_advance(p));
+        if (clause != *out)
+            CLB_TRY(clbi_parse_loop_target(clause, p));
+        CLB_TRY(add_part(clause, p, parse_disjunction));
+    }
+    p->depth = depth;
     return CLB_OK;
 }
 
-/* At the opening bracket. For a method, *out comes in as the subject. */
-static clb_status parse_call(clbi_phrase *out, clbi_parser *p, clbi_module module, clbi_word name,
-                             bool is_method)
+static clb_status parse_parentheses(clbi_phrase **out, clbi_parser *p)
 {
-    const size_t first = p->pending.count;
-    bool saw_comma;
-    if (is_method)
-        CLB_TRY(clbi_phrase_list_push(&p->pending, unnamed, out));
-    CLB_TRY(descend(p));
-    CLB_TRY(push_list(&saw_comma, p, ")", true));
-    CLB_TRY(close_bracket(p, ")"));
-    CLB_TRY(clbi_invoke(out, p, module, name, first, is_method));
-    p->pending.count = first;
-    return CLB_OK;
+    CLB_TRY(open_bracket(p));
+    CLB_TRY(clbi_at(p, ")") ? clbi_phrase_add(out, p, NULL, CLBI_PHRASE_TUPLE)
+                            : parse_tuple(out, p, parse_generator));
+    return close_bracket(p, ")");
 }
 
-/* At a dot, or at the first name of a path. */
-static clb_status read_name(clbi_word *name, clbi_parser *p)
+static clb_status parse_list(clbi_phrase **out, clbi_parser *p)
 {
-    if (at(p, "."))
-        CLB_TRY(advance(p));
-    *name = p->lexer.word;
-    return p->lexer.kind == CLBI_TOKEN_NAME ? advance(p) : clbi_parse_unexpected(p, "a name");
-}
-
-/* A variable, a constant or a call, after any modules. */
-static clb_status parse_path(clbi_phrase *out, clbi_parser *p)
-{
-    clbi_word name;
-    CLB_TRY(read_name(&name, p));
-    clbi_module module = CLBI_MODULE_NONE;
-    const bool is_variable = at(p, ".") && clbi_variable_find(p, name);
-    while (!is_variable && at(p, ".") && clbi_module_find(name, module) != CLBI_MODULE_NONE) {
-        module = clbi_module_find(name, module);
-        CLB_TRY(read_name(&name, p));
-    }
-    if (!at(p, "("))
-        return clbi_name_lookup(out, p, module, name);
-    return parse_call(out, p, module, name, false);
-}
-
-static clb_status parse_atom(clbi_phrase *out, clbi_parser *p)
-{
-    const clbi_word word = p->lexer.word;
-    *out = (clbi_phrase){.kind = CLBI_PHRASE_ELLIPSIS, .at = word.text};
-    if (p->lexer.kind == CLBI_TOKEN_NAME)
-        return parse_path(out, p);
-    if (at(p, "(") || at(p, "[")) {
-        const char *closer = at(p, "(") ? ")" : "]";
-        CLB_TRY(descend(p));
-        CLB_TRY(clbi_parse_sequence(out, p, closer));
-        return close_bracket(p, closer);
-    }
-    if (p->lexer.kind == CLBI_TOKEN_NUMBER) {
-        out->kind = CLBI_PHRASE_NUMBER;
-        out->number = p->lexer.number;
-    } else if (p->lexer.kind == CLBI_TOKEN_STRING) {
-        out->kind = CLBI_PHRASE_STRING;
-        out->string = (clbi_word){word.text + 1, word.length - 2};
-    } else if (!at(p, "...")) {
-        return clbi_parse_unexpected(p, "a value");
-    }
-    return advance(p);
-}
-
-static clb_status parse_member(clbi_phrase *subject, clbi_parser *p)
-{
-    clbi_word name;
-    CLB_TRY(read_name(&name, p));
-    if (at(p, "("))
-        return parse_call(subject, p, CLBI_MODULE_NONE, name, true);
-    clbi_expr_node node = {.syntax = CLBI_SYNTAX_VIEW, .code = CLBI_VIEW_REVERSE_DIMS};
-    if (clbi_word_is(name, "mT"))
-        node.code = CLBI_VIEW_MATRIX_T;
-    else if (!clbi_word_is(name, "T"))
-        return CLBI_SYNTAX_ERROR(p, name.text, "unknown attribute '%.*s'%s", CLBI_SHOW(name),
-                                 *clbi_word_advice(name)
-                                     ? clbi_word_advice(name)
-                                     : "; there are T, mT, and methods with ()");
-    return clbi_node_emit(subject, p, node, 1, 1, subject);
-}
-
-/* One part of a slice, which may be left out. */
-static clb_status push_bound(clbi_parser *p)
-{
-    clbi_phrase bound = {.kind = CLBI_PHRASE_ABSENT, .at = p->lexer.word.text};
-    if (!at(p, ":") && !at(p, ",") && !at(p, "]"))
-        CLB_TRY(clbi_parse_expression(&bound, p));
-    return clbi_phrase_list_push(&p->pending, unnamed, &bound);
-}
-
-static clb_status read_slice(clbi_subscript *item, const clbi_parser *p,
-                             const clbi_named_phrase *parts, size_t count)
-{
-    *item = (clbi_subscript){.kind = CLBI_RANGE, .step = 1};
-    if (count == 3 && clbi_phrase_is_given(&parts[2].phrase))
-        CLB_TRY(clbi_phrase_to_integer(&item->step, p, &parts[2].phrase));
-    if (item->step == 0)
-        return CLBI_SYNTAX_ERROR(p, parts[2].phrase.at, "the step of a slice cannot be 0");
-    item->start = item->step > 0 ? INT64_MIN : INT64_MAX;
-    item->stop = item->step > 0 ? INT64_MAX : INT64_MIN;
-    if (clbi_phrase_is_given(&parts[0].phrase))
-        CLB_TRY(clbi_phrase_to_integer(&item->start, p, &parts[0].phrase));
-    if (clbi_phrase_is_given(&parts[1].phrase))
-        CLB_TRY(clbi_phrase_to_integer(&item->stop, p, &parts[1].phrase));
-    return CLB_OK;
-}
-
-static clb_status read_index(clbi_subscript *item, const clbi_parser *p, const clbi_phrase *phrase)
-{
-    *item = (clbi_subscript){.kind = CLBI_AT};
-    if (phrase->kind == CLBI_PHRASE_NONE)
-        item->kind = CLBI_NEW_AXIS;
-    else if (phrase->kind == CLBI_PHRASE_ELLIPSIS)
-        item->kind = CLBI_ELLIPSIS;
-    else if (phrase->number.kind == CLB_OPERAND_NONE)
-        return clbi_phrase_mismatch(p, phrase, "a literal integer, a slice, None or '...'");
-    else
-        return clbi_phrase_to_integer(&item->start, p, phrase);
-    return CLB_OK;
-}
-
-/* Leaves the item's members on the pending stack. A node's list must be added in one run, and the
- * items that are still to be parsed may add lists of their own. */
-static clb_status push_subscript_item(clbi_parser *p)
-{
-    const size_t first = p->pending.count;
-    CLB_TRY(push_bound(p));
-    while (at(p, ":") && p->pending.count < first + 3) {
-        CLB_TRY(advance(p));
-        CLB_TRY(push_bound(p));
-    }
-    const clbi_named_phrase *parts = &p->pending.entries[first];
-    const size_t count = p->pending.count - first;
-    clbi_subscript item;
-    CLB_TRY(count == 1 ? read_index(&item, p, &parts->phrase) : read_slice(&item, p, parts, count));
-    p->pending.count = first;
-    const int64_t members[CLBI_ITEMS_PER_SUBSCRIPT] = {item.kind, item.start, item.stop, item.step};
-    for (size_t i = 0; i < CLBI_COUNT(members); i++) {
-        const clbi_phrase member = {.kind = CLBI_PHRASE_NUMBER,
-                                    .number = clb_operand_int(members[i])};
-        CLB_TRY(clbi_phrase_list_push(&p->pending, unnamed, &member));
-    }
-    return CLB_OK;
-}
-
-static clb_status parse_subscript(clbi_phrase *subject, clbi_parser *p)
-{
-    const size_t first = p->pending.count;
-    CLB_TRY(descend(p));
-    for (int count = 0; count == 0 || !at(p, "]"); count++) {
-        if (count == CLBI_MAX_SUBSCRIPTS)
-            return CLBI_LIMIT_ERROR(p, p->lexer.word.text,
-                                    "a subscript can have at most %d entries", CLBI_MAX_SUBSCRIPTS);
-        CLB_TRY(push_subscript_item(p));
-        if (!at(p, ","))
-            break;
-        CLB_TRY(advance(p));
-    }
-    CLB_TRY(close_bracket(p, "]"));
-    clbi_expr_node node = {.syntax = CLBI_SYNTAX_VIEW, .code = CLBI_VIEW_SUBSCRIPT};
-    for (size_t i = first; i < p->pending.count; i++)
-        CLB_TRY(clbi_node_add_item(&node, p,
-                                   (clbi_item){.value = p->pending.entries[i].phrase.number.as.i}));
-    p->pending.count = first;
-    return clbi_node_emit(subject, p, node, 1, 1, subject);
-}
-
-static clb_status parse_primary(clbi_phrase *out, clbi_parser *p)
-{
+    CLB_TRY(clbi_phrase_add(out, p, NULL, CLBI_PHRASE_LIST));
+    CLB_TRY(open_bracket(p));
+    if (clbi_at(p, "]"))
+        return close_bracket(p, "]");
     const char *start = p->lexer.word.text;
-    CLB_TRY(parse_atom(out, p));
-    out->at = start;
-    while (at(p, ".") || at(p, "["))
-        CLB_TRY(at(p, ".") ? parse_member(out, p) : parse_subscript(out, p));
-    return CLB_OK;
-}
-
-/* The value of + - * on two integers, for where a size is wanted; None if there is no such value.
- */
-static clb_operand integer_value(clbi_op op, clb_operand a, clb_operand b)
-{
-    int64_t value = 0;
-    bool known = a.kind == CLB_OPERAND_INT && b.kind == CLB_OPERAND_INT;
-    if (op == CLB_OP_MUL)
-        known = known && clbi_checked_mul(&value, a.as.i, b.as.i);
-    else if (op == CLB_OP_SUB)
-        known = known && b.as.i != INT64_MIN && clbi_checked_add(&value, a.as.i, -b.as.i);
+    CLB_TRY(add_part(*out, p, parse_generator));
+    /* A comprehension is the list itself, unless it has brackets of its own. */
+    if ((*out)->first->kind == CLBI_PHRASE_COMPREHENSION && !(*out)->first->code)
+        *out = (*out)->first;
     else
-        known = known && op == CLB_OP_ADD && clbi_checked_add(&value, a.as.i, b.as.i);
-    return known ? clb_operand_int(value) : clb_operand_none();
+        CLB_TRY(add_further_items(*out, p, parse_item));
+    (*out)->at = start;
+    return close_bracket(p, "]");
 }
 
-static clb_status combine(clbi_phrase *left, clbi_parser *p, clbi_op op, const clbi_phrase *right)
+/* Strings */
+
+static clb_status add_text(clbi_phrase *format, clbi_parser *p, const char *text, const char *end)
 {
-    const clbi_phrase operands[] = {*left, *right};
-    if (op == MATMUL)
-        return clbi_node_emit(left, p, (clbi_expr_node){.syntax = CLBI_SYNTAX_MATMUL}, 2, 2,
-                              operands);
-    CLB_TRY(clbi_node_emit_op(left, p, op, operands));
-    left->number = integer_value(op, operands[0].number, operands[1].number);
+    clbi_phrase *part;
+    CLB_TRY(clbi_phrase_add(&part, p, format, CLBI_PHRASE_STRING));
+    part->word = (clbi_word){text, (int)(end - text)};
     return CLB_OK;
 }
 
-static clb_status apply_prefix(clbi_phrase *out, clbi_parser *p, const char *sign,
-                               const clbi_phrase *operand)
+/* Adds the value between the braces that open at *c, and moves *c past them. How to format it, as
+ * in {x!r} or {x:.2f}, is ignored. */
+static clb_status add_field(clbi_phrase *format, const char **c, clbi_parser *p, const char *end)
 {
-    *out = *operand;
-    out->at = sign;
-    if (*sign == '-')
-        return clbi_phrase_negate(out, p, operand);
-    clbi_expr_node node = {.syntax = CLBI_SYNTAX_OP,
-                           .code = CLB_OP_BITWISE_NOT,
-                           .on_numbers = CLBI_ON_NUMBERS_NO_BOOLS};
-    if (*sign == '~')
-        return clbi_node_emit(out, p, node, 1, 1, operand);
+    const clbi_lexer outer = p->lexer;
+    p->lexer.word = (clbi_word){*c, 1};
+    p->brackets++;
+    CLB_TRY(add_nested(format, p, clbi_parse_sequence));
+    p->brackets--;
+    const char *rest = p->lexer.word.text;
+    const char *closer = rest < end ? memchr(rest, '}', (size_t)(end - rest)) : NULL;
+    if (!closer || !clbi_word_among(p->lexer.word, "} ! : ="))
+        return clbi_unexpected(p, "'}'");
+    *c = closer + 1;
+    p->lexer = outer;
+    return CLB_OK;
+}
 
-    /* A plus changes nothing but a plain bool, which Python turns into an integer. */
-    if (operand->number.kind >= CLB_OPERAND_INT)
+static clb_status add_string(clbi_phrase *format, clbi_parser *p)
+{
+    const char *text = p->lexer.string.text;
+    const char *end = text + p->lexer.string.length;
+    for (const char *c = text; *p->lexer.word.text == 'f' && c < end;) {
+        if ((*c == '{' || *c == '}') && c[1] == *c) {
+            CLB_TRY(add_text(format, p, text, c + 1));
+            text = c += 2;
+        } else if (*c == '{') {
+            CLB_TRY(add_text(format, p, text, c));
+            CLB_TRY(add_field(format, &c, p, end));
+            text = c;
+        } else {
+            c++;
+        }
+    }
+    CLB_TRY(add_text(format, p, text, end));
+    return clbi_advance(p);
+}
+
+static clb_status parse_strings(clbi_phrase **out, clbi_parser *p)
+{
+    CLB_TRY(clbi_phrase_add(out, p, NULL, CLBI_PHRASE_FORMAT));
+    do {
+        CLB_TRY(add_string(*out, p));
+    } while (p->lexer.kind == CLBI_TOKEN_STRING && !clbi_line_has_ended(p));
+    if ((*out)->first == (*out)->last)
+        *out = (*out)->first;
+    return CLB_OK;
+}
+
+/* Atoms, and the links that follow them */
+
+static clb_status parse_atom(clbi_phrase **out, clbi_parser *p)
+{
+    const clbi_lexer *lexer = &p->lexer;
+    if (clbi_at(p, "["))
+        return parse_list(out, p);
+    if (clbi_at(p, "(")) {
+        CLB_TRY(parse_parentheses(out, p));
+        if ((*out)->kind == CLBI_PHRASE_COMPREHENSION)
+            (*out)->code = true;
         return CLB_OK;
-    node.code = CLB_OP_COPY;
-    return clbi_node_emit(out, p, node, 2, 2, (const clbi_phrase[]){*operand, *operand});
+    }
+    if (lexer->kind == CLBI_TOKEN_STRING)
+        return parse_strings(out, p);
+    CLB_TRY(clbi_phrase_add(out, p, NULL, CLBI_PHRASE_NUMBER));
+    if (lexer->kind == CLBI_TOKEN_NUMBER) {
+        (*out)->number = lexer->number;
+    } else if (clbi_at(p, "...")) {
+        (*out)->kind = CLBI_PHRASE_ELLIPSIS;
+    } else if (lexer->kind != CLBI_TOKEN_NAME || clbi_at_keyword(p)) {
+        return clbi_unexpected(p, "a value");
+    } else if (clbi_word_among(lexer->word, "True False")) {
+        (*out)->number = clb_operand_bool(*lexer->word.text == 'T');
+    } else if (!clbi_word_is(lexer->word, "None")) {
+        (*out)->kind = CLBI_PHRASE_NAME;
+        CLB_TRY(clbi_variable_use(&(*out)->variable, p, lexer->word));
+    }
+    return clbi_advance(p);
+}
+
+/* Adds a link to *chain, which becomes a chain if it is none yet. */
+static clb_status add_link(clbi_phrase **link, clbi_phrase **chain, clbi_parser *p,
+                           clbi_phrase_kind kind)
+{
+    if ((*chain)->kind != CLBI_PHRASE_CHAIN)
+        CLB_TRY(clbi_phrase_wrap(chain, p, CLBI_PHRASE_CHAIN));
+    return clbi_phrase_add(link, p, *chain, kind);
+}
+
+static clb_status parse_argument(clbi_phrase **out, clbi_parser *p)
+{
+    if (!clbi_at_name_and_equals(p))
+        return parse_generator(out, p);
+    CLB_TRY(clbi_phrase_add(out, p, NULL, CLBI_PHRASE_KEYWORD));
+    CLB_TRY(clbi_read_name(&(*out)->word, p));
+    CLB_TRY(clbi_advance(p));
+    return clbi_parse_part(*out, p);
+}
+
+static clb_status add_arguments(clbi_phrase *call, clbi_parser *p)
+{
+    CLB_TRY(open_bracket(p));
+    if (!clbi_at(p, ")")) {
+        CLB_TRY(add_part(call, p, parse_argument));
+        CLB_TRY(add_further_items(call, p, parse_argument));
+    }
+    CLBI_EACH_PART (part, call)
+        if (part->kind == CLBI_PHRASE_KEYWORD && part->next && part->next->kind != part->kind)
+            return CLBI_SYNTAX_ERROR(p, part->next->at,
+                                     "a positional argument cannot follow a keyword");
+    return close_bracket(p, ")");
+}
+
+/* One part of a slice, which is None if it is left out. */
+static clb_status parse_bound(clbi_phrase **out, clbi_parser *p)
+{
+    if (clbi_word_among(p->lexer.word, ": , ]"))
+        return clbi_phrase_add(out, p, NULL, CLBI_PHRASE_NUMBER);
+    return clbi_parse_expression(out, p);
+}
+
+static clb_status parse_index(clbi_phrase **out, clbi_parser *p)
+{
+    CLB_TRY(clbi_at(p, ":") ? parse_bound(out, p) : parse_item(out, p));
+    if (!clbi_at(p, ":") || (*out)->kind == CLBI_PHRASE_STARRED)
+        return CLB_OK;
+    CLB_TRY(clbi_phrase_wrap(out, p, CLBI_PHRASE_SLICE));
+    for (int i = 0; i < 2; i++) {
+        if (clbi_at(p, ":"))
+            CLB_TRY(clbi_advance(p));
+        else if (!clbi_word_among(p->lexer.word, ", ]"))
+            return clbi_unexpected(p, "',' or ']'");
+        CLB_TRY(add_part(*out, p, parse_bound));
+    }
+    return CLB_OK;
+}
+
+static clb_status add_subscript(clbi_phrase **chain, clbi_parser *p)
+{
+    clbi_phrase *link;
+    clbi_phrase *key;
+    CLB_TRY(add_link(&link, chain, p, CLBI_PHRASE_SUBSCRIPT));
+    CLB_TRY(open_bracket(p));
+    CLB_TRY(parse_tuple(&key, p, parse_index));
+    clbi_phrase_append(link, key);
+    return close_bracket(p, "]");
+}
+
+static clb_status add_member(clbi_phrase **chain, clbi_parser *p)
+{
+    clbi_phrase *link;
+    CLB_TRY(clbi_advance(p));
+    CLB_TRY(add_link(&link, chain, p, CLBI_PHRASE_ATTRIBUTE));
+    CLB_TRY(clbi_read_name(&link->word, p));
+    if (!clbi_continues_with(p, "("))
+        return CLB_OK;
+    link->kind = CLBI_PHRASE_METHOD;
+    return add_arguments(link, p);
+}
+
+static clb_status add_call(clbi_phrase **chain, clbi_parser *p)
+{
+    const bool is_named = (*chain)->kind == CLBI_PHRASE_NAME;
+    clbi_phrase *link;
+    CLB_TRY(add_link(&link, chain, p, CLBI_PHRASE_CALL));
+    if (is_named)
+        link->at = (*chain)->at;
+    return add_arguments(link, p);
+}
+
+static clb_status parse_primary(clbi_phrase **out, clbi_parser *p)
+{
+    CLB_TRY(parse_atom(out, p));
+    for (;;) {
+        /* Even in a formula, a call's bracket can start a line only after a name. */
+        const bool may_call = !p->lexer.starts_line || (*out)->kind == CLBI_PHRASE_NAME;
+        if (clbi_continues_with(p, "."))
+            CLB_TRY(add_member(out, p));
+        else if (clbi_continues_with(p, "["))
+            CLB_TRY(add_subscript(out, p));
+        else if (clbi_continues_with(p, "(") && may_call)
+            CLB_TRY(add_call(out, p));
+        else
+            return CLB_OK;
+    }
+}
+
+/* Operators */
+
+/* A minus before a literal becomes part of it, as it must for the lowest integer. */
+static clb_status absorb_sign(clbi_phrase *prefix, const clbi_parser *p)
+{
+    const clb_operand number = prefix->first->number;
+    const uint64_t sign_bit = UINT64_C(1) << 63;
+    if (number.kind == CLB_OPERAND_FLOAT)
+        prefix->number = clb_operand_float(-number.as.f);
+    else if (number.kind == CLB_OPERAND_INT && number.as.i != INT64_MIN)
+        prefix->number = clb_operand_int(-number.as.i);
+    else if (number.kind == CLB_OPERAND_UINT && number.as.u == sign_bit)
+        prefix->number = clb_operand_int(INT64_MIN);
+    else if (number.kind == CLB_OPERAND_UINT)
+        return CLBI_SYNTAX_ERROR(p, prefix->at,
+                                 "this integer does not fit 64 bits; write it as a float");
+    else
+        return CLB_OK;
+    prefix->kind = CLBI_PHRASE_NUMBER;
+    prefix->first = prefix->last = NULL;
+    return CLB_OK;
 }
 
 /* `**` binds tighter than a sign on its left and looser than one on its right: -2**-1 is -(2**-1).
  */
-static clb_status parse_unary(clbi_phrase *out, clbi_parser *p)
+static clb_status parse_unary(clbi_phrase **out, clbi_parser *p)
 {
-    const char *start = p->lexer.word.text;
-    const bool has_prefix = at(p, "-") || at(p, "+") || at(p, "~");
-    if (!has_prefix) {
-        CLB_TRY(parse_primary(out, p));
-        if (!at(p, "**"))
-            return CLB_OK;
+    if (clbi_at(p, "-") || clbi_at(p, "+") || clbi_at(p, "~")) {
+        CLB_TRY(clbi_phrase_add(out, p, NULL, CLBI_PHRASE_PREFIX));
+        const char sign = *p->lexer.word.text;
+        (*out)->code = sign == '-'   ? CLB_OP_NEG
+                       : sign == '~' ? CLB_OP_BITWISE_NOT
+                                     : CLBI_OPERATOR_PLUS;
+        CLB_TRY(add_nested(*out, p, parse_unary));
+        const bool is_literal = sign == '-' && (*out)->first->kind == CLBI_PHRASE_NUMBER;
+        return is_literal ? absorb_sign(*out, p) : CLB_OK;
     }
-    clbi_phrase operand;
-    CLB_TRY(descend(p));
-    CLB_TRY(parse_unary(&operand, p));
-    p->depth--;
-    return has_prefix ? apply_prefix(out, p, start, &operand)
-                      : combine(out, p, CLB_OP_POW, &operand);
+    CLB_TRY(parse_primary(out, p));
+    if (!clbi_continues_with(p, "**"))
+        return CLB_OK;
+    clbi_phrase *link;
+    CLB_TRY(add_link(&link, out, p, CLBI_PHRASE_OPERATOR));
+    link->code = CLB_OP_POW;
+    return add_nested(link, p, parse_unary);
 }
 
-static const infix *infix_at(const clbi_parser *p)
+static const infix *find_infix(const clbi_parser *p, clbi_word symbol)
 {
-    for (size_t i = 0; i < CLBI_COUNT(infixes); i++)
-        if (at(p, infixes[i].symbol))
-            return &infixes[i];
+    for (size_t i = 0; p->lexer.kind == CLBI_TOKEN_SYMBOL && i < CLBI_COUNT(infixes); i++)
+        if (clbi_word_is(symbol, infixes[i].symbol))
+            return clbi_line_has_ended(p) ? NULL : &infixes[i];
     return NULL;
 }
 
-static clb_status parse_infix(clbi_phrase *out, clbi_parser *p, int loosest)
+bool clbi_at_update(int *code, const clbi_parser *p)
+{
+    const clbi_word word = p->lexer.word;
+    if (word.length < 2 || word.text[word.length - 1] != '=')
+        return false;
+    const infix *found = find_infix(p, (clbi_word){word.text, word.length - 1});
+    *code = found ? found->code : 0;
+    return found != NULL;
+}
+
+static clb_status parse_infix(clbi_phrase **out, clbi_parser *p, int loosest)
 {
     CLB_TRY(parse_unary(out, p));
-    bool compared = false;
-    for (const infix *next = infix_at(p); next && (int)next->level >= loosest; next = infix_at(p)) {
-        if (compared)
-            return CLBI_SYNTAX_ERROR(p, p->lexer.word.text,
-                                     "comparisons cannot be chained; write (a < b) & (b < c)");
-        compared = next->level == COMPARISON;
-        clbi_phrase right;
-        CLB_TRY(advance(p));
+    for (const infix *next; (next = find_infix(p, p->lexer.word)) && (int)next->level >= loosest;) {
+        clbi_phrase *link;
+        clbi_phrase *right;
+        CLB_TRY(add_link(&link, out, p, CLBI_PHRASE_OPERATOR));
+        link->code = next->code;
+        CLB_TRY(clbi_advance(p));
         CLB_TRY(parse_infix(&right, p, (int)next->level + 1));
-        CLB_TRY(combine(out, p, next->op, &right));
+        clbi_phrase_append(link, right);
     }
     return CLB_OK;
 }
 
-clb_status clbi_parse_expression(clbi_phrase *out, clbi_parser *p)
+static clb_status parse_arithmetic(clbi_phrase **out, clbi_parser *p)
 {
-    return parse_infix(out, p, COMPARISON);
+    return parse_infix(out, p, OR);
+}
+
+static bool at_comparison(int *code, const clbi_parser *p)
+{
+    for (size_t i = 0; i < CLBI_COUNT(comparisons); i++) {
+        *code = comparisons[i].code;
+        if (clbi_continues_with(p, comparisons[i].token))
+            return true;
+    }
+    return false;
+}
+
+static clb_status parse_comparison(clbi_phrase **out, clbi_parser *p)
+{
+    if (clbi_lexer_at_name(&p->lexer, "not") && clbi_at_keyword(p)) {
+        CLB_TRY(clbi_phrase_add(out, p, NULL, CLBI_PHRASE_PREFIX));
+        (*out)->code = CLBI_OPERATOR_NOT;
+        return add_nested(*out, p, parse_comparison);
+    }
+    CLB_TRY(parse_arithmetic(out, p));
+    int code;
+    if (at_comparison(&code, p))
+        CLB_TRY(clbi_phrase_wrap(out, p, CLBI_PHRASE_COMPARISON));
+    while (at_comparison(&code, p)) {
+        clbi_phrase *link;
+        CLB_TRY(clbi_phrase_add(&link, p, *out, CLBI_PHRASE_OPERATOR));
+        CLB_TRY(clbi_advance(p));
+        const bool is_not =
+            code == CLBI_OPERATOR_IS && clbi_lexer_at_name(&p->lexer, "not") && clbi_at_keyword(p);
+        if (is_not || code == CLBI_OPERATOR_NOT_IN)
+            CLB_TRY(clbi_expect(p, is_not ? "not" : "in"));
+        link->code = is_not ? CLBI_OPERATOR_IS_NOT : code;
+        CLB_TRY(add_part(link, p, parse_arithmetic));
+    }
+    return CLB_OK;
+}
+
+/* If `word` follows *out, joins that with the values after each such word. */
+static clb_status join(clbi_phrase **out, clbi_parser *p, const char *word, clbi_phrase_kind kind,
+                       parse_rule rule)
+{
+    if (clbi_continues_with(p, word))
+        CLB_TRY(clbi_phrase_wrap(out, p, kind));
+    while (clbi_continues_with(p, word)) {
+        CLB_TRY(clbi_advance(p));
+        CLB_TRY(add_part(*out, p, rule));
+    }
+    return CLB_OK;
+}
+
+static clb_status parse_conjunction(clbi_phrase **out, clbi_parser *p)
+{
+    CLB_TRY(parse_comparison(out, p));
+    return join(out, p, "and", CLBI_PHRASE_AND, parse_comparison);
+}
+
+static clb_status parse_disjunction(clbi_phrase **out, clbi_parser *p)
+{
+    CLB_TRY(parse_conjunction(out, p));
+    return join(out, p, "or", CLBI_PHRASE_OR, parse_conjunction);
+}
+
+clb_status clbi_parse_expression(clbi_phrase **out, clbi_parser *p)
+{
+    CLB_TRY(parse_disjunction(out, p));
+    if (!clbi_continues_with(p, "if"))
+        return CLB_OK;
+    clbi_phrase *chosen = *out;
+    CLB_TRY(clbi_phrase_add(out, p, NULL, CLBI_PHRASE_CHOICE));
+    CLB_TRY(add_nested(*out, p, parse_disjunction));
+    clbi_phrase_append(*out, chosen);
+    if (!clbi_lexer_at_name(&p->lexer, "else"))
+        return clbi_unexpected(p, "'else'");
+    return add_nested(*out, p, clbi_parse_expression);
 }

@@ -9,6 +9,7 @@
 
 enum {
     NO_DIGIT = 16,
+    TAB_WIDTH = 8,
     DECISIVE_DIGITS = 800,  /* halfway between two doubles has at most 768 significant digits */
     HUGE_EXPONENT = 1 << 24 /* still out of range after the longest run of digits */
 };
@@ -145,62 +146,99 @@ static clb_status read_number(clbi_lexer *lexer, const char *start)
     return CLB_OK;
 }
 
-static clb_status read_string(clbi_lexer *lexer, const char *start)
+static bool is_quote(char c)
 {
-    const char *end = start + 1;
-    while (*end != *start && *end >= ' ' && *end <= '~')
-        end++;
+    return c == '"' || c == '\'';
+}
+
+/* Triple quotes may hold any text, since they are mostly documentation. */
+static clb_status read_string(clbi_lexer *lexer, const char *opening)
+{
+    const size_t quotes = opening[1] == *opening && opening[2] == *opening ? 3 : 1;
+    const char *end = opening + quotes;
+    while (*end && strncmp(end, opening, quotes) != 0 &&
+           (quotes == 3 || (*end >= ' ' && *end <= '~')))
+        end += *end == '\\' && end[1] ? 2 : 1;
     if ((unsigned char)*end > '~')
         return clbi_refuse_character(lexer, end);
-    if (*end != *start)
-        return CLBI_FAIL_AT(lexer, start, CLB_ERROR_SYNTAX, "this string is not closed");
+    if (*end != *opening)
+        return CLBI_FAIL_AT(lexer, opening, CLB_ERROR_SYNTAX, "this string is not closed");
     lexer->kind = CLBI_TOKEN_STRING;
-    lexer->word.length = (int)(end + 1 - start);
+    lexer->string = (clbi_word){opening + quotes, (int)(end - opening - (ptrdiff_t)quotes)};
+    lexer->word.length = (int)(end + quotes - lexer->word.text);
     return CLB_OK;
 }
 
 static clb_status read_symbol(clbi_lexer *lexer, const char *start)
 {
-    static const char *const long_symbols[] = {"...", "->", "**", "//", "<<",
-                                               ">>",  "<=", ">=", "==", "!="};
+    if (!strchr("+-*/%@&|^~<>=!()[]{},:;.", *start))
+        return clbi_refuse_character(lexer, start);
+    int length = start[1] == *start && strchr("*/<>", *start) ? 2 : 1;
+    if (start[length] == '=' && strchr("+-*/%@&|^<>=!", *start))
+        length++;
+    else if (strncmp(start, "->", 2) == 0)
+        length = 2;
+    else if (strncmp(start, "...", 3) == 0)
+        length = 3;
     lexer->kind = CLBI_TOKEN_SYMBOL;
-    for (size_t i = 0; i < CLBI_COUNT(long_symbols); i++) {
-        lexer->word.length = (int)strlen(long_symbols[i]);
-        if (clbi_word_is(lexer->word, long_symbols[i]))
-            return CLB_OK;
-    }
-    lexer->word.length = 1;
-    if (strchr("+-*/%@&|^~<>=()[],:;.", *start))
-        return CLB_OK;
-    return clbi_refuse_character(lexer, start);
+    lexer->word.length = length;
+    return CLB_OK;
 }
 
-static const char *skip_blanks_and_comments(const char *c)
+static int measure_indent(const char *line)
 {
-    for (;;) {
-        c += strspn(c, " \t\r\n");
-        if (*c != '#')
+    int indent = 0;
+    for (; *line == ' ' || *line == '\t'; line++)
+        indent += *line == ' ' ? 1 : TAB_WIDTH - indent % TAB_WIDTH;
+    return indent;
+}
+
+/* Skips blanks, comments and line breaks. A backslash before a line break joins the two lines. */
+static const char *skip_to_token(clbi_lexer *lexer, const char *c)
+{
+    for (lexer->starts_line = false;; c++) {
+        c += strspn(c, " \t\r");
+        if (*c == '#')
+            c += strcspn(c, "\n");
+        if (*c == '\\' && c[1 + (c[1] == '\r')] == '\n') {
+            c += 1 + (c[1] == '\r');
+        } else if (*c == '\n') {
+            lexer->starts_line = true;
+            lexer->indent = measure_indent(c + 1);
+        } else {
             return c;
-        c += strcspn(c, "\n");
+        }
     }
 }
 
 clb_status clbi_lexer_advance(clbi_lexer *lexer)
 {
-    const char *start = skip_blanks_and_comments(lexer->word.text + lexer->word.length);
+    const char *start = skip_to_token(lexer, lexer->word.text + lexer->word.length);
     lexer->word = (clbi_word){start, (int)clbi_identifier_length(start)};
     lexer->kind = *start ? CLBI_TOKEN_NAME : CLBI_TOKEN_END;
+    const int prefix = *start == 'f' || *start == 'r';
+    if (is_quote(start[prefix]))
+        return read_string(lexer, start + prefix);
     if (!*start || lexer->word.length > 0)
         return CLB_OK;
     if (is_digit(*start) || (*start == '.' && is_digit(start[1])))
         return read_number(lexer, start);
-    if (*start == '"' || *start == '\'')
-        return read_string(lexer, start);
     return read_symbol(lexer, start);
 }
 
 clb_status clbi_lexer_start(clbi_lexer *lexer, const char *source)
 {
-    *lexer = (clbi_lexer){.source = source, .word = {source, 0}};
+    *lexer = (clbi_lexer){.source = source, .word = {source, 0}, .indent = measure_indent(source)};
     return clbi_lexer_advance(lexer);
+}
+
+bool clbi_word_among(clbi_word word, const char *list)
+{
+    while (*list) {
+        const clbi_word entry = {list, (int)strcspn(list, " ")};
+        if (clbi_words_equal(word, entry))
+            return true;
+        list += entry.length + (list[entry.length] == ' ');
+    }
+    return false;
 }

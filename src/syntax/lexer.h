@@ -26,11 +26,19 @@ static inline bool clbi_word_is(clbi_word word, const char *string)
     return strncmp(word.text, string, (size_t)word.length) == 0 && string[word.length] == '\0';
 }
 
+static inline bool clbi_words_equal(clbi_word a, clbi_word b)
+{
+    return a.length == b.length && memcmp(a.text, b.text, (size_t)a.length) == 0;
+}
+
+/* Whether the word is one of those in `list`, which spaces part. */
+bool clbi_word_among(clbi_word word, const char *list);
+
 typedef enum clbi_token_kind {
     CLBI_TOKEN_END,
     CLBI_TOKEN_NAME,
     CLBI_TOKEN_NUMBER,
-    CLBI_TOKEN_STRING, /* its word includes the quotes */
+    CLBI_TOKEN_STRING, /* its word includes the prefix and the quotes */
     CLBI_TOKEN_SYMBOL
 } clbi_token_kind;
 
@@ -40,6 +48,9 @@ typedef struct clbi_lexer {
     clbi_token_kind kind;
     clbi_word word;
     clb_operand number;
+    clbi_word string; /* what is between a string's quotes */
+    bool starts_line;
+    int indent; /* of the token's line */
 } clbi_lexer;
 
 /* Both read a token: the first, and the next. */
@@ -51,14 +62,19 @@ static inline bool clbi_lexer_at(const clbi_lexer *lexer, const char *symbol)
     return lexer->kind == CLBI_TOKEN_SYMBOL && clbi_word_is(lexer->word, symbol);
 }
 
+static inline bool clbi_lexer_at_name(const clbi_lexer *lexer, const char *name)
+{
+    return lexer->kind == CLBI_TOKEN_NAME && clbi_word_is(lexer->word, name);
+}
+
 /* The length of the identifier that `text` starts with; 0 if there is none. */
 size_t clbi_identifier_length(const char *text);
 
 /* Puts the column of `at` before the error message, and the line with a caret after it. */
-void clbi_lexer_locate_error(const clbi_lexer *lexer, const char *at);
+void clbi_locate_error(const char *source, const char *at);
 
 #define CLBI_FAIL_AT(lexer, at, status, ...)                                                       \
-    (clbi_error_set(__VA_ARGS__), clbi_lexer_locate_error(lexer, at), (status))
+    (clbi_error_set(__VA_ARGS__), clbi_locate_error((lexer)->source, at), (status))
 
 /* Fails at a character that has no place in an expression. The message names it, since it may be
  * invisible or look like another, and says what to write instead. */

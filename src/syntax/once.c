@@ -22,7 +22,7 @@ static clb_status find_or_parse(const clb_expr **out, const char *text, size_t c
     if (i == nparsed) {
         CLB_TRY(CLBI_RESERVE(parsed, capacity, nparsed + 1));
         parsed[i] = (parsed_formula){.text = text, .names = names};
-        CLB_TRY(clbi_expr_parse_internal(&parsed[i].expr, text, count, names));
+        CLB_TRY(clbi_expr_read(&parsed[i].expr, text, CLBI_AUTHOR_ENGINE, count, names));
         nparsed++;
     }
     *out = parsed[i].expr;

@@ -1,204 +1,364 @@
-/* A whole expression: [parameters ->] [local = value;]... result[, result]... */
-#include "base/memory.h"
+/* Python's statements, and the blocks that indentation makes of them. */
 #include "syntax/parser.h"
 
-static bool is_reserved(clbi_word name)
+static clb_status add_line(clbi_phrase *block, clbi_parser *p);
+
+static bool at_word(const clbi_parser *p, const char *keyword)
 {
-    return clbi_word_is(name, "None") || clbi_word_is(name, "True") || clbi_word_is(name, "False");
+    return clbi_lexer_at_name(&p->lexer, keyword) && clbi_at_keyword(p);
 }
 
-/* Its messages have no column, as the name may not come from the text. */
-static clb_status add_parameter(clbi_parser *p, clbi_word name)
+static bool at_end_of_line(const clbi_parser *p)
 {
-    clb_expr *e = p->e;
-    if (e->nparameters == CLBI_MAX_PARAMETERS)
-        return CLBI_FAIL(CLB_ERROR_LIMIT, "an expression can have at most %d parameters",
-                         CLBI_MAX_PARAMETERS);
-    if (is_reserved(name))
-        return CLBI_FAIL(CLB_ERROR_SYNTAX, "'%.*s' cannot name a parameter", CLBI_SHOW(name));
-    if (clbi_variable_find(p, name))
-        return CLBI_FAIL(CLB_ERROR_SYNTAX, "two parameters are named '%.*s'", CLBI_SHOW(name));
-
-    char *copy = clbi_alloc((size_t)name.length + 1, 1);
-    if (!copy)
-        return CLB_ERROR_NO_MEMORY;
-    const clbi_expr_node node = {.syntax = CLBI_SYNTAX_PARAMETER, .code = (int)e->nparameters};
-    e->parameter_names[e->nparameters++] = memcpy(copy, name.text, (size_t)name.length);
-    clbi_phrase phrase = {.at = p->lexer.source};
-    CLB_TRY(clbi_node_emit(&phrase, p, node, 0, 0, NULL));
-    return clbi_phrase_list_push(&p->variables, name, &phrase);
+    return p->lexer.kind == CLBI_TOKEN_END || p->lexer.starts_line;
 }
 
-static clb_status add_given_parameters(clbi_parser *p, size_t count, const char *const *names)
+/* Starts a statement at its keyword, and consumes that. */
+static clb_status begin(clbi_phrase **out, clbi_phrase *block, clbi_parser *p,
+                        clbi_phrase_kind kind)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (!names || !names[i])
-            return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the name of parameter %zu is NULL", i);
-        const size_t length = clbi_identifier_length(names[i]);
-        if (length == 0 || names[i][length] || length > CLBI_MAX_SOURCE_BYTES)
-            return CLBI_FAIL(CLB_ERROR_SYNTAX,
-                             "'%.64s' cannot name a parameter: use letters, digits and _, and do "
-                             "not start with a digit",
-                             names[i]);
-        CLB_TRY(add_parameter(p, clbi_word_of(names[i])));
-    }
+    CLB_TRY(clbi_phrase_add(out, p, block, kind));
+    return clbi_advance(p);
+}
+
+static clb_status add_sequence(clbi_phrase *parent, clbi_parser *p)
+{
+    clbi_phrase *part;
+    CLB_TRY(clbi_parse_sequence(&part, p));
+    clbi_phrase_append(parent, part);
     return CLB_OK;
 }
 
-/* An arrow can only end a header, so one anywhere means that the text has one. */
-static clb_status find_arrow(bool *found, clbi_lexer ahead)
+/* A type after `symbol`, as in `x: Tensor` or `-> Tensor`, means nothing. */
+static clb_status skip_annotation(clbi_parser *p, const char *symbol)
 {
-    while (ahead.kind != CLBI_TOKEN_END && !clbi_lexer_at(&ahead, "->"))
-        CLB_TRY(clbi_lexer_advance(&ahead));
-    *found = ahead.kind != CLBI_TOKEN_END;
+    clbi_phrase *ignored;
+    if (!clbi_continues_with(p, symbol))
+        return CLB_OK;
+    CLB_TRY(clbi_advance(p));
+    return clbi_parse_expression(&ignored, p);
+}
+
+/* Simple statements */
+
+/* Adds an expression, an assignment or an update. */
+static clb_status add_expression(clbi_phrase *block, clbi_parser *p)
+{
+    clbi_phrase *phrase;
+    int code;
+    CLB_TRY(clbi_parse_sequence(&phrase, p));
+    if (phrase->kind == CLBI_PHRASE_NAME)
+        CLB_TRY(skip_annotation(p, ":"));
+    if (clbi_at_update(&code, p)) {
+        if (phrase->kind == CLBI_PHRASE_TUPLE || phrase->kind == CLBI_PHRASE_LIST)
+            return clbi_unexpected(p, "'='");
+        CLB_TRY(clbi_make_target(p, phrase));
+        clbi_phrase *update;
+        CLB_TRY(begin(&update, block, p, CLBI_PHRASE_UPDATE));
+        update->code = code;
+        clbi_phrase_append(update, phrase);
+        return add_sequence(update, p);
+    }
+    clbi_phrase targets = {0};
+    while (clbi_continues_with(p, "=")) {
+        CLB_TRY(clbi_make_target(p, phrase));
+        clbi_phrase_append(&targets, phrase);
+        CLB_TRY(clbi_advance(p));
+        CLB_TRY(clbi_parse_sequence(&phrase, p));
+    }
+    if (targets.first) {
+        CLB_TRY(clbi_phrase_wrap(&phrase, p, CLBI_PHRASE_ASSIGN));
+        phrase->first->next = targets.first;
+        phrase->last = targets.last;
+    }
+    clbi_phrase_append(block, phrase);
     return CLB_OK;
 }
 
-static clb_status parse_header(clbi_parser *p)
+static clb_status add_return(clbi_phrase *block, clbi_parser *p)
 {
-    clbi_lexer *lexer = &p->lexer;
-    while (!clbi_lexer_at(lexer, "->")) {
-        if (lexer->kind != CLBI_TOKEN_NAME)
-            return clbi_parse_unexpected(p, "a parameter's name");
-        const clb_status status = add_parameter(p, lexer->word);
-        if (status != CLB_OK) {
-            clbi_lexer_locate_error(lexer, lexer->word.text);
-            return status;
-        }
-        CLB_TRY(clbi_lexer_advance(lexer));
-        if (clbi_lexer_at(lexer, ","))
-            CLB_TRY(clbi_lexer_advance(lexer));
-        else if (!clbi_lexer_at(lexer, "->"))
-            return clbi_parse_unexpected(p, "',' or '->'");
-    }
-    return clbi_lexer_advance(lexer);
+    clbi_phrase *statement;
+    clbi_phrase *none;
+    CLB_TRY(begin(&statement, block, p, CLBI_PHRASE_RETURN));
+    if (at_end_of_line(p) || clbi_at(p, ";"))
+        return clbi_phrase_add(&none, p, statement, CLBI_PHRASE_NUMBER);
+    return add_sequence(statement, p);
 }
 
-static clb_status parse_locals(clbi_parser *p)
+static clb_status add_assert(clbi_phrase *block, clbi_parser *p)
+{
+    clbi_phrase *statement;
+    CLB_TRY(begin(&statement, block, p, CLBI_PHRASE_ASSERT));
+    CLB_TRY(clbi_parse_part(statement, p));
+    if (!clbi_continues_with(p, ","))
+        return CLB_OK;
+    CLB_TRY(clbi_advance(p));
+    return clbi_parse_part(statement, p);
+}
+
+static clb_status add_raise(clbi_phrase *block, clbi_parser *p)
+{
+    clbi_phrase *statement;
+    CLB_TRY(begin(&statement, block, p, CLBI_PHRASE_RAISE));
+    CLB_TRY(clbi_read_name(&statement->word, p));
+    return clbi_continues_with(p, "(") ? clbi_parse_part(statement, p) : CLB_OK;
+}
+
+static clb_status add_jump(clbi_phrase *block, clbi_parser *p, clbi_phrase_kind kind)
+{
+    clbi_phrase *statement;
+    if (p->loops == 0)
+        return CLBI_SYNTAX_ERROR(p, p->lexer.word.text, "'%.*s' is outside a loop",
+                                 CLBI_SHOW(p->lexer.word));
+    return begin(&statement, block, p, kind);
+}
+
+/* Imports */
+
+static clb_status add_path(clbi_phrase *import, clbi_parser *p)
 {
     for (;;) {
-        clbi_word name;
-        CLB_TRY(clbi_parse_keyword(&name, p));
-        if (name.length == 0)
+        clbi_phrase *step;
+        CLB_TRY(clbi_phrase_add(&step, p, import, CLBI_PHRASE_ATTRIBUTE));
+        CLB_TRY(clbi_read_name(&step->word, p));
+        if (!clbi_continues_with(p, "."))
             return CLB_OK;
-        if (is_reserved(name))
-            return CLBI_SYNTAX_ERROR(p, name.text, "'%.*s' cannot name a local", CLBI_SHOW(name));
-        if (p->variables.count == CLBI_MAX_NODES)
-            return CLBI_LIMIT_ERROR(p, name.text, "an expression can have at most %d variables",
-                                    CLBI_MAX_NODES);
-        clbi_phrase value;
-        CLB_TRY(clbi_parse_sequence(&value, p, NULL));
-        if (!clbi_lexer_at(&p->lexer, ";"))
-            return clbi_parse_unexpected(p, "';' and then a result");
-        CLB_TRY(clbi_phrase_list_push(&p->variables, name, &value));
-        CLB_TRY(clbi_lexer_advance(&p->lexer));
+        CLB_TRY(clbi_advance(p));
     }
 }
 
-static clb_status parse_results(clbi_parser *p)
+/* Adds one of the names after `import`. The path starts with the steps of `module`. */
+static clb_status add_imported(clbi_phrase *block, clbi_parser *p, const clbi_phrase *module)
 {
-    clbi_phrase results;
-    CLB_TRY(clbi_parse_sequence(&results, p, NULL));
-    if (p->lexer.kind != CLBI_TOKEN_END)
-        return clbi_parse_unexpected(p, "an operator or the end");
-    clb_expr *e = p->e;
-    e->nresults = clbi_phrase_length(&results);
-    if (e->nresults == 0)
-        return CLBI_SYNTAX_ERROR(p, results.at, "an expression needs a result");
-    e->results = clbi_alloc(e->nresults, sizeof *e->results);
-    if (!e->results)
-        return CLB_ERROR_NO_MEMORY;
-    for (size_t i = 0; i < e->nresults; i++)
-        CLB_TRY(clbi_phrase_to_node(&e->results[i], p, clbi_phrase_element(p, &results, i)));
-    return CLB_OK;
-}
-
-/* Operands come before their users, so one pass backward marks every node that a result needs, and
- * one pass forward renumbers those. */
-static clb_status drop_unused_nodes(clb_expr *e)
-{
-    int *place = clbi_alloc(e->nnodes, sizeof *place);
-    if (!place)
-        return CLB_ERROR_NO_MEMORY;
-    for (size_t i = 0; i < e->nresults; i++)
-        place[e->results[i]] = true;
-    for (size_t i = e->nnodes; i-- > 0;)
-        for (int k = 0; place[i] && k < e->nodes[i].noperands; k++)
-            place[e->nodes[i].operands[k]] = true;
-
-    size_t kept = 0;
-    for (size_t i = 0; i < e->nnodes; i++) {
-        if (!place[i] && i >= e->nparameters)
-            continue;
-        clbi_expr_node node = e->nodes[i];
-        for (int k = 0; k < node.noperands; k++)
-            node.operands[k] = place[node.operands[k]];
-        place[i] = (int)kept;
-        e->nodes[kept++] = node;
+    if (clbi_at(p, "*"))
+        return clbi_advance(p);
+    clbi_phrase *import;
+    CLB_TRY(clbi_phrase_add(&import, p, NULL, CLBI_PHRASE_IMPORT));
+    CLBI_EACH_PART (step, module) {
+        clbi_phrase *copy;
+        CLB_TRY(clbi_phrase_add(&copy, p, import, CLBI_PHRASE_ATTRIBUTE));
+        copy->word = step->word;
     }
-    e->nnodes = kept;
-    for (size_t i = 0; i < e->nresults; i++)
-        e->results[i] = place[e->results[i]];
-    clbi_free(place);
+    CLB_TRY(add_path(import, p));
+    clbi_word name = import->last->word;
+    if (clbi_continues_with(p, "as")) {
+        CLB_TRY(clbi_advance(p));
+        CLB_TRY(clbi_read_name(&name, p));
+    } else if (!module->first) {
+        return CLB_OK; /* the modules are there under their own names already */
+    }
+    clbi_phrase_append(block, import);
+    return clbi_variable_assign(&import->variable, p, name);
+}
+
+static clb_status add_imports(clbi_phrase *block, clbi_parser *p)
+{
+    clbi_phrase module = {0};
+    if (at_word(p, "from")) {
+        CLB_TRY(clbi_advance(p));
+        CLB_TRY(add_path(&module, p));
+    }
+    CLB_TRY(clbi_expect(p, "import"));
+    const bool has_brackets = clbi_at(p, "(");
+    if (has_brackets)
+        CLB_TRY(clbi_advance(p));
+    while (!has_brackets || !clbi_at(p, ")")) {
+        CLB_TRY(add_imported(block, p, &module));
+        if (!clbi_at(p, ","))
+            break;
+        CLB_TRY(clbi_advance(p));
+    }
+    return has_brackets ? clbi_expect(p, ")") : CLB_OK;
+}
+
+static clb_status add_simple(clbi_phrase *block, clbi_parser *p)
+{
+    clbi_phrase *ignored;
+    if (at_word(p, "return"))
+        return add_return(block, p);
+    if (at_word(p, "assert"))
+        return add_assert(block, p);
+    if (at_word(p, "raise"))
+        return add_raise(block, p);
+    if (at_word(p, "break"))
+        return add_jump(block, p, CLBI_PHRASE_BREAK);
+    if (at_word(p, "continue"))
+        return add_jump(block, p, CLBI_PHRASE_CONTINUE);
+    if (at_word(p, "import") || at_word(p, "from"))
+        return add_imports(block, p);
+    if (at_word(p, "pass"))
+        return clbi_advance(p);
+    if (!at_word(p, "del"))
+        return add_expression(block, p);
+    /* Deleting a name only frees memory, which the scheduler does by itself. */
+    CLB_TRY(clbi_advance(p));
+    do {
+        CLB_TRY(clbi_at(p, ",") ? clbi_advance(p) : CLB_OK);
+        CLB_TRY(clbi_parse_expression(&ignored, p));
+        if (ignored->kind != CLBI_PHRASE_NAME)
+            return CLBI_SYNTAX_ERROR(p, ignored->at, "only a name can be deleted");
+    } while (clbi_continues_with(p, ","));
     return CLB_OK;
 }
 
-static clb_status parse_statements(clbi_parser *p, const char *source, size_t nnames,
-                                   const char *const *names)
+/* Adds the statements that semicolons part, up to the end of the line. */
+static clb_status add_simple_line(clbi_phrase *block, clbi_parser *p)
 {
-    p->e->parameter_names = clbi_alloc(CLBI_MAX_PARAMETERS, sizeof(char *));
-    if (!p->e->parameter_names)
-        return CLB_ERROR_NO_MEMORY;
-    bool has_header;
-    CLB_TRY(clbi_lexer_start(&p->lexer, source));
-    CLB_TRY(find_arrow(&has_header, p->lexer));
-    CLB_TRY(has_header ? parse_header(p) : add_given_parameters(p, nnames, names));
-    CLB_TRY(parse_locals(p));
-    CLB_TRY(parse_results(p));
-    return drop_unused_nodes(p->e);
+    do {
+        CLB_TRY(add_simple(block, p));
+        if (clbi_at(p, ";"))
+            CLB_TRY(clbi_advance(p));
+        else if (!at_end_of_line(p))
+            return clbi_unexpected(p, "an operator or the end");
+    } while (!at_end_of_line(p));
+    return CLB_OK;
 }
 
-static clb_status parse(clb_expr **out, const char *source, size_t nnames, const char *const *names,
-                        bool internal)
-{
-    static _Atomic uint64_t serial;
-    if (out)
-        *out = NULL;
-    CLBI_REQUIRE(out);
-    CLBI_REQUIRE(source);
-    if (strlen(source) > CLBI_MAX_SOURCE_BYTES)
-        return CLBI_FAIL(CLB_ERROR_LIMIT, "an expression can be at most %d bytes long",
-                         CLBI_MAX_SOURCE_BYTES);
-    clbi_parser parser = {.internal = internal, .e = clbi_alloc(1, sizeof(clb_expr))};
-    if (!parser.e)
-        return CLB_ERROR_NO_MEMORY;
-    atomic_init(&parser.e->references, 1);
-    parser.e->identity[0] = atomic_fetch_add(&serial, 1) + 1;
+/* Compound statements */
 
-    const clb_status status = parse_statements(&parser, source, nnames, names);
-    clbi_free(parser.variables.entries);
-    clbi_free(parser.pending.entries);
-    clbi_free(parser.elements.entries);
-    if (status == CLB_OK)
-        *out = parser.e;
-    else
-        clb_expr_release(parser.e);
-    return status;
+/* Adds the colon's block: the rest of the line, or the lines that are indented past `indent`. */
+static clb_status add_block(clbi_phrase *statement, clbi_parser *p, int indent)
+{
+    clbi_phrase *block;
+    CLB_TRY(clbi_expect(p, ":"));
+    CLB_TRY(clbi_phrase_add(&block, p, statement, CLBI_PHRASE_BLOCK));
+    if (!at_end_of_line(p))
+        return add_simple_line(block, p);
+    const int inner = p->lexer.indent;
+    if (p->lexer.kind == CLBI_TOKEN_END || inner <= indent)
+        return clbi_unexpected(p, "an indented block");
+    CLB_TRY(clbi_descend(p));
+    while (p->lexer.kind != CLBI_TOKEN_END && p->lexer.indent == inner)
+        CLB_TRY(add_line(block, p));
+    p->depth--;
+    /* Only the outermost lines may differ in their indentation, as pasted ones often do. */
+    const bool stray = p->lexer.indent > (p->depth == 0 && indent == 0 ? inner : indent);
+    if (p->lexer.kind != CLBI_TOKEN_END && stray)
+        return CLBI_SYNTAX_ERROR(p, p->lexer.word.text, "this line's indentation matches no block");
+    return CLB_OK;
 }
 
-clb_status clb_expr_parse(clb_expr **out, const char *source)
+static clb_status add_if(clbi_phrase *block, clbi_parser *p)
 {
-    return parse(out, source, 0, NULL, false);
+    const int indent = p->indent;
+    clbi_phrase *statement;
+    CLB_TRY(clbi_phrase_add(&statement, p, block, CLBI_PHRASE_IF));
+    do {
+        CLB_TRY(clbi_advance(p));
+        CLB_TRY(clbi_parse_part(statement, p));
+        CLB_TRY(add_block(statement, p, indent));
+    } while (at_word(p, "elif") && p->lexer.indent == indent);
+    if (!at_word(p, "else") || p->lexer.indent != indent)
+        return CLB_OK;
+    CLB_TRY(clbi_advance(p));
+    return add_block(statement, p, indent);
 }
 
-clb_status clb_expr_parse_with(clb_expr **out, const char *source, size_t nnames,
-                               const char *const *names)
+static clb_status add_loop(clbi_phrase *block, clbi_parser *p, clbi_phrase_kind kind)
 {
-    return parse(out, source, nnames, names, false);
+    clbi_phrase *loop;
+    CLB_TRY(begin(&loop, block, p, kind));
+    if (kind == CLBI_PHRASE_FOR)
+        CLB_TRY(clbi_parse_loop_target(loop, p));
+    CLB_TRY(add_sequence(loop, p));
+    p->loops++;
+    CLB_TRY(add_block(loop, p, p->indent));
+    p->loops--;
+    return CLB_OK;
 }
 
-clb_status clbi_expr_parse_internal(clb_expr **out, const char *source, size_t nnames,
-                                    const char *const *names)
+/* A default belongs to the scope around the def, and the parameter to the def's own. */
+static clb_status add_parameter(clbi_phrase *def, clbi_parser *p, clbi_passing passing)
 {
-    return parse(out, source, nnames, names, true);
+    clbi_phrase *parameter;
+    clbi_word name;
+    CLB_TRY(clbi_phrase_add(&parameter, p, def, CLBI_PHRASE_PARAMETER));
+    parameter->code = (int)passing;
+    CLB_TRY(clbi_read_name(&name, p));
+    CLB_TRY(clbi_variable_use(&parameter->variable, p, name));
+    if (parameter->variable->is_assigned)
+        return CLBI_SYNTAX_ERROR(p, name.text, "two parameters are named '%.*s'", CLBI_SHOW(name));
+    parameter->variable->is_assigned = true;
+    clbi_scope *inner = p->scope;
+    p->scope = inner->outer;
+    CLB_TRY(skip_annotation(p, ":"));
+    if (clbi_at(p, "=") && passing != CLBI_BY_GATHERING) {
+        CLB_TRY(clbi_advance(p));
+        CLB_TRY(clbi_parse_part(parameter, p));
+    }
+    p->scope = inner;
+    return CLB_OK;
+}
+
+static clb_status add_parameters(clbi_phrase *def, clbi_parser *p)
+{
+    clbi_passing passing = CLBI_BY_EITHER;
+    p->brackets++;
+    CLB_TRY(clbi_expect(p, "("));
+    for (int count = 0; !clbi_at(p, ")"); count++) {
+        if (count == CLBI_MAX_PARAMETERS)
+            return CLBI_FAIL_AT(&p->lexer, p->lexer.word.text, CLB_ERROR_LIMIT,
+                                "a def can have at most %d parameters", CLBI_MAX_PARAMETERS);
+        if (clbi_at(p, "*") && passing == CLBI_BY_EITHER) {
+            CLB_TRY(clbi_advance(p));
+            if (!clbi_at(p, ","))
+                CLB_TRY(add_parameter(def, p, CLBI_BY_GATHERING));
+            passing = CLBI_BY_KEYWORD;
+        } else {
+            CLB_TRY(clbi_at(p, "/") ? clbi_advance(p) : add_parameter(def, p, passing));
+        }
+        if (!clbi_at(p, ")"))
+            CLB_TRY(clbi_expect(p, ","));
+    }
+    p->brackets--;
+    return clbi_advance(p);
+}
+
+static clb_status add_def(clbi_phrase *block, clbi_parser *p)
+{
+    clbi_phrase *def;
+    clbi_word name;
+    CLB_TRY(begin(&def, block, p, CLBI_PHRASE_DEF));
+    CLB_TRY(clbi_read_name(&name, p));
+    def->at = name.text;
+    CLB_TRY(clbi_variable_assign(&def->variable, p, name));
+
+    clbi_scope *scope;
+    CLB_TRY(CLBI_TAKE(scope, &p->e->arena, 1));
+    scope->outer = p->scope;
+    p->scope->holds_defs = true;
+    def->scope = p->scope = scope;
+    const int loops = p->loops;
+    p->loops = 0;
+    CLB_TRY(add_parameters(def, p));
+    CLB_TRY(skip_annotation(p, "->"));
+    CLB_TRY(add_block(def, p, p->indent));
+    p->loops = loops;
+    p->scope = scope->outer;
+    return CLB_OK;
+}
+
+static clb_status add_line(clbi_phrase *block, clbi_parser *p)
+{
+    p->indent = p->lexer.indent;
+    if (at_word(p, "def"))
+        return add_def(block, p);
+    if (at_word(p, "if"))
+        return add_if(block, p);
+    if (at_word(p, "for"))
+        return add_loop(block, p, CLBI_PHRASE_FOR);
+    if (at_word(p, "while"))
+        return add_loop(block, p, CLBI_PHRASE_WHILE);
+    if (clbi_at(p, "@"))
+        return CLBI_SYNTAX_ERROR(p, p->lexer.word.text,
+                                 "the language has no decorators; delete this line");
+    return add_simple_line(block, p);
+}
+
+clb_status clbi_parse_statements(clbi_phrase *block, clbi_parser *p)
+{
+    do {
+        CLB_TRY(add_line(block, p));
+    } while (p->lexer.kind != CLBI_TOKEN_END);
+    return CLB_OK;
 }

@@ -85,7 +85,7 @@ static void assert_within_bounds(const char *source, clb_tensor *x, clb_tensor *
     CLB_AUTO(clb_expr) *e = NULL;
     const clb_operand operands[] = {clb_operand_tensor(x), clb_operand_tensor(y)};
     clb_check_report report = {.struct_size = sizeof report};
-    assert_ok(clbi_expr_parse_internal(&e, source, 0, NULL));
+    assert_ok(clbi_expr_read(&e, source, CLBI_AUTHOR_ENGINE, 0, NULL));
     assert_ok(clb_expr_check(&report, e, y ? 2 : 1, operands));
     assert_true(report.checked >= SWEEP * clb_expr_result_count(e));
     clb_tensor_release(x);
@@ -104,7 +104,7 @@ static size_t evaluate(double *results[MOST_RESULTS], const char *source, clb_co
     const clb_operand operands[] = {clb_operand_tensor(x), clb_operand_tensor(y)};
     CLB_AUTO(clb_expr) *e = NULL;
     clb_tensor *tensors[MOST_RESULTS] = {0};
-    assert_ok(clbi_expr_parse_internal(&e, source, 0, NULL));
+    assert_ok(clbi_expr_read(&e, source, CLBI_AUTHOR_ENGINE, 0, NULL));
     const size_t count = clb_expr_result_count(e);
     assert_in_range(count, 1, MOST_RESULTS);
     assert_ok(clb_expr_eval(count, tensors, e, source == binary ? 2 : 1, operands));

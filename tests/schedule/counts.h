@@ -58,16 +58,16 @@ static inline void add_counts(counts *c, const char *source, size_t nwrt, size_t
                       .args = args,
                       .nwrt = nwrt,
                       .wrt = wrt,
+                      .nupstream = nwrt > 0,
                       .upstream = &one,
-                      .nresults = nwrt ? nwrt : e->nresults};
-    clbi_call_room room;
+                      .gradients_only = true,
+                      .nresults = CLBI_ANY_COUNT};
     clbi_program program;
-    assert_ok(clbi_call_open(&call, &room));
-    assert_ok(clbi_call_build(&program, &call, NULL));
+    assert_ok(clbi_call_open(&call));
+    assert_ok(clbi_call_build(&program, NULL, &call, NULL));
     for (size_t i = 0; i < program.nstages; i++)
         count_stage(c, call.ctx->backend, &program.stages[i]);
     clbi_program_destroy(&program);
-    clbi_call_close(&call, &room);
 }
 
 static inline counts counts_of(const char *source, size_t nwrt, size_t nargs,

@@ -75,6 +75,10 @@ int run_on_engines(const struct CMUnitTest *tests, size_t count, engine first, e
     static const char *const names[] = {"reference", "CPU-shaped loops", "GPU-shaped loops"};
     int failed = 0;
     for (current_engine = first; current_engine < end; current_engine++) {
+        if (current_engine != ENGINE_REFERENCE && getenv("TEST_REFERENCE_ONLY")) {
+            print_message("Skipped on the %s.\n", names[current_engine]);
+            continue;
+        }
         print_message("On the %s:\n", names[current_engine]);
         failed += _cmocka_run_group_tests(names[current_engine], tests, count, set_up, tear_down);
     }

@@ -1,7 +1,7 @@
 /* The parser: what text means, shown as a tree, and how bad text is refused. */
 #include "base/memory.h"
 #include "base/text.h"
-#include "support/support.h"
+#include "support/texts.h"
 #include "syntax/expr.h"
 
 #include <inttypes.h>
@@ -26,65 +26,67 @@ static void show_number(clbi_text *text, clb_operand number)
         clbi_text_printf(text, "%gf", number.as.f);
 }
 
-static const char *head_of(const clbi_expr_node *node)
+static const char *name_of(int code)
 {
-    static const char *const reductions[] = {"sum",    "prod",      "mean",   "amax",   "amin",
-                                             "argmax", "argmin",    "any",    "all",    "var",
-                                             "std",    "logsumexp", "nansum", "nanmean"};
-    static const char *const others[] = {[CLBI_SYNTAX_SCALED_SUM] = "scaled_sum",
-                                         [CLBI_SYNTAX_SOFTMAX] = "softmax",
-                                         [CLBI_SYNTAX_LOG_SOFTMAX] = "log_softmax",
-                                         [CLBI_SYNTAX_SUM_TO_SIZE] = "sum_to_size",
-                                         [CLBI_SYNTAX_VIEW] = "view",
-                                         [CLBI_SYNTAX_RESHAPE] = "reshape",
-                                         [CLBI_SYNTAX_CONTIGUOUS] = "contiguous",
-                                         [CLBI_SYNTAX_DETACH] = "detach",
-                                         [CLBI_SYNTAX_POSITION] = "position"};
-    switch (node->syntax) {
-    case CLBI_SYNTAX_OP:
-        return clbi_op_get(node->code)->name;
-    case CLBI_SYNTAX_CAST:
-        return clb_dtype_name((clb_dtype)node->code);
-    case CLBI_SYNTAX_REDUCE:
-        return reductions[node->code];
-    case CLBI_SYNTAX_MATMUL:
-        return node->code ? "mm" : "matmul";
-    default:
-        return others[node->syntax];
-    }
+    static const char *const others[] = {"",   "matmul", "plus", "not",
+                                         "is", "is_not", "in",   "not_in"};
+    return code < 0 ? others[-code] : clbi_op_get(code)->name;
 }
 
-static void show_list(clbi_text *text, const clb_expr *e, const clbi_expr_node *node)
+static void show(clbi_text *text, const clbi_phrase *phrase);
+
+static void show_parts(clbi_text *text, const clbi_phrase *phrase)
 {
-    if (node->nitems == CLB_ALL_DIMS)
-        clbi_text_add(text, " *");
-    for (size_t i = 0; node->nitems != CLB_ALL_DIMS && i < node->nitems; i++) {
-        const clbi_item item = e->items[node->first_item + i];
-        if (item.name)
-            clbi_text_printf(text, " :%s", clbi_name_text(item.name));
-        else
-            clbi_text_printf(text, " :%" PRId64, item.value);
+    CLBI_EACH_PART (part, phrase) {
+        clbi_text_add(text, " ");
+        show(text, part);
     }
-    clbi_text_add(text, node->keepdim ? " keep" : "");
+    clbi_text_add(text, ")");
 }
 
-static void show_node(clbi_text *text, const clb_expr *e, int index)
+/* Shows a chain up to `last`, with each link as a function of what precedes it. */
+static void show_chain(clbi_text *text, const clbi_phrase *first, const clbi_phrase *last)
 {
-    const clbi_expr_node *node = &e->nodes[index];
-    if (node->syntax == CLBI_SYNTAX_PARAMETER) {
-        clbi_text_add(text, e->parameter_names[node->code]);
-    } else if (node->syntax == CLBI_SYNTAX_NUMBER) {
-        show_number(text, node->number);
+    if (first == last) {
+        show(text, first);
+        return;
+    }
+    const clbi_phrase *before = first;
+    while (before->next != last)
+        before = before->next;
+    if (last->kind == CLBI_PHRASE_OPERATOR)
+        clbi_text_printf(text, "(%s ", name_of(last->code));
+    else if (last->kind == CLBI_PHRASE_METHOD || last->kind == CLBI_PHRASE_ATTRIBUTE)
+        clbi_text_printf(text, "(%.*s ", CLBI_SHOW(last->word));
+    else
+        clbi_text_add(text, "(");
+    show_chain(text, first, before);
+    show_parts(text, last);
+}
+
+static void show(clbi_text *text, const clbi_phrase *phrase)
+{
+    static const char *const heads[] = {[CLBI_PHRASE_TUPLE] = "tuple",
+                                        [CLBI_PHRASE_AND] = "and",
+                                        [CLBI_PHRASE_OR] = "or",
+                                        [CLBI_PHRASE_CHOICE] = "if"};
+    if (phrase->kind == CLBI_PHRASE_NAME) {
+        clbi_text_printf(text, "%.*s", CLBI_SHOW(phrase->variable->name));
+    } else if (phrase->kind == CLBI_PHRASE_NUMBER) {
+        show_number(text, phrase->number);
+    } else if (phrase->kind == CLBI_PHRASE_CHAIN || phrase->kind == CLBI_PHRASE_COMPARISON) {
+        show_chain(text, phrase->first, phrase->last);
     } else {
-        clbi_text_printf(text, "(%s", head_of(node));
-        for (int i = 0; i < node->noperands; i++) {
-            assert_true(node->operands[i] < index);
-            clbi_text_add(text, " ");
-            show_node(text, e, node->operands[i]);
-        }
-        show_list(text, e, node);
-        clbi_text_add(text, ")");
+        clbi_text_printf(text, "(%s",
+                         phrase->kind == CLBI_PHRASE_PREFIX ? name_of(phrase->code)
+                                                            : heads[phrase->kind]);
+        show_parts(text, phrase);
     }
+}
+
+static const clbi_phrase *result_of(const clb_expr *e)
+{
+    return e->body->last->first;
 }
 
 static void means(const char *source, const char *tree)
@@ -92,9 +94,11 @@ static void means(const char *source, const char *tree)
     clb_expr *e;
     assert_ok(clb_expr_parse_with(&e, source, PARAMETERS));
     clbi_text text = {0};
-    for (size_t i = 0; i < e->nresults; i++) {
-        clbi_text_add(&text, i ? ", " : "");
-        show_node(&text, e, e->results[i]);
+    const bool is_tuple = result_of(e)->kind == CLBI_PHRASE_TUPLE;
+    for (const clbi_phrase *part = is_tuple ? result_of(e)->first : result_of(e); part;
+         part = part->next) {
+        show(&text, part);
+        clbi_text_add(&text, part->next ? ", " : "");
     }
     assert_string_equal(text.data, tree);
     clbi_text_discard(&text);
@@ -123,26 +127,27 @@ static void operators_bind_as_in_python(void **state)
     means("-2**2", "(neg (pow 2 2))");
     means("(-2)**2", "(pow -2 2)");
     means("a**-b*c", "(mul (pow a (neg b)) c)");
-    means("~a**2 + +b", "(add (bitwise_not (pow a 2)) (copy b b))");
+    means("~a**2 + +b", "(add (bitwise_not (pow a 2)) (plus b))");
     means("-a.abs()", "(neg (abs a))");
     means("a | b ^ c & a << b + c",
           "(bitwise_or a (bitwise_xor b (bitwise_and c (bitwise_left_shift a (add b c)))))");
     means("a >> 1 <= b | c", "(le (bitwise_right_shift a 1) (bitwise_or b c))");
     means("(a < b) != (a >= b), a == b, a>-b", "(ne (lt a b) (ge a b)), (eq a b), (gt a (neg b))");
+    means("not a in b or a is not b and c", "(or (not (in a b)) (and (is_not a b) c))");
+    means("a if b else b if c else a", "(if b a (if c b a))");
     means("2*3 + a", "(add (mul 2 3) a)");
 }
 
 static void headers_locals_and_results(void **state)
 {
     (void)state;
-    means("x, y -> r = hypot(x, y); x/r, y/r", "(div x (hypot x y)), (div y (hypot x y))");
-    means("x -> x = x + 1; x = x*x; (x, 0)", "(mul (add x 1) (add x 1)), 0");
-    means("dims = 0, -1; # the outer ones\n sum(a, dims),", "(sum a :0 :-1)");
-    means("mean, pi, F -> mean(F.exp()) - mean*pi", "(sub (mean (exp F) *) (mul mean pi))");
+    assert_same("x, y -> r = hypot(x, y); x/r, y/r", "a/hypot(a, b), b/hypot(a, b)");
+    assert_same("x -> x = x + 1; x = x*x; (x, 0)", "(a + 1)*(a + 1), 0");
+    assert_same("dims = 0, -1; # the outer ones\n sum(a, dims),", "a.sum()");
+    assert_same("mean, pi, F -> mean(exp(mean)) - pi*F", "a.exp().mean() - b*c");
 
     clb_expr *e;
     assert_ok(clb_expr_parse(&e, "x, unused, y -> waste = exp(x)*2; x + y"));
-    assert_int_equal(e->nnodes, 4);
     assert_int_equal(clb_expr_parameter_count(e), 3);
     assert_int_equal(clb_expr_result_count(e), 1);
     assert_string_equal(clb_expr_parameter_name(e, 1), "unused");
@@ -155,9 +160,9 @@ static void integers_reach_both_ends_of_64_bits(void **state)
 {
     (void)state;
     means("-9223372036854775808, 9223372036854775807", "-9223372036854775808, 9223372036854775807");
-    means("18446744073709551615, --9223372036854775808",
-          "18446744073709551615u, 9223372036854775808u");
-    means("0xFF, 0b101, 0o17, 1_000, 00, -True, false", "255, 5, 15, 1000, 0, -1, False");
+    means("18446744073709551615", "18446744073709551615u");
+    assert_same("--9223372036854775808 == 2**63, -True, false", "True, -1, False");
+    means("0xFF, 0b101, 0o17, 1_000, 00, False", "255, 5, 15, 1000, 0, False");
     is_malformed("18446744073709551616", "64 bits");
     is_malformed("-9223372036854775809", "64 bits");
     is_malformed("017", "octal");
@@ -170,8 +175,8 @@ static void is_float(const char *source, double expected)
 {
     clb_expr *e;
     assert_ok(clb_expr_parse(&e, source));
-    assert_int_equal(e->nodes[0].number.kind, CLB_OPERAND_FLOAT);
-    assert_memory_equal(&e->nodes[0].number.as.f, &expected, sizeof expected);
+    assert_int_equal(result_of(e)->number.kind, CLB_OPERAND_FLOAT);
+    assert_memory_equal(&result_of(e)->number.as.f, &expected, sizeof expected);
     clb_expr_release(e);
 }
 
@@ -185,8 +190,6 @@ static void floats_round_correctly(void **state)
     is_float("4.9e-324", 4.9e-324);
     is_float("1e99999999999999999999999", INFINITY);
     is_float("1e-99999999999999999999999", 0);
-    is_float("float('-inf')", -INFINITY);
-    is_float("math.pi", acos(-1));
 
     /* Halfway between two doubles, until a digit far to the right tips it. */
     char text[2048];
@@ -216,71 +219,6 @@ static void floats_ignore_a_locale_with_a_decimal_comma(void **state)
     assert_non_null(setlocale(LC_NUMERIC, "C"));
 }
 
-static void pytorch_spellings_are_accepted(void **state)
-{
-    (void)state;
-    means("torch.nn.functional.relu(torch.special.expit(F.silu(a)))", "(relu (sigmoid (silu a)))");
-    means("a.clip(max=b).absolute().arcsin()", "(asin (abs (clamp a None b)))");
-    means("true_divide(other=a, input=b)", "(div b a)");
-    means("a.float().half().to(torch.int32).type(dtype=long)",
-          "(int64 (int32 (float16 (float32 a))))");
-    means("uint8(a), a.bool()", "(uint8 a), (bool a)");
-    means("add(a, b, alpha=2), a.sub(b, alpha=c), a.sub(b, alpha=1)",
-          "(scaled_sum a b 2), (scaled_sum a b (neg c)), (sub a b)");
-    means("div(a, b, rounding_mode='trunc'), div(a, b, rounding_mode=\"floor\")",
-          "(trunc_divide a b), (floor_divide a b)");
-    means("gelu(a, approximate='tanh'), gelu(a, approximate='none')", "(gelu_tanh a), (gelu a)");
-    means("a.where(b, c), where(a, b, c)", "(where b a c), (where a b c)");
-    means("max(a, b), min(a, 0.5), a.max()", "(maximum a b), (minimum a 0.5f), (amax a *)");
-    means("ones_like(a), zeros_like(a, dtype=int8), full_like(a, 3)",
-          "(fill a 1), (fill (int8 a) 0), (fill a 3)");
-    means("a.clone().detach().contiguous(), mm(a, b)", "(contiguous (detach a)), (mm a b)");
-    means("a / math.sqrt(torch.e)", "(div a (sqrt 2.71828f))");
-}
-
-static void reductions_take_pytorch_and_numpy_keywords(void **state)
-{
-    (void)state;
-    means("sum(a), sum(a, None), sum(a, ())", "(sum a *), (sum a *), (sum a)");
-    means("a.mean([0, -1], True)", "(mean a :0 :-1 keep)");
-    means("amax(a, axis=('H', 1), keepdims=True)", "(amax a :H :1 keep)");
-    means("sum(a, 1, dtype=torch.int16)", "(int16 (sum (int16 a) :1))");
-    means("var(a, False), std(a, 0, True, True)", "(var a 0 *), (std a 1 :0 keep)");
-    means("var(a, dim=1, correction=b), var(a, correction=None)", "(var a b :1), (var a *)");
-    means("softmax(a, dim='C'), a.log_softmax(-1)", "(softmax a :C), (log_softmax a :-1)");
-    means("a.sum_to_size(28*28, 4 - 3, -(1 + -3))", "(sum_to_size a :784 :1 :2)");
-}
-
-static void every_op_and_derivative_of_the_table_parses(void **state)
-{
-    (void)state;
-    for (clbi_op op = 0; op < CLBI_OP_COUNT; op++) {
-        const clbi_op_info *info = clbi_op_get(op);
-        clbi_text call = {0};
-        clbi_text_printf(&call, "x -> %s(", info->name);
-        for (int i = clbi_op_arity(op) - 1; i >= 0; i--)
-            clbi_text_printf(&call, "%s=%d, ", info->parameters[i], i);
-        clbi_text_add(&call, ")");
-        clb_expr *e;
-        assert_int_equal(clb_expr_parse(&e, call.data) == CLB_OK, op < CLBI_OP_PUBLIC_COUNT);
-        clb_expr_release(e);
-        assert_ok(clbi_expr_parse_internal(&e, call.data, 0, NULL));
-        const clbi_expr_node *node = &e->nodes[e->results[0]];
-        assert_true(node->code == op && node->noperands == clbi_op_arity(op));
-        for (int i = 0; i < node->noperands; i++)
-            assert_int_equal(e->nodes[node->operands[i]].number.as.i, i);
-        clb_expr_release(e);
-        clbi_text_discard(&call);
-        if (!info->derivative)
-            continue;
-        assert_ok(clbi_expr_parse_internal(&e, info->derivative,
-                                           CLB_NAMES("a", "b", "c", "d", "e", "y", "g")));
-        assert_in_range(e->nresults, 1, clbi_op_arity(op));
-        clb_expr_release(e);
-    }
-    is_malformed("position(a)", "unknown function");
-}
-
 static void errors_point_at_their_column_and_suggest_a_name(void **state)
 {
     (void)state;
@@ -290,12 +228,8 @@ static void errors_point_at_their_column_and_suggest_a_name(void **state)
                  "           ^");
     is_malformed("r = a;\n\tr + $", "line 2, column 6: unexpected '$'\n     r + $\n         ^");
     is_malformed("weight -> wieght", "did you mean 'weight'?");
-    is_malformed("a.add_(b)", "did you mean 'add'?");
     is_malformed("a.to(torch.flaot32)", "did you mean 'float32'?");
-    is_malformed("sum(a, keepdin=True)", "did you mean 'keepdim'?");
     is_malformed("x", "neither a parameter");
-    is_malformed("a and b", "use &");
-    is_malformed("a.view(a.shape)", "view_as");
 }
 
 static void stray_characters_are_named(void **state)
@@ -325,51 +259,18 @@ static void malformed_text_is_refused_with_its_cause(void **state)
         {"a +", "column 4"},
         {"(a", "expected ',' or ')'"},
         {"a b", "expected an operator"},
-        {"a;", "not ';'"},
-        {"()", "needs a result"},
-        {"r = a", "';' and then a result"},
+        {"r = a", "needs a result"},
         {"x y -> x", "',' or '->'"},
         {"x, 1 -> x", "a parameter's name"},
         {"x, x -> x", "column 4: two parameters are named 'x'"},
         {"None -> 1", "cannot name a parameter"},
         {"True = 1; a", "cannot name a local"},
-        {"a < b < c", "chained"},
-        {"a > 0 & b < 1", "chained"},
-        {"a + None", "not None"},
-        {"+None", "not None"},
-        {"a + [1, 2]", "not a list"},
         {"a.", "expected a name"},
-        {"a.sum", "unknown attribute"},
         {"sum(a, 'C)", "not closed"},
-        {"sum(a, 'a b')", "cannot name a dimension"},
-        {"sum(a, b)", "only at run time"},
-        {"sum(a, 1.0)", "not a float"},
-        {"sum(a, True)", "not a bool"},
-        {"sum(a, 0, 1)", "True or False"},
-        {"sum(a, 0, axis=1)", "'axis' twice"},
         {"sum(dim=0, a)", "cannot follow a keyword"},
-        {"sum(a, dtype=3)", "a dtype"},
-        {"exp(a, b)", "at most 1 positional argument"},
-        {"add(a, b, 2)", "at most 2 positional arguments"},
-        {"softmax(a)", "needs its argument 'dim'"},
-        {"a.max(0)", "ambiguous"},
-        {"torch.max(a, 0)", "ambiguous"},
-        {"max(a, 'C')", "ambiguous"},
-        {"max([])", "at least two values"},
-        {"float('')", "not this string"},
-        {"float('-')", "not this string"},
-        {"min(a, dim=0)", "ambiguous"},
-        {"var(a, unbiased=True, correction=0)", "not both"},
-        {"gelu(a, approximate='fast')", "\"tanh\""},
-        {"div(a, b, rounding_mode='up')", "\"floor\""},
-        {"round(a, decimals=2)", "round(x*100)/100"},
         {"math.remainder(a, b)", "not available"},
-        {"a[b]", "a slice"},
-        {"a[]", "not nothing"},
-        {"a[::0]", "cannot be 0"},
+        {"a[]", "expected a value"},
         {"a[1:2:3:4]", "expected ',' or ']'"},
-        {"a.rename(..., '...')", "only one"},
-        {"a.movedim((0, 1), 2)", "one destination"},
     };
     for (size_t i = 0; i < CLBI_COUNT(cases); i++)
         is_malformed(cases[i][0], cases[i][1]);
@@ -407,23 +308,15 @@ static void each_limit_can_be_reached_and_not_passed(void **state)
     has_limit(CLBI_MAX_NESTING, "", "-", "a", "");
     has_limit(CLBI_MAX_NESTING, "", "a**", "a", "");
     has_limit(CLBI_MAX_NESTING, "", "a<a|a^a&a<<a+a*exp(", "a", ")");
-    has_limit(CLBI_MAX_NODES - 3, "a", "+b", "", "");
-    has_limit(CLBI_MAX_NODES - 3, "a", ".exp()", "", "");
-    has_limit(CLBI_MAX_NODES - 3, "a", "[:]", "", "");
-    has_limit(CLBI_MAX_NODES - 3, "", "r = a;", "r", "");
     has_limit(CLBI_MAX_RESULTS, "", "a,", "", "");
-    has_limit(CLBI_MAX_RANK, "a.view(", "1,", ")", "");
-    has_limit(CLBI_MAX_RANK, "a.rename(...,", "None,", ")", "");
-    has_limit(2 * CLBI_MAX_RANK + 1, "a[", "None,", "]", "");
-    has_limit(CLBI_MAX_NAME_BYTES, "sum(a, '", "n", "')", "");
     has_limit(CLBI_MAX_SOURCE_BYTES - 1, "a", " ", "", "");
 
     clbi_text header = {0};
     for (int i = 0; i <= CLBI_MAX_PARAMETERS; i++)
-        clbi_text_printf(&header, "p%02d,", i);
-    clbi_text_add(&header, "-> p01");
-    means(header.data + strlen("p00,"), "p01");
-    fails(header.data, CLB_ERROR_LIMIT, "64 parameters");
+        clbi_text_printf(&header, "p%04d,", i);
+    clbi_text_add(&header, "-> p0001");
+    means(header.data + strlen("p0000,"), "p0001");
+    fails(header.data, CLB_ERROR_LIMIT, "1024 parameters");
     clbi_text_discard(&header);
 }
 
@@ -435,9 +328,6 @@ int main(void)
         cmocka_unit_test(integers_reach_both_ends_of_64_bits),
         cmocka_unit_test(floats_round_correctly),
         cmocka_unit_test(floats_ignore_a_locale_with_a_decimal_comma),
-        cmocka_unit_test(pytorch_spellings_are_accepted),
-        cmocka_unit_test(reductions_take_pytorch_and_numpy_keywords),
-        cmocka_unit_test(every_op_and_derivative_of_the_table_parses),
         cmocka_unit_test(errors_point_at_their_column_and_suggest_a_name),
         cmocka_unit_test(stray_characters_are_named),
         cmocka_unit_test(malformed_text_is_refused_with_its_cause),

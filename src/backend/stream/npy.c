@@ -125,9 +125,11 @@ static clb_status start_draft(saving *save, size_t i)
 
 static clb_status plan(saving *save)
 {
-    if (save->count != clb_expr_result_count(save->e))
+    size_t count;
+    CLB_TRY(clb_expr_count_results(&count, save->e, save->nargs, save->args));
+    if (save->count != count)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the expression has %zu results, but %zu paths came",
-                         clb_expr_result_count(save->e), save->count);
+                         count, save->count);
     CLB_TRY(clb_expr_infer(save->count, save->placeholders, save->e, save->nargs, save->args));
     save->drafts = clbi_alloc(save->count, sizeof *save->drafts);
     if (!save->drafts)

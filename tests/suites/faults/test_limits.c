@@ -37,11 +37,12 @@ static void longer_and_deeper_ones_are_refused(void **state)
 {
     clb_tensor *y;
     assert_refused(evaluate_repeated(&y, *state, CLBI_MAX_NODES + 1, "", " + x"), CLB_ERROR_LIMIT,
-                   "4096");
+                   "100000");
     assert_refused(evaluate_repeated(&y, *state, 100000, "(", ")"), CLB_ERROR_LIMIT, "200");
     assert_refused(evaluate_repeated(&y, *state, 100000, "-", ""), CLB_ERROR_LIMIT, "");
     assert_refused(evaluate_repeated(&y, *state, 100000, "x**", ""), CLB_ERROR_LIMIT, "");
-    assert_refused(evaluate_repeated(&y, *state, 100000, "", ".T"), CLB_ERROR_LIMIT, "");
+    assert_refused(evaluate_repeated(&y, *state, CLBI_MAX_NODES + 1, "", ".T"), CLB_ERROR_LIMIT,
+                   "");
     assert_refused(evaluate_repeated(&y, *state, CLBI_MAX_SOURCE_BYTES, " ", ""), CLB_ERROR_LIMIT,
                    "");
     assert_refused(evaluate_repeated(&y, *state, CLBI_MAX_RANK, "", "[None]"), CLB_ERROR_LIMIT,
@@ -64,7 +65,7 @@ static void the_most_operands_and_results_work_together(void **state)
     CLB_AUTO(clb_expr) *e = NULL;
     assert_ok(clb_expr_parse(&e, text.data));
     clbi_text_add(&text, ", a0");
-    assert_refused(clb_expr_parse(&(clb_expr *){NULL}, text.data), CLB_ERROR_LIMIT, "64");
+    assert_refused(clb_expr_parse(&(clb_expr *){NULL}, text.data), CLB_ERROR_LIMIT, "1024");
     clbi_text_discard(&text);
 
     clb_tensor *results[COUNT];

@@ -15,6 +15,7 @@ from pathlib import Path
 SOURCES = Path(os.environ["PROJECT_ROOT"]) / "src"
 
 FOUNDATION = {"base", "shape", "ops"}
+GRAPH = FOUNDATION | {"syntax", "library", "graph", "graph/interpreter", "graph/builtins"}
 BELOW_BACKEND = FOUNDATION | {"syntax", "library", "graph", "schedule"}
 BELOW_RUNTIME = BELOW_BACKEND | {"backend", "backend/reference", "backend/opencl"}
 MAY_USE = {
@@ -23,7 +24,9 @@ MAY_USE = {
     "ops": {"base"},
     "syntax": FOUNDATION,
     "library": {"base", "ops"},
-    "graph": FOUNDATION | {"syntax", "library"},
+    "graph": GRAPH,
+    "graph/interpreter": FOUNDATION | {"syntax", "graph"},
+    "graph/builtins": GRAPH,
     "schedule": FOUNDATION | {"syntax", "graph"},
     "plan": FOUNDATION | {"schedule"},
     "codegen": FOUNDATION | {"graph", "schedule", "plan"},
@@ -65,8 +68,9 @@ def symbols(objects, kind):
 
 
 def folder_of(object_path):
-    if Path(object_path).stem == "embedded.c":
-        return "codegen"
+    generated = {"embedded.c": "codegen", "library_files.c": "library"}
+    if Path(object_path).stem in generated:
+        return generated[Path(object_path).stem]
     return object_path.rpartition("/src/")[2].rpartition("/")[0]
 
 

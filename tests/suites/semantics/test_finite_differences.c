@@ -103,7 +103,7 @@ static void check_point(const char *body, const clb_expr *e, const point *p)
 static void check(const char *body)
 {
     CLB_AUTO(clb_expr) *e = NULL;
-    assert_ok(clbi_expr_parse_internal(&e, body, OPERAND_COUNT, names));
+    assert_ok(clbi_expr_read(&e, body, CLBI_AUTHOR_ENGINE, OPERAND_COUNT, names));
     int checked = 0;
     for (size_t i = 0; i < CLBI_COUNT(points); i++) {
         if (isfinite(loss(e, points[i], 0, 0))) {

@@ -90,7 +90,7 @@ static void rounding_gives_integers_unless_digits_are_given(void **state)
     assert_int("round(-250, -2)", -200);
     assert_tensor("u + round(2.5)", CLB_UINT8, 202);
     assert_tensor("round(x, 0) + round(x)", CLB_FLOAT64, 2);
-    assert_fails("round(x, 2)", CLB_ERROR_SYNTAX, "round(x*100)/100");
+    assert_fails("round(x, 2)", CLB_ERROR_SYNTAX, "torch.round(x, decimals=2)");
     assert_fails("round(1.5, 1.0)", CLB_ERROR_DTYPE, "integer number of digits");
 }
 

@@ -1,22 +1,48 @@
 /* Each view of the expression language, on an operand of known shape. */
 #include "base/text.h"
-#include "graph/resolve.h"
+#include "runtime/tensor.h"
 #include "shape/shapes.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-/* The result's shape and, for a view of row-major memory, its strides and offset; or the error. */
-static void check(clbi_shape x, const char *source, const char *expected)
+static clb_context *ctx;
+
+/* Each element is its own place in row-major order. */
+static clb_tensor *places(clbi_shape shape)
 {
-    const clbi_shape other = named(SHAPE(5, 4, 3, 2), "ZCBA");
-    const clbi_shape *shapes[] = {&x, &other};
+    double values[120];
+    size_t count = 1;
+    for (int d = 0; d < shape.rank; d++)
+        count *= (size_t)shape.size[d];
+    for (size_t i = 0; i < count; i++)
+        values[i] = (double)i;
+    clb_tensor *t = tensor_of(ctx, CLB_INT32, (size_t)shape.rank, shape.size, count, values);
+    t->layout.shape = shape;
+    return t;
+}
+
+/* The strides and the offset at which a result has read places(); 0 where there is one element. */
+static void show_strides(clbi_text *text, const clb_tensor *t)
+{
+    double *values = values_of(t);
+    const clbi_layout dense = row_major(t->layout.shape);
+    for (int d = 0; d < dense.shape.rank; d++)
+        clbi_text_printf(text, " %d",
+                         dense.shape.size[d] > 1 ? (int)(values[dense.stride[d]] - values[0]) : 0);
+    clbi_text_printf(text, " +%d", (int)values[0]);
+    free(values);
+}
+
+/* `expected` is the result's shape, perhaps with its strides and offset; or it is the error. */
+static void check(clbi_shape shape, const char *source, const char *expected)
+{
+    CLB_AUTO(clb_tensor) *x = places(shape);
+    CLB_AUTO(clb_tensor) *other = places(named(SHAPE(5, 4, 3, 2), "ZCBA"));
+    CLB_AUTO(clb_tensor) *result = NULL;
     clb_expr *e;
     assert_ok(clb_expr_parse_with(&e, source, CLB_NAMES("x", "other")));
-    const clbi_expr_node *node = &e->nodes[e->results[0]];
-    clbi_view view = {0};
-    const bool is_view = node->syntax == CLBI_SYNTAX_VIEW;
-    const clb_status status = is_view ? clbi_resolve_view(&view, e, node, shapes)
-                                      : clbi_resolve_reshape(&view.shape, e, node, shapes);
+    const clb_status status = clb_expr_eval(1, &result, e, CLB_ARGS(x, other));
     clb_expr_release(e);
     if (expected[0] != '(') {
         assert_refused(status, CLB_ERROR_SHAPE, expected);
@@ -24,14 +50,9 @@ static void check(clbi_shape x, const char *source, const char *expected)
     }
     assert_ok(status);
     clbi_text text = {0};
-    clbi_text_add(&text, clbi_shape_spell(&view.shape).text);
-    if (is_view) {
-        clbi_layout layout = row_major(x);
-        clbi_view_apply(&layout, &view, &layout);
-        for (int d = 0; d < view.shape.rank; d++)
-            clbi_text_printf(&text, " %d", (int)layout.stride[d]);
-        clbi_text_printf(&text, " +%d", (int)layout.offset);
-    }
+    clbi_text_add(&text, clbi_shape_spell(&result->layout.shape).text);
+    if (strchr(expected, '+'))
+        show_strides(&text, result);
     assert_string_equal(text.data, expected);
     clbi_text_discard(&text);
 }
@@ -81,7 +102,7 @@ static void dimensions_of_size_one_come_go_and_stretch(void **state)
     (void)state;
     check(SHAPE(3), "x.unsqueeze(-1)", "(3, 1) 1 0 +0");
     check(SHAPE(1, 3, 1), "x.squeeze()", "(3,) 1 +0");
-    check(SHAPE(1, 3, 1), "x.squeeze((0, 1))", "(3, 1) 1 1 +0");
+    check(SHAPE(1, 3, 1), "x.squeeze((0, 1))", "(3, 1) 1 0 +0");
     check(named(SHAPE(3, 1), "HW"), "x.expand(2, -1, 4)", "(2, H=3, W=4) 0 1 0 +0");
     check(SHAPE(3, 1), "x.expand_as(other)", "(5, 4, 3, 2) 0 0 1 0 +0");
     check(SHAPE(3, 1), "x.expand(4, 4)", "size 3 cannot become 4");
@@ -121,5 +142,8 @@ int main(void)
         cmocka_unit_test(names_are_given_and_aligned),
         cmocka_unit_test(reshapes_resolve_their_sizes),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    ctx = open_engine(ENGINE_REFERENCE);
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    clb_context_release(ctx);
+    return failures;
 }

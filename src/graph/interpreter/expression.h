@@ -1,0 +1,16 @@
+/* Working out expressions, and assigning to targets, in the run's current frame. */
+#ifndef CLBI_GRAPH_INTERPRETER_EXPRESSION_H
+#define CLBI_GRAPH_INTERPRETER_EXPRESSION_H
+
+#include "graph/interpreter/object.h"
+
+clb_status clbi_evaluate_phrase(clbi_object *out, clbi_run *run, const clbi_phrase *phrase);
+clb_status clbi_evaluate_condition(bool *truth, clbi_run *run, const clbi_phrase *phrase);
+
+/* Works out the two halves of a target that ends in a subscript. */
+clb_status clbi_evaluate_place(clbi_object *subject, clbi_object *key, clbi_run *run,
+                               const clbi_phrase *target);
+
+clb_status clbi_assign(clbi_run *run, const clbi_phrase *target, const clbi_object *value);
+
+#endif

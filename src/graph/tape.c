@@ -1,0 +1,86 @@
+/* Recording and replaying the tape. */
+#include "graph/tape.h"
+
+#include "base/limits.h"
+#include "base/memory.h"
+
+enum { WIDE_CLASS = 1 << 30, FAILED_CLASS };
+
+static uint32_t class_of(clbi_plain value)
+{
+    if (value.number.kind == CLB_OPERAND_TENSOR)
+        return CLB_OPERAND_TENSOR;
+    return value.wide ? WIDE_CLASS : clbi_number_class(value.number);
+}
+
+static uint64_t bits_of(clb_operand number)
+{
+    return number.kind == CLB_OPERAND_BOOL ? number.as.b : number.as.u;
+}
+
+void clbi_tape_destroy(clbi_tape *tape)
+{
+    for (size_t i = 0; i < tape->count; i++)
+        clbi_free(tape->entries[i].room);
+    clbi_free(tape->entries);
+    *tape = (clbi_tape){0};
+}
+
+clb_status clbi_tape_add(int *slot, clbi_tape *tape, clbi_plain value, clbi_calculation calculation,
+                         const int *operands)
+{
+    if (tape->count == 3 * (size_t)CLBI_MAX_NODES)
+        return CLBI_FAIL(CLB_ERROR_LIMIT, "an expression can have at most %d operations",
+                         CLBI_MAX_NODES);
+    CLB_TRY(CLBI_RESERVE(tape->entries, tape->capacity, tape->count + 1));
+    clbi_tape_entry entry = {.value = value, .calculation = calculation, .class = class_of(value)};
+    for (int i = 0; i < calculation.noperands; i++)
+        entry.operands[i] = operands[i];
+    if (value.wide) {
+        entry.value.wide = entry.room = clbi_duplicate(value.wide, 1, sizeof *value.wide);
+        if (!entry.room)
+            return CLB_ERROR_NO_MEMORY;
+    }
+    *slot = (int)tape->count;
+    tape->entries[tape->count++] = entry;
+    return CLB_OK;
+}
+
+void clbi_tape_pin(clbi_tape *tape, int slot)
+{
+    clbi_tape_entry *entry = &tape->entries[slot];
+    entry->is_pinned = true;
+    entry->pinned_bits = bits_of(entry->value.number);
+}
+
+/* Returns the class of the new value. A failure is left for the text to meet again, when it is run
+ * for these operands, as only then is its place known. */
+static uint32_t recalculate(clbi_tape_entry *entry, const clbi_tape *tape)
+{
+    clbi_plain operands[CLBI_MAX_ARITY];
+    for (int i = 0; i < entry->calculation.noperands; i++)
+        operands[i] = tape->entries[entry->operands[i]].value;
+    clbi_bigint spare;
+    clbi_plain value;
+    if (tape->calculate(&value, entry->room ? entry->room : &spare, entry->calculation, operands) !=
+        CLB_OK)
+        return FAILED_CLASS;
+    entry->value = (clbi_plain){value.number, entry->room};
+    return class_of(value);
+}
+
+bool clbi_tape_replay(uint64_t difference[2], clbi_tape *tape)
+{
+    for (size_t i = 0; i < tape->count; i++) {
+        clbi_tape_entry *entry = &tape->entries[i];
+        if (entry->calculation.noperands == 0 && !entry->is_pinned)
+            continue; /* the classes of the operands are in the key of the program cache */
+        const uint32_t class =
+            entry->calculation.noperands > 0 ? recalculate(entry, tape) : entry->class;
+        difference[0] = (uint64_t)i << 32 | class;
+        difference[1] = entry->is_pinned ? bits_of(entry->value.number) : 0;
+        if (class != entry->class || difference[1] != entry->pinned_bits)
+            return false;
+    }
+    return true;
+}
