@@ -40,6 +40,7 @@ typedef struct clb_device_info {
     uint64_t max_work_group_size;
     uint64_t memory_bytes;
     uint64_t max_buffer_bytes;
+    int64_t index; /* in the device list; -1 for the reference */
 } clb_device_info;
 
 /* Lists the devices of every platform. With no driver the list is empty, which is no failure. */

@@ -37,7 +37,7 @@ typedef struct clb_wrap_options {
  *
  * All the bytes from the lowest element to the highest belong to the tensor until its last view is
  * released, which waits. They hold the tensor's values after that, and after clb_context_sync. A
- * driver that keeps a copy misses what the host writes meanwhile: wrap again for new values. */
+ * device that keeps a copy misses what the host writes meanwhile: wrap again for new values. */
 CLB_API clb_status clb_tensor_wrap_host(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
                                         size_t ndim, const int64_t *shape, const int64_t *strides,
                                         void *data, const clb_wrap_options *options);

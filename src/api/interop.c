@@ -29,6 +29,7 @@ clb_status clb_opencl_adopt_queue(clb_context **out, cl_command_queue queue,
     CLB_TRY(ask(&id, sizeof(cl_device_id), queue, CL_QUEUE_DEVICE));
     clbi_device device;
     CLB_TRY(clbi_device_describe(&device, id));
+    CLB_TRY(clbi_device_find_index(&device));
     clbi_backend *backend;
     CLB_TRY(clbi_opencl_create(&backend, &device, queue, &ours));
     return clbi_context_wrap(out, backend, ours.strict);
@@ -66,9 +67,7 @@ clb_status clb_opencl_lend_buffer(cl_mem *buffer, clb_tensor *t)
     clbi_opencl_buffer *ours = (clbi_opencl_buffer *)t->buffer;
     if (!ours)
         return CLB_OK;
-    clbi_lock_acquire(&cl->guard);
     ours->lent = true;
-    clbi_lock_release(&cl->guard);
     *buffer = ours->memory;
     return CLB_OK;
 }

@@ -102,7 +102,11 @@ clb_status clb_tensor_from_host(clb_tensor **out, clb_context *ctx, clb_dtype dt
     CLB_TRY(clbi_tensor_describe(&layout, ctx, dtype, ndim, shape));
     CLB_TRY(check_host_data(data, nbytes, dtype, &layout.shape));
     CLB_TRY(clbi_tensor_allocate(out, ctx, dtype, &layout));
-    return clbi_tensor_keep_if(out, write_row_major(*out, data, nbytes));
+    const clbi_backend_calls *calls = ctx->backend->calls;
+    if (nbytes == 0 || !calls->write_queued)
+        return clbi_tensor_keep_if(out, write_row_major(*out, data, nbytes));
+    return clbi_tensor_keep_if(out,
+                               calls->write_queued(ctx->backend, (*out)->buffer, 0, data, nbytes));
 }
 
 clb_status clb_tensor_write(clb_tensor *dst, const void *data, size_t nbytes)

@@ -95,11 +95,9 @@ clb_status clb_tensor_wrap_host(clb_tensor **out, clb_context *ctx, clb_dtype dt
     CLB_TRY(find_extent(&start, &bytes, &r, data));
 
     clbi_buffer *buffer;
-    clbi_lock_acquire(&ctx->lock);
-    const clb_status status =
-        ctx->backend->calls->wrap_host(&buffer, ctx->backend, start, bytes, r.options.read_only);
-    clbi_lock_release(&ctx->lock);
-    return status == CLB_OK ? finish(out, &r, buffer, true) : status;
+    CLB_TRY(
+        ctx->backend->calls->wrap_host(&buffer, ctx->backend, start, bytes, r.options.read_only));
+    return finish(out, &r, buffer, true);
 }
 
 clb_status clb_opencl_wrap_buffer(clb_tensor **out, clb_context *ctx, clb_dtype dtype, size_t ndim,
@@ -117,8 +115,6 @@ clb_status clb_opencl_wrap_buffer(clb_tensor **out, clb_context *ctx, clb_dtype 
     r.layout.offset = offset;
 
     clbi_buffer *wrapped;
-    clbi_lock_acquire(&ctx->lock);
-    const clb_status status = clbi_foreign_wrap_memory(&wrapped, cl, buffer);
-    clbi_lock_release(&ctx->lock);
-    return status == CLB_OK ? finish(out, &r, wrapped, false) : status;
+    CLB_TRY(clbi_foreign_wrap_memory(&wrapped, cl, buffer));
+    return finish(out, &r, wrapped, false);
 }

@@ -1,7 +1,7 @@
 /* What the runtime needs of a back end: buffers, and a way to run stages on them.
  *
  * Work takes effect in the order of the calls. The runtime holds its context's lock around
- * `allocate`, `release`, `trim`, `wrap_host` and `run`. The other calls may come without it, and
+ * `allocate`, `release`, `trim` and `run`. The other calls may come without it, and
  * must be safe beside any call: they are the ones that wait for the device or for its compiler. */
 #ifndef CLBI_BACKEND_BACKEND_H
 #define CLBI_BACKEND_BACKEND_H
@@ -31,10 +31,17 @@ typedef struct clbi_buffer {
      * of each in that space. */
     const void *space;
     int64_t origin;
-    bool unaligned; /* see clbi_access */
-    bool read_only; /* the user's memory, wrapped so */
+    bool unaligned;      /* see clbi_access */
+    bool read_only;      /* the user's memory, wrapped so */
+    atomic_bool written; /* since the back end last cleared this */
     clbi_loan loan;
 } clbi_buffer;
+
+/* It comes after the write is queued, so that whoever sees the mark can wait for the write. */
+static inline void clbi_buffer_mark_written(clbi_buffer *buffer)
+{
+    atomic_store_explicit(&buffer->written, true, memory_order_release);
+}
 
 /* All host memory is one space, named by the back end. */
 static inline void clbi_buffer_locate_in_host(clbi_buffer *buffer, const clbi_backend *backend,
@@ -66,13 +73,17 @@ typedef struct clbi_backend_calls {
      * work touches it. NULL in a back end that queues nothing. */
     void (*settle)(clbi_backend *backend, clbi_buffer *buffer);
 
-    /* `bytes` is never 0. Both are done with `data` when they return. */
+    /* `bytes` is never 0. Both wait for earlier work, and are done with `data` when they return. */
     clb_status (*write)(clbi_backend *backend, clbi_buffer *buffer, size_t at, const void *data,
                         size_t bytes);
     clb_status (*read)(clbi_backend *backend, void *data, clbi_buffer *buffer, size_t at,
                        size_t bytes);
     clb_status (*sync)(clbi_backend *backend);
-    /* Like `write`, for a buffer that no queued work uses, so it need not wait. May be NULL. */
+    /* Like `write`, but it need not wait for earlier work. May be NULL. */
+    clb_status (*write_queued)(clbi_backend *backend, clbi_buffer *buffer, size_t at,
+                               const void *data, size_t bytes);
+    /* Like `write`, for a buffer that no queued work uses, so it can pass that work. May be NULL.
+     */
     clb_status (*write_idle)(clbi_backend *backend, clbi_buffer *buffer, size_t at,
                              const void *data, size_t bytes);
 

@@ -140,6 +140,9 @@ static clb_status share_buffer(DLTensor *described, loan *lent, clb_tensor *t)
     cl_mem buffer;
     CLB_TRY(clb_opencl_lend_buffer(&buffer, t));
     lent->shared = clb_tensor_retain(t);
+    clb_device_info device = {.struct_size = sizeof device};
+    CLB_TRY(clb_context_get_device(&device, clb_tensor_context(t)));
+    described->device.device_id = (int32_t)device.index;
     for (size_t dim = 0; dim < clb_tensor_ndim(t); dim++)
         lent->strides[dim] = clb_tensor_strides(t)[dim];
     if (clb_tensor_numel(t) > 0) {

@@ -64,7 +64,11 @@ static clb_status run_stage(clbi_executable *executable, size_t index, const clb
     const clbi_stage *stage = &program->stages[index];
     clbi_binding operands[CLBI_MAX_STAGE_OPERANDS];
     bind_stage(operands, executable, stage);
-    CLB_TRY(backend->calls->run(backend, executable->tasks[index], operands, executable->numbers));
+    const clb_status status =
+        backend->calls->run(backend, executable->tasks[index], operands, executable->numbers);
+    for (size_t k = stage->ninputs; k < stage->noperands; k++)
+        clbi_buffer_mark_written(operands[k].buffer);
+    CLB_TRY(status);
     if (call->observer)
         CLB_TRY(call->observer->see(call->observer->user, backend, stage, operands,
                                     executable->numbers));

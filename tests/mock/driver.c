@@ -1,6 +1,6 @@
 /* The mock's side of OpenCL. The handle of a pretended platform or device is the address of its
  * description, and stands for the first real device. */
-#include "mock/mock.h"
+#include "mock/bus.h"
 
 #include <CL/cl_ext.h>
 #include <stdio.h>
@@ -14,7 +14,7 @@ enum { MAX_KERNELS = 256, MAX_ARGUMENTS = 512 };
 
 static cl_device_id real_device;
 static const mock_device as_it_is;
-static const mock_device *current = &as_it_is; /* the device of the latest context */
+const mock_device *mock_current = &as_it_is;
 
 static char users_selector[256]; /* which would not match a pretended device */
 
@@ -34,7 +34,7 @@ int mock_reset(void **state)
 {
     (void)state;
     mock = (mock_settings){0};
-    current = &as_it_is;
+    mock_current = &as_it_is;
     return *users_selector && setenv("CLB_DEVICE", users_selector, 1);
 }
 
@@ -77,7 +77,6 @@ static cl_int with_event(cl_int code, const cl_event *event)
 #define EVENTS cl_uint nevents, const cl_event *events, cl_event *event
 
 PASS(clFlush, (queue), cl_command_queue queue)
-PASS(clGetCommandQueueInfo, (queue, name, ANSWER), cl_command_queue queue, cl_uint name, QUERY)
 PASS(clGetEventInfo, (event, name, ANSWER), cl_event event, cl_uint name, QUERY)
 PASS(clGetMemObjectInfo, (memory, name, ANSWER), cl_mem memory, cl_uint name, QUERY)
 PASS(clGetProgramBuildInfo, (program, real(device), name, ANSWER),
@@ -85,9 +84,6 @@ PASS(clGetProgramBuildInfo, (program, real(device), name, ANSWER),
 PASS(clSetMemObjectDestructorCallback, (memory, callback, user),
      cl_mem memory, void (CL_CALLBACK *callback)(cl_mem, void *), void *user)
 PASS(clEnqueueBarrierWithWaitList, (queue, nevents, events, event), cl_command_queue queue, EVENTS)
-PASS(clEnqueueReadBuffer, (queue, memory, blocks, at, bytes, data, nevents, events, event),
-     cl_command_queue queue, cl_mem memory, cl_bool blocks, size_t at, size_t bytes, void *data,
-     EVENTS)
 
 #define COUNT(name, type, change, buffer_change) \
     WRAP(name, cl_int, type object) \
@@ -194,6 +190,8 @@ WRAP(clGetDeviceInfo, cl_int, cl_device_id id, cl_uint name, QUERY)
     if ((name == CL_DEVICE_HOST_UNIFIED_MEMORY && device->discrete) ||
         (name == CL_DEVICE_DOUBLE_FP_CONFIG && device->lacks_float64))
         memset(value, 0, size);
+    if (name == CL_DEVICE_HOST_UNIFIED_MEMORY && device->integrated)
+        *(cl_bool *)value = CL_TRUE;
     return CL_SUCCESS;
 }
 
@@ -206,7 +204,7 @@ WRAP(clCreateContext, cl_context, const cl_context_properties *properties, cl_ui
         return refuse(code, mock.call_error);
     if (!mock.platforms)
         return counted(__real_clCreateContext(properties, count, devices, notify, user, code));
-    current = (const mock_device *)devices[0];
+    mock_current = (const mock_device *)devices[0];
     return counted(__real_clCreateContext(NULL, 1, &real_device, notify, user, code));
 }
 
@@ -217,6 +215,20 @@ WRAP(clCreateCommandQueue, cl_command_queue, cl_context context, cl_device_id de
                    : counted(__real_clCreateCommandQueue(context, real(device), properties, code));
 }
 
+WRAP(clGetCommandQueueInfo, cl_int, cl_command_queue queue, cl_uint name, QUERY)
+{
+    const cl_int code =
+        fails() ? mock.call_error : __real_clGetCommandQueueInfo(queue, name, ANSWER);
+    if (mock.platforms && name == CL_QUEUE_DEVICE)
+        replace_number(value, (uintptr_t)mock_current);
+    return code;
+}
+
+WRAP(clCreateUserEvent, cl_event, cl_context context, cl_int *code)
+{
+    return counted(__real_clCreateUserEvent(context, code));
+}
+
 /* Memory */
 
 WRAP(clCreateBuffer, cl_mem, cl_context context, cl_mem_flags flags, size_t bytes, void *host,
@@ -224,30 +236,24 @@ WRAP(clCreateBuffer, cl_mem, cl_context context, cl_mem_flags flags, size_t byte
 {
     if (fails())
         return refuse(code, mock.call_error);
-    assert_in_range(bytes, 1, current->max_buffer_bytes ? current->max_buffer_bytes : SIZE_MAX);
+    assert_in_range(bytes, 1,
+                    mock_current->max_buffer_bytes ? mock_current->max_buffer_bytes : SIZE_MAX);
     if (mock.max_buffers && mock_count.buffers >= mock.max_buffers)
         return refuse(code, CL_MEM_OBJECT_ALLOCATION_FAILURE);
-    if (current->copies_host_memory && (flags & CL_MEM_USE_HOST_PTR))
+    const cl_mem_flags never_written = CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY;
+    if ((flags & CL_MEM_USE_HOST_PTR) && host == mock_current->read_only_page &&
+        (flags & never_written) != never_written)
+        return refuse(code, CL_OUT_OF_HOST_MEMORY);
+    if (mock_current->copies_host_memory && (flags & CL_MEM_USE_HOST_PTR))
         flags ^= CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
     cl_mem memory = counted(__real_clCreateBuffer(context, flags, bytes, host, code));
     mock_count.buffers += memory != NULL;
     return memory;
 }
 
-static bool is_overcommitted(void)
+bool mock_is_overcommitted(void)
 {
     return mock.max_buffers_at_use && mock_count.buffers > mock.max_buffers_at_use;
-}
-
-WRAP(clEnqueueWriteBuffer, cl_int, cl_command_queue queue, cl_mem memory, cl_bool blocks, size_t at,
-     size_t bytes, const void *data, EVENTS)
-{
-    if (fails())
-        return mock.call_error;
-    if (is_overcommitted())
-        return CL_MEM_OBJECT_ALLOCATION_FAILURE;
-    return __real_clEnqueueWriteBuffer(queue, memory, blocks, at, bytes, data, nevents, events,
-                                       event);
 }
 
 /* Programs and kernels */
@@ -285,7 +291,7 @@ WRAP(clGetProgramInfo, cl_int, cl_program program, cl_uint name, QUERY)
 {
     const cl_int code = fails() ? mock.call_error : __real_clGetProgramInfo(program, name, ANSWER);
     if (mock.platforms && name == CL_PROGRAM_DEVICES)
-        replace_number(value, (uintptr_t)current);
+        replace_number(value, (uintptr_t)mock_current);
     return code;
 }
 
@@ -320,14 +326,15 @@ WRAP(clSetKernelArg, cl_int, cl_kernel kernel, cl_uint index, size_t bytes, cons
     if (fails())
         return mock.call_error;
     assert_in_range(index, 0, MAX_ARGUMENTS - 1);
-    if (current->max_argument_bytes)
+    if (mock_current->max_argument_bytes)
         arguments_of(kernel)->bytes[index] = (uint16_t)(value ? bytes : sizeof value);
     return __real_clSetKernelArg(kernel, index, bytes, value);
 }
 
 static size_t group_limit(void)
 {
-    return current->kernel_group_size ? current->kernel_group_size : current->max_group_size;
+    return mock_current->kernel_group_size ? mock_current->kernel_group_size
+                                           : mock_current->max_group_size;
 }
 
 WRAP(clGetKernelWorkGroupInfo, cl_int, cl_kernel kernel, cl_device_id device, cl_uint name, QUERY)
@@ -345,21 +352,21 @@ static cl_int check_limits(cl_kernel kernel, size_t local)
 {
     if (group_limit() && local > group_limit())
         return CL_INVALID_WORK_GROUP_SIZE;
-    if (current->max_argument_bytes) {
+    if (mock_current->max_argument_bytes) {
         const arguments *set = arguments_of(kernel);
         size_t total = 0;
         for (size_t i = 0; i < MAX_ARGUMENTS; i++)
             total += set->bytes[i];
-        if (total > current->max_argument_bytes)
+        if (total > mock_current->max_argument_bytes)
             return CL_INVALID_KERNEL_ARGS;
     }
     cl_ulong local_bytes = 0;
-    if (current->local_memory_bytes)
+    if (mock_current->local_memory_bytes)
         __real_clGetKernelWorkGroupInfo(kernel, real_device, CL_KERNEL_LOCAL_MEM_SIZE,
                                         sizeof local_bytes, &local_bytes, NULL);
-    if (local_bytes > current->local_memory_bytes)
+    if (local_bytes > mock_current->local_memory_bytes)
         return CL_OUT_OF_RESOURCES;
-    return is_overcommitted() ? CL_MEM_OBJECT_ALLOCATION_FAILURE : CL_SUCCESS;
+    return mock_is_overcommitted() ? CL_MEM_OBJECT_ALLOCATION_FAILURE : CL_SUCCESS;
 }
 
 static cl_event latest_event;
@@ -369,7 +376,7 @@ WRAP(clEnqueueNDRangeKernel, cl_int, cl_command_queue queue, cl_kernel kernel, c
      const size_t *offset, const size_t *global, const size_t *local, EVENTS)
 {
     cl_int code = fails() ? mock.call_error : check_limits(kernel, local[0]);
-    if (code != CL_SUCCESS || current->runs_nothing)
+    if (code != CL_SUCCESS || mock_current->runs_nothing)
         return code;
     code = __real_clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, nevents,
                                          events, event);
@@ -391,6 +398,7 @@ WRAP(clEnqueueMarkerWithWaitList, cl_int, cl_command_queue queue, EVENTS)
 /* A wait that is to fail still waits, as a failed device no longer runs anything either. */
 WRAP(clWaitForEvents, cl_int, cl_uint count, const cl_event *events)
 {
+    mock_let_copies_run(events[0]);
     const cl_int code = __real_clWaitForEvents(count, events);
     if (events[0] == latest_event && launches_at_event > mock_count.launches_waited_for)
         mock_count.launches_waited_for = launches_at_event;
@@ -399,6 +407,7 @@ WRAP(clWaitForEvents, cl_int, cl_uint count, const cl_event *events)
 
 WRAP(clFinish, cl_int, cl_command_queue queue)
 {
+    mock_let_copies_run(NULL);
     const cl_int code = __real_clFinish(queue);
     mock_count.launches_waited_for = mock_count.launches;
     return fails() ? mock.call_error : code;

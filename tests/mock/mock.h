@@ -12,7 +12,8 @@ typedef struct mock_device {
     const char *name;
     const char *driver_version;
     cl_device_type type;
-    bool discrete;
+    bool discrete;   /* it has memory of its own */
+    bool integrated; /* it shares the host's */
     bool lacks_float64;
     size_t max_group_size;
     size_t kernel_group_size;
@@ -20,8 +21,10 @@ typedef struct mock_device {
     cl_ulong local_memory_bytes;
     cl_ulong max_buffer_bytes;
     cl_ulong memory_bytes;
-    bool runs_nothing;       /* launches succeed and have no effect */
-    bool copies_host_memory; /* under CL_MEM_USE_HOST_PTR */
+    bool runs_nothing;          /* launches succeed and have no effect */
+    bool copies_host_memory;    /* under CL_MEM_USE_HOST_PTR */
+    bool pins_nothing;          /* mapping a buffer fails */
+    const void *read_only_page; /* which it wraps only as Intel's driver would */
 } mock_device;
 
 typedef struct mock_platform {
@@ -56,6 +59,10 @@ typedef struct mock_counts {
     long binary_builds;
     long launches;
     long launches_waited_for; /* at least this many are known to be complete */
+    uint64_t bytes_up, bytes_down;
+    uint64_t bytes_pinned; /* those of both that were copied from or to pinned memory */
+    long copies_held;      /* queued on a discrete device, and not yet waited for */
+    long most_copies_held;
 } mock_counts;
 
 extern mock_settings mock;

@@ -6,8 +6,8 @@ status=0
 calls=$(grep -rhoE '\<cl[A-Z][A-Za-z]+\(' src | tr -d '(' | sort -u)
 [ -n "$calls" ]
 for call in $calls; do
-    if ! grep -qE "^(WRAP|PASS|COUNT)\($call," tests/mock/driver.c; then
-        echo "tests/mock/driver.c does not wrap $call"
+    if ! grep -qE "^(WRAP|PASS|COUNT)\($call," tests/mock/*.c; then
+        echo "the mock does not wrap $call"
         status=1
     fi
 done

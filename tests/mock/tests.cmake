@@ -1,5 +1,6 @@
 # The mock takes over every function that it has a __wrap_ for, in each test that includes it.
-set(mock_sources ${CMAKE_CURRENT_LIST_DIR}/driver.c ${CMAKE_CURRENT_LIST_DIR}/heap.c)
+set(mock_sources bus.c driver.c heap.c)
+list(TRANSFORM mock_sources PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${mock_sources})
 add_library(test_mock STATIC ${mock_sources})
 target_link_libraries(test_mock PUBLIC test_support)

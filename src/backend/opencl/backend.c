@@ -2,9 +2,11 @@
 #include "backend/opencl/compiler.h"
 #include "backend/opencl/foreign.h"
 #include "backend/opencl/launch.h"
+#include "backend/opencl/pinned.h"
 #include "backend/opencl/pool.h"
 #include "backend/opencl/queue.h"
 #include "backend/opencl/task.h"
+#include "backend/opencl/transfer.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "plan/ranges.h"
@@ -25,10 +27,12 @@ static void destroy(clbi_backend *backend)
         (void)clFinish(cl->queue);
     clbi_compiler_destroy(cl);
     clbi_kernel_cache_empty(cl);
+    clbi_pinned_destroy(cl);
     clbi_pool_destroy(cl);
     clbi_queue_close(cl);
     if (cl->context)
         (void)clReleaseContext(cl->context);
+    clbi_lock_destroy(&cl->wraps_lock);
     clbi_lock_destroy(&cl->guard);
     clbi_free(cl);
 }
@@ -49,9 +53,10 @@ static const clbi_backend_calls calls = {
     .trim = clbi_pool_trim,
     .wrap_host = clbi_foreign_wrap_host,
     .settle = clbi_foreign_settle,
-    .write = clbi_queue_write,
-    .write_idle = clbi_queue_write_idle,
-    .read = clbi_queue_read,
+    .write = clbi_transfer_write,
+    .write_queued = clbi_transfer_write_queued,
+    .write_idle = clbi_transfer_write_idle,
+    .read = clbi_transfer_read,
     .sync = clbi_queue_sync,
     .prepare = clbi_opencl_prepare,
     .run = clbi_opencl_run,
@@ -147,6 +152,7 @@ clb_status clbi_opencl_create(clbi_backend **out, const clbi_device *device, cl_
                                     .max_optional_bytes = device->max_buffer_bytes};
     cl->device = device->id;
     clbi_lock_init(&cl->guard);
+    clbi_lock_init(&cl->wraps_lock);
     const clb_status status = open_parts(cl, device, queue, options);
     if (status == CLB_OK)
         *out = &cl->base;

@@ -73,7 +73,7 @@ static clb_status read_labels(clbi_device *device, cl_device_id id, size_t count
 
 clb_status clbi_device_describe(clbi_device *device, cl_device_id id)
 {
-    *device = (clbi_device){.id = id};
+    *device = (clbi_device){.id = id, .index = -1};
     for (size_t i = 0; i < CLBI_COUNT(numbers); i++) {
         const cl_int code = clGetDeviceInfo(id, numbers[i].name, numbers[i].bytes,
                                             (char *)device + numbers[i].offset, NULL);
@@ -127,6 +127,7 @@ clb_device_info clbi_device_info(const clbi_device *device)
         .max_work_group_size = device->max_group_size,
         .memory_bytes = device->memory_bytes,
         .max_buffer_bytes = device->max_buffer_bytes,
+        .index = device->index,
     };
 }
 

@@ -11,6 +11,7 @@ typedef struct clbi_device {
     cl_device_id id;
     cl_platform_id platform_id;
     char selector[24]; /* empty until a list gives it a place */
+    int64_t index;     /* -1 until then */
     char name[CLBI_LABEL_BYTES];
     char vendor[CLBI_LABEL_BYTES];
     char version[CLBI_LABEL_BYTES];
@@ -58,6 +59,9 @@ struct clb_device_list {
     size_t capacity;
     char *problems;
 };
+
+/* Sets the `index` of a device that came from the user. A sub-device gets that of its whole. */
+clb_status clbi_device_find_index(clbi_device *device);
 
 /* Opens a device. With a `queue`, which must be in order and on that device, it shares the queue
  * and its OpenCL context. */

@@ -3,11 +3,13 @@
 #include "base/memory.h"
 #include "base/versioned.h"
 
-#include <CL/cl_ext.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { MAX_PLATFORMS = 64, MAX_PLATFORM_DEVICES = 256 };
+
+/* The loader's CL_PLATFORM_NOT_FOUND_KHR, which Apple's headers lack. */
+enum { NO_PLATFORM = -1001 };
 
 static const char no_driver[] =
     "no OpenCL driver is installed: install your GPU vendor's, or PoCL to run on the CPU (on "
@@ -58,7 +60,7 @@ static clb_status add_platform(clb_device_list *list, clbi_text *problems, cl_pl
             continue;
         }
         (void)snprintf(device->selector, sizeof device->selector, "%u:%u", index, d);
-        list->count++;
+        device->index = (int64_t)list->count++;
     }
     return CLB_OK;
 }
@@ -68,7 +70,7 @@ static clb_status add_platforms(clb_device_list *list, clbi_text *problems)
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
     const cl_int code = clGetPlatformIDs(MAX_PLATFORMS, platforms, &count);
-    if (code == CL_PLATFORM_NOT_FOUND_KHR || (code == CL_SUCCESS && count == 0)) {
+    if (code == NO_PLATFORM || (code == CL_SUCCESS && count == 0)) {
         clbi_text_add(problems, no_driver);
         return CLB_OK;
     }
@@ -116,6 +118,24 @@ void clb_device_list_release(clb_device_list *list)
     clbi_free(list->devices);
     clbi_free(list->problems);
     clbi_free(list);
+}
+
+clb_status clbi_device_find_index(clbi_device *device)
+{
+    cl_device_id whole = device->id;
+    for (cl_device_id parent = whole; parent;) {
+        whole = parent;
+        CLB_TRY(clbi_opencl_check(
+            "clGetDeviceInfo",
+            clGetDeviceInfo(whole, CL_DEVICE_PARENT_DEVICE, sizeof(cl_device_id), &parent, NULL)));
+    }
+    clb_device_list *list;
+    CLB_TRY(clb_device_list_create(&list));
+    for (size_t i = 0; i < list->count; i++)
+        if (list->devices[i].id == whole)
+            device->index = (int64_t)i;
+    clb_device_list_release(list);
+    return CLB_OK;
 }
 
 size_t clb_device_list_count(const clb_device_list *list)

@@ -2,6 +2,7 @@
 #include "backend/opencl/foreign.h"
 
 #include "backend/opencl/pool.h"
+#include "backend/opencl/transfer.h"
 #include "base/memory.h"
 
 /* What OpenCL promises of the start of a buffer: a vector of 16 eight-byte elements. */
@@ -9,10 +10,10 @@ enum { ALIGNMENT = CLBI_OFFSET_PERIOD * 8 };
 
 typedef struct clbi_foreign {
     clbi_opencl_buffer buffer;
-    /* Writable host memory is in the list cl->host_wraps, under cl->guard. */
-    void *host;
+    /* Writable host memory is in the list cl->host_wraps, under cl->wraps_lock. */
+    void *host; /* NULL outside the list */
     struct clbi_foreign *next;
-    struct clbi_foreign **link; /* what points here; NULL outside the list */
+    struct clbi_foreign **link; /* what points here */
 } clbi_foreign;
 
 /* It takes over the reference to `memory`. */
@@ -36,30 +37,77 @@ static clb_status make_buffer(clbi_buffer **out, clbi_opencl *cl, cl_mem memory,
     return CLB_OK;
 }
 
-clb_status clbi_foreign_wrap_host(clbi_buffer **out, clbi_backend *backend, void *data,
-                                  size_t bytes, bool read_only)
+/* Intel's driver cannot pin read-only pages, and copies them instead only if neither the kernels
+ * nor the host may write to the buffer. */
+static clb_status share(clbi_buffer **out, clbi_opencl *cl, void *data, clbi_buffer place)
 {
-    clbi_opencl *cl = (clbi_opencl *)backend;
-    CLB_TRY(clbi_pool_check_size(cl, bytes));
-    const cl_mem_flags access = read_only ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
+    const cl_mem_flags access =
+        place.read_only ? CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY : CL_MEM_READ_WRITE;
     cl_int code = CL_SUCCESS;
-    cl_mem memory = clCreateBuffer(cl->context, access | CL_MEM_USE_HOST_PTR, bytes, data, &code);
+    cl_mem memory =
+        clCreateBuffer(cl->context, access | CL_MEM_USE_HOST_PTR, place.bytes, data, &code);
     CLB_TRY(clbi_opencl_check("clCreateBuffer", code));
-    clbi_buffer place = {.bytes = bytes, .read_only = read_only};
-    clbi_buffer_locate_in_host(&place, backend, data);
-    CLB_TRY(make_buffer(out, cl, memory, &place));
-    if (read_only)
-        return CLB_OK;
+    clbi_buffer_locate_in_host(&place, &cl->base, data);
+    return make_buffer(out, cl, memory, &place);
+}
 
-    clbi_foreign *foreign = (clbi_foreign *)*out;
-    foreign->host = data;
-    clbi_lock_acquire(&cl->guard);
+/* A device with memory of its own gets a copy. Under CL_MEM_USE_HOST_PTR, ROCm would leave the data
+ * with the host, and every kernel would fetch it across the bus. */
+static clb_status copy(clbi_buffer **out, clbi_opencl *cl, const void *data, clbi_buffer place)
+{
+    const cl_mem_flags access = place.read_only ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
+    cl_int code = CL_SUCCESS;
+    cl_mem memory = clCreateBuffer(cl->context, access, place.bytes, NULL, &code);
+    if (clbi_opencl_is_shortage(code)) {
+        clbi_pool_reclaim(cl);
+        memory = clCreateBuffer(cl->context, access, place.bytes, NULL, &code);
+    }
+    CLB_TRY(clbi_opencl_check("clCreateBuffer", code));
+    place.space = memory;
+    CLB_TRY(make_buffer(out, cl, memory, &place));
+    const clb_status status = clbi_transfer_write_idle(&cl->base, *out, 0, data, place.bytes);
+    if (status != CLB_OK)
+        clbi_foreign_release(cl, (clbi_opencl_buffer *)*out);
+    return status;
+}
+
+static void enlist(clbi_opencl *cl, clbi_foreign *foreign, void *host)
+{
+    clbi_lock_acquire(&cl->wraps_lock);
+    foreign->host = host;
     foreign->next = cl->host_wraps;
     if (foreign->next)
         foreign->next->link = &foreign->next;
     foreign->link = &cl->host_wraps;
     cl->host_wraps = foreign;
-    clbi_lock_release(&cl->guard);
+    clbi_lock_release(&cl->wraps_lock);
+}
+
+/* Returns the host memory, or NULL if it was not in the list. */
+static void *unlist(clbi_opencl *cl, clbi_foreign *foreign)
+{
+    void *host = foreign->host;
+    if (!host)
+        return NULL;
+    clbi_lock_acquire(&cl->wraps_lock);
+    *foreign->link = foreign->next;
+    if (foreign->next)
+        foreign->next->link = foreign->link;
+    foreign->host = NULL;
+    clbi_lock_release(&cl->wraps_lock);
+    return host;
+}
+
+clb_status clbi_foreign_wrap_host(clbi_buffer **out, clbi_backend *backend, void *data,
+                                  size_t bytes, bool read_only)
+{
+    clbi_opencl *cl = (clbi_opencl *)backend;
+    CLB_TRY(clbi_pool_check_size(cl, bytes));
+    const clbi_buffer place = {.bytes = bytes, .read_only = read_only};
+    CLB_TRY(backend->device.shares_host_memory ? share(out, cl, data, place)
+                                               : copy(out, cl, data, place));
+    if (!read_only)
+        enlist(cl, (clbi_foreign *)*out, data);
     return CLB_OK;
 }
 
@@ -123,38 +171,27 @@ clb_status clbi_foreign_wrap_memory(clbi_buffer **out, clbi_opencl *cl, cl_mem m
 }
 
 /* OpenCL allows reading a buffer into its own host memory, and a driver with no copy skips it.
- * Mapping would do too, but Rusticl cannot queue the unmapping before the mapping has run. */
-static clb_status write_back(clbi_opencl *cl, const clbi_foreign *foreign)
+ * Mapping would do too, but Rusticl cannot queue the unmapping before the mapping has run. The
+ * user's own kernels may have written to a buffer that was lent. */
+static clb_status write_back(clbi_opencl *cl, clbi_opencl_buffer *buffer, void *host)
 {
-    const clbi_opencl_buffer *buffer = &foreign->buffer;
-    const cl_int code = clEnqueueReadBuffer(cl->queue, buffer->memory, CL_FALSE, 0,
-                                            buffer->base.bytes, foreign->host, 0, NULL, NULL);
-    return clbi_opencl_check("clEnqueueReadBuffer", code);
+    if (!atomic_exchange(&buffer->base.written, false) && !buffer->lent)
+        return CLB_OK;
+    const clb_status status =
+        clbi_transfer_read(&cl->base, host, &buffer->base, 0, buffer->base.bytes);
+    if (status != CLB_OK)
+        clbi_buffer_mark_written(&buffer->base);
+    return status;
 }
 
 clb_status clbi_foreign_write_back(clbi_opencl *cl)
 {
     clb_status status = CLB_OK;
-    clbi_lock_acquire(&cl->guard);
-    for (const clbi_foreign *f = cl->host_wraps; f && status == CLB_OK; f = f->next)
-        status = write_back(cl, f);
-    clbi_lock_release(&cl->guard);
+    clbi_lock_acquire(&cl->wraps_lock);
+    for (clbi_foreign *f = cl->host_wraps; f && status == CLB_OK; f = f->next)
+        status = write_back(cl, &f->buffer, f->host);
+    clbi_lock_release(&cl->wraps_lock);
     return status;
-}
-
-/* False if it was not in the list. */
-static bool unlist(clbi_opencl *cl, clbi_foreign *foreign)
-{
-    clbi_lock_acquire(&cl->guard);
-    const bool listed = foreign->link != NULL;
-    if (listed) {
-        *foreign->link = foreign->next;
-        if (foreign->next)
-            foreign->next->link = foreign->link;
-        foreign->link = NULL;
-    }
-    clbi_lock_release(&cl->guard);
-    return listed;
 }
 
 void clbi_foreign_settle(clbi_backend *backend, clbi_buffer *buffer)
@@ -163,8 +200,9 @@ void clbi_foreign_settle(clbi_backend *backend, clbi_buffer *buffer)
     clbi_foreign *foreign = (clbi_foreign *)buffer;
     clbi_saved_error saved;
     clbi_error_save(&saved);
-    if (unlist(cl, foreign))
-        (void)write_back(cl, foreign);
+    void *host = unlist(cl, foreign);
+    if (host)
+        (void)write_back(cl, &foreign->buffer, host);
     (void)clFinish(cl->queue);
     clbi_error_restore(&saved);
 }

@@ -9,12 +9,12 @@ clb_status clbi_foreign_wrap_host(clbi_buffer **out, clbi_backend *backend, void
                                   size_t bytes, bool read_only);
 void clbi_foreign_settle(clbi_backend *backend, clbi_buffer *buffer);
 
-/* Retains `memory`. The caller holds the runtime's lock. */
+/* Retains `memory`. */
 clb_status clbi_foreign_wrap_memory(clbi_buffer **out, clbi_opencl *cl, cl_mem memory);
 
 void clbi_foreign_release(clbi_opencl *cl, clbi_opencl_buffer *buffer);
 
-/* Queues what brings all wrapped host memory up to date, in case the driver works on a copy. */
+/* Brings up to date all wrapped host memory that was written, in case the device has a copy. */
 clb_status clbi_foreign_write_back(clbi_opencl *cl);
 
 #endif

@@ -6,7 +6,7 @@
 #include "base/cache.h"
 #include "base/lock.h"
 #include "plan/plan.h"
-#include <CL/cl.h>
+#include <clbroadcast/opencl.h>
 
 typedef struct clbi_opencl {
     clbi_backend base;
@@ -21,18 +21,22 @@ typedef struct clbi_opencl {
     clbi_cache kernels;              /* kernel_cache.c's */
     struct clbi_pool *pool;          /* pool.c's */
     struct clbi_compiler *compiler;  /* compiler.c's */
-    struct clbi_foreign *host_wraps; /* foreign.c's */
-    cl_command_queue upload_queue;   /* for `write_idle`; NULL until then */
+    struct clbi_pinned *idle_pinned; /* pinned.c's */
+    cl_command_queue upload_queue;   /* transfer.c's; NULL until it is needed */
     cl_event checkpoint;             /* queue.c's */
     struct clbi_opencl *next_live;   /* exit.c's */
+
+    /* foreign.c's. It holds the lock while it copies wrapped memory back. */
+    clbi_lock wraps_lock;
+    struct clbi_foreign *host_wraps;
 } clbi_opencl;
 
 typedef struct clbi_opencl_buffer {
     clbi_buffer base;
     cl_mem memory;
-    uint64_t serial; /* from 1; unlike a cl_mem's address, never used again in this back end */
-    size_t capacity; /* of `memory`; 0 if it is the user's */
-    bool lent;       /* the user has seen `memory` and may keep it, so it is never reused */
+    uint64_t serial;  /* from 1; unlike a cl_mem's address, never used again in this back end */
+    size_t capacity;  /* of `memory`; 0 if it is the user's */
+    atomic_bool lent; /* the user has seen `memory` and may keep it, so it is never reused */
 } clbi_opencl_buffer;
 
 /* The OpenCL back end behind `backend`, or NULL if it is another. */

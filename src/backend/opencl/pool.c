@@ -25,7 +25,7 @@ typedef struct clbi_pool {
     uint64_t held; /* in use plus pooled */
     uint64_t pooled;
     uint64_t retiring; /* given back since the last wait: queued work may be keeping it alive */
-    uint64_t serial;
+    atomic_uint_least64_t serial;
     size_t nidle;
     clbi_opencl_buffer *idle[MAX_IDLE_BUFFERS]; /* the latest released last */
 } clbi_pool;

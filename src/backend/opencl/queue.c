@@ -1,4 +1,4 @@
-/* The command queue: launches, transfers and waits. */
+/* The command queue: launches and waits. */
 #include "backend/opencl/queue.h"
 
 #include "backend/opencl/compiler.h"
@@ -72,59 +72,11 @@ clb_status clbi_opencl_enqueue(clbi_opencl *cl, cl_kernel kernel, size_t global,
     return CLB_OK;
 }
 
-/* A write may be the first use of a buffer, which is when some drivers find the memory for it. */
-static clb_status write_on(cl_command_queue queue, clbi_opencl *cl, clbi_buffer *buffer, size_t at,
-                           const void *data, size_t bytes)
-{
-    cl_mem memory = ((clbi_opencl_buffer *)buffer)->memory;
-    cl_int code = clEnqueueWriteBuffer(queue, memory, CL_TRUE, at, bytes, data, 0, NULL, NULL);
-    if (clbi_opencl_is_shortage(code)) {
-        clbi_pool_reclaim(cl);
-        code = clEnqueueWriteBuffer(queue, memory, CL_TRUE, at, bytes, data, 0, NULL, NULL);
-    }
-    return clbi_opencl_check("clEnqueueWriteBuffer", code);
-}
-
-clb_status clbi_queue_write(clbi_backend *backend, clbi_buffer *buffer, size_t at, const void *data,
-                            size_t bytes)
-{
-    clbi_opencl *cl = (clbi_opencl *)backend;
-    return write_on(cl->queue, cl, buffer, at, data, bytes);
-}
-
-clb_status clbi_queue_write_idle(clbi_backend *backend, clbi_buffer *buffer, size_t at,
-                                 const void *data, size_t bytes)
-{
-    clbi_opencl *cl = (clbi_opencl *)backend;
-    cl_int code = CL_SUCCESS;
-    clbi_lock_acquire(&cl->guard);
-    if (!cl->upload_queue)
-        cl->upload_queue = clCreateCommandQueue(cl->context, cl->device, 0, &code);
-    cl_command_queue queue = cl->upload_queue;
-    clbi_lock_release(&cl->guard);
-    CLB_TRY(clbi_opencl_check("clCreateCommandQueue", code));
-    CLB_TRY(write_on(queue, cl, buffer, at, data, bytes));
-    /* A blocking write promises only that `data` is free, not that another queue sees it. */
-    return clbi_opencl_check("clFinish", clFinish(queue));
-}
-
-clb_status clbi_queue_read(clbi_backend *backend, void *data, clbi_buffer *buffer, size_t at,
-                           size_t bytes)
-{
-    clbi_opencl *cl = (clbi_opencl *)backend;
-    cl_mem memory = ((clbi_opencl_buffer *)buffer)->memory;
-    CLB_TRY(
-        clbi_opencl_check("clEnqueueReadBuffer", clEnqueueReadBuffer(cl->queue, memory, CL_TRUE, at,
-                                                                     bytes, data, 0, NULL, NULL)));
-    clbi_compiler_save(cl);
-    return CLB_OK;
-}
-
 clb_status clbi_queue_sync(clbi_backend *backend)
 {
     clbi_opencl *cl = (clbi_opencl *)backend;
-    CLB_TRY(clbi_foreign_write_back(cl));
     CLB_TRY(clbi_opencl_check("clFinish", clFinish(cl->queue)));
+    CLB_TRY(clbi_foreign_write_back(cl));
     clbi_compiler_save(cl);
     return CLB_OK;
 }

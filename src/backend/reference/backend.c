@@ -8,6 +8,7 @@
 
 const clb_device_info clbi_reference_device = {
     .struct_size = sizeof(clb_device_info),
+    .index = -1,
     .selector = "ref",
     .name = "Reference (plain C on the host)",
     .vendor = "clbroadcast",

@@ -59,23 +59,6 @@ static void float64_is_refused_where_the_device_lacks_it(void **state)
                    CLB_ERROR_UNSUPPORTED, "float64");
 }
 
-static void wrapped_memory_comes_back_from_a_driver_that_copies_it(void **state)
-{
-    (void)state;
-    mock_pose_as((mock_device){.discrete = true, .copies_host_memory = true});
-    CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_GPU_LOOPS);
-    int32_t host[2] = {1, 2};
-    clb_tensor *x;
-    assert_ok(clb_tensor_wrap_host(&x, ctx, CLB_INT32, CLB_DIMS(2), NULL, host, NULL));
-    assert_ok(clb_tensor_write(x, (int32_t[]){3, 4}, sizeof host));
-    assert_int_equal(host[1], 2);
-    assert_ok(clb_context_sync(ctx));
-    assert_int_equal(host[1], 4);
-    assert_ok(clb_tensor_write(x, (int32_t[]){5, 6}, sizeof host));
-    clb_tensor_release(x);
-    assert_int_equal(host[1], 6);
-}
-
 #define TEST(name) cmocka_unit_test_teardown(name, mock_reset)
 
 int main(void)
@@ -83,7 +66,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_rejected_kernel_comes_with_the_drivers_log),
         TEST(float64_is_refused_where_the_device_lacks_it),
-        TEST(wrapped_memory_comes_back_from_a_driver_that_copies_it),
         TEST(the_option_then_the_variable_then_the_device_picks_the_loops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

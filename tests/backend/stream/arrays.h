@@ -2,6 +2,7 @@
 #ifndef TESTS_STREAM_ARRAYS_H
 #define TESTS_STREAM_ARRAYS_H
 
+#include "runtime/context.h"
 #include "support/scratch.h"
 
 #include <math.h>
@@ -10,12 +11,15 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A streaming context on `count` contexts of its own. */
+/* A streaming context on `count` contexts of its own. The GPU-shaped engine poses as a card, so
+ * that its threads send their blocks through pinned memory. */
 static inline clb_context *open_stream(engine which, size_t count, clb_stream_options options)
 {
     clb_context *devices[4];
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         devices[i] = open_engine(which);
+        devices[i]->backend->device.shares_host_memory &= which != ENGINE_GPU_LOOPS;
+    }
     options.struct_size = sizeof options;
     clb_context *stream;
     assert_ok(clb_stream_context_create(&stream, count, devices, &options));

@@ -105,6 +105,23 @@ static clb_status shared_memory(clb_context *ctx)
     return status == CLB_OK ? EXPECT(alias, 2) : status;
 }
 
+static clb_status across_the_bus(clb_context *unused)
+{
+    (void)unused;
+    mock_pose_as((mock_device){.discrete = true});
+    float host[2] = {1, 2};
+    CLB_AUTO(clb_context) *ctx = NULL;
+    CLB_AUTO(clb_tensor) *x = NULL;
+    CLB_AUTO(clb_tensor) *wrapped = NULL;
+    CLB_TRY(clb_context_create(&ctx, "auto", NULL));
+    CLB_TRY(make_matrix(&x, ctx));
+    CLB_TRY(clb_tensor_wrap_host(&wrapped, ctx, CLB_FLOAT32, CLB_DIMS(2), NULL, host, NULL));
+    CLB_TRY(clb_tensor_write(wrapped, matrix[1], sizeof host));
+    CLB_TRY(clb_context_sync(ctx));
+    assert_memory_equal(host, matrix[1], sizeof host);
+    return EXPECT(x, 1, 2, 3, 4, 5, 6);
+}
+
 /* It meets a new driver each time, so the device is proved and the kernel compiled and saved. */
 static clb_status first_use(clb_context *unused)
 {
@@ -239,6 +256,7 @@ int main(void)
         TEST(gradient_and_explanation, ENGINE_CPU_LOOPS),
         TEST(check_and_files, ENGINE_CPU_LOOPS),
         TEST(shared_memory, ENGINE_CPU_LOOPS),
+        TEST(across_the_bus, ENGINE_CPU_LOOPS),
         TEST(first_use, ENGINE_CPU_LOOPS),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
