@@ -113,7 +113,7 @@ clb_status clbi_lower_reduction(clbi_value *result, clbi_graph *graph, int which
         correction = clbi_value_of_constant(clb_operand_int(1));
     /* The formula subtracts the correction, and `-` refuses a bool. */
     if (correction.number.kind == CLB_OPERAND_BOOL)
-        CLB_TRY(clbi_graph_number(&correction.node, graph, correction.slot, correction.number,
+        CLB_TRY(clbi_graph_number(&correction.node, graph, correction.entry, correction.number,
                                   CLB_INT32));
 
     *result = operands[0];

@@ -29,7 +29,7 @@ typedef struct clbi_results {
     clbi_value *values;
 } clbi_results;
 
-/* `arguments` has a value for each parameter. A plain number's slot is its entry in the tape. */
+/* `arguments` has a value for each parameter. A plain number has its entry in the tape. */
 clb_status clbi_lower(clbi_results *results, const clbi_lowering *lowering, clbi_tape *tape,
                       const clb_expr *e, const clbi_value *arguments);
 

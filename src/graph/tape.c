@@ -26,8 +26,8 @@ void clbi_tape_destroy(clbi_tape *tape)
     *tape = (clbi_tape){0};
 }
 
-clb_status clbi_tape_add(int *slot, clbi_tape *tape, clbi_plain value, clbi_calculation calculation,
-                         const int *operands)
+clb_status clbi_tape_add(int *index, clbi_tape *tape, clbi_plain value,
+                         clbi_calculation calculation, const int *operands)
 {
     if (tape->count == 3 * (size_t)CLBI_MAX_NODES)
         return CLBI_FAIL(CLB_ERROR_LIMIT, "an expression can have at most %d operations",
@@ -41,14 +41,14 @@ clb_status clbi_tape_add(int *slot, clbi_tape *tape, clbi_plain value, clbi_calc
         if (!entry.room)
             return CLB_ERROR_NO_MEMORY;
     }
-    *slot = (int)tape->count;
+    *index = (int)tape->count;
     tape->entries[tape->count++] = entry;
     return CLB_OK;
 }
 
-void clbi_tape_pin(clbi_tape *tape, int slot)
+void clbi_tape_pin(clbi_tape *tape, int index)
 {
-    clbi_tape_entry *entry = &tape->entries[slot];
+    clbi_tape_entry *entry = &tape->entries[index];
     entry->is_pinned = true;
     entry->pinned_bits = bits_of(entry->value.number);
 }

@@ -51,7 +51,7 @@ typedef struct clbi_tape_entry {
     uint64_t pinned_bits;
 } clbi_tape_entry;
 
-/* The first entries are the operands of the call. A number's entry is its slot in the graph. */
+/* The first entries are the operands of the call. */
 typedef struct clbi_tape {
     clbi_calculator calculate;
     size_t count, capacity;
@@ -61,11 +61,11 @@ typedef struct clbi_tape {
 void clbi_tape_destroy(clbi_tape *tape);
 
 /* Records a value, and how it was calculated. */
-clb_status clbi_tape_add(int *slot, clbi_tape *tape, clbi_plain value, clbi_calculation calculation,
-                         const int *operands);
+clb_status clbi_tape_add(int *index, clbi_tape *tape, clbi_plain value,
+                         clbi_calculation calculation, const int *operands);
 
 /* Notes that the graph relies on this exact value. */
-void clbi_tape_pin(clbi_tape *tape, int slot);
+void clbi_tape_pin(clbi_tape *tape, int index);
 
 /* Recalculates the entries, once the caller has set those of the operands. If the program does not
  * suit them it returns false, and `difference` says where and how they first depart. */

@@ -28,7 +28,7 @@ static clb_status to_node(int *out, clbi_graph *graph, const clbi_value *value, 
         return clbi_graph_cast(out, graph, value->node, dtype);
     if (value->number.kind == CLB_OPERAND_NONE)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "None stands where a tensor or a number is needed");
-    return clbi_graph_number(out, graph, value->slot, value->number, dtype);
+    return clbi_graph_number(out, graph, value->entry, value->number, dtype);
 }
 
 clb_status clbi_value_cast(clbi_value *value, clbi_graph *graph, clb_dtype dtype)

@@ -9,8 +9,8 @@
 /* A node of the graph, or a plain number. A number gets a node only when an op decides its dtype.
  */
 typedef struct clbi_value {
-    int node; /* CLBI_NO_NODE for a number */
-    int slot; /* of a number: where each call has its own value, or CLBI_CONSTANT */
+    int node;  /* CLBI_NO_NODE for a number */
+    int entry; /* of a number: its place on the tape (see tape.h), or CLBI_CONSTANT */
     clb_operand number;
     clbi_name name[CLBI_MAX_RANK]; /* kept here because the graph's nodes have no names */
 } clbi_value;
@@ -22,7 +22,7 @@ static inline clbi_value clbi_value_of_node(int node)
 
 static inline clbi_value clbi_value_of_constant(clb_operand number)
 {
-    return (clbi_value){.node = CLBI_NO_NODE, .slot = CLBI_CONSTANT, .number = number};
+    return (clbi_value){.node = CLBI_NO_NODE, .entry = CLBI_CONSTANT, .number = number};
 }
 
 /* The shape has the value's names. That of a number is (). */

@@ -23,7 +23,7 @@ static clb_status lower_arguments(workspace *work, clbi_tape *tape, const clbi_s
     for (size_t i = 0; i < count; i++) {
         clbi_value *value = &work->arguments[i];
         *value = clbi_value_of_constant(signature->operands[i]);
-        CLB_TRY(clbi_tape_add(&value->slot, tape, (clbi_plain){.number = value->number},
+        CLB_TRY(clbi_tape_add(&value->entry, tape, (clbi_plain){.number = value->number},
                               (clbi_calculation){0}, NULL));
         if (value->number.kind != CLB_OPERAND_TENSOR)
             continue;

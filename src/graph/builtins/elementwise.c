@@ -7,7 +7,7 @@
 
 static bool is_literally(const clbi_object *object, int64_t value)
 {
-    return clbi_is_integer(object) && object->slot == CLBI_CONSTANT && !object->plain.wide &&
+    return clbi_is_integer(object) && object->entry == CLBI_CONSTANT && !object->plain.wide &&
            object->plain.number.as.i == value;
 }
 

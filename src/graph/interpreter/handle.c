@@ -43,8 +43,8 @@ clb_status clbi_possible_view(clbi_object *out, clbi_run *run, const clbi_value 
 {
     if (value->node == CLBI_NO_NODE) {
         *out = clbi_number_object(value->number);
-        out->slot = value->slot;
-        out->is_calculated = value->slot != CLBI_CONSTANT;
+        out->entry = value->entry;
+        out->is_calculated = value->entry != CLBI_CONSTANT;
         return CLB_OK;
     }
     if (clbi_in_users_text(run) && ++run->operations > CLBI_MAX_NODES)
@@ -131,7 +131,7 @@ clb_status clbi_read_value(clbi_value *value, clbi_run *run, const clbi_object *
                          ilogb(object->plain.number.as.f));
     } else if (object->type == CLBI_NUMBER) {
         value->number = object->plain.number;
-        value->slot = object->slot;
+        value->entry = object->entry;
     } else if (clbi_is_given(object)) {
         return CLBI_MISMATCH(object, "a tensor or a number");
     }

@@ -126,8 +126,8 @@ const char *clbi_describe(const clbi_object *object)
 
 clb_operand clbi_pin(const clbi_run *run, const clbi_object *number)
 {
-    if (number->slot != CLBI_CONSTANT && run->tape)
-        clbi_tape_pin(run->tape, number->slot);
+    if (number->entry != CLBI_CONSTANT && run->tape)
+        clbi_tape_pin(run->tape, number->entry);
     return number->plain.number;
 }
 

@@ -49,7 +49,7 @@ typedef struct clbi_object {
     union {
         struct {
             clbi_plain plain;
-            int slot; /* in the tape if it can differ from call to call, or else CLBI_CONSTANT */
+            int entry; /* in the tape if it can differ from call to call, or else CLBI_CONSTANT */
         };
         struct clbi_handle *tensor;
         clbi_word string;
@@ -123,7 +123,7 @@ static inline clbi_object clbi_number_object(clb_operand number)
 {
     return (clbi_object){.type = number.kind == CLB_OPERAND_NONE ? CLBI_NONE : CLBI_NUMBER,
                          .plain = {.number = number},
-                         .slot = CLBI_CONSTANT};
+                         .entry = CLBI_CONSTANT};
 }
 
 #define CLBI_INT(value) clbi_number_object(clb_operand_int((int64_t)(value)))

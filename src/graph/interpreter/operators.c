@@ -17,7 +17,7 @@ clbi_lowering clbi_lowering_of(const clbi_run *run)
 
 static bool is_known_int64(const clbi_object *object)
 {
-    return object->type == CLBI_NUMBER && object->slot == CLBI_CONSTANT &&
+    return object->type == CLBI_NUMBER && object->entry == CLBI_CONSTANT &&
            object->plain.number.kind == CLB_OPERAND_INT;
 }
 
@@ -53,21 +53,21 @@ static bool calculate_quickly(clbi_object *out, clbi_calculation calculation,
 static clb_status record(clbi_object *result, clbi_tape *tape, clbi_calculation calculation,
                          const clbi_object *operands)
 {
-    int slots[CLBI_MAX_ARITY];
+    int entries[CLBI_MAX_ARITY];
     bool varies = false;
     for (int i = 0; i < calculation.noperands; i++) {
-        slots[i] = operands[i].type == CLBI_NUMBER ? operands[i].slot : CLBI_CONSTANT;
-        varies |= slots[i] != CLBI_CONSTANT;
+        entries[i] = operands[i].type == CLBI_NUMBER ? operands[i].entry : CLBI_CONSTANT;
+        varies |= entries[i] != CLBI_CONSTANT;
     }
     if (!varies)
         return CLB_OK;
     for (int i = 0; i < calculation.noperands; i++) {
         const clbi_plain constant =
             operands[i].type == CLBI_NUMBER ? operands[i].plain : CLBI_NOTHING.plain;
-        if (slots[i] == CLBI_CONSTANT)
-            CLB_TRY(clbi_tape_add(&slots[i], tape, constant, (clbi_calculation){0}, NULL));
+        if (entries[i] == CLBI_CONSTANT)
+            CLB_TRY(clbi_tape_add(&entries[i], tape, constant, (clbi_calculation){0}, NULL));
     }
-    return clbi_tape_add(&result->slot, tape, result->plain, calculation, slots);
+    return clbi_tape_add(&result->entry, tape, result->plain, calculation, entries);
 }
 
 static clb_status calculate(clbi_object *out, clbi_run *run, clbi_calculation calculation,
@@ -79,7 +79,7 @@ static clb_status calculate(clbi_object *out, clbi_run *run, clbi_calculation ca
         plains[i] = operands[i].type == CLBI_NUMBER ? operands[i].plain : CLBI_NOTHING.plain;
         is_wide |= plains[i].wide != NULL;
     }
-    clbi_object result = {.type = CLBI_NUMBER, .is_calculated = true, .slot = CLBI_CONSTANT};
+    clbi_object result = {.type = CLBI_NUMBER, .is_calculated = true, .entry = CLBI_CONSTANT};
     clbi_bigint room;
     CLB_TRY(run->tape->calculate(&result.plain, &room, calculation, plains));
     if (result.plain.wide) {
