@@ -208,7 +208,10 @@ static clb_status read_as(clb_expr **out, bool is_formula, const char *source, c
 clb_status clbi_expr_read(clb_expr **out, const char *source, clbi_author author, size_t nnames,
                           const char *const *names)
 {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
     *out = NULL;
+    if (strncmp(source, byte_order_mark, strlen(byte_order_mark)) == 0)
+        source += strlen(byte_order_mark);
     if (strlen(source) > CLBI_MAX_SOURCE_BYTES)
         return CLBI_FAIL(CLB_ERROR_LIMIT, "an expression can be at most %d bytes long",
                          CLBI_MAX_SOURCE_BYTES);

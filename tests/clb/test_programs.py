@@ -25,7 +25,7 @@ class FromAFile(CommandTest):
 
     def test_what_is_no_program_is_refused_with_the_cause(self) -> None:
         Path("wide.py").write_text("x + 1", "utf-16")
-        Path("long.py").write_text("x" + " " * 2**20 + "+ 1")
+        Path("long.py").write_text("x" + " " * 2**24 + "+ 1")
         Path("wrong.py").write_bytes(b"y = x;\r\ny + $\r\n")
         for path, cause in {
             "wide.py": "save it as UTF-8",
@@ -44,6 +44,32 @@ class FromAFile(CommandTest):
         self.refuses(1, "would be lost", "grad", "-f", "p.py", "x=1.", "--wrt=x", "-o", "p.py")
         self.refuses(1, "read only once", "eval", "-f", "-", "x=/dev/stdin", input="x")
         self.assertEqual(Path("p.py").read_text(), "x")
+
+
+class Programs(CommandTest):
+    def test_the_operands_can_decide_how_many_results_there_are(self) -> None:
+        self.assertEqual(self.clb("eval", "x.unbind()", "x=[1,2]").stdout, "tensor(1)\ntensor(2)\n")
+        done = self.clb("grad", "(x * x).unbind()", "x=[1.,2]", "--wrt", "x")
+        self.assertEqual(done.stdout, "tensor([2., 4.])\n")
+        self.refuses(2, "3 results", "eval", "x.unbind()", "x=[1,2,3]", "-o", "a.npy")
+
+    def test_results_come_before_the_gradients(self) -> None:
+        words = ["grad", "(x * w).sum(), x", "x=[1.,2]", "w=3.", "--wrt", "w", "--results"]
+        self.assertEqual(self.clb(*words).stdout, "tensor(9.)\ntensor([1., 2.])\ntensor(3.)\n")
+        self.clb(*words, "-o", "loss.npy", "-o", "x.npy", "-o", "dw.npy")
+        self.assertEqual(self.clb("eval", "a - b", "a=loss.npy", "b=dw.npy").stdout, "tensor(6.)\n")
+
+    def test_gradients_can_be_explained(self) -> None:
+        words = ["explain", "(x @ w).sum()", "x=float32:(7,5)", "w=float32:(5,3)"]
+        self.assertIn("result 1: float32 ()", self.clb(*words).stdout)
+        self.assertIn("gradient of w: float32 (5, 3)", self.clb(*words, "--wrt", "w").stdout)
+        self.refuses(2, "not an operand", *words, "--wrt", "b")
+
+    def test_functions_can_be_looked_up(self) -> None:
+        found = self.clb("functions", "layer_norm").stdout
+        self.assertIn("torch.nn.functional.layer_norm(input, normalized_shape", found)
+        self.assertNotIn("softmax", found)
+        self.refuses(1, "no function has 'xyz'", "functions", "xyz")
 
 
 if __name__ == "__main__":

@@ -242,7 +242,8 @@ static void stray_characters_are_named(void **state)
     is_malformed("a\xc2\xa0+ 1", "column 2: unexpected U+00A0, a non-breaking space");
     is_malformed("sum(a, \xe2\x80\x9cN\xe2\x80\x9d)", "column 8: unexpected U+201C, a curly quote");
     is_malformed("sum(a, 'N\xe2\x80\x99)", "column 10: unexpected U+2019, a curly quote");
-    is_malformed("\xef\xbb\xbf-a", "byte order mark");
+    is_malformed("-\xef\xbb\xbf-a", "byte order mark");
+    means("\xef\xbb\xbf-a", "(neg a)");
     is_malformed("a \xc3\x97 b", "a multiplication sign; write *\n    a ?? b");
     is_malformed("\xf0\x9d\x91\xa5", "U+1D465; an expression is plain ASCII");
     is_malformed("a \xd7 b", "byte 0xd7; an expression is plain ASCII");

@@ -6,6 +6,7 @@ int cache_command(int argc, char **argv);
 int devices_command(int argc, char **argv);
 int eval_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
+int functions_command(int argc, char **argv);
 int grad_command(int argc, char **argv);
 int select_command(int argc, char **argv);
 int selftest_command(int argc, char **argv);

@@ -11,12 +11,13 @@
 typedef struct grad_request {
     word_list words;
     wrt_list wrt;
+    bool with_results;
     const char *device;
     strictness strict;
     outputs out;
 
     job work;
-    clb_tensor *tensors[MAX_OUTPUTS];
+    clb_tensor *tensors[MAX_OUTPUTS]; /* the results, if they are wanted, then the gradients */
 } grad_request;
 
 static int prepare(grad_request *request)
@@ -35,12 +36,16 @@ static int differentiate(grad_request *request)
 {
     job *work = &request->work;
     const wrt_list *wrt = &request->wrt;
-    clb_tensor **grads = request->tensors;
     size_t result_count;
     TRY(prepare(request));
     TRY(job_count_results(&result_count, work));
-    TRY(outputs_expect(&request->out, wrt->count));
+    const size_t nouts = request->with_results ? result_count : 0;
+    clb_tensor **outs = request->tensors;
+    clb_tensor **grads = outs + nouts;
+    TRY(outputs_expect(&request->out, nouts + wrt->count));
 
+    if (request->with_results)
+        TRY(checked(clb_expr_infer(nouts, outs, work->expr, work->count, work->args)));
     for (size_t i = 0; i < wrt->count; i++)
         grads[i] = clb_tensor_retain(work->operands[wrt->indices[i]].tensor);
     TRY(outputs_open(&request->out, request->tensors));
@@ -48,8 +53,12 @@ static int differentiate(grad_request *request)
     TRY(settled(job_load(work)));
 
     progress_keep_moving("computing");
-    const clb_status outcome = clb_expr_vjp(wrt->count, grads, work->expr, wrt->indices,
-                                            work->count, work->args, result_count, upstream_ones());
+    const clb_status outcome =
+        request->with_results
+            ? clb_expr_eval_vjp(nouts, outs, wrt->count, grads, work->expr, wrt->indices,
+                                work->count, work->args, result_count, upstream_ones())
+            : clb_expr_vjp(wrt->count, grads, work->expr, wrt->indices, work->count, work->args,
+                           result_count, upstream_ones());
     TRY(settled(job_await(work, outcome)));
     return outputs_deliver(&request->out, request->tensors);
 }
@@ -58,9 +67,14 @@ int grad_command(int argc, char **argv)
 {
     grad_request request = {0};
     const option_spec options[] = {
-        wrt_option(&request.wrt),       program_option(&request.work.program_path),
-        output_option(&request.out),    device_option(&request.device),
-        strict_option(&request.strict), {0},
+        wrt_option(&request.wrt),
+        {"--results", .help = "also give EXPR's results, before the gradients",
+         .flag = &request.with_results},
+        program_option(&request.work.program_path),
+        output_option(&request.out),
+        device_option(&request.device),
+        strict_option(&request.strict),
+        {0},
     };
     const command_spec spec = {
         "EXPR|-f FILE NAME=VALUE... --wrt A,B [OPTION]...",

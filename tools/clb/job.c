@@ -242,8 +242,7 @@ int job_bind(job *work, const char *selector, const clb_context_options *options
 
 int job_count_results(size_t *count, const job *work)
 {
-    *count = clb_expr_result_count(work->expr);
-    return STATUS_DONE;
+    return checked(clb_expr_count_results(count, work->expr, work->count, work->args));
 }
 
 /* The file may have been replaced since its header was read. */

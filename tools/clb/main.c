@@ -22,6 +22,7 @@ static const struct {
     {"eval", eval_command, "evaluate an expression on numbers, lists and files"},
     {"grad", grad_command, "compute an expression's gradients"},
     {"explain", explain_command, "show how shapes align and which kernels would run"},
+    {"functions", functions_command, "list the functions that an expression can call"},
     {"devices", devices_command, "list the OpenCL devices and their abilities"},
     {"select", select_command, "show what a selector picks, or make it the default"},
     {"selftest", selftest_command, "test every op and dtype on a device"},

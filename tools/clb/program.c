@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PROGRAM_BYTES = 1 << 20 }; /* the library's limit */
+enum { MAX_PROGRAM_BYTES = 1 << 24 }; /* the library's limit */
 
 option_spec program_option(const char **path)
 {
@@ -20,11 +20,9 @@ const char *program_file(const char *path)
     return strcmp(path, "-") == 0 ? "/dev/stdin" : path;
 }
 
-static void normalise(char *text)
+static void normalise_line_ends(char *text)
 {
-    static const char mark[] = "\xef\xbb\xbf";
-    const char *from = text + (strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0);
-    for (; *from; from++)
+    for (const char *from = text; *from; from++)
         if (from[0] != '\r' || from[1] != '\n')
             *text++ = *from == '\r' ? '\n' : *from;
     *text = '\0';
@@ -49,6 +47,6 @@ int program_read(char **out, const char *path)
     if (length > MAX_PROGRAM_BYTES)
         return FAIL(STATUS_FAILED, "%s is longer than the limit of %s for a program", path,
                     format_size(MAX_PROGRAM_BYTES).text);
-    normalise(text);
+    normalise_line_ends(text);
     return STATUS_DONE;
 }

@@ -15,4 +15,5 @@ endforeach()
 if(TARGET clb)
     clb_add_test(docs_commands LABELS docs COMMAND ${CMAKE_CURRENT_LIST_DIR}/check_commands.sh
         README.md docs/tutorial.md docs/expressions.md)
+    clb_add_test(docs_functions LABELS docs COMMAND ${CMAKE_CURRENT_LIST_DIR}/check_functions.sh)
 endif()
