@@ -10,15 +10,17 @@ enum { MOST_HELD = 128 };
 
 static clb_tensor *held[MOST_HELD];
 static size_t held_count;
+static clb_tensor *latest;
 
-/* Makes the call with a new handle as its first argument, and gives that handle. */
-#define MADE(function, ...) hold(function(&held[held_count], __VA_ARGS__), __FILE__, __LINE__)
+/* Makes the call with a new handle as its first argument, and gives that handle. Its place in
+ * `held` is found afterwards, since the arguments may make handles too, in any order. */
+#define MADE(function, ...) hold(function(&latest, __VA_ARGS__), __FILE__, __LINE__)
 
 static inline clb_tensor *hold(clb_status status, const char *file, int line)
 {
     check_status(status, CLB_OK, "", file, line);
     assert_true(held_count + 1 < MOST_HELD);
-    return held[held_count++];
+    return held[held_count++] = latest;
 }
 
 static inline int release_held(void **state)
