@@ -1,7 +1,7 @@
 # The clb command. It calls only the public API; MPI is its own, and optional.
 option(CLB_WITH_MPI "Offer clb eval --mpi, if MPI is found" ON)
 
-file(GLOB sources CONFIGURE_DEPENDS clb/*.c bench/*.c)
+file(GLOB sources CONFIGURE_DEPENDS clb/*.c bench/*.c report/*.c)
 if(NOT "${sources}" MATCHES "/clb/main\\.c")
     return()
 endif()

@@ -264,6 +264,9 @@ WRAP(clCreateProgramWithSource, cl_program, cl_context context, cl_uint count, c
     if (fails())
         return refuse(code, mock.call_error);
     mock_count.source_builds++;
+    if (mock.replace_source)
+        return counted(__real_clCreateProgramWithSource(
+            context, 1, &(const char *){mock.replace_source(texts[0])}, NULL, code));
     return counted(__real_clCreateProgramWithSource(context, count, texts, lengths, code));
 }
 
@@ -282,9 +285,10 @@ WRAP(clCreateProgramWithBinary, cl_program, cl_context context, cl_uint count,
 WRAP(clBuildProgram, cl_int, cl_program program, cl_uint count, const cl_device_id *devices,
      const char *options, void(CL_CALLBACK *notify)(cl_program, void *), void *user)
 {
-    cl_device_id device = real(devices[0]);
+    cl_device_id device = devices ? real(devices[0]) : NULL;
     return fails() ? mock.call_error
-                   : __real_clBuildProgram(program, count, &device, options, notify, user);
+                   : __real_clBuildProgram(program, count, devices ? &device : NULL, options,
+                                           notify, user);
 }
 
 WRAP(clGetProgramInfo, cl_int, cl_program program, cl_uint name, QUERY)
@@ -375,7 +379,7 @@ static long launches_at_event;
 WRAP(clEnqueueNDRangeKernel, cl_int, cl_command_queue queue, cl_kernel kernel, cl_uint rank,
      const size_t *offset, const size_t *global, const size_t *local, EVENTS)
 {
-    cl_int code = fails() ? mock.call_error : check_limits(kernel, local[0]);
+    cl_int code = fails() ? mock.call_error : check_limits(kernel, local ? local[0] : 1);
     if (code != CL_SUCCESS || mock_current->runs_nothing)
         return code;
     code = __real_clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, nevents,

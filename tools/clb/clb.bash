@@ -35,7 +35,8 @@ _clb() {
         _clb_offer all
     elif [[ $command == cache ]]; then
         _clb_offer "info clear"
-    elif [[ ${previous%=} == --stats || ${previous%=} == --file || $previous == -f ]]; then
+    elif [[ ${previous%=} == --stats || ${previous%=} == --file || $previous == -f ||
+        $command == report ]]; then
         compopt -o default 2>/dev/null
     elif [[ $previous == -o || $previous == --output || $previous == [!-]*= ||
         $previous == --output= ]]; then

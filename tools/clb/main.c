@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "interrupt.h"
 #include "message.h"
+#include "report/report.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -27,6 +28,7 @@ static const struct {
     {"select", select_command, "show what a selector picks, or make it the default"},
     {"selftest", selftest_command, "test every op and dtype on a device"},
     {"bench", bench_command, "time common workloads on a device"},
+    {"report", report_command, "test and measure a device, and write a file to send"},
     {"cache", cache_command, "describe or empty the cache of compiled kernels"},
 };
 

@@ -47,6 +47,12 @@ static inline int settled(int status)
     return status == STATUS_NO_MEMORY ? checked(CLB_ERROR_NO_MEMORY) : status;
 }
 
+/* For work that goes on after a failure: a wrong value outweighs any other. */
+static inline int worse_status(int a, int b)
+{
+    return a > b ? a : b;
+}
+
 /* Returns from the enclosing function unless the step is done: TRY(checked(clb_...(...))). */
 #define TRY(step)                                                                                  \
     do {                                                                                           \

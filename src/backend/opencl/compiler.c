@@ -11,6 +11,7 @@
 
 #include "backend/opencl/disk_cache.h"
 #include "backend/opencl/exit.h"
+#include "backend/opencl/failed_kernels.h"
 #include "base/memory.h"
 #include "base/system.h"
 
@@ -33,7 +34,7 @@ typedef struct unsaved {
 } unsaved;
 
 struct clbi_compiler {
-    char options[160];
+    clbi_build_options options;
     unsigned seat; /* see take_seat; NO_SEAT on other drivers */
     clbi_identity identity;
     uint64_t cache_bytes; /* 0 if the disk cache is off */
@@ -69,19 +70,25 @@ static void leave_seat(unsigned seat)
         atomic_fetch_and(&taken_seats, ~(UINT64_C(1) << (seat - 1)));
 }
 
+/* Without -w, some drivers print warnings on standard error. */
+clbi_build_options clbi_compiler_options(cl_device_fp_config float32, unsigned seat)
+{
+    clbi_build_options options;
+    (void)snprintf(options.text, sizeof options.text, "-cl-std=CL1.2 -w -DSEAT=%u%s%s", seat,
+                   float32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+                       ? " -cl-fp32-correctly-rounded-divide-sqrt"
+                       : "",
+                   float32 & CL_FP_FMA ? "" : " -DNO_HARDWARE_FMA");
+    return options;
+}
+
 clb_status clbi_compiler_create(clbi_opencl *cl, const clbi_device *device)
 {
     cl->compiler = clbi_alloc(1, sizeof *cl->compiler);
     if (!cl->compiler)
         return CLB_ERROR_NO_MEMORY;
     cl->compiler->seat = take_seat(device);
-    /* Without -w, some drivers print warnings on standard error. */
-    (void)snprintf(cl->compiler->options, sizeof cl->compiler->options,
-                   "-cl-std=CL1.2 -w -DSEAT=%u%s%s", cl->compiler->seat,
-                   device->float32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
-                       ? " -cl-fp32-correctly-rounded-divide-sqrt"
-                       : "",
-                   device->float32 & CL_FP_FMA ? "" : " -DNO_HARDWARE_FMA");
+    cl->compiler->options = clbi_compiler_options(device->float32, cl->compiler->seat);
     clbi_device_identify(&cl->compiler->identity, device);
     return clbi_disk_cache_limit(&cl->compiler->cache_bytes);
 }
@@ -177,7 +184,7 @@ static cl_kernel load(clbi_opencl *cl, const char *key)
     cl_program program =
         clCreateProgramWithBinary(cl->context, 1, &cl->device, &bytes, binaries, NULL, NULL);
     cl_kernel kernel = NULL;
-    if (program && !clBuildProgram(program, 1, &cl->device, cl->compiler->options, NULL, NULL))
+    if (program && !clBuildProgram(program, 1, &cl->device, cl->compiler->options.text, NULL, NULL))
         kernel = clCreateKernel(program, CLBI_KERNEL_NAME, NULL);
     if (program)
         (void)clReleaseProgram(program);
@@ -185,15 +192,17 @@ static cl_kernel load(clbi_opencl *cl, const char *key)
     return kernel;
 }
 
-static clb_status rejected(clbi_opencl *cl, cl_program program)
+static clb_status rejected(clbi_opencl *cl, cl_program program, const char *source)
 {
     size_t bytes = 0;
     (void)clGetProgramBuildInfo(program, cl->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
     char *log = clbi_alloc(bytes + 1, 1);
     if (log)
         (void)clGetProgramBuildInfo(program, cl->device, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
+    const char *text = log && *log ? log : "(it gave no log)";
+    clbi_failed_kernel_add_log(source, cl->compiler->options.text, text);
     clbi_error_set("the driver of %s rejected a kernel:\n%.*s", cl->base.device.name, MAX_LOG_BYTES,
-                   log && *log ? log : "(it gave no log)");
+                   text);
     clbi_free(log);
     return CLB_ERROR_COMPILE;
 }
@@ -203,16 +212,19 @@ static clb_status compile(cl_kernel *out, cl_program *program, clbi_opencl *cl, 
 {
     const uint64_t start = clbi_microseconds();
     cl_int code = CL_SUCCESS;
+    clbi_failed_kernel_presume(source);
     *program = clCreateProgramWithSource(cl->context, 1, &source, NULL, &code);
     CLB_TRY(clbi_opencl_check("clCreateProgramWithSource", code));
-    code = clBuildProgram(*program, 1, &cl->device, cl->compiler->options, NULL, NULL);
+    code = clBuildProgram(*program, 1, &cl->device, cl->compiler->options.text, NULL, NULL);
     clbi_exit_note_compilation();
     if (code == CL_BUILD_PROGRAM_FAILURE)
-        return rejected(cl, *program);
+        return rejected(cl, *program, source);
     CLB_TRY(clbi_opencl_check("clBuildProgram", code));
     *out = clCreateKernel(*program, CLBI_KERNEL_NAME, &code);
     atomic_fetch_add(&fetching_left,
                      (int64_t)(clbi_microseconds() - start) / BUILD_TIME_PER_FETCHING);
+    if (code == CL_SUCCESS)
+        clbi_failed_kernel_clear(source);
     return clbi_opencl_check("clCreateKernel", code);
 }
 
@@ -242,7 +254,7 @@ clb_status clbi_opencl_build(cl_kernel *out, clbi_opencl *cl, const char *source
     char *key = NULL;
     if (cl->compiler->cache_bytes > 0) {
         clbi_text text = {0};
-        clbi_text_printf(&text, "%s%s\n", cl->compiler->identity.text, cl->compiler->options);
+        clbi_text_printf(&text, "%s%s\n", cl->compiler->identity.text, cl->compiler->options.text);
         clbi_text_add(&text, source);
         CLB_TRY(clbi_text_finish(&key, &text));
     }

@@ -1,11 +1,13 @@
 #!/bin/sh
 # compile.sh intel|amd|nvidia KERNEL.cl: compiles one kernel offline, and reads its assembly.
 # write_kernels.c says what the kernel's name promises. The outputs go into a folder beside it.
+# shellcheck disable=SC2086
 set -eu
 vendor=$1
 kernel=$2
 name=$(basename "$kernel" .cl)
 out=${kernel%.cl}.$vendor
+options=$(cat "$(dirname "$kernel")/options")
 rm -rf "$out"
 mkdir "$out"
 
@@ -23,7 +25,7 @@ intel() {
     device=dg2
     ! grep -q '^#define USES_FLOAT64' "$kernel" || device=pvc # dg2 has no float64
     compile env IGC_ShaderDumpEnable=1 IGC_DumpToCustomDir="$out/dump" \
-        ocloc compile -file "$kernel" -device $device -options '-cl-std=CL1.2 -w' -out_dir "$out"
+        ocloc compile -file "$kernel" -device $device -options "$options" -out_dir "$out"
     cat "$out"/dump/*.asm >"$out/asm"
     rm -r "$out/dump"
     load='read with xyzw|load\.ugm\.d(32x4|64x2)\.a'
@@ -32,7 +34,7 @@ intel() {
 }
 
 amd() {
-    compile clang-15 -x cl -cl-std=CL1.2 -w -O3 -S -target amdgcn-amd-amdhsa -mcpu=gfx90a \
+    compile clang-15 -x cl $options -O3 -S -target amdgcn-amd-amdhsa -mcpu=gfx90a \
         --rocm-device-lib-path="$(dirname "$(dpkg -L rocm-device-libs | grep '/ocml\.bc$')")" \
         "$kernel" -o "$out/asm"
     load=global_load_dwordx4
@@ -41,7 +43,7 @@ amd() {
 }
 
 nvidia() {
-    compile clang-15 -x cl -cl-std=CL1.2 -w -O3 -S -target nvptx64--nvidiacl -march=sm_80 \
+    compile clang-15 -x cl $options -O3 -S -target nvptx64--nvidiacl -march=sm_80 \
         -Xclang -mlink-builtin-bitcode -Xclang /usr/lib/clc/nvptx64--nvidiacl.bc \
         "$kernel" -o "$out/kernel.ptx"
     compile ptxas -v -arch=sm_90 "$out/kernel.ptx" -o "$out/kernel.cubin"

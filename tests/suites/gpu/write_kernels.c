@@ -2,9 +2,11 @@
  *
  * wide-* are the main loops, which must access memory 128 bits at a time and spill nothing. lean-*
  * must only spill nothing. ops-* hold every op and cast, many to a kernel, and must only compile.
+ * The file `options` holds what the library would pass to the compiler.
  */
-#include "support/support.h"
+#include "support/scratch.h"
 
+#include "backend/opencl/compiler.h"
 #include "check/selftest.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -116,6 +118,15 @@ static void writes_every_op(void **state)
         write_calls(ctx, dtype);
 }
 
+/* They are those of a device that has `fma` and can round a division correctly. */
+static void writes_the_options(void **state)
+{
+    (void)state;
+    char path[4096];
+    snprintf(path, sizeof path, "%s/options", folder);
+    put_file(path, clbi_compiler_options(CL_FP_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 0).text);
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 2) {
@@ -123,7 +134,8 @@ int main(int argc, char **argv)
         return 2;
     }
     folder = argv[1];
-    const struct CMUnitTest tests[] = {cmocka_unit_test(writes_every_loop),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(writes_the_options),
+                                       cmocka_unit_test(writes_every_loop),
                                        cmocka_unit_test(writes_every_op)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
