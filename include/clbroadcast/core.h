@@ -105,7 +105,7 @@ CLB_API void clb_text_release(char *text);
 
 /* Each of these spells a count and its array: clb_expand(&y, x, CLB_DIMS(4, 3)). The array lives
  * until the call returns. */
-#define CLB_DIMS(...) CLB_DETAIL_LIST(int64_t, __VA_ARGS__)
+#define CLB_DIMS(...) CLB_DETAIL_DIMS(__VA_ARGS__)
 #define CLB_NAMES(...) CLB_DETAIL_LIST(clb_detail_name, __VA_ARGS__)
 
 /* Names that contain "detail" serve the macros, and are no part of the interface. */
@@ -113,10 +113,22 @@ typedef const char *clb_detail_name;
 #ifdef __cplusplus
 #define CLB_DETAIL_LIST(type, ...)                                                                 \
     (sizeof(clb_detail_count(__VA_ARGS__)) - 1), (std::initializer_list<type>{__VA_ARGS__}.begin())
+#define CLB_DETAIL_DIMS(...)                                                                       \
+    (sizeof(clb_detail_count(__VA_ARGS__)) - 1), (clb_detail_dims(__VA_ARGS__).items)
 extern "C++" {
 template <class... Items> char (&clb_detail_count(const Items &...))[sizeof...(Items) + 1];
+
+/* Any integer is a size, a size_t included. The remainder keeps floats from compiling. */
+template <size_t Count> struct clb_detail_sizes {
+    int64_t items[Count + 1];
+};
+template <class... Items> clb_detail_sizes<sizeof...(Items)> clb_detail_dims(Items... items)
+{
+    return {{(static_cast<void>(sizeof(items % 2)), static_cast<int64_t>(items))...}};
+}
 }
 #else
+#define CLB_DETAIL_DIMS(...) CLB_DETAIL_LIST(int64_t, __VA_ARGS__)
 #define CLB_DETAIL_LIST(type, ...)                                                                 \
     (sizeof((const type[]){__VA_ARGS__}) / sizeof(type)), ((const type[]){__VA_ARGS__})
 #endif

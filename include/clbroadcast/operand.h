@@ -3,6 +3,7 @@
 #define CLBROADCAST_OPERAND_H
 
 #include <clbroadcast/core.h>
+#include <clbroadcast/detail/each.h>
 
 typedef enum clb_operand_kind {
     CLB_OPERAND_NONE = 0, /* Python's None: an optional argument that is left out */
@@ -116,24 +117,8 @@ static inline clb_operand clb_detail_operand(clb_operand operand)
 // clang-format on
 #endif
 
-/* Spells a count and an array of up to 12 operands: clb_eval(&y, text, CLB_ARGS(x, w, 0.5)). */
+/* Spells a count and an array of up to 64 operands: clb_eval(&y, text, CLB_ARGS(x, w, 0.5)). For
+ * more, pass a count and an array. */
 #define CLB_ARGS(...) CLB_DETAIL_LIST(clb_operand, CLB_DETAIL_EACH(__VA_ARGS__))
-
-// clang-format off
-#define CLB_DETAIL_EACH(...) CLB_DETAIL_PICK(__VA_ARGS__, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)(__VA_ARGS__)
-#define CLB_DETAIL_PICK(a, b, c, d, e, f, g, h, i, j, k, l, n, ...) CLB_DETAIL_ARGS##n
-#define CLB_DETAIL_ARGS1(x) CLB_ARG(x)
-#define CLB_DETAIL_ARGS2(x, ...) CLB_ARG(x), CLB_DETAIL_ARGS1(__VA_ARGS__)
-#define CLB_DETAIL_ARGS3(x, ...) CLB_ARG(x), CLB_DETAIL_ARGS2(__VA_ARGS__)
-#define CLB_DETAIL_ARGS4(x, ...) CLB_ARG(x), CLB_DETAIL_ARGS3(__VA_ARGS__)
-#define CLB_DETAIL_ARGS5(x, ...) CLB_ARG(x), CLB_DETAIL_ARGS4(__VA_ARGS__)
-#define CLB_DETAIL_ARGS6(x, ...) CLB_ARG(x), CLB_DETAIL_ARGS5(__VA_ARGS__)
-#define CLB_DETAIL_ARGS7(x, ...) CLB_ARG(x), CLB_DETAIL_ARGS6(__VA_ARGS__)
-#define CLB_DETAIL_ARGS8(x, ...) CLB_ARG(x), CLB_DETAIL_ARGS7(__VA_ARGS__)
-#define CLB_DETAIL_ARGS9(x, ...) CLB_ARG(x), CLB_DETAIL_ARGS8(__VA_ARGS__)
-#define CLB_DETAIL_ARGS10(x, ...) CLB_ARG(x), CLB_DETAIL_ARGS9(__VA_ARGS__)
-#define CLB_DETAIL_ARGS11(x, ...) CLB_ARG(x), CLB_DETAIL_ARGS10(__VA_ARGS__)
-#define CLB_DETAIL_ARGS12(x, ...) CLB_ARG(x), CLB_DETAIL_ARGS11(__VA_ARGS__)
-// clang-format on
 
 #endif

@@ -82,4 +82,39 @@ CLB_API clb_status clb_align_as(clb_tensor **out, clb_tensor *t, const clb_tenso
 }
 #endif
 
+/* A call may pass a const tensor as `t`, since taking a view changes nothing. Macros allow that,
+ * so that the functions keep the types that pointers to them rely on. */
+#ifndef CLB_DETAIL_DEFINES_VIEWS
+static inline clb_tensor *clb_detail_viewed(const clb_tensor *t)
+{
+#ifdef __cplusplus
+    return const_cast<clb_tensor *>(t);
+#else
+    const union {
+        const clb_tensor *constant;
+        clb_tensor *plain;
+    } pointer = {t};
+    return pointer.plain;
+#endif
+}
+// clang-format off
+#define clb_expand(out, t, ...) clb_expand(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_unsqueeze(out, t, ...) clb_unsqueeze(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_squeeze(out, t, ...) clb_squeeze(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_permute(out, t, ...) clb_permute(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_transpose(out, t, ...) clb_transpose(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_slice(out, t, ...) clb_slice(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_select(out, t, ...) clb_select(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_flip(out, t, ...) clb_flip(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_as_strided(out, t, ...) clb_as_strided(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_view(out, t, ...) clb_view(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_reshape(out, t, ...) clb_reshape(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_contiguous(out, t) clb_contiguous(out, clb_detail_viewed(t))
+#define clb_refine_names(out, t, ...) clb_refine_names(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_rename(out, t, ...) clb_rename(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_align_to(out, t, ...) clb_align_to(out, clb_detail_viewed(t), __VA_ARGS__)
+#define clb_align_as(out, t, ...) clb_align_as(out, clb_detail_viewed(t), __VA_ARGS__)
+// clang-format on
+#endif
+
 #endif

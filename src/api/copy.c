@@ -1,4 +1,5 @@
 /* New tensors made of the elements of others. Each is an allocation, then copies between views. */
+#define CLB_DETAIL_DEFINES_VIEWS
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "runtime/tensor.h"

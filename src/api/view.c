@@ -1,4 +1,5 @@
 /* Views of tensors. src/shape computes each layout, and this file wraps it in a new tensor. */
+#define CLB_DETAIL_DEFINES_VIEWS
 #include "base/arithmetic.h"
 #include "runtime/tensor.h"
 #include "shape/names.h"

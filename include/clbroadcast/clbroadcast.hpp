@@ -1,0 +1,549 @@
+/* clbroadcast for C++17: handles that release themselves, operators, and exceptions in place of
+ * status codes. It is all inline, over the C API, which get() and adopt() keep in reach. See
+ * docs/cpp.md. */
+#ifndef CLBROADCAST_CLBROADCAST_HPP
+#define CLBROADCAST_CLBROADCAST_HPP
+
+#include <clbroadcast/clbroadcast.h>
+
+#include <array>
+#include <iterator>
+#include <memory>
+#include <ostream>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace clb
+{
+
+/* What every failed call throws. */
+class Error : public std::runtime_error
+{
+public:
+    Error(clb_status status, const std::string &message)
+        : std::runtime_error(message), status_(status)
+    {
+    }
+    clb_status status() const noexcept
+    {
+        return status_;
+    }
+
+private:
+    clb_status status_;
+};
+
+/* Throws if a call of the C API has failed. */
+inline void check(clb_status status)
+{
+    if (status != CLB_OK)
+        throw Error(status, clb_last_error());
+}
+
+/* Sizes, strides, or the numbers of dimensions. Any mix of integer types makes one. */
+class Dims : public std::vector<int64_t>
+{
+public:
+    Dims() = default;
+    Dims(std::vector<int64_t> values) : std::vector<int64_t>(std::move(values))
+    {
+    }
+    template <class... Ts, class = std::enable_if_t<(std::is_integral_v<Ts> && ...)>>
+    Dims(Ts... values)
+        : std::vector<int64_t>(std::initializer_list<int64_t>{static_cast<int64_t>(values)...})
+    {
+    }
+};
+
+/* The dtype of a C++ type. There is none for float16 and bfloat16, which `to` converts. */
+template <class T> constexpr clb_dtype dtype_of()
+{
+    static_assert(std::is_arithmetic_v<T> && sizeof(T) <= 8, "no dtype matches this type");
+    if constexpr (std::is_same_v<std::remove_cv_t<T>, bool>)
+        return CLB_BOOL;
+    else if constexpr (std::is_floating_point_v<T>)
+        return sizeof(T) == 4 ? CLB_FLOAT32 : CLB_FLOAT64;
+    else
+        return static_cast<clb_dtype>((std::is_signed_v<T> ? CLB_INT8 : CLB_UINT8) +
+                                      (sizeof(T) > 1) + (sizeof(T) > 2) + (sizeof(T) > 4));
+}
+
+namespace detail
+{
+
+/* One reference to an object of the library. A copy is another reference to the same object. */
+template <class T, T *(*Retain)(T *), void (*Release)(T *)> class Handle
+{
+public:
+    Handle() = default;
+    Handle(const Handle &other) noexcept : raw_(other.raw_ ? Retain(other.raw_) : nullptr)
+    {
+    }
+    Handle(Handle &&other) noexcept : raw_(other.release())
+    {
+    }
+    Handle &operator=(Handle other) noexcept
+    {
+        std::swap(raw_, other.raw_);
+        return *this;
+    }
+    ~Handle()
+    {
+        Release(raw_);
+    }
+
+    /* Lends the C handle. */
+    T *get() const noexcept
+    {
+        return raw_;
+    }
+    /* Gives the reference to the caller, and leaves this empty. */
+    T *release() noexcept
+    {
+        return std::exchange(raw_, nullptr);
+    }
+
+protected:
+    explicit Handle(T *owned) noexcept : raw_(owned)
+    {
+    }
+
+    /* Calls a C function whose first parameter receives a handle. */
+    template <class Function, class... Args> static T *make(Function function, Args... args)
+    {
+        T *out = nullptr;
+        check(function(&out, args...));
+        return out;
+    }
+
+private:
+    T *raw_ = nullptr;
+};
+
+inline std::string take_text(char *text)
+{
+    return std::unique_ptr<char, void (*)(char *)>(text, clb_text_release).get();
+}
+
+} // namespace detail
+
+/* One device, with its queue, memory and kernels. */
+class Context : public detail::Handle<clb_context, clb_context_retain, clb_context_release>
+{
+public:
+    /* Opens the default device, or the one that a selector (device.h) picks. */
+    Context() : Context(nullptr)
+    {
+    }
+    explicit Context(const char *selector, const clb_context_options *options = nullptr)
+        : Handle(make(clb_context_create, selector, options))
+    {
+    }
+    explicit Context(const std::string &selector) : Context(selector.c_str())
+    {
+    }
+
+    /* Takes over a reference that a C call gave. */
+    static Context adopt(clb_context *owned) noexcept
+    {
+        return Context(Owned{owned});
+    }
+
+    /* Waits for all queued work. */
+    void sync() const
+    {
+        check(clb_context_sync(get()));
+    }
+
+    clb_device_info device() const
+    {
+        return filled<clb_device_info>(clb_context_get_device);
+    }
+    clb_context_stats stats() const
+    {
+        return filled<clb_context_stats>(clb_context_get_stats);
+    }
+
+private:
+    struct Owned {
+        clb_context *raw;
+    };
+    explicit Context(Owned owned) noexcept : Handle(owned.raw)
+    {
+    }
+
+    template <class Info, class Function> Info filled(Function function) const
+    {
+        Info info{};
+        info.struct_size = sizeof info;
+        check(function(&info, get()));
+        return info;
+    }
+};
+
+/* A tensor. As in PyTorch, a copy shares the elements, and clone() copies them. */
+class Tensor : public detail::Handle<clb_tensor, clb_tensor_retain, clb_tensor_release>
+{
+public:
+    /* No tensor yet. Using it throws. */
+    Tensor() = default;
+
+    /* A copy of row-major values: a std::vector, a std::array, an array or a list in braces. */
+    template <class Values, class = decltype(std::data(std::declval<const Values &>()))>
+    Tensor(const Context &ctx, const Dims &shape, const Values &values)
+        : Tensor(from_host(ctx, shape, std::data(values), std::size(values)))
+    {
+    }
+    template <class T>
+    Tensor(const Context &ctx, const Dims &shape, std::initializer_list<T> values)
+        : Tensor(from_host(ctx, shape, values.begin(), values.size()))
+    {
+    }
+
+    template <class T>
+    static Tensor from_host(const Context &ctx, const Dims &shape, const T *values, size_t count)
+    {
+        return from(clb_tensor_from_host, ctx.get(), dtype_of<T>(), shape.size(), shape.data(),
+                    values, count * sizeof(T));
+    }
+
+    /* Takes over a reference that a C call gave. */
+    static Tensor adopt(clb_tensor *owned) noexcept
+    {
+        return Tensor(owned);
+    }
+
+    /* What any C function makes: Tensor::from(clb_npy_load, ctx.get(), "x.npy"). */
+    template <class Function, class... Args> static Tensor from(Function function, Args... args)
+    {
+        return Tensor(make(function, args...));
+    }
+
+    Context context() const
+    {
+        return Context::adopt(clb_context_retain(clb_tensor_context(get())));
+    }
+    clb_dtype dtype() const noexcept
+    {
+        return clb_tensor_dtype(get());
+    }
+    size_t ndim() const noexcept
+    {
+        return clb_tensor_ndim(get());
+    }
+    int64_t numel() const noexcept
+    {
+        return clb_tensor_numel(get());
+    }
+    Dims shape() const
+    {
+        return per_dimension(clb_tensor_shape(get()));
+    }
+    Dims strides() const
+    {
+        return per_dimension(clb_tensor_strides(get()));
+    }
+    bool is_contiguous() const noexcept
+    {
+        return clb_tensor_is_contiguous(get());
+    }
+
+    /* The elements in row-major order, converted to T. Waits. */
+    template <class T> std::vector<T> to_vector() const
+    {
+        const Tensor source = to(dtype_of<T>());
+        std::vector<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>> values(
+            static_cast<size_t>(numel()));
+        check(clb_tensor_read(values.data(), clb_tensor_nbytes(source.get()), source.get()));
+        if constexpr (std::is_same_v<T, bool>)
+            return std::vector<bool>(values.begin(), values.end());
+        else
+            return values;
+    }
+
+    /* The only element, converted to T. Waits. */
+    template <class T = double> T item() const
+    {
+        if (get() && numel() != 1)
+            throw Error(CLB_ERROR_SHAPE,
+                        "item() needs one element, not " + std::to_string(numel()));
+        return to_vector<T>()[0];
+    }
+
+    /* As PyTorch prints it. Waits. */
+    std::string str() const
+    {
+        char *text = nullptr;
+        check(clb_tensor_format(&text, get()));
+        return detail::take_text(text);
+    }
+
+    /* The views and copies of view.h. */
+    Tensor view(const Dims &sizes) const
+    {
+        return with(clb_view, sizes);
+    }
+    Tensor reshape(const Dims &sizes) const
+    {
+        return with(clb_reshape, sizes);
+    }
+    Tensor expand(const Dims &sizes) const
+    {
+        return with(clb_expand, sizes);
+    }
+    Tensor permute(const Dims &dims) const
+    {
+        return with(clb_permute, dims);
+    }
+    Tensor squeeze(const Dims &dims) const
+    {
+        return with(clb_squeeze, dims);
+    }
+    Tensor flip(const Dims &dims) const
+    {
+        return with(clb_flip, dims);
+    }
+    Tensor unsqueeze(int64_t dim) const
+    {
+        return from(clb_unsqueeze, get(), dim);
+    }
+    Tensor transpose(int64_t a, int64_t b) const
+    {
+        return from(clb_transpose, get(), a, b);
+    }
+    Tensor select(int64_t dim, int64_t index) const
+    {
+        return from(clb_select, get(), dim, index);
+    }
+    Tensor operator[](int64_t index) const
+    {
+        return select(0, index);
+    }
+    Tensor slice(int64_t dim, int64_t start, int64_t stop, int64_t step = 1) const
+    {
+        return from(clb_slice, get(), dim, start, stop, step);
+    }
+    Tensor contiguous() const
+    {
+        return from(clb_contiguous, get());
+    }
+    Tensor clone() const
+    {
+        return from(clb_clone, get());
+    }
+    Tensor to(clb_dtype type) const
+    {
+        return get() && type == dtype() ? *this : from(clb_cast, get(), type);
+    }
+
+    /* Overwrites the elements from a tensor that broadcasts to this one, or from a number. */
+    template <class Source> const Tensor &copy_(const Source &source) const;
+
+    /* Assigning to a view, as in x[0] = y, would change no element, so it does not compile. */
+    Tensor(const Tensor &) = default;
+    Tensor(Tensor &&) = default;
+    Tensor &operator=(const Tensor &) & = default;
+    Tensor &operator=(Tensor &&) & = default;
+    ~Tensor() = default;
+
+private:
+    explicit Tensor(clb_tensor *owned) noexcept : Handle(owned)
+    {
+    }
+
+    template <class Function> Tensor with(Function function, const Dims &dims) const
+    {
+        return from(function, get(), dims.size(), dims.data());
+    }
+    Dims per_dimension(const int64_t *first) const
+    {
+        return std::vector<int64_t>(first, first + ndim());
+    }
+};
+
+inline std::ostream &operator<<(std::ostream &stream, const Tensor &t)
+{
+    return stream << t.str();
+}
+
+namespace detail
+{
+
+template <class T> clb_operand operand(const T &value)
+{
+    if constexpr (std::is_base_of_v<Tensor, T>)
+        return clb_operand_tensor(value.get());
+    else
+        return CLB_ARG(value);
+}
+
+template <class... Args> std::array<clb_operand, sizeof...(Args)> operands(const Args &...args)
+{
+    return {operand(args)...};
+}
+
+template <class T> constexpr bool is_tensor = std::is_base_of_v<Tensor, T>;
+template <class T> constexpr bool is_operand = is_tensor<T> || std::is_arithmetic_v<T>;
+
+/* Tensor, if A and B suit an operator. */
+template <class A, class B>
+using Result =
+    std::enable_if_t<is_operand<A> && is_operand<B> && (is_tensor<A> || is_tensor<B>), Tensor>;
+
+/* Calls a C function that fills an array of `count` tensors. */
+template <class Function, class... Args>
+std::vector<Tensor> make_many(size_t count, Function function, Args... args)
+{
+    std::vector<Tensor> tensors(count);
+    std::vector<clb_tensor *> raw(count);
+    check(function(count, raw.data(), args...));
+    for (size_t i = 0; i < count; i++)
+        tensors[i] = Tensor::adopt(raw[i]);
+    return tensors;
+}
+
+} // namespace detail
+
+/* Queues an expression of one result, on tensors and numbers: eval("x, w -> relu(x*w)", x, 2). */
+template <class... Args> Tensor eval(const std::string &source, const Args &...args)
+{
+    return Tensor::from(clb_eval, source.c_str(), sizeof...(args),
+                        detail::operands(args...).data());
+}
+
+/* The same, into `dst`, which may also be an operand. */
+template <class... Args>
+void eval_into(const Tensor &dst, const std::string &source, const Args &...args)
+{
+    check(clb_eval_into(dst.get(), source.c_str(), sizeof...(args),
+                        detail::operands(args...).data()));
+}
+
+/* Queues one op of ops.h: apply(CLB_OP_TANH, x). */
+template <class... Args> Tensor apply(clb_op op, const Args &...args)
+{
+    return Tensor::from(clb_apply, op, sizeof...(args), detail::operands(args...).data());
+}
+
+template <class Source> const Tensor &Tensor::copy_(const Source &source) const
+{
+    check(clb_copy_(get(), detail::operand(source)));
+    return *this;
+}
+
+/* A parsed expression, which may have several results, and gradients. */
+class Expr : public detail::Handle<clb_expr, clb_expr_retain, clb_expr_release>
+{
+public:
+    explicit Expr(const std::string &source) : Handle(make(clb_expr_parse, source.c_str()))
+    {
+    }
+
+    /* Queues the results. */
+    template <class... Args> std::vector<Tensor> operator()(const Args &...args) const
+    {
+        const auto all = detail::operands(args...);
+        return detail::make_many(count(all), clb_expr_eval, get(), all.size(), all.data());
+    }
+
+    /* Queues the gradients of the sum of all results, for the operands at the positions `wrt`. */
+    template <class... Args>
+    std::vector<Tensor> grad(const std::vector<size_t> &wrt, const Args &...args) const
+    {
+        const auto all = detail::operands(args...);
+        const std::vector<clb_operand> ones(count(all), clb_operand_float(1));
+        return detail::make_many(wrt.size(), clb_expr_vjp, get(), wrt.data(), all.size(),
+                                 all.data(), ones.size(), ones.data());
+    }
+
+    /* Tells how it would run. */
+    template <class... Args> std::string explain(const Args &...args) const
+    {
+        char *text = nullptr;
+        check(clb_expr_explain(&text, get(), sizeof...(args), detail::operands(args...).data(),
+                               CLB_EXPLAIN_PLAN));
+        return detail::take_text(text);
+    }
+
+private:
+    template <class Operands> size_t count(const Operands &all) const
+    {
+        size_t results = clb_expr_result_count(get());
+        if (results == 0)
+            check(clb_expr_count_results(&results, get(), all.size(), all.data()));
+        return results;
+    }
+};
+
+/* The constructors of create.h. */
+inline Tensor zeros(const Context &ctx, const Dims &shape, clb_dtype dtype = CLB_FLOAT32)
+{
+    return Tensor::from(clb_zeros, ctx.get(), dtype, shape.size(), shape.data());
+}
+inline Tensor ones(const Context &ctx, const Dims &shape, clb_dtype dtype = CLB_FLOAT32)
+{
+    return Tensor::from(clb_ones, ctx.get(), dtype, shape.size(), shape.data());
+}
+inline Tensor rand(const Context &ctx, const Dims &shape, uint64_t seed,
+                   clb_dtype dtype = CLB_FLOAT32)
+{
+    return Tensor::from(clb_rand, ctx.get(), dtype, shape.size(), shape.data(), seed);
+}
+inline Tensor randn(const Context &ctx, const Dims &shape, uint64_t seed,
+                    clb_dtype dtype = CLB_FLOAT32)
+{
+    return Tensor::from(clb_randn, ctx.get(), dtype, shape.size(), shape.data(), seed);
+}
+
+/* The operators have PyTorch's meaning, not C's: 1 / 2 is 0.5, and -1 % 3 is 2. Each is one
+ * kernel. A compound assignment overwrites the elements, which shows in every view of them. */
+#define CLB_DETAIL_OPERATOR(sign, op)                                                              \
+    template <class A, class B> detail::Result<A, B> operator sign(const A &a, const B &b)         \
+    {                                                                                              \
+        return clb::apply(op, a, b);                                                               \
+    }
+#define CLB_DETAIL_ARITHMETIC(sign, op)                                                            \
+    CLB_DETAIL_OPERATOR(sign, op)                                                                  \
+    template <class B> detail::Result<Tensor, B> operator sign##=(const Tensor &a, const B &b)     \
+    {                                                                                              \
+        check(clb_apply_in_place(op, 2, detail::operands(a, b).data()));                           \
+        return a;                                                                                  \
+    }
+CLB_DETAIL_ARITHMETIC(+, CLB_OP_ADD)
+CLB_DETAIL_ARITHMETIC(-, CLB_OP_SUB)
+CLB_DETAIL_ARITHMETIC(*, CLB_OP_MUL)
+CLB_DETAIL_ARITHMETIC(/, CLB_OP_DIV)
+CLB_DETAIL_ARITHMETIC(%, CLB_OP_REMAINDER)
+CLB_DETAIL_ARITHMETIC(&, CLB_OP_BITWISE_AND)
+CLB_DETAIL_ARITHMETIC(|, CLB_OP_BITWISE_OR)
+CLB_DETAIL_ARITHMETIC(^, CLB_OP_BITWISE_XOR)
+CLB_DETAIL_ARITHMETIC(<<, CLB_OP_BITWISE_LEFT_SHIFT)
+CLB_DETAIL_ARITHMETIC(>>, CLB_OP_BITWISE_RIGHT_SHIFT)
+CLB_DETAIL_OPERATOR(==, CLB_OP_EQ)
+CLB_DETAIL_OPERATOR(!=, CLB_OP_NE)
+CLB_DETAIL_OPERATOR(<, CLB_OP_LT)
+CLB_DETAIL_OPERATOR(<=, CLB_OP_LE)
+CLB_DETAIL_OPERATOR(>, CLB_OP_GT)
+CLB_DETAIL_OPERATOR(>=, CLB_OP_GE)
+#undef CLB_DETAIL_ARITHMETIC
+#undef CLB_DETAIL_OPERATOR
+
+inline Tensor operator-(const Tensor &t)
+{
+    return clb::apply(CLB_OP_NEG, t);
+}
+inline Tensor operator~(const Tensor &t)
+{
+    return clb::apply(CLB_OP_BITWISE_NOT, t);
+}
+inline Tensor operator!(const Tensor &t)
+{
+    return clb::apply(CLB_OP_LOGICAL_NOT, t);
+}
+
+} // namespace clb
+
+#endif
