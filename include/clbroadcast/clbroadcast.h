@@ -24,6 +24,7 @@
 #include <clbroadcast/create.h>
 #include <clbroadcast/device.h>
 #include <clbroadcast/expr.h>
+#include <clbroadcast/indexing.h>
 #include <clbroadcast/io.h>
 #include <clbroadcast/operand.h>
 #include <clbroadcast/ops.h>

@@ -1,9 +1,9 @@
 /* clb_eval: expressions given as text, of which the most recent stay parsed. */
+#include "api/eval_text.h"
+
 #include "base/cache.h"
 #include "base/lock.h"
 #include "base/memory.h"
-
-#include <clbroadcast/expr.h>
 
 #include <string.h>
 
@@ -43,16 +43,20 @@ static clb_status find_or_parse(clb_expr **out, const char *source)
     return CLB_OK;
 }
 
-static clb_status eval_text(clb_tensor **out, clb_tensor *dst, const char *source, size_t nargs,
-                            const clb_operand *args)
+static clb_status parse_recent(clb_expr **out, const char *source)
+{
+    clbi_lock_acquire(&lock);
+    const clb_status status = find_or_parse(out, source);
+    clbi_lock_release(&lock);
+    return status;
+}
+
+clb_status clbi_eval_text(size_t nouts, clb_tensor **outs, const char *source, size_t nargs,
+                          const clb_operand *args)
 {
     clb_expr *e = NULL;
-    clbi_lock_acquire(&lock);
-    clb_status status = find_or_parse(&e, source);
-    clbi_lock_release(&lock);
-    if (status == CLB_OK)
-        status = dst ? clb_expr_eval_into(1, &dst, e, nargs, args)
-                     : clb_expr_eval(1, out, e, nargs, args);
+    CLB_TRY(parse_recent(&e, source));
+    const clb_status status = clb_expr_eval(nouts, outs, e, nargs, args);
     clb_expr_release(e);
     return status;
 }
@@ -61,12 +65,16 @@ clb_status clb_eval(clb_tensor **out, const char *source, size_t nargs, const cl
 {
     CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(source);
-    return eval_text(out, NULL, source, nargs, args);
+    return clbi_eval_text(1, out, source, nargs, args);
 }
 
 clb_status clb_eval_into(clb_tensor *dst, const char *source, size_t nargs, const clb_operand *args)
 {
     CLBI_REQUIRE(dst);
     CLBI_REQUIRE(source);
-    return eval_text(NULL, dst, source, nargs, args);
+    clb_expr *e = NULL;
+    CLB_TRY(parse_recent(&e, source));
+    const clb_status status = clb_expr_eval_into(1, &dst, e, nargs, args);
+    clb_expr_release(e);
+    return status;
 }
