@@ -257,7 +257,7 @@ bool clbi_name_is_classic(clbi_word name)
 
 static const char *find_module(const char *inside, clbi_author author, clbi_word name)
 {
-    const bool in_torch = inside && strcmp(inside, "math") != 0;
+    const bool in_torch = inside && clbi_word_among(clbi_word_of(inside), "torch nn");
     if (clbi_word_is(name, "nn"))
         return "nn";
     if (clbi_word_is(name, "Tensor"))
@@ -266,6 +266,10 @@ static const char *find_module(const char *inside, clbi_author author, clbi_word
         return name.text[0] == 't' ? "torch" : name.text[0] == 'm' ? "math" : "functional";
     if (!inside && author != CLBI_AUTHOR_USER && clbi_word_is(name, "prim"))
         return "prim";
+    if (in_torch && clbi_word_is(name, "signal"))
+        return "signal";
+    if (inside && strcmp(inside, "signal") == 0 && clbi_word_is(name, "windows"))
+        return "signal.windows";
     for (size_t i = 0; in_torch && i < clbi_library_count; i++)
         if (clbi_word_is(name, files[i].module) && !clbi_word_among(name, "tensor torch"))
             return files[i].module;
