@@ -15,6 +15,7 @@ import oracle  # noqa: F401  (it configures PyTorch, so it comes before anything
 
 # isort: split
 import extremes
+import indexing
 import plain_numbers
 import trials
 from bridge import Context, LibraryError
@@ -43,6 +44,12 @@ COUNTS: dict[Trial, tuple[int, int]] = {
     trials.named_dimensions: (1000, 0),
     trials.integers_against_numpy: (1000, 6),
     trials.overlap_against_numpy: (300, 4),
+    indexing.one_indexing_call: (3000, 0),
+    indexing.long_indexing_call: (200, 6),
+    indexing.indexing_program: (500, 2),
+    indexing.subscript_assignment: (1000, 2),
+    indexing.loops_and_functions: (500, 0),
+    indexing.index_out_of_range: (100, 1),
 }
 ENGINES = {"ref": ("ref", "auto"), "cpu": (None, "cpu"), "gpu": (None, "gpu")}
 FAILURES_SHOWN = 10

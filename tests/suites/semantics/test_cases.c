@@ -1,4 +1,4 @@
-/* Runs the cases of tests/data/cases.txt, whose first lines explain the format. */
+/* Runs the files of cases in tests/data. The first lines of cases.txt explain their format. */
 #include "support/support.h"
 
 #include "ops/dtype.h"
@@ -18,8 +18,8 @@ typedef struct literal {
 } literal;
 
 typedef struct test_case {
-    char title[LINE_BYTES]; /* the name, a space, and the expression */
-    char error[LINE_BYTES];
+    char title[LINE_BYTES]; /* the name, a space, and the expression, with all its lines */
+    char error[LINE_BYTES]; /* the name of a status, and any words of the message after a space */
     size_t ninputs;
     literal inputs[MAX_TENSORS];
     size_t nresults;
@@ -27,6 +27,7 @@ typedef struct test_case {
     size_t nwrt;
     size_t wrt[MAX_TENSORS];
     uint64_t ulp;
+    double within;
 } test_case;
 
 static void parse_literal(literal *list, size_t *count, char *text)
@@ -51,6 +52,12 @@ static void parse_line(test_case *c, char *line)
     char *rest = strtok(NULL, "\n");
     if (strcmp(keyword, "case") == 0) {
         snprintf(c->title, sizeof c->title, "%s", rest);
+    } else if (strcmp(keyword, "|") == 0) {
+        const size_t used = strlen(c->title);
+        assert_true(used + strlen(rest) + 1 < sizeof c->title);
+        snprintf(c->title + used, sizeof c->title - used, "\n%s", rest);
+    } else if (strcmp(keyword, "within") == 0) {
+        c->within = strtod(rest, NULL);
     } else if (strcmp(keyword, "in") == 0) {
         parse_literal(c->inputs, &c->ninputs, rest);
     } else if (strcmp(keyword, "out") == 0) {
@@ -103,9 +110,23 @@ static void check_result(const test_case *c, const clb_tensor *t, const literal 
         const double actual = clbi_bits_to_double(a, dtype);
         const double wanted = clbi_bits_to_double(b, dtype);
         const uint64_t allowed = isfinite(wanted) ? c->ulp : 0;
-        if ((a > b ? a - b : b - a) > allowed && !(isnan(actual) && isnan(wanted)))
+        const bool is_near = fabs(actual - wanted) < c->within;
+        if ((a > b ? a - b : b - a) > allowed && !is_near && !(isnan(actual) && isnan(wanted)))
             fail_msg("element %zu is %.17g, not %.17g", i, actual, wanted);
     }
+}
+
+/* An index out of range fails only when the results are waited for. */
+static void check_error(clb_context *ctx, const test_case *c, clb_status status)
+{
+    if (status == CLB_OK)
+        status = clb_context_sync(ctx);
+    const size_t length = strcspn(c->error, " ");
+    const char *words = c->error + length + (c->error[length] == ' ');
+    const char *name = clb_status_name(status);
+    if (strlen(name) != length || strncmp(name, c->error, length) != 0 ||
+        !strstr(clb_last_error(), words))
+        fail_msg("got %s (%s), not %s", name, clb_last_error(), c->error);
 }
 
 static void run_case(clb_context *ctx, const test_case *c)
@@ -119,12 +140,12 @@ static void run_case(clb_context *ctx, const test_case *c)
     }
     CLB_AUTO(clb_expr) *e = NULL;
     assert_ok(clb_expr_parse(&e, strchr(c->title, ' ')));
-    const size_t nresults = c->error[0] ? clb_expr_result_count(e) : c->nresults;
+    const size_t nresults = c->error[0] ? 1 : c->nresults;
     const clb_status status =
         c->nwrt > 0 ? clb_expr_vjp(c->nwrt, results, e, c->wrt, c->ninputs, args, CLB_ARGS(1))
                     : clb_expr_eval(nresults, results, e, c->ninputs, args);
     if (c->error[0])
-        assert_string_equal(clb_status_name(status), c->error);
+        check_error(ctx, c, status);
     else
         assert_ok(status);
     for (size_t i = 0; i < c->nresults; i++)
@@ -135,22 +156,51 @@ static void run_case(clb_context *ctx, const test_case *c)
     }
 }
 
-static void every_case_has_its_result(void **state)
+static void run_file(clb_context *ctx, const char *path)
 {
-    FILE *file = fopen(TEST_DATA "/cases.txt", "r");
+    FILE *file = fopen(path, "r");
     assert_non_null(file);
     test_case c;
     int count = 0;
     for (; read_case(&c, file); count++) {
         print_message("%s\n", c.title);
-        run_case(*state, &c);
+        run_case(ctx, &c);
     }
     fclose(file);
     assert_true(count > 0);
 }
 
+static void every_case_has_its_result(void **state)
+{
+    run_file(*state, TEST_DATA "/cases.txt");
+}
+
+static void programs_run_as_pasted(void **state)
+{
+    run_file(*state, TEST_DATA "/programs.txt");
+}
+
+static void snippets_of_models_and_simulations_run_as_pasted(void **state)
+{
+    run_file(*state, TEST_DATA "/snippets.txt");
+}
+
+static void tensor_functions_give_their_results_or_say_why_not(void **state)
+{
+    run_file(*state, TEST_DATA "/tensor_functions.txt");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_case_has_its_result)};
-    return run_on_every_engine(tests);
+    const struct CMUnitTest everywhere[] = {
+        cmocka_unit_test(every_case_has_its_result),
+        cmocka_unit_test(programs_run_as_pasted),
+    };
+    /* The library's functions are formulas, which no engine treats in a way of its own. */
+    const struct CMUnitTest once[] = {
+        cmocka_unit_test(snippets_of_models_and_simulations_run_as_pasted),
+        cmocka_unit_test(tensor_functions_give_their_results_or_say_why_not),
+    };
+    const int failed = run_on_engine(once, ENGINE_REFERENCE);
+    return run_on_every_engine(everywhere) || failed;
 }
