@@ -1,9 +1,11 @@
-"""The command reads a program from a file, as people save it."""
+"""The command runs whole programs: from a file, with many operands, and with indices to check."""
 
 import os
+import resource
 import unittest
 from pathlib import Path
 
+import numpy as np
 from harness import CommandTest
 
 
@@ -70,6 +72,40 @@ class Programs(CommandTest):
         self.assertIn("torch.nn.functional.layer_norm(input, normalized_shape", found)
         self.assertNotIn("softmax", found)
         self.refuses(1, "no function has 'xyz'", "functions", "xyz")
+
+
+class ManyOperands(CommandTest):
+    def test_1024_operands_give_1024_files_under_the_usual_limit_on_open_files(self) -> None:
+        def limit() -> None:
+            most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(1024, most), most))
+
+        Path("p.py").write_text(", ".join(f"x{i} + 1" for i in range(1024)))
+        words = [word for i in range(1024) for word in (f"x{i}=[{i}]", "-o", f"{i}.npy")]
+        self.clb("eval", "-f", "p.py", *words, preexec_fn=limit)
+        self.assertEqual([np.load(f"{i}.npy")[0] for i in range(1024)], list(range(1, 1025)))
+        self.refuses(1, "limit of 1024", "eval", "-f", "p.py", *words, "more=1")
+
+
+class Indexing(CommandTest):
+    def test_an_index_out_of_range_prints_and_writes_nothing(self) -> None:
+        Path("old.npy").write_text("old")
+        Path("old.safetensors").write_text("old")
+        operands = ["x=[1.,2,3]", "i=[0,7]"]
+        for device in ("ref", "auto"):
+            for job in (["eval", "x, x[i]"], ["grad", "x[i]", "--wrt=x", "--results"]):
+                for paths in ([], ["old.npy", "new.npy"], ["old.safetensors:a", "new.npy"]):
+                    outputs = [word for path in paths for word in ("-o", path)]
+                    self.refuses(1, "index 7", *job, *operands, *outputs, "--device", device)
+        contents = {name: Path(name).read_text() for name in os.listdir()}
+        self.assertEqual(contents, {"old.npy": "old", "old.safetensors": "old"})
+
+    def test_a_table_that_is_large_enough_to_stream_is_loaded_whole_instead(self) -> None:
+        table = np.lib.format.open_memmap("table.npy", "w+", np.int64, (2**27 + 1,))
+        table[-1] = 7
+        table.flush()
+        self.clb("eval", "x[i]", "x=table.npy", "i=[0,-1]", "-o", "y.npy")
+        self.assertEqual(np.load("y.npy").tolist(), [0, 7])
 
 
 if __name__ == "__main__":

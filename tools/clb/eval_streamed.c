@@ -53,6 +53,33 @@ static void add_tensor(footprint *need, const clb_tensor *t)
     need->largest = bytes > need->largest ? bytes : need->largest;
 }
 
+static clb_status explain_streamed(const job *work, clb_tensor **stand_ins)
+{
+    CLB_AUTO(clb_context) *stream = NULL;
+    CLB_TRY(clb_stream_context_create(&stream, 1, &work->ctx, NULL));
+    clb_operand args[MAX_OPERANDS];
+    for (size_t i = 0; i < work->count; i++) {
+        const clb_tensor *t = work->operands[i].tensor;
+        if (t)
+            CLB_TRY(clb_tensor_placeholder(&stand_ins[i], stream, clb_tensor_dtype(t),
+                                           clb_tensor_ndim(t), clb_tensor_shape(t)));
+        args[i] = t ? clb_operand_tensor(stand_ins[i]) : work->args[i];
+    }
+    char *text;
+    CLB_TRY(clb_expr_explain(&text, work->expr, work->count, args, CLB_EXPLAIN_PLAN));
+    clb_text_release(text);
+    return CLB_OK;
+}
+
+/* Indexing by tensors, scans and sorts cannot be cut into blocks. */
+static bool can_stream(const job *work)
+{
+    clb_tensor *stand_ins[MAX_OPERANDS] = {NULL};
+    const clb_status status = explain_streamed(work, stand_ins);
+    release_tensors(work->count, stand_ins);
+    return status != CLB_ERROR_UNSUPPORTED;
+}
+
 bool should_stream(const evaluation *eval)
 {
     clb_device_info device = {.struct_size = sizeof device};
@@ -63,13 +90,15 @@ bool should_stream(const evaluation *eval)
         add_tensor(&need, eval->work.operands[i].tensor);
     for (size_t i = 0; i < eval->out.count; i++)
         add_tensor(&need, eval->results[i]);
-    const bool holds_results = eval->out.paths.count == 0 || eval->check;
-    if (device.shares_host_memory &&
-        (!has_room(need.total) || (!holds_results && need.total > SHARED_MEMORY_BYTES)))
+    if (need.largest > (double)device.max_buffer_bytes ||
+        (device.shares_host_memory && !has_room(need.total)))
         return true;
+    const bool holds_results = eval->out.paths.count == 0 || eval->check;
     /* Half, because the driver and other programs need memory too. */
-    return need.largest > (double)device.max_buffer_bytes ||
-           need.total > (double)device.memory_bytes / 2;
+    const bool is_large =
+        need.total > (double)device.memory_bytes / 2 ||
+        (device.shares_host_memory && !holds_results && need.total > SHARED_MEMORY_BYTES);
+    return is_large && can_stream(&eval->work);
 }
 
 static bool on_progress(void *user, uint64_t done, uint64_t total)

@@ -115,10 +115,8 @@ static double overhead(const void *backend, const clbi_stage *stage)
     return clbi_stage_is_plain(stage) ? 0 : INFINITY;
 }
 
-/* The stage itself serves as the task. Each run cuts it anew, which costs little beside the run. */
-static clb_status prepare(clbi_task **out, clbi_backend *backend, const clbi_stage *stage)
+static clb_status check_streamable(const clbi_stage *stage)
 {
-    (void)backend;
     if (stage->ordered)
         return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
                          "a scan, a sort or a scatter cannot be streamed, since each block would "
@@ -128,6 +126,14 @@ static clb_status prepare(clbi_task **out, clbi_backend *backend, const clbi_sta
             return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
                              "indexing by a tensor cannot be streamed, since any block may need "
                              "any element: it takes a device that holds the whole tensor");
+    return CLB_OK;
+}
+
+/* The stage itself serves as the task. Each run cuts it anew, which costs little beside the run. */
+static clb_status prepare(clbi_task **out, clbi_backend *backend, const clbi_stage *stage)
+{
+    (void)backend;
+    CLB_TRY(check_streamable(stage));
     *out = (clbi_task *)stage;
     return CLB_OK;
 }
@@ -145,6 +151,7 @@ static clb_status explain(clbi_text *text, clbi_backend *backend, const clbi_sta
                           bool with_source)
 {
     (void)with_source;
+    CLB_TRY(check_streamable(stage));
     const clbi_stream *stream = (clbi_stream *)backend;
     clbi_grid grid;
     CLB_TRY(clbi_grid_make(&grid, stage, stream->block_bytes, stream->min_blocks));
