@@ -1,5 +1,6 @@
 # Each NAME.c is built as a user would build it, and run as a test on OpenCL and on the reference.
-# An example checks its own results, and exits with 0 only if they are right.
+# An example checks its own results, and exits with 0 only if they are right. The two models
+# have many kernels, so here they run small and only on the reference; `.ci/run models` does the rest.
 find_package(CLBlast QUIET)
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
@@ -10,14 +11,28 @@ foreach(program IN LISTS programs)
             LABELS examples)
         continue()
     endif()
+    if(name STREQUAL sentence_embeddings AND NOT TARGET PkgConfig::CLB_JANSSON)
+        clb_add_test(example_${name}_ref
+            COMMAND sh -c "echo skipped: built without Jansson && exit 77" LABELS examples)
+        continue()
+    endif()
     add_executable(example_${name} ${program})
     set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
     target_link_libraries(example_${name} PRIVATE clbroadcast::clbroadcast $<$<BOOL:${UNIX}>:m>)
-    clb_add_test(example_${name} COMMAND example_${name} LABELS examples)
+    set(command example_${name})
+    if(name STREQUAL sentence_embeddings)
+        target_link_libraries(example_${name} PRIVATE clbroadcast::files)
+        set(command ${PROJECT_SOURCE_DIR}/tests/support/python.sh numpy
+            ${PROJECT_SOURCE_DIR}/tests/suites/models/tiny_bert.py $<TARGET_FILE:example_${name}>)
+    elseif(name STREQUAL train_classifier)
+        list(APPEND command small)
+    else()
+        clb_add_test(example_${name} COMMAND ${command} LABELS examples)
+    endif()
     if(name MATCHES clblast)
         target_link_libraries(example_${name} PRIVATE clblast OpenCL::OpenCL)
     else()
-        clb_add_test(example_${name}_ref COMMAND example_${name}
+        clb_add_test(example_${name}_ref COMMAND ${command}
             LABELS examples ENVIRONMENT CLB_DEVICE=ref)
     endif()
 endforeach()

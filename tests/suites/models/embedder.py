@@ -1,0 +1,18 @@
+"""Running the example that embeds sentences."""
+
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from safetensors_by_hand import load
+
+
+def embed(example, model, sentences):
+    """The embeddings of lists of token ids, and the number of launches that they took."""
+    words = [" ".join(map(str, ids)) for ids in sentences]
+    command = [Path(example).absolute(), Path(model).absolute(), *words]
+    with tempfile.TemporaryDirectory() as folder:
+        printed = subprocess.check_output(command, cwd=folder, text=True)
+        launches = int(re.search(r"after (\d+) launches", printed)[1])
+        return load(f"{folder}/embeddings.safetensors")["embeddings"], launches
