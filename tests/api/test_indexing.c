@@ -7,7 +7,7 @@
 
 static clb_tensor *kept(clb_tensor *t)
 {
-    held[held_count] = t;
+    latest = t;
     return hold(CLB_OK, __FILE__, __LINE__);
 }
 
