@@ -41,13 +41,15 @@
 /* A vector at an address that is aligned for one element only. Clang makes a single instruction of a
  * packed member, but not always of vload and vstore. */
 #if CLANG_ON_CPU
-#define PACKED(type) struct __attribute__((packed, may_alias)) { VECTOR(type) member; }
-#define READ(space, type, p) (((const space PACKED(type) *)(p))->member)
-#define WRITE(space, type, p, x) (((space PACKED(type) *)(p))->member = (x))
+#define PACKED(n, type) struct __attribute__((packed, may_alias)) { JOIN(type, n) member; }
+#define READ_SOME(n, space, type, p) (((const space PACKED(n, type) *)(p))->member)
+#define WRITE_SOME(n, space, type, p, x) (((space PACKED(n, type) *)(p))->member = (x))
 #else
-#define READ(space, type, p) JOIN(vload, LANES)(0, p)
-#define WRITE(space, type, p, x) JOIN(vstore, LANES)(x, 0, p)
+#define READ_SOME(n, space, type, p) JOIN(vload, n)(0, p)
+#define WRITE_SOME(n, space, type, p, x) JOIN(vstore, n)(x, 0, p)
 #endif
+#define READ(space, type, p) READ_SOME(LANES, space, type, p)
+#define WRITE(space, type, p, x) WRITE_SOME(LANES, space, type, p, x)
 
 /* Fetches an address into the first-level cache, or the second. */
 #if CLANG_ON_CPU && (defined(__x86_64__) || defined(__aarch64__))

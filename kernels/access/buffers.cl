@@ -89,6 +89,36 @@ INLINE void OP(unfold)(ELEMENT *to, const __global ELEMENT *p, index offset, ind
     OP(store_private)(to, (T)0);
 }
 
+//! transpose_quads: any
+/* Each of four vectors holds two groups of four. This transposes the two squares that they make. */
+INLINE void OP(transpose_quads)(JOIN(ELEMENT, 8) v[4])
+{
+    typedef JOIN(ELEMENT, 8) octet;
+    octet low[2], high[2];
+    UNROLLED for (int j = 0; j < 2; j++) {
+        const octet a = v[2 * j], b = v[2 * j + 1];
+        low[j] = (octet)(a.s0, b.s0, a.s1, b.s1, a.s4, b.s4, a.s5, b.s5);
+        high[j] = (octet)(a.s2, b.s2, a.s3, b.s3, a.s6, b.s6, a.s7, b.s7);
+    }
+    v[0] = (octet)(low[0].s01, low[1].s01, low[0].s45, low[1].s45);
+    v[1] = (octet)(low[0].s23, low[1].s23, low[0].s67, low[1].s67);
+    v[2] = (octet)(high[0].s01, high[1].s01, high[0].s45, high[1].s45);
+    v[3] = (octet)(high[0].s23, high[1].s23, high[0].s67, high[1].s67);
+}
+
+//! transpose_private: any
+/* Turns 8 lines of 4 elements into 4 lines of 8. */
+INLINE void OP(transpose_private)(ELEMENT *to, index pitch, const ELEMENT *from, index from_pitch)
+{
+    JOIN(ELEMENT, 8) v[4];
+    UNROLLED for (int j = 0; j < 4; j++)
+        v[j] = (JOIN(ELEMENT, 8))(READ_SOME(4, __private, ELEMENT, from + j * from_pitch),
+                                  READ_SOME(4, __private, ELEMENT, from + (j + 4) * from_pitch));
+    OP(transpose_quads)(v);
+    UNROLLED for (int j = 0; j < 4; j++)
+        WRITE_SOME(8, __private, ELEMENT, to + j * pitch, v[j]);
+}
+
 //! transpose_square: any
 #define SQUARE (LANES < 8 ? 4 : 8)
 #if LANES < 8

@@ -43,6 +43,24 @@ INLINE T OP(mul)(T a, T b)
     return a * b;
 }
 
+//! term: integer float
+INLINE T OP(term)(T a, T b)
+{
+    return OP(mul)(a, b);
+}
+
+//! add_term: integer
+INLINE T OP(add_term)(T a, T b, T sum)
+{
+    return OP(add)(OP(mul)(a, b), sum);
+}
+
+//! add_term: float
+INLINE T OP(add_term)(T a, T b, T sum)
+{
+    return MUL_ADD(a, b, sum);
+}
+
 //! square: integer float
 INLINE T OP(square)(T x)
 {

@@ -141,6 +141,11 @@ static void check_point(checker *c, const point *p)
             *tally = (clbi_tally){0};
         if (clbi_step_combines(step))
             clbi_tally_add(tally++, step->code, step->dtype, c->values[step->operands[0]]);
+        const clbi_step *term = &stage->steps[step->operands[0]];
+        if (step->kind == CLBI_STEP_REDUCE && term->kind == CLBI_STEP_OP &&
+            term->code == CLBI_OP_TERM)
+            clbi_tally_allow_fusing(tally - 1, step->dtype, c->values[term->operands[0]],
+                                    c->values[term->operands[1]]);
         if (step->kind == CLBI_STEP_SCAN)
             clbi_judge_reduction(c->judge, step, tally - 1, c->values[s], p->position);
         if (step->per_row && !p->starts_row)

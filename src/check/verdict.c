@@ -8,7 +8,7 @@
 
 /* A float sum is within this many epsilons of the sum of its terms' magnitudes, however long it is:
  * no term passes through more than twice as many uncompensated additions. */
-enum { SUM_EPSILONS = 40 };
+enum { SUM_EPSILONS = 40, CONTRACTION_EPSILONS = SUM_EPSILONS + CLBI_PLAIN_TERMS / 2 };
 
 typedef struct verdict {
     bool accepted;
@@ -121,6 +121,18 @@ void clbi_tally_add(clbi_tally *tally, clbi_op combine, clb_dtype dtype, clbi_bi
         *(fabsl(x) < 1 ? &tally->lost : &tally->scale) *= fabsl(x);
 }
 
+/* A product that is rounded alone may overflow, or lose its digits among the subnormals. */
+void clbi_tally_allow_fusing(clbi_tally *tally, clb_dtype dtype, clbi_bits a, clbi_bits b)
+{
+    if (clbi_dtype_kind(dtype) != CLBI_KIND_FLOAT)
+        return;
+    const double x = clbi_bits_to_double(a, dtype);
+    const double y = clbi_bits_to_double(b, dtype);
+    const bool overflows = isfinite(x) && isfinite(y) && fabs(x * y) > clbi_dtype_largest(dtype);
+    tally->is_blas_like = true;
+    tally->scale += overflows ? INFINITY : (dtype == CLB_FLOAT64 ? DBL_MIN : FLT_MIN) / 128;
+}
+
 static clbi_bits rounded(long double value, clb_dtype dtype)
 {
     return clbi_number_to_bits(clb_operand_float((double)value), dtype);
@@ -133,7 +145,8 @@ static verdict compare_rounded(const clbi_judge *judge, bool is_sum, const clbi_
     const long double epsilon = dtype == CLB_FLOAT64 ? DBL_EPSILON : FLT_EPSILON;
     const long double smallest = dtype == CLB_FLOAT64 ? DBL_MIN : FLT_MIN;
     const long double value = is_sum ? tally->value + tally->lost : tally->value;
-    long double bound = is_sum ? SUM_EPSILONS * epsilon * tally->scale
+    const int epsilons = tally->is_blas_like ? CONTRACTION_EPSILONS : SUM_EPSILONS;
+    long double bound = is_sum ? epsilons * epsilon * tally->scale
                                : (long double)tally->count * epsilon * fabsl(value);
     bound = isfinite(value) ? bound + (judge->keeps_subnormals ? 0 : tally->count * smallest) : 0;
 
@@ -141,7 +154,8 @@ static verdict compare_rounded(const clbi_judge *judge, bool is_sum, const clbi_
     v.ulp = distance(v.dtype, v.actual, v.expected);
     const double actual = clbi_bits_to_double(v.actual, v.dtype);
     /* Where some order of the terms leaves the dtype's range on the way, no one result is right. */
-    const bool may_overflow = tally->scale > clbi_dtype_largest(dtype) && !isfinite(actual);
+    const bool may_overflow = tally->scale > clbi_dtype_largest(dtype) &&
+                              (!isfinite(actual) || (tally->is_blas_like && isinf(tally->scale)));
     const bool may_underflow = !is_sum && tally->lost < smallest;
     v.accepted = v.ulp == 0 || may_overflow || may_underflow ||
                  (actual >= clbi_bits_to_double(rounded(value - bound, dtype), v.dtype) &&

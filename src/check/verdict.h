@@ -21,6 +21,7 @@ void clbi_judge_exact(clbi_judge *judge, const char *op, clb_dtype dtype, clbi_b
 /* The terms of one row of a reduction, or of a scan so far. Start from {0}. */
 typedef struct clbi_tally {
     int64_t count;
+    bool is_blas_like; /* its terms are those of CLBI_OP_TERM */
     clbi_bits exact;   /* where the order makes no difference */
     long double value; /* of a sum or a product of floats */
     long double lost;  /* a sum's compensation; the product of the factors below 1 */
@@ -28,6 +29,10 @@ typedef struct clbi_tally {
 } clbi_tally;
 
 void clbi_tally_add(clbi_tally *tally, clbi_op combine, clb_dtype dtype, clbi_bits term);
+
+/* Notes that the last term was a CLBI_OP_TERM of these factors, and may have been left unrounded.
+ */
+void clbi_tally_allow_fusing(clbi_tally *tally, clb_dtype dtype, clbi_bits a, clbi_bits b);
 
 void clbi_judge_reduction(clbi_judge *judge, const clbi_step *reduction, const clbi_tally *tally,
                           clbi_bits actual, int64_t index);

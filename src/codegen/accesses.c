@@ -1,6 +1,8 @@
 /* Choosing and printing the way that each operand is reached. */
 #include "codegen/accesses.h"
 
+#include "plan/contraction.h"
+
 static clb_dtype index_dtype(const clbi_printer *p)
 {
     return p->plan->wide ? CLB_INT64 : CLB_INT32;
@@ -176,23 +178,29 @@ void clbi_print_access(clbi_printer *p, const clbi_step *step)
     }
 }
 
-static void print_prefetching(clbi_printer *p)
+void clbi_print_fetches(clbi_printer *p, const char *indent)
 {
-    CLBI_PRINT(p, "\nINLINE void prefetch_inputs(const operands *o, const index *offset, index i, "
-                  "int bytes, int level)\n{\n");
     for (size_t k = 0; k < p->stage->ninputs; k++) {
         const clbi_operand_plan *operand = &p->plan->operands[k];
         const clbi_step *step = clbi_stage_step_of(p->stage, k);
         if (step->kind != CLBI_STEP_LOAD || step->per_row || clbi_step_index(step) >= 0 ||
             operand->route != CLBI_ROUTE_DIRECT || operand->lane_stride < 1 ||
-            operand->lane_stride > CLBI_MAX_INTERLEAVED)
+            operand->lane_stride > CLBI_MAX_INTERLEAVED ||
+            !p->plan->steps[p->stage->operands[k].step].runs)
             continue;
-        CLBI_PRINT(p, "    ");
+        CLBI_PRINT(p, "%s", indent);
         clbi_print_call(p, "fetch", step->dtype);
         CLBI_PRINT(p, "o->x%zu + ", k);
         print_offset(p, k, "offset");
         CLBI_PRINT(p, ", %d, bytes, level);\n", operand->lane_stride);
     }
+}
+
+static void print_prefetching(clbi_printer *p)
+{
+    CLBI_PRINT(p, "\nINLINE void prefetch_inputs(const operands *o, const index *offset, index i, "
+                  "int bytes, int level)\n{\n");
+    clbi_print_fetches(p, "    ");
     CLBI_PRINT(p, "}\n");
 }
 
@@ -239,7 +247,13 @@ static void print_filling(clbi_printer *p, const char *parameters)
 void clbi_print_access_functions(clbi_printer *p)
 {
     const clbi_plan *plan = p->plan;
-    if (!plan->for_gpu && plan->loop != CLBI_LOOP_SCAN) {
+    if (plan->loop == CLBI_LOOP_CPU_CONTRACTION) {
+        CLBI_PRINT(p,
+                   "\nINLINE void transpose_factors(factor *to, index pitch, const factor *from, "
+                   "index from_pitch)\n{\n    ");
+        clbi_print_call(p, "transpose_private", clbi_stage_reduction(p->stage)->dtype);
+        CLBI_PRINT(p, "to, pitch, from, from_pitch);\n}\n");
+    } else if (!plan->for_gpu && plan->loop != CLBI_LOOP_SCAN) {
         print_prefetching(p);
         if (plan->loop != CLBI_LOOP_CPU_COLUMNS)
             print_alignment(p);

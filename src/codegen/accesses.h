@@ -8,6 +8,10 @@
 /* The expression of a position, a load or a store. */
 void clbi_print_access(clbi_printer *p, const clbi_step *step);
 
+/* The statements that ask for the inputs at `offset` and `i`, `bytes` ahead, for a cache `level`.
+ */
+void clbi_print_fetches(clbi_printer *p, const char *indent);
+
 /* The functions through which a loop reaches the operands apart from the steps, as it needs them:
  * prefetch_inputs, points_to_alignment and fill_buffers. */
 void clbi_print_access_functions(clbi_printer *p);

@@ -1,6 +1,7 @@
 /* A kernel's constants, types and entry point. */
 #include "codegen/declarations.h"
 
+#include "plan/contraction.h"
 #include "plan/sweeps.h"
 
 #include <inttypes.h>
@@ -25,6 +26,28 @@ static void define_for_reductions(clbi_printer *p)
     define(p, "BRIEF", plan->brief);
 }
 
+static void define_for_contraction(clbi_printer *p)
+{
+    enum { PLAIN_TERMS_OF_A_SUM = 32 };
+    const clbi_plan *plan = p->plan;
+    const clbi_step *product = &p->stage->steps[clbi_stage_reduction(p->stage)->operands[0]];
+    define(p, "RIGHT", 0);
+    define(p, "LEFT", 1);
+    define(p, "RIGHT_LANE_DIM", plan->factors[0].lane_dim);
+    define(p, "LEFT_LANE_DIM", plan->factors[1].lane_dim);
+    define(p, "PLAIN_TERMS",
+           product->code == CLBI_OP_TERM ? CLBI_PLAIN_TERMS : PLAIN_TERMS_OF_A_SUM);
+    define(p, "PANEL_DEPTH", plan->for_gpu ? CLBI_GPU_PANEL_DEPTH : CLBI_CPU_PANEL_DEPTH);
+    if (plan->for_gpu) {
+        define(p, "PANEL", CLBI_GPU_PANEL);
+        return;
+    }
+    define(p, "MICRO_LINES", CLBI_CPU_MICRO_LINES);
+    define(p, "MICRO_VECTORS", plan->micro_vectors);
+    define(p, "COLUMNS", plan->columns);
+    define(p, "TOTAL_LINES", CLBI_CPU_TOTAL_LINES);
+}
+
 void clbi_print_constants(clbi_printer *p)
 {
     const clbi_plan *plan = p->plan;
@@ -42,7 +65,9 @@ void clbi_print_constants(clbi_printer *p)
         define(p, "KEPT", plan->kept);
         define(p, "LANE_DIM", plan->lane_dim);
     }
-    if (p->stage->inner)
+    if (clbi_plan_is_contraction(plan))
+        define_for_contraction(p);
+    else if (p->stage->inner)
         define_for_reductions(p);
     if (plan->loop == CLBI_LOOP_CPU_RUNS) {
         define(p, "FOLDED", plan->folded);
@@ -69,7 +94,7 @@ static bool is_kept_in_buffer(const clbi_printer *p, size_t s)
 
 static bool has_buffers(const clbi_printer *p)
 {
-    bool any = p->plan->loop == CLBI_LOOP_GPU_REDUCE;
+    bool any = p->plan->loop == CLBI_LOOP_GPU_REDUCE || p->plan->loop == CLBI_LOOP_GPU_CONTRACTION;
     for (size_t k = 0; k < p->stage->ninputs; k++)
         any |= p->plan->operands[k].route == CLBI_ROUTE_BUFFERED;
     for (size_t s = 0; s < p->stage->nsteps; s++)
@@ -84,6 +109,9 @@ static void print_buffers(clbi_printer *p)
     CLBI_PRINT(p, "\n/* What the loop keeps in fast memory. */\ntypedef struct {\n");
     if (plan->loop == CLBI_LOOP_GPU_REDUCE)
         CLBI_PRINT(p, "    partial totals[%" PRId64 "];\n", plan->group_size);
+    if (plan->loop ==
+        CLBI_LOOP_GPU_CONTRACTION) /* the spare vector spreads a column over the banks */
+        CLBI_PRINT(p, "    factors panels[2 * PANEL_DEPTH * (PANEL / LANES + 1)];\n");
     for (size_t k = 0; k < p->stage->ninputs; k++) {
         if (plan->operands[k].route != CLBI_ROUTE_BUFFERED)
             continue;
@@ -160,6 +188,10 @@ static void print_operand(clbi_printer *p, size_t k)
 
 void clbi_print_types(clbi_printer *p)
 {
+    if (clbi_plan_is_contraction(p->plan)) {
+        const char *type = clbi_opencl_type(clbi_stage_reduction(p->stage)->dtype);
+        CLBI_PRINT(p, "\n#define factor %s\n#define factors VECTOR(factor)\n", type);
+    }
     if (p->stage->nreductions > 0)
         print_partial(p);
     if (p->stage->inner)

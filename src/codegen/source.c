@@ -5,6 +5,7 @@
 #include "codegen/declarations.h"
 #include "codegen/embedded.h"
 #include "codegen/steps.h"
+#include "plan/contraction.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -53,7 +54,9 @@ static clb_status assemble(clbi_text *source, const printed *lines, const clbi_p
     clbi_text_add(source, "\n/* ==== the stage ==== */");
     clbi_text_append(source, p->text.data + lines->stage_start,
                      lines->entry_start - lines->stage_start);
-    if (!for_gpu && plan->loop != CLBI_LOOP_CPU_COLUMNS && plan->loop != CLBI_LOOP_SCAN)
+    if (clbi_plan_is_contraction(plan))
+        append_file(source, "loops/", "contraction");
+    else if (!for_gpu && plan->loop != CLBI_LOOP_CPU_COLUMNS && plan->loop != CLBI_LOOP_SCAN)
         append_file(source, "loops/", "cpu_run");
     append_file(source, "loops/", clbi_loop_name(plan->loop));
     clbi_text_add(source, p->text.data + lines->entry_start);

@@ -70,14 +70,16 @@ static clb_status undo_view(int *gradient, clbi_graph *graph, const clbi_node *n
                              clbi_graph_shape(graph, node->operands[0]));
 }
 
-static clb_status undo_indexing(clbi_graph *graph, adjoint *adjoints, int index)
+/* For a node whose rule is a function, which gives the gradient of one operand. */
+static clb_status apply_function(clbi_graph *graph, adjoint *adjoints, int index,
+                                 clb_status (*rule)(int *, clbi_graph *, int, int, int))
 {
     const clbi_node node = graph->nodes[index];
     for (int k = 0; k < node.noperands; k++) {
         if (!adjoints[node.operands[k]].wanted)
             continue;
         int gradient;
-        CLB_TRY(clbi_indexing_gradient(&gradient, graph, index, k, adjoints[index].gradient));
+        CLB_TRY(rule(&gradient, graph, index, k, adjoints[index].gradient));
         CLB_TRY(accumulate(graph, adjoints, node.operands[k], gradient));
     }
     return CLB_OK;
@@ -89,6 +91,8 @@ static clb_status pass_back(clbi_graph *graph, adjoint *adjoints, int index)
     int gradient = adjoints[index].gradient;
     if (node.kind == CLBI_NODE_REDUCE)
         return apply_rule(graph, adjoints, index, clbi_reduction_derivative(node.code));
+    if (node.kind == CLBI_NODE_OP && node.code == CLBI_OP_TERM)
+        return apply_function(graph, adjoints, index, clbi_graph_term_gradient);
     if (node.kind == CLBI_NODE_OP) {
         const clbi_op_info *info = clbi_op_get(node.code);
         if (!info->derivative)
@@ -97,7 +101,7 @@ static clb_status pass_back(clbi_graph *graph, adjoint *adjoints, int index)
         return apply_rule(graph, adjoints, index, info->derivative);
     }
     if (clbi_node_is_indexing(&node))
-        return undo_indexing(graph, adjoints, index);
+        return apply_function(graph, adjoints, index, clbi_indexing_gradient);
     if (node.kind == CLBI_NODE_DETACH)
         return accumulate(graph, adjoints, node.code, gradient);
     if (node.kind == CLBI_NODE_VIEW)

@@ -143,16 +143,32 @@ clb_status clbi_graph_op(int *out, clbi_graph *graph, clbi_op op, clb_dtype dtyp
     clbi_layout stretched[CLBI_MAX_ARITY];
     const int64_t *strides[CLBI_MAX_ARITY];
     for (int i = 0; i < node.noperands; i++) {
-        const clbi_layout *layout = &graph->nodes[operands[i]].layout;
-        clbi_view view;
-        clbi_view_broadcast(&view, &layout->shape, shape);
-        clbi_view_apply(&stretched[i], &view, layout);
+        clbi_graph_stretched_layout(&stretched[i], graph, operands[i], shape);
         strides[i] = stretched[i].stride;
         node.operands[i] = operands[i];
     }
     int order[CLBI_MAX_RANK];
-    clbi_memory_order(order, shape->rank, shape->size, (size_t)node.noperands, strides);
+    const size_t nvoters = op == CLBI_OP_TERM ? 0 : (size_t)node.noperands; /* it is row-major */
+    clbi_memory_order(order, shape->rank, shape->size, nvoters, strides);
     clbi_layout_dense(&node.layout, shape, order);
+    return clbi_graph_add(out, graph, &node);
+}
+
+void clbi_graph_stretched_layout(clbi_layout *layout, const clbi_graph *graph, int node,
+                                 const clbi_shape *shape)
+{
+    clbi_view view;
+    clbi_view_broadcast(&view, clbi_graph_shape(graph, node), shape);
+    clbi_view_apply(layout, &view, &graph->nodes[node].layout);
+}
+
+clb_status clbi_graph_term_gradient(int *out, clbi_graph *graph, int term, int which, int upstream)
+{
+    clbi_node node = graph->nodes[term];
+    clbi_layout factor;
+    clbi_graph_stretched_layout(&factor, graph, node.operands[which], &node.layout.shape);
+    make_dense(&node.layout, &factor.shape, &factor);
+    node.operands[which] = upstream;
     return clbi_graph_add(out, graph, &node);
 }
 

@@ -119,6 +119,14 @@ clb_status clbi_graph_unview(int *out, clbi_graph *graph, int operand, const clb
  * that the view shows. */
 clb_status clbi_graph_add_unview(int *out, clbi_graph *graph, int base, int unview);
 
+/* The terms of the gradient for operand `which` of a CLBI_OP_TERM. Their sum lies in memory as that
+ * operand does, so that a weight and its gradient have one layout. */
+clb_status clbi_graph_term_gradient(int *out, clbi_graph *graph, int term, int which, int upstream);
+
+/* The node's layout once it is broadcast to `shape`. */
+void clbi_graph_stretched_layout(clbi_layout *layout, const clbi_graph *graph, int node,
+                                 const clbi_shape *shape);
+
 /* The layout that a copy of the node gets: dense, in the node's memory order. */
 void clbi_graph_dense_layout(clbi_layout *layout, const clbi_graph *graph, int node);
 

@@ -27,12 +27,10 @@ static clb_status check_operands(const clbi_graph *graph, const clbi_value *oper
     return CLB_OK;
 }
 
-/* Adds a dimension at `dim`, unless that is 0, and drops the name of K, which then is `inner`. Each
- * element is used many times, so a computed operand is stored first. */
+/* Adds a dimension at `dim`, unless that is 0, and drops the name of K, which then is `inner`. */
 static clb_status prepare_factor(clbi_value *factor, clbi_graph *graph, int dim, int inner)
 {
     clbi_shape shape = clbi_value_shape(graph, factor);
-    CLB_TRY(clbi_graph_store(&factor->node, graph, factor->node));
     if (dim != 0) {
         clbi_view view;
         CLB_TRY(clbi_view_unsqueeze(&view, &shape, dim));
@@ -62,7 +60,7 @@ clb_status clbi_lower_matmul(clbi_value *result, clbi_graph *graph, const clbi_v
     CLB_TRY(prepare_factor(&factors[1], graph, has_m && has_n ? -3 : 0, inner));
 
     const clbi_lowering lowering = {.graph = graph};
-    const clb_status status = clbi_lower_op(result, &lowering, CLB_OP_MUL, 2, factors);
+    const clb_status status = clbi_lower_op(result, &lowering, CLBI_OP_TERM, 2, factors);
     if (status == CLB_ERROR_SHAPE)
         return CLBI_FAIL(status, "cannot multiply %s by %s: their batch dimensions or names clash",
                          clbi_shape_spell(&a).text, clbi_shape_spell(&b).text);

@@ -14,6 +14,9 @@ typedef enum clbi_op_id {
      * NaN on top */
     CLBI_OP_FLOAT_ORDER,
     CLBI_OP_TRIGAMMA, /* for the derivative of digamma */
+    /* term(a, b): a product in a matrix product or its gradient. The sum that follows may take it
+     * unrounded, and may add CLBI_PLAIN_TERMS of them with no compensation, as a BLAS does. */
+    CLBI_OP_TERM,
 
     /* Functions of the library that no formula over other ops gives accurately. */
     CLBI_OP_FIRST_OF_LIBRARY,
@@ -32,7 +35,7 @@ typedef enum clbi_op_id {
 /* A clb_op or a clbi_op_id. */
 typedef int clbi_op;
 
-enum { CLBI_MAX_ARITY = 5 };
+enum { CLBI_MAX_ARITY = 5, CLBI_PLAIN_TERMS = 384 };
 
 /* The kinds that an op accepts, after promotion, and the dtype that it gives. */
 typedef enum clbi_rule {
@@ -70,7 +73,8 @@ typedef struct clbi_op_info {
     /* An expression without a header, over the operands `a` to `e`, the result `y` and the upstream
      * gradient `g`. It has one result for each leading operand that has a gradient, and 0 for one
      * between that has none. Every op in it has an operand that is no literal. NULL where the
-     * result is no float, and in trigamma, which only a derivative uses. */
+     * result is no float, in trigamma, which only a derivative uses, and in term, whose rule is in
+     * graph/gradient.c. */
     const char *derivative;
 
     clbi_role roles[CLBI_MAX_ARITY];

@@ -1,5 +1,5 @@
 /* A plan in words, for `clb explain`. */
-#include "plan/plan.h"
+#include "plan/contraction.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,9 +11,11 @@ const char *clbi_loop_name(clbi_loop loop)
         [CLBI_LOOP_CPU_TILES] = "cpu_tiles",
         [CLBI_LOOP_CPU_ROWS] = "cpu_rows",
         [CLBI_LOOP_CPU_COLUMNS] = "cpu_columns",
+        [CLBI_LOOP_CPU_CONTRACTION] = "cpu_contraction",
         [CLBI_LOOP_GPU_FLAT] = "gpu_flat",
         [CLBI_LOOP_GPU_TILES] = "gpu_tiles",
         [CLBI_LOOP_GPU_REDUCE] = "gpu_reduce",
+        [CLBI_LOOP_GPU_CONTRACTION] = "gpu_contraction",
         [CLBI_LOOP_SCAN] = "scan",
         [CLBI_LOOP_SORT] = "sort",
     };
@@ -37,6 +39,8 @@ static const char *describe_route(const clbi_plan *plan, size_t k)
         return "computed";
     if (clbi_stage_step_of(plan->stage, k)->per_row)
         return "once for each row";
+    if (clbi_plan_is_contraction(plan))
+        return "packed into panels";
     if (clbi_step_index(clbi_stage_step_of(plan->stage, k)) >= 0)
         return "by index";
     if (operand->route == CLBI_ROUTE_BUFFERED)

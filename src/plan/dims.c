@@ -150,25 +150,26 @@ bool clbi_plan_buffer_transposed(clbi_plan *plan, int64_t bytes_per_element)
     return false;
 }
 
-/* Roughly the instructions that one point costs if vectors lie along `dim`. */
-static double lane_cost(const clbi_plan *plan, int dim)
+double clbi_plan_access_cost(const clbi_plan *plan, size_t operand, int dim)
+{
+    const int64_t stride = plan->stride[operand][dim];
+    const bool is_input = operand < plan->stage->ninputs;
+    if (clbi_magnitude(stride) <= 1 || plan->size[dim] == 1 ||
+        clbi_access_is_position(&plan->stage->operands[operand]))
+        return 1;
+    return is_input && stride > 0 && stride <= CLBI_MAX_INTERLEAVED ? (double)stride
+                                                                    : 2 * plan->lanes;
+}
+
+double clbi_plan_lane_cost(const clbi_plan *plan, int dim)
 {
     const clbi_stage *stage = plan->stage;
     const int lanes = plan->lanes;
     double per_vector = 1;
-    for (size_t k = 0; k < stage->noperands; k++) {
-        const int64_t stride = plan->stride[k][dim];
-        if (clbi_stage_step_of(stage, k)->per_row)
-            continue;
-        if (clbi_magnitude(stride) <= 1 || plan->size[dim] == 1 ||
-            clbi_access_is_position(&stage->operands[k]))
-            per_vector += 1;
-        else if (k < stage->ninputs && stride > 0 && stride <= CLBI_MAX_INTERLEAVED)
-            per_vector += (double)stride;
-        else
-            per_vector += 2 * lanes;
-    }
-    const int64_t size = plan->size[dim];
+    for (size_t k = 0; k < stage->noperands; k++)
+        per_vector +=
+            clbi_stage_step_of(stage, k)->per_row ? 0 : clbi_plan_access_cost(plan, k, dim);
+    const int64_t size = clbi_plan_planned_size(plan, dim);
     const double partial_vector = 2.0 * lanes * stage->nsweeps + per_vector;
     const double line =
         size < lanes ? partial_vector : per_vector * (double)clbi_ceil_div(size, lanes);
@@ -178,7 +179,8 @@ static double lane_cost(const clbi_plan *plan, int dim)
 
 void clbi_plan_choose_lane_dim(clbi_plan *plan)
 {
-    const bool along_rows = plan->size[0] == 1 || lane_cost(plan, plan->kept) < lane_cost(plan, 0);
+    const bool along_rows =
+        plan->size[0] == 1 || clbi_plan_lane_cost(plan, plan->kept) < clbi_plan_lane_cost(plan, 0);
     plan->lane_dim = along_rows ? plan->kept : 0;
 }
 

@@ -26,6 +26,17 @@ void clbi_plan_set_lane_strides(clbi_plan *plan);
  * that dimension the second and buffers as many of them as `bytes_per_element` allows. */
 bool clbi_plan_buffer_transposed(clbi_plan *plan, int64_t bytes_per_element);
 
+/* The size for which the loop is chosen. A general plan takes every dimension to be long. */
+static inline int64_t clbi_plan_planned_size(const clbi_plan *plan, int dim)
+{
+    return plan->is_general ? 1024 : plan->size[dim];
+}
+
+/* Roughly the instructions that it takes if vectors lie along `dim`: to load or store one vector of
+ * an operand, and to run the sweeps at one point. */
+double clbi_plan_access_cost(const clbi_plan *plan, size_t operand, int dim);
+double clbi_plan_lane_cost(const clbi_plan *plan, int dim);
+
 /* Lays the vectors of a stage with reductions along its first kept or its first inner dimension. */
 void clbi_plan_choose_lane_dim(clbi_plan *plan);
 

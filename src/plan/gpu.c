@@ -13,7 +13,7 @@ enum {
 /* 32-bit arithmetic is several times cheaper on a GPU. It must hold each offset, which counts from
  * its operand's first element, and the number of a row and of a point in a row; but never their
  * product. The margin covers work-items past the end. */
-static bool needs_wide_indices(const clbi_plan *plan)
+bool clbi_plan_needs_wide_indices(const clbi_plan *plan)
 {
     const int64_t limit = INT32_MAX - (1 << 20);
     for (size_t k = 0; k < plan->stage->noperands; k++) {
@@ -43,6 +43,12 @@ static bool stays_aligned(const clbi_plan *plan, size_t k)
         if (d != lane_dim && plan->size[d] > 1 && plan->stride[k][d] % plan->lanes != 0)
             return false;
     return operand->route == CLBI_ROUTE_DIRECT || operand->route == CLBI_ROUTE_FLAT;
+}
+
+void clbi_plan_find_aligned(clbi_plan *plan)
+{
+    for (size_t k = 0; k < plan->stage->noperands; k++)
+        plan->operands[k].aligned = stays_aligned(plan, k);
 }
 
 static void plan_flat(clbi_plan *plan)
@@ -147,11 +153,10 @@ void clbi_plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_spli
         plan->loop = CLBI_LOOP_GPU_TILES;
     else
         plan_flat(plan);
-    plan->wide = target->wide_indices || needs_wide_indices(plan);
+    plan->wide = target->wide_indices || clbi_plan_needs_wide_indices(plan);
     clbi_plan_set_lane_strides(plan);
     clbi_plan_sweeps(plan, false);
-    for (size_t k = 0; k < plan->stage->noperands; k++)
-        plan->operands[k].aligned = stays_aligned(plan, k);
+    clbi_plan_find_aligned(plan);
 
     if (plan->loop == CLBI_LOOP_GPU_REDUCE) {
         cut(plan, &plan->work.extent[0], plan->lane_dim, plan->lanes);

@@ -2,6 +2,7 @@
 #include "plan/plan.h"
 
 #include "base/arithmetic.h"
+#include "plan/contraction.h"
 #include "plan/dims.h"
 #include "plan/families.h"
 #include "plan/metadata.h"
@@ -42,6 +43,8 @@ void clbi_plan_make(clbi_plan *plan, const clbi_stage *stage, const clbi_target 
     plan->for_gpu = !target->cpu_loops;
     if (stage->ordered)
         clbi_plan_in_order(plan, target);
+    else if (clbi_plan_find_contraction(plan, target))
+        clbi_plan_contraction(plan, target, may_split);
     else if (target->cpu_loops)
         clbi_plan_for_cpu(plan, target, may_split);
     else
@@ -103,6 +106,9 @@ double clbi_plan_overhead(const clbi_stage *stage, const clbi_target *target)
     enum { LINE_TIME = 32 };
     clbi_plan plan;
     clbi_plan_make(&plan, stage, target, false);
+    /* It gains a step for each point, which a stage that is no contraction would give up. */
+    if (clbi_plan_is_contraction(&plan))
+        return -(double)clbi_stage_points(stage);
     double time = idle_time(&plan, target) + repeated_time(&plan);
     for (size_t k = 0; k < stage->noperands; k++)
         time += goes_against_its_order(&plan, k) ? LINE_TIME * (double)clbi_stage_points(stage) : 0;

@@ -30,9 +30,11 @@ typedef enum clbi_loop {
     CLBI_LOOP_CPU_TILES,
     CLBI_LOOP_CPU_ROWS,
     CLBI_LOOP_CPU_COLUMNS,
+    CLBI_LOOP_CPU_CONTRACTION,
     CLBI_LOOP_GPU_FLAT,
     CLBI_LOOP_GPU_TILES,
     CLBI_LOOP_GPU_REDUCE,
+    CLBI_LOOP_GPU_CONTRACTION,
     CLBI_LOOP_SCAN,
     CLBI_LOOP_SORT
 } clbi_loop;
@@ -65,6 +67,12 @@ typedef struct clbi_step_plan {
     bool uniform; /* all its lanes have one value */
 } clbi_step_plan;
 
+/* One of the two factors of a contraction (plan/contraction.h). */
+typedef struct clbi_factor {
+    int step;
+    int lane_dim; /* along which its vectors are computed */
+} clbi_factor;
+
 /* The same members, in the same order, as in `metadata` in kernels/loops/metadata.cl. */
 typedef struct clbi_work {
     int64_t count;       /* units of work in the kept dimensions */
@@ -83,6 +91,7 @@ typedef struct clbi_work {
  * then the inner ones. */
 typedef struct clbi_plan {
     const clbi_stage *stage;
+    bool is_general; /* the stage is too small to be worth a kernel that suits its sizes */
 
     /* What is compiled in. */
     bool for_gpu; /* the family */
@@ -93,10 +102,12 @@ typedef struct clbi_plan {
     int lane_dim; /* the dimension along which a vector lies: 0 or `kept` */
     int folded;   /* how many dimensions a CPU-shaped run spans whole */
     int period;   /* the size of a very short first or inner dimension, or 0 */
-    int columns;  /* the most that cpu_columns.cl can have in hand */
+    int columns;  /* the most that cpu_columns.cl or cpu_contraction.cl can have in hand */
     bool brief;   /* the rows are so short that plain additions are accurate */
     bool wide;    /* 64-bit indices */
     bool metadata_in_buffer;
+    int micro_vectors; /* in a line of a CPU's micro-tile */
+    clbi_factor factors[2];
     clbi_operand_plan operands[CLBI_MAX_STAGE_OPERANDS];
     clbi_step_plan steps[CLBI_MAX_STAGE_STEPS];
 
@@ -114,7 +125,12 @@ enum {
     CLBI_CPU_SWEEP_BUFFER = 32768,
     CLBI_CPU_TILE_LINES = 128,
     CLBI_CPU_TILE_COLUMNS = 256,
+    CLBI_CPU_MICRO_LINES = 6,
+    CLBI_CPU_PANEL_DEPTH = CLBI_PLAIN_TERMS,
+    CLBI_CPU_TOTAL_LINES = 264,
     CLBI_GPU_TILE = 32,
+    CLBI_GPU_PANEL = 64,
+    CLBI_GPU_PANEL_DEPTH = 16,
     CLBI_GPU_GROUP = 256
 };
 

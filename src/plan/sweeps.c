@@ -40,7 +40,7 @@ static uint8_t when_it_runs(const clbi_stage *stage, const clbi_step *step, uint
     return step->per_row ? earliest(used) : used;
 }
 
-static void find_uniform_steps(clbi_plan *plan)
+void clbi_plan_find_uniform_steps(clbi_plan *plan)
 {
     for (size_t s = 0; s < plan->stage->nsteps; s++) {
         const clbi_step *step = &plan->stage->steps[s];
@@ -59,7 +59,7 @@ void clbi_plan_sweeps(clbi_plan *plan, bool has_buffers)
     const clbi_stage *stage = plan->stage;
     uint8_t times[CLBI_MAX_STAGE_STEPS];
     add_up_times(times, plan);
-    find_uniform_steps(plan);
+    clbi_plan_find_uniform_steps(plan);
     int buffers = has_buffers ? MOST_BUFFERS : 0;
     for (size_t s = stage->nsteps; s-- > 0;) {
         const clbi_step *step = &stage->steps[s];

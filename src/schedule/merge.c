@@ -84,6 +84,17 @@ static uint64_t fingerprint_of(const clbi_stage *stage)
     return clbi_hash(hash, stage->steps, stage->nsteps * sizeof *stage->steps);
 }
 
+/* One turn may have equal stages, as the two means of a layer norm are. What follows tells them
+ * apart. */
+static uint64_t fingerprint_in_place(const clbi_program *program, size_t i)
+{
+    const bool is_last = i + 1 == program->nstages;
+    const uint64_t own = fingerprint_of(&program->stages[i]);
+    const uint64_t next =
+        program->stages[i].inner && !is_last ? fingerprint_of(&program->stages[i + 1]) : 0;
+    return clbi_hash(own, &next, sizeof next);
+}
+
 static int compare_fingerprints(const void *a, const void *b)
 {
     return (*(const uint64_t *)a > *(const uint64_t *)b) -
@@ -98,7 +109,7 @@ static clb_status find_long_loops(merger *m)
     if (!sorted)
         return CLB_ERROR_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
-        sorted[i][0] = fingerprint_of(&m->program->stages[i]);
+        sorted[i][0] = fingerprint_in_place(m->program, i);
         sorted[i][1] = i;
     }
     qsort(sorted, count, sizeof *sorted, compare_fingerprints);

@@ -35,6 +35,7 @@ typedef struct clbi_policy {
     double (*overhead)(const void *backend, const clbi_stage *stage);
     const void *backend;
     bool takes_masks;
+    bool packs_factors; /* of a matrix product, and so computes each for many points at once */
     uint64_t max_optional_bytes; /* of one temporary */
     bool keeps_reductions;       /* every reduction and scan is stored, for the checker to see */
 } clbi_policy;

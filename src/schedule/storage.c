@@ -163,6 +163,30 @@ static bool pays_to_store(const chooser *c, int index)
     return gain > 0;
 }
 
+/* How many terms of a product each element of one of its factors is in. */
+static double uses_of_factor(const chooser *c, const clbi_node *term, int which)
+{
+    clbi_layout layout;
+    clbi_graph_stretched_layout(&layout, c->graph, term->operands[which], &term->layout.shape);
+    double uses = 1;
+    for (int d = 0; d < layout.shape.rank; d++)
+        uses *= layout.stride[d] == 0 ? (double)layout.shape.size[d] : 1;
+    return uses;
+}
+
+/* The share of a node's points at which its stage computes an operand. It is 1, except that a
+ * matrix product computes a factor once for each tile. */
+static double share_computed(const chooser *c, const clbi_node *node, int which)
+{
+    enum { FEWEST_USES = 8, USES_IN_TILE = 64 };
+    if (!c->policy->packs_factors || node->kind != CLBI_NODE_OP || node->code != CLBI_OP_TERM)
+        return 1;
+    const double uses = uses_of_factor(c, node, which);
+    if (fmin(uses, uses_of_factor(c, node, !which)) < FEWEST_USES)
+        return 1;
+    return ceil(uses / USES_IN_TILE) / uses;
+}
+
 static void pass_sites_down(chooser *c, int index)
 {
     const clbi_node *node = &c->graph->nodes[index];
@@ -171,6 +195,7 @@ static void pass_sites_down(chooser *c, int index)
         const bool moves = k == 0 && (node->kind == CLBI_NODE_VIEW || clbi_node_is_patch(node));
         for (int i = 0; i < facts->nsites && i < MAX_SITES; i++) {
             site below = facts->sites[i];
+            below.points = floor(below.points * share_computed(c, node, k));
             if (moves)
                 below.path = clbi_hash(below.path, &node->code, sizeof node->code);
             if (moves && clbi_node_is_patch(node) &&

@@ -149,6 +149,7 @@ clb_status clbi_opencl_create(clbi_backend **out, const clbi_device *device, cl_
     cl->base.policy = (clbi_policy){.overhead = clbi_opencl_overhead,
                                     .backend = cl,
                                     .takes_masks = true,
+                                    .packs_factors = true,
                                     .max_optional_bytes = device->max_buffer_bytes};
     cl->device = device->id;
     clbi_lock_init(&cl->guard);

@@ -96,7 +96,7 @@ static uint64_t compute(clbi_op op, const integer *x)
     switch (op) {
     case CLB_OP_ADD: return a + b;
     case CLB_OP_SUB: return a - b;
-    case CLB_OP_MUL: return a * b;
+    case CLB_OP_MUL: case CLBI_OP_TERM: return a * b;
     case CLB_OP_FLOOR_DIVIDE: case CLB_OP_TRUNC_DIVIDE:
     case CLB_OP_REMAINDER: case CLB_OP_FMOD: return divide(op, x[0], x[1]);
     case CLB_OP_POW: return power(x[0], x[1]);

@@ -156,7 +156,7 @@ long double clbi_reference_real_op(clbi_op op, clbi_precision precision, const d
     switch (op) {
     case CLB_OP_ADD: return a + b;
     case CLB_OP_SUB: return a - b;
-    case CLB_OP_MUL: return a * b;
+    case CLB_OP_MUL: case CLBI_OP_TERM: return a * b;
     case CLB_OP_DIV: return a / b;
     case CLB_OP_FLOOR_DIVIDE: return floor_divide(a, b, precision);
     case CLB_OP_TRUNC_DIVIDE: return trunc(narrow(a / b, precision));

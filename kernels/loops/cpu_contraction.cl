@@ -1,0 +1,184 @@
+/* The CPU-shaped loop for contractions. A work-item takes a tile, and goes down its depth a batch at
+ * a time. It packs the right factor into panels that stay in the second-level cache, and a few lines
+ * of the left factor into the first. A micro-tile of sums then stays in the registers while it runs
+ * down one panel. */
+
+#define WIDTH (MICRO_VECTORS * LANES) /* of a micro-tile, and of a panel */
+#define PITCH (PANEL_DEPTH + 16)      /* from line to line of the left factor, with room to spill */
+
+/* The lines of the left factor that are packed at once. Vectors along them need a whole number. */
+#define LEFT_LINES (LEFT_LANE_DIM == KEPT ? 2 * MICRO_LINES : 8 * MICRO_LINES)
+
+typedef struct {
+    factor right[COLUMNS * (PANEL_DEPTH + 4)];
+    factor left[LEFT_LINES * PITCH];
+    factor turning[8 * PITCH]; /* lines on their way to being transposed */
+    partial total[TOTAL_LINES * COLUMNS / LANES], lost[TOTAL_LINES * COLUMNS / LANES];
+} panels;
+
+typedef struct {
+    line corner;
+    index size[2];
+    index first, end; /* of its part of the depth */
+    index at, depth;  /* of the batch in hand */
+} tile;
+
+INLINE index rounded_up(index n, index multiple)
+{
+    return (n + multiple - 1) / multiple * multiple;
+}
+
+/* Packing */
+
+/* Writes `room` points of line `nth` of a factor, which has `size` lines and points. After each
+ * WIDTH of them it skips `gap` elements. */
+INLINE void write_line(factor *to, index gap, index room, const operands *o, const line *start,
+                       index nth, const index size[2], int side)
+{
+    line l = *start;
+    move(l.offset, o->m, across(side), lesser(nth, size[0] - 1));
+    line ahead = l;
+    move(ahead.offset, o->m, across(side), side == RIGHT || along(side) != KEPT ? 8 : LEFT_LINES);
+    NOT_UNROLLED for (index i = 0; i < room; i += LANES) {
+        prefetch_factor(o, ahead.offset, i, 0, 2, side);
+        WRITE(__private, factor, to + i + (size_t)i / WIDTH * gap, factor_at(o, &l, i, size[1], side));
+    }
+}
+
+/* Packs `count` columns or lines of a factor, over a stretch of depth that is straight in memory. */
+INLINE void pack_stretch(panels *p, const operands *o, const line *start, index count, index at,
+                         index depth, int side)
+{
+    const index panel = (o->m->batch + 4) * WIDTH;
+    const index room = rounded_up(count, side == RIGHT ? WIDTH : MICRO_LINES);
+    const bool is_deep = along(side) == KEPT;
+    const index size[2] = {is_deep ? count : depth, is_deep ? depth : count};
+    const index lines = is_deep ? room : depth, length = is_deep ? depth : room;
+    factor *const to = side == RIGHT ? p->right + at * WIDTH : p->left + at;
+    const index pitch = side == RIGHT ? WIDTH : PITCH;
+
+    if (is_deep == (side == LEFT)) {
+        for (index j = 0; j < lines; j++)
+            write_line(to + j * pitch, side == RIGHT ? panel - WIDTH : 0, length, o, start, j, size, side);
+        return;
+    }
+    for (index first = 0; first < lines; first += 8) {
+        NOT_UNROLLED for (int j = 0; j < 8; j++)
+            write_line(p->turning + j * PITCH, 0, length, o, start, first + j, size, side);
+        const index place = side == RIGHT ? first / WIDTH * panel + first % WIDTH : first;
+        for (index i = 0; i < length; i += 4)
+            transpose_factors(to + place + i * pitch, pitch, p->turning + i, PITCH);
+    }
+}
+
+/* Packs the batch in hand, for `count` columns or lines from `first` on. */
+INLINE void pack(panels *p, const operands *o, const tile *t, index first, index count, int side)
+{
+    const metadata *m = o->m;
+    cursor c;
+    cursor_seek(&c, m, KEPT, RANK, t->at);
+    for (index done = 0; done < t->depth;) {
+        const index depth = lesser(t->depth - done, size_of(m, KEPT) - c.at[KEPT]);
+        line start;
+        add_offsets(start.offset, t->corner.offset, c.offset);
+        move(start.offset, m, side, first);
+        pack_stretch(p, o, &start, count, done, depth, side);
+        cursor_advance(&c, m, KEPT, RANK, depth);
+        done += depth;
+    }
+}
+
+/* Multiplying */
+
+INLINE void multiply(partial *sums, const factor *left, const factor *right, index depth)
+{
+    factors sum[MICRO_LINES][MICRO_VECTORS];
+    UNROLLED for (int j = 0; j < MICRO_LINES; j++)
+        UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
+            sum[j][v] = 0;
+    _Pragma("unroll 2") for (index k = 0; k < depth; k++) {
+        UNROLLED for (int j = 0; j < MICRO_LINES; j++) {
+            UNROLLED for (int v = 0; v < MICRO_VECTORS; v++) {
+                const factors b = READ(__private, factor, right + k * WIDTH + v * LANES);
+                sum[j][v] = multiply_add((factors)left[j * PITCH + k], b, sum[j][v]);
+            }
+        }
+    }
+    UNROLLED for (int j = 0; j < MICRO_LINES; j++)
+        UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
+            sums[j * MICRO_VECTORS + v] = as_partial(sum[j][v]);
+}
+
+/* Adds the batch in hand to the micro-tile at (top, column). After the last, it stores it. */
+INLINE void run_micro_tile(panels *p, const operands *o, const tile *t, const factor *left, index top,
+                           index column)
+{
+    enum { SUMS = MICRO_LINES * MICRO_VECTORS };
+    const factor *right = p->right + column * (o->m->batch + 4);
+    const bool is_whole_depth = t->depth == t->end - t->first;
+    const index place = is_whole_depth ? 0 : top * rounded_up(t->size[0], WIDTH) / LANES + column / WIDTH * SUMS;
+    partial *const total = p->total + place, *const lost = p->lost + place;
+    const bool is_plain = is_whole_depth && t->depth <= PLAIN_TERMS;
+    for (index k = 0; k < t->depth; k += PLAIN_TERMS) {
+        partial sums[SUMS];
+        const bool is_first = t->at + k == t->first;
+        multiply(is_first ? total : sums, left + k, right + k * WIDTH, lesser(t->depth - k, PLAIN_TERMS));
+        NOT_UNROLLED for (int s = 0; s < SUMS && !is_plain; s++) {
+            if (is_first)
+                clear(&lost[s]);
+            else
+                accumulate(&total[s], &lost[s], &sums[s], 0);
+        }
+    }
+    if (t->at + t->depth < t->end)
+        return;
+
+    line l = t->corner;
+    move(l.offset, o->m, 1, top);
+    NOT_UNROLLED for (int j = 0; j < lesser(t->size[1] - top, MICRO_LINES); j++) {
+        NOT_UNROLLED for (int v = 0; v < MICRO_VECTORS && column + v * LANES < t->size[0]; v++) {
+            partial sum = total[j * MICRO_VECTORS + v];
+            if (!is_plain)
+                restore_lost(&sum, &lost[j * MICRO_VECTORS + v], 0);
+            finish_vector(o, &l, column + v * LANES, t->size[0], &sum);
+        }
+        move(l.offset, o->m, 1, 1);
+    }
+}
+
+INLINE void run_tile(panels *p, const operands *o, tile *t)
+{
+    for (t->at = t->first; t->at < t->end; t->at += t->depth) {
+        t->depth = lesser(t->end - t->at, o->m->batch);
+        pack(p, o, t, 0, t->size[0], RIGHT);
+        for (index top = 0; top < t->size[1]; top += MICRO_LINES) {
+            if (top % LEFT_LINES == 0)
+                pack(p, o, t, top, lesser(t->size[1] - top, LEFT_LINES), LEFT);
+            for (index column = 0; column < t->size[0]; column += WIDTH)
+                run_micro_tile(p, o, t, p->left + top % LEFT_LINES * PITCH, top, column);
+        }
+    }
+}
+
+INLINE void loop(const operands *o)
+{
+    const metadata *m = o->m;
+    panels p __attribute__((aligned(64)));
+    tile t;
+    t.corner.part = item_number(m) % m->parts;
+    t.first = t.corner.part * m->part_depth;
+    t.end = lesser(t.first + m->part_depth, m->depth);
+    const index first = item_number(m) / m->parts * m->chunk;
+    for (index n = first; n < lesser(first + m->chunk, m->count); n++) {
+        cursor c;
+        cursor_seek(&c, m, 0, KEPT, n);
+        copy_offsets(t.corner.offset, c.offset);
+        UNROLLED for (int d = 0; d < 2; d++) {
+            const index share = (m->extent[d] + size_of(m, d) - 1) / size_of(m, d);
+            const index size = rounded_up(share, d == 0 ? WIDTH : MICRO_LINES);
+            t.size[d] = lesser(size, m->extent[d] - c.at[d] * size);
+            move(t.corner.offset, m, d, c.at[d] * (size - 1)); /* the cursor counted it as a point */
+        }
+        run_tile(&p, o, &t);
+    }
+}

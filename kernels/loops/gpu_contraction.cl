@@ -1,0 +1,98 @@
+/* The GPU-shaped loop for contractions. A work-group takes a square tile, and goes down its depth a
+ * panel at a time. Each work-item computes one vector of each factor into local memory, and then adds
+ * to a micro-tile of LANES by LANES sums in its registers. */
+
+#define SIDE (PANEL / LANES) /* the work-items along each side of the tile */
+
+/* Neighbouring work-items take neighbouring vectors, whichever way the factor lies in memory. */
+INLINE void pack(const operands *o, const line *start, index count, index depth, int side)
+{
+    const bool is_deep = along(side) == KEPT;
+    const uint in_line = is_deep ? PANEL_DEPTH / LANES : SIDE;
+    const int nth = get_local_id(0) / in_line, i = get_local_id(0) % in_line * LANES;
+    line l = *start;
+    move(l.offset, o->m, across(side), lesser(nth, (is_deep ? count : depth) - 1));
+    const union {
+        factors vector;
+        factor lane[LANES];
+    } x = {factor_at(o, &l, i, is_deep ? depth : count, side)};
+
+    __local factors *panel = o->buffers->panels + side * PANEL_DEPTH * (SIDE + 1);
+    if (!is_deep)
+        panel[nth * (SIDE + 1) + i / LANES] = x.vector;
+    UNROLLED for (int lane = 0; is_deep && lane < LANES; lane++)
+        ((__local factor *)(panel + (i + lane) * (SIDE + 1)))[nth] = x.lane[lane];
+}
+
+INLINE void multiply(factors *sum, const __local factors *panels, int k)
+{
+    const factors b = panels[k * (SIDE + 1) + get_local_id(0) % SIDE];
+    const factors a = panels[(PANEL_DEPTH + k) * (SIDE + 1) + get_local_id(0) / SIDE];
+    sum[0] = multiply_add(a.s0000, b, sum[0]);
+    sum[1] = multiply_add(a.s1111, b, sum[1]);
+    sum[2] = multiply_add(a.s2222, b, sum[2]);
+    sum[3] = multiply_add(a.s3333, b, sum[3]);
+}
+
+/* Sums the products of [first, end) of the depth, with plain additions. */
+INLINE void sum_plainly(factors *sum, const operands *o, const line *corner, const index *size,
+                        index first, index end)
+{
+    const metadata *m = o->m;
+    UNROLLED for (int j = 0; j < LANES; j++)
+        sum[j] = 0;
+    for (index at = first, depth; at < end; at += depth) {
+        const index in_line = RANK > KEPT + 1 ? at - divide(m, KEPT, at) * size_of(m, KEPT) : at;
+        depth = lesser(lesser(end - at, size_of(m, KEPT) - in_line), PANEL_DEPTH);
+        line start;
+        UNROLLED for (int k = 0; k < OPERANDS; k++)
+            start.offset[k] = corner->offset[k] + locate(m, k, KEPT, RANK, at);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        pack(o, &start, size[0], depth, RIGHT);
+        pack(o, &start, size[1], depth, LEFT);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        _Pragma("unroll 4") for (int k = 0; k < depth; k++)
+            multiply(sum, o->buffers->panels, k);
+    }
+}
+
+INLINE void loop(const operands *o)
+{
+    const metadata *m = o->m;
+    line l;
+    l.part = m->parts > 1 ? group_number(m) / (index)m->count : 0;
+    const index tile = group_number(m) - l.part * (index)m->count;
+    const index band = divide(m, 0, tile), plane = divide(m, 1, band);
+    const index start[2] = {(tile - band * size_of(m, 0)) * PANEL, (band - plane * size_of(m, 1)) * PANEL};
+    index size[2];
+    UNROLLED for (int k = 0; k < OPERANDS; k++)
+        l.offset[k] = locate(m, k, 2, KEPT, plane);
+    UNROLLED for (int d = 0; d < 2; d++) {
+        size[d] = lesser((index)m->extent[d] - start[d], PANEL);
+        move(l.offset, m, d, start[d]);
+    }
+
+    partial total[LANES], lost[LANES];
+    UNROLLED for (int j = 0; j < LANES; j++) {
+        clear(&total[j]);
+        clear(&lost[j]);
+    }
+    const index end = lesser((l.part + 1) * (index)m->part_depth, m->depth);
+    for (index at = l.part * (index)m->part_depth; at < end; at += PLAIN_TERMS) {
+        factors sum[LANES];
+        sum_plainly(sum, o, &l, size, at, lesser(at + PLAIN_TERMS, end));
+        UNROLLED for (int j = 0; j < LANES; j++) {
+            const partial terms = as_partial(sum[j]);
+            accumulate(&total[j], &lost[j], &terms, 0);
+        }
+    }
+
+    const int column = get_local_id(0) % SIDE * LANES, top = get_local_id(0) / SIDE * LANES;
+    move(l.offset, m, 1, top);
+    UNROLLED for (int j = 0; j < LANES; j++) {
+        restore_lost(&total[j], &lost[j], 0);
+        if (top + j < size[1] && column < size[0])
+            finish_vector(o, &l, column, size[0], &total[j]);
+        move(l.offset, m, 1, 1);
+    }
+}

@@ -1,0 +1,14 @@
+/* Printing what the loops for contractions call, in place of the sweeps of other stages:
+ *
+ *     compute_factor   a vector of the right factor or the left one
+ *     prefetch_factor  asks for the memory that a later call of that will read
+ *     multiply_add     adds a vector of products to a sum
+ *     as_partial       makes such a sum the totals of the reduction */
+#ifndef CLBI_CODEGEN_FACTORS_H
+#define CLBI_CODEGEN_FACTORS_H
+
+#include "codegen/printer.h"
+
+void clbi_print_factors(clbi_printer *p);
+
+#endif

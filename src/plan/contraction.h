@@ -1,0 +1,42 @@
+/* Contractions: sums of products in which each factor serves many points, as in a matrix product.
+ *
+ * Note [contractions]
+ * A stage is a contraction if its one reduction sums a product, and each factor stands still along
+ * a kept dimension along which the other moves. That is read from the strides, so it finds `@`,
+ * `einsum`, gradients and sum(a * b) alike. The plan makes those two dimensions the first: factor
+ * 0, the right one, moves along dimension 0, and factor 1, the left one, along dimension 1. The
+ * loops compute each factor once for a whole tile, into fast memory, and multiply from there. So a
+ * factor may be any formula, in any layout. */
+#ifndef CLBI_PLAN_CONTRACTION_H
+#define CLBI_PLAN_CONTRACTION_H
+
+#include "plan/plan.h"
+
+/* For a plan whose dimensions are in order. If it finds a contraction that is worth its own loop,
+ * it fills in plan->factors and moves the dimensions. */
+bool clbi_plan_find_contraction(clbi_plan *plan, const clbi_target *target);
+
+/* One factor as a stage without reductions or stores, in which only the factor's steps run. */
+typedef struct clbi_factor_plan {
+    clbi_plan plan;
+    clbi_stage stage;
+    clbi_step steps[CLBI_MAX_STAGE_STEPS];
+} clbi_factor_plan;
+
+void clbi_plan_factor(clbi_factor_plan *factor, const clbi_plan *plan, int side);
+
+static inline bool clbi_plan_is_contraction(const clbi_plan *plan)
+{
+    return plan->loop == CLBI_LOOP_CPU_CONTRACTION || plan->loop == CLBI_LOOP_GPU_CONTRACTION;
+}
+
+/* The reduction of a stage that has only one. */
+static inline const clbi_step *clbi_stage_reduction(const clbi_stage *stage)
+{
+    const clbi_step *step = stage->steps;
+    while (step->kind != CLBI_STEP_REDUCE)
+        step++;
+    return step;
+}
+
+#endif
