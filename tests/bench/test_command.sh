@@ -17,8 +17,13 @@ assert math.isclose(bias["share"] * bias["baseline"]["gb_per_second"], bias["gb_
 "$CLB" bench small_64x256 --device ref --rounds 1 | grep 'small_64x256 .* GB/s  right$'
 "$CLB" bench small_64x256 --device ref --rounds 1 --check none | grep 'GB/s  unchecked$'
 [ "$("$CLB" bench --list main | grep -c '^  ')" = 16 ]
+[ "$("$CLB" bench --list layouts --seed 2)" != "$("$CLB" bench --list layouts)" ]
 
-for mistake in nothing_known --check=some --rounds=0 --rounds=2x; do
+mkdir kept
+"$CLB" bench small_64x256 --device ref --rounds 1 --keep kept
+"$CLB" eval '(a + b == r).all()' a=kept/a.npy b=kept/b.npy r=kept/result-0.npy --device ref | grep True
+
+for mistake in nothing_known --seed=x --check=some --rounds=0 --rounds=2x; do
     status=0
     message=$("$CLB" bench $mistake 2>&1) || status=$?
     [ $status = 2 ]

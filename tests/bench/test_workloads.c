@@ -1,7 +1,7 @@
 /* The benchmark's workloads are well formed, and its check tells right results from wrong ones. */
 #include "support/support.h"
 
-#include "bench/trial.h"
+#include "bench/check.h"
 #include "clb/message.h"
 
 #include <math.h>
@@ -21,7 +21,7 @@ static workload shrunk(const workload *row)
 static check_outcome check(const trial *work, const workload *row, check_extent extent)
 {
     check_outcome outcome;
-    assert_int_equal(check_result(&outcome, work->result, row, extent), STATUS_DONE);
+    assert_int_equal(check_results(&outcome, work->results, row, extent), STATUS_DONE);
     return outcome;
 }
 
@@ -33,20 +33,49 @@ static void run(trial *work, clb_context *ctx, const workload *row)
 
 static void every_workload_runs_and_its_slices_cover_its_result(void **state)
 {
-    for (size_t i = 0; i < workload_count; i++) {
-        const workload row = shrunk(&workloads[i]);
+    for (const workload *whole = kernel_workloads; whole->name; whole++) {
+        const workload row = shrunk(whole);
         trial work;
         run(&work, *state, &row);
         const check_outcome outcome = check(&work, &row, CHECK_ALL);
-        assert_int_equal(outcome.checked, clb_tensor_numel(work.result));
+        assert_int_equal(outcome.checked, clb_tensor_numel(work.results[0]));
         assert_int_equal(outcome.mismatches, 0);
         trial_close(&work);
+    }
+}
+
+/* Programs name their sizes, so they cannot shrink. This types them, and runs nothing. */
+static void every_text_suits_its_operands(void **state)
+{
+    size_t count;
+    const workload *rows = list_workloads(&count, 7);
+    for (const workload *row = rows; row < rows + count; row++) {
+        const size_t noperands = operand_count(row);
+        const char *names[WORKLOAD_OPERANDS];
+        clb_tensor *tensors[WORKLOAD_OPERANDS];
+        clb_operand args[WORKLOAD_OPERANDS];
+        for (size_t i = 0; i < noperands; i++) {
+            const workload_operand *operand = &row->operands[i];
+            CLB_AUTO(clb_tensor) *one = tensor_of(*state, operand->dtype, 0, NULL, VALUES(1));
+            assert_ok(clb_expand(&tensors[i], one, operand_rank(operand), operand->shape));
+            names[i] = operand->name;
+            args[i] = clb_operand_tensor(tensors[i]);
+        }
+        CLB_AUTO(clb_expr) *e = NULL;
+        size_t nresults = 0;
+        assert_ok(clb_expr_parse_with(&e, row->expression, noperands, names));
+        assert_ok(clb_expr_count_results(&nresults, e, noperands, args));
+        assert_int_equal(nresults, clb_expr_result_count(e));
+        for (size_t i = 0; i < noperands; i++)
+            clb_tensor_release(tensors[i]);
     }
 }
 
 static void names_pick_one_workload_or_one_set(void **state)
 {
     (void)state;
+    size_t workload_count;
+    const workload *workloads = list_workloads(&workload_count, 1);
     for (size_t i = 0; i < workload_count; i++)
         for (size_t j = 0; j < workload_count; j++) {
             assert_true(i == j || strcmp(workloads[i].name, workloads[j].name) != 0);
@@ -61,14 +90,14 @@ static uint64_t found(clb_context *ctx, double tolerance, check_extent extent, s
                       float factor)
 {
     const workload row = {.expression = "a * 3",
-                          .operands = {{"a", CLB_FLOAT32, 0, {ROWS, COLUMNS}}},
+                          .operands = {{"a", CLB_FLOAT32, 0, .shape = {ROWS, COLUMNS}}},
                           .tolerance = tolerance};
     trial work;
     run(&work, ctx, &row);
     float values[ROWS][COLUMNS];
-    assert_ok(clb_tensor_read(values, sizeof values, work.result));
+    assert_ok(clb_tensor_read(values, sizeof values, work.results[0]));
     values[spoiled][COLUMNS - 1] *= factor;
-    assert_ok(clb_tensor_write(work.result, values, sizeof values));
+    assert_ok(clb_tensor_write(work.results[0], values, sizeof values));
     const uint64_t mismatches = check(&work, &row, extent).mismatches;
     trial_close(&work);
     return mismatches;
@@ -105,6 +134,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_workload_runs_and_its_slices_cover_its_result),
+        cmocka_unit_test(every_text_suits_its_operands),
         cmocka_unit_test(names_pick_one_workload_or_one_set),
         cmocka_unit_test(the_check_finds_a_planted_wrong_value),
         cmocka_unit_test(a_sample_holds_the_first_row_and_the_last),

@@ -16,8 +16,14 @@ typedef struct bench_request {
     const char *selector;
     const char *check;
     const char *rounds;
+    const char *seed;
+    const char *keep;
     bool list;
     bool json;
+
+    /* What the seed gives. */
+    const workload *rows;
+    size_t count;
 } bench_request;
 
 static bool parse_request(int *status, bench_request *request, int argc, char **argv)
@@ -30,13 +36,17 @@ static bool parse_request(int *status, bench_request *request, int argc, char **
          .value = &request->check},
         {"--rounds", NULL, "N", "turns that each workload and its baselines take (default 5)",
          .value = &request->rounds},
+        {"--seed", NULL, "N", "draws the set layouts (default 1)", .value = &request->seed},
+        {"--keep", NULL, "FOLDER", "write the last workload's operands and timed results there",
+         .value = &request->keep},
         {0},
     };
     const command_spec spec = {
         .synopsis = "[WORKLOAD | SET]... [OPTIONS]",
         .description =
-            "Times broadcasts on one device, and checks their results against the reference.\n"
-            "The sets are main, awkward, dtypes, large, small and queued; by default all run.\n"
+            "Times kernels and programs on one device, and checks their results against the\n"
+            "reference. The sets are main, awkward, dtypes, large, small, queued, programs,\n"
+            "models and layouts; by default all run.\n"
             "\n"
             "A time is the median from a call that allocates its result to the end of the\n"
             "wait. Bandwidth counts each operand's own bytes once, plus the result's. It is\n"
@@ -64,13 +74,19 @@ static bool is_chosen(const workload *row, const word_list *names)
     return names->count == 0;
 }
 
-static int check_names(const word_list *names)
+static int find_rows(bench_request *request)
 {
+    char *end = NULL;
+    const long seed = request->seed ? strtol(request->seed, &end, 10) : 1;
+    if ((end && (*end || end == request->seed)) || seed < 0)
+        return FAIL(STATUS_USAGE, "--seed takes a whole number, not '%s'", request->seed);
+    request->rows = list_workloads(&request->count, (uint64_t)seed);
+    const word_list *names = &request->names;
     for (size_t i = 0; i < names->count; i++) {
         size_t row = 0;
-        while (row < workload_count && !goes_by(&workloads[row], names->items[i]))
+        while (row < request->count && !goes_by(&request->rows[row], names->items[i]))
             row++;
-        if (row == workload_count)
+        if (row == request->count)
             return FAIL(STATUS_USAGE, "no workload or set is called '%s': see 'clb bench --list'",
                         names->items[i]);
     }
@@ -94,6 +110,7 @@ static int read_settings(bench_setup *setup, const bench_request *request)
         return FAIL(STATUS_USAGE, "--rounds takes a whole number from 1 to %d, not '%s'",
                     MAX_ROUNDS, request->rounds);
     setup->rounds = (size_t)rounds;
+    setup->keep = request->keep;
     return STATUS_DONE;
 }
 
@@ -101,7 +118,7 @@ static int list_rows(const bench_request *request)
 {
     bench_output output = {.json = request->json};
     output_begin(&output, NULL);
-    for (const workload *row = workloads; row < workloads + workload_count; row++)
+    for (const workload *row = request->rows; row < request->rows + request->count; row++)
         if (is_chosen(row, &request->names))
             output_row(&output, row, NULL);
     output_end(&output);
@@ -112,15 +129,15 @@ static int list_rows(const bench_request *request)
 static int run_rows(const bench_setup *setup, const bench_request *request)
 {
     uint64_t total = 0;
-    for (size_t i = 0; i < workload_count; i++)
-        total += is_chosen(&workloads[i], &request->names);
+    for (size_t i = 0; i < request->count; i++)
+        total += is_chosen(&request->rows[i], &request->names);
 
     bench_output output = {.json = request->json};
     output_begin(&output, &setup->device);
     progress bar = progress_start("");
     uint64_t done = 0;
     int status = STATUS_DONE;
-    for (const workload *row = workloads; row < workloads + workload_count; row++) {
+    for (const workload *row = request->rows; row < request->rows + request->count; row++) {
         if (!is_chosen(row, &request->names))
             continue;
         bar.label = row->name;
@@ -146,7 +163,7 @@ int bench_command(int argc, char **argv)
     if (!parse_request(&status, &request, argc, argv))
         return status;
     bench_setup setup = {.device.struct_size = sizeof setup.device};
-    TRY(check_names(&request.names));
+    TRY(find_rows(&request));
     TRY(read_settings(&setup, &request));
     if (request.list)
         return list_rows(&request);

@@ -1,17 +1,17 @@
-/* The table of workloads. */
+/* The workloads that are one kernel each. */
 #include "bench/workloads.h"
 
 // clang-format off
-#define F32(name, split, ...) {name, CLB_FLOAT32, split, {__VA_ARGS__}}
+#define F32(name, split, ...) {name, CLB_FLOAT32, split, .shape = {__VA_ARGS__}}
 #define WHOLE(name, ...) F32(name, NOT_SPLIT, __VA_ARGS__)
 #define BIAS(dtype, rows, columns) \
-    "a + b", {{"a", dtype, 0, {rows, columns}}, {"b", dtype, NOT_SPLIT, {columns}}}
+    "a + b", {{"a", dtype, 0, .shape = {rows, columns}}, {"b", dtype, NOT_SPLIT, .shape = {columns}}}
 #define R 4096, 4096
 #define PRIMES 4093, 4099
 #define EXACT .tolerance = 0
 #define CLOSE .tolerance = 1e-5
 
-const workload workloads[] = {
+const workload kernel_workloads[] = {
     {"main", "same", "a + b", {F32("a", 0, R), F32("b", 0, R)}, EXACT},
     {"main", "bias", BIAS(CLB_FLOAT32, 4096, 4096), EXACT, RIVAL_DIVIDING},
     {"main", "outer", "a * b", {F32("a", 0, 4096, 1), WHOLE("b", 1, 4096)}, EXACT},
@@ -22,11 +22,11 @@ const workload workloads[] = {
     {"main", "transposed", "a + b.T", {F32("a", 0, R), F32("b", 1, R)}, EXACT},
     {"main", "affine", "w * a + b", {WHOLE("w", 0), F32("a", 0, R), WHOLE("b", 0)}, EXACT},
     {"main", "mask", "where(m, a, -1e9)",
-     {{"m", CLB_BOOL, NOT_SPLIT, {4096}}, F32("a", 0, R)}, EXACT},
+     {{"m", CLB_BOOL, NOT_SPLIT, .shape = {4096}}, F32("a", 0, R)}, EXACT},
     {"main", "sigmoid", "sigmoid(a + b)", {F32("a", 0, R), WHOLE("b", 4096)}, CLOSE},
     {"main", "gelu", "gelu(a + b)", {F32("a", 0, R), WHOLE("b", 4096)}, CLOSE},
     {"main", "to_chw", "contiguous(permute((a/255 - m)/s, (0, 3, 1, 2)))",
-     {{"a", CLB_UINT8, 0, {64, 256, 256, 3}}, WHOLE("m", 3), WHOLE("s", 3)}, CLOSE},
+     {{"a", CLB_UINT8, 0, .shape = {64, 256, 256, 3}}, WHOLE("m", 3), WHOLE("s", 3)}, CLOSE},
     {"main", "gray", "sum(a * b, 1)", {F32("a", 0, 64, 3, 256, 256), WHOLE("b", 3, 1, 1)}, CLOSE},
     {"main", "bias_grad", "sum(a * b, 0)", {F32("a", 1, R), F32("b", 1, R)}, CLOSE},
     {"main", "distances", "sum((a - b)**2, -1)",
@@ -45,7 +45,7 @@ const workload workloads[] = {
      {F32("a", 0, 53, 251, 241, 5), WHOLE("w", 5), WHOLE("b", 5)}, EXACT},
     {"awkward", "nchw_5", "a * b", {F32("a", 0, 61, 5, 223, 227), WHOLE("b", 5, 1, 1)}, EXACT},
     {"awkward", "to_chw_4", "contiguous(permute((a/255 - m)/s, (0, 3, 1, 2)))",
-     {{"a", CLB_UINT8, 0, {61, 251, 257, 4}}, WHOLE("m", 4), WHOLE("s", 4)}, CLOSE},
+     {{"a", CLB_UINT8, 0, .shape = {61, 251, 257, 4}}, WHOLE("m", 4), WHOLE("s", 4)}, CLOSE},
     {"awkward", "gray_nhwc_3", "sum(a * b, -1)",
      {F32("a", 0, 67, 251, 257, 3), WHOLE("b", 3)}, CLOSE},
     {"awkward", "channel_sums_5", "sum(a * a, (0, 1, 2))", {F32("a", 3, 53, 251, 241, 5)}, CLOSE},
@@ -65,31 +65,6 @@ const workload workloads[] = {
 
     {"queued", "queued_64x256", BIAS(CLB_FLOAT32, 64, 256), EXACT, RIVAL_BARE_LAUNCH, true},
     {"queued", "queued_4x16", BIAS(CLB_FLOAT32, 4, 16), EXACT, RIVAL_BARE_LAUNCH, true},
+    {0},
 };
 // clang-format on
-
-const size_t workload_count = sizeof workloads / sizeof *workloads;
-
-size_t operand_count(const workload *row)
-{
-    size_t count = 0;
-    while (row->operands[count].name)
-        count++;
-    return count;
-}
-
-size_t operand_rank(const workload_operand *operand)
-{
-    size_t rank = 0;
-    while (operand->shape[rank])
-        rank++;
-    return rank;
-}
-
-uint64_t operand_bytes(const workload_operand *operand)
-{
-    uint64_t bytes = clb_dtype_size(operand->dtype);
-    for (size_t d = 0; operand->shape[d]; d++)
-        bytes *= (uint64_t)operand->shape[d];
-    return bytes;
-}

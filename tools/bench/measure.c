@@ -115,10 +115,13 @@ static int time_trial(measurement *out, const bench_setup *setup, const workload
     uint64_t read = 0;
     for (size_t i = 0; i < work->count; i++)
         read += operand_bytes(&row->operands[i]);
-    const uint64_t written = clb_tensor_nbytes(work->result);
+    uint64_t written = 0;
+    for (size_t i = 0; i < work->nresults; i++)
+        written += clb_tensor_nbytes(work->results[i]);
     out->bytes = read + written;
     out->only_writes = read < written / 100;
-    return race(out, setup, row, work, tenth);
+    TRY(race(out, setup, row, work, tenth));
+    return setup->keep ? trial_save(work, row, setup->keep) : STATUS_DONE;
 }
 
 static const char *reason_to_skip(const clb_device_info *device, const workload *row)
@@ -142,13 +145,18 @@ int measure(measurement *out, const bench_setup *setup, const workload *row)
         return STATUS_DONE;
     trial work = {0};
     trial tenth = {0};
-    const int status = time_trial(out, setup, row, &work, &tenth);
+    int status = time_trial(out, setup, row, &work, &tenth);
 
-    /* Keep only the last timed result while it is checked: the check needs room too. */
-    CLB_AUTO(clb_tensor) *result = clb_tensor_retain(work.result);
+    /* Keep only the last timed results while they are checked: the check needs room too. */
+    trial timed = {0};
+    for (size_t i = 0; i < work.nresults; i++)
+        timed.results[i] = clb_tensor_retain(work.results[i]);
     trial_close(&work);
     trial_close(&tenth);
-    TRY(status);
-    TRY(checked(clb_context_trim(setup->ctx)));
-    return check_result(&out->check, result, row, setup->check);
+    if (status == STATUS_DONE)
+        status = checked(clb_context_trim(setup->ctx));
+    if (status == STATUS_DONE)
+        status = check_results(&out->check, timed.results, row, setup->check);
+    trial_close(&timed);
+    return status;
 }

@@ -4,7 +4,7 @@
 #define CLB_BENCH_MEASURE_H
 
 #include "bench/baseline.h"
-#include "bench/trial.h"
+#include "bench/check.h"
 
 enum { MAX_ROUNDS = 100 };
 
@@ -14,6 +14,7 @@ typedef struct bench_setup {
     const baselines *baselines; /* NULL on the reference, which has no OpenCL queue */
     size_t rounds;
     check_extent check;
+    const char *keep; /* a folder for the operands and the last timed results, or NULL */
 } bench_setup;
 
 /* Times are medians, in seconds for one call; 0 stands for not measured. */

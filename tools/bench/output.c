@@ -61,11 +61,11 @@ static void print_figures(const workload *row, const measurement *result)
         return;
     const double ratio = result->seconds / result->rival_seconds;
     if (row->rival == RIVAL_DIVIDING)
-        printf("\n%22s%.2f times as fast as a kernel that divides", "", 1 / ratio);
+        printf("\n%26s%.2f times as fast as a kernel that divides", "", 1 / ratio);
     else if (row->rival == RIVAL_BARE_LAUNCH)
-        printf("\n%22s%.2f times a bare launch's %.2f us", "", ratio, result->rival_seconds * 1e6);
+        printf("\n%26s%.2f times a bare launch's %.2f us", "", ratio, result->rival_seconds * 1e6);
     else
-        printf("\n%22s%.2f times an element's time at a tenth of the size", "", ratio);
+        printf("\n%26s%.2f times an element's time at a tenth of the size", "", ratio);
 }
 
 static void print_table_row(const workload *previous, const workload *row,
@@ -73,7 +73,7 @@ static void print_table_row(const workload *previous, const workload *row,
 {
     if (!previous || strcmp(previous->set, row->set) != 0)
         printf("%s%s\n", previous ? "\n" : "", row->set);
-    printf("  %-17s", row->name);
+    printf("  %-21s", row->name);
     if (!result)
         print_definition(row);
     else if (result->skipped)
@@ -114,13 +114,15 @@ static void print_json_row(const workload *previous, const workload *row, const 
     print_member(previous ? ",\n  {" : "\n  {", "name", row->name);
     print_member(", ", "set", row->set);
     print_member(", ", "expression", row->expression);
+    if (row->update)
+        print_member(", ", "update", row->update);
     printf(",\n   \"operands\": [");
     for (const workload_operand *operand = row->operands; operand->name; operand++) {
         print_member(operand == row->operands ? "{" : ", {", "name", operand->name);
         print_member(", ", "dtype", clb_dtype_name(operand->dtype));
         printf(", \"shape\": [");
         print_shape(operand);
-        printf("]}");
+        printf("], \"wrt\": %s}", operand->wrt ? "true" : "false");
     }
     putchar(']');
     if (result && result->skipped)

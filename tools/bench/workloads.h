@@ -1,19 +1,21 @@
-/* What the benchmark runs. The peers' script reads the same table, from `clb bench --list --json`.
+/* What the benchmark runs. The peers' script reads the same list, from `clb bench --list --json`.
  */
 #ifndef CLB_BENCH_WORKLOADS_H
 #define CLB_BENCH_WORKLOADS_H
 
 #include <clbroadcast/core.h>
 
-enum { WORKLOAD_OPERANDS = 3, WORKLOAD_RANK = 6, NOT_SPLIT = -1 };
+enum { WORKLOAD_OPERANDS = 20, WORKLOAD_RANK = 6, NOT_SPLIT = -1 };
 
 typedef struct workload_operand {
     const char *name;
     clb_dtype dtype;
-    /* The dimension that becomes the result's first, or NOT_SPLIT. Slicing every operand along it
-     * gives a slice of the result, which is how a sample is checked. */
+    /* The dimension that becomes the results' `split`, or NOT_SPLIT. Slicing every operand along it
+     * gives a slice of the results, which is how a sample is checked. */
     int split;
     int64_t shape[WORKLOAD_RANK + 1]; /* ends at the first 0 */
+    double low, high; /* of its random values; if they are equal, the dtype has a usual range */
+    bool wrt;         /* the results are the gradients of the expression's sum, for such operands */
 } workload_operand;
 
 /* What a workload is timed against, besides the device's bandwidth. */
@@ -34,13 +36,38 @@ typedef struct workload {
     double tolerance;
     rival rival;
     bool queued; /* time a long run of calls, instead of waiting for each */
+    int split;   /* see workload_operand */
+    /* The reference would take minutes over even a sample, so only `--check all` checks it. */
+    bool is_slow_to_check;
+    /* A second expression, which gives the results. Beside the operands it has the tuple `grads`.
+     */
+    const char *update;
 } workload;
 
-extern const workload workloads[];
-extern const size_t workload_count;
+/* The tables end with a row that has no name. */
+extern const workload kernel_workloads[];
+extern const workload program_workloads[];
+
+/* Makes the nth workload of the set "layouts", which the seed decides. `text` holds its strings. */
+enum { RANDOM_LAYOUTS = 60 };
+typedef struct layout_text {
+    char name[16];
+    char expression[200];
+} layout_text;
+void random_layout(workload *row, layout_text *text, int nth, uint64_t seed);
+
+/* All the workloads, in the order of their sets. They last until the next call. */
+const workload *list_workloads(size_t *count, uint64_t seed);
 
 size_t operand_count(const workload *row);
 size_t operand_rank(const workload_operand *operand);
 uint64_t operand_bytes(const workload_operand *operand);
+
+/* The next 24 bits of a seeded generator. */
+static inline uint32_t random_bits(uint64_t *state)
+{
+    *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (uint32_t)(*state >> 40);
+}
 
 #endif

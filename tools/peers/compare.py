@@ -1,6 +1,6 @@
 """Times clb side by side with NumPy, PyTorch, torch.compile, jax.jit and tinygrad.
 
-Every result is checked against NumPy in float64. The engines take turns on each workload, over
+Every result is checked against PyTorch in float64. The engines take turns on each workload, over
 several rounds. The output folder gets results.json, results.md and chart.svg.
 """
 
@@ -12,13 +12,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import report
-from engines import ENGINES, numpy_engine
+from engines import ENGINES
 from worker import PeerError, Worker
 
 # With glibc's defaults every large result pays for fresh pages, which makes PyTorch and JAX up to
@@ -29,7 +30,16 @@ TUNABLES = (
 )
 
 # Relative to an element plus the lower quartile. The peers' sums are not all pairwise.
-TOLERANCES = {"float16": 2e-3, "float32": 2e-4, "float64": 1e-12, "uint8": 0}
+TOLERANCES = {"float16": 2e-3, "float32": 2e-4, "float64": 1e-12}
+
+# The sets that only some of the peers run.
+PEERS_OF_SET = {
+    "programs": ("PyTorch", "torch.compile", "jax.jit"),
+    "models": ("PyTorch",),
+    "layouts": ("PyTorch",),
+}
+
+SETS = ["programs", "models", "layouts", "main", "awkward", "small"]
 
 Row = dict[str, Any]
 
@@ -37,12 +47,13 @@ Row = dict[str, Any]
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/peers.sh", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", default=["main", "awkward", "small"], metavar="WORKLOAD | SET")
+    add("names", nargs="*", default=SETS, metavar="WORKLOAD | SET")
     add("--clb", required=True, help="the command to time")
     add("--output", required=True, type=Path, metavar="FOLDER")
     add("--device", metavar="SELECTOR", help="the OpenCL device, for clb and tinygrad")
     add("--cuda", action="store_true", help="run PyTorch and JAX on CUDA (set if it is present)")
     add("--rounds", type=int, default=3, choices=range(1, 101), metavar="N")
+    add("--seed", default="1", metavar="N", help="draws the set layouts")
     add("--without", action="append", default=[], choices=ENGINES, help="leave a peer out")
     return parser.parse_args()
 
@@ -57,86 +68,68 @@ def run_clb(options: argparse.Namespace, *arguments: str) -> str:
 
 
 def bench(options: argparse.Namespace, *arguments: str) -> Any:
-    return json.loads(run_clb(options, "bench", "--json", "--rounds", "1", *arguments))
+    arguments += ("--rounds", "1", "--seed", options.seed, "--check", "none")
+    return json.loads(run_clb(options, "bench", "--json", *arguments))
 
 
-def random_operand(generator: np.random.Generator, operand: dict[str, Any]) -> Any:
-    shape, dtype = operand["shape"], np.dtype(operand["dtype"])
-    if dtype.kind != "f":
-        return generator.integers(2 if dtype.kind == "b" else 256, size=shape, dtype=dtype)
-    return np.asarray(generator.random(shape, np.float32) * 4 - 2, dtype)
-
-
-class Case:
-    """A workload's operands, in files, and the result that is expected of them."""
-
-    def __init__(self, row: Row, folder: Path, options: argparse.Namespace) -> None:
-        generator = np.random.default_rng(1)
-        arrays = [random_operand(generator, operand) for operand in row["operands"]]
-        self.paths = [folder / f"{operand['name']}.npy" for operand in row["operands"]]
-        for path, array in zip(self.paths, arrays, strict=True):
-            np.save(path, array)
-        self.result_path = folder / "result.npy"
-
-        self.dtype = np.result_type(*arrays)
-        if self.dtype.kind == "f":
-            arrays = [array.astype(np.float64) for array in arrays]
-        expected = numpy_engine(options).prepare(row)(*arrays)
-        self.expected = expected.astype(np.promote_types(self.dtype, np.float32))
-        sizes = np.abs(self.expected)
-        typical = np.quantile(sizes.ravel()[:: sizes.size // 10007 + 1], 0.25)
-        self.bound = TOLERANCES[self.dtype.name] * (sizes + typical)
-
-    def check_result(self) -> None:
-        result = np.load(self.result_path)
-        self.result_path.unlink()
-        if (result.dtype, result.shape) != (self.dtype, self.expected.shape):
+def check(results: list[Any], expected: list[Any], dtypes: list[Any]) -> None:
+    for result, exact, dtype in zip(results, expected, dtypes, strict=True):
+        if (result.dtype, result.shape) != (dtype, exact.shape):
             raise PeerError(f"its result is {result.dtype} {result.shape}")
-        wrong = result.size - np.count_nonzero(np.abs(result - self.expected) <= self.bound)
-        if wrong:
+        right = result == exact
+        if dtype.kind == "f":
+            sizes = np.abs(exact, dtype=np.float64)
+            typical = np.quantile(sizes.ravel()[:: sizes.size // 10007 + 1], 0.25)
+            bound = TOLERANCES[dtype.name] * (sizes + typical) + np.finfo(dtype).smallest_subnormal
+            right |= np.abs(result - exact) <= bound
+        if wrong := result.size - np.count_nonzero(right):
             raise PeerError(f"{wrong} of {result.size} values are outside the tolerance")
 
 
-def check_clb(row: Row, case: Case, options: argparse.Namespace) -> None:
-    operands = [f"{path.stem}={path}" for path in case.paths]
-    run_clb(options, "eval", row["expression"], *operands, "-o", str(case.result_path))
+def race(row: Row, oracle: Worker, workers: dict[str, Worker], options: argparse.Namespace) -> Row:
+    """Returns the row with each engine's median time, or the reason why it has none."""
+    with tempfile.TemporaryDirectory() as folder:
+        first = bench(options, row["name"], "--keep", folder)["rows"][0]
+        if "skipped" in first:
+            return {**row, "skipped": first["skipped"]}
+        paths = [Path(folder, f"{operand['name']}.npy") for operand in row["operands"]]
+        expected = oracle.call("expect", row, paths)
+        results = [np.load(f"{folder}/result-{i}.npy") for i in range(len(expected))]
+        failures: dict[str, str] = {}
+        for name, worker in workers.items():
+            with noting_failure(failures, name):
+                worker.call("load", row, paths)
+    dtypes = [result.dtype for result in results]
     try:
-        case.check_result()
+        check(results, expected, dtypes)
     except PeerError as error:
         sys.exit(f"clb on {row['name']}: {error}")
 
-
-def race(row: Row, case: Case, workers: dict[str, Worker], options: argparse.Namespace) -> Row:
-    """Returns the row with each engine's median time, or the reason why it has none."""
-    turns: dict[str, list[float]] = {name: [] for name in ("clb", *workers)}
-    failures: dict[str, str] = {}
-    shares = []
-    for round_ in range(options.rounds):
-        last = round_ == options.rounds - 1
-        ours = bench(options, row["name"], "--check", "sample" if last else "none")["rows"][0]
-        if "skipped" in ours:
-            return {**row, "skipped": ours["skipped"]}
-        turns["clb"].append(ours["seconds"])
-        shares += [ours["share"]] if "share" in ours else []
-        for name, worker in workers.items():
-            if name in failures:
-                continue
-            try:
-                if round_ == 0:
-                    worker.call("load", row, case.paths)
-                turns[name].append(worker.call("take_turn"))
-                if last:
-                    worker.call("save", case.result_path)
-                    case.check_result()
-            except PeerError as error:
-                failures[name] = str(error).splitlines()[0]
-    check_clb(row, case, options)
+    ours = []
+    turns: dict[str, list[float]] = {name: [] for name in workers}
+    for _ in range(options.rounds):
+        ours.append(bench(options, row["name"])["rows"][0])
+        for name in workers.keys() - failures.keys():
+            with noting_failure(failures, name):
+                turns[name].append(workers[name].call("take_turn"))
+    for name in workers.keys() - failures.keys():
+        with noting_failure(failures, name):
+            check(workers[name].call("results"), expected, dtypes)
+    turns["clb"] = [turn["seconds"] for turn in ours]
     return {
         **row,
         "seconds": {name: statistics.median(turns[name]) for name in turns if name not in failures},
-        "share": statistics.median(shares) if shares else None,
+        "share": statistics.median(turn["share"] for turn in ours) if "share" in first else None,
         "failures": failures,
     }
+
+
+@contextmanager
+def noting_failure(failures: dict[str, str], name: str) -> Iterator[None]:
+    try:
+        yield
+    except PeerError as error:
+        failures[name] = str(error).splitlines()[0]
 
 
 def time_start_up(options: argparse.Namespace) -> dict[str, float]:
@@ -167,14 +160,16 @@ def main() -> None:
 
     os.environ["GLIBC_TUNABLES"] = TUNABLES  # for every engine alike
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        oracle = stack.enter_context(closing(Worker("PyTorch", options)))
         names = [name for name in ENGINES if name not in options.without]
         workers = {name: stack.enter_context(closing(Worker(name, options))) for name in names}
         for name, worker in workers.items():
             results["versions"][name] = worker.call("version")
         for index, row in enumerate(listed, 1):
             print(f"[{index}/{len(listed)}] {row['name']}", file=sys.stderr)
-            results["rows"].append(race(row, Case(row, folder, options), workers, options))
+            peers = PEERS_OF_SET.get(row["set"], names)
+            running = {name: worker for name, worker in workers.items() if name in peers}
+            results["rows"].append(race(row, oracle, running, options))
 
     print(report.write(results, options.output))
     print(f"Wrote results.json, results.md and chart.svg in {options.output}", file=sys.stderr)

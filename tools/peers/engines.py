@@ -1,14 +1,33 @@
 """The peers, each behind the same few functions. One is imported only when it is asked for."""
 
 import argparse
+import ast
 import ctypes
 import math
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+
+# The functions of PyTorch that the workloads call without a prefix.
+BARE_NAMES = """amax amin argmax argmin asin clamp cos exp log log1p maximum mean minimum permute
+    rsqrt sigmoid sin softmax sqrt std sum where"""
+
+
+def define(text: str, parameters: list[str], functions: dict[str, Any]) -> Any:
+    """Makes a function of a program whose last statement is its result."""
+    tree = ast.parse(f"def program({', '.join(parameters)}): pass")
+    *statements, result = ast.parse(text).body
+    assert isinstance(tree.body[0], ast.FunctionDef) and isinstance(result, ast.Expr)
+    tree.body[0].body = [*statements, ast.Return(result.value)]
+    scope = dict(functions)
+    # With a file's name, because torch.compile adds a wrapper to a function that has none.
+    exec(compile(ast.fix_missing_locations(tree), __file__, "exec"), scope)
+    return scope["program"]
 
 
 @dataclass
@@ -19,13 +38,23 @@ class Engine:
     download: Callable[[Any], Any]
     compile: Callable[[Any], Any] = lambda function: function
     wait: Callable[[Any], object] = lambda result: None
+    # From a function and the places of some arguments, to the compiled gradients of its sum.
+    differentiate: Callable[[Any, list[int]], Any] | None = None
+    respell: Callable[[str], str] = lambda text: text
 
     def prepare(self, row: dict[str, Any]) -> Any:
         """Turns a workload of `clb bench --list --json` into a function of its operands."""
-        names = ", ".join(operand["name"] for operand in row["operands"])
-        # With a file's name, because torch.compile adds a wrapper to a function that has none.
-        code = compile(f"lambda {names}: {row['expression']}", __file__, "eval")
-        return self.compile(eval(code, dict(self.functions)))
+        names = [operand["name"] for operand in row["operands"]]
+        wrt = [i for i, operand in enumerate(row["operands"]) if operand["wrt"]]
+        function = define(self.respell(row["expression"]), names, self.functions)
+        if not wrt:
+            return self.compile(function)
+        assert self.differentiate
+        gradients = self.differentiate(function, wrt)
+        if "update" not in row:
+            return gradients
+        update = self.compile(define(row["update"], [*names, "grads"], self.functions))
+        return lambda *args: update(*args, gradients(*args))
 
 
 def numpy_engine(options: argparse.Namespace) -> Engine:
@@ -58,9 +87,17 @@ def numpy_engine(options: argparse.Namespace) -> Engine:
 def torch_engine(options: argparse.Namespace) -> Engine:
     import torch
 
-    functions = {
-        name: getattr(torch, name) for name in ("where", "sum", "permute", "sigmoid", "softmax")
-    }
+    def differentiate(function: Any, wrt: list[int]) -> Any:
+        total = engine.compile(lambda *args: function(*args).sum())
+
+        def gradients(*args: Any) -> Any:
+            leaves = [x.detach().requires_grad_() if i in wrt else x for i, x in enumerate(args)]
+            return torch.autograd.grad(total(*leaves), [leaves[i] for i in wrt])
+
+        return gradients
+
+    functions = {name: getattr(torch, name) for name in BARE_NAMES.split()}
+    functions |= {"torch": torch, "F": torch.nn.functional}
     functions["contiguous"] = lambda x: x.contiguous()
     functions["gelu"] = torch.nn.functional.gelu
     device = "cuda" if options.cuda else "cpu"
@@ -69,6 +106,7 @@ def torch_engine(options: argparse.Namespace) -> Engine:
         functions,
         upload=lambda array: torch.tensor(array, device=device),
         download=lambda tensor: tensor.cpu().numpy(),
+        differentiate=differentiate,
     )
     if options.cuda:
         engine.wait = lambda result: torch.cuda.synchronize()
@@ -90,22 +128,49 @@ def jax_engine(options: argparse.Namespace) -> Engine:
     import jax
 
     jax.config.update("jax_enable_x64", True)
-    functions = {
-        "where": jax.numpy.where,
-        "sum": jax.numpy.sum,
-        "permute": jax.numpy.transpose,
+    jnp = jax.numpy
+
+    def standardize(x: Any, axes: Any, weight: Any, bias: Any) -> Any:
+        scale = jax.lax.rsqrt(x.var(axes, keepdims=True) + 1e-5)
+        return (x - x.mean(axes, keepdims=True)) * scale * weight + bias
+
+    def cross_entropy(x: Any, labels: Any) -> Any:
+        return (jax.nn.logsumexp(x, 1) - jnp.take_along_axis(x, labels[:, None], 1)[:, 0]).mean()
+
+    functions = {name: getattr(jnp, name) for name in BARE_NAMES.split() if hasattr(jnp, name)}
+    functions |= {name: getattr(jax.nn, name) for name in ("sigmoid", "softmax", "log_softmax")}
+    functions |= {
+        "permute": jnp.transpose,
         "contiguous": lambda x: x,  # every result is
-        "sigmoid": jax.nn.sigmoid,
+        "clamp": jnp.clip,
+        "rsqrt": jax.lax.rsqrt,
+        "mm": jnp.matmul,
+        "cat": jnp.concatenate,
+        "cumsum": jnp.cumsum,
+        "relu": jax.nn.relu,
         "gelu": lambda x: jax.nn.gelu(x, approximate=False),
-        "softmax": jax.nn.softmax,
+        "linear": lambda x, w, b: x @ w.T + b,
+        "layer_norm": lambda x, shape, w, b: standardize(x, -1, w, b),
+        "batch_norm": lambda x, mean, var, w, b, training: standardize(
+            x, (0, 2, 3), w[:, None, None], b[:, None, None]
+        ),
+        "cross_entropy": cross_entropy,
     }
+    functions["torch"] = functions["F"] = SimpleNamespace(**functions)
+
+    def respell(text: str) -> str:
+        text = text.replace("keepdim=", "keepdims=").replace(".transpose(", ".swapaxes(")
+        return re.sub(r"\.index_add\(0, (\w+), ", r".at[\1].add(", text)
+
     return Engine(
         f"{jax.__version__} ({jax.default_backend()})",
         functions,
         upload=jax.numpy.array,
         download=np.asarray,
         compile=jax.jit,
-        wait=lambda result: result.block_until_ready(),
+        wait=jax.block_until_ready,
+        differentiate=lambda f, wrt: jax.jit(jax.grad(lambda *args: f(*args).sum(), tuple(wrt))),
+        respell=respell,
     )
 
 

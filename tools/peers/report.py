@@ -29,6 +29,9 @@ def markdown_table(header: list[str], lines: list[list[str]]) -> str:
 
 def times_table(name: str, rows: list[Row], engines: list[str]) -> str:
     unit, scale = ("µs", 1e6) if name == "small" else ("ms", 1e3)
+    engines = [
+        e for e in engines if any(e in row["seconds"] or e in row["failures"] for row in rows)
+    ]
     lines = []
     for row in rows:
         times, ratio = row["seconds"], speed_up(row, NATIVE_PEERS)
@@ -113,6 +116,7 @@ def write(results: dict[str, Any], folder: Path) -> str:
             sets.setdefault(row["set"], []).append(row)
     text = markdown(results, sets)
     (folder / "results.md").write_text(text)
+    sets.pop("layouts", None)  # its many rows would dwarf the others
     if sets:
         draw_chart(results, sets, folder / "chart.svg")
     return text

@@ -71,8 +71,16 @@ class Runner:
             samples.append(self.sample())
         return statistics.median(samples)
 
-    def save(self, path: Path) -> None:
-        np.save(path, self.engine.download(self.result))
+    def results(self) -> list[Any]:
+        results = self.result if isinstance(self.result, tuple) else [self.result]
+        return [self.engine.download(result) for result in results]
+
+    def expect(self, row: dict[str, Any], paths: list[Path]) -> list[Any]:
+        """The results of one run with float64 in place of float32."""
+        arrays = [np.load(path) for path in paths]
+        arrays = [a.astype(np.float64) if a.dtype == np.float32 else a for a in arrays]
+        self.result = self.engine.prepare(row)(*map(self.engine.upload, arrays))
+        return self.results()
 
 
 def serve(connection: Connection, name: str, options: argparse.Namespace) -> None:

@@ -113,7 +113,9 @@ static void add_loops(document *doc)
 static void add_benchmark(document *doc)
 {
     document_begin_section(doc, "Benchmark");
-    for (size_t i = 0; i < workload_count; i++) {
+    size_t count;
+    const workload *workloads = list_workloads(&count, 1);
+    for (size_t i = 0; i < count; i++) {
         const char *set = workloads[i].set;
         const bool starts_set = i == 0 || strcmp(set, workloads[i - 1].set) != 0;
         if (starts_set && (!quick || strcmp(set, "main") == 0))

@@ -1,0 +1,118 @@
+/* The workloads that are whole programs, as people write them in PyTorch. */
+#include "bench/workloads.h"
+
+// clang-format off
+#define N NOT_SPLIT
+#define F32(name, split, ...) {name, CLB_FLOAT32, split, .shape = {__VA_ARGS__}}
+#define F64(name, split, ...) {name, CLB_FLOAT64, split, .shape = {__VA_ARGS__}}
+#define WITHIN(from, to, name, dtype, split, ...) {name, dtype, split, {__VA_ARGS__}, from, to, false}
+#define POSITIVE(name, split, ...) WITHIN(0.5, 2, name, CLB_FLOAT32, split, __VA_ARGS__)
+#define ANGLES(name, split) WITHIN(0.5, 2, name, CLB_FLOAT64, split, 2000)
+#define INDICES(name, split, limit, ...) WITHIN(0, limit, name, CLB_INT64, split, __VA_ARGS__)
+#define WEIGHTS(name, ...) WITHIN(-0.08, 0.08, name, CLB_FLOAT32, N, __VA_ARGS__)
+#define LEARNED(name, size, ...) {name, CLB_FLOAT32, N, {__VA_ARGS__}, -(size), size, true}
+#define CLOSE .tolerance = 1e-5
+#define NEAR .tolerance = 1e-4 /* where a function follows a long sum */
+
+static const char encoder[] =
+    "def norm(x, i):\n"
+    "    return F.layer_norm(x, x.shape[-1:], gains[i], shifts[i], eps=1e-12)\n"
+    "def heads(x):\n"
+    "    return x.view(x.shape[0], x.shape[1], 12, -1).transpose(1, 2)\n"
+    "mask = ids != 0\n"
+    "x = norm(F.embedding(ids, words) + positions, 0)\n"
+    "for i in range(6):\n"
+    "    q, k, v = [heads(F.linear(x, wa[i, j], ba[i, j])) for j in range(3)]\n"
+    "    a = F.scaled_dot_product_attention(q, k, v, attn_mask=mask[:, None, None, :])\n"
+    "    a = F.linear(a.transpose(1, 2).reshape(x.shape), wa[i, 3], ba[i, 3])\n"
+    "    x = norm(x + a, 2*i + 1)\n"
+    "    x = norm(x + F.linear(F.gelu(F.linear(x, wu[i], bu[i])), wd[i], bd[i]), 2*i + 2)\n"
+    "F.normalize((x * mask[..., None]).sum(1) / mask.sum(1, keepdim=True), dim=1)";
+
+static const char adam[] =
+    "def adam(p, m, v, g):\n"
+    "    m = 0.9*m + 0.1*g\n"
+    "    v = 0.999*v + 0.001*g*g\n"
+    "    return p - 0.001*m/(v.sqrt() + 1e-8), m, v\n"
+    "(adam(w1, m1, v1, grads[0]) + adam(b1, m2, v2, grads[1])\n"
+    " + adam(w2, m3, v3, grads[2]) + adam(b2, m4, v4, grads[3]))";
+
+const workload program_workloads[] = {
+    {"programs", "dense_layer", "1 / (1 + torch.exp(-(torch.mm(x, w) + b)))",
+     {F32("x", 0, 64, 784), F32("w", N, 784, 256), F32("b", N, 256)}, NEAR},
+    {"programs", "linear_gelu", "F.gelu(F.linear(x, w, b))",
+     {F32("x", 0, 1024, 384), F32("w", N, 1536, 384), F32("b", N, 1536)}, CLOSE},
+    {"programs", "matrix_vector", "w @ x + b",
+     {F32("w", 0, 4096, 4096), F32("x", N, 4096), F32("b", 0, 4096)}, CLOSE},
+    {"programs", "attention", "torch.softmax(q @ k.transpose(-2, -1) * 0.125 + m, -1) @ v",
+     {F32("q", 2, 8, 12, 256, 64), F32("k", N, 8, 12, 256, 64), F32("v", N, 8, 12, 256, 64),
+      F32("m", N, 8, 1, 1, 256)}, CLOSE, .split = 2},
+    {"programs", "mlp_gradients", "torch.mean((torch.sigmoid(x @ w + b) @ u - y)**2)",
+     {F32("x", N, 64, 784), LEARNED("w", 2, 784, 256), LEARNED("b", 2, 256),
+      LEARNED("u", 2, 256, 10), F32("y", N, 64, 10)}, NEAR},
+    {"programs", "layer_norm", "F.layer_norm(x + r, (768,), w, b)",
+     {F32("x", 0, 16384, 768), F32("r", 0, 16384, 768), F32("w", N, 768), F32("b", N, 768)}, CLOSE},
+    {"programs", "layer_norm_gradients", "F.layer_norm(x, (768,), w, b) * g",
+     {LEARNED("x", 2, 16384, 768), LEARNED("w", 2, 768), LEARNED("b", 2, 768),
+      F32("g", N, 16384, 768)}, CLOSE},
+    {"programs", "batch_norm", "F.relu(F.batch_norm(x, None, None, w, b, True))",
+     {F32("x", 1, 64, 64, 56, 56), F32("w", 0, 64), F32("b", 0, 64)}, CLOSE, .split = 1},
+    {"programs", "channel_softmax", "torch.softmax(x, 1)",
+     {F32("x", 2, 8, 21, 256, 256)}, CLOSE, .split = 2},
+    {"programs", "short_softmax", "torch.log_softmax(x, -1)", {F32("x", 0, 1000000, 10)}, CLOSE},
+    {"programs", "cross_entropy", "F.cross_entropy(x, t)",
+     {F32("x", N, 512, 32000), INDICES("t", N, 32000, 512)}, CLOSE},
+    {"programs", "adam",
+     "m = 0.9*m + 0.1*g; v = 0.999*v + 0.001*g*g; p - 0.001*m/(sqrt(v) + 1e-8), m, v",
+     {F32("p", 0, 2048, 4096), F32("g", 0, 2048, 4096), F32("m", 0, 2048, 4096),
+      POSITIVE("v", 0, 2048, 4096)}, CLOSE},
+    {"programs", "rope", "x * c + torch.cat((-x[..., 64:], x[..., :64]), -1) * s",
+     {F32("x", 2, 4, 32, 1024, 128), F32("c", 0, 1024, 128), F32("s", 0, 1024, 128)}, .split = 2},
+    {"programs", "embedding", "w[t] + p",
+     {F32("w", N, 30522, 384), INDICES("t", 0, 30522, 64, 512), F32("p", N, 512, 384)}, .split = 0},
+    {"programs", "segment_sum", "z.index_add(0, t, x)",
+     {F32("z", 1, 1000, 64), INDICES("t", N, 1000, 200000), F32("x", 1, 200000, 64)}, CLOSE,
+     .split = 1},
+    {"programs", "running_sum", "torch.cumsum(x * w, -1)",
+     {POSITIVE("x", 0, 4096, 4096), POSITIVE("w", N, 4096)}, CLOSE},
+    {"programs", "box_iou",
+     "s = clamp(minimum(a[:, None, 2:], b[:, 2:]) - maximum(a[:, None, :2], b[:, :2]), min=0); "
+     "i = s[..., 0] * s[..., 1]; i / (p[:, None] + q + 4 - i)",
+     {POSITIVE("a", 0, 3000, 4), POSITIVE("b", N, 3000, 4), POSITIVE("p", 0, 3000),
+      POSITIVE("q", N, 3000)}, CLOSE},
+    {"programs", "n_body",
+     "d = p[None] - p[:, None]; r = rsqrt(sum(d * d, -1, keepdim=True) + 0.01); "
+     "sum(d * (m[:, None] * r * r * r), 1)", {F32("p", N, 3000, 3), POSITIVE("m", N, 3000)}, CLOSE},
+    {"programs", "nearest_centre", "argmin(sum((x[:, None] - c)**2, -1), 1)",
+     {F32("x", 0, 20000, 32), F32("c", N, 128, 32)}, .split = 0},
+    {"programs", "stencil",
+     "u[1:-1, 1:-1] + 0.1 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2] "
+     "- 4 * u[1:-1, 1:-1])", {F32("u", N, 4096, 4096)}, .split = 0},
+    {"programs", "row_argmax", "argmax(x + b, -1)",
+     {F32("x", 0, 512, 32000), F32("b", N, 32000)}, .split = 0},
+    {"programs", "column_moments", "mean(x, 0), std(x, 0, correction=1), amin(x, 0), amax(x, 0)",
+     {F32("x", 1, 200000, 64)}, NEAR},
+    {"programs", "haversine",
+     "2 * asin(sqrt(sin((a[:, None] - b) / 2)**2 + cos(a[:, None] / 2) * cos(b / 2) "
+     "* sin((c[:, None] - d) / 4)**2))",
+     {ANGLES("a", 0), ANGLES("b", N), ANGLES("c", 0), ANGLES("d", N)}, .tolerance = 1e-13},
+    {"programs", "logistic_density", "z = (x - m) / s; -z - log(s) - 2 * log1p(exp(-z))",
+     {F64("x", 0, 4096, 1024), F64("m", N, 1024), WITHIN(0.5, 2, "s", CLB_FLOAT64, N, 1024)},
+     .tolerance = 1e-13},
+
+    /* The two example models, with random weights. */
+    {"models", "minilm", encoder,
+     {INDICES("ids", 0, 30522, 8, 128), F32("words", N, 30522, 384), F32("positions", N, 128, 384),
+      POSITIVE("gains", N, 13, 384), WEIGHTS("shifts", 13, 384), WEIGHTS("wa", 6, 4, 384, 384),
+      WEIGHTS("ba", 6, 4, 384), WEIGHTS("wu", 6, 1536, 384), WEIGHTS("bu", 6, 1536),
+      WEIGHTS("wd", 6, 384, 1536), WEIGHTS("bd", 6, 384)}, NEAR, .is_slow_to_check = true},
+    {"models", "training_step",
+     "F.cross_entropy(F.linear(F.relu(F.linear(x, w1, b1)), w2, b2), labels)",
+     {F32("x", N, 64, 784), INDICES("labels", N, 10, 64),
+      LEARNED("w1", 0.05, 256, 784), WEIGHTS("m1", 256, 784), POSITIVE("v1", N, 256, 784),
+      LEARNED("b1", 0.05, 256), WEIGHTS("m2", 256), POSITIVE("v2", N, 256),
+      LEARNED("w2", 0.05, 10, 256), WEIGHTS("m3", 10, 256), POSITIVE("v3", N, 10, 256),
+      LEARNED("b2", 0.05, 10), WEIGHTS("m4", 10), POSITIVE("v4", N, 10)}, CLOSE, .update = adam},
+    {0},
+};
+// clang-format on
