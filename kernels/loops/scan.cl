@@ -1,12 +1,50 @@
-/* The loop for scans, in both families. A work-item walks whole rows in order, and `compute` carries
- * each scan's total from one vector to the next. If vectors lie along a row, `compute` first scans
- * their lanes. If they lie across the rows, each lane has a row of its own. */
+/* The loop for rows that are walked in order, in both families: scans, and stores that accumulate. A
+ * work-item walks whole rows, and `compute` carries each scan's total from one vector to the next. If
+ * vectors lie along a row, `compute` first scans their lanes. If they lie across the rows, each lane
+ * has a row of its own, and a unit of work is a batch of up to COLUMNS of them. */
 
-INLINE void scan_unit(const operands *o, index unit)
+INLINE void compute_vector(const operands *o, const line *l, index i, index length, partial *total,
+                           partial *lost)
+{
+    const int count = lesser(length - i, LANES);
+#if CPU_LOOPS
+    prefetch_inputs(o, l->offset, i, AHEAD_BYTES, 1);
+    if (count == LANES)
+        compute(o, l, i, ALL_LANES, total, lost);
+    else
+#endif
+        compute(o, l, i, (lanes){count, 0, count}, total, lost);
+}
+
+INLINE void walk_row(const operands *o, const line *l)
+{
+    partial total, lost;
+    clear(&total);
+    clear(&lost);
+    for (index i = 0; i < size_of(o->m, KEPT); i += LANES)
+        compute_vector(o, l, i, size_of(o->m, KEPT), &total, &lost);
+}
+
+INLINE void walk_columns(const operands *o, line *l, index columns)
+{
+    partial total[COLUMNS / LANES], lost[COLUMNS / LANES];
+    for (int v = 0; v < COLUMNS / LANES && v * LANES < columns; v++) {
+        clear(&total[v]);
+        clear(&lost[v]);
+    }
+    for (index down = 0; down < size_of(o->m, KEPT); down++) {
+        for (int v = 0; v < COLUMNS / LANES && v * LANES < columns; v++)
+            compute_vector(o, l, v * LANES, columns, &total[v], &lost[v]);
+        move(l->offset, o->m, KEPT, 1);
+    }
+}
+
+INLINE void walk_unit(const operands *o, index unit)
 {
     const metadata *m = o->m;
-    const index units_in_line = LANE_DIM ? size_of(m, 0) : (size_of(m, 0) + LANES - 1) / LANES;
-    const index first_row = unit % units_in_line * (LANE_DIM ? 1 : LANES);
+    const index batch = COLUMNS > LANES ? m->batch : LANE_DIM ? 1 : LANES;
+    const index units_in_line = (size_of(m, 0) + batch - 1) / batch;
+    const index first_row = unit % units_in_line * batch;
     line l = {{0}};
     move(l.offset, m, 0, first_row);
     index rest = unit / units_in_line;
@@ -14,21 +52,15 @@ INLINE void scan_unit(const operands *o, index unit)
         move(l.offset, m, d, rest % size_of(m, d));
         rest /= size_of(m, d);
     }
-
-    partial total, lost;
-    clear(&total);
-    clear(&lost);
-    const index length = size_of(m, KEPT);
-    for (index i = 0; i < length; i += LANE_DIM ? LANES : 1) {
-        const int count = lesser(LANE_DIM ? length - i : size_of(m, 0) - first_row, LANES);
-        compute(o, &l, 0, (lanes){count, 0, count}, &total, &lost);
-        move(l.offset, m, KEPT, LANE_DIM ? LANES : 1);
-    }
+    if (LANE_DIM)
+        walk_row(o, &l);
+    else
+        walk_columns(o, &l, lesser(size_of(m, 0) - first_row, batch));
 }
 
 INLINE void loop(const operands *o)
 {
     const index first = item_number(o->m) * (index)o->m->chunk;
     for (index unit = first; unit < lesser(first + o->m->chunk, o->m->count); unit++)
-        scan_unit(o, unit);
+        walk_unit(o, unit);
 }

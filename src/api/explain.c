@@ -93,7 +93,7 @@ static void describe_operands(clbi_text *text, const clbi_call *call, const clbi
         list_sizes(text, stage->rank, stage->operands[k].stride);
         const clbi_step *step = clbi_stage_step_of(stage, k);
         clbi_text_printf(text, "%s%s\n", clbi_step_index(step) >= 0 ? ", by index" : "",
-                         step->masked ? ", under a mask" : "");
+                         step->masked ? ", under a mask" : stage->operands[k].accumulates ? ", accumulating in order" : "");
     }
 }
 
@@ -113,7 +113,7 @@ static void describe_stage(clbi_text *text, const clbi_call *call, const clbi_pr
         if (sweep < stage->nreducing)
             describe_reductions(text, stage, sweep);
     }
-    if (stage->ordered)
+    if (clbi_stage_sorts(stage) || (stage->ordered && stage->nreductions > 0))
         clbi_text_add(text,
                       clbi_stage_sorts(stage) ? "    sorts each row\n" : "    scans each row\n");
     describe_operands(text, call, program, stage, true);

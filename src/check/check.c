@@ -30,6 +30,7 @@ typedef struct checker {
 
     char *copies[CLBI_MAX_STAGE_OPERANDS]; /* of the elements from lowest[k] on */
     int64_t lowest[CLBI_MAX_STAGE_OPERANDS];
+    clbi_bits *bins[CLBI_MAX_STAGE_OPERANDS]; /* what an output that accumulates should hold */
     void *traced[CLBI_MAX_STAGE_STEPS];
     int output_of[CLBI_MAX_STAGE_STEPS]; /* see clbi_output_of_step */
     clbi_bits values[CLBI_MAX_STAGE_STEPS];
@@ -58,18 +59,27 @@ static bool is_masked_out(const checker *c, const clbi_step *step)
     return clbi_step_mask(step) >= 0 && !c->values[clbi_step_mask(step)];
 }
 
-/* What operand k holds for a point, at which the steps before its own have their values. */
+/* Operand k's offset for a point, at which the steps before its own have their values. */
+static int64_t offset_at(const checker *c, size_t k, const int64_t *index)
+{
+    const clbi_access *access = &c->stage->operands[k];
+    const clbi_step *step = clbi_stage_step_of(c->stage, k);
+    int64_t offset = c->operands[k].offset;
+    for (int d = 0; d < c->stage->rank; d++)
+        offset += index[d] * access->stride[d];
+    if (clbi_step_index(step) >= 0)
+        offset += (int64_t)c->values[clbi_step_index(step)];
+    return offset;
+}
+
+/* And what it holds there. */
 static clbi_bits element(const checker *c, size_t k, const int64_t *index)
 {
     const clbi_access *access = &c->stage->operands[k];
     const clbi_step *step = clbi_stage_step_of(c->stage, k);
     if (is_masked_out(c, step))
         return 0;
-    int64_t offset = c->operands[k].offset;
-    for (int d = 0; d < c->stage->rank; d++)
-        offset += index[d] * access->stride[d];
-    if (clbi_step_index(step) >= 0)
-        offset += (int64_t)c->values[clbi_step_index(step)];
+    const int64_t offset = offset_at(c, k, index);
     if (clbi_access_is_position(access))
         return clbi_number_to_bits(clb_operand_int(offset), access->dtype);
     const size_t at = (size_t)(offset - c->lowest[k]) * clb_dtype_size(access->dtype);
@@ -130,6 +140,40 @@ static bool was_judged_as_stored(const checker *c, const clbi_step *store)
            (clbi_step_is_arithmetic(value) || clbi_step_combines(value));
 }
 
+/* The order in which a store accumulates is fixed, so its outcome has one right value. */
+static clb_status start_bins(checker *c, size_t k)
+{
+    const clbi_access *access = &c->stage->operands[k];
+    c->bins[k] = clbi_alloc((size_t)access->span, sizeof *c->bins[k]);
+    if (!c->bins[k])
+        return CLB_ERROR_NO_MEMORY;
+    const clb_operand nothing = clbi_bin_identity(access->combine, access->dtype);
+    for (int64_t i = 0; i < access->span; i++)
+        c->bins[k][i] = clbi_number_to_bits(nothing, access->dtype);
+    return CLB_OK;
+}
+
+static void add_to_bin(const checker *c, const clbi_step *store, const point *p)
+{
+    const size_t k = store->code;
+    clbi_bits *bin = &c->bins[k][offset_at(c, k, p->index) - c->lowest[k]];
+    const clbi_bits pair[CLBI_MAX_ARITY] = {*bin, c->values[store->operands[0]]};
+    *bin = clbi_reference_op(c->stage->operands[k].combine, store->dtype, pair);
+}
+
+static void check_bins(const checker *c, size_t k)
+{
+    const clbi_access *access = &c->stage->operands[k];
+    for (int64_t i = 0; i < access->span; i++) {
+        const char *bin = c->copies[k] + (size_t)i * clb_dtype_size(access->dtype);
+        clbi_bits actual = clbi_bits_load(bin, access->dtype);
+        if (access->combine != CLB_OP_ADD && clbi_bits_to_double(actual, access->dtype) == 0 &&
+            clbi_bits_to_double(c->bins[k][i], access->dtype) == 0)
+            actual = c->bins[k][i]; /* the largest of 0 and -0 may be either */
+        clbi_judge_exact(c->judge, "scatter", access->dtype, actual, c->bins[k][i], i);
+    }
+}
+
 static void check_point(checker *c, const point *p)
 {
     const clbi_stage *stage = c->stage;
@@ -153,7 +197,9 @@ static void check_point(checker *c, const point *p)
         const int64_t where = step->per_row ? p->row : p->position;
         if (clbi_step_is_arithmetic(step))
             clbi_judge_step(c->judge, stage, step, c->values, c->values[s], where);
-        if (step->kind == CLBI_STEP_STORE && !is_masked_out(c, step) &&
+        if (step->kind == CLBI_STEP_STORE && c->bins[step->code])
+            add_to_bin(c, step, p);
+        else if (step->kind == CLBI_STEP_STORE && !is_masked_out(c, step) &&
             !was_judged_as_stored(c, step))
             clbi_judge_exact(c->judge, "copy", step->dtype, c->values[s],
                              c->values[step->operands[0]], where);
@@ -217,6 +263,9 @@ static clb_status check(checker *c, clbi_backend *backend)
     for (size_t k = 0; k < stage->noperands; k++)
         if (!clbi_access_is_position(&stage->operands[k]))
             CLB_TRY(copy_operand(c, backend, k));
+    for (size_t k = stage->ninputs; k < stage->noperands; k++)
+        if (stage->operands[k].accumulates)
+            CLB_TRY(start_bins(c, k));
     if (clbi_stage_sorts(stage))
         return check_sort(c);
     const int64_t count = clbi_stage_points(stage);
@@ -234,6 +283,9 @@ static clb_status check(checker *c, clbi_backend *backend)
         }
     }
     check_reductions(c);
+    for (size_t k = stage->ninputs; k < stage->noperands; k++)
+        if (c->bins[k])
+            check_bins(c, k);
     return CLB_OK;
 }
 
@@ -249,8 +301,10 @@ clb_status clbi_check_stage(clbi_judge *judge, clbi_backend *backend, const clbi
     c->operands = operands;
     c->numbers = numbers;
     const clb_status status = check(c, backend);
-    for (size_t k = 0; k < stage->noperands; k++)
+    for (size_t k = 0; k < stage->noperands; k++) {
         clbi_free(c->copies[k]);
+        clbi_free(c->bins[k]);
+    }
     for (size_t s = 0; s < stage->nsteps; s++)
         clbi_free(c->traced[s]);
     clbi_free(c->tallies);

@@ -72,17 +72,22 @@ static void print_offsets(clbi_printer *p, size_t k, clb_dtype dtype)
     CLBI_PRINT(p, ", some)");
 }
 
-/* The arguments that `gather` and `scatter` start with. */
-static void print_lane_by_lane(clbi_printer *p, const char *function, const clbi_step *step)
+static void print_indexed_offsets(clbi_printer *p, const clbi_step *step)
 {
-    clbi_print_call(p, function, step->dtype);
-    CLBI_PRINT(p, "o->x%d, ", step->code);
     print_offsets(p, step->code, index_dtype(p));
     if (clbi_step_index(step) >= 0) {
         CLBI_PRINT(p, " + CONVERT(%s, ", clbi_opencl_type(index_dtype(p)));
         clbi_print_value(p, clbi_step_index(step));
         CLBI_PRINT(p, ")");
     }
+}
+
+/* The arguments that `gather` and `scatter` start with. */
+static void print_lane_by_lane(clbi_printer *p, const char *function, const clbi_step *step)
+{
+    clbi_print_call(p, function, step->dtype);
+    CLBI_PRINT(p, "o->x%d, ", step->code);
+    print_indexed_offsets(p, step);
     CLBI_PRINT(p, ", ");
     if (clbi_step_mask(step) >= 0)
         clbi_print_value(p, clbi_step_mask(step));
@@ -162,9 +167,38 @@ static void print_store(clbi_printer *p, const clbi_step *step)
     CLBI_PRINT(p, dense && !operand->aligned ? ", some, o->m->bypass)" : ", some)");
 }
 
+/* Lanes with indices of their own may reach one element, so they go one after another. */
+static void print_accumulation(clbi_printer *p, const clbi_step *step)
+{
+    const size_t k = step->code;
+    const char *combine = clbi_op_get(p->stage->operands[k].combine)->name;
+    if (!is_scattered(p, step) && p->plan->operands[k].lane_stride == 1) {
+        clbi_print_call(p, "store", step->dtype);
+        print_address(p, k);
+        CLBI_PRINT(p, ", ");
+        clbi_print_call(p, combine, step->dtype);
+        print_strided_load(p, k, step->dtype);
+        CLBI_PRINT(p, ", ");
+        clbi_print_value(p, step->operands[0]);
+        CLBI_PRINT(p, "), some, false)");
+        return;
+    }
+    CLBI_PRINT(p, "UNROLLED for (int lane = 0; lane < LANES; lane++) {\n"
+                  "        const indices_by_lane at = {");
+    print_indexed_offsets(p, step);
+    CLBI_PRINT(p, "};\n        if (lane < some.last)\n            o->x%zu[at.lane[lane]] = ", k);
+    clbi_print_call(p, combine, step->dtype);
+    CLBI_PRINT(p, "o->x%zu[at.lane[lane]], ", k);
+    clbi_print_call(p, "spread", step->dtype);
+    clbi_print_value(p, step->operands[0]);
+    CLBI_PRINT(p, ", lane)).s0;\n    }");
+}
+
 void clbi_print_access(clbi_printer *p, const clbi_step *step)
 {
-    if (step->kind == CLBI_STEP_STORE) {
+    if (p->stage->operands[step->code].accumulates) {
+        print_accumulation(p, step);
+    } else if (step->kind == CLBI_STEP_STORE) {
         print_store(p, step);
     } else if (step->kind == CLBI_STEP_POSITION) {
         CLBI_PRINT(p, "o->x%d + ", step->code);
@@ -253,9 +287,9 @@ void clbi_print_access_functions(clbi_printer *p)
                    "index from_pitch)\n{\n    ");
         clbi_print_call(p, "transpose_private", clbi_stage_reduction(p->stage)->dtype);
         CLBI_PRINT(p, "to, pitch, from, from_pitch);\n}\n");
-    } else if (!plan->for_gpu && plan->loop != CLBI_LOOP_SCAN) {
+    } else if (!plan->for_gpu) {
         print_prefetching(p);
-        if (plan->loop != CLBI_LOOP_CPU_COLUMNS)
+        if (plan->loop != CLBI_LOOP_CPU_COLUMNS && plan->loop != CLBI_LOOP_SCAN)
             print_alignment(p);
     }
     if (plan->loop == CLBI_LOOP_GPU_TILES)

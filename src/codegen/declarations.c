@@ -75,6 +75,8 @@ void clbi_print_constants(clbi_printer *p)
     } else if (plan->loop == CLBI_LOOP_CPU_COLUMNS) {
         define(p, "COLUMNS", plan->columns);
         define(p, "PERIOD", plan->period);
+    } else if (plan->loop == CLBI_LOOP_SCAN) {
+        define(p, "COLUMNS", plan->columns);
     } else if (plan->loop == CLBI_LOOP_CPU_TILES) {
         /* The spare elements keep the lines of a square from competing for one cache set. */
         define(p, "TILE_LINES", CLBI_CPU_TILE_LINES);
@@ -142,7 +144,7 @@ static void print_partial(clbi_printer *p)
     for (size_t s = 0; s < p->stage->nsteps; s++)
         if (clbi_step_combines(&p->stage->steps[s]))
             print_member(p, s);
-    CLBI_PRINT(p, "} partial;\n");
+    CLBI_PRINT(p, "%s} partial;\n", p->stage->nreductions == 0 ? "    char none;\n" : "");
 }
 
 static void print_row(clbi_printer *p)
@@ -192,7 +194,7 @@ void clbi_print_types(clbi_printer *p)
         const char *type = clbi_opencl_type(clbi_stage_reduction(p->stage)->dtype);
         CLBI_PRINT(p, "\n#define factor %s\n#define factors VECTOR(factor)\n", type);
     }
-    if (p->stage->nreductions > 0)
+    if (p->stage->inner || p->stage->ordered)
         print_partial(p);
     if (p->stage->inner)
         print_row(p);

@@ -179,7 +179,7 @@ void clbi_print_steps(clbi_printer *p)
                p->stage->ordered ? ", partial *total, partial *lost" : "");
     clbi_print_statements(p, false, p->stage->nreducing, "    ");
     CLBI_PRINT(p, "}\n");
-    if (p->stage->nreductions > 0)
+    if (p->stage->inner || p->stage->ordered)
         print_clearing(p);
     if (p->stage->inner)
         print_combining(p);

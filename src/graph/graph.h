@@ -32,7 +32,9 @@ typedef enum clbi_node_kind {
     CLBI_NODE_REDUCE,    /* `code` is the op that combines; the reduced dimensions keep size 1 */
     CLBI_NODE_SCAN,      /* likewise, along dimension `reduced`; a second operand marks restarts */
     CLBI_NODE_SORT,      /* the order of the operand, which is row-major int64, along its rows */
-    CLBI_NODE_SCATTER,   /* of values into a base, at distinct indices, under a mask */
+    /* Values that go into a base, at distinct indices and under a mask. Or, with no mask, they are
+     * combined into bins with op `code`, in order along dimension `reduced`. */
+    CLBI_NODE_SCATTER,
 
     /* What clbi_graph_put means, for its gradient. It is never computed. */
     CLBI_NODE_PUT
@@ -64,6 +66,7 @@ typedef struct clbi_index_check {
 
 /* Start from {0}. */
 typedef struct clbi_graph {
+    int scatter_parts; /* see clbi_policy */
     size_t nnodes, node_capacity;
     clbi_node *nodes;
     size_t nviews, view_capacity;
@@ -135,5 +138,11 @@ bool clbi_views_equal(const clbi_view *a, const clbi_view *b);
 
 /* The value that a reduction starts from. */
 clb_operand clbi_reduction_identity(clbi_op combine, clb_dtype dtype);
+
+/* And that a scatter's bins do, which changes nothing that it meets: for a sum it is -0. */
+static inline clb_operand clbi_bin_identity(clbi_op combine, clb_dtype dtype)
+{
+    return combine == CLB_OP_ADD ? clb_operand_float(-0.0) : clbi_reduction_identity(combine, dtype);
+}
 
 #endif

@@ -35,16 +35,15 @@ static int place_in(clbi_sketch *s, int node, int dim, int64_t start, int64_t si
     return CLBI_SKETCH(s, clbi_graph_update, base, &part, node);
 }
 
-/* Dimension `dim` then counts segments, and the one after it runs along each. */
-static int cut_into_segments(clbi_sketch *s, int node, int dim, clb_operand filler)
+int clbi_sketch_segments(clbi_sketch *s, int node, int dim, int64_t length, clb_operand filler)
 {
     clbi_shape shape = clbi_sketch_shape(s, node);
-    const int64_t segments = clbi_ceil_div(shape.size[dim], SEGMENT);
-    const int padded = place_in(s, node, dim, 0, segments * SEGMENT, filler);
+    const int64_t segments = clbi_ceil_div(shape.size[dim], length);
+    const int padded = place_in(s, node, dim, 0, segments * length, filler);
     for (int d = shape.rank++; d > dim; d--)
         shape.size[d] = shape.size[d - 1];
     shape.size[dim] = segments;
-    shape.size[dim + 1] = SEGMENT;
+    shape.size[dim + 1] = length;
     return CLBI_SKETCH(s, clbi_graph_reshape, padded, &shape);
 }
 
@@ -58,11 +57,11 @@ static int scan_in_segments(clbi_sketch *s, int operand, int restarts, clbi_op c
     int restarted = CLBI_NO_NODE; /* somewhere in the segment so far */
     int segment_restarts = CLBI_NO_NODE;
     if (restarts != CLBI_NO_NODE) {
-        restarts = cut_into_segments(s, restarts, dim, clb_operand_bool(false));
+        restarts = clbi_sketch_segments(s, restarts, dim, SEGMENT, clb_operand_bool(false));
         restarted = scan_rows(s, restarts, CLBI_NO_NODE, CLB_OP_MAXIMUM, dim + 1);
         segment_restarts = clbi_sketch_range(s, restarted, dim + 1, SEGMENT - 1, 1);
     }
-    const int terms = cut_into_segments(s, operand, dim, identity);
+    const int terms = clbi_sketch_segments(s, operand, dim, SEGMENT, identity);
     const int within = scan_rows(s, terms, restarts, combine, dim + 1);
     const int totals = clbi_sketch_range(s, within, dim + 1, SEGMENT - 1, 1);
     const int running = clbi_sketch_scan(s, totals, segment_restarts, combine, dim);

@@ -8,4 +8,8 @@
  * has no half type. */
 int clbi_sketch_scan(clbi_sketch *s, int operand, int restarts, clbi_op combine, int dim);
 
+/* Cuts dimension `dim` into segments of `length`, and fills up the last. That dimension then counts
+ * segments, and the one after it runs along each. */
+int clbi_sketch_segments(clbi_sketch *s, int node, int dim, int64_t length, clb_operand filler);
+
 #endif

@@ -143,7 +143,8 @@ static way find_best_way(const finder *f)
 /* The other loops read both factors at every point, and the larger one often from memory. */
 static double cost_otherwise(const clbi_plan *plan)
 {
-    return 2 * fmin(clbi_plan_lane_cost(plan, 0), clbi_plan_lane_cost(plan, plan->kept));
+    return 2 * fmin(clbi_plan_lane_cost(plan, 0, plan->size[0]),
+ clbi_plan_lane_cost(plan, plan->kept, plan->size[plan->kept]));
 }
 
 static int choose_lanes(const clbi_plan *plan, const clbi_target *target)
@@ -179,6 +180,12 @@ bool clbi_plan_find_contraction(clbi_plan *plan, const clbi_target *target)
         plan->lanes = lanes;
         return false;
     }
+    way actual = best;
+    const bool is_general = plan->is_general;
+    plan->is_general = false; /* for its cost at the true sizes */
+    weigh(&actual, &f);
+    plan->is_general = is_general;
+    plan->cost = actual.cost;
     clbi_plan_move_dim(plan, best.own[1], 0);
     clbi_plan_move_dim(plan, best.own[0] + (best.own[0] < best.own[1]), 0);
     for (int side = 0; side < 2; side++)

@@ -37,7 +37,7 @@ static int64_t stored_line(const clbi_plan *plan)
 /* Outputs should bypass the cache if the pass would push them out again before anyone reads them.
  * But a cache line that is written partly so and partly not is very slow, and a line of points that
  * ends inside a cache line makes one. */
-static bool should_bypass(const clbi_plan *plan, const clbi_target *target)
+bool clbi_plan_should_bypass(const clbi_plan *plan, const clbi_target *target)
 {
     enum { LONG_LINE = 1000 };
     const clbi_stage *stage = plan->stage;
@@ -85,11 +85,11 @@ static bool is_good_run(int64_t length)
 static void plan_runs(clbi_plan *plan, const clbi_target *target)
 {
     plan->loop = CLBI_LOOP_CPU_RUNS;
-    while (!is_good_run(clbi_plan_count(plan, 0, plan->folded + 1)) &&
+    while (!plan->is_general && !is_good_run(clbi_plan_count(plan, 0, plan->folded + 1)) &&
            can_fold(plan, plan->folded + 1) &&
            (plan->folded == 0 || clbi_plan_count(plan, 0, plan->folded + 1) < LINE))
         plan->folded++;
-    if (plan->folded == 0 && plan->rank > 1 && plan->size[0] < plan->lanes &&
+    if (plan->folded == 0 && plan->rank > 1 && !plan->is_general && plan->size[0] < plan->lanes &&
         plan->size[1] > plan->size[0])
         clbi_plan_move_dim(plan, 1, 0); /* scattered whole vectors beat short ones */
 
@@ -181,7 +181,7 @@ static void plan_reductions(clbi_plan *plan, const clbi_target *target, bool may
 {
     clbi_work *work = &plan->work;
     clbi_plan_choose_lane_dim(plan);
-    if (plan->lanes > 4 && plan->size[plan->lane_dim] < 8 * (int64_t)plan->lanes) {
+    if (plan->lanes > 4 && clbi_plan_planned_size(plan, plan->lane_dim) < 8 * (int64_t)plan->lanes) {
         plan->lanes /= 2; /* along a short line, long vectors cost more than they gain */
         clbi_plan_choose_lane_dim(plan);
     }
@@ -189,7 +189,7 @@ static void plan_reductions(clbi_plan *plan, const clbi_target *target, bool may
     const bool along_rows = plan->lane_dim > 0;
     work->count = clbi_plan_count(plan, 0, plan->kept);
     work->depth = clbi_plan_count(plan, plan->kept, plan->rank);
-    plan->brief = plan->rank == plan->kept + 1 &&
+    plan->brief = !plan->is_general && plan->rank == plan->kept + 1 &&
                   work->depth <= (int64_t)BRIEF_VECTORS * (along_rows ? plan->lanes : 1);
     const int64_t share = share_of(work->count * work->depth, target);
     if (along_rows)
@@ -211,14 +211,15 @@ void clbi_plan_for_cpu(clbi_plan *plan, const clbi_target *target, bool may_spli
     if (plan->stage->inner) {
         plan_reductions(plan, target, may_split);
     } else {
-        if (clbi_plan_buffer_transposed(plan, TILE_BYTES))
+        if (!plan->is_general && clbi_plan_buffer_transposed(plan, TILE_BYTES))
             plan_tiles(plan, target);
         else
             plan_runs(plan, target);
         clbi_plan_set_lane_strides(plan);
         clbi_plan_sweeps(plan, false);
     }
-    plan->work.bypass = should_bypass(plan, target);
+    plan->cost = clbi_plan_lane_cost(plan, plan->lane_dim, plan->size[plan->lane_dim]);
+    plan->work.bypass = clbi_plan_should_bypass(plan, target);
     plan->groups = clbi_ceil_div(plan->work.count, plan->work.chunk) * plan->work.parts;
     plan->group_size = 1;
 }

@@ -161,7 +161,7 @@ double clbi_plan_access_cost(const clbi_plan *plan, size_t operand, int dim)
                                                                     : 2 * plan->lanes;
 }
 
-double clbi_plan_lane_cost(const clbi_plan *plan, int dim)
+double clbi_plan_lane_cost(const clbi_plan *plan, int dim, int64_t size)
 {
     const clbi_stage *stage = plan->stage;
     const int lanes = plan->lanes;
@@ -169,7 +169,6 @@ double clbi_plan_lane_cost(const clbi_plan *plan, int dim)
     for (size_t k = 0; k < stage->noperands; k++)
         per_vector +=
             clbi_stage_step_of(stage, k)->per_row ? 0 : clbi_plan_access_cost(plan, k, dim);
-    const int64_t size = clbi_plan_planned_size(plan, dim);
     const double partial_vector = 2.0 * lanes * stage->nsweeps + per_vector;
     const double line =
         size < lanes ? partial_vector : per_vector * (double)clbi_ceil_div(size, lanes);
@@ -179,8 +178,9 @@ double clbi_plan_lane_cost(const clbi_plan *plan, int dim)
 
 void clbi_plan_choose_lane_dim(clbi_plan *plan)
 {
-    const bool along_rows =
-        plan->size[0] == 1 || clbi_plan_lane_cost(plan, plan->kept) < clbi_plan_lane_cost(plan, 0);
+    const double along = clbi_plan_lane_cost(plan, plan->kept, clbi_plan_planned_size(plan, plan->kept));
+    const double across = clbi_plan_lane_cost(plan, 0, clbi_plan_planned_size(plan, 0));
+    const bool along_rows = plan->size[0] == 1 || along < across;
     plan->lane_dim = along_rows ? plan->kept : 0;
 }
 

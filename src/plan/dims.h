@@ -29,13 +29,13 @@ bool clbi_plan_buffer_transposed(clbi_plan *plan, int64_t bytes_per_element);
 /* The size for which the loop is chosen. A general plan takes every dimension to be long. */
 static inline int64_t clbi_plan_planned_size(const clbi_plan *plan, int dim)
 {
-    return plan->is_general ? 1024 : plan->size[dim];
+    return plan->is_general ? 384 : plan->size[dim];
 }
 
 /* Roughly the instructions that it takes if vectors lie along `dim`: to load or store one vector of
- * an operand, and to run the sweeps at one point. */
+ * an operand, and to run the sweeps at one point of a line of `size`. */
 double clbi_plan_access_cost(const clbi_plan *plan, size_t operand, int dim);
-double clbi_plan_lane_cost(const clbi_plan *plan, int dim);
+double clbi_plan_lane_cost(const clbi_plan *plan, int dim, int64_t size);
 
 /* Lays the vectors of a stage with reductions along its first kept or its first inner dimension. */
 void clbi_plan_choose_lane_dim(clbi_plan *plan);

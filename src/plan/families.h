@@ -7,6 +7,9 @@
 void clbi_plan_for_cpu(clbi_plan *plan, const clbi_target *target, bool may_split);
 void clbi_plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_split);
 
+/* Whether a CPU-shaped loop should store past the cache. */
+bool clbi_plan_should_bypass(const clbi_plan *plan, const clbi_target *target);
+
 /* For a plan in which clbi_plan_find_contraction has found one. */
 void clbi_plan_contraction(clbi_plan *plan, const clbi_target *target, bool may_split);
 

@@ -15,6 +15,17 @@ static bool scans_a_float_product(const clbi_stage *stage)
     return false;
 }
 
+/* A CPU reads memory best in long lines, so it takes as many columns as leave every core some. */
+static void widen_batch(clbi_plan *plan, const clbi_target *target)
+{
+    enum { MOST_COLUMNS = 1024 };
+    const int64_t planes = clbi_plan_count(plan, 1, plan->kept);
+    const int64_t batches = clbi_max(clbi_ceil_div(plan->size[0], MOST_COLUMNS),
+                                     clbi_ceil_div(target->compute_units, planes));
+    plan->columns = MOST_COLUMNS;
+    plan->work.batch = clbi_round_up(clbi_ceil_div(plan->size[0], batches), 16);
+}
+
 void clbi_plan_in_order(clbi_plan *plan, const clbi_target *target)
 {
     enum { GPU_GROUP = 64, CPU_SHARE = 1 << 15 /* points */ };
@@ -26,7 +37,12 @@ void clbi_plan_in_order(clbi_plan *plan, const clbi_target *target)
     clbi_plan_set_lane_strides(plan);
     clbi_plan_sweeps(plan, false);
 
-    const int64_t rows_in_unit = plan->lane_dim ? 1 : plan->lanes;
+    plan->columns = plan->lanes;
+    work->batch = plan->lane_dim ? 1 : plan->lanes;
+    if (target->cpu_loops && !plan->lane_dim)
+        widen_batch(plan, target);
+    work->bypass = target->cpu_loops && clbi_plan_should_bypass(plan, target);
+    const int64_t rows_in_unit = work->batch;
     work->depth = plan->size[plan->kept];
     work->count = clbi_ceil_div(plan->size[0], rows_in_unit) * clbi_plan_count(plan, 1, plan->kept);
     work->chunk = target->cpu_loops ? clbi_ceil_div(CPU_SHARE, work->depth * rows_in_unit) : 1;

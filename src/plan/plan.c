@@ -32,11 +32,12 @@ static int choose_lanes(const clbi_stage *stage, const clbi_target *target)
     return (int)clbi_min(16, 2 * register_bytes / widest_value);
 }
 
-void clbi_plan_make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *target,
-                    bool may_split)
+static void make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *target, bool may_split,
+                 bool is_general)
 {
     memset(plan, 0, sizeof *plan);
     plan->stage = stage;
+    plan->is_general = is_general;
     plan->lanes = choose_lanes(stage, target);
     plan->work.parts = 1;
     clbi_plan_order_dims(plan);
@@ -51,6 +52,23 @@ void clbi_plan_make(clbi_plan *plan, const clbi_stage *stage, const clbi_target 
         clbi_plan_for_gpu(plan, target, may_split);
     const size_t words = clbi_metadata_layout_of(plan).nwords + stage->noperands;
     plan->metadata_in_buffer = (int64_t)(words * sizeof(int64_t)) > target->max_argument_bytes;
+}
+
+/* Note [general plans]
+ * Short sizes have kernels of their own, and compiling one takes as long as thousands of launches. A
+ * program whose sizes keep changing would stall again and again. So a stage is first planned as if
+ * all its dimensions were long, and keeps that plan if it would still be about as quick as a launch.
+ */
+void clbi_plan_make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *target,
+                    bool may_split)
+{
+    const double points = (double)clbi_stage_points(stage);
+    if (points / 16 < target->most_general_cost) {
+        make(plan, stage, target, may_split, true);
+        if (plan->cost > 0 && plan->cost * points < target->most_general_cost)
+            return;
+    }
+    make(plan, stage, target, may_split, false);
 }
 
 /* Whether each lane would fetch a cache line of its own, though the operand has a denser way. */

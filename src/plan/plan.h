@@ -22,7 +22,10 @@ typedef struct clbi_target {
     int64_t max_argument_bytes;
     int64_t local_memory_bytes;
     int64_t cache_bytes;
+    double most_general_cost; /* see Note [general plans] in plan.c */
 } clbi_target;
+
+enum { CLBI_MOST_GENERAL_COST = 1 << 17 };
 
 /* Each is a file in kernels/loops/, which describes it. */
 typedef enum clbi_loop {
@@ -92,6 +95,7 @@ typedef struct clbi_work {
 typedef struct clbi_plan {
     const clbi_stage *stage;
     bool is_general; /* the stage is too small to be worth a kernel that suits its sizes */
+    double cost;     /* roughly, the instructions for each point; 0 if the loop has no estimate */
 
     /* What is compiled in. */
     bool for_gpu; /* the family */

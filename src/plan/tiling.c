@@ -69,10 +69,12 @@ static void choose_tiles(int64_t best[2], const clbi_plan *plan, const int64_t l
 static int choose_micro_vectors(const clbi_plan *plan, const clbi_target *target)
 {
     const int64_t columns = clbi_plan_planned_size(plan, 0);
-    int vectors = target->float_lanes >= 16 ? 4 : 1;
-    while (vectors > 1 && clbi_round_up(columns, (int64_t)vectors * plan->lanes) * 4 > columns * 5)
-        vectors /= 2;
-    return vectors;
+    if (target->float_lanes < 16)
+        return 1;
+    /* Fewer waste less at a tile's edge, but leave the multipliers waiting. */
+    const int64_t four = clbi_round_up(columns, 4 * (int64_t)plan->lanes);
+    const int64_t two = clbi_round_up(columns, 2 * (int64_t)plan->lanes);
+    return columns <= plan->lanes ? 1 : 5 * two < 4 * four ? 2 : 4;
 }
 
 static void plan_for_cpu(clbi_plan *plan, const clbi_target *target, bool may_split)

@@ -178,7 +178,8 @@ clb_status clbi_builder_finish(clbi_stage *stage, const clbi_builder *builder)
             needed[step->operands[k]] = true;
         if (step->kind == CLBI_STEP_REDUCE)
             stage->inner = builder->inner;
-        if (step->kind == CLBI_STEP_SCAN || step->kind == CLBI_STEP_SORT)
+        if (step->kind == CLBI_STEP_SCAN || step->kind == CLBI_STEP_SORT ||
+            (step->kind == CLBI_STEP_STORE && builder->accesses[step->code].accumulates))
             stage->ordered = builder->inner;
     }
     uint16_t renamed[CLBI_MAX_STAGE_STEPS] = {0};

@@ -334,11 +334,13 @@ static clb_status fuse_scatter(clbi_fuser *fuser, const clbi_goal *goal, const c
 {
     int steps[CLBI_MAX_ARITY] = {0};
     CLB_TRY(start_with_operands(steps, fuser, node));
-    const clbi_access *access =
+    clbi_access *access =
         describe_indexed(fuser, &steps[2], goal->slot, &goal->layout,
                          clbi_graph_shape(fuser->graph, node->operands[0]), whole_space.map);
-    (void)clbi_builder_access(fuser->builder, CLBI_STEP_STORE, access, 3,
-                              (int[]){steps[0], steps[3], steps[2]});
+    access->accumulates = node->reduced != 0;
+    access->combine = node->code;
+    const int operands[] = {steps[0], access->accumulates ? steps[2] : steps[3], steps[2]};
+    (void)clbi_builder_access(fuser->builder, CLBI_STEP_STORE, access, node->noperands - 1, operands);
     return CLB_OK;
 }
 

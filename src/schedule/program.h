@@ -36,6 +36,9 @@ typedef struct clbi_policy {
     const void *backend;
     bool takes_masks;
     bool packs_factors; /* of a matrix product, and so computes each for many points at once */
+    /* Into how many parts to cut a scatter that walks its indices in order: a power of two, or 0 if
+     * it must sort them. See Note [put] in graph/put.c. */
+    int scatter_parts;
     uint64_t max_optional_bytes; /* of one temporary */
     bool keeps_reductions;       /* every reduction and scan is stored, for the checker to see */
 } clbi_policy;

@@ -110,6 +110,7 @@ static clb_status build(workspace *work, clbi_program *program, clbi_tape *tape,
                         const clbi_signature *signature)
 {
     clbi_graph *graph = &work->graph;
+    graph->scatter_parts = signature->policy.scatter_parts;
     CLB_TRY(lower(work, tape, signature));
     if (signature->nwrt > 0)
         CLB_TRY(differentiate(work, signature));

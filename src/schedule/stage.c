@@ -70,7 +70,7 @@ bool clbi_stage_is_plain(const clbi_stage *stage)
 
 bool clbi_stage_sorts(const clbi_stage *stage)
 {
-    return stage->ordered && stage->nreductions == 0;
+    return stage->ordered && stage->steps[stage->nsteps - 2].kind == CLBI_STEP_SORT;
 }
 
 bool clbi_stage_uses_dtype(const clbi_stage *stage, clb_dtype dtype)

@@ -12,7 +12,7 @@
  * take the place of an input.
  *
  * A stage may instead have scans, or a sort. Their rows are one dimension, which is walked in
- * order. They have a value at each point, and need one sweep. */
+ * order. They have a value at each point, and need one sweep. So does a store that accumulates. */
 #ifndef CLBI_SCHEDULE_STAGE_H
 #define CLBI_SCHEDULE_STAGE_H
 
@@ -30,7 +30,7 @@ enum {
 
 /* A load or a store may have a mask, an index, or both, as its last operands. Where the mask, a
  * bool, is false, memory is not touched and a load gives 0. The index is an int64 that is added to
- * the offset. No two points of a store may reach the same element. */
+ * the offset. No two points of a store may reach the same element, unless it accumulates. */
 typedef enum clbi_step_kind {
     CLBI_STEP_NUMBER,   /* `code` is an index into the stage's numbers */
     CLBI_STEP_POSITION, /* the offset that input `code`, which has no memory, gives the point */
@@ -62,6 +62,10 @@ typedef struct clbi_access {
     int slot; /* which tensor of the program it is in, or CLBI_NO_SLOT for a position */
     clb_dtype dtype;
     bool unaligned; /* the buffer's start is aligned only for one element */
+    /* An indexed store may combine its value with the element. The points that reach one element
+     * are then in one row, and each element starts as clbi_bin_identity. */
+    bool accumulates;
+    clbi_op combine;
     uint16_t step;
     int64_t offset;
     int64_t stride[CLBI_MAX_RANK];
@@ -81,7 +85,7 @@ typedef struct clbi_stage {
     int rank;
     int64_t size[CLBI_MAX_RANK]; /* none is 0 */
     clbi_dims inner;             /* empty unless it has reductions */
-    clbi_dims ordered;           /* empty unless it has scans or a sort */
+    clbi_dims ordered;           /* empty unless it has scans, a sort or a store that accumulates */
 
     int nreductions; /* or scans */
     int nreducing;   /* the sweeps that end in reductions */

@@ -97,6 +97,7 @@ static clb_status choose_target(clbi_target *target, const clbi_device *device, 
         .compute_units = clbi_max(device->compute_units, 1),
         .max_group_size = (int64_t)device->max_group_size,
         .max_launch_items = CLBI_MAX_LAUNCH_ITEMS,
+        .most_general_cost = CLBI_MOST_GENERAL_COST,
         .max_argument_bytes = (int64_t)device->max_argument_bytes,
         .local_memory_bytes = (int64_t)device->local_memory_bytes,
         .cache_bytes = (int64_t)device->cache_bytes,
@@ -125,10 +126,21 @@ static clb_status open_context(clbi_opencl *cl, const clbi_device *device, cl_co
     return clbi_opencl_check("clCreateContext", code);
 }
 
+/* The bins of a float sum are float64. */
+static int count_scatter_parts(const clbi_opencl *cl)
+{
+    enum { MOST_PARTS = 16 };
+    int parts = 4;
+    while (parts < MOST_PARTS && parts < cl->target.compute_units)
+        parts *= 2;
+    return cl->target.cpu_loops && cl->base.device.has_float64 ? parts : 0;
+}
+
 static clb_status open_parts(clbi_opencl *cl, const clbi_device *device, cl_command_queue queue,
                              const clb_context_options *options)
 {
     CLB_TRY(choose_target(&cl->target, device, options->kernels));
+    cl->base.policy.scatter_parts = count_scatter_parts(cl);
     CLB_TRY(clbi_pool_create(cl, device, options));
     CLB_TRY(clbi_compiler_create(cl, device));
     CLB_TRY(open_context(cl, device, queue));

@@ -49,7 +49,13 @@ static clbi_bits access_memory(const machine *m, const clbi_step *step)
 
     void *element = m->operands[step->code].data + (size_t)offset * clb_dtype_size(step->dtype);
     if (step->kind == CLBI_STEP_STORE) {
-        clbi_bits_store(element, step->dtype, m->values[step->operands[0]]);
+        const clbi_access *access = &m->stage->operands[step->code];
+        clbi_bits value = m->values[step->operands[0]];
+        if (access->accumulates) {
+            const clbi_bits pair[CLBI_MAX_ARITY] = {clbi_bits_load(element, step->dtype), value};
+            value = clbi_reference_op(access->combine, step->dtype, pair);
+        }
+        clbi_bits_store(element, step->dtype, value);
         return 0;
     }
     const clbi_bits bits = clbi_bits_load(element, step->dtype);
