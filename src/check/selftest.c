@@ -58,12 +58,15 @@ static clb_status describe_operand(selftest *test, size_t position, int64_t inde
     return status;
 }
 
-static clb_status describe(selftest *test, const char *call, const clb_check_report *report)
+static clb_status describe(selftest *test, const char *call, bool is_elementwise,
+                           const clb_check_report *report)
 {
     clbi_text_printf(
         &test->details, "  %s on %s: %" PRIu64 " wrong; %s gave %.17g, not %.17g (%.3g ULP)\n",
         call, clb_dtype_name(clb_tensor_dtype(test->operands[0].as.tensor)), report->mismatches,
         report->worst_op, report->worst_actual, report->worst_expected, report->worst_ulp);
+    if (!is_elementwise)
+        return CLB_OK;
     for (size_t position = 0; position < 3; position++)
         CLB_TRY(describe_operand(test, position, report->worst_index));
     clbi_text_add(&test->details, "\n");
@@ -76,14 +79,15 @@ static clb_status find_culprits(selftest *test, const clbi_selftest_call *calls,
                                 const clb_check_report *failure)
 {
     if (count == 1)
-        return describe(test, calls->text, failure);
+        return describe(test, calls->text, calls->is_elementwise, failure);
     CLB_TRY(report_progress(test));
     const size_t half = count / 2;
     clb_check_report first, second;
     CLB_TRY(check(&first, test, calls, half));
     CLB_TRY(check(&second, test, calls + half, count - half));
     if (first.mismatches == 0 && second.mismatches == 0)
-        return describe(test, "several calls, only when fused,", failure);
+        return describe(test, "several calls, only when fused,", calls[count - 1].is_elementwise,
+                        failure);
     if (first.mismatches)
         CLB_TRY(find_culprits(test, calls, half, &first));
     return second.mismatches ? find_culprits(test, calls + half, count - half, &second) : CLB_OK;

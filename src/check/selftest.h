@@ -7,20 +7,23 @@
 
 enum {
     CLBI_SELFTEST_OPERANDS = 4, /* a, b and c in the dtype under test, and the bool m */
-    CLBI_SELFTEST_BATCH = 32    /* a full kernel: compiling takes the time */
+    CLBI_SELFTEST_BATCH = 32,   /* a full kernel: compiling takes the time */
+    CLBI_SELFTEST_PRIMITIVES = 5
 };
 
 typedef struct clbi_selftest_call {
     char text[64]; /* such as "softplus(a, 2, 3)" */
+    bool is_elementwise;
 } clbi_selftest_call;
 
 typedef struct clbi_selftest_calls {
     size_t count;
-    clbi_selftest_call items[2 * CLBI_OP_COUNT + CLBI_DTYPE_COUNT];
+    clbi_selftest_call items[2 * CLBI_OP_COUNT + CLBI_DTYPE_COUNT + CLBI_SELFTEST_PRIMITIVES];
 } clbi_selftest_calls;
 
 /* Every op that computes in `dtype`, with and without its optional operands, and every cast from
- * it. An op that first converts, like exp on int8 or add on float16, is a cast and a float32 op. */
+ * it. An op that first converts, like exp on int8 or add on float16, is a cast and a float32 op.
+ * float32 also has a call for each kind of step that is not element-wise. */
 void clbi_selftest_list(clbi_selftest_calls *calls, clb_dtype dtype, bool has_float64);
 
 /* How many calls are in the batch that starts at `first`. */

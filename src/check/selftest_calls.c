@@ -9,6 +9,15 @@
 
 static const char *const names[CLBI_SELFTEST_OPERANDS] = {"a", "b", "c", "m"};
 
+/* A running count of the mask serves as indices: they are in range, and many are equal. */
+static const char *const primitives[CLBI_SELFTEST_PRIMITIVES] = {
+    "cumsum(where(abs(a) < 1e9, a, 0), 0)",
+    "cummax(nan_to_num(c) * 1e-30, 0).values",
+    "argsort(a)",
+    "a[cumsum(m, 0) // 2]",
+    "index_add(c, 0, cumsum(m, 0) // 2, where(abs(a) < 1e9, a, 0))",
+};
+
 /* Spells operand `index` of a call, and says what typing will see there. */
 static const char *pick_operand(clbi_operand_type *type, clbi_op op, int index, clb_dtype dtype)
 {
@@ -50,7 +59,15 @@ static void list_op(clbi_selftest_calls *calls, clbi_op op, int noperands, clb_d
 
     clbi_typed_call typed;
     if (clbi_op_type(&typed, op, (size_t)noperands, types) == CLB_OK && computes_in(&typed, dtype))
-        calls->count++;
+        calls->items[calls->count++].is_elementwise = true;
+}
+
+static void list_call(clbi_selftest_calls *calls, const char *name, const char *rest,
+                      bool is_elementwise)
+{
+    clbi_selftest_call *call = &calls->items[calls->count++];
+    snprintf(call->text, sizeof call->text, "%s%s", name, rest);
+    call->is_elementwise = is_elementwise;
 }
 
 void clbi_selftest_list(clbi_selftest_calls *calls, clb_dtype dtype, bool has_float64)
@@ -67,8 +84,9 @@ void clbi_selftest_list(clbi_selftest_calls *calls, clb_dtype dtype, bool has_fl
 
     for (clb_dtype target = CLB_BOOL; target <= (has_float64 ? CLB_FLOAT64 : CLB_FLOAT32); target++)
         if (target != dtype)
-            snprintf(calls->items[calls->count++].text, sizeof calls->items->text, "%s(a)",
-                     clb_dtype_name(target));
+            list_call(calls, clb_dtype_name(target), "(a)", true);
+    for (size_t i = 0; i < CLBI_COUNT(primitives) && dtype == CLB_FLOAT32; i++)
+        list_call(calls, primitives[i], "", false);
 }
 
 clb_status clbi_selftest_parse(clb_expr **out, const clbi_selftest_call *calls, size_t count)

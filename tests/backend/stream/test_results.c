@@ -169,6 +169,22 @@ static void constructors_count_positions_across_blocks(void **state)
     assert_same(actual, expected, 0, "rand");
 }
 
+static void work_that_no_block_can_do_alone_is_refused(void **state)
+{
+    (void)state;
+    CLB_AUTO(clb_context) *stream =
+        open_stream(ENGINE_REFERENCE, 1, (clb_stream_options){.max_block_bytes = 100});
+    CLB_AUTO(clb_tensor) *x = NULL;
+    CLB_AUTO(clb_tensor) *y = NULL;
+    assert_ok(clb_rand(&x, stream, CLB_FLOAT32, CLB_DIMS(19, 7), 5));
+    assert_refused(clb_eval(&y, "x -> cumsum(x, 0)", CLB_ARGS(x)), CLB_ERROR_UNSUPPORTED,
+                   "a scan, a sort or a scatter cannot be streamed");
+    assert_refused(clb_eval(&y, "x -> x[(x * 19).long()]", CLB_ARGS(x)), CLB_ERROR_UNSUPPORTED,
+                   "indexing by a tensor cannot be streamed");
+    assert_ok(clb_eval(&y, "x -> (cat([x, -x]).roll(19, 0)[:19] == -x).sum()", CLB_ARGS(x)));
+    assert_values(y, 19 * 7);
+}
+
 static void wrong_arguments_are_refused(void **state)
 {
     (void)state;
@@ -203,6 +219,7 @@ int main(void)
         cmocka_unit_test(the_budget_holds_and_a_stretched_operand_is_sent_once),
         cmocka_unit_test(the_callers_memory_is_read_and_written_in_place),
         cmocka_unit_test(constructors_count_positions_across_blocks),
+        cmocka_unit_test(work_that_no_block_can_do_alone_is_refused),
         cmocka_unit_test(wrong_arguments_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -49,6 +49,9 @@ static const loop_case loop_cases[] = {
     {"lean-rank6", "a, b -> a + b", CLB_FLOAT32, {6, {7, 1, 7, 1, 7, 1}}, {6, {1, 7, 1, 7, 1, 7}}},
     {"lean-reversed", "a, b -> a[:, ::-1] + b", CLB_FLOAT32, SQUARE, ROW},
     {"lean-gathered", "a, b -> a[:, ::5] + b[::5]", CLB_FLOAT32, SQUARE, ROW},
+    {"lean-indexed", "a, b -> a[b.long()] * 2", CLB_FLOAT32, SQUARE, ROW},
+    {"lean-scan", "a, b -> cumsum(a + b, 0)", CLB_FLOAT32, SQUARE, ROW},
+    {"lean-sort", "a, b -> argsort(a + b)", CLB_FLOAT32, SQUARE, ROW},
 };
 // clang-format on
 

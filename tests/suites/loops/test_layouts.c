@@ -194,6 +194,37 @@ static void steps_after_reductions_match_the_reference(void **state)
     COMPARE_ALL(state, cases);
 }
 
+static void scans_match_the_reference(void **state)
+{
+#define RUNNING(dim) "a, b -> cumsum(a*b - 20, " dim ")*2"
+/* The second segment's own product is infinite, and must not meet the first one's 0. */
+#define OVERFLOWING "a, b -> cumprod(where(arange(len(a)) == 9, 0, 2.0 + b), 0)"
+    static const layout_case cases[] = {
+        {"along rows", RUNNING("-1"), F32, SHAPE(37, 211), SHAPE(211)},
+        {"down columns", RUNNING("0"), F32, SHAPE(211, 37), SHAPE(37)},
+        {"in segments", RUNNING("0"), F32, SHAPE(40003), SHAPE(40003)},
+        {"segments in turn", OVERFLOWING, F32, SHAPE(33001), SHAPE(1)},
+        {"running maxima", "a, b -> cummax(a*b, 1).indices", CLB_INT32, SHAPE(3, 50, 19),
+         SHAPE(19)},
+    };
+    COMPARE_ALL(state, cases);
+}
+
+static void indexing_and_sorting_match_the_reference(void **state)
+{
+    static const layout_case cases[] = {
+        {"whole rows", "a, b -> a[b.long()]*2", F32, SHAPE(11, 131), SHAPE(7, 5)},
+        {"elements", "a, b -> gather(a, 1, b.long())*2", F32, SHAPE(9, 11), SHAPE(9, 101)},
+        {"at a row's best", "a, b -> max(a*b, 1).values", F32, SHAPE(37, 41), SHAPE(41)},
+        {"joined", "a, b -> cat([a, b*2], 1) + 1", F32, SHAPE(9, 37), SHAPE(9, 22)},
+        {"sorted rows", "a, b -> argsort(a*b, descending=True)", F32, SHAPE(5, 301), SHAPE(301)},
+        {"equal indices", "a, b -> a[:11].index_add(0, b.long(), a)", F32, SHAPE(300, 19),
+         SHAPE(300)},
+        {"the last wins", "a, b -> a.scatter(0, b.long(), a*3)", F32, SHAPE(2003), SHAPE(2003)},
+    };
+    COMPARE_ALL(state, cases);
+}
+
 /* GPU-shaped loops use 64-bit indices and dividers only past 2^31 elements, unless told to. */
 static void wide_indices_match_the_reference(void **state)
 {
@@ -255,6 +286,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(reductions_match_the_reference),
         cmocka_unit_test(rows_that_are_swept_again_match_the_reference),
         cmocka_unit_test(steps_after_reductions_match_the_reference),
+        cmocka_unit_test(scans_match_the_reference),
+        cmocka_unit_test(indexing_and_sorting_match_the_reference),
         cmocka_unit_test(random_layouts_match_the_reference),
     };
     const struct CMUnitTest gpu_tests[] = {cmocka_unit_test(wide_indices_match_the_reference)};
