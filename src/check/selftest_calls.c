@@ -13,7 +13,7 @@ static const char *const names[CLBI_SELFTEST_OPERANDS] = {"a", "b", "c", "m"};
 static const char *const primitives[CLBI_SELFTEST_PRIMITIVES] = {
     "cumsum(where(abs(a) < 1e9, a, 0), 0)",
     "cummax(nan_to_num(c) * 1e-30, 0).values",
-    "argsort(a)",
+    "torch.argsort(a)",
     "a[cumsum(m, 0) // 2]",
     "index_add(c, 0, cumsum(m, 0) // 2, where(abs(a) < 1e9, a, 0))",
 };

@@ -1,6 +1,7 @@
 /* Building the typed graph: each node's layout, and the shortcuts that keep the graph small. */
 #include "graph/graph.h"
 
+#include "base/arithmetic.h"
 #include "base/hash.h"
 #include "base/memory.h"
 
@@ -48,6 +49,38 @@ static uint64_t hash_of_node(const clbi_node *node)
     return clbi_hash(hash, node->operands, (size_t)node->noperands * sizeof *node->operands);
 }
 
+/* The run of one update, along the dimension of which it covers the smallest share. */
+static clbi_update_run run_of_one(const clbi_graph *graph, const clbi_node *update)
+{
+    clbi_update_run best = {0};
+    double least = INFINITY;
+    for (int dim = 0; dim < update->layout.shape.rank; dim++) {
+        clbi_update_run run = {.base = update->operands[1], .length = 1, .dim = dim};
+        clbi_view_range(&run.first, &run.last, &graph->views[update->code], dim);
+        const double share =
+            (double)(run.last - run.first + 1) / (double)update->layout.shape.size[dim];
+        best = share < least ? run : best;
+        least = fmin(share, least);
+    }
+    return best;
+}
+
+/* An update takes in the two runs before it if they are alike. */
+static clbi_update_run find_run(const clbi_graph *graph, const clbi_node *update)
+{
+    const clbi_update_run own = run_of_one(graph, update);
+    const clbi_node *near = &graph->nodes[own.base];
+    const clbi_node *far = near->kind == CLBI_NODE_UPDATE ? &graph->nodes[near->run.base] : near;
+    if (far->kind != CLBI_NODE_UPDATE || near->run.length != far->run.length ||
+        near->run.dim != own.dim || far->run.dim != own.dim)
+        return own;
+    return (clbi_update_run){.base = far->run.base,
+                             .length = 2 * far->run.length + 1,
+                             .dim = own.dim,
+                             .first = clbi_min(own.first, clbi_min(near->run.first, far->run.first)),
+                             .last = clbi_max(own.last, clbi_max(near->run.last, far->run.last))};
+}
+
 clb_status clbi_graph_add(int *out, clbi_graph *graph, const clbi_node *node)
 {
     const uint64_t hash = hash_of_node(node);
@@ -61,6 +94,8 @@ clb_status clbi_graph_add(int *out, clbi_graph *graph, const clbi_node *node)
     CLB_TRY(clbi_twins_add(&graph->node_twins, hash));
     *out = (int)graph->nnodes++;
     graph->nodes[*out] = *node;
+    if (node->kind == CLBI_NODE_UPDATE)
+        graph->nodes[*out].run = find_run(graph, node);
     memset(graph->nodes[*out].layout.shape.name, 0, sizeof node->layout.shape.name);
     return CLB_OK;
 }
@@ -226,6 +261,12 @@ clb_status clbi_graph_view(int *out, clbi_graph *graph, int operand, const clbi_
     if (shows_all_in_place(view, clbi_graph_shape(graph, operand)))
         return CLB_OK;
     for (const clbi_node *update; (update = &graph->nodes[operand])->kind == CLBI_NODE_UPDATE;) {
+        int64_t first, last;
+        clbi_view_range(&first, &last, view, update->run.dim);
+        if (last < update->run.first || update->run.last < first) {
+            operand = update->run.base;
+            continue;
+        }
         *out = update->operands[0];
         if (clbi_views_equal(view, &graph->views[update->code]))
             return CLB_OK;

@@ -42,6 +42,13 @@ typedef enum clbi_node_kind {
 
 enum { CLBI_CONSTANT = -1, CLBI_NO_NODE = -1 };
 
+/* A run of updates, each the base of the next, that all lie between two indices of one dimension.
+ * Runs double in length, so a search through n updates in order takes about log n leaps. */
+typedef struct clbi_update_run {
+    int base, length, dim;
+    int64_t first, last;
+} clbi_update_run;
+
 typedef struct clbi_node {
     clbi_node_kind kind;
     clb_dtype dtype;
@@ -53,7 +60,7 @@ typedef struct clbi_node {
     /* The layout that the value would have if the ops ran one by one. It has no names. */
     clbi_layout layout;
     bool in_memory; /* `layout` is real: reading the value takes no arithmetic */
-
+    clbi_update_run run; /* that ends in this update */
 } clbi_node;
 
 /* A node of one element that holds an index out of range for `size`, or else CLBI_NO_BAD_INDEX. */

@@ -8,6 +8,8 @@
 /* What a mask or an index takes, as comparisons and choices or as loads lane by lane. */
 enum { IRREGULAR_STEPS = 6 };
 
+enum { CROWD = 12 };
+
 static void add_load(clbi_cone *cone, int index)
 {
     for (int i = 0; i < cone->nloads; i++)
@@ -70,12 +72,20 @@ void clbi_cone_start(clbi_cone *cone, const clbi_graph *graph, const bool *store
     take_in(cone, node);
 }
 
+/* The latest node goes first, so that none is taken in twice. But the sum of a list has all its
+ * terms before its first addition, and they would crowd the frontier: so there they go first. */
 bool clbi_cone_grow(clbi_cone *cone)
 {
     if (cone->width == 0 || cone->bulk >= CLBI_MAX_BULK ||
         cone->nloads + cone->width + CLBI_MAX_ARITY > CLBI_MAX_CONE_LOADS)
         return false;
-    take_in(cone, cone->frontier[--cone->width]);
+    const int latest = cone->frontier[--cone->width];
+    int next = latest;
+    if (cone->width >= CROWD) {
+        next = cone->frontier[cone->width - 1];
+        cone->frontier[cone->width - 1] = latest;
+    }
+    take_in(cone, next);
     return true;
 }
 

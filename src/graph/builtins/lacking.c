@@ -4,6 +4,7 @@
 #include "graph/builtins/tables.h"
 
 static const char *const names[] = {
+    "BoolTensor ByteTensor DoubleTensor FloatTensor Generator HalfTensor IntTensor LongTensor",
     "adaptive_max_pool1d_with_indices adaptive_max_pool2d_with_indices",
     "adaptive_max_pool3d_with_indices affine_grid_generator airy_ai align_tensors amp apply",
     "are_deterministic_algorithms_enabled as_masked_tensor as_strided as_strided_copy",

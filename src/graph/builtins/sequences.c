@@ -59,6 +59,7 @@ static clb_status reversed(clbi_object *out, const clbi_invocation *call)
     CLB_TRY(clbi_sequence_make(out, call->run, CLBI_TUPLE, items->count, NULL));
     for (size_t i = 0; i < items->count; i++)
         out->sequence->items[i] = items->items[items->count - 1 - i];
+    out->is_iterator = true;
     return CLB_OK;
 }
 
@@ -68,6 +69,7 @@ static clb_status enumerate(clbi_object *out, const clbi_invocation *call)
                           CLBI_NOTHING};
     const clbi_object one = CLBI_INT(1);
     CLB_TRY(collect(out, call));
+    out->is_iterator = true;
     for (size_t i = 0; i < out->sequence->count; i++) {
         pair[1] = out->sequence->items[i];
         CLB_TRY(clbi_sequence_make(&out->sequence->items[i], call->run, CLBI_TUPLE, 2, pair));
@@ -84,6 +86,7 @@ static clb_status zip(clbi_object *out, const clbi_invocation *call)
     bool strict = false;
     CLB_TRY(clbi_read_flag(&strict, &call->arguments[1]));
     CLB_TRY(clbi_sequence_make(out, run, CLBI_TUPLE, 0, NULL));
+    out->is_iterator = true;
     clbi_sequence *rows = out->sequence;
     for (size_t k = 0; k < width; k++) {
         const clbi_sequence *items;
@@ -184,6 +187,13 @@ static clb_status string(clbi_object *out, const clbi_invocation *call)
     return clbi_spell(out, call->run, 1, call->arguments, clbi_word_of(""));
 }
 
+static clb_status print(clbi_object *out, const clbi_invocation *call)
+{
+    (void)call;
+    *out = CLBI_NOTHING;
+    return CLB_OK;
+}
+
 static clb_status has_type(bool *truth, const clbi_object *object, const clbi_object *type)
 {
     static const struct {
@@ -239,6 +249,7 @@ const clbi_builtin clbi_python_sequences[] = {
     CLBI_BUILTIN("divmod", divmod, 0, 2, SAME, "x", "y"),
     CLBI_BUILTIN("slice", slice, 0, 1, SAME, "start", "stop", "step"),
     CLBI_BUILTIN("str", string, 0, 1, SAME, "object"),
+    CLBI_BUILTIN("print", print, 0, 0, "Does nothing.", "**objects", "=sep", "=end", "=flush"),
     CLBI_BUILTIN("isinstance", isinstance, 0, 2, SAME, "obj", "types"),
     {0},
 };

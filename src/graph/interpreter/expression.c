@@ -9,7 +9,7 @@
 /* Names */
 
 /* Returns the innermost value of a variable, or NULL if it has none. */
-static const clbi_object *find_variable(const clbi_run *run, const clbi_variable *variable)
+static clbi_object *find_variable(const clbi_run *run, const clbi_variable *variable)
 {
     for (const clbi_frame *frame = run->frame; frame && frame->variables; frame = frame->outer) {
         if (frame->variables[variable->index].type != CLBI_ABSENT)
@@ -21,10 +21,16 @@ static const clbi_object *find_variable(const clbi_run *run, const clbi_variable
 
 static clb_status evaluate_name(clbi_object *out, clbi_run *run, const clbi_variable *variable)
 {
-    const clbi_object *value = find_variable(run, variable);
+    clbi_object *value = find_variable(run, variable);
     if (!value)
         return run->dialect->look_up(out, run, NULL, variable->name);
+    if (value->is_used_up)
+        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
+                         "'%.*s' is an iterator, which Python can go through only once; make a "
+                         "list() of it",
+                         CLBI_SHOW(variable->name));
     *out = *value;
+    value->is_used_up = value->is_iterator && clbi_in_users_text(run);
     return CLB_OK;
 }
 
@@ -257,6 +263,7 @@ static clb_status evaluate(clbi_object *out, clbi_run *run, const clbi_phrase *p
         return evaluate_items(out, run, phrase, CLBI_SLICE);
     case CLBI_PHRASE_COMPREHENSION:
         CLB_TRY(clbi_sequence_make(out, run, CLBI_LIST, 0, NULL));
+        out->is_iterator = phrase->code;
         return run_clauses(out->sequence, run, phrase->first, phrase->first->next);
     case CLBI_PHRASE_PREFIX:
         CLB_TRY(clbi_evaluate_phrase(out, run, phrase->first));

@@ -215,7 +215,7 @@ static void indexing_and_sorting_match_the_reference(void **state)
     static const layout_case cases[] = {
         {"whole rows", "a, b -> a[b.long()]*2", F32, SHAPE(11, 131), SHAPE(7, 5)},
         {"elements", "a, b -> gather(a, 1, b.long())*2", F32, SHAPE(9, 11), SHAPE(9, 101)},
-        {"at a row's best", "a, b -> max(a*b, 1).values", F32, SHAPE(37, 41), SHAPE(41)},
+        {"at a row's best", "a, b -> (a*b).max(1).values", F32, SHAPE(37, 41), SHAPE(41)},
         {"joined", "a, b -> cat([a, b*2], 1) + 1", F32, SHAPE(9, 37), SHAPE(9, 22)},
         {"sorted rows", "a, b -> argsort(a*b, descending=True)", F32, SHAPE(5, 301), SHAPE(301)},
         {"equal indices", "a, b -> a[:11].index_add(0, b.long(), a)", F32, SHAPE(300, 19),
