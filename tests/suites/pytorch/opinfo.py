@@ -32,6 +32,7 @@ DOCS = Path(__file__).parents[3] / "docs"
 RIGHT_ENTRIES = Path(__file__).with_name("opinfo_right.txt")
 DOCUMENTED_COUNT = re.compile(r"\d+ of the \d+ entries")
 DEVICE_SAMPLES = 32
+LARGEST = 200_000  # elements in all of a sample's tensors; only grid_sampler_3d has more
 
 # From the worst to the best. An entry gets the worst verdict among its samples.
 VERDICTS = ("wrong", "refused", "departs", "untested", "right")
@@ -39,31 +40,38 @@ Outcome = tuple[str, str]  # a verdict and its reason
 
 
 class Untestable(Exception):
-    """PyTorch has no answer that ours could be compared with."""
+    """Our answer cannot be compared with one of PyTorch's."""
 
 
-def run_pytorch(entry: str, sample: Sample) -> tuple[Any, dict[str, Any]]:
-    """The result, and the copies of the operands that it came from, since a call may write them."""
+def run_pytorch(sample: Sample, wide: Any) -> tuple[Any, dict[str, Any]]:
+    """The result, and the copies of the operands that it came from, since a call may write them.
+
+    Unless `wide` is None, PyTorch computes in that dtype, and its result is rounded once.
+    """
     if any(t.layout != torch.strided for t in sample.tensors.values()):
         raise Untestable("a tensor is sparse")
+    if sum(t.numel() for t in sample.tensors.values()) > LARGEST:
+        raise Untestable("it would take the reference several seconds")
     if re.search(r"empty|resize_", sample.text):
         raise Untestable("the values are undefined")
     copies = {
         name: copy.deepcopy(t.detach()).requires_grad_(t.requires_grad)
         for name, t in sample.tensors.items()
     }
-    # A function of float16 counts as one op, so it should round PyTorch's result in float32.
-    halves = {name: t.float() for name, t in copies.items() if entry == EXTRA and t.itemsize == 2}
+    floats = {name: t for name, t in copies.items() if t.is_floating_point()} or copies
+    widened = {name: t.to(wide) for name, t in floats.items()} if wide else {}
     state = torch.get_rng_state()
     try:
-        result = eval(sample.text, {"torch": torch, "F": torch.nn.functional, **copies, **halves})
+        result = eval(sample.text, {"torch": torch, "F": torch.nn.functional, **copies, **widened})
     except Exception as error:
         raise Untestable(f"PyTorch raises {error!r}") from error
     if not state.equal(torch.get_rng_state()):
         raise Untestable("the values are random")
     if result is None:
         raise Untestable("there is no result")
-    return result.half() if halves else result, copies
+    if wide:
+        result = result.to(torch.result_type(next(iter(floats.values())), 1.0))
+    return result, copies
 
 
 def compare(entry: str, got: list[Any], wanted: list[Any]) -> None:
@@ -79,9 +87,9 @@ def compare(entry: str, got: list[Any], wanted: list[Any]) -> None:
         torch.testing.assert_close(x, y, rtol=rtol, atol=atol, equal_nan=True)
 
 
-def check(context: Context, entry: str, sample: Sample) -> None:
+def check(context: Context, entry: str, sample: Sample, wide: Any) -> None:
     """Compares a sample's results, and then its gradients if it has any."""
-    result, copies = run_pytorch(entry, sample)
+    result, copies = run_pytorch(sample, wide)
     text, wanted = sample.text, [result]
     if isinstance(result, list | tuple) and not result:
         text, wanted = f"len({text})", [0]
@@ -110,18 +118,25 @@ def check(context: Context, entry: str, sample: Sample) -> None:
         raise AssertionError(f"gradient: {error}") from error
 
 
-def judge(context: Context, entry: str, sample: Sample) -> Outcome:
+def judge(context: Context, entry: str, sample: Sample, wide: Any = None) -> Outcome:
     if any(t.is_complex() for t in sample.tensors.values()):
         return "refused", f"{sample}: a tensor is complex"
+    # A function of float16 counts as one op, so it should round PyTorch's result in float32.
+    if entry == EXTRA and any(t.dtype == torch.float16 for t in sample.tensors.values()):
+        wide = torch.float32
     try:
-        check(context, entry, sample)
+        check(context, entry, sample, wide)
     except Untestable as error:
         return "untested", f"{sample}: {error}"
     except LibraryError as error:
         return "refused", f"{sample}: {str(error).splitlines()[0]}"
     except AssertionError as error:
-        is_listed = any(departure.covers(entry, sample, str(error)) for departure in DEPARTURES)
-        return "departs" if is_listed else "wrong", f"{sample}: {' '.join(str(error).split())}"
+        listed = next((d for d in DEPARTURES if d.covers(entry, sample) and not wide), None)
+        if listed and listed.is_more_accurate:
+            verdict, reason = judge(context, entry, sample, torch.float64)
+            if verdict != "right":
+                return "wrong", f"against float64, {reason}"
+        return "departs" if listed else "wrong", f"{sample}: {' '.join(str(error).split())}"
     return "right", ""
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 import torch
 from opinfo_samples import Sample
@@ -12,12 +13,10 @@ class Departure:
     row: str  # how its row in the table of departures starts
     entries: tuple[str, ...]
     applies: Callable[[Sample], bool]
-    is_of_gradient: bool = False
+    is_more_accurate: bool = False  # the result must then be what PyTorch gives in float64
 
-    def covers(self, entry: str, sample: Sample, mismatch: str) -> bool:
-        is_in_gradient = mismatch.startswith("gradient")
-        is_in_reach = entry in self.entries and is_in_gradient == self.is_of_gradient
-        return is_in_reach and self.applies(sample)
+    def covers(self, entry: str, sample: Sample) -> bool:
+        return any(fnmatchcase(entry, name) for name in self.entries) and self.applies(sample)
 
 
 INTEGER_CASTS = {
@@ -40,7 +39,24 @@ def _mixes_floats(sample: Sample) -> bool:
     return len({t.dtype for t in sample.tensors.values() if t.is_floating_point()}) > 1
 
 
+def _has_equal_values(sample: Sample) -> bool:
+    x = sample.tensors["t0"]
+    return x.unique().numel() < x.numel()
+
+
+def _is_float32(sample: Sample) -> bool:
+    return sample.tensors["t0"].dtype != torch.float64
+
+
+def _has_infinity(sample: Sample) -> bool:
+    return bool(sample.tensors["t0"].isposinf().any())
+
+
 DEPARTURES = [
-    Departure("`cov` with `aweights` of a narrower", ("cov",), _mixes_floats),
+    Departure("`polygamma` of infinity", ("*polygamma*",), _has_infinity),
+    Departure("Kaiser's window", ("signal.windows.kaiser",), lambda s: "beta=100" in s.text),
+    Departure("`polygamma` and `erfcx`", ("*polygamma*", "special.erfcx"), _is_float32, True),
+    Departure("`cov` with `aweights` of a narrower", ("cov",), _mixes_floats, True),
+    Departure("The index that `topk`", ("topk", "kthvalue", "mode"), _has_equal_values),
     Departure("A float cast to an integer that cannot", tuple(INTEGER_CASTS), _cast_overflows),
 ]

@@ -67,6 +67,8 @@ def _spell(value: Any, tensors: dict[str, Any]) -> str:
         return f"{value.start}:{value.stop}:{value.step}".replace("None", "").removesuffix(":")
     if isinstance(value, torch.device):
         return repr(str(value))
+    if isinstance(value, torch.nn.PairwiseDistance):
+        return "F.pairwise_distance"
     if hasattr(value, "item"):  # one of NumPy's numbers
         value = value.item()
     if isinstance(value, float) and repr(value) in ("inf", "-inf", "nan"):
@@ -103,8 +105,10 @@ def _spelled(op: Any, inputs: Any, has_gradient: bool) -> Iterator[Sample]:
         yield Sample(_spell_call(op.name, sample, tensors), tensors, has_gradient)
 
 
-def _is_small_and_real(tensor: Any) -> bool:
-    return tensor.numel() < SMALL and not tensor.is_complex()
+def _is_small_and_real(sample: Sample) -> bool:
+    if re.search(r"\dj\b", sample.text):  # an imaginary number
+        return False
+    return all(t.numel() < SMALL and not t.is_complex() for t in sample.tensors.values())
 
 
 def _extra_sample(line: str, dtype: Any) -> Sample:
@@ -137,7 +141,7 @@ def samples(entry: str) -> list[Sample]:
         found += _spelled(op, op.sample_inputs("cpu", dtype), False)
         if op.reference_inputs_func:
             more = _spelled(op, op.reference_inputs("cpu", dtype), False)
-            small = [s for s in more if all(map(_is_small_and_real, s.tensors.values()))]
+            small = list(filter(_is_small_and_real, more))
             found += Random(entry).sample(small, min(REFERENCE_INPUTS, len(small)))
     if op.supports_autograd and torch.float64 in op.supported_backward_dtypes("cpu"):
         found += _spelled(op, op.sample_inputs("cpu", torch.float64, requires_grad=True), True)
