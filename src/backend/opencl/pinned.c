@@ -99,49 +99,45 @@ static pinned_buffer *take_turn(clbi_pinned *pair)
     return &pair->buffers[pair->turn];
 }
 
-/* The size of the copy that starts `done` bytes into the extent. */
-static size_t copy_bytes(const clbi_extent *extent, size_t done)
+/* What one copy takes, `done` bytes into the extent. */
+static clbi_extent piece_of(clbi_extent extent, size_t done)
 {
-    return extent->bytes - done < CLBI_PINNED_BYTES ? extent->bytes - done : CLBI_PINNED_BYTES;
+    extent.at += done;
+    extent.bytes =
+        extent.bytes - done < CLBI_PINNED_BYTES ? extent.bytes - done : CLBI_PINNED_BYTES;
+    return extent;
 }
 
-cl_int clbi_pinned_write(clbi_pinned *pair, clbi_extent to, const void *data)
+clb_status clbi_pinned_write(clbi_pinned *pair, clbi_extent to, const void *data)
 {
-    cl_int code = CL_SUCCESS;
-    for (size_t done = 0; done < to.bytes && code == CL_SUCCESS; done += CLBI_PINNED_BYTES) {
+    for (size_t done = 0; done < to.bytes; done += CLBI_PINNED_BYTES) {
+        const clbi_extent piece = piece_of(to, done);
         pinned_buffer *buffer = take_turn(pair);
-        code = await(buffer);
-        if (code != CL_SUCCESS)
-            break;
-        memcpy(buffer->address, (const char *)data + done, copy_bytes(&to, done));
-        code = clEnqueueWriteBuffer(to.queue, to.memory, CL_FALSE, to.at + done,
-                                    copy_bytes(&to, done), buffer->address, 0, NULL, &buffer->copy);
+        CLB_TRY(clbi_opencl_check("clWaitForEvents", await(buffer)));
+        memcpy(buffer->address, (const char *)data + done, piece.bytes);
+        CLB_TRY(clbi_extent_write(piece, buffer->address, &buffer->copy));
         (void)clFlush(to.queue); /* a failure shows at the next wait */
     }
-    return code;
+    return CLB_OK;
 }
 
-static cl_int start_read(pinned_buffer *buffer, const clbi_extent *from, size_t done)
+static clb_status start_read(pinned_buffer *buffer, clbi_extent piece)
 {
-    cl_int code = await(buffer);
-    if (code == CL_SUCCESS)
-        code = clEnqueueReadBuffer(from->queue, from->memory, CL_FALSE, from->at + done,
-                                   copy_bytes(from, done), buffer->address, 0, NULL, &buffer->copy);
-    (void)clFlush(from->queue);
-    return code;
+    CLB_TRY(clbi_opencl_check("clWaitForEvents", await(buffer)));
+    CLB_TRY(clbi_extent_read(buffer->address, piece, &buffer->copy));
+    (void)clFlush(piece.queue);
+    return CLB_OK;
 }
 
-cl_int clbi_pinned_read(clbi_pinned *pair, void *data, clbi_extent from)
+clb_status clbi_pinned_read(clbi_pinned *pair, void *data, clbi_extent from)
 {
-    cl_int code = start_read(take_turn(pair), &from, 0);
-    for (size_t done = 0; done < from.bytes && code == CL_SUCCESS; done += CLBI_PINNED_BYTES) {
+    CLB_TRY(start_read(take_turn(pair), piece_of(from, 0)));
+    for (size_t done = 0; done < from.bytes; done += CLBI_PINNED_BYTES) {
         pinned_buffer *buffer = &pair->buffers[pair->turn];
         if (from.bytes - done > CLBI_PINNED_BYTES)
-            code = start_read(take_turn(pair), &from, done + CLBI_PINNED_BYTES);
-        if (code == CL_SUCCESS)
-            code = await(buffer);
-        if (code == CL_SUCCESS)
-            memcpy((char *)data + done, buffer->address, copy_bytes(&from, done));
+            CLB_TRY(start_read(take_turn(pair), piece_of(from, done + CLBI_PINNED_BYTES)));
+        CLB_TRY(clbi_opencl_check("clWaitForEvents", await(buffer)));
+        memcpy((char *)data + done, buffer->address, piece_of(from, done).bytes);
     }
-    return code;
+    return CLB_OK;
 }

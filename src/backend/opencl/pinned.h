@@ -2,7 +2,7 @@
 #ifndef CLBI_BACKEND_OPENCL_PINNED_H
 #define CLBI_BACKEND_OPENCL_PINNED_H
 
-#include "backend/opencl/opencl.h"
+#include "backend/opencl/extent.h"
 
 enum { CLBI_PINNED_BYTES = 4 << 20 }; /* in each buffer of a pair */
 
@@ -16,17 +16,9 @@ void clbi_pinned_give_back(clbi_opencl *cl, clbi_pinned *pair);
 /* Frees every pair. All have been given back, and the queues are empty. */
 void clbi_pinned_destroy(clbi_opencl *cl);
 
-/* A run of bytes in a device's buffer, and the queue in which it is copied. */
-typedef struct clbi_extent {
-    cl_command_queue queue;
-    cl_mem memory;
-    size_t at;
-    size_t bytes;
-} clbi_extent;
-
 /* It is done with `data` when it returns, but the last two copies may still be queued. */
-cl_int clbi_pinned_write(clbi_pinned *pair, clbi_extent to, const void *data);
+clb_status clbi_pinned_write(clbi_pinned *pair, clbi_extent to, const void *data);
 
-cl_int clbi_pinned_read(clbi_pinned *pair, void *data, clbi_extent from);
+clb_status clbi_pinned_read(clbi_pinned *pair, void *data, clbi_extent from);
 
 #endif

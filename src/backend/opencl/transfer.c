@@ -3,57 +3,44 @@
 
 #include "backend/opencl/compiler.h"
 #include "backend/opencl/pinned.h"
-#include "backend/opencl/pool.h"
 
-static clbi_extent extent_of(cl_command_queue queue, clbi_buffer *buffer, size_t at, size_t bytes)
+static clbi_extent extent_of(clbi_opencl *cl, clbi_buffer *buffer, size_t at, size_t bytes)
 {
-    return (clbi_extent){queue, ((clbi_opencl_buffer *)buffer)->memory, at, bytes};
+    return (clbi_extent){cl, cl->queue, ((clbi_opencl_buffer *)buffer)->memory, at, bytes};
 }
 
 /* NULL if the driver is to be given the caller's own memory. */
-static clbi_pinned *take_pinned(clbi_opencl *cl, cl_command_queue queue)
+static clbi_pinned *take_pinned(clbi_extent extent)
 {
-    return cl->base.device.shares_host_memory ? NULL : clbi_pinned_take(cl, queue);
+    return extent.cl->base.device.shares_host_memory ? NULL
+                                                     : clbi_pinned_take(extent.cl, extent.queue);
 }
 
-static cl_int upload(clbi_opencl *cl, clbi_extent to, const void *data)
+static clb_status upload(clbi_extent to, const void *data)
 {
-    clbi_pinned *pair = take_pinned(cl, to.queue);
+    clbi_pinned *pair = take_pinned(to);
     if (!pair)
-        return clEnqueueWriteBuffer(to.queue, to.memory, CL_TRUE, to.at, to.bytes, data, 0, NULL,
-                                    NULL);
-    const cl_int code = clbi_pinned_write(pair, to, data);
-    clbi_pinned_give_back(cl, pair);
-    return code;
+        return clbi_extent_write(to, data, NULL);
+    const clb_status status = clbi_pinned_write(pair, to, data);
+    clbi_pinned_give_back(to.cl, pair);
+    return status;
 }
 
-static cl_int download(clbi_opencl *cl, void *data, clbi_extent from)
+static clb_status download(void *data, clbi_extent from)
 {
-    clbi_pinned *pair = take_pinned(cl, from.queue);
+    clbi_pinned *pair = take_pinned(from);
     if (!pair)
-        return clEnqueueReadBuffer(from.queue, from.memory, CL_TRUE, from.at, from.bytes, data, 0,
-                                   NULL, NULL);
-    const cl_int code = clbi_pinned_read(pair, data, from);
-    clbi_pinned_give_back(cl, pair);
-    return code;
-}
-
-/* A write may be the first use of a buffer, which is when some drivers find the memory for it. */
-static clb_status upload_or_retry(clbi_opencl *cl, clbi_extent to, const void *data)
-{
-    cl_int code = upload(cl, to, data);
-    if (clbi_opencl_is_shortage(code)) {
-        clbi_pool_reclaim(cl);
-        code = upload(cl, to, data);
-    }
-    return clbi_opencl_check("clEnqueueWriteBuffer", code);
+        return clbi_extent_read(data, from, NULL);
+    const clb_status status = clbi_pinned_read(pair, data, from);
+    clbi_pinned_give_back(from.cl, pair);
+    return status;
 }
 
 clb_status clbi_transfer_write_queued(clbi_backend *backend, clbi_buffer *buffer, size_t at,
                                       const void *data, size_t bytes)
 {
     clbi_opencl *cl = (clbi_opencl *)backend;
-    const clb_status status = upload_or_retry(cl, extent_of(cl->queue, buffer, at, bytes), data);
+    const clb_status status = upload(extent_of(cl, buffer, at, bytes), data);
     clbi_buffer_mark_written(buffer);
     return status;
 }
@@ -73,15 +60,16 @@ clb_status clbi_transfer_write_idle(clbi_backend *backend, clbi_buffer *buffer, 
                                     const void *data, size_t bytes)
 {
     clbi_opencl *cl = (clbi_opencl *)backend;
+    clbi_extent to = extent_of(cl, buffer, at, bytes);
     cl_int code = CL_SUCCESS;
     clbi_lock_acquire(&cl->guard);
     if (!cl->upload_queue)
         cl->upload_queue = clCreateCommandQueue(cl->context, cl->device, 0, &code);
-    cl_command_queue queue = cl->upload_queue;
+    to.queue = cl->upload_queue;
     clbi_lock_release(&cl->guard);
     CLB_TRY(clbi_opencl_check("clCreateCommandQueue", code));
-    const clb_status status = upload_or_retry(cl, extent_of(queue, buffer, at, bytes), data);
-    code = clFinish(queue); /* only then does the other queue see the data */
+    const clb_status status = upload(to, data);
+    code = clFinish(to.queue); /* only then does the other queue see the data */
     return status == CLB_OK ? clbi_opencl_check("clFinish", code) : status;
 }
 
@@ -89,8 +77,7 @@ clb_status clbi_transfer_read(clbi_backend *backend, void *data, clbi_buffer *bu
                               size_t bytes)
 {
     clbi_opencl *cl = (clbi_opencl *)backend;
-    CLB_TRY(clbi_opencl_check("clEnqueueReadBuffer",
-                              download(cl, data, extent_of(cl->queue, buffer, at, bytes))));
+    CLB_TRY(download(data, extent_of(cl, buffer, at, bytes)));
     clbi_compiler_save(cl);
     return CLB_OK;
 }

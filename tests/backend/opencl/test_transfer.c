@@ -99,6 +99,21 @@ static void a_new_tensor_does_not_wait_for_the_kernels_but_a_write_does(void **s
     assert_values(y, 4, 5, 6, 7);
 }
 
+/* Trying again would hide that the earlier tensor never got its values. */
+static void a_copy_that_failed_late_is_not_taken_for_a_shortage(void **state)
+{
+    (void)state;
+    CLB_AUTO(clb_context) *ctx = open_card();
+    CLB_AUTO(clb_tensor) *earlier = upload(ctx, values, COUNT);
+    CLB_AUTO(clb_tensor) *later = upload(ctx, values, 4);
+    clb_tensor_release(later); /* so that the next call to the driver is the wait */
+    mock.call = (mock_fault){.countdown = 1};
+    mock.call_error = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    assert_refused(
+        clb_tensor_from_host(&later, ctx, CLB_INT32, CLB_DIMS(4), values, 4 * sizeof *values),
+        CLB_ERROR_NO_MEMORY, "clWaitForEvents");
+}
+
 typedef struct watched_file {
     FILE *file;
     int reads_beside_a_copy;
@@ -275,6 +290,7 @@ int main(void)
         TEST(data_goes_both_ways_through_two_pinned_buffers_in_turn),
         TEST(only_a_card_that_pins_memory_is_given_pinned_memory),
         TEST(a_new_tensor_does_not_wait_for_the_kernels_but_a_write_does),
+        TEST(a_copy_that_failed_late_is_not_taken_for_a_shortage),
         TEST(a_file_is_read_while_its_last_piece_is_on_the_bus),
         TEST(a_wrap_is_uploaded_while_the_queue_is_busy),
         TEST(a_card_computes_on_its_own_copy_of_wrapped_memory),
