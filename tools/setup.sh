@@ -90,3 +90,14 @@ need_conda() {
     quietly "$conda" $action -y -p "$environment" --override-channels -c conda-forge "$@"
     echo "$*" >"$environment/.wanted"
 }
+
+# install_wheel PYTHON: brings the package's wheel in build/wheel/dist up to date, and installs it.
+install_wheel() {
+    say "building the Python package in $root/build/wheel"
+    rm -rf "$root/build/wheel/dist"
+    quietly "$1" -m pip install nanobind scikit-build-core 'cmake>=3.26'
+    # Without isolation the tools stay where they were, so only what has changed is compiled.
+    quietly "$1" -m pip wheel --no-build-isolation --no-deps --wheel-dir "$root/build/wheel/dist" \
+        --config-settings "build-dir=$root/build/wheel/{wheel_tag}" "$root"
+    quietly "$1" -m pip install --force-reinstall --no-deps "$root"/build/wheel/dist/*.whl
+}

@@ -41,10 +41,14 @@ class Engine:
     # From a function and the places of some arguments, to the compiled gradients of its sum.
     differentiate: Callable[[Any, list[int]], Any] | None = None
     respell: Callable[[str], str] = lambda text: text
+    from_text: Callable[[str], Any] | None = None  # for one that takes the expression itself
 
     def prepare(self, row: dict[str, Any]) -> Any:
         """Turns a workload of `clb bench --list --json` into a function of its operands."""
         names = [operand["name"] for operand in row["operands"]]
+        if self.from_text:
+            evaluate = self.from_text(row["expression"])
+            return lambda *args: evaluate(dict(zip(names, args, strict=True)))
         wrt = [i for i, operand in enumerate(row["operands"]) if operand["wrt"]]
         function = define(self.respell(row["expression"]), names, self.functions)
         if not wrt:
@@ -208,10 +212,42 @@ def tinygrad_engine(options: argparse.Namespace) -> Engine:
     )
 
 
+def numexpr_engine(options: argparse.Namespace) -> Engine:
+    import numexpr
+
+    def from_text(text: str) -> Any:
+        """numexpr has no sigmoid and no views, and a float in its text makes a float64."""
+        text = re.sub(r"^sigmoid\((.*)\)$", r"1/(1 + exp(-(\1)))", text)
+        if "sum(" in text:
+            raise NotImplementedError("only element-wise rows are compared")
+        transposed = re.findall(r"(\w+)\.T\b", text)
+        text = text.replace(".T", "").replace("-1e9", "lowest")
+
+        def run(operands: dict[str, Any]) -> Any:
+            operands |= {name: operands[name].T for name in transposed}
+            return numexpr.evaluate(text, operands | {"lowest": np.float32(-1e9)}, {})
+
+        return run
+
+    return Engine(numexpr.__version__, {}, np.array, np.asarray, from_text=from_text)
+
+
+def evaluate_engine(options: argparse.Namespace) -> Engine:
+    """Our Python package, with NumPy arrays in and out, as numexpr has them."""
+    import clbroadcast as clb
+
+    def from_text(text: str) -> Any:
+        return lambda operands: clb.evaluate(text, device=options.device, **operands)
+
+    return Engine(clb.__version__, {}, np.array, np.asarray, from_text=from_text)
+
+
 ENGINES = {
     "NumPy": numpy_engine,
     "PyTorch": torch_engine,
     "torch.compile": torch_compile_engine,
     "jax.jit": jax_engine,
     "tinygrad": tinygrad_engine,
+    "numexpr": numexpr_engine,
+    "clb.evaluate": evaluate_engine,
 }

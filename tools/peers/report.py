@@ -16,10 +16,10 @@ NATIVE_PEERS = ("NumPy", "PyTorch", "torch.compile", "jax.jit")
 MARKERS = {"NumPy": "s", "PyTorch": "o", "torch.compile": "D", "jax.jit": "^", "tinygrad": "x"}
 
 
-def speed_up(row: Row, peers: tuple[str, ...]) -> float | None:
-    """How many times as fast clb is as the fastest of these peers."""
+def speed_up(row: Row, peers: tuple[str, ...], ours: str = "clb") -> float | None:
+    """How many times as fast our engine is as the fastest of these peers."""
     times = [row["seconds"][name] for name in peers if name in row["seconds"]]
-    return min(times) / row["seconds"]["clb"] if times else None
+    return min(times) / row["seconds"][ours] if times and ours in row["seconds"] else None
 
 
 def markdown_table(header: list[str], lines: list[list[str]]) -> str:
@@ -46,8 +46,8 @@ def times_table(name: str, rows: list[Row], engines: list[str]) -> str:
     return markdown_table(header, lines)
 
 
-def summarise(rows: list[Row], peers: tuple[str, ...]) -> str:
-    ratios = [(ratio, row["name"]) for row in rows if (ratio := speed_up(row, peers))]
+def summarise(rows: list[Row], peers: tuple[str, ...], ours: str = "clb") -> str:
+    ratios = [(ratio, row["name"]) for row in rows if (ratio := speed_up(row, peers, ours))]
     if not ratios:
         return ""
     mean = geometric_mean(ratio for ratio, _ in ratios)
@@ -61,6 +61,7 @@ def markdown(results: dict[str, Any], sets: dict[str, list[Row]]) -> str:
     groups = {"the fastest peer": NATIVE_PEERS, "PyTorch": ("PyTorch",), "tinygrad": ("tinygrad",)}
     summary = [
         [name, *(summarise(rows, peers) for peers in groups.values())]
+        + [summarise(rows, ("numexpr",), "clb.evaluate")]
         for name, rows in sets.items()
     ]
     parts = [
@@ -69,7 +70,9 @@ def markdown(results: dict[str, Any], sets: dict[str, list[Row]]) -> str:
         ", ".join(f"{name} {version}" for name, version in results["versions"].items()) + ".",
         f"Geometric means of clb's speed-up. The fastest peer is the best, on each row, of "
         f"{', '.join(NATIVE_PEERS)}.",
-        markdown_table(["Set", *(f"Over {name}" for name in groups)], summary),
+        markdown_table(
+            ["Set", *(f"Over {name}" for name in groups), "clb.evaluate over numexpr"], summary
+        ),
         *(times_table(name, rows, list(results["versions"])) for name, rows in sets.items()),
         f"With a warm cache a small `clb eval` takes {start_up['eval'] * 1e3:.0f} ms: "
         f"{start_up['eval'] / start_up['devices']:.2f} times as long as `clb devices`.",

@@ -1,0 +1,140 @@
+"""Tensors from outside the language: Python's data, random numbers, other libraries and files."""
+
+import os
+import random
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _arrays, _core
+from ._devices import DeviceLike
+from ._dtypes import CODES, DType, as_dtype
+from ._operation import Operation, current_device, refuse_in_trace
+from ._tensor import Tensor
+
+Path = str | bytes | os.PathLike[str]
+
+_seeds = random.Random()
+_where = Operation("torch.where({all})").function()
+
+
+def tensor(data: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
+    """A copy of an array, a number or nested lists. Python's floats become float32."""
+    if isinstance(data, Tensor):
+        return data.detach().to(dtype=dtype, device=device, copy=True)
+    context = current_device(device)._context
+    if hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray):
+        return from_dlpack(data, device=device).to(dtype=dtype, copy=True).contiguous()
+    wanted = None if dtype is None else as_dtype(dtype)
+    if hasattr(data, "__array__"):
+        array = np.asanyarray(data)
+    else:
+        array = np.asarray(data)
+        if wanted is None and array.dtype == np.float64 and not _has_dtype(data):
+            wanted = DType.float32
+        if wanted and wanted is not DType.bfloat16:
+            with np.errstate(over="ignore"):
+                array = np.asarray(data, wanted)
+    if wanted and array.dtype == np.float64 and not current_device(device).info.has_float64:
+        array = array.astype(np.float32 if wanted is DType.bfloat16 else wanted)
+    return _arrays.upload(context, array).to(dtype=wanted)
+
+
+def _has_dtype(data: Any) -> bool:
+    """Whether nested lists begin with an array or a NumPy number."""
+    while isinstance(data, list | tuple) and data:
+        data = data[0]
+    return hasattr(data, "dtype")
+
+
+def as_tensor(data: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
+    """Like `tensor`, but a tensor that already suits is returned as it is."""
+    is_tensor = isinstance(data, Tensor)
+    return data.to(dtype=dtype, device=device) if is_tensor else tensor(data, dtype, device)
+
+
+def where(condition: Tensor, *args: Any, **kwargs: Any) -> Any:
+    """where(condition, input, other) chooses. where(condition) gives the true ones' indices."""
+    if args or kwargs:
+        return _where(condition, *args, **kwargs)
+    return condition.nonzero(as_tuple=True)
+
+
+def manual_seed(seed: int) -> None:
+    """Makes the random tensors that follow repeatable, on any device."""
+    _seeds.seed(seed)
+
+
+def _random(make: Callable[..., Tensor], size: Any, dtype: Any, device: DeviceLike) -> Tensor:
+    refuse_in_trace("draw random numbers; pass them as an argument")
+    shape = size[0] if len(size) == 1 and isinstance(size[0], tuple | list) else size
+    code = CODES[as_dtype(dtype or DType.float32)]
+    return make(current_device(device)._context, code, shape, _seeds.getrandbits(64))
+
+
+def rand(*size: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
+    """Uniform on [0, 1). The values are not those that PyTorch draws."""
+    return _random(_core.rand, size, dtype, device)
+
+
+def randn(*size: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
+    """Standard normal. The values are not those that PyTorch draws."""
+    return _random(_core.randn, size, dtype, device)
+
+
+def rand_like(input: Tensor, *, dtype: Any = None) -> Tensor:
+    return rand(input.shape, dtype=dtype or input.dtype, device=input.device)
+
+
+def randn_like(input: Tensor, *, dtype: Any = None) -> Tensor:
+    return randn(input.shape, dtype=dtype or input.dtype, device=input.device)
+
+
+def from_dlpack(other: Any, *, device: DeviceLike = None) -> Tensor:
+    """A tensor over another library's array, without a copy where the device can reach it."""
+    if isinstance(other, Tensor):
+        return other.to(device=device)
+    capsule = other
+    if hasattr(other, "__dlpack__"):
+        try:
+            capsule = other.__dlpack__(max_version=(1, 0))
+        except TypeError:  # the protocol's sign of a producer from before version 1
+            capsule = other.__dlpack__()
+    return _core.from_capsule(current_device(device)._context, capsule)
+
+
+def from_pyopencl(array: Any) -> Tensor:
+    """A tensor over the buffer of a pyopencl.array.Array, on the device of its queue."""
+    size = array.dtype.itemsize
+    if array.queue is None or any(n % size for n in (array.offset, *array.strides)):
+        raise ValueError("the array needs a queue, and an offset and strides of whole elements")
+    array.finish()
+    return _core.wrap_buffer(
+        current_device(array.queue)._context,
+        CODES[as_dtype(array.dtype)],
+        array.shape,
+        [stride // size for stride in array.strides],
+        array.base_data.int_ptr if array.base_data else 0,
+        array.offset // size,
+        array,
+    )
+
+
+def _path(path: Path) -> bytes:
+    if b"\0" in os.fsencode(path):
+        raise ValueError("a path cannot hold a NUL character")
+    return os.fsencode(path)
+
+
+def load(path: Path, device: DeviceLike = None) -> dict[str, Tensor]:
+    """All the tensors of a safetensors or .npz file, by their keys."""
+    return _core.load(current_device(device)._context, _path(path))
+
+
+def save(tensors: Mapping[str, Tensor], path: Path) -> None:
+    """Writes a safetensors file. A failure leaves an earlier file intact."""
+    for key, value in tensors.items():
+        if not isinstance(key, str) or "\0" in key or not isinstance(value, Tensor):
+            raise TypeError(f"save takes tensors under strings, not {type(value)} under {key!r}")
+    _core.save(_path(path), dict(tensors))

@@ -1,0 +1,117 @@
+"""The functions and methods, made from the library's listing.
+
+The listing has names and parameters. What it does not say, the form of the results, is here.
+"""
+
+import collections
+import sys
+import types
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import _core, _views
+from ._operation import InPlace, Operation, one_or_tuple, tracing
+from ._tensor import Tensor
+
+Function = Callable[..., Any]
+Pack = Callable[[Sequence[Tensor]], Any]
+
+# These give plain values, which no expression can return. _inquiries.py has the useful ones.
+_NO_TENSORS = (
+    "Size broadcast_shapes device dtype finfo get_default_dtype iinfo is_complex is_tensor"
+)
+_NO_TENSORS += " promote_types result_type"
+
+
+def _named(*fields: str) -> Pack:
+    record: Any = collections.namedtuple("result", fields)  # type: ignore[misc]
+    return lambda results: results[0] if len(results) == 1 else record(*results)
+
+
+def _truth(results: Sequence[Tensor]) -> Any:
+    return results[0] if tracing.get() else bool(results[0])
+
+
+_PACKS: dict[str, Pack] = {
+    "cummax cummin kthvalue max median min mode nanmedian sort topk": _named("values", "indices"),
+    "aminmax": _named("min", "max"),
+    "frexp": _named("mantissa", "exponent"),
+    "histogram": _named("hist", "bin_edges"),
+    "allclose equal": _truth,
+    "broadcast_tensors chunk dsplit gradient hsplit meshgrid split split_with_sizes": tuple,
+    "split_with_sizes_copy tensor_split unbind unbind_copy unravel_index vsplit": tuple,
+    "unsafe_chunk unsafe_split": tuple,
+}
+_PACK_OF = {name: pack for names, pack in _PACKS.items() for name in names.split()}
+
+# The first parameters of the functions that are methods too.
+_SUBJECTS = ("input", "self", "tensor")
+
+
+def _describe(operation: Operation, name: str, parameters: str, summary: str) -> Function:
+    function = operation.function()
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = "clbroadcast"
+    function.__doc__ = f"{name}({parameters})\n\n{summary}"
+    return function
+
+
+def _operation(module: str, name: str, pattern: str) -> Operation:
+    if module not in ("torch", "Tensor"):
+        return Operation(pattern)
+    pack = _PACK_OF.get(name, one_or_tuple)
+    if name in _views.RULES:
+        return _views.View(pattern, pack, _views.RULES[name])
+    return Operation(pattern, pack)
+
+
+def _add_methods(name: str, parameters: str, summary: str) -> None:
+    if hasattr(Tensor, name):
+        return
+    pattern = f"{{0}}.{name}({{rest}})"
+    setattr(Tensor, name, _describe(_operation("Tensor", name, pattern), name, parameters, summary))
+    if name not in _views.RULES and name not in _PACK_OF:
+        in_place = InPlace(pattern, f"{{0}}.{name}_({{rest}})")
+        setattr(Tensor, f"{name}_", _describe(in_place, f"{name}_", parameters, summary))
+
+
+def _submodule(package: types.ModuleType, module: str) -> types.ModuleType:
+    """clbroadcast.nn.functional for "torch.nn.functional", made if need be."""
+    for part in module.split(".")[1:]:
+        name = f"{package.__name__}.{part}"
+        if name not in sys.modules:
+            sys.modules[name] = types.ModuleType(name, f"PyTorch's {part}.")
+            setattr(package, part, sys.modules[name])
+        package = sys.modules[name]
+    return package
+
+
+def install(package: types.ModuleType) -> None:
+    """Adds every function that the package and the tensor class do not have yet."""
+    listing = [row for row in _core.functions() if row[1] not in _NO_TENSORS.split()]
+    by_hand = set(vars(Tensor)) | set(vars(_core.Tensor))
+    for module, name, parameters, summary in listing:  # "Tensor" comes before "torch"
+        if module == "Tensor" or (module == "torch" and parameters.startswith(_SUBJECTS)):
+            if not parameters.startswith("tensors"):
+                _add_methods(name, parameters, summary)
+        if not module.startswith("torch") or name in vars(home := _submodule(package, module)):
+            continue
+        if module == "torch" and name in by_hand:
+            setattr(home, name, getattr(Tensor, name))
+        else:
+            operation = _operation(module, name, f"{module}.{name}({{all}})")
+            operation.sizes_by_floats = name == "arange" or "scale_factor" in parameters
+            setattr(home, name, _describe(operation, name, parameters, summary))
+
+    # PyTorch has many of the element-wise ops here as well, as in F.relu and special.erf.
+    for module in ("torch.nn.functional", "torch.special"):
+        vars(_submodule(package, module))["__getattr__"] = _borrower(package, module)
+
+
+def _borrower(package: types.ModuleType, module: str) -> Callable[[str], Any]:
+    def borrow(name: str) -> Any:
+        if name.startswith("_") or name not in vars(package):
+            raise AttributeError(f"{module.replace('torch', 'clbroadcast')} has no {name!r}")
+        return vars(package)[name]
+
+    return borrow

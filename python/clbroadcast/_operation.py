@@ -1,0 +1,208 @@
+"""Calling the library's functions and operators: each call becomes a short text, parsed once."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from . import _arrays, _core
+from ._devices import Device, DeviceLike, device
+from ._dtypes import DType, dtype_of
+from ._errors import Error, without_place
+from ._text import spell_call, spell_function
+
+if TYPE_CHECKING:
+    from ._tensor import Tensor
+    from ._trace import Trace
+
+Args = tuple[Any, ...]
+Kwargs = dict[str, Any]
+
+# While `fuse` or `grad` runs a function, its calls are recorded here and not computed.
+tracing: ContextVar[Trace | None] = ContextVar("tracing", default=None)
+
+
+def refuse_in_trace(what: str) -> None:
+    if tracing.get() is not None:
+        raise NotImplementedError(f"a function that is fused or differentiated cannot {what}")
+
+
+def current_device(selector: DeviceLike) -> Device:
+    """The device for a new tensor: by default, that of the function being traced."""
+    trace = tracing.get()
+    return Device(trace.context) if trace and selector is None else device(selector)
+
+
+def find_context(values: Any) -> _core.Context | None:
+    """That of the first tensor, in lists too."""
+    for value in values:
+        if isinstance(value, _core.Tensor):
+            return _core.context(value)
+        if isinstance(value, list | tuple) and (context := find_context(value)):
+            return context
+    return None
+
+
+def anchor(context: _core.Context) -> Tensor:
+    """An empty operand, which tells a text that has no other tensor where to run."""
+    return _core.empty(context, 0, (0,))
+
+
+@functools.lru_cache(maxsize=1024)
+def parse(source: str, names: tuple[str, ...] = ()) -> _core.Expression:
+    return _core.Expression(source, names)
+
+
+class Layout(NamedTuple):
+    dtype: DType
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    nbytes: int
+    names: tuple[str | None, ...]
+
+
+_layouts: dict[object, list[Layout]] = {}
+
+
+def _likeness(x: Any) -> object:
+    if isinstance(x, _core.Tensor):
+        return _core.dtype(x), x.shape, _core.strides(x), x.names
+    return type(x), x
+
+
+def infer(expression: _core.Expression, operands: Args) -> list[Layout]:
+    """What the results would be like. Recent answers are remembered."""
+    key = (expression, *map(_likeness, operands))
+    layouts = _layouts.get(key)
+    if layouts is None:
+        if len(_layouts) >= 1024:
+            _layouts.clear()
+        layouts = _layouts[key] = [
+            Layout(dtype_of(t), t.shape, _core.strides(t), t.nbytes, t.names)
+            for t in expression.infer(operands)
+        ]
+    return layouts
+
+
+class Call:
+    """One call as an expression. Tensors, and numbers outside lists, are its operands, so that
+    another call with other values finds the same text."""
+
+    def __init__(self, pattern: str, args: Args, kwargs: Kwargs, where: DeviceLike = None) -> None:
+        values = (*args, *kwargs.values())
+        operands: list[Any] = []
+        numbers = {id(x) for x in values if type(x) in (bool, int, float) and abs(x) < 2**64}
+
+        def context() -> _core.Context:
+            return find_context(values) or device(where)._context
+
+        def name(value: Any) -> str | None:
+            if isinstance(value, np.ndarray):
+                value = _arrays.upload(context(), value)
+            if not isinstance(value, _core.Tensor) and id(value) not in numbers:
+                return None
+            operands.append(value)
+            return f"a{len(operands) - 1}"
+
+        text = spell_call(pattern, args, kwargs, name)
+        self.is_flat = list(map(id, operands)) == list(map(id, values))
+        if not any(isinstance(x, _core.Tensor) for x in operands):
+            operands.append(anchor(context()))
+            self.is_flat = False
+        self.operands = tuple(operands)
+        self.expression = _parse_call(text, len(operands))
+
+
+@functools.lru_cache(maxsize=4096)
+def _parse_call(text: str, count: int) -> _core.Expression:
+    *statements, result = text.split("; ")
+    names = (f"a{i}" for i in range(count))
+    return _core.Expression(spell_function(names, [*statements, f"return {result}"]), ())
+
+
+def one_or_tuple(results: Sequence[Tensor]) -> Any:
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+class Operation:
+    """A function, method or operator. `pattern` spells it (see spell_call), and `pack` turns the
+    list of its results into what PyTorch returns."""
+
+    in_place = False
+    may_be_view = False
+    sizes_by_floats = False  # as the step of arange does
+
+    def __init__(
+        self, pattern: str, pack: Callable[[Sequence[Tensor]], Any] = one_or_tuple
+    ) -> None:
+        self.pattern = pattern
+        self.pack = pack
+        # For calls that have only operands and one result, by their count and keywords.
+        self.shortcuts: dict[object, _core.Expression] = {}
+
+    def function(self) -> Callable[..., Any]:
+        """A plain function, which also serves as a method. Most calls end in its first branch."""
+        shortcuts, in_place, active, call = self.shortcuts, self.in_place, tracing.get, self.call
+
+        def function(*args: Any, **kwargs: Any) -> Any:
+            shortcut = shortcuts.get((len(args), *kwargs) if kwargs else len(args))
+            if shortcut is not None and active() is None:
+                operands = (*args, *kwargs.values()) if kwargs else args
+                result = shortcut.try_evaluate(operands, in_place)
+                if result is not None:
+                    return result
+            return call(args, kwargs)
+
+        return function
+
+    def call(self, args: Args, kwargs: Kwargs) -> Any:
+        out = kwargs.get("out")
+        if out is not None or kwargs.get("inplace"):
+            refuse_in_trace("pass out= or inplace=")
+            out = args[0] if out is None else out
+        where = kwargs.get("device")
+        plain = {k: v for k, v in kwargs.items() if k not in ("out", "inplace", "device")}
+        try:
+            if trace := tracing.get():
+                return trace.record(self, args, plain)
+            if out is not None:
+                call = Call(self.pattern, args, plain, Device(_context_of(out)))
+                targets = tuple(out) if isinstance(out, tuple | list) else (out,)
+                call.expression.evaluate_into(targets, call.operands)
+                return out
+            result = self.run(args, plain, where)
+        except Error as error:
+            raise without_place(error) from None
+        return result if where is None else result.to(device=where)
+
+    def run(self, args: Args, kwargs: Kwargs, where: DeviceLike) -> Any:
+        call = Call(self.pattern, args, kwargs, where)
+        if self.in_place:
+            call.expression.evaluate_into(args[:1], call.operands)
+            result = args[0]
+        else:
+            result = self.pack(call.expression.evaluate(call.operands))
+        if call.is_flat and isinstance(result, _core.Tensor):
+            self.shortcuts[(len(args), *kwargs) if kwargs else len(args)] = call.expression
+        return result
+
+
+def _context_of(out: Any) -> _core.Context:
+    context = find_context([out])
+    if context is None:
+        raise TypeError(f"out= takes tensors, not a {type(out).__name__}")
+    return context
+
+
+class InPlace(Operation):
+    """Writes the value of `pattern` over the first argument. `statement` does so in a trace."""
+
+    in_place = True
+
+    def __init__(self, pattern: str, statement: str) -> None:
+        super().__init__(pattern)
+        self.statement = statement

@@ -1,0 +1,290 @@
+"""The tensor class. Its operators are here, and _functions.py adds the library's methods."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _arrays, _core, _subscripts, _views
+from ._devices import Device, DeviceLike
+from ._devices import device as find_device
+from ._dtypes import CODES, DType, as_dtype, dtype_of, find_dtype
+from ._operation import Args, InPlace, Kwargs, Operation, one_or_tuple, refuse_in_trace, tracing
+
+_DLPACK_HOST, _DLPACK_OPENCL = 1, 4
+
+Unary = Callable[["Tensor"], "Tensor"]
+Binary = Callable[["Tensor", Any], "Tensor"]
+
+
+class _Operator(Operation):
+    def call(self, args: Args, kwargs: Kwargs) -> Any:
+        """Leaves what is no operand to Python, so that `x == None` is False."""
+        kinds = _core.Tensor | int | float | np.ndarray | np.generic
+        is_operand = isinstance(args[-1], kinds) or hasattr(args[-1], "_traced_text")
+        return super().call(args, kwargs) if is_operand else NotImplemented
+
+
+def _operator(pattern: str) -> Any:
+    return _Operator(pattern).function()
+
+
+def _arithmetic(sign: str) -> tuple[Binary, Binary, Binary]:
+    """An operator, its reflected form and its augmented assignment."""
+    pattern = f"{{0}} {sign} {{1}}"
+    augmented = InPlace(pattern, f"{{0}} {sign}= {{1}}").function()
+    return _operator(pattern), _operator(f"{{1}} {sign} {{0}}"), augmented
+
+
+def _attribute(name: str) -> Any:
+    return property(_views.View(f"{{0}}.{name}", one_or_tuple, _views.RULES[name]).function())
+
+
+_CAST = _views.View("{0}.to({1})", one_or_tuple, _views.RULES["to"])
+
+
+class Tensor(_core.Tensor):
+    """A strided array on a device, with PyTorch's operators, methods and indexing. Work on it is
+    queued; reading its values waits. `clb.tensor` makes one."""
+
+    __slots__ = ("__weakref__",)
+    __array_priority__ = 1000  # so that `array + tensor` is a tensor
+
+    def __init__(self, *args: object) -> None:
+        raise TypeError("make a tensor with clb.tensor(data) or clb.empty(sizes)")
+
+    __add__, __radd__, __iadd__ = _arithmetic("+")
+    __sub__, __rsub__, __isub__ = _arithmetic("-")
+    __mul__, __rmul__, __imul__ = _arithmetic("*")
+    __truediv__, __rtruediv__, __itruediv__ = _arithmetic("/")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic("//")
+    __mod__, __rmod__, __imod__ = _arithmetic("%")
+    __pow__, __rpow__, __ipow__ = _arithmetic("**")
+    __and__, __rand__, __iand__ = _arithmetic("&")
+    __or__, __ror__, __ior__ = _arithmetic("|")
+    __xor__, __rxor__, __ixor__ = _arithmetic("^")
+    __lshift__, __rlshift__, __ilshift__ = _arithmetic("<<")
+    __rshift__, __rrshift__, __irshift__ = _arithmetic(">>")
+    __matmul__, __rmatmul__ = _arithmetic("@")[:2]
+    __eq__: Any = _operator("{0} == {1}")
+    __ne__: Any = _operator("{0} != {1}")
+    __lt__: Binary = _operator("{0} < {1}")
+    __le__: Binary = _operator("{0} <= {1}")
+    __gt__: Binary = _operator("{0} > {1}")
+    __ge__: Binary = _operator("{0} >= {1}")
+    __neg__: Unary = _operator("-{0}")
+    __pos__: Unary = _operator("+{0}")
+    __invert__: Unary = _operator("~{0}")
+    __abs__: Unary = _operator("{0}.abs()")
+    __hash__ = object.__hash__
+
+    T: Tensor = _attribute("T")
+    mT: Tensor = _attribute("mT")
+    H: Tensor = _attribute("H")
+    mH: Tensor = _attribute("mH")
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Callable[..., Any]: ...
+
+    # Properties
+
+    @property
+    def dtype(self) -> DType:
+        return dtype_of(self)
+
+    @property
+    def device(self) -> Device:
+        return Device(_core.context(self))
+
+    def _of_dimension(self, values: tuple[int, ...], dim: int | None) -> Any:
+        if dim is not None and not -self.ndim <= dim < self.ndim:
+            raise IndexError(f"dimension {dim} is out of range for the shape {self.shape}")
+        return values if dim is None else values[dim]
+
+    def size(self, dim: int | None = None) -> Any:
+        return self._of_dimension(self.shape, dim)
+
+    def stride(self, dim: int | None = None) -> Any:
+        refuse_in_trace("look at strides")
+        return self._of_dimension(_core.strides(self), dim)
+
+    def dim(self) -> int:
+        return self.ndim
+
+    def element_size(self) -> int:
+        return self.dtype.itemsize
+
+    def is_floating_point(self) -> Any:
+        return self.dtype.is_floating_point
+
+    ndimension = dim
+    nelement = _core.Tensor.numel
+
+    # Indexing
+
+    def __getitem__(self, key: Any) -> Tensor:
+        result: Tensor = _subscripts.read(self, key)
+        return result
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        _subscripts.write(self, key, value)
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise TypeError("a 0-d tensor has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[i] for i in range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return bool((self == value).any())
+
+    def as_strided(
+        self, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None
+    ) -> Tensor:
+        """Any view that stays inside this tensor's memory."""
+        refuse_in_trace("look at strides")
+        offset = self.storage_offset() if storage_offset is None else storage_offset
+        return _core.as_strided(self, size, stride, offset)
+
+    def nonzero(self, *, as_tuple: bool = False) -> Any:
+        """The indices of the elements that are not zero, a row each. Waits."""
+        refuse_in_trace("call nonzero, as its shape depends on values")
+        if as_tuple:
+            return _core.nonzero(self if self.ndim else self[None]).unbind(1)
+        return _core.nonzero(self)
+
+    def argwhere(self) -> Any:
+        return self.nonzero()
+
+    def masked_select(self, mask: Tensor) -> Tensor:
+        """A vector of the elements where the mask is true. Waits."""
+        refuse_in_trace("call masked_select, as its shape depends on values")
+        return _core.masked_select(self, mask)
+
+    # Conversions
+
+    def to(
+        self, *targets: Any, dtype: Any = None, device: DeviceLike = None, copy: bool = False
+    ) -> Tensor:
+        """Converts to a dtype, moves to a device, or both, as those of another tensor."""
+        for target in targets:
+            if isinstance(target, Tensor):
+                dtype, device = target.dtype, target.device
+            elif find_dtype(target):
+                dtype = target
+            else:
+                device = target
+        result: Tensor = self if dtype is None else _CAST.call((self, as_dtype(dtype)), {})
+        if device is not None and find_device(device) != self.device:
+            refuse_in_trace("move a tensor to another device")
+            return _from_bytes(result._bytes(), result.dtype, result.shape, device)
+        return result.clone() if copy else result
+
+    def _bytes(self) -> _arrays.Array:
+        data = np.empty(self.nbytes, np.uint8)
+        _core.to_host(self, data.ctypes.data, data.nbytes)
+        return data
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled tensor comes back on the default device."""
+        return _from_bytes, (self._bytes(), self.dtype, self.shape, None)
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return self.clone()
+
+    def __copy__(self) -> Tensor:
+        return self[...]
+
+    def numpy(self) -> _arrays.Array:
+        """A copy of the elements. Waits."""
+        refuse_in_trace("read a tensor's values; use clb.where to choose by them")
+        return _arrays.download(self)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> _arrays.Array:
+        if copy is False:
+            raise ValueError("a tensor's elements reach NumPy only by a copy")
+        return np.asarray(self.numpy(), dtype)
+
+    def tolist(self) -> Any:
+        return (self.float() if self.dtype is DType.bfloat16 else self).numpy().tolist()
+
+    def item(self) -> Any:
+        """The only element, as a Python number. Waits."""
+        if self.numel() != 1:
+            raise ValueError(f"a tensor of shape {self.shape} is not one number")
+        return self[(0,) * self.ndim].tolist()
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __index__(self) -> int:
+        if self.dtype.is_floating_point or self.numel() != 1:
+            raise TypeError("only an integer tensor of one element can be an index")
+        return int(operator.index(self.item()))
+
+    def __repr__(self) -> str:
+        if tracing.get():
+            return f"tensor(..., size={self.shape}, dtype=torch.{self.dtype})"
+        return _core.format(self)
+
+    def __format__(self, spec: str) -> str:
+        is_number = self.ndim == 0 and not tracing.get()
+        return format(self.item() if is_number else repr(self), spec)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        info = self.device.info
+        return (_DLPACK_HOST, 0) if info.type == "reference" else (_DLPACK_OPENCL, info.index)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """The tensor's own OpenCL buffer, or a copy on the host if that is asked for. Waits."""
+        refuse_in_trace("read a tensor's values")
+        own = self.__dlpack_device__()
+        wanted = tuple(dl_device or own)
+        on_host = wanted == (_DLPACK_HOST, 0)
+        if (on_host and copy is False) or (not on_host and wanted != own):
+            raise BufferError(f"DLPack's device {wanted} cannot share this tensor's memory")
+        source = self.clone() if copy and not on_host else self
+        return _core.to_capsule(source, on_host, max_version is not None and max_version[0] >= 1)
+
+    def to_pyopencl(self) -> Any:
+        """A pyopencl.array.Array over the same buffer, on the device's queue."""
+        import pyopencl.array
+
+        queue, buffer, size = self.device.queue, _core.lend_buffer(self), self.element_size()
+        return pyopencl.array.Array(
+            queue,
+            self.shape,
+            np.dtype(self.dtype),
+            data=pyopencl.Buffer.from_int_ptr(buffer) if buffer else None,
+            offset=self.storage_offset() * size,
+            strides=tuple(stride * size for stride in self.stride()),
+        )
+
+
+def _from_bytes(
+    data: _arrays.Array, dtype: DType, shape: tuple[int, ...], where: DeviceLike
+) -> Tensor:
+    context = find_device(where)._context
+    return _core.from_host(context, CODES[dtype], shape, data.ctypes.data, data.nbytes)
+
+
+_core.set_tensor_class(Tensor)

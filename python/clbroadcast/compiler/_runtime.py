@@ -1,0 +1,125 @@
+"""Running a partitioned graph, and moving values between PyTorch and the device."""
+
+import operator
+from typing import Any
+
+import torch
+from torch.fx import GraphModule, Node, map_arg
+from torch.fx.experimental.symbolic_shapes import hint_int
+from torch.utils.weak import WeakIdKeyDictionary
+
+from .. import _core
+from .._dtypes import CODES, as_dtype
+from .._operation import anchor
+from ._partition import Program, Step
+
+# The copies of frozen weights, for each weight and context. They last as long as their weights.
+_frozen: Any = WeakIdKeyDictionary()
+
+
+class Host:
+    """Carries tensors to one device and back."""
+
+    def __init__(self, context: _core.Context, freeze: bool) -> None:
+        self.context = context
+        self._freeze = freeze
+
+    def _lend(self, t: torch.Tensor) -> _core.Tensor:
+        t = t.resolve_neg()
+        code = CODES[as_dtype(t.dtype)]
+        return _core.wrap_host(self.context, code, t.shape, t.stride(), t.data_ptr(), True, t)
+
+    def to_device(self, value: Any) -> Any:
+        """A tensor's memory is lent anew for each call, so that no change to it is missed."""
+        if not isinstance(value, torch.Tensor):
+            return value
+        if not self._freeze or not isinstance(value, torch.nn.Parameter):
+            return self._lend(value)
+        copies = _frozen.setdefault(value, {})
+        state = value.data_ptr(), value.shape, value.dtype, value.is_inference() or value._version
+        key = self.context.address()
+        if key not in copies or copies[key][0] != state:
+            copies[key] = state, _COPY.evaluate((self._lend(value),))[0]
+        return copies[key][1]
+
+    @staticmethod
+    def to_host(t: _core.Tensor, like: torch.Tensor) -> torch.Tensor:
+        """In the order of dimensions that PyTorch has planned for."""
+        order = sorted(range(t.ndim), key=lambda d: -hint_int(like.stride(d)))
+        result = torch.empty_permuted(t.shape, order, dtype=like.dtype, device="cpu")
+        _core.to_host(_core.permute(t, order), result.data_ptr(), result.nbytes)
+        return result
+
+
+_COPY = _core.Expression("x -> x.clone()", ())
+
+
+class _Values:
+    """Those of one run. Each is moved to the other side when it is first needed there."""
+
+    def __init__(self, module: GraphModule, host: Host, inputs: dict[Node, Any]) -> None:
+        self._module, self._host = module, host
+        self.in_pytorch = inputs
+        self.on_device: dict[Node, Any] = {}
+
+    def compute(self, node: Node) -> Any:
+        if node.op == "get_attr":
+            return operator.attrgetter(node.target)(self._module)
+        args, kwargs = map_arg((node.args, node.kwargs), self.for_pytorch)
+        return node.target(*args, **kwargs)
+
+    def for_pytorch(self, node: Node) -> Any:
+        if node not in self.in_pytorch:
+            if node in self.on_device:
+                self.in_pytorch[node] = self._host.to_host(self.on_device[node], node.meta["val"])
+            else:
+                self.in_pytorch[node] = self.compute(node)  # a view or a constant
+        return self.in_pytorch[node]
+
+    def for_device(self, node: Node) -> Any:
+        if node not in self.on_device:
+            self.on_device[node] = self._host.to_device(self.for_pytorch(node))
+        return self.on_device[node]
+
+
+class Plan:
+    """A graph's steps, as a function of its inputs."""
+
+    def __init__(self, module: GraphModule, steps: list[Step], host: Host) -> None:
+        self._module, self._steps, self._host = module, steps, host
+        self._inputs = module.graph.find_nodes(op="placeholder")
+        self._outputs = module.graph.output_node().args[0]
+        self._anchor = anchor(host.context)
+        self._finished = _last_uses(steps, module.graph.output_node())
+
+    def __call__(self, *args: Any) -> Any:
+        values = _Values(self._module, self._host, dict(zip(self._inputs, args, strict=True)))
+        for step, finished in zip(self._steps, self._finished, strict=True):
+            if isinstance(step, Program):
+                operands = (*map(values.for_device, step.inputs), self._anchor)
+                results = step.expression.evaluate(operands)
+                values.on_device.update(zip(step.outputs, results, strict=True))
+            else:
+                values.in_pytorch[step] = values.compute(step)
+            for node in finished:
+                values.in_pytorch.pop(node, None)
+                values.on_device.pop(node, None)
+        return map_arg(self._outputs, values.for_pytorch)
+
+
+def _last_uses(steps: list[Step], output: Node) -> list[list[Node]]:
+    """For each step, the values that nothing needs after it."""
+    made = {
+        node for step in steps for node in (step.outputs if isinstance(step, Program) else [step])
+    }
+    seen: set[Node] = set()
+    lists = []
+    for step in reversed([*steps, output]):
+        pending = list(step.inputs if isinstance(step, Program) else step.all_input_nodes)
+        lists.append(finished := [])
+        while pending:
+            if (node := pending.pop()) not in seen:
+                seen.add(node)
+                finished.append(node)
+                pending += [] if node in made else node.all_input_nodes  # a view needs its source
+    return lists[:0:-1]

@@ -1,0 +1,114 @@
+"""One ATen op as a call in the library's language, and whether the library can run it."""
+
+import functools
+import operator
+import re
+from collections.abc import Iterable
+from importlib import resources
+from typing import Any
+
+import torch
+from torch._decomp import core_aten_decompositions
+from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import hint_int
+
+from .. import _core
+from .._dtypes import CODES, DType, as_dtype, dtype_of
+from .._errors import Error, without_place
+from .._operation import anchor
+from .._text import spell_call, spell_function
+
+_PRELUDE = resources.files(__package__).joinpath("aten.clb").read_text()
+
+# A function of torch takes its arguments as the ATen op of its name does.
+_FUNCTIONS = {name: f"torch.{name}" for module, name, *_ in _core.functions() if module == "torch"}
+_FUNCTIONS |= {name: f"{{0}}.{name}" for name in ("repeat", "unfold")}
+_FUNCTIONS |= {name: f"aten_{name}" for name in re.findall(r"^def aten_(\w+)", _PRELUDE, re.M)}
+
+# These say where and how a result is stored, and do not change its values.
+_IGNORED = ("device", "layout", "memory_format", "non_blocking", "pin_memory")
+
+
+class Untranslatable(Exception):
+    """Says why an op is left to PyTorch."""
+
+
+def _name(op: Any) -> str:
+    return str(op.overloadpacket.__name__) if getattr(op, "namespace", "") == "aten" else ""
+
+
+@functools.cache
+def decompositions() -> dict[Any, Any]:
+    """PyTorch's own ways to write ops through simpler ones, for the ops that the library lacks."""
+    table = dict(core_aten_decompositions().items())
+    table |= torch._decomp.get_decompositions([torch.ops.aten._native_batch_norm_legit_no_training])
+    return {op: rule for op, rule in table.items() if _name(op) not in _FUNCTIONS}
+
+
+def leaves(node: Node) -> list[Any]:
+    """Stand-ins for a node's values, with their dtypes and shapes."""
+    value = node.meta.get("val")
+    return list(value) if isinstance(value, tuple | list) else [value]
+
+
+def spell_node(node: Node) -> str:
+    """The node's value, in terms of variables that are named after other nodes."""
+    if node.target is operator.getitem:
+        return f"{variable(node.args[0])}[{node.args[1]}]"
+    function = _FUNCTIONS.get(_name(node.target))
+    if function is None:
+        raise Untranslatable("the library has no such function")
+    kwargs = {key: value for key, value in node.kwargs.items() if key not in _IGNORED}
+    pattern = function + ("({rest})" if function.startswith("{0}") else "({all})")
+    return spell_call(
+        pattern, node.args, kwargs, lambda x: variable(x) if isinstance(x, Node) else None
+    )
+
+
+def variable(node: Any) -> str:
+    return f"v_{node.name}"
+
+
+def parse(inputs: Iterable[Node], statements: list[str]) -> _core.Expression:
+    """A program whose last operand is an anchor, in case it has no other tensor."""
+    names = [*map(variable, inputs), "anchor"]
+    text = spell_function(names, statements)
+    return _core.Expression(f"{_PRELUDE}\n\n{text}\nprogram({', '.join(names)})\n", names)
+
+
+def _describe(value: Any) -> tuple[DType, tuple[int, ...]]:
+    if not isinstance(value, torch.Tensor) or value.layout != torch.strided:
+        raise Untranslatable("it involves a value that is no dense tensor")
+    if value.device.type != "cpu":
+        raise Untranslatable(f"it runs on {value.device}")
+    return as_dtype(value.dtype), tuple(hint_int(size) for size in value.shape)
+
+
+def _stand_in(context: _core.Context, node: Node) -> Any:
+    value = node.meta.get("val")
+    if isinstance(value, torch.SymInt):
+        return hint_int(value)
+    if isinstance(value, int | float):
+        return value
+    dtype, shape = _describe(value)
+    return _core.placeholder(context, CODES[dtype], shape)
+
+
+def check(node: Node, context: _core.Context) -> None:
+    """Has the library work out the op's dtypes and shapes, which must be those of PyTorch."""
+    inputs = node.all_input_nodes
+    try:
+        text = spell_node(node)
+        expected = [_describe(value) for value in leaves(node)]
+        operands = [_stand_in(context, source) for source in inputs]
+        results = parse(inputs, [f"return {text}"]).infer((*operands, anchor(context)))
+    except Error as error:
+        raise Untranslatable(str(without_place(error))) from None
+    except (TypeError, RuntimeError) as error:  # another dtype, or a size that depends on values
+        raise Untranslatable(str(error).partition("\n")[0]) from None
+    found = [(dtype_of(t), t.shape) for t in results]
+    if found != expected:
+        raise Untranslatable(f"the library would give {found}, and PyTorch {expected}")
+    tensors = [*results, *(x for x in operands if isinstance(x, _core.Tensor))]
+    if any(dtype_of(t) is DType.float64 for t in tensors) and not context.info()["has_float64"]:
+        raise Untranslatable("the device has no float64")

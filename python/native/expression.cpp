@@ -1,0 +1,188 @@
+/* Expressions: running them on Python's objects. Every operator and function comes through here. */
+#include "binding.hpp"
+
+using Operands = std::vector<clb_operand>;
+using Positions = std::vector<size_t>;
+
+/* False for anything but a tensor, and a bool, int or float that the library can hold. */
+static bool read_operand(clb_operand &operand, nb::handle value)
+{
+    const nb::handle type = value.type();
+    int64_t integer = 0;
+    uint64_t large = 0;
+    if (type.is(tensor_class) && nb::inst_ready(value))
+        operand = clb_operand_tensor(nb::inst_ptr<Tensor>(value)->get());
+    else if (PyFloat_CheckExact(value.ptr()))
+        operand = clb_operand_float(PyFloat_AsDouble(value.ptr()));
+    else if (PyBool_Check(value.ptr()))
+        operand = clb_operand_bool(value.ptr() == Py_True);
+    else if (PyLong_CheckExact(value.ptr()) && nb::try_cast(value, integer))
+        operand = clb_operand_int(integer);
+    else if (PyLong_CheckExact(value.ptr()) && nb::try_cast(value, large))
+        operand = clb_operand_uint(large);
+    else
+        return false;
+    return true;
+}
+
+/* The operands borrow from the tuple, which no other thread can change. */
+static Operands read_operands(const nb::tuple &values)
+{
+    Operands operands(values.size());
+    for (size_t i = 0; i < operands.size(); i++)
+        if (!read_operand(operands[i], values[i]))
+            throw clb::Error(CLB_ERROR_DTYPE,
+                             "an operand must be a tensor or a number of at most 64 bits, not " +
+                                 std::string(nb::type_name(values[i].type()).c_str()));
+    return operands;
+}
+
+static nb::list to_python(std::vector<clb::Tensor> tensors)
+{
+    nb::list list;
+    for (clb::Tensor &tensor : tensors)
+        list.append(to_python(std::move(tensor)));
+    return list;
+}
+
+/* Takes over what a C call has put into an array. */
+static nb::list adopt_all(const std::vector<clb_tensor *> &raw)
+{
+    std::vector<clb::Tensor> tensors;
+    tensors.reserve(raw.size());
+    for (clb_tensor *t : raw)
+        tensors.push_back(clb::Tensor::adopt(t));
+    return to_python(std::move(tensors));
+}
+
+class Expression
+{
+public:
+    Expression(const std::string &source, const std::vector<std::string> &names)
+    {
+        if (source.find('\0') != std::string::npos)
+            throw clb::Error(CLB_ERROR_SYNTAX, "the text holds a NUL character");
+        std::vector<const char *> pointers;
+        pointers.reserve(names.size());
+        for (const std::string &name : names)
+            pointers.push_back(name.c_str());
+        run(clb_expr_parse_with, &expr_, source.c_str(), pointers.size(), pointers.data());
+    }
+    Expression(const Expression &) = delete;
+    ~Expression()
+    {
+        clb_expr_release(expr_);
+    }
+
+    std::vector<std::string> parameters() const
+    {
+        std::vector<std::string> names(clb_expr_parameter_count(expr_));
+        for (size_t i = 0; i < names.size(); i++)
+            names[i] = clb_expr_parameter_name(expr_, i);
+        return names;
+    }
+
+    nb::list evaluate(const nb::tuple &values)
+    {
+        return results(clb_expr_eval, read_operands(values));
+    }
+    nb::list infer(const nb::tuple &values)
+    {
+        return results(clb_expr_infer, read_operands(values));
+    }
+
+    /* The short way for an operator or function. It gives None where the long way is needed: for
+     * arguments that are not all operands, or to report why the call is refused. */
+    nb::object try_evaluate(const nb::tuple &values, bool in_place)
+    {
+        std::array<clb_operand, 8> operands;
+        const size_t count = values.size();
+        for (size_t i = 0; i < count; i++)
+            if (i == operands.size() || !read_operand(operands[i], values[i]))
+                return nb::none();
+        if (in_place && (count == 0 || operands[0].kind != CLB_OPERAND_TENSOR))
+            return nb::none();
+        clb_tensor *out = in_place ? const_cast<clb_tensor *>(operands[0].as.tensor) : nullptr;
+        const clb_status status = without_gil([&] {
+            return in_place ? clb_expr_eval_into(1, &out, expr_, count, operands.data())
+                            : clb_expr_eval(1, &out, expr_, count, operands.data());
+        });
+        if (status == CLB_OK)
+            return in_place ? nb::borrow(values[0]) : to_python(clb::Tensor::adopt(out));
+        if (status >= CLB_ERROR_NO_MEMORY) /* not refused, so it may have begun */
+            clb::check(status);
+        return nb::none();
+    }
+
+    void evaluate_into(const nb::tuple &targets, const nb::tuple &values) const
+    {
+        const Operands operands = read_operands(values);
+        std::vector<clb_tensor *> dsts;
+        for (const nb::handle target : targets)
+            dsts.push_back(nb::cast<const Tensor &>(target).get());
+        run(clb_expr_eval_into, dsts.size(), dsts.data(), expr_, operands.size(), operands.data());
+    }
+
+    /* The results if they are wanted, and then the gradients. */
+    nb::list differentiate(const Positions &wrt, const nb::tuple &values, const nb::tuple &weights,
+                           bool with_results) const
+    {
+        const Operands operands = read_operands(values);
+        const Operands upstream = read_operands(weights);
+        const size_t nouts = with_results ? upstream.size() : 0;
+        std::vector<clb_tensor *> all(nouts + wrt.size());
+        if (with_results)
+            run(clb_expr_eval_vjp, nouts, all.data(), wrt.size(), all.data() + nouts, expr_,
+                wrt.data(), operands.size(), operands.data(), upstream.size(), upstream.data());
+        else
+            run(clb_expr_vjp, wrt.size(), all.data(), expr_, wrt.data(), operands.size(),
+                operands.data(), upstream.size(), upstream.data());
+        return adopt_all(all);
+    }
+
+    std::string explain(const nb::tuple &values) const
+    {
+        const Operands operands = read_operands(values);
+        char *text = nullptr;
+        run(clb_expr_explain, &text, expr_, operands.size(), operands.data(), CLB_EXPLAIN_PLAN);
+        return clb::detail::take_text(text);
+    }
+
+private:
+    /* Counting the results runs the text, so the last count is tried first. */
+    template <class Function> nb::list results(Function function, const Operands &operands)
+    {
+        std::vector<clb_tensor *> outs(last_count_);
+        const clb_status status = without_gil([&] {
+            return function(outs.size(), outs.data(), expr_, operands.size(), operands.data());
+        });
+        if (status != CLB_ERROR_ARGUMENT) {
+            clb::check(status);
+            return adopt_all(outs);
+        }
+        size_t count = 0;
+        run(clb_expr_count_results, &count, expr_, operands.size(), operands.data());
+        outs.resize(count);
+        if (count > 0) {
+            run(function, count, outs.data(), expr_, operands.size(), operands.data());
+            last_count_ = count;
+        }
+        return adopt_all(outs);
+    }
+
+    clb_expr *expr_ = nullptr;
+    size_t last_count_ = 1;
+};
+
+void bind_expressions(nb::module_ &module)
+{
+    nb::class_<Expression>(module, "Expression")
+        .def(nb::init<const std::string &, const std::vector<std::string> &>())
+        .def("parameters", &Expression::parameters)
+        .def("evaluate", &Expression::evaluate)
+        .def("try_evaluate", &Expression::try_evaluate)
+        .def("evaluate_into", &Expression::evaluate_into)
+        .def("infer", &Expression::infer)
+        .def("differentiate", &Expression::differentiate)
+        .def("explain", &Expression::explain);
+}

@@ -1,0 +1,100 @@
+/* Tensors: their properties, their views, and the constructors that no expression has. */
+#include "binding.hpp"
+
+nb::handle tensor_class;
+
+nb::object to_python(clb::Tensor tensor)
+{
+    nb::object object = nb::inst_alloc(tensor_class);
+    new (nb::inst_ptr<Tensor>(object)) Tensor(std::move(tensor));
+    nb::inst_mark_ready(object);
+    return object;
+}
+
+static nb::tuple per_dimension(const Tensor &t, const int64_t *values)
+{
+    nb::list items;
+    for (size_t d = 0; d < t.handle.ndim(); d++)
+        items.append(values[d]);
+    return nb::tuple(items);
+}
+
+static nb::tuple names(const Tensor &t)
+{
+    nb::list items;
+    for (size_t d = 0; d < t.handle.ndim(); d++) {
+        const char *name = clb_tensor_dim_name(t.get(), static_cast<int64_t>(d));
+        items.append(name ? nb::cast(name) : nb::none());
+    }
+    return nb::tuple(items);
+}
+
+template <auto Function> static nb::object view(const Tensor &t, const Integers &list)
+{
+    return make_tensor(Function, t.get(), list.size(), list.data());
+}
+
+static nb::object as_strided(const Tensor &t, const Integers &shape, const Integers &strides,
+                             int64_t offset)
+{
+    if (shape.size() != strides.size())
+        throw clb::Error(CLB_ERROR_SHAPE, "there must be one stride for each size");
+    return make_tensor(clb_as_strided, t.get(), shape.size(), shape.data(), strides.data(), offset);
+}
+
+static nb::object renamed(const Tensor &t, const std::vector<std::optional<std::string>> &names)
+{
+    std::vector<const char *> pointers;
+    pointers.reserve(names.size());
+    for (const auto &name : names)
+        pointers.push_back(name ? name->c_str() : nullptr);
+    return make_tensor(clb_rename, t.get(), pointers.size(), pointers.data());
+}
+
+template <auto Function, class... Rest>
+static nb::object create(const Context &ctx, int dtype, const Integers &shape, Rest... rest)
+{
+    return make_tensor(Function, ctx.get(), static_cast<clb_dtype>(dtype), shape.size(),
+                       shape.data(), rest...);
+}
+
+void bind_tensors(nb::module_ &module)
+{
+    using T = const Tensor &;
+    nb::class_<Tensor>(module, "Tensor")
+        .def_prop_ro("shape", [](T t) { return per_dimension(t, clb_tensor_shape(t.get())); })
+        .def_prop_ro("ndim", [](T t) { return t.handle.ndim(); })
+        .def_prop_ro("names", names)
+        .def_prop_ro("nbytes", [](T t) { return clb_tensor_nbytes(t.get()); })
+        .def("numel", [](T t) { return t.handle.numel(); })
+        .def("is_contiguous", [](T t) { return t.handle.is_contiguous(); })
+        .def("storage_offset", [](T t) { return clb_tensor_offset(t.get()); });
+    module.def("set_tensor_class", [](nb::handle type) { tensor_class = type.inc_ref(); });
+
+    module.def("dtype", [](T t) { return static_cast<int>(t.handle.dtype()); });
+    module.def("strides", [](T t) { return per_dimension(t, clb_tensor_strides(t.get())); });
+    module.def("context", [](T t) { return Context(t.handle.context()); });
+    module.def("format", [](T t) { return without_gil([&] { return t.handle.str(); }); });
+
+    module.def("view", view<clb_view>);
+    module.def("reshape", view<clb_reshape>);
+    module.def("expand", view<clb_expand>);
+    module.def("permute", view<clb_permute>);
+    module.def("as_strided", as_strided);
+    module.def("rename", renamed);
+    module.def("contiguous", [](T t) { return make_tensor(clb_contiguous, t.get()); });
+    module.def("unsqueeze", [](T t, int64_t dim) { return to_python(t.handle.unsqueeze(dim)); });
+    module.def("select",
+               [](T t, int64_t dim, int64_t at) { return to_python(t.handle.select(dim, at)); });
+    module.def("slice", [](T t, int64_t dim, int64_t start, int64_t stop, int64_t step) {
+        return to_python(t.handle.slice(dim, start, stop, step));
+    });
+
+    module.def("nonzero", [](T t) { return make_tensor(clb_nonzero, t.get()); });
+    module.def("masked_select",
+               [](T t, T mask) { return make_tensor(clb_masked_select, t.get(), mask.get()); });
+    module.def("placeholder", create<clb_tensor_placeholder>);
+    module.def("empty", create<clb_tensor_empty>);
+    module.def("rand", create<clb_rand, uint64_t>);
+    module.def("randn", create<clb_randn, uint64_t>);
+}

@@ -1,0 +1,14 @@
+"""The tests of the installed package. They use the reference unless a kernel is the point."""
+
+import os
+
+import clbroadcast as clb
+import pytest
+
+os.environ["CLB_DEVICE"] = "ref"
+
+
+@pytest.fixture(params=["ref", "auto"])
+def device(request):
+    """The reference, and then the machine's OpenCL device."""
+    return clb.device(request.param)

@@ -1,0 +1,26 @@
+#!/bin/sh
+# installs.sh PYTHON WHEEL: the package installs from the wheel, from an sdist and from a git URL,
+# each time into a fresh environment outside the checkout. PYTHON must have the module `build`.
+set -eu
+root=$(cd "$(dirname "$0")/../.." && pwd)
+. "$root/tools/setup.sh"
+python=$1
+wheel=$(realpath "$2")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# installs PYTHON WHAT: and then the README's example and the command run. The wheel has been
+# optimised, so the other builds save that time.
+installs() {
+    say "installing $2"
+    "$1" -m venv --clear fresh
+    quietly fresh/bin/pip install --config-settings cmake.build-type=None "$2"
+    "$root/tests/python/check_page.sh" "$work/fresh/bin/python" "$root/README.md"
+    test "$(fresh/bin/clb eval 'x + 1' x='[1]' --device ref)" = 'tensor([2])'
+}
+
+installs "$python" "$wheel"
+quietly "$python" -m build --sdist --no-isolation --outdir . "$root"
+installs "$python" ./*.tar.gz
+installs /usr/bin/python3 "git+file://$root" # on Debian 12, the oldest Python that is supported
