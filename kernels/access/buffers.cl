@@ -14,11 +14,11 @@ INLINE void OP(store_private)(ELEMENT *p, T x)
 }
 
 //! load_local: any
-INLINE T OP(load_local)(const __local ELEMENT *p, lanes some)
+INLINE T OP(load_local)(const __local ELEMENT *p, int stride, lanes some)
 {
     OP(parts) x;
     UNROLLED for (int lane = 0; lane < LANES; lane++)
-        x.lane[lane] = p[lesser(lane, some.count - 1)];
+        x.lane[lane] = p[lesser(lane, some.count - 1) * stride];
     return x.vector;
 }
 

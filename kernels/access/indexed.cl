@@ -10,12 +10,14 @@ INLINE T OP(offsets)(ELEMENT first, ELEMENT stride, lanes some)
 }
 
 //! locate_lanes: int32 int64
-/* The offsets of a vector of consecutive points that may run on from one line into the next. */
-INLINE T OP(locate_lanes)(const metadata *m, int operand, index point, lanes some)
+/* The offsets of a vector whose points lie `spacing` apart in dimensions [first, last). */
+INLINE T OP(locate_lanes)(const metadata *m, int operand, int first, int last, index point,
+                          int spacing, lanes some)
 {
     OP(parts) offsets;
     UNROLLED for (int lane = 0; lane < LANES; lane++)
-        offsets.lane[lane] = locate(m, operand, 0, RANK, point + lesser(lane, some.count - 1));
+        offsets.lane[lane] =
+            locate(m, operand, first, last, point + lesser(lane, some.count - 1) * spacing);
     return offsets.vector;
 }
 

@@ -8,7 +8,7 @@ INLINE T OP(only)(T x, lanes some, T otherwise)
     if (is_whole(some))
         return x;
     const WORD lane = LANE_NUMBERS(UNSIGNED);
-    return (lane >= (UNSIGNED)some.first) & (lane < (UNSIGNED)some.last) ? x : otherwise;
+    return ((lane >= (UNSIGNED)some.first) & (lane < (UNSIGNED)some.last)) ? x : otherwise;
 }
 
 //! spread: any
@@ -46,4 +46,23 @@ INLINE T OP(shift_lanes)(T x, int distance, T filler)
         if (lane >= distance)
             after.lane[lane] = before.lane[lane - distance];
     return after.vector;
+}
+
+//! share: any
+/* For gpu_reduce.cl. Each lane has an array of its own, so neighbours use neighbouring banks. Lanes
+ * that lie along a row have met by now, and the first stands for all. */
+INLINE void OP(share)(__local ELEMENT *p, T x)
+{
+    const OP(parts) parts = {x};
+    UNROLLED for (int lane = 0; lane < SHARED_LANES; lane++)
+        p[lane * GROUP] = parts.lane[lane];
+}
+
+//! collect: any
+INLINE T OP(collect)(const __local ELEMENT *p)
+{
+    OP(parts) x;
+    UNROLLED for (int lane = 0; lane < LANES; lane++)
+        x.lane[lane] = p[lane % SHARED_LANES * GROUP];
+    return x.vector;
 }

@@ -21,3 +21,14 @@ INLINE index locate(const metadata *m, int operand, int first, int last, index n
     }
     return offset;
 }
+
+/* The lanes of a vector whose points lie `spacing` apart, where `left` points remain from its first.
+ * See Note [warps] in src/plan/warp.h. */
+INLINE void find_lanes(lanes *some, index left, int spacing)
+{
+    int count = 1;
+    UNROLLED for (int lane = 1; lane < LANES; lane++)
+        count += lane * spacing < left;
+    some->first = 0;
+    some->count = some->last = spacing == 1 ? lesser(left, LANES) : count;
+}

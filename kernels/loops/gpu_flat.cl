@@ -1,19 +1,21 @@
-/* The GPU-shaped loop for a stage without reductions. Each work-item takes LANES consecutive points of
- * the index space, so a dense operand is one aligned 128-bit access, next to its neighbour's. Other
- * operands find their offsets with the plan's dividers: once for the vector if it stays within a
- * line, and otherwise once for each lane, which serves any strides. */
+/* The GPU-shaped loop for a stage without reductions. Each work-item takes LANES points of the index
+ * space. They are adjacent if that makes the large operands aligned 128-bit accesses, and otherwise
+ * SPREAD a work-group apart. Offsets come from the plan's dividers: once for the vector if it stays
+ * within a line, and otherwise once for each lane, which serves any strides. */
 
 INLINE void loop(const operands *o)
 {
-    const index first = item_number(o->m) * LANES;
-    const index left = (index)o->m->count - first;
+    const metadata *m = o->m;
+    line l;
+    l.spacing = SPREAD ? GROUP : 1;
+    l.point = group_number(m) * (GROUP * LANES) + (index)get_local_id(0) * (SPREAD ? 1 : LANES);
+    const index left = (index)m->count - l.point;
     if (left <= 0)
         return;
 
-    line l;
-    l.point = first;
     UNROLLED for (int k = 0; k < OPERANDS; k++)
-        l.offset[k] = locate(o->m, k, 0, RANK, first);
-    const int count = lesser(left, LANES);
-    compute(o, &l, 0, (lanes){count, 0, count});
+        l.offset[k] = locate(m, k, 0, RANK, l.point);
+    lanes some;
+    find_lanes(&some, left, l.spacing);
+    compute(o, &l, 0, some);
 }

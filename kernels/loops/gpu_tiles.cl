@@ -1,13 +1,15 @@
 /* The GPU-shaped loop for inputs that disagree with the output on memory order. The output is dense
  * along dimension 0, and the buffered inputs along dimension 1. A work-group reads a tile of those into
- * local memory in their order and works through it in the output's, so both sides coalesce. The sizes
- * of the two dimensions count tiles. */
+ * local memory in their order and works through it in the output's, so both sides coalesce. Lanes are
+ * adjacent in a line, or SPREAD down a column. The sizes of the two dimensions count tiles. */
+
+#define TILE_POINTS (TILE_LINES * TILE_COLUMNS)
 
 INLINE void find_in_tile(line *l, const metadata *m, const index *corner, int down, int column)
 {
     UNROLLED for (int k = 0; k < OPERANDS; k++)
         l->offset[k] = corner[k] + column * stride_of(m, k, 0) + down * stride_of(m, k, 1);
-    l->buffered = down * TILE_PITCH + column;
+    l->buffered = down * LINE_PITCH + column * COLUMN_PITCH;
 }
 
 INLINE void loop(const operands *o)
@@ -16,8 +18,8 @@ INLINE void loop(const operands *o)
     const index tile = group_number(m);
     const index band = divide(m, 0, tile);
     const index plane = divide(m, 1, band);
-    const index left = (tile - band * size_of(m, 0)) * TILE;
-    const index top = (band - plane * size_of(m, 1)) * TILE;
+    const index left = (tile - band * size_of(m, 0)) * TILE_COLUMNS;
+    const index top = (band - plane * size_of(m, 1)) * TILE_LINES;
     const index columns = (index)m->extent[0] - left;
     const index lines = (index)m->extent[1] - top;
     index corner[OPERANDS];
@@ -27,19 +29,24 @@ INLINE void loop(const operands *o)
     move(corner, m, 1, top);
 
     line l;
-    for (uint n = get_local_id(0); n < TILE * TILE; n += get_local_size(0)) {
-        const int down = n % TILE, column = n / TILE;
+    for (uint first = 0; first < TILE_POINTS; first += GROUP) {
+        const uint n = first + (uint)get_local_id(0);
+        const int down = n % TILE_LINES, column = n / TILE_LINES;
         find_in_tile(&l, m, corner, down, column);
         if (down < lines && column < columns)
             fill_buffers(o, &l);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    for (uint n = get_local_id(0) * LANES; n < TILE * TILE; n += get_local_size(0) * LANES) {
-        const int down = n / TILE, column = n % TILE;
-        const int count = lesser(columns - column, LANES);
+    l.point = 0;
+    l.spacing = SPREAD ? TILE_LINES / LANES : 1;
+    for (uint first = 0; first < TILE_POINTS / LANES; first += GROUP) {
+        const uint n = (first + (uint)get_local_id(0)) * (SPREAD ? 1 : LANES);
+        const int down = n / TILE_COLUMNS, column = n % TILE_COLUMNS;
+        lanes some;
+        find_lanes(&some, SPREAD ? lines - down : columns - column, l.spacing);
         find_in_tile(&l, m, corner, down, column);
-        if (down < lines && count > 0)
-            compute(o, &l, 0, (lanes){count, 0, count});
+        if (down < lines && column < columns)
+            compute(o, &l, 0, some);
     }
 }

@@ -93,7 +93,9 @@ static void describe_operands(clbi_text *text, const clbi_call *call, const clbi
         list_sizes(text, stage->rank, stage->operands[k].stride);
         const clbi_step *step = clbi_stage_step_of(stage, k);
         clbi_text_printf(text, "%s%s\n", clbi_step_index(step) >= 0 ? ", by index" : "",
-                         step->masked ? ", under a mask" : stage->operands[k].accumulates ? ", accumulating in order" : "");
+                         step->masked                     ? ", under a mask"
+                         : stage->operands[k].accumulates ? ", accumulating in order"
+                                                          : "");
     }
 }
 

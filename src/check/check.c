@@ -200,7 +200,7 @@ static void check_point(checker *c, const point *p)
         if (step->kind == CLBI_STEP_STORE && c->bins[step->code])
             add_to_bin(c, step, p);
         else if (step->kind == CLBI_STEP_STORE && !is_masked_out(c, step) &&
-            !was_judged_as_stored(c, step))
+                 !was_judged_as_stored(c, step))
             clbi_judge_exact(c->judge, "copy", step->dtype, c->values[s],
                              c->values[step->operands[0]], where);
     }

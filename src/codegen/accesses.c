@@ -10,7 +10,9 @@ static clb_dtype index_dtype(const clbi_printer *p)
 
 static void print_lane_stride(clbi_printer *p, size_t k)
 {
-    if (p->plan->operands[k].lane_stride == CLBI_ANY_STRIDE)
+    if (p->plan->spread && p->plan->operands[k].route == CLBI_ROUTE_FLAT)
+        CLBI_PRINT(p, "l->spacing");
+    else if (p->plan->operands[k].lane_stride == CLBI_ANY_STRIDE)
         CLBI_PRINT(p, "stride_of(o->m, %zu, %d)", k, clbi_plan_lane_dim(p->plan, k));
     else
         CLBI_PRINT(p, "%d", p->plan->operands[k].lane_stride);
@@ -24,8 +26,9 @@ static void print_offset(clbi_printer *p, size_t k, const char *offsets)
         CLBI_PRINT(p, "l->point");
         return;
     }
-    CLBI_PRINT(p, "%s[%zu]%s", offsets, k, operand->lane_stride != 0 ? " + i" : "");
-    if (operand->lane_stride != 0 && operand->lane_stride != 1) {
+    const bool moves = operand->lane_stride != 0 && operand->route != CLBI_ROUTE_SCATTERED;
+    CLBI_PRINT(p, "%s[%zu]%s", offsets, k, moves ? " + i" : "");
+    if (moves && operand->lane_stride != 1) {
         CLBI_PRINT(p, " * ");
         print_lane_stride(p, k);
     }
@@ -61,8 +64,14 @@ static bool is_scattered(const clbi_printer *p, const clbi_step *step)
 static void print_offsets(clbi_printer *p, size_t k, clb_dtype dtype)
 {
     if (p->plan->operands[k].route == CLBI_ROUTE_SCATTERED) {
+        if (p->plan->loop != CLBI_LOOP_GPU_FLAT) { /* the offset in the other dimensions */
+            CLBI_PRINT(p, "(%s)(", clbi_opencl_type(dtype));
+            print_offset(p, k, "l->offset");
+            CLBI_PRINT(p, ") + ");
+        }
         clbi_print_call(p, "locate_lanes", dtype);
-        CLBI_PRINT(p, "o->m, %zu, l->point, some)", k);
+        CLBI_PRINT(p, "o->m, %zu, %d, %d, l->point, l->spacing, some)", k, p->plan->lane_dim,
+                   clbi_plan_lane_end(p->plan));
         return;
     }
     clbi_print_call(p, "offsets", dtype);
@@ -122,7 +131,8 @@ static void print_load(clbi_printer *p, const clbi_step *step)
     if (operand->route == CLBI_ROUTE_BUFFERED) {
         const bool local = p->plan->for_gpu;
         clbi_print_call(p, local ? "load_local" : "load_private", step->dtype);
-        CLBI_PRINT(p, "o->buffers->x%zu + l->buffered + i%s)", k, local ? ", some" : "");
+        CLBI_PRINT(p, "o->buffers->x%zu + l->buffered + i%s)", k,
+                   local ? ", SPREAD ? l->spacing * LINE_PITCH : 1, some" : "");
     } else if (!scattered && clbi_step_mask(step) < 0) {
         print_strided_load(p, k, step->dtype);
     } else if (!scattered && operand->lane_stride == 1) {

@@ -17,8 +17,11 @@ static void define_for_reductions(clbi_printer *p)
 
     define(p, "SWEEPS", p->stage->nsweeps);
     define(p, "REDUCING_SWEEPS", p->stage->nreducing);
-    if (plan->for_gpu)
+    if (plan->for_gpu) {
+        define(p, "ITEM_DIM", plan->item_dim);
+        define(p, "SHARED_LANES", plan->lane_dim ? 1 : plan->lanes);
         return;
+    }
     int light = 0;
     for (int sweep = 0; sweep < p->stage->nsweeps; sweep++)
         light |= clbi_plan_sweep_is_light(plan, sweep) << sweep;
@@ -55,6 +58,10 @@ void clbi_print_constants(clbi_printer *p)
                clbi_loop_name(plan->loop));
     define(p, "CPU_LOOPS", !plan->for_gpu);
     define(p, "LANES", plan->lanes);
+    if (plan->for_gpu) {
+        define(p, "SPREAD", plan->spread);
+        define(p, "GROUP", plan->group_size);
+    }
     define(p, "WIDE_INDICES", plan->wide);
     if (clbi_stage_uses_dtype(p->stage, CLB_FLOAT64))
         define(p, "USES_FLOAT64", 1);
@@ -83,9 +90,11 @@ void clbi_print_constants(clbi_printer *p)
         define(p, "TILE_COLUMNS", CLBI_CPU_TILE_COLUMNS);
         define(p, "TILE_PITCH", CLBI_CPU_TILE_COLUMNS + 16);
     } else if (plan->loop == CLBI_LOOP_GPU_TILES) {
-        /* And here the spare one puts the elements of a column in different banks. */
-        define(p, "TILE", CLBI_GPU_TILE);
-        define(p, "TILE_PITCH", CLBI_GPU_TILE + 1);
+        const bool upright = plan->columns < CLBI_GPU_TILE;
+        define(p, "TILE_LINES", CLBI_GPU_TILE * CLBI_GPU_TILE / plan->columns);
+        define(p, "TILE_COLUMNS", plan->columns);
+        define(p, "LINE_PITCH", upright ? 1 : plan->pitch);
+        define(p, "COLUMN_PITCH", upright ? plan->pitch : 1);
     }
 }
 
@@ -109,10 +118,12 @@ static void print_buffers(clbi_printer *p)
     const clbi_plan *plan = p->plan;
     const char *on_line = plan->for_gpu ? "" : " __attribute__((aligned(64)))";
     CLBI_PRINT(p, "\n/* What the loop keeps in fast memory. */\ntypedef struct {\n");
-    if (plan->loop == CLBI_LOOP_GPU_REDUCE)
-        CLBI_PRINT(p, "    partial totals[%" PRId64 "];\n", plan->group_size);
-    if (plan->loop ==
-        CLBI_LOOP_GPU_CONTRACTION) /* the spare vector spreads a column over the banks */
+    for (size_t s = 0; s < p->stage->nsteps && plan->loop == CLBI_LOOP_GPU_REDUCE; s++)
+        if (p->stage->steps[s].kind == CLBI_STEP_REDUCE)
+            CLBI_PRINT(p, "    %s t%zu[SHARED_LANES * GROUP];\n",
+                       clbi_opencl_type(p->stage->steps[s].dtype), s);
+    /* The spare vector spreads a column over the banks. */
+    if (plan->loop == CLBI_LOOP_GPU_CONTRACTION)
         CLBI_PRINT(p, "    factors panels[2 * PANEL_DEPTH * (PANEL / LANES + 1)];\n");
     for (size_t k = 0; k < p->stage->ninputs; k++) {
         if (plan->operands[k].route != CLBI_ROUTE_BUFFERED)
@@ -120,8 +131,12 @@ static void print_buffers(clbi_printer *p)
         CLBI_PRINT(p, "    %s x%zu[", clbi_opencl_type(p->stage->operands[k].dtype), k);
         if (plan->loop == CLBI_LOOP_CPU_RUNS)
             CLBI_PRINT(p, "%d + LANES]%s;\n", CLBI_CPU_RUN_BUFFER, on_line);
+        else if (plan->loop == CLBI_LOOP_CPU_TILES)
+            CLBI_PRINT(p, "TILE_LINES * TILE_PITCH]%s;\n", on_line);
         else
-            CLBI_PRINT(p, "%s * TILE_PITCH]%s;\n", plan->for_gpu ? "TILE" : "TILE_LINES", on_line);
+            CLBI_PRINT(p, "%s];\n",
+                       plan->columns < CLBI_GPU_TILE ? "TILE_COLUMNS * COLUMN_PITCH"
+                                                     : "TILE_LINES * LINE_PITCH");
     }
     for (size_t s = 0; s < p->stage->nsteps; s++)
         if (is_kept_in_buffer(p, s))
@@ -163,9 +178,10 @@ static void print_line(clbi_printer *p)
     const clbi_plan *plan = p->plan;
     CLBI_PRINT(p, "\n/* The start of a line of points along the lane dimension. */\n"
                   "typedef struct {\n    index offset[OPERANDS];\n");
-    if (plan->loop == CLBI_LOOP_GPU_FLAT)
-        CLBI_PRINT(p, "    index point; /* its number in the walk */\n");
-    else if (plan->loop != CLBI_LOOP_GPU_REDUCE)
+    if (plan->for_gpu)
+        CLBI_PRINT(p, "    index point; /* its number in the walk */\n"
+                      "    int spacing; /* of the lanes' points */\n");
+    if (plan->loop != CLBI_LOOP_GPU_FLAT && plan->loop != CLBI_LOOP_GPU_REDUCE)
         CLBI_PRINT(p, "    index buffered; /* its place in the buffers */\n");
     if (p->stage->inner)
         CLBI_PRINT(p, "    index part; /* of a split row */\n    row row;\n");

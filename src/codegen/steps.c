@@ -94,10 +94,17 @@ static void print_pairing(clbi_printer *p, const clbi_step *reduction, size_t s)
     }
 }
 
-static void print_copy(clbi_printer *p, const clbi_step *reduction, size_t s)
+static void print_share(clbi_printer *p, const clbi_step *reduction, size_t s)
 {
-    (void)reduction;
-    CLBI_PRINT(p, "to->t%zu = from->t%zu;\n", s, s);
+    clbi_print_call(p, "share", reduction->dtype);
+    CLBI_PRINT(p, "to->t%zu + id, from->t%zu);\n", s, s);
+}
+
+static void print_collection(clbi_printer *p, const clbi_step *reduction, size_t s)
+{
+    CLBI_PRINT(p, "to->t%zu = ", s);
+    clbi_print_call(p, "collect", reduction->dtype);
+    CLBI_PRINT(p, "from->t%zu + id);\n", s);
 }
 
 /* A function with one statement for each reduction of the sweep in hand. */
@@ -146,9 +153,10 @@ static void print_combining(clbi_printer *p)
 static void print_sharing(clbi_printer *p)
 {
     print_for_reductions(p, "Copies totals to local memory.",
-                         "share(__local partial *to, const partial *from", print_copy);
-    print_for_reductions(p, "And back.", "collect(partial *to, const __local partial *from",
-                         print_copy);
+                         "share(__local buffers *to, uint id, const partial *from", print_share);
+    print_for_reductions(p, "And back.",
+                         "collect(partial *to, const __local buffers *from, uint id",
+                         print_collection);
 }
 
 static void print_spreading(clbi_printer *p)

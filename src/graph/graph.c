@@ -77,7 +77,8 @@ static clbi_update_run find_run(const clbi_graph *graph, const clbi_node *update
     return (clbi_update_run){.base = far->run.base,
                              .length = 2 * far->run.length + 1,
                              .dim = own.dim,
-                             .first = clbi_min(own.first, clbi_min(near->run.first, far->run.first)),
+                             .first =
+                                 clbi_min(own.first, clbi_min(near->run.first, far->run.first)),
                              .last = clbi_max(own.last, clbi_max(near->run.last, far->run.last))};
 }
 

@@ -59,7 +59,7 @@ typedef struct clbi_node {
     clbi_dims reduced;
     /* The layout that the value would have if the ops ran one by one. It has no names. */
     clbi_layout layout;
-    bool in_memory; /* `layout` is real: reading the value takes no arithmetic */
+    bool in_memory;      /* `layout` is real: reading the value takes no arithmetic */
     clbi_update_run run; /* that ends in this update */
 } clbi_node;
 
@@ -149,7 +149,8 @@ clb_operand clbi_reduction_identity(clbi_op combine, clb_dtype dtype);
 /* And that a scatter's bins do, which changes nothing that it meets: for a sum it is -0. */
 static inline clb_operand clbi_bin_identity(clbi_op combine, clb_dtype dtype)
 {
-    return combine == CLB_OP_ADD ? clb_operand_float(-0.0) : clbi_reduction_identity(combine, dtype);
+    return combine == CLB_OP_ADD ? clb_operand_float(-0.0)
+                                 : clbi_reduction_identity(combine, dtype);
 }
 
 #endif

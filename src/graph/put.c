@@ -3,8 +3,8 @@
  * Note [put]
  * Atomics would give other bits on every run, so there are two other ways.
  *
- * A device with a few fast cores walks the indices in order. They are cut into a part for each core,
- * and each part accumulates into bins of its own, which then meet in a fixed order.
+ * A device with a few fast cores walks the indices in order. They are cut into a part for each
+ * core, and each part accumulates into bins of its own, which then meet in a fixed order.
  *
  * Any device can sort the indices, which brings equal ones together in their original order. A scan
  * that restarts at each new index then combines their values, and only the last of each run is
@@ -69,7 +69,8 @@ static clb_dtype dtype_of_bins(clb_dtype dtype, clbi_op combine)
 }
 
 /* Sorting takes a few dozen steps for each index, and bins a few for each element of the base. */
-static bool suits_bins(const clbi_graph *graph, const clbi_node *base, int64_t count, clbi_op combine)
+static bool suits_bins(const clbi_graph *graph, const clbi_node *base, int64_t count,
+                       clbi_op combine)
 {
     enum { SORTING_STEPS = 30 };
     const clbi_shape *shape = &base->layout.shape;
@@ -123,7 +124,8 @@ static int combine_in_order(clbi_sketch *s, int base, int index, int source, clb
     const int64_t size = clbi_sketch_shape(s, base).size[0];
     const int bins = fill_bins(s, size, index, source, combine, clbi_bin_identity(combine, wide));
     const int all = clbi_sketch_op(s, combine, CLBI_SKETCH(s, clbi_graph_cast, base, wide), bins);
-    return CLBI_SKETCH(s, clbi_graph_cast, CLBI_SKETCH(s, clbi_graph_cast, all, clbi_dtype_widened(dtype)), dtype);
+    return CLBI_SKETCH(s, clbi_graph_cast,
+                       CLBI_SKETCH(s, clbi_graph_cast, all, clbi_dtype_widened(dtype)), dtype);
 }
 
 /* Each element takes the value at the last place that names it. */

@@ -5,6 +5,7 @@
 #include "plan/dims.h"
 #include "plan/families.h"
 #include "plan/sweeps.h"
+#include "plan/warp.h"
 
 #include <math.h>
 #include <string.h>
@@ -144,7 +145,7 @@ static way find_best_way(const finder *f)
 static double cost_otherwise(const clbi_plan *plan)
 {
     return 2 * fmin(clbi_plan_lane_cost(plan, 0, plan->size[0]),
- clbi_plan_lane_cost(plan, plan->kept, plan->size[plan->kept]));
+                    clbi_plan_lane_cost(plan, plan->kept, plan->size[plan->kept]));
 }
 
 static int choose_lanes(const clbi_plan *plan, const clbi_target *target)
@@ -212,7 +213,7 @@ void clbi_plan_factor(clbi_factor_plan *factor, const clbi_plan *plan, int side)
     clbi_plan_set_lane_strides(own);
     /* A part may start anywhere in a row of several lines. */
     if (plan->for_gpu && (plan->rank == plan->kept + 1 || own->size[plan->kept] % plan->lanes == 0))
-        clbi_plan_find_aligned(own);
+        clbi_warp_find_aligned(own);
     else
         for (size_t k = 0; k < plan->stage->noperands; k++)
             own->operands[k].aligned = false;

@@ -181,7 +181,8 @@ static void plan_reductions(clbi_plan *plan, const clbi_target *target, bool may
 {
     clbi_work *work = &plan->work;
     clbi_plan_choose_lane_dim(plan);
-    if (plan->lanes > 4 && clbi_plan_planned_size(plan, plan->lane_dim) < 8 * (int64_t)plan->lanes) {
+    if (plan->lanes > 4 &&
+        clbi_plan_planned_size(plan, plan->lane_dim) < 8 * (int64_t)plan->lanes) {
         plan->lanes /= 2; /* along a short line, long vectors cost more than they gain */
         clbi_plan_choose_lane_dim(plan);
     }

@@ -60,7 +60,7 @@ void clbi_plan_describe(clbi_text *text, const clbi_plan *plan)
     int64_t sizes[CLBI_PLAN_MAX_RANK];
     memcpy(sizes, plan->size, sizeof sizes);
     if (plan->work.extent[0])
-        sizes[plan->lane_dim] = plan->work.extent[0];
+        sizes[stage->inner ? plan->lane_dim : 0] = plan->work.extent[0];
     if (plan->work.extent[1])
         sizes[1] = plan->work.extent[1];
     describe_list(text, "merged dimensions", plan, sizes);
@@ -71,10 +71,11 @@ void clbi_plan_describe(clbi_text *text, const clbi_plan *plan)
         clbi_text_printf(text, ": %s\n", describe_route(plan, k));
     }
     clbi_text_printf(text,
-                     "    kernel loops/%s.cl: %d lanes, %d-bit indices, %" PRId64 " x %" PRId64
+                     "    kernel loops/%s.cl: %d lanes%s, %d-bit indices, %" PRId64 " x %" PRId64
                      " work-items%s\n",
-                     clbi_loop_name(plan->loop), plan->lanes, plan->wide ? 64 : 32, plan->groups,
-                     plan->group_size, plan->work.bypass ? ", stores bypass the cache" : "");
+                     clbi_loop_name(plan->loop), plan->lanes, plan->spread ? " spread apart" : "",
+                     plan->wide ? 64 : 32, plan->groups, plan->group_size,
+                     plan->work.bypass ? ", stores bypass the cache" : "");
     if (plan->work.parts > 1)
         clbi_text_printf(text, "    then the %" PRId64 " partial results of each row meet:\n",
                          plan->work.parts);

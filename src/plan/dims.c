@@ -125,16 +125,23 @@ void clbi_plan_set_lane_strides(clbi_plan *plan)
 static bool is_transposed(const clbi_plan *plan, size_t input, int dim)
 {
     return clbi_plan_can_buffer(plan, input) && plan->stride[input][dim] == 1 &&
-           clbi_magnitude(plan->stride[input][0]) > CLBI_MAX_INTERLEAVED;
+           clbi_magnitude(plan->stride[input][0]) > (plan->for_gpu ? 1 : CLBI_MAX_INTERLEAVED);
+}
+
+/* A GPU's tiles may be narrow. */
+static bool is_worth_tiles(const clbi_plan *plan, int dim)
+{
+    enum { SIDE = 16 };
+    return plan->for_gpu ? plan->size[0] * plan->size[dim] >= SIDE * SIDE
+                         : plan->size[0] >= SIDE && plan->size[dim] >= SIDE;
 }
 
 bool clbi_plan_buffer_transposed(clbi_plan *plan, int64_t bytes_per_element)
 {
-    enum { SMALLEST_TILE_SIDE = 16 };
     const clbi_stage *stage = plan->stage;
-    for (int dim = 1; dim < plan->rank && plan->size[0] >= SMALLEST_TILE_SIDE; dim++) {
+    for (int dim = 1; dim < plan->rank; dim++) {
         bool found = false;
-        for (size_t k = 0; k < stage->ninputs && plan->size[dim] >= SMALLEST_TILE_SIDE; k++) {
+        for (size_t k = 0; k < stage->ninputs && is_worth_tiles(plan, dim); k++) {
             const int64_t bytes = (int64_t)clb_dtype_size(stage->operands[k].dtype);
             if (!is_transposed(plan, k, dim) || bytes > bytes_per_element)
                 continue;
@@ -178,7 +185,8 @@ double clbi_plan_lane_cost(const clbi_plan *plan, int dim, int64_t size)
 
 void clbi_plan_choose_lane_dim(clbi_plan *plan)
 {
-    const double along = clbi_plan_lane_cost(plan, plan->kept, clbi_plan_planned_size(plan, plan->kept));
+    const double along =
+        clbi_plan_lane_cost(plan, plan->kept, clbi_plan_planned_size(plan, plan->kept));
     const double across = clbi_plan_lane_cost(plan, 0, clbi_plan_planned_size(plan, 0));
     const bool along_rows = plan->size[0] == 1 || along < across;
     plan->lane_dim = along_rows ? plan->kept : 0;

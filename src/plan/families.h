@@ -13,9 +13,8 @@ bool clbi_plan_should_bypass(const clbi_plan *plan, const clbi_target *target);
 /* For a plan in which clbi_plan_find_contraction has found one. */
 void clbi_plan_contraction(clbi_plan *plan, const clbi_target *target, bool may_split);
 
-/* These two are for GPU-shaped loops, before any size counts vectors or tiles. */
+/* For GPU-shaped loops, before any size counts vectors or tiles. */
 bool clbi_plan_needs_wide_indices(const clbi_plan *plan);
-void clbi_plan_find_aligned(clbi_plan *plan);
 
 /* For a stage with scans or a sort. */
 void clbi_plan_in_order(clbi_plan *plan, const clbi_target *target);

@@ -1,13 +1,17 @@
-/* Planning GPU-shaped loops: neighbouring work-items make neighbouring accesses. */
+/* Planning GPU-shaped loops: which one, and the shape of its work-groups. */
 #include "base/arithmetic.h"
 #include "plan/dims.h"
 #include "plan/families.h"
 #include "plan/sweeps.h"
+#include "plan/warp.h"
 
 enum {
-    WARP = 32,
     GROUPS_PER_UNIT = 8, /* enough in flight to hide the latency of memory */
-    LEAST_TURNS = 16     /* of a work-item's loop, to pay for the tree that ends it */
+    AMPLE_TURNS = 16,    /* of a work-item's loop, to pay for the tree that ends it */
+    LEAST_TURNS = 2,     /* where the device would otherwise be idle */
+    WORTH_SPLITTING = 8, /* turns that take about as long as a second launch */
+    CACHE_LINE = 128,
+    TILE_POINTS = CLBI_GPU_TILE * CLBI_GPU_TILE
 };
 
 /* 32-bit arithmetic is several times cheaper on a GPU. It must hold each offset, which counts from
@@ -28,43 +32,6 @@ bool clbi_plan_needs_wide_indices(const clbi_plan *plan)
            clbi_plan_count(plan, plan->kept, plan->rank) > limit;
 }
 
-static bool stays_aligned(const clbi_plan *plan, size_t k)
-{
-    const clbi_access *access = &plan->stage->operands[k];
-    const clbi_operand_plan *operand = &plan->operands[k];
-    const int lane_dim = clbi_plan_lane_dim(plan, k);
-    const bool is_partial = k >= plan->stage->ninputs && plan->work.parts > 1 &&
-                            clbi_stage_step_of(plan->stage, k)->per_row;
-    if (access->unaligned || access->offset % plan->lanes != 0 || operand->lane_stride != 1 ||
-        lane_dim != plan->lane_dim || is_partial || clbi_access_is_position(access) ||
-        clbi_access_is_irregular(access))
-        return false;
-    for (int d = 0; d < plan->rank && operand->route == CLBI_ROUTE_DIRECT; d++)
-        if (d != lane_dim && plan->size[d] > 1 && plan->stride[k][d] % plan->lanes != 0)
-            return false;
-    return operand->route == CLBI_ROUTE_DIRECT || operand->route == CLBI_ROUTE_FLAT;
-}
-
-void clbi_plan_find_aligned(clbi_plan *plan)
-{
-    for (size_t k = 0; k < plan->stage->noperands; k++)
-        plan->operands[k].aligned = stays_aligned(plan, k);
-}
-
-static void plan_flat(clbi_plan *plan)
-{
-    plan->loop = CLBI_LOOP_GPU_FLAT;
-    const bool vectors_stay_in_line = plan->rank == 1 || plan->size[0] % plan->lanes == 0;
-    for (size_t k = 0; k < plan->stage->noperands; k++) {
-        if (clbi_plan_is_linear(plan, k, plan->rank, 1))
-            plan->operands[k].route = CLBI_ROUTE_FLAT;
-        else if (!vectors_stay_in_line && !clbi_plan_is_linear(plan, k, plan->rank, 0))
-            plan->operands[k].route = CLBI_ROUTE_SCATTERED;
-    }
-    plan->work.count = clbi_plan_count(plan, 0, plan->rank);
-    plan->groups = clbi_ceil_div(plan->work.count, plan->lanes * plan->group_size);
-}
-
 /* From here on, `size` counts pieces of `dim`. */
 static void cut(clbi_plan *plan, int64_t *extent, int dim, int64_t piece)
 {
@@ -72,27 +39,58 @@ static void cut(clbi_plan *plan, int64_t *extent, int dim, int64_t piece)
     plan->size[dim] = clbi_ceil_div(plan->size[dim], piece);
 }
 
-static int64_t power_of_two_from(int64_t n, int64_t limit)
+/* Without reductions */
+
+static void plan_flat(clbi_plan *plan)
 {
-    int64_t power = 1;
-    while (power < n && power < limit)
-        power *= 2;
-    return power;
+    plan->loop = CLBI_LOOP_GPU_FLAT;
+    clbi_warp_arrange(plan);
+    plan->work.count = clbi_plan_count(plan, 0, plan->rank);
+    plan->groups = clbi_ceil_div(plan->work.count, plan->lanes * plan->group_size);
+}
+
+/* A tile is square, unless a dimension is too short for that, as 3 channels are. In local memory it
+ * lies along its longer side, with spare elements that send a warp that crosses it to every bank.
+ */
+static void plan_tiles(clbi_plan *plan)
+{
+    enum { SHORTEST_SIDE = 4 };
+    plan->loop = CLBI_LOOP_GPU_TILES;
+    const int shorter = plan->size[1] < plan->size[0];
+    const int64_t side =
+        clbi_max(clbi_power_of_two_from(plan->size[shorter], CLBI_GPU_TILE), SHORTEST_SIDE);
+    plan->columns = (int)(shorter == 0 ? side : TILE_POINTS / side);
+
+    int64_t widest = 1;
+    for (size_t k = 0; k < plan->stage->ninputs; k++)
+        if (plan->operands[k].route == CLBI_ROUTE_BUFFERED)
+            widest = clbi_max(widest, (int64_t)clb_dtype_size(plan->stage->operands[k].dtype));
+    plan->pitch = (int)(TILE_POINTS / side + CLBI_WARP / side * clbi_ceil_div(CLBI_BANK, widest));
+    clbi_warp_arrange(plan);
+}
+
+/* With reductions */
+
+/* How far down a row, in the units of `depth`, a group gets in one turn. */
+static int64_t turn_depth(const clbi_plan *plan)
+{
+    const int64_t deep = plan->group_size / plan->work.chunk;
+    return plan->spread && plan->lane_dim ? deep * plan->lanes : deep;
 }
 
 int64_t clbi_plan_gpu_turns(const clbi_plan *plan)
 {
-    return clbi_ceil_div(plan->work.depth, plan->group_size / plan->work.chunk);
+    return clbi_ceil_div(plan->work.depth, turn_depth(plan));
 }
 
-/* Each work-item has a vector of every reduction in local memory. */
+/* Each work-item has a total of every reduction in local memory, for each row that it has. */
 static void fit_local_memory(clbi_plan *plan, const clbi_target *target)
 {
-    int64_t widest = 0;
+    int64_t bytes = 0;
     for (size_t s = 0; s < plan->stage->nsteps; s++)
         if (plan->stage->steps[s].kind == CLBI_STEP_REDUCE)
-            widest = clbi_max(widest, (int64_t)clb_dtype_size(plan->stage->steps[s].dtype));
-    const int64_t bytes = widest * plan->lanes * plan->stage->nreductions;
+            bytes += (int64_t)clb_dtype_size(plan->stage->steps[s].dtype);
+    bytes *= plan->lane_dim ? 1 : plan->lanes;
     while (plan->group_size > 1 && plan->group_size * bytes > target->local_memory_bytes)
         plan->group_size /= 2;
 }
@@ -100,20 +98,41 @@ static void fit_local_memory(clbi_plan *plan, const clbi_target *target)
 /* How many work-items of a group share one row. */
 static int64_t choose_deep(const clbi_plan *plan, const clbi_target *target)
 {
-    const clbi_work *work = &plan->work;
+    const int64_t across = clbi_warp_items_across(plan), down = clbi_warp_items_down(plan);
     const int64_t group = plan->group_size;
-    const int64_t warp = clbi_min(group, WARP);
-    int64_t deep = power_of_two_from(work->depth / LEAST_TURNS, group);
-    if (plan->lane_dim > 0) /* a warp should cover a row's neighbouring vectors */
-        return clbi_max(deep, power_of_two_from(work->depth, warp));
+    const bool can_split = plan->stage->nsweeps == 1;
 
-    /* Here it should cover those of neighbouring rows. But rows that are swept again cannot be
-     * split, so narrower groups must fill the device: two vectors still use a whole sector. */
-    int64_t across = power_of_two_from(work->count, warp);
-    while (plan->stage->nsweeps > 1 && across > 2 &&
-           clbi_ceil_div(work->count, across) < target->compute_units)
-        across /= 2;
-    return clbi_min(deep, group / across);
+    /* Neighbours should cover a cache line along a row, or be a whole warp across the rows. */
+    const int64_t ample = clbi_power_of_two_from(down / AMPLE_TURNS, group);
+    const int64_t line = clbi_min(clbi_warp_items_for(plan, CACHE_LINE), group);
+    int64_t deep = clbi_max(ample, clbi_power_of_two_from(down, line));
+    int64_t deepest = clbi_power_of_two_from(down, group);
+    if (plan->item_dim == 0) {
+        /* To fill the device they may cover two sectors, or a single aligned one as a last resort.
+         */
+        const int64_t sectors = can_split || plan->spread ? 2 : 1;
+        const int64_t fewest = clbi_min(clbi_warp_items_for(plan, sectors * CLBI_SECTOR), group);
+        deep = clbi_min(ample, group / clbi_power_of_two_from(across, clbi_min(CLBI_WARP, group)));
+        deepest = clbi_min(deepest, group / clbi_power_of_two_from(across, fewest));
+    }
+
+    /* Deeper groups are more groups, and need no second launch as split rows do. */
+    for (; deep < deepest; deep *= 2) {
+        const int64_t parts = can_split ? clbi_max(down / deep / AMPLE_TURNS, 1) : 1;
+        const bool has_idle_half = across * deep <= group / 2;
+        if (!has_idle_half && clbi_ceil_div(across, group / deep) * parts >= target->compute_units)
+            break;
+    }
+    return deep;
+}
+
+static int64_t choose_parts(int64_t groups, int64_t turns, const clbi_target *target)
+{
+    const int64_t to_fill = clbi_ceil_div(target->compute_units * GROUPS_PER_UNIT, groups);
+    int64_t parts = clbi_max(clbi_min(to_fill, turns / AMPLE_TURNS), 1);
+    if (groups * parts < target->compute_units && turns >= WORTH_SPLITTING)
+        parts = clbi_min(clbi_ceil_div(2 * target->compute_units, groups), turns / LEAST_TURNS);
+    return clbi_max(parts, clbi_ceil_div(turns, CLBI_GPU_MOST_TURNS));
 }
 
 /* A work-group is a rectangle: `chunk` work-items across the rows, and the rest down them. */
@@ -121,22 +140,18 @@ static void plan_reductions(clbi_plan *plan, const clbi_target *target, bool may
 {
     clbi_work *work = &plan->work;
     plan->loop = CLBI_LOOP_GPU_REDUCE;
-    clbi_plan_choose_lane_dim(plan);
+    clbi_warp_arrange(plan);
     fit_local_memory(plan, target);
-    const int64_t vectors = clbi_ceil_div(plan->size[plan->lane_dim], plan->lanes);
-    work->count = clbi_plan_count(plan, 1, plan->kept) * (plan->lane_dim ? plan->size[0] : vectors);
-    work->depth = clbi_plan_count(plan, plan->kept + 1, plan->rank) *
-                  (plan->lane_dim ? vectors : plan->size[plan->kept]);
-    const int64_t deep = choose_deep(plan, target);
-    work->chunk = plan->group_size / deep;
+    const int64_t across = clbi_warp_items_across(plan), down = clbi_warp_items_down(plan);
+    work->chunk = plan->group_size / choose_deep(plan, target);
+    work->count = plan->spread ? clbi_plan_count(plan, 0, plan->kept) : across;
+    work->depth = plan->spread ? clbi_plan_count(plan, plan->kept, plan->rank) : down;
 
-    const int64_t groups = clbi_ceil_div(work->count, work->chunk);
-    const int64_t turns = clbi_plan_gpu_turns(plan);
-    const int64_t to_fill = clbi_ceil_div(target->compute_units * GROUPS_PER_UNIT, groups);
-    const int64_t wanted =
-        clbi_max(clbi_min(to_fill, turns / LEAST_TURNS), clbi_ceil_div(turns, CLBI_GPU_MOST_TURNS));
-    clbi_plan_split(plan, may_split ? wanted : 1, deep);
+    const int64_t groups = clbi_ceil_div(across, work->chunk);
+    const int64_t parts = may_split ? choose_parts(groups, clbi_plan_gpu_turns(plan), target) : 1;
+    clbi_plan_split(plan, parts, turn_depth(plan));
     plan->groups = groups * work->parts;
+    clbi_warp_find_aligned(plan); /* partial results may not be */
 }
 
 void clbi_plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_split)
@@ -145,24 +160,22 @@ void clbi_plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_spli
     while (plan->group_size > 1 && plan->group_size > target->max_group_size)
         plan->group_size /= 2;
 
-    const int64_t tile_elements = (int64_t)CLBI_GPU_TILE * (CLBI_GPU_TILE + 1);
+    const int64_t tile_elements = TILE_POINTS + CLBI_WARP * CLBI_BANK;
     const int64_t tile_bytes = clbi_min(target->local_memory_bytes / tile_elements, 16);
     if (plan->stage->inner)
         plan_reductions(plan, target, may_split);
     else if (clbi_plan_buffer_transposed(plan, tile_bytes))
-        plan->loop = CLBI_LOOP_GPU_TILES;
+        plan_tiles(plan);
     else
         plan_flat(plan);
     plan->wide = target->wide_indices || clbi_plan_needs_wide_indices(plan);
-    clbi_plan_set_lane_strides(plan);
     clbi_plan_sweeps(plan, false);
-    clbi_plan_find_aligned(plan);
 
-    if (plan->loop == CLBI_LOOP_GPU_REDUCE) {
+    if (plan->loop == CLBI_LOOP_GPU_REDUCE && !plan->spread) {
         cut(plan, &plan->work.extent[0], plan->lane_dim, plan->lanes);
     } else if (plan->loop == CLBI_LOOP_GPU_TILES) {
-        cut(plan, &plan->work.extent[0], 0, CLBI_GPU_TILE);
-        cut(plan, &plan->work.extent[1], 1, CLBI_GPU_TILE);
+        cut(plan, &plan->work.extent[0], 0, plan->columns);
+        cut(plan, &plan->work.extent[1], 1, TILE_POINTS / plan->columns);
         plan->groups = plan->work.count = clbi_plan_count(plan, 0, plan->rank);
     }
 }

@@ -32,8 +32,8 @@ static int choose_lanes(const clbi_stage *stage, const clbi_target *target)
     return (int)clbi_min(16, 2 * register_bytes / widest_value);
 }
 
-static void make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *target, bool may_split,
-                 bool is_general)
+static void make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *target,
+                 bool may_split, bool is_general)
 {
     memset(plan, 0, sizeof *plan);
     plan->stage = stage;
@@ -55,9 +55,10 @@ static void make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *ta
 }
 
 /* Note [general plans]
- * Short sizes have kernels of their own, and compiling one takes as long as thousands of launches. A
- * program whose sizes keep changing would stall again and again. So a stage is first planned as if
- * all its dimensions were long, and keeps that plan if it would still be about as quick as a launch.
+ * Short sizes have kernels of their own, and compiling one takes as long as thousands of launches.
+ * A program whose sizes keep changing would stall again and again. So a stage is first planned as
+ * if all its dimensions were long, and keeps that plan if it would still be about as quick as a
+ * launch.
  */
 void clbi_plan_make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *target,
                     bool may_split)
@@ -75,7 +76,8 @@ void clbi_plan_make(clbi_plan *plan, const clbi_stage *stage, const clbi_target 
 static bool goes_against_its_order(const clbi_plan *plan, size_t k)
 {
     enum { LINE_ELEMENTS = 16 };
-    const uint64_t lane_stride = clbi_magnitude(plan->stride[k][plan->lane_dim]);
+    const uint64_t lane_stride =
+        clbi_magnitude(plan->stride[k][plan->spread ? plan->item_dim : plan->lane_dim]);
     if (clbi_stage_step_of(plan->stage, k)->per_row || lane_stride <= LINE_ELEMENTS ||
         plan->operands[k].route == CLBI_ROUTE_BUFFERED ||
         clbi_access_is_position(&plan->stage->operands[k]))

@@ -103,10 +103,13 @@ typedef struct clbi_plan {
     int lanes;
     int rank;
     int kept;     /* the dimensions from this one on are inner */
-    int lane_dim; /* the dimension along which a vector lies: 0 or `kept` */
+    int lane_dim; /* the dimension along which a vector lies: 0, `kept`, or 1 in a tile */
+    int item_dim; /* and that along which neighbouring work-items of a GPU do */
+    bool spread;  /* a vector's points are not adjacent: see Note [warps] in plan/warp.h */
     int folded;   /* how many dimensions a CPU-shaped run spans whole */
     int period;   /* the size of a very short first or inner dimension, or 0 */
-    int columns;  /* the most that cpu_columns.cl or cpu_contraction.cl can have in hand */
+    int columns;  /* the most that a CPU-shaped loop can have in hand, or those of a GPU's tile */
+    int pitch;    /* of that tile in local memory */
     bool brief;   /* the rows are so short that plain additions are accurate */
     bool wide;    /* 64-bit indices */
     bool metadata_in_buffer;
@@ -150,6 +153,12 @@ double clbi_plan_overhead(const clbi_stage *stage, const clbi_target *target);
 static inline int clbi_plan_lane_dim(const clbi_plan *plan, size_t operand)
 {
     return clbi_stage_step_of(plan->stage, operand)->per_row ? 0 : plan->lane_dim;
+}
+
+/* Lanes that find their own elements count the points of dimensions [lane_dim, this one). */
+static inline int clbi_plan_lane_end(const clbi_plan *plan)
+{
+    return plan->loop == CLBI_LOOP_GPU_TILES ? 2 : plan->lane_dim ? plan->rank : plan->kept;
 }
 
 /* Whether an operand of a step has one value in all the lanes that the step sees. */

@@ -4,6 +4,7 @@
 #include "plan/dims.h"
 #include "plan/families.h"
 #include "plan/sweeps.h"
+#include "plan/warp.h"
 
 #include <math.h>
 
@@ -129,7 +130,7 @@ static void plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_sp
                                     clbi_ceil_div(work->depth, 4 * (int64_t)CLBI_GPU_MOST_TURNS));
     clbi_plan_split(plan, may_split ? wanted : 1, CLBI_GPU_PANEL_DEPTH);
     plan->wide = target->wide_indices || clbi_plan_needs_wide_indices(plan);
-    clbi_plan_find_aligned(plan);
+    clbi_warp_find_aligned(plan);
     cut_into_tiles(plan, (const int64_t[]){CLBI_GPU_PANEL, CLBI_GPU_PANEL});
     plan->groups = work->count * work->parts;
     plan->group_size = CLBI_GPU_GROUP;

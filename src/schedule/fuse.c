@@ -340,7 +340,8 @@ static clb_status fuse_scatter(clbi_fuser *fuser, const clbi_goal *goal, const c
     access->accumulates = node->reduced != 0;
     access->combine = node->code;
     const int operands[] = {steps[0], access->accumulates ? steps[2] : steps[3], steps[2]};
-    (void)clbi_builder_access(fuser->builder, CLBI_STEP_STORE, access, node->noperands - 1, operands);
+    (void)clbi_builder_access(fuser->builder, CLBI_STEP_STORE, access, node->noperands - 1,
+                              operands);
     return CLB_OK;
 }
 

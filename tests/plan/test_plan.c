@@ -244,9 +244,12 @@ static void sweeping_again_costs_only_where_it_leaves_the_device_idle(void **sta
 static void only_rows_that_stay_aligned_get_aligned_accesses(void **state)
 {
     (void)state;
+    make_plan(&gpu, 2, LIST(9, 64), 0, LIST(68, 1), LIST(72, 1), LIST(64, 1));
+    assert_true(plan.operands[0].aligned && plan.operands[1].aligned && !plan.spread);
     make_plan(&gpu, 2, LIST(9, 64), 0, LIST(68, 1), LIST(66, 1), LIST(64, 1));
-    assert_true(plan.operands[0].aligned);
-    assert_false(plan.operands[1].aligned);
+    assert_true(!plan.operands[1].aligned && plan.spread);
+    make_plan(&gpu, 2, LIST(900, 3), 0, LIST(3, 1), LIST(0, 1), LIST(3, 1));
+    assert_true(plan.operands[0].aligned && !plan.operands[1].aligned);
 }
 
 static void indices_widen_when_a_count_or_an_offset_needs_it(void **state)
@@ -318,6 +321,31 @@ static void every_kind_of_reduction_fills_the_device(void **state)
     }
 }
 
+static void assert_fills(const clbi_target *target, int64_t rows, int64_t columns)
+{
+    for (int dim = 0; dim < 2; dim++) {
+        make_plan(target, 2, LIST(rows, columns), (clbi_dims)1 << dim, LIST(columns, 1),
+                  LIST(columns, 1), LIST(dim, !dim));
+        if (plan.groups < target->compute_units)
+            fail_msg("%lld x %lld along %d: %lld groups", (long long)rows, (long long)columns, dim,
+                     (long long)plan.groups);
+    }
+}
+
+/* Matrices of a million elements and up, of every proportion, with even and odd sides. */
+static void middling_reductions_fill_a_large_gpu(void **state)
+{
+    (void)state;
+    clbi_target large = gpu;
+    large.compute_units = 132;
+    for (int64_t points = 1 << 20; points <= 1 << 23; points += points / 2) {
+        for (int64_t rows = 1; rows <= points; rows *= 2) {
+            assert_fills(&large, rows, points / rows);
+            assert_fills(&large, rows + 1, points / rows + 1);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -334,6 +362,7 @@ int main(void)
         cmocka_unit_test(no_launch_reaches_two_to_the_31_work_items),
         cmocka_unit_test(long_work_is_cut_the_finer_the_smaller_the_gpu),
         cmocka_unit_test(every_kind_of_reduction_fills_the_device),
+        cmocka_unit_test(middling_reductions_fill_a_large_gpu),
     };
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
     clbi_stage_destroy(&stage);

@@ -152,7 +152,8 @@ clb_status clbi_reference_create(clbi_backend **out, const clb_context_options *
         return CLB_ERROR_NO_MEMORY;
     backend->calls = &calls;
     backend->device = clbi_reference_device;
-    backend->policy = (clbi_policy){.takes_masks = true, .scatter_parts = 1, .max_optional_bytes = PTRDIFF_MAX};
+    backend->policy =
+        (clbi_policy){.takes_masks = true, .scatter_parts = 1, .max_optional_bytes = PTRDIFF_MAX};
     if (options && options->max_memory_bytes != 0 &&
         options->max_memory_bytes < backend->device.memory_bytes)
         backend->device.memory_bytes = options->max_memory_bytes;

@@ -26,6 +26,8 @@ typedef struct loop_case {
 
 // clang-format off
 #define SQUARE {2, {4096, 4096}}
+#define ODD {2, {4093, 4093}}
+#define PIXELS {2, {1 << 20, 3}}
 #define ROW {1, {4096}}
 #define PLANES {4, {64, 3, 256, 256}}
 #define CHANNELS {3, {3, 1, 1}}
@@ -44,6 +46,12 @@ static const loop_case loop_cases[] = {
     {"wide-row-sums", "a, b -> sum(a * b, -1)", CLB_FLOAT32, SQUARE, SQUARE},
     {"wide-column-sums", "a, b -> sum(a * b, 0)", CLB_FLOAT32, SQUARE, SQUARE},
     {"wide-gray", "a, b -> sum(a * b, 1)", CLB_FLOAT32, PLANES, CHANNELS},
+    {"lean-odd-rows", "a, b -> a + b", CLB_UINT8, ODD, {1, {4093}}},
+    {"lean-odd-transposed", "a, b -> a + b.T", CLB_FLOAT32, ODD, ODD},
+    {"lean-to-planes", "a, b -> contiguous((a * b).T)", CLB_FLOAT32, PIXELS, {1, {3}}},
+    {"lean-odd-softmax", "a, b -> softmax(a + b, -1)", CLB_FLOAT32, ODD, ODD},
+    {"lean-short-rows", "a, b -> sum(a * b, 1)", CLB_FLOAT32, PIXELS, PIXELS},
+    {"lean-few-columns", "a, b -> sum(a * b, 0)", CLB_FLOAT32, PIXELS, PIXELS},
     {"lean-softmax", "a, b -> softmax(a + b, -1)", CLB_FLOAT32, SQUARE, ROW},
     {"lean-argmax", "a, b -> argmax(a + b, 1)", CLB_FLOAT32, SQUARE, ROW},
     {"lean-rank6", "a, b -> a + b", CLB_FLOAT32, {6, {7, 1, 7, 1, 7, 1}}, {6, {1, 7, 1, 7, 1, 7}}},

@@ -119,6 +119,7 @@ static void transposed_operands_match_the_reference(void **state)
 {
     static const layout_case cases[] = {
         {"ragged tiles", "a, b -> a*16 + b.T", F32, SHAPE(131, 259), SHAPE(259, 131)},
+        {"aligned tiles", "a, b -> a*16 + b.T", F32, SHAPE(37, 44), SHAPE(44, 37)},
         {"batched", "a, b -> a*16 + b.mT", CLB_UINT8, SHAPE(3, 48, 32), SHAPE(3, 32, 48)},
         {"to planes", "a, b -> contiguous((a*16 + b).T)", CLB_UINT8, SHAPE(1001, 4), SHAPE(4)},
         {"from planes", "a, b -> contiguous((a*16 + b).T)", F32, SHAPE(3, 1501), SHAPE(3, 1)},
@@ -243,6 +244,22 @@ static void wide_indices_match_the_reference(void **state)
     COMPARE_ALL(&ctx, cases);
 }
 
+/* With many compute units to fill, groups are deeper and narrower, and rows are split sooner. */
+static void plans_for_a_large_gpu_match_the_reference(void **state)
+{
+    (void)state;
+    static const layout_case cases[] = {
+        {"odd rows", ROWS, F32, SHAPE(2, 9001), SHAPE(9001)},
+        {"aligned columns", COLUMNS, F32, SHAPE(601, 24), SHAPE(601, 24)},
+        {"odd columns", COLUMNS, F32, SHAPE(603, 35), SHAPE(603, 35)},
+        {"few columns", COLUMNS, F32, SHAPE(2003, 3), SHAPE(2003, 1)},
+        {"columns swept again", SWEPT("0"), F32, SHAPE(77, 12), SHAPE(12)},
+    };
+    CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_GPU_LOOPS);
+    clbi_opencl_of(ctx->backend)->target.compute_units = 132;
+    COMPARE_ALL(&ctx, cases);
+}
+
 static operand random_operand(uint64_t *seed, size_t ndim, const int64_t *shape)
 {
     operand o = {.ndim = ndim, .skip = random_below(seed, 3)};
@@ -290,7 +307,10 @@ int main(int argc, char **argv)
         cmocka_unit_test(indexing_and_sorting_match_the_reference),
         cmocka_unit_test(random_layouts_match_the_reference),
     };
-    const struct CMUnitTest gpu_tests[] = {cmocka_unit_test(wide_indices_match_the_reference)};
+    const struct CMUnitTest gpu_tests[] = {
+        cmocka_unit_test(wide_indices_match_the_reference),
+        cmocka_unit_test(plans_for_a_large_gpu_match_the_reference),
+    };
     int failed = 0;
     if (argc < 2 || strcmp(argv[1], "gpu") != 0)
         failed += run_on_engine(tests, ENGINE_CPU_LOOPS);
