@@ -12,6 +12,7 @@
  */
 #include "check/check.h"
 
+#include "backend/reference/reference.h"
 #include "backend/reference/sort.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
