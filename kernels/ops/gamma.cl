@@ -98,16 +98,16 @@ INLINE T OP(digamma)(T x)
 /* By the same steps as digamma. */
 INLINE T OP(trigamma)(T x)
 {
-    T z = x < 0 ? 1 - x : x;
+    const T z = x < 0 ? 1 - x : x;
+    const int steps = BY_WIDTH(6, 18);
     T sum = (T)0;
-    for (int step = 0; step < BY_WIDTH(6, 18); step++) {
-        const T inverse = 1 / z;
+    for (int step = 0; step < steps; step++) {
+        const T inverse = 1 / (z + step);
         sum = MUL_ADD(inverse, inverse, sum);
-        z += 1;
     }
 
     /* The coefficients are the Bernoulli numbers. */
-    const T r = 1 / z, w = r * r;
+    const T r = 1 / (z + steps), w = r * r;
     T series = MUL_ADD(REAL(5.0) / 66, w, REAL(-1.0) / 30);
     series = MUL_ADD(series, w, REAL(1.0) / 42);
     series = MUL_ADD(series, w, REAL(-1.0) / 30);

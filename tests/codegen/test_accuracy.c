@@ -87,7 +87,9 @@ static void assert_within_bounds(const char *source, clb_tensor *x, clb_tensor *
     clb_check_report report = {.struct_size = sizeof report};
     assert_ok(clbi_expr_read(&e, source, CLBI_AUTHOR_ENGINE, 0, NULL));
     assert_ok(clb_expr_check(&report, e, y ? 2 : 1, operands));
-    assert_true(report.checked >= SWEEP * clb_expr_result_count(e));
+    size_t count = 0;
+    assert_ok(clb_expr_count_results(&count, e, y ? 2 : 1, operands));
+    assert_true(count > 0 && report.checked >= SWEEP * count);
     clb_tensor_release(x);
     clb_tensor_release(y);
     if (report.mismatches)
@@ -105,7 +107,8 @@ static size_t evaluate(double *results[MOST_RESULTS], const char *source, clb_co
     CLB_AUTO(clb_expr) *e = NULL;
     clb_tensor *tensors[MOST_RESULTS] = {0};
     assert_ok(clbi_expr_read(&e, source, CLBI_AUTHOR_ENGINE, 0, NULL));
-    const size_t count = clb_expr_result_count(e);
+    size_t count = 0;
+    assert_ok(clb_expr_count_results(&count, e, source == binary ? 2 : 1, operands));
     assert_in_range(count, 1, MOST_RESULTS);
     assert_ok(clb_expr_eval(count, tensors, e, source == binary ? 2 : 1, operands));
     for (size_t i = 0; i < count; i++) {

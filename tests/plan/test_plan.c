@@ -143,7 +143,9 @@ static void compare_with_naive(const clbi_target *target, const int64_t *size, c
     }
     make_plan(target, RANK, size, reduced, a, b, out);
     if (plan.work.extent[0])
-        plan.size[plan.lane_dim] = plan.work.extent[0];
+        plan.size[plan.work.extent[1] ? 0 : plan.lane_dim] = plan.work.extent[0];
+    if (plan.work.extent[1])
+        plan.size[1] = plan.work.extent[1];
     for (int d = plan.kept; d < plan.rank; d++)
         assert_int_equal(plan.stride[2][d], 0);
 
