@@ -95,6 +95,7 @@ static void a_faulty_op_is_named_and_missing_float64_is_skipped(void **state)
     sound_calls = ctx->backend->calls;
     ctx->backend->calls = &faulty_calls;
     ctx->backend->device.has_float64 = false;
+    ctx->backend->policy.scatter_parts = 0; /* since bins are float64 */
 
     char *summary = NULL;
     uint64_t mismatches = 0;

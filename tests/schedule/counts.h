@@ -5,6 +5,7 @@
 #include "support/support.h"
 
 #include "backend/opencl/opencl.h"
+#include "plan/contraction.h"
 #include "runtime/call.h"
 
 #include <string.h>
@@ -17,6 +18,20 @@ typedef struct counts {
     double all_ops;
     double bytes; /* read and written */
 } counts;
+
+/* The share of the points at which a step runs. A contraction computes a factor once for each tile.
+ */
+static inline double share_of_points(const clbi_plan *plan, size_t step)
+{
+    static clbi_factor_plan factor;
+    double share = 0;
+    for (int side = 0; side < 2 && clbi_plan_is_contraction(plan); side++) {
+        clbi_plan_factor(&factor, plan, side);
+        if (factor.plan.steps[step].runs)
+            share += (double)plan->size[!side] / (double)plan->work.extent[!side];
+    }
+    return share > 0 ? share : 1;
+}
 
 static inline void count_stage(counts *c, clbi_backend *backend, const clbi_stage *stage)
 {
@@ -35,6 +50,7 @@ static inline void count_stage(counts *c, clbi_backend *backend, const clbi_stag
         double times = 0;
         for (unsigned runs = cl ? plan.steps[s].runs : 1; runs; runs &= runs - 1)
             times += (double)clbi_stage_count(stage, once_a_row ? ~stage->inner : ~0U);
+        times *= cl && !step->per_row ? share_of_points(&plan, s) : 1;
         c->ops[step->code] += times;
         c->all_ops += times;
     }

@@ -140,7 +140,7 @@ static void the_steps_after_a_product_run_once_for_each_element(void **state)
     const counts c = counts_of("x, w, b -> relu(x @ w + b)", 0, CLB_ARGS(x, w, b));
     assert_int_equal(c.stages, 1);
     assert_int_equal(c.ops[CLB_OP_RELU], 64 * 256);
-    assert_loop(*state, &c, "cpu_columns", "gpu_reduce");
+    assert_loop(*state, &c, "cpu_contraction", "gpu_contraction");
 }
 
 static void a_cpu_keeps_the_exponentials_of_a_softmax(void **state)

@@ -29,7 +29,8 @@ TUNABLES = (
     "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1"
 )
 
-# Relative to an element plus the lower quartile. The peers' sums are not all pairwise.
+# Relative to an element plus the lower quartile of those that are not next to nothing, as half of
+# an activation's are. The peers' sums are not all pairwise.
 TOLERANCES = {"float16": 2e-3, "float32": 2e-4, "float64": 1e-12}
 
 # The sets that only some of the peers run.
@@ -79,7 +80,8 @@ def check(results: list[Any], expected: list[Any], dtypes: list[Any]) -> None:
         right = result == exact
         if dtype.kind == "f":
             sizes = np.abs(exact, dtype=np.float64)
-            typical = np.quantile(sizes.ravel()[:: sizes.size // 10007 + 1], 0.25)
+            sample = sizes.ravel()[:: sizes.size // 10007 + 1]
+            typical = np.quantile(sample[sample >= np.finfo(dtype).eps * sample.mean()], 0.25)
             bound = TOLERANCES[dtype.name] * (sizes + typical) + np.finfo(dtype).smallest_subnormal
             right |= np.abs(result - exact) <= bound
         if wrong := result.size - np.count_nonzero(right):
