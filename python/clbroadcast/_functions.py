@@ -20,7 +20,7 @@ Pack = Callable[[Sequence[Tensor]], Any]
 _NO_TENSORS = (
     "Size broadcast_shapes device dtype finfo get_default_dtype iinfo is_complex is_tensor"
 )
-_NO_TENSORS += " promote_types result_type"
+_NO_TENSORS += " promote_types result_type get_device is_available requires_grad_"
 
 
 def _named(*fields: str) -> Pack:

@@ -1,39 +1,14 @@
 /* The number of a text's results, worked out without operands.
  *
- * The text is run on guesses. A guess knows what kind of value something is, and how long a
- * sequence is if the text shows that. Where a condition cannot be decided, both branches are run.
- * A call is put off until its guess is needed, so that most library functions are never entered.
- * What cannot be told within the fuel is taken for one tensor. */
+ * The text is run on guesses. Where a condition cannot be decided, both branches are run. What
+ * cannot be told within the fuel is taken for one tensor. */
 #include "graph/review.h"
 
 #include "base/arithmetic.h"
-#include "graph/builtins/vocabulary.h"
+#include "graph/guess.h"
 #include "graph/interpreter/definition.h"
 
-enum { FUEL = 400000, MAX_DEPTH = 3 * CLBI_MAX_NESTING, LONGEST = 2 * CLBI_MAX_RESULTS };
-
-typedef enum kind {
-    UNKNOWN,
-    OPERAND, /* taken for a tensor, unless it is passed as a dimension */
-    TENSOR,
-    NUMBER,
-    KNOWN,    /* `object` is its value: a number, None, a string, a dtype, a module or a function */
-    SEQUENCE, /* `items` is NULL if the length depends on the operands */
-    CLOSURE,
-    CALL,  /* not yet made: of `callee`, with `items` and their `keywords` */
-    EITHER /* not yet joined: one of two `items` */
-} kind;
-
-typedef struct guess {
-    kind kind;
-    clbi_object object;
-    size_t count;
-    struct guess **items;
-    clbi_word *keywords;
-    struct guess *callee;
-    const clbi_phrase *def;
-    struct frame *outer;
-} guess;
+enum { FUEL = 400000 };
 
 typedef struct frame {
     const clb_expr *text;
@@ -43,316 +18,16 @@ typedef struct frame {
     int doubts;    /* how many of the open branches and loops may not run */
 } frame;
 
-typedef struct seer {
-    clbi_arena arena;
-    clb_status status;
-    int64_t fuel;
-    int depth;
-    guess unknown, tensor, number;
-} seer;
-
-typedef enum verdict { NO, YES, MAYBE } verdict;
-
 static guess *look(seer *s, frame *f, const clbi_phrase *phrase);
-static guess *force(seer *s, guess *g);
 static bool run_block(seer *s, frame *f, const clbi_phrase *block);
-
-/* Guesses */
-
-/* After a failure there is no fuel, so the rest ends quickly. */
-static void *take(seer *s, size_t count, size_t size)
-{
-    void *memory = NULL;
-    if (s->status == CLB_OK)
-        s->status = clbi_arena_take(&memory, &s->arena, count, size);
-    s->fuel = memory ? s->fuel - (int64_t)count / 4 : 0;
-    return memory;
-}
-
-static guess *make(seer *s, guess value)
-{
-    guess *g = take(s, 1, sizeof *g);
-    if (g)
-        *g = value;
-    return g ? g : &s->unknown;
-}
-
-static guess *known(seer *s, clbi_object object)
-{
-    return make(s, (guess){.kind = KNOWN, .object = object});
-}
-
-static guess *of_unknown_length(seer *s)
-{
-    return make(s, (guess){.kind = SEQUENCE});
-}
-
-static void append(seer *s, guess *list, guess *item)
-{
-    guess **old = list->items;
-    if (list->kind == UNKNOWN || !old)
-        return;
-    /* The array doubles whenever its length is a power of two. */
-    if ((list->count & (list->count - 1)) == 0) {
-        list->items = list->count < LONGEST ? take(s, 2 * list->count + 1, sizeof *old) : NULL;
-        for (size_t i = 0; list->items && i < list->count; i++)
-            list->items[i] = old[i];
-    }
-    if (list->items)
-        list->items[list->count++] = item;
-}
-
-static guess *empty(seer *s, kind which)
-{
-    return make(s, (guess){.kind = which, .items = take(s, 1, sizeof(guess *))});
-}
-
-static bool has_items(const guess *g)
-{
-    return g->kind == SEQUENCE && g->items;
-}
-
-static void extend(seer *s, guess *list, guess *more)
-{
-    more = force(s, more);
-    if (!has_items(more))
-        list->items = NULL;
-    for (size_t i = 0, count = more->count; has_items(more) && i < count; i++)
-        append(s, list, more->items[i]);
-}
-
-static guess *either(seer *s, guess *a, guess *b)
-{
-    if (!a || a == b)
-        return b;
-    guess *g = empty(s, EITHER);
-    append(s, g, a);
-    append(s, g, b);
-    return g;
-}
-
-static guess *join(seer *s, guess *a, guess *b)
-{
-    if (a->kind != SEQUENCE && b->kind != SEQUENCE)
-        return a->kind == b->kind && a->kind <= NUMBER ? a : &s->unknown;
-    if (a->kind == UNKNOWN || b->kind == UNKNOWN)
-        return a->kind == UNKNOWN ? b : a;
-    if (!has_items(a) || !has_items(b) || a->count != b->count)
-        return of_unknown_length(s);
-    guess *both = empty(s, SEQUENCE);
-    for (size_t i = 0; i < a->count; i++)
-        append(s, both, either(s, a->items[i], b->items[i]));
-    return both;
-}
-
-static bool is_known(const guess *g, clbi_type type)
-{
-    return g->kind == KNOWN && g->object.type == type;
-}
-
-static bool read_integer(int64_t *value, const guess *g)
-{
-    *value = g->object.plain.number.as.i;
-    return is_known(g, CLBI_NUMBER) && g->object.plain.number.kind == CLB_OPERAND_INT;
-}
-
-static bool is_number(const guess *g)
-{
-    return g->kind == NUMBER || is_known(g, CLBI_NUMBER);
-}
-
-static guess *of_verdict(seer *s, verdict v)
-{
-    return v == MAYBE ? &s->number : known(s, CLBI_BOOL(v == YES));
-}
-
-static verdict truth_of(seer *s, guess *g)
-{
-    g = force(s, g);
-    if (has_items(g))
-        return g->count > 0;
-    if (is_known(g, CLBI_NUMBER))
-        return clbi_number_to_double(g->object.plain.number) != 0;
-    return is_known(g, CLBI_NONE) ? NO : MAYBE;
-}
-
-/* Operators */
-
-static guess *arithmetic(seer *s, int code, guess *a, guess *b)
-{
-    int64_t x;
-    int64_t y;
-    if (code == CLB_OP_ADD && (a->kind == SEQUENCE || b->kind == SEQUENCE)) {
-        guess *both = empty(s, SEQUENCE);
-        extend(s, both, a);
-        extend(s, both, b);
-        return both;
-    }
-    if (code == CLB_OP_MUL && (a->kind == SEQUENCE || b->kind == SEQUENCE)) {
-        if (!read_integer(&x, a->kind == SEQUENCE ? b : a) || x > LONGEST)
-            return of_unknown_length(s);
-        guess *copies = empty(s, SEQUENCE);
-        for (; x > 0 && copies->items; x--)
-            extend(s, copies, a->kind == SEQUENCE ? a : b);
-        return copies;
-    }
-    if (read_integer(&x, a) && read_integer(&y, b) && y != INT64_MIN &&
-        ((code == CLB_OP_ADD && clbi_checked_add(&x, x, y)) ||
-         (code == CLB_OP_SUB && clbi_checked_add(&x, x, -y)) ||
-         (code == CLB_OP_MUL && clbi_checked_mul(&x, x, y))))
-        return known(s, CLBI_INT(x));
-    return is_number(a) && is_number(b) ? &s->number : &s->tensor;
-}
-
-static guess *comparison(seer *s, int code, guess *a, guess *b)
-{
-    int64_t x;
-    int64_t y;
-    const bool asks_same = code == CLBI_OPERATOR_IS || code == CLB_OP_EQ;
-    const bool asks_other = code == CLBI_OPERATOR_IS_NOT || code == CLB_OP_NE;
-    if ((asks_same || asks_other) && is_known(b, CLBI_NONE)) {
-        a = force(s, a);
-        return of_verdict(s, a->kind == UNKNOWN ? MAYBE : is_known(a, CLBI_NONE) == asks_same);
-    }
-    if ((asks_same || asks_other) && is_known(a, CLBI_STRING) && is_known(b, CLBI_STRING))
-        return of_verdict(s, clbi_words_equal(a->object.string, b->object.string) == asks_same);
-    if (code < CLB_OP_EQ || !read_integer(&x, a) || !read_integer(&y, b))
-        return a->kind == TENSOR || a->kind == OPERAND ? &s->tensor : &s->number;
-    const bool outcomes[] = {x == y, x != y, (x < y), x <= y, (x > y), x >= y};
-    return of_verdict(s, outcomes[code - CLB_OP_EQ]);
-}
-
-static guess *subscript(seer *s, frame *f, guess *subject, const clbi_phrase *key)
-{
-    subject = force(s, subject);
-    if (subject->kind != SEQUENCE)
-        return subject->kind == UNKNOWN ? subject : &s->tensor;
-    const int64_t count = (int64_t)subject->count;
-    int64_t bounds[] = {0, count, 1};
-    if (key->kind != CLBI_PHRASE_SLICE) {
-        if (!subject->items || !read_integer(bounds, look(s, f, key)) || bounds[0] >= count ||
-            bounds[0] < -count)
-            return &s->unknown;
-        return subject->items[bounds[0] + (bounds[0] < 0 ? count : 0)];
-    }
-    int64_t *bound = bounds;
-    CLBI_EACH_PART (part, key) {
-        const guess *g = look(s, f, part);
-        if (!subject->items || (!is_known(g, CLBI_NONE) && !read_integer(bound, g)))
-            return of_unknown_length(s);
-        bound++;
-    }
-    for (int i = 0; i < 2; i++)
-        bounds[i] = bounds[i] < 0 ? clbi_max(bounds[i] + count, 0) : clbi_min(bounds[i], count);
-    guess *part = bounds[2] > 0 ? empty(s, SEQUENCE) : of_unknown_length(s);
-    for (int64_t i = bounds[0]; part->items && i < bounds[1]; i += clbi_min(bounds[2], count))
-        append(s, part, subject->items[i]);
-    return part;
-}
-
-/* Functions in C */
-
-static verdict is_instance(const guess *g, const guess *type)
-{
-    const clbi_object *t = &type->object;
-    if (g->kind == UNKNOWN || type->kind != KNOWN)
-        return MAYBE;
-    if (t->type == CLBI_MODULE)
-        return g->kind == TENSOR || g->kind == OPERAND;
-    if (t->type == CLBI_FUNCTION && clbi_word_among(t->path.name, "tuple list"))
-        return g->kind == SEQUENCE; /* they are nearly always asked for together */
-    if (t->type == CLBI_FUNCTION)
-        return clbi_word_is(t->path.name, "str") ? is_known(g, CLBI_STRING) : MAYBE;
-    if (!is_known(g, CLBI_NUMBER))
-        return g->kind == NUMBER &&
-               t->dtype == CLB_INT64; /* a calculated number is mostly a size */
-    const bool is_whole = clbi_is_integer(&g->object) || clbi_is_bool(&g->object);
-    return t->dtype == CLB_BOOL ? clbi_is_bool(&g->object) : is_whole == (t->dtype == CLB_INT64);
-}
-
-static guess *call_isinstance(seer *s, guess *value, guess *types)
-{
-    verdict v = has_items(types) ? NO : is_instance(value, types);
-    for (size_t i = 0; has_items(types) && i < types->count && v != YES; i++) {
-        const verdict own = is_instance(value, types->items[i]);
-        v = own == NO ? v : own;
-    }
-    return of_verdict(s, v);
-}
-
-static guess *call_range(seer *s, const guess *call)
-{
-    int64_t bounds[] = {0, 0, 1};
-    for (size_t i = 0; i < call->count && i < 3; i++) {
-        int64_t *bound = &bounds[call->count == 1 ? 1 : i];
-        if (!read_integer(bound, force(s, call->items[i])) || clbi_magnitude(*bound) > INT32_MAX)
-            return of_unknown_length(s);
-    }
-    guess *list = empty(s, SEQUENCE);
-    for (int64_t i = bounds[0];
-         list->items && (bounds[1] - i) * clbi_max(clbi_min(bounds[2], 1), -1) > 0; i += bounds[2])
-        append(s, list, known(s, CLBI_INT(i)));
-    return list;
-}
-
-/* zip() and enumerate(), which puts a number before each row. */
-static guess *call_zip(seer *s, const guess *call, bool counts)
-{
-    const size_t width = counts ? 1 : call->count;
-    guess *rows = empty(s, SEQUENCE);
-    for (size_t i = 0; rows->items; i++) {
-        guess *row = empty(s, SEQUENCE);
-        if (counts)
-            append(s, row, call->count == 1 ? known(s, CLBI_INT(i)) : &s->number);
-        for (size_t k = 0; k < width; k++) {
-            const guess *column = force(s, call->items[k]);
-            if (!has_items(column) || i == column->count)
-                return has_items(column) ? rows : of_unknown_length(s);
-            append(s, row, column->items[i]);
-        }
-        append(s, rows, row);
-    }
-    return rows;
-}
-
-static guess *call_builtin(seer *s, const clbi_function *function, const guess *call)
-{
-    const clbi_word name = function->name;
-    if (call->count == 0)
-        return clbi_word_among(name, "list tuple") ? empty(s, SEQUENCE) : &s->unknown;
-    if (clbi_word_is(name, "range"))
-        return call_range(s, call);
-    if (clbi_word_among(name, "zip enumerate"))
-        return call_zip(s, call, *name.text == 'e');
-    if (clbi_word_among(name, "isinstance") && call->count == 2)
-        return call_isinstance(s, force(s, call->items[0]), force(s, call->items[1]));
-    if (clbi_word_among(name, "tuple list Size named reversed sorted divmod")) {
-        guess *list = empty(s, SEQUENCE);
-        if (*name.text == 'd')
-            append(s, list, &s->number), append(s, list, &s->number);
-        else
-            extend(s, list, call->items[*name.text == 'n' ? call->count - 1 : 0]);
-        for (size_t i = 0;
-             list->items && clbi_word_among(name, "reversed sorted") && i < list->count; i++)
-            list->items[i] = &s->unknown;
-        return list;
-    }
-    if (clbi_word_is(name, "broadcast_shapes") || (clbi_word_is(name, "size") && call->count == 1))
-        return of_unknown_length(s);
-    if (clbi_word_is(name, "len") && has_items(force(s, call->items[0])))
-        return known(s, CLBI_INT(force(s, call->items[0])->count));
-    bool all_numbers = true;
-    for (size_t i = 0; i < call->count; i++)
-        all_numbers &= is_number(call->items[i]);
-    return all_numbers || clbi_word_among(name, "len size dim numel") ? &s->number : &s->tensor;
-}
 
 /* Defs */
 
 static frame *make_frame(seer *s, const clb_expr *text, const clbi_scope *scope, frame *outer)
 {
-    guess **variables = take(s, scope ? (size_t)scope->nvariables : 0, sizeof *variables);
-    frame *f = take(s, 1, sizeof *f);
+    guess **variables =
+        clbi_guess_take(s, scope ? (size_t)scope->nvariables : 0, sizeof *variables);
+    frame *f = clbi_guess_take(s, 1, sizeof *f);
     if (f)
         *f = (frame){.text = text, .variables = scope ? variables : NULL, .outer = outer};
     return f;
@@ -368,9 +43,9 @@ static guess *call_def(seer *s, const clbi_phrase *def, frame *outer, const gues
          parameter = parameter->next) {
         guess **variable = &f->variables[parameter->variable->index];
         const bool gathers = parameter->code == CLBI_BY_GATHERING;
-        *variable = gathers ? empty(s, SEQUENCE) : NULL;
+        *variable = gathers ? clbi_guess_empty(s, SEQUENCE) : NULL;
         while (gathers && next < call->count && call->keywords[next].length == 0)
-            append(s, *variable, call->items[next++]);
+            clbi_guess_append(s, *variable, call->items[next++]);
         if (parameter->code == CLBI_BY_EITHER && next < call->count &&
             call->keywords[next].length == 0)
             *variable = call->items[next++];
@@ -390,7 +65,7 @@ static guess *call_def(seer *s, const clbi_phrase *def, frame *outer, const gues
 
 static guess *make_call(seer *s, const guess *call)
 {
-    const guess *callee = force(s, call->callee);
+    const guess *callee = clbi_guess_force(s, call->callee);
     if (callee->kind == CLOSURE)
         return call_def(s, callee->def, callee->outer, call);
     const clbi_path path = callee->object.path;
@@ -413,53 +88,61 @@ static guess *make_call(seer *s, const guess *call)
         return &s->unknown;
     }
     if (!function->def)
-        return call_builtin(s, function, call);
+        return clbi_guess_builtin(s, function, call);
     return call_def(s, function->def, make_frame(s, function->text, NULL, NULL), call);
 }
 
-/* Makes a call that was put off, or joins two guesses. The outcome is kept in `callee`. */
-static guess *force(seer *s, guess *g)
-{
-    if (g->kind != CALL && g->kind != EITHER)
-        return g;
-    if (g->def)
-        return g->callee;
-    if (!g->items || s->fuel <= 0 || s->depth >= MAX_DEPTH)
-        return &s->unknown;
-    s->depth++;
-    s->fuel--;
-    guess *outcome = g->kind == CALL
-                         ? force(s, make_call(s, g))
-                         : join(s, force(s, g->items[0]), force(s, g->items[g->count - 1]));
-    s->depth--;
-    static const clbi_phrase done;
-    g->def = &done;
-    g->callee = outcome;
-    return outcome;
-}
-
 /* Expressions */
+
+static guess *subscript(seer *s, frame *f, guess *subject, const clbi_phrase *key)
+{
+    subject = clbi_guess_force(s, subject);
+    if (subject->kind != SEQUENCE)
+        return subject->kind == UNKNOWN ? subject : &s->tensor;
+    const int64_t count = (int64_t)subject->count;
+    int64_t bounds[] = {0, count, 1};
+    if (key->kind != CLBI_PHRASE_SLICE) {
+        if (!subject->items || !read_integer(bounds, look(s, f, key)) || bounds[0] >= count ||
+            bounds[0] < -count)
+            return &s->unknown;
+        return subject->items[bounds[0] + (bounds[0] < 0 ? count : 0)];
+    }
+    int64_t *bound = bounds;
+    CLBI_EACH_PART (part, key) {
+        const guess *g = look(s, f, part);
+        if (!subject->items || (!is_known(g, CLBI_NONE) && !read_integer(bound, g)))
+            return of_unknown_length(s);
+        bound++;
+    }
+    for (int i = 0; i < 2; i++)
+        bounds[i] = bounds[i] < 0 ? clbi_max(bounds[i] + count, 0) : clbi_min(bounds[i], count);
+    guess *part = bounds[2] > 0 ? clbi_guess_empty(s, SEQUENCE) : of_unknown_length(s);
+    for (int64_t i = bounds[0]; part->items && i < bounds[1]; i += clbi_min(bounds[2], count))
+        clbi_guess_append(s, part, subject->items[i]);
+    return part;
+}
 
 static void add_items(seer *s, frame *f, guess *list, const clbi_phrase *phrase)
 {
     CLBI_EACH_PART (part, phrase) {
         if (part->kind == CLBI_PHRASE_STARRED)
-            extend(s, list, look(s, f, part->first));
+            clbi_guess_extend(s, list, look(s, f, part->first));
         else
-            append(s, list, look(s, f, part->kind == CLBI_PHRASE_KEYWORD ? part->first : part));
+            clbi_guess_append(s, list,
+                              look(s, f, part->kind == CLBI_PHRASE_KEYWORD ? part->first : part));
     }
 }
 
 /* A list that may or may not change has an unknown length from then on. */
 static guess *change_list(seer *s, const frame *f, guess *list, clbi_word method, const guess *call)
 {
-    if (!clbi_word_among(method, "append extend insert pop reverse"))
+    if (!clbi_word_among(method, "append extend insert pop remove reverse"))
         return &s->number;
     if (f->doubts > 0 || !call->items || call->count != 2 ||
         !clbi_word_among(method, "append extend"))
         list->items = NULL;
     else
-        (*method.text == 'a' ? append : extend)(s, list, call->items[1]);
+        (*method.text == 'a' ? clbi_guess_append : clbi_guess_extend)(s, list, call->items[1]);
     return &s->unknown;
 }
 
@@ -467,16 +150,16 @@ static guess *put_off_call(seer *s, frame *f, guess *value, const clbi_phrase *l
 {
     const bool is_method = link->kind == CLBI_PHRASE_METHOD;
     const bool in_module = is_known(value, CLBI_MODULE);
-    guess *call = empty(s, CALL);
+    guess *call = clbi_guess_empty(s, CALL);
     if (is_method && !in_module)
-        append(s, call, value);
+        clbi_guess_append(s, call, value);
     add_items(s, f, call, link);
     if (is_method && value->kind == SEQUENCE)
         return change_list(s, f, value, link->word, call);
     size_t nkeywords = 0;
     CLBI_EACH_PART (part, link)
         nkeywords += part->kind == CLBI_PHRASE_KEYWORD;
-    clbi_word *keywords = take(s, call->count, sizeof *keywords);
+    clbi_word *keywords = clbi_guess_take(s, call->count, sizeof *keywords);
     if (!call->items || !keywords)
         return &s->unknown;
     size_t place = call->count - nkeywords;
@@ -486,13 +169,13 @@ static guess *put_off_call(seer *s, frame *f, guess *value, const clbi_phrase *l
     const clbi_object method = {
         .type = CLBI_FUNCTION,
         .path = {in_module ? value->object.path.module : CLBI_METHODS, link->word}};
-    call->callee = is_method ? known(s, method) : value;
+    call->callee = is_method ? clbi_guess_known(s, method) : value;
     call->keywords = keywords;
     call->outer = f;
     /* A def of the user's may change a list, and Python's functions may read one that changes. */
     const bool is_python = is_known(call->callee, CLBI_FUNCTION) && !is_method &&
                            !clbi_name_is_classic(call->callee->object.path.name);
-    return is_python || call->callee->kind == CLOSURE ? force(s, call) : call;
+    return is_python || call->callee->kind == CLOSURE ? clbi_guess_force(s, call) : call;
 }
 
 static guess *look_up(seer *s, const frame *f, const clbi_variable *variable, bool is_called)
@@ -505,7 +188,7 @@ static guess *look_up(seer *s, const frame *f, const clbi_variable *variable, bo
             return g;
     }
     clbi_object global = {.type = CLBI_FUNCTION, .path = {clbi_bare_module(author), name}};
-    return is_called || clbi_global_find(&global, NULL, author, name) ? known(s, global)
+    return is_called || clbi_global_find(&global, NULL, author, name) ? clbi_guess_known(s, global)
                                                                       : &s->unknown;
 }
 
@@ -514,7 +197,7 @@ static guess *attribute(seer *s, const frame *f, const guess *subject, clbi_word
     clbi_object member;
     if (is_known(subject, CLBI_MODULE) &&
         clbi_global_find(&member, subject->object.path.module, f->text->author, name))
-        return known(s, member);
+        return clbi_guess_known(s, member);
     if (clbi_word_is(name, "shape"))
         return of_unknown_length(s);
     return clbi_word_is(name, "ndim") ? &s->number : &s->tensor;
@@ -534,10 +217,10 @@ static guess *look_at_chain(seer *s, frame *f, const clbi_phrase *chain)
         else if (link->kind != CLBI_PHRASE_OPERATOR)
             g = put_off_call(s, f, g, link);
         else if (chain->kind == CLBI_PHRASE_CHAIN)
-            g = arithmetic(s, link->code, g, look(s, f, link->first));
+            g = clbi_guess_arithmetic(s, link->code, g, look(s, f, link->first));
         else
             g = link == chain->last && link == head->next
-                    ? comparison(s, link->code, g, look(s, f, link->first))
+                    ? clbi_guess_comparison(s, link->code, g, look(s, f, link->first))
                     : &s->number;
     }
     return g;
@@ -547,12 +230,12 @@ static void assign(seer *s, frame *f, const clbi_phrase *target, guess *value)
 {
     if (target->kind == CLBI_PHRASE_NAME) {
         guess **variable = &f->variables[target->variable->index];
-        *variable = f->doubts > 0 ? either(s, *variable, value) : value;
+        *variable = f->doubts > 0 ? clbi_guess_either(s, *variable, value) : value;
         return;
     }
     if (target->kind == CLBI_PHRASE_CHAIN)
         return;
-    value = force(s, value);
+    value = clbi_guess_force(s, value);
     size_t count = 0;
     CLBI_EACH_PART (part, target)
         count++;
@@ -563,9 +246,9 @@ static void assign(seer *s, frame *f, const clbi_phrase *target, guess *value)
             assign(s, f, part, fits && next < value->count ? value->items[next++] : &s->unknown);
             continue;
         }
-        guess *rest = fits ? empty(s, SEQUENCE) : of_unknown_length(s);
+        guess *rest = fits ? clbi_guess_empty(s, SEQUENCE) : of_unknown_length(s);
         for (size_t i = count; fits && i <= value->count; i++)
-            append(s, rest, value->items[next++]);
+            clbi_guess_append(s, rest, value->items[next++]);
         assign(s, f, part->first, rest);
     }
 }
@@ -574,15 +257,15 @@ static void run_clauses(seer *s, frame *f, guess *list, const clbi_phrase *item,
                         const clbi_phrase *clause)
 {
     if (!clause) {
-        append(s, list, look(s, f, item));
+        clbi_guess_append(s, list, look(s, f, item));
     } else if (clause->kind != CLBI_PHRASE_FOR) {
-        const verdict v = truth_of(s, look(s, f, clause));
+        const verdict v = clbi_guess_truth(s, look(s, f, clause));
         if (v == MAYBE)
             list->items = NULL;
         if (v == YES)
             run_clauses(s, f, list, item, clause->next);
     } else {
-        const guess *source = force(s, look(s, f, clause->last));
+        const guess *source = clbi_guess_force(s, look(s, f, clause->last));
         for (size_t i = 0; list->items && has_items(source) && i < source->count && s->fuel-- > 0;
              i++) {
             assign(s, f, clause->first, source->items[i]);
@@ -601,7 +284,7 @@ static guess *look_at_comprehension(seer *s, const frame *f, const clbi_phrase *
         target = target->first;
     const bool can_run = target->kind == CLBI_PHRASE_NAME && f->variables && s->fuel > 0;
     frame *own = can_run ? make_frame(s, f->text, target->variable->scope, f->outer) : NULL;
-    guess *list = own ? empty(s, SEQUENCE) : of_unknown_length(s);
+    guess *list = own ? clbi_guess_empty(s, SEQUENCE) : of_unknown_length(s);
     for (int i = 0; own && i < target->variable->scope->nvariables; i++)
         own->variables[i] = f->variables[i];
     if (own && list->items)
@@ -615,7 +298,7 @@ static guess *look_at_logic(seer *s, frame *f, const clbi_phrase *phrase)
     bool is_certain = true;
     for (const clbi_phrase *part = phrase->first;; part = part->next) {
         guess *g = look(s, f, part);
-        const verdict v = truth_of(s, g);
+        const verdict v = clbi_guess_truth(s, g);
         if (v == stop || !part->next)
             return is_certain ? g : v == stop ? of_verdict(s, stop) : &s->unknown;
         is_certain &= v != MAYBE;
@@ -628,32 +311,36 @@ static guess *look_at(seer *s, frame *f, const clbi_phrase *phrase)
     verdict v;
     switch (phrase->kind) {
     case CLBI_PHRASE_NUMBER:
-        return known(s, clbi_number_object(phrase->number));
+        return clbi_guess_known(s, clbi_number_object(phrase->number));
     case CLBI_PHRASE_STRING:
-        return known(s, clbi_string_object(phrase->word));
+        return clbi_guess_known(s, clbi_string_object(phrase->word));
     case CLBI_PHRASE_NAME:
         return look_up(s, f, phrase->variable, false);
     case CLBI_PHRASE_TUPLE:
     case CLBI_PHRASE_LIST:
-        add_items(s, f, g = empty(s, SEQUENCE), phrase);
+        add_items(s, f, g = clbi_guess_empty(s, SEQUENCE), phrase);
         return g;
     case CLBI_PHRASE_COMPREHENSION:
         return look_at_comprehension(s, f, phrase);
+    case CLBI_PHRASE_LAMBDA:
+        return clbi_guess_make(s, (guess){.kind = CLOSURE, .def = phrase->first, .outer = f});
     case CLBI_PHRASE_PREFIX:
         g = look(s, f, phrase->first);
         if (phrase->code == CLB_OP_NEG)
-            return arithmetic(s, CLB_OP_SUB, known(s, CLBI_INT(0)), g);
+            return clbi_guess_arithmetic(s, CLB_OP_SUB, clbi_guess_known(s, CLBI_INT(0)), g);
         if (phrase->code != CLBI_OPERATOR_NOT)
-            return phrase->code == CLBI_OPERATOR_PLUS ? g : arithmetic(s, phrase->code, g, g);
-        v = truth_of(s, g);
+            return phrase->code == CLBI_OPERATOR_PLUS
+                       ? g
+                       : clbi_guess_arithmetic(s, phrase->code, g, g);
+        v = clbi_guess_truth(s, g);
         return of_verdict(s, v == MAYBE ? MAYBE : v == NO);
     case CLBI_PHRASE_AND:
     case CLBI_PHRASE_OR:
         return look_at_logic(s, f, phrase);
     case CLBI_PHRASE_CHOICE:
-        v = truth_of(s, look(s, f, phrase->first));
+        v = clbi_guess_truth(s, look(s, f, phrase->first));
         g = v == NO ? NULL : look(s, f, phrase->first->next);
-        return v == YES ? g : either(s, g, look(s, f, phrase->last));
+        return v == YES ? g : clbi_guess_either(s, g, look(s, f, phrase->last));
     case CLBI_PHRASE_CHAIN:
     case CLBI_PHRASE_COMPARISON:
         return look_at_chain(s, f, phrase);
@@ -681,7 +368,7 @@ static bool run_if(seer *s, frame *f, const clbi_phrase *statement)
     bool goes_on = false;
     verdict v = NO;
     for (const clbi_phrase *part = statement->first; part && v != YES; part = part->next) {
-        v = part->next ? truth_of(s, look(s, f, part)) : YES;
+        v = part->next ? clbi_guess_truth(s, look(s, f, part)) : YES;
         part = part->next ? part->next : part;
         f->doubts += v == MAYBE;
         if (v != NO)
@@ -703,7 +390,7 @@ static bool holds_jump(const clbi_phrase *statement)
 static bool run_loop(seer *s, frame *f, const clbi_phrase *loop)
 {
     const bool is_for = loop->kind == CLBI_PHRASE_FOR;
-    const guess *source = is_for ? force(s, look(s, f, loop->first->next)) : &s->unknown;
+    const guess *source = is_for ? clbi_guess_force(s, look(s, f, loop->first->next)) : &s->unknown;
     size_t done = 0;
     const bool is_counted = has_items(source) && !holds_jump(loop);
     for (; is_counted && source->items && done < source->count && s->fuel > 0; done++) {
@@ -733,7 +420,8 @@ static bool run_statement(seer *s, frame *f, const clbi_phrase *statement)
             assign(s, f, target, g);
         return true;
     case CLBI_PHRASE_UPDATE:
-        g = arithmetic(s, statement->code, look(s, f, first), look(s, f, statement->last));
+        g = clbi_guess_arithmetic(s, statement->code, look(s, f, first),
+                                  look(s, f, statement->last));
         assign(s, f, first, g);
         return true;
     case CLBI_PHRASE_IF:
@@ -741,12 +429,16 @@ static bool run_statement(seer *s, frame *f, const clbi_phrase *statement)
     case CLBI_PHRASE_FOR:
     case CLBI_PHRASE_WHILE:
         return run_loop(s, f, statement);
+    case CLBI_PHRASE_BLOCK:
+        return run_block(s, f, statement);
+    case CLBI_PHRASE_WITH:
+        return run_block(s, f, first);
     case CLBI_PHRASE_DEF:
         f->variables[statement->variable->index] =
-            make(s, (guess){.kind = CLOSURE, .def = statement, .outer = f});
+            clbi_guess_make(s, (guess){.kind = CLOSURE, .def = statement, .outer = f});
         return true;
     case CLBI_PHRASE_IMPORT:
-        g = make(s, (guess){.kind = KNOWN});
+        g = clbi_guess_make(s, (guess){.kind = KNOWN});
         for (const clbi_phrase *step = first; step && g->kind == KNOWN; step = step->next)
             if (!clbi_global_find(&g->object, step == first ? NULL : g->object.path.module,
                                   f->text->author, step->word) ||
@@ -755,7 +447,7 @@ static bool run_statement(seer *s, frame *f, const clbi_phrase *statement)
         f->variables[statement->variable->index] = g;
         return true;
     case CLBI_PHRASE_RETURN:
-        f->result = either(s, f->result, look(s, f, first));
+        f->result = clbi_guess_either(s, f->result, look(s, f, first));
         return false;
     case CLBI_PHRASE_RAISE:
     case CLBI_PHRASE_BREAK:
@@ -792,7 +484,7 @@ static bool run_block(seer *s, frame *f, const clbi_phrase *block)
 /* Returns false if the count depends on the operands. */
 static bool count_leaves(size_t *count, seer *s, guess *g, int depth)
 {
-    g = force(s, g);
+    g = clbi_guess_force(s, g);
     if (g->kind != SEQUENCE || depth > MAX_DEPTH || s->fuel-- <= 0) {
         ++*count;
         return g->kind != SEQUENCE;
@@ -806,14 +498,14 @@ static bool count_leaves(size_t *count, seer *s, guess *g, int depth)
 static guess *look_at_text(seer *s, const clb_expr *e)
 {
     frame *f = make_frame(s, e, &e->scope, NULL);
-    guess *operand = make(s, (guess){.kind = OPERAND});
-    guess *call = empty(s, CALL);
-    clbi_word *keywords = take(s, e->nparameters, sizeof *keywords);
+    guess *operand = clbi_guess_make(s, (guess){.kind = OPERAND});
+    guess *call = clbi_guess_empty(s, CALL);
+    clbi_word *keywords = clbi_guess_take(s, e->nparameters, sizeof *keywords);
     if (!keywords)
         return &s->unknown;
     for (size_t i = 0; i < e->nparameters; i++) {
         f->variables[e->parameters[i].variable->index] = operand;
-        append(s, call, operand);
+        clbi_guess_append(s, call, operand);
     }
     const clbi_phrase *last = e->body->last;
     if (!run_block(s, f, e->body) || last->kind != CLBI_PHRASE_DEF || !call->items)
@@ -830,7 +522,7 @@ static guess *look_at_text(seer *s, const clb_expr *e)
 
 clb_status clbi_foresee_results(size_t *count, const clb_expr *e)
 {
-    seer s = {.fuel = FUEL, .tensor.kind = TENSOR, .number.kind = NUMBER};
+    seer s = {.fuel = FUEL, .tensor.kind = TENSOR, .number.kind = NUMBER, .make_call = make_call};
     *count = 0;
     if (!count_leaves(count, &s, look_at_text(&s, e), 0))
         *count = 0;

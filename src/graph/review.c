@@ -59,8 +59,9 @@ static clb_status review_callee(clb_expr *e, const clbi_phrase *name)
 static clb_status review_method(clb_expr *e, const clbi_phrase *link, const char *module,
                                 bool follows_variable)
 {
-    static const char *const of_values[] = {CLBI_METHODS, "list", "str"};
-    static const char *const of_modules[] = {"functional", "math", "special", "linalg", "masked"};
+    static const char *const of_values[] = {CLBI_METHODS, "list", "str", "dict"};
+    static const char *const of_modules[] = {"functional", "math",  "special",   "linalg",
+                                             "masked",     "numpy", "functools", "itertools"};
     e->is_classic &= clbi_name_is_classic(link->word);
     bool exists = module && clbi_function_find_callee(module, link->word);
     for (size_t i = 0; !module && i < CLBI_COUNT(of_values); i++)
@@ -133,7 +134,8 @@ static clb_status review(clb_expr *e, const clbi_phrase *phrase, bool may_be_fun
         return review_name(&module, e, phrase, may_be_function);
     if (phrase->kind == CLBI_PHRASE_CHAIN)
         return review_chain(e, phrase);
-    if (phrase->kind == CLBI_PHRASE_KEYWORD && clbi_word_among(phrase->word, "inplace key"))
+    if (phrase->kind == CLBI_PHRASE_LAMBDA || phrase->kind == CLBI_PHRASE_DICT ||
+        (phrase->kind == CLBI_PHRASE_KEYWORD && clbi_word_among(phrase->word, "inplace key out")))
         e->is_classic = false;
     const bool needs_values = phrase->kind == CLBI_PHRASE_OPERATOR ||
                               phrase->kind == CLBI_PHRASE_PREFIX ||

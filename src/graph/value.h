@@ -38,7 +38,8 @@ clb_status clbi_value_cast(clbi_value *value, clbi_graph *graph, clb_dtype dtype
 typedef struct clbi_lowering {
     clbi_graph *graph;
     clb_strict strict;
-    clbi_text *notes; /* if not NULL, receives a picture of each broadcast */
+    clbi_text *notes;    /* if not NULL, receives a picture of each broadcast */
+    bool differentiates; /* gradients will be taken of the results */
 } clbi_lowering;
 
 /* One element-wise op, with promotion and broadcasting. */

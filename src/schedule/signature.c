@@ -38,8 +38,10 @@ static clb_status lower_arguments(workspace *work, clbi_tape *tape, const clbi_s
 static clb_status lower(workspace *work, clbi_tape *tape, const clbi_signature *signature)
 {
     CLB_TRY(lower_arguments(work, tape, signature));
-    const clbi_lowering lowering = {
-        .graph = &work->graph, .strict = signature->strict, .notes = signature->notes};
+    const clbi_lowering lowering = {.graph = &work->graph,
+                                    .strict = signature->strict,
+                                    .notes = signature->notes,
+                                    .differentiates = signature->nwrt > 0};
     if (signature->expr)
         return clbi_lower(&work->results, &lowering, tape, signature->expr, work->arguments);
     return clbi_lower_single(&work->results, &lowering, signature->single, signature->nargs,

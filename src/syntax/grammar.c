@@ -59,6 +59,15 @@ clb_status clbi_parse_part(clbi_phrase *parent, clbi_parser *p)
     return add_part(parent, p, clbi_parse_expression);
 }
 
+/* Adds a link to *chain, which becomes a chain if it is none yet. */
+static clb_status add_link(clbi_phrase **link, clbi_phrase **chain, clbi_parser *p,
+                           clbi_phrase_kind kind)
+{
+    if ((*chain)->kind != CLBI_PHRASE_CHAIN)
+        CLB_TRY(clbi_phrase_wrap(chain, p, CLBI_PHRASE_CHAIN));
+    return clbi_phrase_add(link, p, *chain, kind);
+}
+
 /* Lists */
 
 static clb_status open_bracket(clbi_parser *p)
@@ -71,7 +80,9 @@ static clb_status open_bracket(clbi_parser *p)
 static clb_status close_bracket(clbi_parser *p, const char *closer)
 {
     if (!clbi_at(p, closer))
-        return clbi_unexpected(p, *closer == ')' ? "',' or ')'" : "',' or ']'");
+        return clbi_unexpected(p, *closer == ')'   ? "',' or ')'"
+                                  : *closer == ']' ? "',' or ']'"
+                                                   : "',' or '}'");
     p->brackets--;
     p->depth--;
     return clbi_advance(p);
@@ -96,7 +107,7 @@ static clb_status parse_target(clbi_phrase **out, clbi_parser *p)
 static bool at_end_of_list(const clbi_parser *p)
 {
     return p->lexer.kind == CLBI_TOKEN_END || clbi_line_has_ended(p) ||
-           clbi_word_among(p->lexer.word, ") ] ; =") ||
+           clbi_word_among(p->lexer.word, ") ] } ; =") ||
            (clbi_at_keyword(p) && clbi_word_is(p->lexer.word, "in"));
 }
 
@@ -137,11 +148,16 @@ clb_status clbi_parse_loop_target(clbi_phrase *loop, clbi_parser *p)
 }
 
 /* An item and, if a `for` follows, the comprehension that it starts. */
-static clb_status parse_generator(clbi_phrase **out, clbi_parser *p)
+static clb_status parse_comprehension(clbi_phrase **out, clbi_parser *p, parse_rule rule)
 {
-    CLB_TRY(parse_item(out, p));
+    const int lambdas = p->lambdas;
+    CLB_TRY(rule(out, p));
     if (!clbi_continues_with(p, "for") || (*out)->kind == CLBI_PHRASE_STARRED)
         return CLB_OK;
+    /* It could outlive the comprehension's variables, which the interpreter does not keep. */
+    if (p->lambdas != lambdas)
+        return CLBI_SYNTAX_ERROR(p, (*out)->at,
+                                 "a comprehension cannot make lambdas; write a for loop");
     CLB_TRY(clbi_phrase_wrap(out, p, CLBI_PHRASE_COMPREHENSION));
     const int depth = p->depth;
     while (clbi_continues_with(p, "for") || clbi_continues_with(p, "if")) {
@@ -158,6 +174,11 @@ static clb_status parse_generator(clbi_phrase **out, clbi_parser *p)
     return CLB_OK;
 }
 
+static clb_status parse_generator(clbi_phrase **out, clbi_parser *p)
+{
+    return parse_comprehension(out, p, parse_item);
+}
+
 static clb_status parse_parentheses(clbi_phrase **out, clbi_parser *p)
 {
     CLB_TRY(open_bracket(p));
@@ -166,21 +187,43 @@ static clb_status parse_parentheses(clbi_phrase **out, clbi_parser *p)
     return close_bracket(p, ")");
 }
 
-static clb_status parse_list(clbi_phrase **out, clbi_parser *p)
+/* What lies between square brackets or braces: a list of items, or a comprehension. */
+static clb_status parse_list(clbi_phrase **out, clbi_parser *p, parse_rule rule, const char *closer)
 {
     CLB_TRY(clbi_phrase_add(out, p, NULL, CLBI_PHRASE_LIST));
     CLB_TRY(open_bracket(p));
-    if (clbi_at(p, "]"))
-        return close_bracket(p, "]");
+    if (clbi_at(p, closer))
+        return close_bracket(p, closer);
     const char *start = p->lexer.word.text;
-    CLB_TRY(add_part(*out, p, parse_generator));
+    clbi_phrase *first;
+    CLB_TRY(parse_comprehension(&first, p, rule));
+    clbi_phrase_append(*out, first);
     /* A comprehension is the list itself, unless it has brackets of its own. */
     if ((*out)->first->kind == CLBI_PHRASE_COMPREHENSION && !(*out)->first->code)
         *out = (*out)->first;
     else
-        CLB_TRY(add_further_items(*out, p, parse_item));
+        CLB_TRY(add_further_items(*out, p, rule));
     (*out)->at = start;
-    return close_bracket(p, "]");
+    return close_bracket(p, closer);
+}
+
+/* `key: value` becomes a pair. `**other` becomes `*other.items()`. */
+static clb_status parse_entry(clbi_phrase **out, clbi_parser *p)
+{
+    clbi_phrase *link;
+    if (clbi_at(p, "**")) {
+        CLB_TRY(clbi_advance(p));
+        CLB_TRY(parse_arithmetic(out, p));
+        CLB_TRY(add_link(&link, out, p, CLBI_PHRASE_METHOD));
+        link->word = clbi_word_of("items");
+        link->at = (*out)->at;
+        return clbi_phrase_wrap(out, p, CLBI_PHRASE_STARRED);
+    }
+    CLB_TRY(clbi_parse_expression(out, p));
+    if (!clbi_at(p, ":"))
+        return CLBI_SYNTAX_ERROR(p, (*out)->at, "the language has no sets; write a tuple");
+    CLB_TRY(clbi_phrase_wrap(out, p, CLBI_PHRASE_TUPLE));
+    return add_nested(*out, p, clbi_parse_expression);
 }
 
 /* Strings */
@@ -248,7 +291,11 @@ static clb_status parse_atom(clbi_phrase **out, clbi_parser *p)
 {
     const clbi_lexer *lexer = &p->lexer;
     if (clbi_at(p, "["))
-        return parse_list(out, p);
+        return parse_list(out, p, parse_item, "]");
+    if (clbi_at(p, "{")) {
+        CLB_TRY(parse_list(out, p, parse_entry, "}"));
+        return clbi_phrase_wrap(out, p, CLBI_PHRASE_DICT);
+    }
     if (clbi_at(p, "(")) {
         CLB_TRY(parse_parentheses(out, p));
         if ((*out)->kind == CLBI_PHRASE_COMPREHENSION)
@@ -273,21 +320,14 @@ static clb_status parse_atom(clbi_phrase **out, clbi_parser *p)
     return clbi_advance(p);
 }
 
-/* Adds a link to *chain, which becomes a chain if it is none yet. */
-static clb_status add_link(clbi_phrase **link, clbi_phrase **chain, clbi_parser *p,
-                           clbi_phrase_kind kind)
-{
-    if ((*chain)->kind != CLBI_PHRASE_CHAIN)
-        CLB_TRY(clbi_phrase_wrap(chain, p, CLBI_PHRASE_CHAIN));
-    return clbi_phrase_add(link, p, *chain, kind);
-}
-
 static clb_status parse_argument(clbi_phrase **out, clbi_parser *p)
 {
-    if (!clbi_at_name_and_equals(p))
+    if (!clbi_at_name_and_equals(p) && !clbi_at(p, "**"))
         return parse_generator(out, p);
     CLB_TRY(clbi_phrase_add(out, p, NULL, CLBI_PHRASE_KEYWORD));
-    CLB_TRY(clbi_read_name(&(*out)->word, p));
+    (*out)->word = p->lexer.word;
+    if (p->lexer.kind == CLBI_TOKEN_NAME)
+        CLB_TRY(clbi_advance(p));
     CLB_TRY(clbi_advance(p));
     return clbi_parse_part(*out, p);
 }
@@ -524,8 +564,93 @@ static clb_status parse_disjunction(clbi_phrase **out, clbi_parser *p)
     return join(out, p, "or", CLBI_PHRASE_OR, parse_conjunction);
 }
 
+/* Functions */
+
+clb_status clbi_skip_annotation(clbi_parser *p, const char *symbol)
+{
+    clbi_phrase *ignored;
+    if (!clbi_continues_with(p, symbol))
+        return CLB_OK;
+    CLB_TRY(clbi_advance(p));
+    return clbi_parse_expression(&ignored, p);
+}
+
+/* A default belongs to the scope around the def, and the parameter to the def's own. */
+static clb_status add_parameter(clbi_phrase *def, clbi_parser *p, clbi_passing passing,
+                                const char *closer)
+{
+    clbi_phrase *parameter;
+    clbi_word name;
+    CLB_TRY(clbi_phrase_add(&parameter, p, def, CLBI_PHRASE_PARAMETER));
+    parameter->code = (int)passing;
+    CLB_TRY(clbi_read_name(&name, p));
+    CLB_TRY(clbi_variable_use(&parameter->variable, p, name));
+    if (parameter->variable->is_assigned)
+        return CLBI_SYNTAX_ERROR(p, name.text, "two parameters are named '%.*s'", CLBI_SHOW(name));
+    parameter->variable->is_assigned = true;
+    clbi_scope *inner = p->scope;
+    p->scope = inner->outer;
+    if (!clbi_at(p, closer))
+        CLB_TRY(clbi_skip_annotation(p, ":"));
+    if (clbi_at(p, "=") && !clbi_gathers(parameter))
+        CLB_TRY(add_nested(parameter, p, clbi_parse_expression));
+    p->scope = inner;
+    return CLB_OK;
+}
+
+clb_status clbi_parse_parameters(clbi_phrase *def, clbi_parser *p, const char *closer)
+{
+    clbi_passing passing = CLBI_BY_EITHER;
+    for (int count = 0; !clbi_at(p, closer); count++) {
+        if (count == CLBI_MAX_PARAMETERS)
+            return CLBI_FAIL_AT(&p->lexer, p->lexer.word.text, CLB_ERROR_LIMIT,
+                                "a def can have at most %d parameters", CLBI_MAX_PARAMETERS);
+        if (def->last && def->last->code == CLBI_BY_GATHERING_KEYWORDS)
+            return CLBI_SYNTAX_ERROR(p, p->lexer.word.text, "no parameter can follow one with **");
+        if (clbi_at(p, "**")) {
+            CLB_TRY(clbi_advance(p));
+            CLB_TRY(add_parameter(def, p, CLBI_BY_GATHERING_KEYWORDS, closer));
+        } else if (clbi_at(p, "*") && passing == CLBI_BY_EITHER) {
+            CLB_TRY(clbi_advance(p));
+            if (!clbi_at(p, ","))
+                CLB_TRY(add_parameter(def, p, CLBI_BY_GATHERING, closer));
+            passing = CLBI_BY_KEYWORD;
+        } else {
+            CLB_TRY(clbi_at(p, "/") ? clbi_advance(p) : add_parameter(def, p, passing, closer));
+        }
+        if (!clbi_at(p, closer))
+            CLB_TRY(clbi_expect(p, ","));
+    }
+    return CLB_OK;
+}
+
+/* It becomes a def that returns the expression. No scope holds the def's name. */
+static clb_status parse_lambda(clbi_phrase **out, clbi_parser *p)
+{
+    clbi_phrase *def;
+    clbi_phrase *block;
+    clbi_phrase *result;
+    p->lambdas++;
+    CLB_TRY(clbi_descend(p));
+    CLB_TRY(clbi_phrase_add(out, p, NULL, CLBI_PHRASE_LAMBDA));
+    CLB_TRY(clbi_phrase_add(&def, p, *out, CLBI_PHRASE_DEF));
+    CLB_TRY(CLBI_TAKE(def->variable, &p->e->arena, 1));
+    CLB_TRY(clbi_read_name(&def->variable->name, p));
+    CLB_TRY(clbi_open_scope(def, p));
+    CLB_TRY(clbi_parse_parameters(def, p, ":"));
+    CLB_TRY(clbi_advance(p));
+    CLB_TRY(clbi_phrase_add(&block, p, def, CLBI_PHRASE_BLOCK));
+    CLB_TRY(clbi_phrase_add(&result, p, block, CLBI_PHRASE_RETURN));
+    CLB_TRY(clbi_parse_part(result, p));
+    p->scope = def->scope->outer;
+    p->depth--;
+    return CLB_OK;
+}
+
 clb_status clbi_parse_expression(clbi_phrase **out, clbi_parser *p)
 {
+    if (clbi_lexer_at_name(&p->lexer, "lambda") && clbi_at_keyword(p))
+        return parse_lambda(out, p);
     CLB_TRY(parse_disjunction(out, p));
     if (!clbi_continues_with(p, "if"))
         return CLB_OK;

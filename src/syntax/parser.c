@@ -61,6 +61,16 @@ clb_status clbi_variable_assign(clbi_variable **out, clbi_parser *p, clbi_word n
     return CLB_OK;
 }
 
+clb_status clbi_open_scope(clbi_phrase *def, clbi_parser *p)
+{
+    clbi_scope *scope;
+    CLB_TRY(CLBI_TAKE(scope, &p->e->arena, 1));
+    scope->outer = p->scope;
+    p->scope->holds_defs = true;
+    def->scope = p->scope = scope;
+    return CLB_OK;
+}
+
 clb_status clbi_make_target(clbi_parser *p, const clbi_phrase *phrase)
 {
     if (phrase->kind == CLBI_PHRASE_NAME) {
@@ -90,7 +100,7 @@ bool clbi_line_has_ended(const clbi_parser *p)
     const clbi_lexer *lexer = &p->lexer;
     if (!lexer->starts_line || p->brackets > 0 || p->e->is_formula)
         return false;
-    if (lexer->kind != CLBI_TOKEN_SYMBOL || clbi_word_among(lexer->word, "( [ ~ ..."))
+    if (lexer->kind != CLBI_TOKEN_SYMBOL || clbi_word_among(lexer->word, "( [ { ~ ..."))
         return true;
     /* These operators can also begin a statement, so they continue one only if indented. */
     return clbi_word_among(lexer->word, "+ - * @") && lexer->indent <= p->indent;
@@ -129,11 +139,7 @@ clb_status clbi_unexpected(const clbi_parser *p, const char *expected)
     if (p->lexer.kind == CLBI_TOKEN_END)
         return CLBI_SYNTAX_ERROR(p, found.text, "expected %s, but the text ends", expected);
     const char *advice = "";
-    if (clbi_word_is(found, "{"))
-        advice = "; the language has no dicts or sets";
-    else if (clbi_word_is(found, "lambda"))
-        advice = "; write a def";
-    else if (clbi_word_among(found, "class global nonlocal try with yield"))
+    if (clbi_word_among(found, "class global nonlocal try yield"))
         advice = ", which the language does not have";
     return CLBI_SYNTAX_ERROR(p, found.text, "expected %s, not '%.*s'%s", expected, CLBI_SHOW(found),
                              advice);

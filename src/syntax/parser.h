@@ -18,6 +18,7 @@ typedef struct clbi_parser {
     int brackets; /* that are open; inside them a line break is a space */
     int indent;   /* of the statement in hand */
     int loops;    /* that are open in this scope */
+    int lambdas;  /* so far */
 
     /* A hash table of the variables of every scope. Its size is 0 or a power of two. */
     size_t nvariables, table_size;
@@ -75,6 +76,9 @@ clb_status clbi_phrase_wrap(clbi_phrase **phrase, clbi_parser *p, clbi_phrase_ki
 clb_status clbi_variable_use(clbi_variable **out, clbi_parser *p, clbi_word name);
 clb_status clbi_variable_assign(clbi_variable **out, clbi_parser *p, clbi_word name);
 
+/* Gives a def a scope of its own, which becomes the current one. */
+clb_status clbi_open_scope(clbi_phrase *def, clbi_parser *p);
+
 /* Checks that a phrase can be assigned to, and marks its variables. */
 clb_status clbi_make_target(clbi_parser *p, const clbi_phrase *phrase);
 
@@ -90,6 +94,12 @@ clb_status clbi_parse_sequence(clbi_phrase **out, clbi_parser *p);
 
 /* Adds the target after a `for`, and consumes the `in`. */
 clb_status clbi_parse_loop_target(clbi_phrase *loop, clbi_parser *p);
+
+/* Adds the parameters that come before `closer`: ")" for a def, and ":" for a lambda. */
+clb_status clbi_parse_parameters(clbi_phrase *def, clbi_parser *p, const char *closer);
+
+/* A type after `symbol`, as in `x: Tensor` or `-> Tensor`, means nothing. */
+clb_status clbi_skip_annotation(clbi_parser *p, const char *symbol);
 
 /* Whether the current token is an operator and a `=`, as `+=` is. */
 bool clbi_at_update(int *code, const clbi_parser *p);

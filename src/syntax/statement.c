@@ -29,16 +29,6 @@ static clb_status add_sequence(clbi_phrase *parent, clbi_parser *p)
     return CLB_OK;
 }
 
-/* A type after `symbol`, as in `x: Tensor` or `-> Tensor`, means nothing. */
-static clb_status skip_annotation(clbi_parser *p, const char *symbol)
-{
-    clbi_phrase *ignored;
-    if (!clbi_continues_with(p, symbol))
-        return CLB_OK;
-    CLB_TRY(clbi_advance(p));
-    return clbi_parse_expression(&ignored, p);
-}
-
 /* Simple statements */
 
 /* Adds an expression, an assignment or an update. */
@@ -47,8 +37,11 @@ static clb_status add_expression(clbi_phrase *block, clbi_parser *p)
     clbi_phrase *phrase;
     int code;
     CLB_TRY(clbi_parse_sequence(&phrase, p));
-    if (phrase->kind == CLBI_PHRASE_NAME)
-        CLB_TRY(skip_annotation(p, ":"));
+    if (phrase->kind == CLBI_PHRASE_NAME && clbi_continues_with(p, ":")) {
+        CLB_TRY(clbi_skip_annotation(p, ":"));
+        if (!clbi_continues_with(p, "="))
+            return CLB_OK;
+    }
     if (clbi_at_update(&code, p)) {
         if (phrase->kind == CLBI_PHRASE_TUPLE || phrase->kind == CLBI_PHRASE_LIST)
             return clbi_unexpected(p, "'='");
@@ -267,81 +260,91 @@ static clb_status add_loop(clbi_phrase *block, clbi_parser *p, clbi_phrase_kind 
     return CLB_OK;
 }
 
-/* A default belongs to the scope around the def, and the parameter to the def's own. */
-static clb_status add_parameter(clbi_phrase *def, clbi_parser *p, clbi_passing passing)
+static bool is_false(const clbi_phrase *phrase)
 {
-    clbi_phrase *parameter;
-    clbi_word name;
-    CLB_TRY(clbi_phrase_add(&parameter, p, def, CLBI_PHRASE_PARAMETER));
-    parameter->code = (int)passing;
-    CLB_TRY(clbi_read_name(&name, p));
-    CLB_TRY(clbi_variable_use(&parameter->variable, p, name));
-    if (parameter->variable->is_assigned)
-        return CLBI_SYNTAX_ERROR(p, name.text, "two parameters are named '%.*s'", CLBI_SHOW(name));
-    parameter->variable->is_assigned = true;
-    clbi_scope *inner = p->scope;
-    p->scope = inner->outer;
-    CLB_TRY(skip_annotation(p, ":"));
-    if (clbi_at(p, "=") && passing != CLBI_BY_GATHERING) {
-        CLB_TRY(clbi_advance(p));
-        CLB_TRY(clbi_parse_part(parameter, p));
-    }
-    p->scope = inner;
+    return phrase->kind == CLBI_PHRASE_NUMBER && phrase->number.kind == CLB_OPERAND_BOOL &&
+           !phrase->number.as.b;
+}
+
+/* Reads what follows `with` or `@`. Only those of PyTorch that turn gradients off or on have an
+ * effect, and add a WITH to `block`. *mode is that, or else NULL. */
+static clb_status add_mode(clbi_phrase **mode, clbi_phrase *block, clbi_parser *p)
+{
+    clbi_phrase *phrase;
+    *mode = NULL;
+    CLB_TRY(clbi_advance(p));
+    CLB_TRY(clbi_parse_expression(&phrase, p));
+    clbi_word name = clbi_word_of("");
+    const clbi_phrase *last = phrase->kind == CLBI_PHRASE_CHAIN ? phrase->last : phrase;
+    const clbi_phrase *named = last->kind == CLBI_PHRASE_CALL ? phrase->first : last;
+    if (named->kind == CLBI_PHRASE_NAME)
+        name = named->variable->name;
+    else if (named->kind == CLBI_PHRASE_METHOD || named->kind == CLBI_PHRASE_ATTRIBUTE)
+        name = named->word;
+
+    bool is_harmless = clbi_word_among(name, "compile script staticmethod");
+    CLBI_EACH_PART (part, last)
+        is_harmless |= clbi_word_is(name, "autocast") && part->kind == CLBI_PHRASE_KEYWORD &&
+                       clbi_word_is(part->word, "enabled") && is_false(part->first);
+    if (is_harmless)
+        return CLB_OK;
+    if (last->first || !clbi_word_among(name, "no_grad inference_mode enable_grad"))
+        return CLBI_SYNTAX_ERROR(p, phrase->at,
+                                 "after 'with' or '@' the language has only torch.no_grad(), "
+                                 "inference_mode(), enable_grad(), autocast(enabled=False), "
+                                 "compile and jit.script");
+    CLB_TRY(clbi_phrase_add(mode, p, block, CLBI_PHRASE_WITH));
+    (*mode)->code = !clbi_word_is(name, "enable_grad");
     return CLB_OK;
 }
 
-static clb_status add_parameters(clbi_phrase *def, clbi_parser *p)
+static clb_status add_with(clbi_phrase *block, clbi_parser *p)
 {
-    clbi_passing passing = CLBI_BY_EITHER;
-    p->brackets++;
-    CLB_TRY(clbi_expect(p, "("));
-    for (int count = 0; !clbi_at(p, ")"); count++) {
-        if (count == CLBI_MAX_PARAMETERS)
-            return CLBI_FAIL_AT(&p->lexer, p->lexer.word.text, CLB_ERROR_LIMIT,
-                                "a def can have at most %d parameters", CLBI_MAX_PARAMETERS);
-        if (clbi_at(p, "*") && passing == CLBI_BY_EITHER) {
-            CLB_TRY(clbi_advance(p));
-            if (!clbi_at(p, ","))
-                CLB_TRY(add_parameter(def, p, CLBI_BY_GATHERING));
-            passing = CLBI_BY_KEYWORD;
-        } else {
-            CLB_TRY(clbi_at(p, "/") ? clbi_advance(p) : add_parameter(def, p, passing));
-        }
-        if (!clbi_at(p, ")"))
-            CLB_TRY(clbi_expect(p, ","));
-    }
-    p->brackets--;
-    return clbi_advance(p);
+    clbi_phrase *mode;
+    CLB_TRY(add_mode(&mode, block, p));
+    return add_block(mode ? mode : block, p, p->indent);
 }
 
 static clb_status add_def(clbi_phrase *block, clbi_parser *p)
 {
+    /* The decorator that is nearest to the def decides about its gradients. */
+    clbi_phrase *mode = NULL;
+    while (clbi_at(p, "@")) {
+        clbi_phrase *next;
+        CLB_TRY(add_mode(&next, NULL, p));
+        mode = next ? next : mode;
+    }
     clbi_phrase *def;
     clbi_word name;
-    CLB_TRY(begin(&def, block, p, CLBI_PHRASE_DEF));
+    CLB_TRY(clbi_phrase_add(&def, p, block, CLBI_PHRASE_DEF));
+    CLB_TRY(clbi_expect(p, "def"));
     CLB_TRY(clbi_read_name(&name, p));
     def->at = name.text;
     CLB_TRY(clbi_variable_assign(&def->variable, p, name));
 
-    clbi_scope *scope;
-    CLB_TRY(CLBI_TAKE(scope, &p->e->arena, 1));
-    scope->outer = p->scope;
-    p->scope->holds_defs = true;
-    def->scope = p->scope = scope;
+    CLB_TRY(clbi_open_scope(def, p));
     const int loops = p->loops;
     p->loops = 0;
-    CLB_TRY(add_parameters(def, p));
-    CLB_TRY(skip_annotation(p, "->"));
-    CLB_TRY(add_block(def, p, p->indent));
+    p->brackets++;
+    CLB_TRY(clbi_expect(p, "("));
+    CLB_TRY(clbi_parse_parameters(def, p, ")"));
+    p->brackets--;
+    CLB_TRY(clbi_advance(p));
+    CLB_TRY(clbi_skip_annotation(p, "->"));
+    CLB_TRY(add_block(mode ? mode : def, p, p->indent));
+    if (mode) {
+        CLB_TRY(clbi_phrase_wrap(&mode, p, CLBI_PHRASE_BLOCK));
+        clbi_phrase_append(def, mode);
+    }
     p->loops = loops;
-    p->scope = scope->outer;
+    p->scope = def->scope->outer;
     return CLB_OK;
 }
 
 static clb_status add_line(clbi_phrase *block, clbi_parser *p)
 {
     p->indent = p->lexer.indent;
-    if (at_word(p, "def"))
+    if (at_word(p, "def") || clbi_at(p, "@"))
         return add_def(block, p);
     if (at_word(p, "if"))
         return add_if(block, p);
@@ -349,9 +352,8 @@ static clb_status add_line(clbi_phrase *block, clbi_parser *p)
         return add_loop(block, p, CLBI_PHRASE_FOR);
     if (at_word(p, "while"))
         return add_loop(block, p, CLBI_PHRASE_WHILE);
-    if (clbi_at(p, "@"))
-        return CLBI_SYNTAX_ERROR(p, p->lexer.word.text,
-                                 "the language has no decorators; delete this line");
+    if (at_word(p, "with"))
+        return add_with(block, p);
     return add_simple_line(block, p);
 }
 

@@ -142,7 +142,7 @@ static clb_status check_statements(bool *returns, const clbi_parser *p, const cl
 static clb_status adopt_parameters(clbi_parser *p, const clbi_phrase *def)
 {
     CLBI_EACH_PART (part, def)
-        if (part->kind == CLBI_PHRASE_PARAMETER && part->code != CLBI_BY_GATHERING && !part->first)
+        if (part->kind == CLBI_PHRASE_PARAMETER && !clbi_gathers(part) && !part->first)
             CLB_TRY(add_parameter(p, part->variable->name));
     return CLB_OK;
 }

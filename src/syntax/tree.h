@@ -14,6 +14,8 @@ typedef enum clbi_phrase_kind {
     CLBI_PHRASE_NAME,    /* `variable` */
     CLBI_PHRASE_TUPLE,   /* items */
     CLBI_PHRASE_LIST,    /* items */
+    CLBI_PHRASE_DICT,    /* a LIST or a COMPREHENSION of pairs, and of STARRED dicts */
+    CLBI_PHRASE_LAMBDA,  /* a DEF */
     CLBI_PHRASE_SLICE,   /* start, stop and step */
     CLBI_PHRASE_STARRED, /* a sequence to unpack */
     /* The item, then clauses: a FOR without a block, or a condition. `code` is set once it is
@@ -33,7 +35,7 @@ typedef enum clbi_phrase_kind {
     CLBI_PHRASE_METHOD,    /* the arguments of `word` */
     CLBI_PHRASE_CALL,      /* arguments */
     CLBI_PHRASE_SUBSCRIPT, /* the key */
-    CLBI_PHRASE_KEYWORD,   /* the value of the argument `word` */
+    CLBI_PHRASE_KEYWORD,   /* the value of the argument `word`, or if that is "**" a dict of them */
 
     /* Statements. An expression may also stand as one. */
     CLBI_PHRASE_BLOCK,     /* statements */
@@ -42,6 +44,7 @@ typedef enum clbi_phrase_kind {
     CLBI_PHRASE_IF,        /* conditions and blocks by turns, and perhaps a last block for else */
     CLBI_PHRASE_FOR,       /* the target, the sequence and the block */
     CLBI_PHRASE_WHILE,     /* the condition and the block */
+    CLBI_PHRASE_WITH,      /* the block, which stops gradients if `code` is set */
     CLBI_PHRASE_DEF,       /* parameters, then the block; `variable` and `scope` */
     CLBI_PHRASE_PARAMETER, /* the default, if any; `variable`, and a clbi_passing in `code` */
     CLBI_PHRASE_RETURN,    /* the value */
@@ -66,7 +69,12 @@ enum {
 /* The `code` of an assignment in a formula whose value no result needs. It is not run. */
 enum { CLBI_NEVER_USED = 1 };
 
-typedef enum clbi_passing { CLBI_BY_EITHER, CLBI_BY_GATHERING, CLBI_BY_KEYWORD } clbi_passing;
+typedef enum clbi_passing {
+    CLBI_BY_EITHER,
+    CLBI_BY_KEYWORD,
+    CLBI_BY_GATHERING,         /* *args */
+    CLBI_BY_GATHERING_KEYWORDS /* **kwargs */
+} clbi_passing;
 
 /* The whole text, or one def. */
 typedef struct clbi_scope {
@@ -101,6 +109,11 @@ typedef struct clbi_phrase {
     struct clbi_phrase *first, *last; /* of its parts */
     struct clbi_phrase *next;         /* among the parts of its parent */
 } clbi_phrase;
+
+static inline bool clbi_gathers(const clbi_phrase *parameter)
+{
+    return parameter->code >= CLBI_BY_GATHERING;
+}
 
 #define CLBI_EACH_PART(part, phrase)                                                               \
     for (const clbi_phrase *part = (phrase)->first; (part); (part) = (part)->next)

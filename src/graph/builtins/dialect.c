@@ -6,6 +6,7 @@
 #include "graph/builtins/vocabulary.h"
 #include "graph/interpreter/definition.h"
 #include "graph/interpreter/handle.h"
+#include "graph/interpreter/selection.h"
 
 #include <stdio.h>
 
@@ -21,6 +22,8 @@ static const clbi_object *first_argument(const clbi_arguments *arguments)
  * max(x, dim=0), shows that PyTorch's function is meant. */
 static bool suits_python(const clbi_function *function, const clbi_arguments *arguments)
 {
+    if (!function->builtin.body)
+        return true;
     if (clbi_word_among(function->name, "sum any all") &&
         !clbi_is_sequence(first_argument(arguments)))
         return false;
@@ -50,6 +53,8 @@ static clb_status pick(const clbi_function **out, const clbi_run *run, clbi_path
     if (strcmp(module, CLBI_METHODS) == 0 &&
         (clbi_is_sequence(subject) || subject->type == CLBI_STRING))
         module = subject->type == CLBI_STRING ? "str" : "list";
+    else if (strcmp(module, CLBI_METHODS) == 0 && subject->type == CLBI_DICT)
+        module = "dict";
     const clbi_function *function = clbi_function_find_callee(module, path.name);
     if (!function)
         return clbi_refuse_unknown(module, true, &(clbi_suggestion){.wanted = path.name});
@@ -57,7 +62,7 @@ static clb_status pick(const clbi_function **out, const clbi_run *run, clbi_path
         const clbi_function *of_torch = clbi_function_find("torch", function->name);
         function = of_torch ? of_torch : function;
     }
-    if (!function->builtin.body) {
+    if (!function->builtin.body && !clbi_module_is_pythons(function->module)) {
         const clbi_function *builtin = clbi_function_find("builtin", function->name);
         function = builtin && suits_builtin(run, builtin, arguments) ? builtin : function;
     }
@@ -124,7 +129,8 @@ static clb_status call_library(clbi_object *out, clbi_run *run, const clbi_funct
     const clbi_frame top = {.text = function->text};
     const clbi_closure closure = {.def = function->def, .outer = &top};
     CLB_TRY(clbi_closure_call(out, run, &closure, arguments));
-    if (function->name.text[0] == '_' && !gives_views(function->name))
+    if ((function->name.text[0] == '_' && !gives_views(function->name)) ||
+        clbi_module_is_pythons(function->module))
         return CLB_OK;
     if (out->type == CLBI_TENSOR)
         return settle(out, run, function, arguments);
@@ -169,10 +175,55 @@ static bool asks_for(const char *name, const clbi_function *function,
 }
 
 static clb_status call_named(clbi_object *out, clbi_run *run, clbi_path path,
+                             const clbi_arguments *arguments);
+
+/* Calls a function without its argument `out=`, and writes the results there. */
+static clb_status call_into(clbi_object *out, clbi_run *run, clbi_path path,
+                            const clbi_arguments *arguments, size_t place)
+{
+    const clbi_object targets = arguments->items[place].value;
+    clbi_arguments rest = {0};
+    CLB_TRY(CLBI_TAKE(rest.items, &run->arena, arguments->count));
+    for (size_t i = 0; i < arguments->count; i++) {
+        if (i > place && clbi_word_is(arguments->items[i].keyword, "out"))
+            return CLBI_GIVEN_TWICE(path.name, arguments->items[i].keyword);
+        if (i != place)
+            rest.items[rest.count++] = arguments->items[i];
+    }
+    CLB_TRY(call_named(out, run, path, &rest));
+    if (!clbi_is_given(&targets))
+        return CLB_OK;
+    if (clbi_count_of(&targets) != clbi_count_of(out))
+        return CLBI_ILL_FORMED("out= needs a tensor for each of %zu results", clbi_count_of(out));
+    for (size_t i = 0; i < clbi_count_of(out); i++)
+        CLB_TRY(clbi_write_result(run, clbi_item_of(&targets, i), clbi_item_of(out, i)));
+    *out = targets;
+    return CLB_OK;
+}
+
+/* x[mask].sum() and x[mask].mean(), which the library makes from the whole tensor and the mask. */
+static clb_status reduce_selection(clbi_object *out, clbi_run *run, clbi_word name,
+                                   const clbi_object *selection)
+{
+    clbi_argument parts[3] = {[2] = {.value = clbi_string_object(name)}};
+    CLB_TRY(clbi_selection_parts(&parts[0].value, &parts[1].value, run, selection));
+    return call_named(out, run, (clbi_path){"private", clbi_word_of("_index_reduce_masked")},
+                      &(clbi_arguments){.count = 3, .items = parts});
+}
+
+static clb_status call_named(clbi_object *out, clbi_run *run, clbi_path path,
                              const clbi_arguments *arguments)
 {
+    if (arguments->count == 1 && first_argument(arguments)->type == CLBI_SELECTION &&
+        clbi_word_among(path.name, "sum mean") && path.module)
+        return reduce_selection(out, run, path.name, first_argument(arguments));
     const clbi_function *function;
     CLB_TRY(pick(&function, run, path, arguments));
+    if (clbi_module_is_pythons(function->module) && function->def)
+        return call_library(out, run, function, arguments);
+    for (size_t i = clbi_count_positional(arguments); i < arguments->count; i++)
+        if (clbi_word_is(arguments->items[i].keyword, "out"))
+            return call_into(out, run, path, arguments, i);
     const bool is_in_place = clbi_name_is_in_place(path.name);
     if (is_in_place && gives_views(function->name))
         return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "%.*s() is not supported; write x = x.%.*s(...)",

@@ -48,6 +48,10 @@ clb_status clbi_attribute(clbi_object *out, clbi_run *run, const clbi_object *su
     *out = (clbi_object){.type = CLBI_ABSENT};
     if (subject->type == CLBI_TENSOR || subject->type == CLBI_NUMBER)
         return tensor_attribute(out, run, subject, name);
+    if (subject->type == CLBI_SELECTION)
+        return clbi_refuse_selection();
+    if (clbi_is_string(subject, "opencl") && clbi_word_is(name, "type"))
+        *out = *subject;
     if (subject->type == CLBI_DTYPE)
         dtype_attribute(out, subject->dtype, name);
     for (size_t i = 0; subject->type == CLBI_SLICE && i < CLBI_COUNT(bounds); i++)
@@ -107,7 +111,8 @@ static clb_status where(clbi_object *out, const clbi_invocation *call)
 
 static clb_status is_tensor(clbi_object *out, const clbi_invocation *call)
 {
-    *out = CLBI_BOOL(call->arguments[0].type == CLBI_TENSOR);
+    *out = CLBI_BOOL(call->arguments[0].type == CLBI_TENSOR ||
+                     call->arguments[0].type == CLBI_SELECTION);
     return CLB_OK;
 }
 

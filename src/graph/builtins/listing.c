@@ -26,12 +26,12 @@ static const char *public_module(clbi_text *text, const char *module)
     const clbi_word word = clbi_word_of(module);
     if (clbi_word_among(word, "private prim"))
         return NULL;
-    if (clbi_word_among(word, "math list str"))
-        return module;
     if (clbi_word_among(word, "torch builtin"))
         return "torch";
     if (clbi_word_among(word, "python " CLBI_METHODS))
         return *module == 'p' ? "" : "Tensor";
+    if (clbi_module_is_pythons(module))
+        return module;
     clbi_text_printf(text, "torch.%s%s", clbi_word_is(word, "functional") ? "nn." : "", module);
     return text->failed ? "" : text->data;
 }

@@ -1,6 +1,7 @@
 /* Python's functions of numbers, and its math module. On plain numbers they have Python's meaning,
  * and on tensors that of the PyTorch function beside them in the tables. */
 #include "graph/builtins/tables.h"
+#include "graph/interpreter/handle.h"
 #include "graph/interpreter/operators.h"
 #include "graph/interpreter/subscript.h"
 
@@ -90,8 +91,12 @@ static clb_status choose(clbi_object *out, const clbi_invocation *call)
         const bool has_tensor = pair[0].type == CLBI_TENSOR || pair[1].type == CLBI_TENSOR;
         if (has_tensor)
             CLB_TRY(clbi_check_unambiguous(call->function->name, &values->items[1]));
-        if (has_tensor && values->count > 2)
-            return CLBI_ILL_FORMED("max() and min() take at most two tensors; nest the calls");
+        clbi_shape shapes[2];
+        for (int k = 0; k < 2; k++)
+            CLB_TRY(clbi_read_shape(&shapes[k], NULL, call->run, &pair[k]));
+        if (values->count > 2 && shapes[0].rank + shapes[1].rank > 0)
+            return CLBI_ILL_FORMED("max() and min() take at most two tensors that are not 0-d; "
+                                   "nest the calls");
         CLB_TRY(
             clbi_apply(out, call->run, (clbi_calculation){op, CLBI_ON_NUMBERS_CHOOSE, 2}, pair));
     }

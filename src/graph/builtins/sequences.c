@@ -14,8 +14,12 @@ static clb_status length(clbi_object *out, const clbi_invocation *call)
                                            : CLBI_INT(object->sequence->count);
         return CLB_OK;
     }
+    if (object->type == CLBI_DICT) {
+        *out = CLBI_INT(object->sequence->count / 2);
+        return CLB_OK;
+    }
     if (object->type != CLBI_TENSOR)
-        return CLBI_MISMATCH(object, "a tuple, a list, a string or a tensor");
+        return CLBI_MISMATCH(object, "a tuple, a list, a dict, a string or a tensor");
     const clbi_shape *shape =
         clbi_graph_shape(call->run->lowering.graph, object->tensor->value.node);
     *out = CLBI_INT(shape->size[0]);
@@ -200,7 +204,10 @@ static clb_status has_type(bool *truth, const clbi_object *object, const clbi_ob
         const char *names;
         clbi_type type;
     } types[] = {{"tuple Size", CLBI_TUPLE}, {"list", CLBI_LIST},   {"str device", CLBI_STRING},
-                 {"slice", CLBI_SLICE},      {"dtype", CLBI_DTYPE}, {NULL, CLBI_ABSENT}};
+                 {"slice", CLBI_SLICE},      {"dtype", CLBI_DTYPE}, {"dict", CLBI_DICT},
+                 {NULL, CLBI_ABSENT}};
+    if (object->type == CLBI_SELECTION)
+        return clbi_refuse_selection();
     const bool is_whole = clbi_is_bool(object) || clbi_is_integer(object);
     if (type->is_python_type) {
         *truth = type->dtype == CLB_BOOL    ? clbi_is_bool(object)

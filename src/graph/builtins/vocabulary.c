@@ -46,6 +46,13 @@ static const char *const searches[][7] = {
     {CLBI_METHODS, CLBI_METHODS, "torch", "builtin"},
     {"nn", "functional", "builtin"},
     {"math", "math"}, {"list", "list"}, {"str", "str"}, {"private", "private"},
+    {"dict", "dict"}, {"numpy", "numpy"}, {"functools", "functools"}, {"itertools", "itertools"},
+};
+
+/* The modules that need no import, by the names that a text gives them. */
+static const char *const modules[][2] = {
+    {"torch", "torch"}, {"F", "functional"}, {"math", "math"}, {"np", "numpy"}, {"numpy", "numpy"},
+    {"functools", "functools"}, {"itertools", "itertools"},
 };
 
 static const struct {
@@ -262,8 +269,9 @@ static const char *find_module(const char *inside, clbi_author author, clbi_word
         return "nn";
     if (clbi_word_is(name, "Tensor"))
         return CLBI_METHODS;
-    if (!inside && clbi_word_among(name, "torch math F"))
-        return name.text[0] == 't' ? "torch" : name.text[0] == 'm' ? "math" : "functional";
+    for (size_t i = 0; !inside && i < CLBI_COUNT(modules); i++)
+        if (clbi_word_is(name, modules[i][0]))
+            return modules[i][1];
     if (!inside && author != CLBI_AUTHOR_USER && clbi_word_is(name, "prim"))
         return "prim";
     if (in_torch && clbi_word_is(name, "signal"))
@@ -271,7 +279,8 @@ static const char *find_module(const char *inside, clbi_author author, clbi_word
     if (inside && strcmp(inside, "signal") == 0 && clbi_word_is(name, "windows"))
         return "signal.windows";
     for (size_t i = 0; in_torch && i < clbi_library_count; i++)
-        if (clbi_word_is(name, files[i].module) && !clbi_word_among(name, "tensor torch"))
+        if (clbi_word_is(name, files[i].module) && !clbi_word_among(name, "tensor torch") &&
+            !clbi_module_is_pythons(files[i].module))
             return files[i].module;
     return NULL;
 }
@@ -392,12 +401,12 @@ clb_status clbi_refuse_unknown(const char *module, bool is_called, clbi_suggesti
 {
     const clbi_word name = near->wanted;
     const bool is_bare = module[0] == '(';
-    if (strcmp(module, "math") == 0)
-        return CLBI_ILL_FORMED("math.%.*s is not available; use PyTorch's function",
+    if (clbi_word_among(clbi_word_of(module), "math numpy"))
+        return CLBI_ILL_FORMED("%s.%.*s is not available; use PyTorch's function", module,
                                CLBI_SHOW(name));
     const bool is_class = strcmp(module, "nn") == 0 && name.text[0] >= 'A' && name.text[0] <= 'Z';
-    const bool is_of_values = strcmp(module, "list") == 0 || strcmp(module, "str") == 0;
-    if ((is_called || !is_bare) && !is_of_values && (is_class || clbi_pytorch_has(name)))
+    if ((is_called || !is_bare) && !clbi_module_is_pythons(module) &&
+        (is_class || clbi_pytorch_has(name)))
         return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "PyTorch's '%.*s' is not supported",
                          CLBI_SHOW(name));
 
@@ -409,9 +418,7 @@ clb_status clbi_refuse_unknown(const char *module, bool is_called, clbi_suggesti
     for (int i = 0; !is_called && i < CLBI_DTYPE_COUNT; i++)
         clbi_suggest(near, clbi_word_of(clb_dtype_name((clb_dtype)i)));
     const char *hint = near->text;
-    if (!is_called && is_bare && clbi_word_among(name, "np numpy"))
-        hint = "; write torch in its place";
-    else if (!is_called && is_bare && !*hint)
+    if (!is_called && is_bare && !*hint)
         hint = "; it is neither a parameter, as in 'x, y -> x + y', nor a local";
     return CLBI_ILL_FORMED("unknown %s '%.*s'%s", is_called ? "function" : "name", CLBI_SHOW(name),
                            hint);

@@ -38,6 +38,13 @@ static inline bool clbi_name_is_in_place(clbi_word name)
     return name.length > 1 && name.text[0] != '_' && name.text[name.length - 1] == '_';
 }
 
+/* Whether a module stands for a part of Python or NumPy, and not of PyTorch. */
+static inline bool clbi_module_is_pythons(const char *module)
+{
+    return clbi_word_among(clbi_word_of(module),
+                           "python math list str dict numpy functools itertools");
+}
+
 /* Whether release 1.0 had a function of this name. */
 bool clbi_name_is_classic(clbi_word name);
 

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "graph/interpreter/binding.h"
+#include "graph/interpreter/dict.h"
 #include "graph/interpreter/expression.h"
 #include "graph/interpreter/statement.h"
 
@@ -14,8 +15,7 @@ const clbi_phrase *clbi_def_parameter(size_t *place, const clbi_phrase *def, clb
 {
     *place = 0;
     EACH_PARAMETER (parameter, def) {
-        if (parameter->code != CLBI_BY_GATHERING &&
-            clbi_words_equal(parameter->variable->name, keyword))
+        if (!clbi_gathers(parameter) && clbi_words_equal(parameter->variable->name, keyword))
             return parameter;
         ++*place;
     }
@@ -41,17 +41,22 @@ static clb_status bind_positional(clbi_object *variables, clbi_run *run, const c
     return next < count ? CLBI_TOO_MANY(def->variable->name, next) : CLB_OK;
 }
 
-static clb_status bind_keyword(clbi_object *variables, const clbi_phrase *def,
-                               const clbi_argument *argument)
+/* `others` is the dict that gathers the keywords which the def lacks, or NULL. */
+static clb_status bind_keyword(clbi_object *variables, clbi_run *run, const clbi_phrase *def,
+                               const clbi_argument *argument, const clbi_object *others)
 {
     size_t place;
     const clbi_phrase *found = clbi_def_parameter(&place, def, argument->keyword);
+    if (others && !(found && clbi_words_equal(found->variable->name, argument->keyword))) {
+        const clbi_object key = clbi_string_object(argument->keyword);
+        return clbi_dict_set(run, others, &key, &argument->value);
+    }
     if (!found && clbi_keyword_is_ignored(argument->keyword))
         return CLB_OK;
     if (!found) {
         clbi_suggestion near = {.wanted = argument->keyword};
         EACH_PARAMETER (parameter, def)
-            if (parameter->code != CLBI_BY_GATHERING)
+            if (!clbi_gathers(parameter))
                 clbi_suggest(&near, parameter->variable->name);
         return CLBI_NO_KEYWORD(def->variable->name, near);
     }
@@ -88,8 +93,14 @@ static clb_status call_in(clbi_object *out, clbi_run *run, const clbi_frame *fra
                           const clbi_closure *closure, const clbi_arguments *arguments)
 {
     CLB_TRY(bind_positional(frame->variables, run, closure->def, arguments));
+    clbi_object *others = NULL;
+    EACH_PARAMETER (parameter, closure->def)
+        if (parameter->code == CLBI_BY_GATHERING_KEYWORDS)
+            others = &frame->variables[parameter->variable->index];
+    if (others)
+        CLB_TRY(clbi_sequence_make(others, run, CLBI_DICT, 0, NULL));
     for (size_t i = clbi_count_positional(arguments); i < arguments->count; i++)
-        CLB_TRY(bind_keyword(frame->variables, closure->def, &arguments->items[i]));
+        CLB_TRY(bind_keyword(frame->variables, run, closure->def, &arguments->items[i], others));
     CLB_TRY(bind_defaults(frame->variables, run, closure));
     if (++run->calls > CLBI_MAX_NESTING)
         return CLBI_FAIL(CLB_ERROR_LIMIT,

@@ -2,6 +2,7 @@
 #include "graph/interpreter/expression.h"
 
 #include "base/memory.h"
+#include "graph/interpreter/dict.h"
 #include "graph/interpreter/operators.h"
 #include "graph/interpreter/spelling.h"
 #include "graph/interpreter/subscript.h"
@@ -125,6 +126,20 @@ static clb_status push_argument(clbi_arguments *arguments, clbi_word keyword,
     return CLB_OK;
 }
 
+static clb_status push_entries(clbi_arguments *arguments, clbi_run *run, const clbi_object *dict)
+{
+    if (dict->type != CLBI_DICT)
+        return CLBI_MISMATCH(dict, "a dict after '**'");
+    const clbi_sequence *entries = dict->sequence;
+    for (size_t i = 0; i < entries->count; i += 2) {
+        const clbi_object *key = &entries->items[i];
+        if (key->type != CLBI_STRING || key->string.length == 0)
+            return CLBI_MISMATCH(key, "a name as the key of a dict after '**'");
+        CLB_TRY(push_argument(arguments, key->string, &entries->items[i + 1]));
+    }
+    return clbi_spend(run, entries->count);
+}
+
 static clb_status add_argument(clbi_arguments *arguments, clbi_run *run, const clbi_phrase *phrase)
 {
     const clbi_word keyword = phrase->kind == CLBI_PHRASE_KEYWORD ? phrase->word : clbi_word_of("");
@@ -132,6 +147,8 @@ static clb_status add_argument(clbi_arguments *arguments, clbi_run *run, const c
     clbi_object value;
     CLB_TRY(
         clbi_evaluate_phrase(&value, run, keyword.length || is_starred ? phrase->first : phrase));
+    if (clbi_word_is(keyword, "**"))
+        return push_entries(arguments, run, &value);
     if (!is_starred)
         return push_argument(arguments, keyword, &value);
     const clbi_sequence *items;
@@ -237,6 +254,23 @@ clb_status clbi_evaluate_condition(bool *truth, clbi_run *run, const clbi_phrase
 
 /* Any expression */
 
+clb_status clbi_evaluate_def(clbi_object *out, clbi_run *run, const clbi_phrase *def)
+{
+    size_t count = 0;
+    CLBI_EACH_PART (part, def)
+        count++;
+    clbi_closure *closure;
+    clbi_object *defaults;
+    CLB_TRY(CLBI_TAKE(closure, &run->arena, 1));
+    CLB_TRY(CLBI_TAKE(defaults, &run->arena, count));
+    *closure = (clbi_closure){def, run->frame, defaults};
+    for (const clbi_phrase *part = def->first; part != def->last; part = part->next, defaults++)
+        if (part->first)
+            CLB_TRY(clbi_evaluate_phrase(defaults, run, part->first));
+    *out = (clbi_object){.type = CLBI_CLOSURE, .closure = closure};
+    return CLB_OK;
+}
+
 static clb_status evaluate(clbi_object *out, clbi_run *run, const clbi_phrase *phrase)
 {
     bool truth;
@@ -259,6 +293,11 @@ static clb_status evaluate(clbi_object *out, clbi_run *run, const clbi_phrase *p
         return evaluate_items(out, run, phrase, CLBI_TUPLE);
     case CLBI_PHRASE_LIST:
         return evaluate_items(out, run, phrase, CLBI_LIST);
+    case CLBI_PHRASE_DICT:
+        CLB_TRY(clbi_evaluate_phrase(out, run, phrase->first));
+        return clbi_dict_make(out, run, out->sequence);
+    case CLBI_PHRASE_LAMBDA:
+        return clbi_evaluate_def(out, run, phrase->first);
     case CLBI_PHRASE_SLICE:
         return evaluate_items(out, run, phrase, CLBI_SLICE);
     case CLBI_PHRASE_COMPREHENSION:

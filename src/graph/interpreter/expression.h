@@ -13,4 +13,7 @@ clb_status clbi_evaluate_place(clbi_object *subject, clbi_object *key, clbi_run 
 
 clb_status clbi_assign(clbi_run *run, const clbi_phrase *target, const clbi_object *value);
 
+/* Makes the function that a def or a lambda describes. */
+clb_status clbi_evaluate_def(clbi_object *out, clbi_run *run, const clbi_phrase *def);
+
 #endif

@@ -55,6 +55,8 @@ clb_status clbi_possible_view(clbi_object *out, clbi_run *run, const clbi_value 
     clbi_handle *handle;
     CLB_TRY(CLBI_TAKE(handle, &run->arena, 1));
     handle->value = *value;
+    if (run->stops_gradients)
+        CLB_TRY(clbi_graph_detach(&handle->value.node, run->lowering.graph, value->node));
     handle->group = other && other->type == CLBI_TENSOR ? other->tensor->group : handle;
     handle->seen = handle->group->writes;
     *out = (clbi_object){.type = CLBI_TENSOR, .tensor = handle};
@@ -170,6 +172,9 @@ clb_status clbi_write(clbi_run *run, clbi_handle *tensor, int node)
     CLB_TRY(refresh(tensor, graph));
     const size_t writes = ++tensor->group->writes;
     for (clbi_handle *handle = tensor;; handle = handle->source) {
+        /* Under no_grad, a tensor keeps the gradient that it had before the write. */
+        if (run->stops_gradients)
+            CLB_TRY(clbi_graph_with_gradient(&node, graph, node, handle->value.node));
         handle->value.node = node;
         handle->seen = writes;
         if (!handle->source)

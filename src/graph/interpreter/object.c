@@ -117,7 +117,8 @@ const char *clbi_describe(const clbi_object *object)
         [CLBI_DOTS] = "'...'",         [CLBI_TUPLE] = "a tuple",
         [CLBI_LIST] = "a list",        [CLBI_SLICE] = "a slice",
         [CLBI_MODULE] = "a module",    [CLBI_FUNCTION] = "a function",
-        [CLBI_CLOSURE] = "a function",
+        [CLBI_CLOSURE] = "a function", [CLBI_DICT] = "a dict",
+        [CLBI_SELECTION] = "x[mask]",
     };
     if (clbi_is_bool(object))
         return "a bool";

@@ -7,8 +7,10 @@
  *     expression.c   expressions and targets
  *     binding.c      the arguments of a function that is written in C
  *     subscript.c    subscripts, and iteration
+ *     dict.c         dicts
  *     operators.c    arithmetic, comparison and truth
  *     spelling.c     values as text
+ *     selection.c    x[mask]
  *     handle.c       tensors, and what a write shows through their other names
  *     object.c       sequences, limits, and reading a value as what C needs
  */
@@ -24,12 +26,14 @@ typedef enum clbi_type {
     CLBI_NONE,
     CLBI_NUMBER,
     CLBI_TENSOR,
+    CLBI_SELECTION, /* x[mask]; see Note [Selections] */
     CLBI_STRING,
     CLBI_DTYPE,
     CLBI_DOTS,
     CLBI_TUPLE,
     CLBI_LIST,
     CLBI_SLICE, /* a sequence of three */
+    CLBI_DICT,  /* a sequence of keys and values by turns */
     CLBI_MODULE,
     CLBI_FUNCTION, /* a built-in, or one of the library */
     CLBI_CLOSURE   /* a def of the user's */
@@ -54,6 +58,9 @@ typedef struct clbi_object {
             int entry; /* in the tape if it can differ from call to call, or else CLBI_CONSTANT */
         };
         struct clbi_handle *tensor;
+        struct {
+            int whole, mask; /* nodes */
+        } selection;
         clbi_word string;
         clb_dtype dtype;
         struct clbi_sequence *sequence;
@@ -113,8 +120,9 @@ struct clbi_run {
     clbi_arena arena;  /* holds the objects until the run ends */
     const clbi_frame *frame;
     size_t steps, operations;
-    int depth, calls; /* the phrases and the calls that are open */
-    bool has_located; /* the error message has its line and column */
+    int depth, calls;     /* the phrases and the calls that are open */
+    bool stops_gradients; /* as under torch.no_grad(), in a run that is to be differentiated */
+    bool has_located;     /* the error message has its line and column */
 };
 
 #define CLBI_ILL_FORMED(...) CLBI_FAIL(CLB_ERROR_SYNTAX, __VA_ARGS__)
@@ -196,9 +204,19 @@ static inline const clbi_object *clbi_item_of(const clbi_object *object, size_t 
 /* What an object is, for messages: "a tensor". */
 const char *clbi_describe(const clbi_object *object);
 
+static inline clb_status clbi_refuse_selection(void)
+{
+    return CLBI_FAIL(
+        CLB_ERROR_UNSUPPORTED,
+        "the shape of x[mask] depends on the mask's values; write torch.where(mask, x, "
+        "0), or x = torch.where(mask, new, x) to change the elements that it picks");
+}
+
 /* Refuses an object, saying that `expected` should have come. */
 #define CLBI_MISMATCH(object, expected)                                                            \
-    CLBI_ILL_FORMED("expected %s, not %s", expected, clbi_describe(object))
+    ((object)->type == CLBI_SELECTION                                                              \
+         ? clbi_refuse_selection()                                                                 \
+         : CLBI_ILL_FORMED("expected %s, not %s", expected, clbi_describe(object)))
 
 /* The exact value of a number, on which the program then relies. */
 clb_operand clbi_pin(const clbi_run *run, const clbi_object *number);

@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "graph/interpreter/handle.h"
+#include "graph/interpreter/selection.h"
 #include "graph/matmul.h"
 
 /* What a calculation costs, in steps. */
@@ -99,6 +100,9 @@ static clb_status calculate(clbi_object *out, clbi_run *run, clbi_calculation ca
 static clb_status lower(clbi_object *out, clbi_run *run, clbi_calculation calculation,
                         const clbi_object *operands)
 {
+    for (int i = 0; i < calculation.noperands; i++)
+        if (operands[i].type == CLBI_SELECTION)
+            return clbi_selection_apply(out, run, &operands[i], calculation, operands);
     clbi_value values[CLBI_MAX_ARITY];
     for (int i = 0; i < calculation.noperands; i++)
         CLB_TRY(clbi_read_value(&values[i], run, &operands[i]));
@@ -123,6 +127,8 @@ clb_status clbi_apply(clbi_object *out, clbi_run *run, clbi_calculation calculat
 
 clb_status clbi_cast(clbi_object *out, clbi_run *run, const clbi_object *object, clb_dtype dtype)
 {
+    if (object->type == CLBI_SELECTION)
+        return clbi_selection_cast(out, run, object, dtype);
     clbi_value value;
     CLB_TRY(clbi_read_value(&value, run, object));
     const int before = value.node;
@@ -149,14 +155,14 @@ clb_status clbi_multiply_matrices(clbi_object *out, clbi_run *run, const clbi_ob
 clb_status clbi_truth(bool *truth, const clbi_object *object)
 {
     *truth = clbi_is_given(object);
-    if (object->type == CLBI_TENSOR)
+    if (object->type == CLBI_TENSOR || object->type == CLBI_SELECTION)
         return CLBI_ILL_FORMED("nothing can branch on a tensor's values; use & for 'and', | for "
                                "'or', ~ for 'not', and where(condition, a, b) for 'if'");
     if (object->type == CLBI_NUMBER)
         *truth = clbi_number_to_double(object->plain.number) != 0;
     else if (object->type == CLBI_STRING)
         *truth = object->string.length > 0;
-    else if (clbi_is_sequence(object))
+    else if (clbi_is_sequence(object) || object->type == CLBI_DICT)
         *truth = object->sequence->count > 0;
     return CLB_OK;
 }
@@ -174,6 +180,8 @@ static bool are_one_object(const clbi_run *run, const clbi_object *a, const clbi
                clbi_pin(run, a).as.u == clbi_pin(run, b).as.u;
     case CLBI_TENSOR:
         return a->tensor == b->tensor;
+    case CLBI_SELECTION:
+        return false;
     case CLBI_STRING:
         return clbi_words_equal(a->string, b->string);
     case CLBI_DTYPE:
@@ -181,6 +189,7 @@ static bool are_one_object(const clbi_run *run, const clbi_object *a, const clbi
     case CLBI_TUPLE:
     case CLBI_LIST:
     case CLBI_SLICE:
+    case CLBI_DICT:
         return a->sequence == b->sequence;
     case CLBI_MODULE:
         return strcmp(a->path.module, b->path.module) == 0;
@@ -247,6 +256,8 @@ static clb_status compare(clbi_object *out, clbi_run *run, clbi_op op, const clb
         return compare_integers(out, run, op, order ? order : a->string.length - b->string.length,
                                 0);
     }
+    if (a->type == b->type && a->type == CLBI_DICT)
+        return CLBI_ILL_FORMED("dicts cannot be compared");
     if (op != CLB_OP_EQ && op != CLB_OP_NE)
         return CLBI_ILL_FORMED("cannot order %s and %s", clbi_describe(a), clbi_describe(b));
     *out = CLBI_BOOL(are_one_object(run, a, b) == (op == CLB_OP_EQ));
@@ -274,9 +285,10 @@ static clb_status contains(bool *truth, clbi_run *run, const clbi_object *whole,
         *truth = place >= 0;
         return CLB_OK;
     }
-    if (!clbi_is_sequence(whole))
-        return CLBI_MISMATCH(whole, "a tuple or a list after 'in'");
-    for (size_t i = 0; i < whole->sequence->count && !*truth; i++)
+    const bool is_dict = whole->type == CLBI_DICT;
+    if (!clbi_is_sequence(whole) && !is_dict)
+        return CLBI_MISMATCH(whole, "a tuple, a list or a dict after 'in'");
+    for (size_t i = 0; i < whole->sequence->count && !*truth; i += 1 + is_dict)
         CLB_TRY(clbi_matches(truth, run, item, &whole->sequence->items[i]));
     return CLB_OK;
 }
@@ -354,7 +366,8 @@ clb_status clbi_unary(clbi_object *out, clbi_run *run, int code, const clbi_obje
 
 static bool is_numeric(const clbi_object *object)
 {
-    return object->type == CLBI_TENSOR || object->type == CLBI_NUMBER;
+    return object->type == CLBI_TENSOR || object->type == CLBI_NUMBER ||
+           object->type == CLBI_SELECTION;
 }
 
 clb_status clbi_binary(clbi_object *out, clbi_run *run, int code, const clbi_object *left,

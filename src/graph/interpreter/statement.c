@@ -51,6 +51,8 @@ static clb_status run_update(clbi_run *run, const clbi_phrase *statement)
     clbi_object value;
     if (target->kind == CLBI_PHRASE_NAME) {
         CLB_TRY(clbi_evaluate_phrase(&value, run, target));
+        if (value.type == CLBI_SELECTION)
+            return clbi_refuse_selection();
         CLB_TRY(update(&value, run, statement));
         return clbi_assign(run, target, &value);
     }
@@ -59,7 +61,7 @@ static clb_status run_update(clbi_run *run, const clbi_phrase *statement)
     CLB_TRY(clbi_evaluate_place(&subject, &key, run, target));
     CLB_TRY(clbi_get_item(&value, run, &subject, &key));
     /* A part that only may be a view is written back, so its own write must not count. */
-    const bool is_part = subject.type == CLBI_TENSOR;
+    const bool is_part = subject.type == CLBI_TENSOR && value.type == CLBI_TENSOR;
     if (is_part && value.tensor->source != subject.tensor)
         CLB_TRY(clbi_tensor_object(&value, run, &value.tensor->value));
     CLB_TRY(update(&value, run, statement));
@@ -106,22 +108,13 @@ static clb_status run_loop(outcome *end, clbi_run *run, const clbi_phrase *loop)
     }
 }
 
-static clb_status run_def(clbi_run *run, const clbi_phrase *def)
+static clb_status run_with(outcome *end, clbi_run *run, const clbi_phrase *statement)
 {
-    size_t count = 0;
-    CLBI_EACH_PART (part, def)
-        count++;
-    clbi_closure *closure;
-    clbi_object *defaults;
-    CLB_TRY(CLBI_TAKE(closure, &run->arena, 1));
-    CLB_TRY(CLBI_TAKE(defaults, &run->arena, count));
-    *closure = (clbi_closure){def, run->frame, defaults};
-    for (const clbi_phrase *part = def->first; part != def->last; part = part->next, defaults++)
-        if (part->first)
-            CLB_TRY(clbi_evaluate_phrase(defaults, run, part->first));
-    run->frame->variables[def->variable->index] =
-        (clbi_object){.type = CLBI_CLOSURE, .closure = closure};
-    return CLB_OK;
+    const bool before = run->stops_gradients;
+    run->stops_gradients = statement->code && run->lowering.differentiates;
+    const clb_status status = run_block(end, run, statement->first);
+    run->stops_gradients = before;
+    return status;
 }
 
 /* Fails with the value of `message`, or with `otherwise` if there is none. */
@@ -198,7 +191,12 @@ static clb_status run_statement(outcome *end, clbi_run *run, const clbi_phrase *
     case CLBI_PHRASE_WHILE:
         return run_loop(end, run, statement);
     case CLBI_PHRASE_DEF:
-        return run_def(run, statement);
+        return clbi_evaluate_def(&run->frame->variables[statement->variable->index], run,
+                                 statement);
+    case CLBI_PHRASE_WITH:
+        return run_with(end, run, statement);
+    case CLBI_PHRASE_BLOCK:
+        return run_block(end, run, statement);
     case CLBI_PHRASE_ASSERT:
         return run_assert(run, statement);
     case CLBI_PHRASE_RAISE:

@@ -2,7 +2,9 @@
 #include "graph/interpreter/subscript.h"
 
 #include "base/arithmetic.h"
+#include "graph/interpreter/dict.h"
 #include "graph/interpreter/handle.h"
+#include "graph/interpreter/selection.h"
 
 #include <inttypes.h>
 
@@ -215,12 +217,18 @@ clb_status clbi_get_item(clbi_object *out, clbi_run *run, const clbi_object *sub
 {
     if (clbi_is_sequence(subject) || subject->type == CLBI_STRING)
         return pick(out, run, *subject, key);
+    if (subject->type == CLBI_DICT)
+        return clbi_dict_get(out, run, subject, key);
+    if (clbi_is_mask_of(run, key, subject))
+        return clbi_select(out, run, subject, key);
     return is_basic(key) ? take_view(out, run, subject, key) : gather(out, run, subject, key);
 }
 
 clb_status clbi_set_item(clbi_run *run, const clbi_object *subject, const clbi_object *key,
                          const clbi_object *value)
 {
+    if (subject->type == CLBI_DICT)
+        return clbi_dict_set(run, subject, key, value);
     if (subject->type == CLBI_LIST && key->type == CLBI_SLICE)
         return splice(run, subject->sequence, key, value);
     if (subject->type == CLBI_LIST) {
@@ -230,7 +238,9 @@ clb_status clbi_set_item(clbi_run *run, const clbi_object *subject, const clbi_o
         return CLB_OK;
     }
     if (subject->type != CLBI_TENSOR)
-        return CLBI_MISMATCH(subject, "a tensor or a list to assign into");
+        return CLBI_MISMATCH(subject, "a tensor, a list or a dict to assign into");
+    if (value->type == CLBI_SELECTION)
+        return clbi_selection_assign(run, subject, key, value);
     if (is_basic(key)) {
         clbi_object target;
         CLB_TRY(take_view(&target, run, subject, key));
@@ -253,14 +263,20 @@ clb_status clbi_iterate(const clbi_sequence **items, clbi_run *run, const clbi_o
         if (shape->rank == 0)
             return CLBI_FAIL(CLB_ERROR_SHAPE, "a 0-d tensor has no items to go through");
         count = clbi_min(shape->size[0], CLBI_MAX_ITEMS + 1);
+    } else if (object->type == CLBI_DICT) {
+        count = (int64_t)object->sequence->count / 2;
     } else if (object->type != CLBI_STRING) {
         return CLBI_MISMATCH(object, "a tuple, a list or a tensor");
     }
     clbi_object rows;
     CLB_TRY(clbi_sequence_make(&rows, run, CLBI_TUPLE, (size_t)count, NULL));
     *items = rows.sequence;
-    for (int64_t i = 0; i < count; i++)
-        CLB_TRY(clbi_get_item(&rows.sequence->items[i], run, object,
-                              (const clbi_object[]){CLBI_INT(i)}));
+    for (int64_t i = 0; i < count; i++) {
+        clbi_object *row = &rows.sequence->items[i];
+        if (object->type == CLBI_DICT)
+            *row = object->sequence->items[2 * i];
+        else
+            CLB_TRY(clbi_get_item(row, run, object, (const clbi_object[]){CLBI_INT(i)}));
+    }
     return CLB_OK;
 }

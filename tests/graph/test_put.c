@@ -1,0 +1,117 @@
+/* Scatters with repeated indices against plain loops, on both sides of each threshold of
+ * graph/put.c. The checker judges each run too. */
+#include "support/support.h"
+
+#include "base/memory.h"
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct sizes {
+    int64_t bins, count, width;
+} sizes;
+
+/* Few indices for their bins are sorted. Others fill one set of bins, and many a set for each of up
+ * to 16 parts, of which the last is short. */
+static const sizes sparse = {3000, 67, 3};
+static const sizes dense = {50, 333, 3};
+static const sizes in_parts = {37, 90001, 3};
+
+typedef enum way { ADD, ASSIGN, AMAX, PROD } way;
+
+static const char *const texts[] = {
+    [ADD] = "x, i, s -> x.index_add(0, i, s)",
+    [ASSIGN] = "x, i, s -> x.index_put((i,), s)",
+    [AMAX] = "x, i, s -> x.scatter_reduce(0, i[:, None].expand_as(s), s, 'amax')",
+    [PROD] = "x, i, s -> x.index_reduce(0, i, s, 'prod')",
+};
+
+static double combine(way how, double old, double value)
+{
+    return how == ADD    ? old + value
+           : how == PROD ? old * value
+           : how == AMAX ? fmax(old, value)
+                         : value;
+}
+
+/* Whole numbers from `low` to `high`, which keep every result exact. */
+static double *draw(uint64_t *seed, int64_t count, int64_t low, int64_t high)
+{
+    double *values = calloc((size_t)count, sizeof *values);
+    assert_non_null(values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (double)(low + random_below(seed, high - low + 1));
+    return values;
+}
+
+static void try_scatter(clb_context *ctx, way how, clb_dtype dtype, sizes n)
+{
+    uint64_t seed = (uint64_t)n.count;
+    const int64_t most = how == ASSIGN || how == AMAX ? 100 : 1;
+    const size_t nbase = (size_t)(n.bins * n.width);
+    const size_t nsource = (size_t)(n.count * n.width);
+    double *base = draw(&seed, n.bins * n.width, -9, 9);
+    double *index = draw(&seed, n.count, 1, 30);
+    double *source = draw(&seed, n.count * n.width, -most, most);
+    for (size_t i = 0; how == PROD && i < nsource; i++)
+        source[i] += source[i] == 0;
+    index[n.count - 1] = (double)(n.bins - 1);
+    CLB_AUTO(clb_tensor) *x = tensor_of(ctx, dtype, CLB_DIMS(n.bins, n.width), nbase, base);
+    CLB_AUTO(clb_tensor) *i = tensor_of(ctx, CLB_INT64, CLB_DIMS(n.count), (size_t)n.count, index);
+    CLB_AUTO(clb_tensor) *s = tensor_of(ctx, dtype, CLB_DIMS(n.count, n.width), nsource, source);
+    for (int64_t k = 0; k < n.count * n.width; k++) {
+        double *element = &base[(int64_t)index[k / n.width] * n.width + k % n.width];
+        *element = combine(how, *element, source[k]);
+    }
+
+    CLB_AUTO(clb_expr) *e = NULL;
+    CLB_AUTO(clb_tensor) *y = NULL;
+    clb_check_report report = {.struct_size = sizeof report};
+    assert_ok(clb_expr_parse(&e, texts[how]));
+    assert_ok(clb_expr_eval(1, &y, e, CLB_ARGS(x, i, s)));
+    check_values(y, nbase, base, __FILE__, __LINE__);
+    assert_ok(clb_expr_check(&report, e, CLB_ARGS(x, i, s)));
+    assert_true(report.checked >= nbase && report.mismatches == 0);
+    free(base);
+    free(index);
+    free(source);
+}
+
+static void every_way_to_combine_works_in_every_kind_of_dtype(void **state)
+{
+    static const clb_dtype dtypes[] = {CLB_INT8, CLB_INT64, CLB_BFLOAT16, CLB_FLOAT32, CLB_FLOAT64};
+    for (way how = ADD; how <= PROD; how++) {
+        for (size_t k = 0; k < CLBI_COUNT(dtypes); k++) {
+            try_scatter(*state, how, dtypes[k], sparse);
+            try_scatter(*state, how, dtypes[k], dense);
+        }
+    }
+}
+
+static void parts_meet_in_order(void **state)
+{
+    try_scatter(*state, ADD, CLB_FLOAT32, in_parts);
+    try_scatter(*state, ASSIGN, CLB_INT32, in_parts);
+}
+
+/* In float32, adding 1 to 2^24 changes nothing. */
+static void a_sum_into_one_bin_keeps_its_small_terms(void **state)
+{
+    CLB_AUTO(clb_tensor) *s = NULL, *y = NULL;
+    assert_ok(clb_ones(&s, *state, CLB_FLOAT32, CLB_DIMS(1000)));
+    assert_ok(clb_eval(
+        &y, "s -> s[0] = 2**24\ns[-1] = -2**24\ns.new_zeros(2).index_add(0, (s != s).long(), s)",
+        CLB_ARGS(s)));
+    assert_values(y, 998, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest on_reference[] = {
+        cmocka_unit_test(every_way_to_combine_works_in_every_kind_of_dtype),
+        cmocka_unit_test(a_sum_into_one_bin_keeps_its_small_terms),
+    };
+    /* The reference has one part, and the GPU family always sorts. */
+    const struct CMUnitTest on_cpu[] = {cmocka_unit_test(parts_meet_in_order)};
+    const int failed = run_on_engine(on_reference, ENGINE_REFERENCE);
+    return run_on_engine(on_cpu, ENGINE_CPU_LOOPS) || failed;
+}
