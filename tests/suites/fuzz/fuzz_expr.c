@@ -56,7 +56,13 @@ static bool ran_out(clb_status status)
     return status == CLB_ERROR_NO_MEMORY || status == CLB_ERROR_LIMIT;
 }
 
-static void differentiate(const clb_expr *e, size_t nargs, const clb_operand *args)
+/* The one failure that only running can find. */
+static bool met_bad_index(void)
+{
+    return clb_context_sync(small_context()) == CLB_ERROR_SHAPE;
+}
+
+static void differentiate(const clb_expr *e, size_t nresults, size_t nargs, const clb_operand *args)
 {
     static const size_t wrt[FLOAT_COUNT] = {0, 1, 2, 3};
     const size_t count = nargs < FLOAT_COUNT ? nargs : FLOAT_COUNT;
@@ -64,16 +70,16 @@ static void differentiate(const clb_expr *e, size_t nargs, const clb_operand *ar
     for (size_t i = 0; i < MOST; i++)
         ones[i] = clb_operand_float(1);
     clb_tensor *grads[MOST] = {NULL};
-    if (clb_expr_vjp(count, grads, e, wrt, nargs, args, clb_expr_result_count(e), ones) == CLB_OK)
+    if (clb_expr_vjp(count, grads, e, wrt, nargs, args, nresults, ones) == CLB_OK)
         for (size_t i = 0; i < count; i++)
             EXPECT(same_type(grads[i], args[i].as.tensor));
     release_all(grads);
+    (void)met_bad_index();
 }
 
-static void evaluate(const clb_expr *e, size_t nargs, const clb_operand *args,
+static void evaluate(const clb_expr *e, size_t count, size_t nargs, const clb_operand *args,
                      clb_tensor *const *promised)
 {
-    const size_t count = clb_expr_result_count(e);
     for (size_t i = 0; i < count; i++)
         if (clb_tensor_numel(promised[i]) > MAX_RESULT_ELEMENTS)
             return;
@@ -83,28 +89,32 @@ static void evaluate(const clb_expr *e, size_t nargs, const clb_operand *args,
     for (size_t i = 0; i < count; i++)
         EXPECT(status == CLB_OK ? same_type(results[i], promised[i]) : !results[i]);
     release_all(results);
-    if (status != CLB_OK)
+    if (met_bad_index() || status != CLB_OK)
         return;
     clb_check_report report = {.struct_size = sizeof report};
     const clb_status checked = clb_expr_check(&report, e, nargs, args);
     EXPECT(checked == CLB_OK ? report.mismatches == 0 : ran_out(checked));
-    differentiate(e, nargs, args);
+    differentiate(e, count, nargs, args);
 }
 
 static void run(const clb_expr *e)
 {
     const size_t nargs = clb_expr_parameter_count(e);
-    EXPECT(nargs <= MOST && clb_expr_result_count(e) <= MOST);
+    if (nargs > MOST)
+        return;
     clb_operand args[MOST];
     for (size_t i = 0; i < nargs; i++)
         args[i] = operands()[i % NAME_COUNT];
 
+    size_t count;
+    if (clb_expr_count_results(&count, e, nargs, args) != CLB_OK || count > MOST)
+        return;
     char *text;
     (void)clb_expr_explain(&text, e, nargs, args, CLB_EXPLAIN_PLAN);
     clb_text_release(text);
     clb_tensor *promised[MOST] = {NULL};
-    if (clb_expr_infer(clb_expr_result_count(e), promised, e, nargs, args) == CLB_OK)
-        evaluate(e, nargs, args, promised);
+    if (clb_expr_infer(count, promised, e, nargs, args) == CLB_OK)
+        evaluate(e, count, nargs, args, promised);
     release_all(promised);
 }
 

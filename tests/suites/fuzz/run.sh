@@ -21,6 +21,7 @@ need_build_packages libcmocka-dev clang libclang-rt-dev
 
 # The language's words, which mutation alone would take long to spell.
 grep -oh '"[a-z][a-z_0-9]*"' "$root"/src/ops/table.c "$root"/src/syntax/*.c >"$folder/words"
+sed -n 's/^def \([a-z][a-z_0-9]*\).*/"\1"/p' "$root"/src/library/*/*.clb >>"$folder/words"
 
 for target; do
     quietly cmake --build "$folder" --target "fuzz_$target"
@@ -30,6 +31,10 @@ for target; do
         cp "$root"/tests/data/npy/*.npy "$corpus"
     else
         split -l 1 "$here/seeds/$target.txt" "$corpus/seed-"
+    fi
+    # A seed is one line, in which \n stands for a program's line breaks.
+    if [ "$target" = expr ]; then
+        sed -i 's/\\n/\n/g' "$corpus"/seed-*
     fi
     log=$folder/$target.log
     if ! "$folder/tests/fuzz_$target" "$corpus" -max_total_time="$seconds" -timeout=60 \

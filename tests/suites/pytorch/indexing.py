@@ -123,6 +123,11 @@ def _block(rng: Random, pool: Log, depth: int) -> list[str]:
     simple += ["y[..., k % y.size(-1)] = k", "y = sum(y * j for j in range(1, 3))"]
     simple += ["y = y.cumsum(0) if k % 2 else -y", "y = torch.stack([row + k for row in y])"]
     simple += ["first, *rest = y.unbind(-1); y = torch.stack(rest + [first], -1)"]
+    simple += [f"y = (lambda t, s={n}: t * s + k)(y)", "y, z = map(torch.neg, (z, y))"]
+    simple += [f"table[{n}] = y * 1", "y = blend(**{'a': y, 'b': table.get(k, x)})"]
+    simple += ["y = y + sum(t * j for j, t in table.items())", f"y[y > {n}] -= k"]
+    simple += [f"y[x < {n}] = z[x < {n}] * 2 + x[x < {n}].abs()", f"y = y + z[x > {n}].sum()"]
+    simple += ["with torch.no_grad(): z = z + y", "with torch.no_grad(): y += z.flip(0)"]
     heads = [f"for i in range({n}):", f"for k in (1, {n}):", "for k, size in enumerate(x.shape):"]
     heads += [f"if k > {n}:", f"if y.ndim == {n} or k == 1:"]
     lines = []
@@ -140,7 +145,7 @@ def loops_and_functions(ctx: Context, rng: Random, log: Log) -> None:
     sizes = generate.shape(rng, min_rank=1)
     pool = {"x": generate.tensor(rng, torch.float64, sizes, generate.small_integers)}
     lines = ["def blend(a, b, weight=2):", "    return a + weight * b.flip(0)", ""]
-    lines += ["y, z, k, kept = x.clone(), x * 2, 0, []", *_block(rng, pool, 2)]
+    lines += ["y, z, k, kept, table = x.clone(), x * 2, 0, [], {}", *_block(rng, pool, 2)]
     _compare(ctx, rng, log, "\n".join([*lines, "torch.stack([y, z, *kept]) + k"]), pool)
 
 
