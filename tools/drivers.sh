@@ -62,19 +62,20 @@ on_driver() {
     fi
 }
 
-# run_test PROGRAM ARGUMENT
+# run_test PROGRAM ARGUMENT...
 run_test() {
     program=$1
-    log=$work/$1-$family.log
+    shift
+    log=$work/$program-$family.log
     start=$(date +%s)
     # Rusticl 22.3 has been seen to deadlock in a blocking read.
-    if on_driver timeout 900 "$folder/tests/$1" "$2" >"$log" 2>&1; then
-        echo "passed  $1, $family family, in $(($(date +%s) - start)) s"
+    if on_driver timeout 900 "$folder/tests/$program" "$@" >"$log" 2>&1; then
+        echo "passed  $program, $family family, in $(($(date +%s) - start)) s"
         grep -i skipped "$log" || true
     else
         tail -n 80 "$log"
-        echo "FAILED  $1, $family family; see $log"
-        failed="$failed $driver:$1:$family"
+        echo "FAILED  $program, $family family; see $log"
+        failed="$failed $driver:$program:$family"
     fi
 }
 
@@ -90,6 +91,7 @@ test_driver() {
         program=clb
         echo "== $driver: $(on_driver "$folder/clb" select "$selector" | head -n 1)"
         run_test loops_layouts "$family"
+        run_test loops_contractions "$family"
         if [ "$driver $family" = "rusticl cpu" ]; then
             echo "skipped check_selftest, cpu family: it crashes this driver's compiler"
         else

@@ -1,27 +1,33 @@
 /* The GPU-shaped loop for contractions. A work-group takes a square tile, and goes down its depth a
- * panel at a time. Each work-item computes one vector of each factor into local memory, and then adds
- * to a micro-tile of LANES by LANES sums in its registers. */
+ * panel at a time. Each work-item computes LANES values of each factor into local memory, and then
+ * adds to a micro-tile of LANES by LANES sums in its registers. */
 
 #define SIDE (PANEL / LANES) /* the work-items along each side of the tile */
 
-/* Neighbouring work-items take neighbouring vectors, whichever way the factor lies in memory. */
+/* Neighbouring work-items take neighbouring points, whichever way the factor lies in memory, so each
+ * request is dense at any alignment. A work-item takes that point of LANES lines, each as a vector of
+ * one lane: a GPU's compiler drops the others. Past an edge it repeats the last point. */
 INLINE void pack(const operands *o, const line *start, index count, index depth, int side)
 {
     const bool is_deep = along(side) == KEPT;
-    const uint in_line = is_deep ? PANEL_DEPTH / LANES : SIDE;
-    const int nth = get_local_id(0) / in_line, i = get_local_id(0) % in_line * LANES;
-    line l = *start;
-    move(l.offset, o->m, across(side), lesser(nth, (is_deep ? count : depth) - 1));
-    const union {
+    const uint in_line = is_deep ? PANEL_DEPTH : PANEL;
+    const int i = get_local_id(0) % in_line, top = get_local_id(0) / in_line * LANES;
+    const index point = lesser(i, (is_deep ? depth : count) - 1);
+    union {
         factors vector;
         factor lane[LANES];
-    } x = {factor_at(o, &l, i, is_deep ? depth : count, side)};
+    } x;
+    UNROLLED for (int j = 0; j < LANES; j++) {
+        line l = *start;
+        move(l.offset, o->m, across(side), lesser(top + j, (is_deep ? count : depth) - 1));
+        x.lane[j] = compute_factor(o, &l, point, (lanes){1, 0, 1}, side).s0;
+    }
 
     __local factors *panel = o->buffers->panels + side * PANEL_DEPTH * (SIDE + 1);
-    if (!is_deep)
-        panel[nth * (SIDE + 1) + i / LANES] = x.vector;
-    UNROLLED for (int lane = 0; is_deep && lane < LANES; lane++)
-        ((__local factor *)(panel + (i + lane) * (SIDE + 1)))[nth] = x.lane[lane];
+    if (is_deep)
+        panel[i * (SIDE + 1) + top / LANES] = x.vector;
+    UNROLLED for (int j = 0; !is_deep && j < LANES; j++)
+        ((__local factor *)(panel + (top + j) * (SIDE + 1)))[i] = x.lane[j];
 }
 
 INLINE void multiply(factors *sum, const __local factors *panels, int k)

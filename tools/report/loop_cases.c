@@ -27,6 +27,7 @@ const loop_case loop_cases[] = {
     {"rows swept twice", SWEPT("1"), {{301, 1031}, {1031}}},
     {"columns swept twice", SWEPT("0"), {{45, 3001}, {3001}}},
     {"matrix product", "a @ b", {{131, 145}, {145, 152}}},
+    {"turned product", "a.T @ b.T", {{900, 70}, {61, 900}}},
     {"matrix by vector", "a @ b", {{301, 1031}, {1031}}},
     {"gather", "a[int64(b)]", {{11, 301}, {500}}},
     {"scatter", "index_add(a[:11], 0, int64(b), a)", {{500, 61}, {500}}},

@@ -21,6 +21,8 @@ static clb_status launch_ranges(clbi_opencl *cl, const clbi_task *task, pass p)
                                              KEY_TIME * (double)clbi_stage_points(task->stage));
     cl_kernel kernel = task->kernel->handle;
     for (int64_t first = 0; first < groups; first += length) {
+        if (first > 0) /* as in launch.c */
+            (void)clFlush(cl->queue);
         p.first_item = first * size;
         CLB_TRY(clbi_opencl_check("clSetKernelArg", clSetKernelArg(kernel, 4, sizeof p, &p)));
         CLB_TRY(clbi_opencl_enqueue(cl, kernel, (size_t)(clbi_min(length, groups - first) * size),

@@ -46,6 +46,10 @@ static const loop_case loop_cases[] = {
     {"wide-row-sums", "a, b -> sum(a * b, -1)", CLB_FLOAT32, SQUARE, SQUARE},
     {"wide-column-sums", "a, b -> sum(a * b, 0)", CLB_FLOAT32, SQUARE, SQUARE},
     {"wide-gray", "a, b -> sum(a * b, 1)", CLB_FLOAT32, PLANES, CHANNELS},
+    {"lean-product", "a, b -> relu(a @ b + b[0])", CLB_FLOAT32, SQUARE, SQUARE},
+    {"lean-turned-product", "a, b -> a.T @ b.T", CLB_FLOAT32, SQUARE, SQUARE},
+    {"lean-double-product", "a, b -> a @ b", CLB_FLOAT64, ODD, ODD},
+    {"lean-half-product", "a, b -> a @ b.T", CLB_FLOAT16, SQUARE, SQUARE},
     {"lean-odd-rows", "a, b -> a + b", CLB_UINT8, ODD, {1, {4093}}},
     {"lean-odd-transposed", "a, b -> a + b.T", CLB_FLOAT32, ODD, ODD},
     {"lean-to-planes", "a, b -> contiguous((a * b).T)", CLB_FLOAT32, PIXELS, {1, {3}}},
@@ -59,6 +63,7 @@ static const loop_case loop_cases[] = {
     {"lean-gathered", "a, b -> a[:, ::5] + b[::5]", CLB_FLOAT32, SQUARE, ROW},
     {"lean-indexed", "a, b -> a[b.long()] * 2", CLB_FLOAT32, SQUARE, ROW},
     {"lean-scan", "a, b -> cumsum(a + b, 0)", CLB_FLOAT32, SQUARE, ROW},
+    {"lean-row-scan", "a, b -> cumsum(a + b, 1)", CLB_FLOAT32, SQUARE, ROW},
     {"lean-sort", "a, b -> argsort(a + b)", CLB_FLOAT32, SQUARE, ROW},
 };
 // clang-format on

@@ -54,6 +54,10 @@ static clb_tensor *evaluate(clb_context *ctx, const product *p, sizes s, bool is
 
 static void compare(clb_context *ctx, const product *p, sizes s)
 {
+    if (p->dtype == CLB_FLOAT64 && !ctx->backend->device.has_float64) {
+        print_message("Skipped, for want of float64: %s\n", p->source);
+        return;
+    }
     CLB_AUTO(clb_context) *reference = open_engine(ENGINE_REFERENCE);
     CLB_AUTO(clb_tensor) *expected = evaluate(reference, p, s, false);
     CLB_AUTO(clb_tensor) *actual = evaluate(ctx, p, s, true);
@@ -139,8 +143,11 @@ static void long_sums_of_equal_terms_keep_their_bounds(void **state)
     }
 }
 
-int main(void)
+/* An argument of "cpu" or "gpu" runs that family alone, and a second picks tests by a pattern. */
+int main(int argc, char **argv)
 {
+    if (argc > 2)
+        cmocka_set_test_filter(argv[2]);
     const struct CMUnitTest both[] = {
         cmocka_unit_test(any_layout_and_any_formula_may_be_a_factor),
         cmocka_unit_test(tiles_may_end_anywhere),
@@ -148,7 +155,10 @@ int main(void)
         cmocka_unit_test(long_sums_of_equal_terms_keep_their_bounds),
     };
     const struct CMUnitTest cpu[] = {cmocka_unit_test(tiles_follow_the_device)};
-    const int failures =
-        run_on_engine(both, ENGINE_CPU_LOOPS) + run_on_engine(cpu, ENGINE_CPU_LOOPS);
-    return failures + run_on_engine(both, ENGINE_GPU_LOOPS) != 0;
+    int failed = 0;
+    if (argc < 2 || strcmp(argv[1], "gpu") != 0)
+        failed += run_on_engine(both, ENGINE_CPU_LOOPS) + run_on_engine(cpu, ENGINE_CPU_LOOPS);
+    if (argc < 2 || strcmp(argv[1], "cpu") != 0)
+        failed += run_on_engine(both, ENGINE_GPU_LOOPS);
+    return failed != 0;
 }

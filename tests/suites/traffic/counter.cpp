@@ -98,11 +98,28 @@ private:
     std::map<std::pair<size_t, const void *>, size_t> turns;
     std::array<std::set<size_t>, 2> moved; // in this launch: read, and written
 
+    struct {
+        const Memory *memory;
+        const WorkItem *item;
+        size_t first, end;
+    } stored{}; // by the latest access that was counted, if that was a store
+
+    // Oclgrind turns the store of a vector that was built lane by lane into that store, followed by
+    // one of each lane. No GPU's compiler does.
+    bool repeats_a_lane(const Memory *memory, const WorkItem *item, size_t address, size_t size)
+    {
+        return memory == stored.memory && item == stored.item && address >= stored.first &&
+               address + size <= stored.end && size < stored.end - stored.first;
+    }
+
     void note(const Memory *memory, const WorkItem *item, size_t address, size_t size, bool store)
     {
         const unsigned space = memory->getAddressSpace();
         if (space != AddrSpaceGlobal && space != AddrSpaceLocal)
             return;
+        if (store && repeats_a_lane(memory, item, address, size))
+            return;
+        stored = {memory, store ? item : nullptr, address, address + size};
         const llvm::Instruction *instruction = item->getCurrentInstruction();
         const size_t piece = bytes_in_one_request(instruction);
         const size_t id = item->getLocalID().x; // the library's launches have one dimension

@@ -35,6 +35,13 @@ typedef struct workload {
 
 static const ratios usual = {1.15, 0.5, 4, 1.1};
 
+/* What is known to fall short is held to what it gets now. docs/gpu-traffic.md gives the causes. */
+static const ratios wide_sums = {1.15, 0.5, 4, 1.75};
+static const ratios odd_tiles = {1.15, 0.45, 4, 1.1};
+static const ratios walked_rows = {1.15, 0.12, 8.2, 1.1};
+static const ratios walked_columns = {1.15, 0.24, 4.3, 1.1};
+static const ratios merged = {14, 0.25, 165, 1.1};
+
 #define F32 CLB_FLOAT32
 #define S(...)                                                                                     \
     {                                                                                              \
@@ -79,6 +86,18 @@ static const workload workloads[] = {
     {ROW("aligned rows", "F.layer_norm(a, (256,), b, c)", F32, S(32, 256), S(256), S(256))},
     {ROW("odd rows", "F.layer_norm(a, (251,), b, c)", F32, S(33, 251), S(251), S(251))},
     {ROW("rows by index", "a[long(b) % 33]", F32, S(33, 251), S(330))},
+    {ROW("aligned tiles", "relu(a @ b + c)", F32, S(128, 64), S(64, 128), S(128))},
+    {ROW("aligned tiles", "a @ b.T", F32, S(64, 64), S(64, 64))},
+    {ROW("aligned tiles", "a.T @ b", F32, S(64, 64), S(64, 64))},
+    {ROW("aligned tiles", "a @ b.T", CLB_FLOAT16, S(64, 64), S(64, 64))},
+    {ROW("aligned tiles", "a @ b.T", CLB_FLOAT64, S(64, 64), S(64, 64)), .bounds = &wide_sums},
+    {ROW("odd sizes", "a @ b", F32, S(61, 63), S(63, 59)), .bounds = &odd_tiles},
+    {ROW("by a vector", "a @ b", F32, S(33, 251), S(251))},
+    {ROW("aligned rows", "cumsum(a, 1)", F32, S(64, 128)), .bounds = &walked_rows},
+    {ROW("odd rows", "cumsum(a, 1)", F32, S(65, 125)), .bounds = &walked_rows},
+    {ROW("aligned columns", "cumsum(a, 0)", F32, S(32, 256)), .bounds = &walked_columns},
+    {ROW("odd columns", "cumsum(a, 0)", F32, S(33, 251)), .bounds = &walked_columns},
+    {ROW("rows", "argsort(a, 1)", F32, S(8, 256)), .bounds = &merged},
 };
 
 static take_counts_function *take_counts;
@@ -134,8 +153,8 @@ static void every_workload_keeps_to_its_bounds(void **state)
     size_t counted = 0, failures = 0;
     for (const workload *w = workloads; w < workloads + sizeof workloads / sizeof *w; w++) {
         char label[256];
-        snprintf(label, sizeof label, "`%s` | `%s`, %s", w->formula, clb_dtype_name(w->dtype),
-                 w->name);
+        snprintf(label, sizeof label, "`%s` | `%s`, %s%s", w->formula, clb_dtype_name(w->dtype),
+                 w->name, w->bounds ? " (falls short)" : "");
         if (!strstr(label, *state))
             continue;
         const ratios r = count(w), *bounds = w->bounds ? w->bounds : &usual;
