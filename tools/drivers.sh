@@ -1,6 +1,7 @@
 #!/bin/sh
-# tools/drivers.sh [--cpu|--gpu] [DRIVER...]: installs OpenCL drivers that need no GPU, and runs the
-# conformance tests on each, in one family of loop or both. The drivers, all of them by default:
+# tools/drivers.sh [--cpu|--gpu] [--loops] [DRIVER...]: installs OpenCL drivers that need no GPU, and
+# runs the conformance tests on each, in one family of loop or both. --loops leaves out the self-test
+# of the ops, which takes most of the time. The drivers, all of them by default:
 #
 #     pocl       PoCL, from Debian
 #     oclgrind   a simulator that finds races, and accesses out of bounds or misaligned
@@ -91,8 +92,14 @@ test_driver() {
         program=clb
         echo "== $driver: $(on_driver "$folder/clb" select "$selector" | head -n 1)"
         run_test loops_layouts "$family"
-        run_test loops_contractions "$family"
-        if [ "$driver $family" = "rusticl cpu" ]; then
+        if [ "$driver" = oclgrind ]; then # the deep products are too slow there
+            run_test loops_contractions "$family" 'any_layout*'
+        else
+            run_test loops_contractions "$family"
+        fi
+        if [ -n "$only_loops" ]; then
+            echo "skipped check_selftest, $family family: --loops"
+        elif [ "$driver $family" = "rusticl cpu" ]; then
             echo "skipped check_selftest, cpu family: it crashes this driver's compiler"
         else
             run_test check_selftest "$family*"
@@ -107,6 +114,11 @@ case ${1:-} in
     shift
     ;;
 esac
+only_loops=
+if [ "${1:-}" = --loops ]; then
+    only_loops=yes
+    shift
+fi
 failed=
 need_test_packages
 build release

@@ -15,17 +15,6 @@ INLINE int across(int side)
     return along(side) == KEPT ? side : KEPT;
 }
 
-/* The vector that starts at point i of a line of `length`. Past the end it repeats the last point,
- * which fills a panel with values that are harmless to multiply. */
-INLINE factors factor_at(const operands *o, const line *l, index i, index length, int side)
-{
-    const index start = lesser(i, length - 1);
-    const int count = lesser(length - start, LANES);
-    if (count == LANES)
-        return compute_factor(o, l, start, ALL_LANES, side);
-    return compute_factor(o, l, start, (lanes){count, 0, count}, side);
-}
-
 /* Runs the steps that follow the sum, and stores, for the vector at column i of a line. */
 INLINE void finish_vector(const operands *o, line *l, index i, index columns, const partial *total)
 {

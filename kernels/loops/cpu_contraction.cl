@@ -30,6 +30,17 @@ INLINE index rounded_up(index n, index multiple)
 
 /* Packing */
 
+/* The vector that starts at point i of a line of `length`. Past the end it repeats the last point,
+ * which fills a panel with values that are harmless to multiply. */
+INLINE factors factor_at(const operands *o, const line *l, index i, index length, int side)
+{
+    const index start = lesser(i, length - 1);
+    const int count = lesser(length - start, LANES);
+    if (count == LANES)
+        return compute_factor(o, l, start, ALL_LANES, side);
+    return compute_factor(o, l, start, (lanes){count, 0, count}, side);
+}
+
 /* Writes `room` points of line `nth` of a factor, which has `size` lines and points. After each
  * WIDTH of them it skips `gap` elements. */
 INLINE void write_line(factor *to, index gap, index room, const operands *o, const line *start,

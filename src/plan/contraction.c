@@ -5,7 +5,6 @@
 #include "plan/dims.h"
 #include "plan/families.h"
 #include "plan/sweeps.h"
-#include "plan/warp.h"
 
 #include <math.h>
 #include <string.h>
@@ -211,12 +210,8 @@ void clbi_plan_factor(clbi_factor_plan *factor, const clbi_plan *plan, int side)
     own->size[0] = plan->work.extent[0];
     own->size[1] = plan->work.extent[1];
     clbi_plan_set_lane_strides(own);
-    /* A part may start anywhere in a row of several lines. */
-    if (plan->for_gpu && (plan->rank == plan->kept + 1 || own->size[plan->kept] % plan->lanes == 0))
-        clbi_warp_find_aligned(own);
-    else
-        for (size_t k = 0; k < plan->stage->noperands; k++)
-            own->operands[k].aligned = false;
+    for (size_t k = 0; k < plan->stage->noperands; k++)
+        own->operands[k].aligned = false;
 
     bool needs[CLBI_MAX_STAGE_STEPS];
     mark_needed(needs, plan->stage, plan->factors[side].step);

@@ -3,6 +3,7 @@
 #include "plan/dims.h"
 #include "plan/families.h"
 #include "plan/sweeps.h"
+#include "plan/warp.h"
 
 /* Lanes along a row would multiply neighbours first, which can overflow where the running product
  * does not. */
@@ -35,6 +36,8 @@ void clbi_plan_in_order(clbi_plan *plan, const clbi_target *target)
     if (!scans_a_float_product(plan->stage))
         clbi_plan_choose_lane_dim(plan);
     clbi_plan_set_lane_strides(plan);
+    if (plan->for_gpu)
+        clbi_warp_find_aligned(plan);
     clbi_plan_sweeps(plan, false);
 
     plan->columns = plan->lanes;

@@ -48,7 +48,6 @@ static const loop_case loop_cases[] = {
     {"wide-gray", "a, b -> sum(a * b, 1)", CLB_FLOAT32, PLANES, CHANNELS},
     {"lean-product", "a, b -> relu(a @ b + b[0])", CLB_FLOAT32, SQUARE, SQUARE},
     {"lean-turned-product", "a, b -> a.T @ b.T", CLB_FLOAT32, SQUARE, SQUARE},
-    {"lean-double-product", "a, b -> a @ b", CLB_FLOAT64, ODD, ODD},
     {"lean-half-product", "a, b -> a @ b.T", CLB_FLOAT16, SQUARE, SQUARE},
     {"lean-odd-rows", "a, b -> a + b", CLB_UINT8, ODD, {1, {4093}}},
     {"lean-odd-transposed", "a, b -> a + b.T", CLB_FLOAT32, ODD, ODD},
@@ -62,9 +61,10 @@ static const loop_case loop_cases[] = {
     {"lean-reversed", "a, b -> a[:, ::-1] + b", CLB_FLOAT32, SQUARE, ROW},
     {"lean-gathered", "a, b -> a[:, ::5] + b[::5]", CLB_FLOAT32, SQUARE, ROW},
     {"lean-indexed", "a, b -> a[b.long()] * 2", CLB_FLOAT32, SQUARE, ROW},
-    {"lean-scan", "a, b -> cumsum(a + b, 0)", CLB_FLOAT32, SQUARE, ROW},
-    {"lean-row-scan", "a, b -> cumsum(a + b, 1)", CLB_FLOAT32, SQUARE, ROW},
+    {"wide-scan", "a, b -> cumsum(a + b, 0)", CLB_FLOAT32, SQUARE, ROW},
+    {"wide-row-scan", "a, b -> cumsum(a + b, 1)", CLB_FLOAT32, SQUARE, ROW},
     {"lean-sort", "a, b -> argsort(a + b)", CLB_FLOAT32, SQUARE, ROW},
+    {"ops-double-product", "a, b -> a @ b", CLB_FLOAT64, ODD, ODD}, /* it spills on Intel's pvc */
 };
 // clang-format on
 

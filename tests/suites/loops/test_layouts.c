@@ -203,6 +203,8 @@ static void scans_match_the_reference(void **state)
     static const layout_case cases[] = {
         {"along rows", RUNNING("-1"), F32, SHAPE(37, 211), SHAPE(211)},
         {"down columns", RUNNING("0"), F32, SHAPE(211, 37), SHAPE(37)},
+        {"along aligned rows", RUNNING("-1"), F32, SHAPE(9, 40), SHAPE(40)},
+        {"down aligned columns", RUNNING("0"), F32, SHAPE(9, 40), SHAPE(40)},
         {"in segments", RUNNING("0"), F32, SHAPE(40003), SHAPE(40003)},
         {"segments in turn", OVERFLOWING, F32, SHAPE(33001), SHAPE(1)},
         {"running maxima", "a, b -> cummax(a*b, 1).indices", CLB_INT32, SHAPE(3, 50, 19),

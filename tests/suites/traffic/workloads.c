@@ -93,9 +93,9 @@ static const workload workloads[] = {
     {ROW("aligned tiles", "a @ b.T", CLB_FLOAT64, S(64, 64), S(64, 64)), .bounds = &wide_sums},
     {ROW("odd sizes", "a @ b", F32, S(61, 63), S(63, 59)), .bounds = &odd_tiles},
     {ROW("by a vector", "a @ b", F32, S(33, 251), S(251))},
-    {ROW("aligned rows", "cumsum(a, 1)", F32, S(64, 128)), .bounds = &walked_rows},
+    {ROW("aligned rows", "cumsum(a, 1)", F32, S(64, 128))},
     {ROW("odd rows", "cumsum(a, 1)", F32, S(65, 125)), .bounds = &walked_rows},
-    {ROW("aligned columns", "cumsum(a, 0)", F32, S(32, 256)), .bounds = &walked_columns},
+    {ROW("aligned columns", "cumsum(a, 0)", F32, S(32, 256))},
     {ROW("odd columns", "cumsum(a, 0)", F32, S(33, 251)), .bounds = &walked_columns},
     {ROW("rows", "argsort(a, 1)", F32, S(8, 256)), .bounds = &merged},
 };
