@@ -91,10 +91,11 @@ test_driver() {
     for family in $families; do
         program=clb
         echo "== $driver: $(on_driver "$folder/clb" select "$selector" | head -n 1)"
-        run_test loops_layouts "$family"
-        if [ "$driver" = oclgrind ]; then # the deep products are too slow there
+        if [ "$driver" = oclgrind ]; then # which gets through a few thousand points in a second
+            run_test loops_layouts "$family" short
             run_test loops_contractions "$family" 'any_layout*'
         else
+            run_test loops_layouts "$family"
             run_test loops_contractions "$family"
         fi
         if [ -n "$only_loops" ]; then

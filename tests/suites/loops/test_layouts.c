@@ -25,6 +25,15 @@ typedef struct layout_case {
     operand a, b;
 } layout_case;
 
+/* For a simulator, long dimensions are cut short. They keep their alignment. */
+static bool shortens;
+
+static void shorten(operand *o)
+{
+    for (size_t d = 0; d < o->ndim && shortens; d++)
+        o->shape[d] = o->shape[d] < 128 ? o->shape[d] : 64 + o->shape[d] % 64;
+}
+
 static clb_tensor *make(clb_context *ctx, clb_dtype dtype, operand o, uint64_t seed)
 {
     static const int64_t none[MOST_DIMS];
@@ -65,8 +74,11 @@ static clb_tensor *evaluate(clb_context *ctx, const layout_case *c)
     return result;
 }
 
-static void compare(clb_context *ctx, const layout_case *c)
+static void compare(clb_context *ctx, const layout_case *given)
 {
+    layout_case sized = *given, *c = &sized;
+    shorten(&c->a);
+    shorten(&c->b);
     CLB_AUTO(clb_context) *reference = open_engine(ENGINE_REFERENCE);
     CLB_AUTO(clb_tensor) *expected = evaluate(reference, c);
     CLB_AUTO(clb_tensor) *actual = evaluate(ctx, c);
@@ -259,6 +271,7 @@ static void plans_for_a_large_gpu_match_the_reference(void **state)
     };
     CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_GPU_LOOPS);
     clbi_opencl_of(ctx->backend)->target.compute_units = 132;
+    shortens = false; /* or no row would be split */
     COMPARE_ALL(&ctx, cases);
 }
 
@@ -295,9 +308,11 @@ static void random_layouts_match_the_reference(void **state)
     }
 }
 
-/* An argument of "cpu" or "gpu" runs that family alone. */
+/* An argument of "cpu" or "gpu" runs that family alone, and a second, "short", shortens the cases.
+ */
 int main(int argc, char **argv)
 {
+    shortens = argc > 2 && strcmp(argv[2], "short") == 0;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(broadcasts_match_the_reference),
         cmocka_unit_test(transposed_operands_match_the_reference),
