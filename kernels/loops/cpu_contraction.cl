@@ -117,7 +117,7 @@ INLINE void multiply(partial *sums, const factor *left, const factor *right, ind
     }
     UNROLLED for (int j = 0; j < MICRO_LINES; j++)
         UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
-            sums[j * MICRO_VECTORS + v] = as_partial(sum[j][v]);
+            sums[j * MICRO_VECTORS + v] = (partial){sum[j][v]};
 }
 
 /* Adds the batch in hand to the micro-tile at (top, column). After the last, it stores it. */

@@ -88,7 +88,7 @@ INLINE void loop(const operands *o)
         factors sum[LANES];
         sum_plainly(sum, o, &l, size, at, lesser(at + PLAIN_TERMS, end));
         UNROLLED for (int j = 0; j < LANES; j++) {
-            const partial terms = as_partial(sum[j]);
+            const partial terms = {sum[j]};
             accumulate(&total[j], &lost[j], &terms, 0);
         }
     }

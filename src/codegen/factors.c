@@ -50,7 +50,6 @@ static void print_multiplying(clbi_printer *p)
         clbi_print_call(p, "mul", sum->dtype);
         CLBI_PRINT(p, "a, b), sum);\n}\n");
     }
-    CLBI_PRINT(p, "\nINLINE partial as_partial(factors sum)\n{\n    return (partial){sum};\n}\n");
 }
 
 void clbi_print_factors(clbi_printer *p)

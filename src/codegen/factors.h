@@ -2,8 +2,7 @@
  *
  *     compute_factor   a vector of the right factor or the left one
  *     prefetch_factor  asks for the memory that a later call of that will read
- *     multiply_add     adds a vector of products to a sum
- *     as_partial       makes such a sum the totals of the reduction */
+ *     multiply_add     adds a vector of products to a sum */
 #ifndef CLBI_CODEGEN_FACTORS_H
 #define CLBI_CODEGEN_FACTORS_H
 
