@@ -102,9 +102,10 @@ static clb_status compare_sentences(clb_context *ctx, clb_tensor *const weights[
     CLB_TRY(clb_slice(&ids, padded, 1, 0, longest, 1));
     CLB_TRY(embed(&embeddings, ids, weights));
     const unsigned long long launches = stats(ctx).kernels_launched;
+    const unsigned long long kernels = stats(ctx).kernels_compiled;
 
     CLB_TRY(clb_safetensors_save("embeddings.safetensors", CLB_NAMES("embeddings"), &embeddings));
-    printf("wrote embeddings.safetensors after %llu launches\n", launches);
+    printf("wrote embeddings.safetensors after %llu launches of %llu kernels\n", launches, kernels);
     CLB_TRY(clb_eval(&similarity, "e -> e @ e.T", CLB_ARGS(embeddings)));
     return show("cosine similarity", similarity);
 }

@@ -14,5 +14,6 @@ def embed(example, model, sentences):
     command = [Path(example).absolute(), Path(model).absolute(), *words]
     with tempfile.TemporaryDirectory() as folder:
         printed = subprocess.check_output(command, cwd=folder, text=True)
+        print(printed.splitlines()[0])
         launches = int(re.search(r"after (\d+) launches", printed)[1])
         return load(f"{folder}/embeddings.safetensors")["embeddings"], launches

@@ -82,6 +82,8 @@ def compare(entry: str, got: list[Any], wanted: list[Any]) -> None:
         for x, y in zip(got, wanted, strict=True)
     ]
     for x, y in zip(got, wanted, strict=True):
+        if x.dtype == y.dtype and y.layout == torch.strided and x.equal(y):
+            continue
         may_cancel = y.dtype == torch.float32 and not is_elementwise(entry)
         rtol, atol = (1e-5, 1e-4) if may_cancel else (None, None)
         torch.testing.assert_close(x, y, rtol=rtol, atol=atol, equal_nan=True)
@@ -146,7 +148,6 @@ def open_context(library: str, selector: str | None) -> Context:
 
 
 def run_entry(library: str, is_on_device: bool, entry: str) -> list[Outcome]:
-    torch.manual_seed(0)
     chosen = samples(entry)
     if is_on_device:
         chosen = [Random(entry).choice(chosen)]

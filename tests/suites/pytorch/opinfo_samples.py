@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
+from torch.testing._internal.common_utils import set_rng_seed
 from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
 
 ENTRIES = {op.full_name: op for op in op_db}
@@ -132,17 +133,20 @@ def _extra_samples() -> list[Sample]:
 
 def samples(entry: str) -> list[Sample]:
     """All of an entry's samples in float32, int64 and float64, the last with gradients."""
+    # The database would seed every generator for each sample, which takes longer than all else.
+    set_rng_seed(0)
     if entry == EXTRA:
         return _extra_samples()
     op, found = ENTRIES[entry], []
     for dtype in (torch.float32, torch.int64):
         if not op.supports_dtype(dtype, "cpu"):
             continue
-        found += _spelled(op, op.sample_inputs("cpu", dtype), False)
+        found += _spelled(op, op.sample_inputs("cpu", dtype, set_seed=False), False)
         if op.reference_inputs_func:
-            more = _spelled(op, op.reference_inputs("cpu", dtype), False)
+            more = _spelled(op, op.reference_inputs("cpu", dtype, set_seed=False), False)
             small = list(filter(_is_small_and_real, more))
             found += Random(entry).sample(small, min(REFERENCE_INPUTS, len(small)))
     if op.supports_autograd and torch.float64 in op.supported_backward_dtypes("cpu"):
-        found += _spelled(op, op.sample_inputs("cpu", torch.float64, requires_grad=True), True)
+        inputs = op.sample_inputs("cpu", torch.float64, requires_grad=True, set_seed=False)
+        found += _spelled(op, inputs, True)
     return found
