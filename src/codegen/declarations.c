@@ -228,29 +228,62 @@ void clbi_print_types(clbi_printer *p)
     print_line(p);
 }
 
-void clbi_print_entry(clbi_printer *p)
+static void print_pointers(clbi_printer *p, bool with_types)
 {
-    const clbi_stage *stage = p->stage;
-    CLBI_PRINT(p, "\n__kernel %svoid stage(",
-               p->plan->for_gpu ? "" : "__attribute__((reqd_work_group_size(1, 1, 1)))\n");
-    for (size_t k = 0; k < stage->noperands; k++) {
-        if (clbi_access_is_position(&stage->operands[k]))
+    for (size_t k = 0; k < p->stage->noperands; k++) {
+        if (clbi_access_is_position(&p->stage->operands[k]))
             continue;
-        print_operand(p, k);
+        if (with_types)
+            print_operand(p, k);
+        else
+            CLBI_PRINT(p, "x%zu", k);
         CLBI_PRINT(p, ", ");
     }
-    if (p->plan->metadata_in_buffer)
-        CLBI_PRINT(p, "const __global metadata *sent)\n{\n    const metadata m = *sent;\n");
-    else
-        CLBI_PRINT(p, "const metadata m)\n{\n");
+}
+
+static void print_start(clbi_printer *p)
+{
     CLBI_PRINT(p, "    operands o;\n    o.m = &m;\n");
-    for (size_t k = 0; k < stage->noperands; k++) {
-        if (clbi_access_is_position(&stage->operands[k]))
+    for (size_t k = 0; k < p->stage->noperands; k++) {
+        if (clbi_access_is_position(&p->stage->operands[k]))
             CLBI_PRINT(p, "    o.x%zu = m.offset[%zu];\n", k, k);
         else
             CLBI_PRINT(p, "    o.x%zu = x%zu + m.offset[%zu];\n", k, k, k);
     }
     if (has_buffers(p))
         CLBI_PRINT(p, "    %sbuffers fast;\n    o.buffers = &fast;\n", buffer_space(p));
-    CLBI_PRINT(p, "    loop(&o);\n}\n");
+    CLBI_PRINT(p, "    loop(&o);\n");
+}
+
+/* PoCL makes machine code of a kernel's body three times over, but of a function that it calls only
+ * once. That function must not ask for its work-item's number, or it is inlined after all. */
+static void print_work_item(clbi_printer *p)
+{
+    CLBI_PRINT(p, "\nstatic __attribute__((noinline)) void work_item(");
+    print_pointers(p, true);
+    CLBI_PRINT(p, "const metadata *sent, index number)\n{\n"
+                  "    metadata m = *sent;\n    m.first_group += number;\n");
+    print_start(p);
+    CLBI_PRINT(p, "}\n");
+}
+
+void clbi_print_entry(clbi_printer *p)
+{
+    if (!p->plan->for_gpu)
+        print_work_item(p);
+    CLBI_PRINT(p, "\n__kernel %svoid stage(",
+               p->plan->for_gpu ? "" : "__attribute__((reqd_work_group_size(1, 1, 1)))\n");
+    print_pointers(p, true);
+    if (p->plan->metadata_in_buffer)
+        CLBI_PRINT(p, "const __global metadata *sent)\n{\n    const metadata m = *sent;\n");
+    else
+        CLBI_PRINT(p, "const metadata m)\n{\n");
+    if (p->plan->for_gpu) {
+        print_start(p);
+    } else {
+        CLBI_PRINT(p, "    work_item(");
+        print_pointers(p, false);
+        CLBI_PRINT(p, "&m, get_group_id(0));\n");
+    }
+    CLBI_PRINT(p, "}\n");
 }
