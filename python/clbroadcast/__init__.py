@@ -11,6 +11,7 @@ Besides the names below, the package has PyTorch's dtypes and functions, and its
 
 import sys as _sys
 import typing as _typing
+from math import e, inf, nan, pi
 
 try:
     from . import _core
@@ -56,6 +57,7 @@ __all__ = [
     "device",
     "devices",
     "dtype",
+    "e",
     "empty_cache",
     "evaluate",
     "explain",
@@ -65,9 +67,12 @@ __all__ = [
     "fuse",
     "grad",
     "iinfo",
+    "inf",
     "is_tensor",
     "load",
     "manual_seed",
+    "nan",
+    "pi",
     "promote_types",
     "rand",
     "rand_like",

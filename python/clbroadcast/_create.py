@@ -9,8 +9,8 @@ import numpy as np
 
 from . import _arrays, _core
 from ._devices import DeviceLike
-from ._dtypes import CODES, DType, as_dtype
-from ._operation import Operation, current_device, refuse_in_trace
+from ._dtypes import CODES, DType, as_dtype, find_dtype
+from ._operation import Operation, current_device, refuse_in_trace, tracing
 from ._tensor import Tensor
 
 Path = str | bytes | os.PathLike[str]
@@ -22,30 +22,32 @@ _where = Operation("torch.where({all})").function()
 def tensor(data: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
     """A copy of an array, a number or nested lists. Python's floats become float32."""
     if isinstance(data, Tensor):
-        return data.detach().to(dtype=dtype, device=device, copy=True)
+        detached: Tensor = data.detach()
+        return detached.to(dtype=dtype, device=device, copy=True)
     context = current_device(device)._context
     if hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray):
-        return from_dlpack(data, device=device).to(dtype=dtype, copy=True).contiguous()
+        return _core.contiguous(from_dlpack(data, device=device).to(dtype=dtype, copy=True))
     wanted = None if dtype is None else as_dtype(dtype)
-    if hasattr(data, "__array__"):
+    if hasattr(data, "__array__") and data.__class__ is not float:  # a traced float has it too
         array = np.asanyarray(data)
     else:
         array = np.asarray(data)
-        if wanted is None and array.dtype == np.float64 and not _has_dtype(data):
+        if wanted is None and array.dtype == np.float64 and not _has_float64(data):
             wanted = DType.float32
         if wanted and wanted is not DType.bfloat16:
             with np.errstate(over="ignore"):
                 array = np.asarray(data, wanted)
     if wanted and array.dtype == np.float64 and not current_device(device).info.has_float64:
         array = array.astype(np.float32 if wanted is DType.bfloat16 else wanted)
-    return _arrays.upload(context, array).to(dtype=wanted)
+    # A traced function keeps the upload for all its calls, so it must write only to a copy.
+    return _arrays.upload(context, array).to(dtype=wanted, copy=tracing.get() is not None)
 
 
-def _has_dtype(data: Any) -> bool:
-    """Whether nested lists begin with an array or a NumPy number."""
-    while isinstance(data, list | tuple) and data:
-        data = data[0]
-    return hasattr(data, "dtype")
+def _has_float64(data: Any) -> bool:
+    """Whether nested lists hold an array, a tensor or a NumPy number of float64."""
+    if isinstance(data, (list, tuple)):
+        return not set(map(type, data)) <= {float, int} and any(map(_has_float64, data))
+    return find_dtype(getattr(data, "dtype", None)) is DType.float64
 
 
 def as_tensor(data: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
@@ -68,7 +70,7 @@ def manual_seed(seed: int) -> None:
 
 def _random(make: Callable[..., Tensor], size: Any, dtype: Any, device: DeviceLike) -> Tensor:
     refuse_in_trace("draw random numbers; pass them as an argument")
-    shape = size[0] if len(size) == 1 and isinstance(size[0], tuple | list) else size
+    shape = size[0] if len(size) == 1 and isinstance(size[0], (tuple, list)) else size
     code = CODES[as_dtype(dtype or DType.float32)]
     return make(current_device(device)._context, code, shape, _seeds.getrandbits(64))
 

@@ -79,7 +79,7 @@ def device(selector: DeviceLike = None) -> Device:
     if isinstance(selector, DeviceInfo):
         selector = selector.selector
     is_queue = type(selector).__name__ == "CommandQueue"
-    if not is_queue and not isinstance(selector, str | int | None):
+    if not is_queue and not isinstance(selector, (str, int, type(None))):
         raise TypeError(f"a device is named by a selector such as 'gpu', not by {selector!r}")
     key = selector.int_ptr if is_queue else None if selector is None else str(selector)
     if key not in _opened:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _arrays, _core
-from ._devices import DeviceLike
+from ._devices import Device, DeviceLike
 from ._devices import device as find_device
 from ._operation import Args, anchor, find_context, infer, one_or_tuple, parse, refuse_in_trace
 
@@ -13,15 +13,17 @@ from ._operation import Args, anchor, find_context, infer, one_or_tuple, parse, 
 def _operand(context: _core.Context, value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, _core.Tensor | int | float):
+    if isinstance(value, (_core.Tensor, int, float)):
         return value
     return _arrays.lend(context, np.asanyarray(value), read_only=True)
 
 
 def _bind(
-    source: str, named: dict[str, Any], where: DeviceLike
+    source: str, named: dict[str, Any], where: DeviceLike, out: Any = None
 ) -> tuple[_core.Expression, Args, _core.Context]:
-    context = find_context(named.values()) or find_device(where)._context
+    context = find_context([*named.values(), out]) or find_device(where)._context
+    if where is not None and find_device(where) != Device(context):
+        raise ValueError(f"the tensors are on {Device(context)}, not on {where!r}; use .to()")
     values = {name: _operand(context, value) for name, value in named.items()}
     if not any(isinstance(value, _core.Tensor) for value in values.values()):
         values["_anchor"] = anchor(context)
@@ -53,7 +55,7 @@ def evaluate(source: str, /, *, out: Any = None, device: DeviceLike = None, **op
     the host's memory. If any operand is a tensor, they are tensors. Several make a tuple.
     """
     refuse_in_trace("call evaluate; write the formula in Python")
-    expression, values, context = _bind(source, operands, device)
+    expression, values, context = _bind(source, operands, device, out)
     if out is not None:
         _fill(expression, values, context, out if isinstance(out, tuple) else (out,))
         return out

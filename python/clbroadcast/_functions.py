@@ -44,9 +44,6 @@ _PACKS: dict[str, Pack] = {
 }
 _PACK_OF = {name: pack for names, pack in _PACKS.items() for name in names.split()}
 
-# The first parameters of the functions that are methods too.
-_SUBJECTS = ("input", "self", "tensor")
-
 
 def _describe(operation: Operation, name: str, parameters: str, summary: str) -> Function:
     function = operation.function()
@@ -91,9 +88,8 @@ def install(package: types.ModuleType) -> None:
     listing = [row for row in _core.functions() if row[1] not in _NO_TENSORS.split()]
     by_hand = set(vars(Tensor)) | set(vars(_core.Tensor))
     for module, name, parameters, summary in listing:  # "Tensor" comes before "torch"
-        if module == "Tensor" or (module == "torch" and parameters.startswith(_SUBJECTS)):
-            if not parameters.startswith("tensors"):
-                _add_methods(name, parameters, summary)
+        if module in ("Tensor", "torch") and parameters.partition(",")[0] in _views.SUBJECTS:
+            _add_methods(name, parameters, summary)
         if not module.startswith("torch") or name in vars(home := _submodule(package, module)):
             continue
         if module == "torch" and name in by_hand:
@@ -102,6 +98,8 @@ def install(package: types.ModuleType) -> None:
             operation = _operation(module, name, f"{module}.{name}({{all}})")
             operation.sizes_by_floats = name == "arange" or "scale_factor" in parameters
             setattr(home, name, _describe(operation, name, parameters, summary))
+        if module == "torch" and hasattr(Tensor, f"{name}_"):
+            setattr(home, f"{name}_", getattr(Tensor, f"{name}_"))
 
     # PyTorch has many of the element-wise ops here as well, as in F.relu and special.erf.
     for module in ("torch.nn.functional", "torch.special"):

@@ -1,6 +1,7 @@
 """`fuse`, `grad` and `value_and_grad`: a Python function as one program for each signature."""
 
 import functools
+import itertools
 import types
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -31,7 +32,7 @@ class _Arguments:
         self.context = found or device()._context
         self.wants_arrays = found is None and any(isinstance(x, np.ndarray) for x in given)
         self.leaves = [self._convert(x) for x in given]
-        self.operands = tuple(x for x in self.leaves if isinstance(x, Tensor | float))
+        self.operands = tuple(x for x in self.leaves if isinstance(x, (Tensor, float)))
 
     def _convert(self, x: Any) -> Any:
         if isinstance(x, np.ndarray):
@@ -69,7 +70,7 @@ def _trace(function: Callable[..., Any], arguments: _Arguments) -> tuple[_Progra
     """Also tells whether the program is only for these values of the float arguments."""
     trace = Trace(arguments.context)
     leaves = [
-        trace.add_parameter(x) if isinstance(x, Tensor | float) else x for x in arguments.leaves
+        trace.add_parameter(x) if isinstance(x, (Tensor, float)) else x for x in arguments.leaves
     ]
     args, kwargs = _trees.rebuild(arguments.structure, iter(leaves))
     token = tracing.set(trace)
@@ -157,10 +158,10 @@ class _Gradient(Fused):
         numbers = [self._argnums] if isinstance(self._argnums, int) else self._argnums
         if not all(-len(args) <= n < len(args) for n in numbers):
             raise TypeError(f"argnums is {self._argnums}, but the call has {len(args)} arguments")
-        places = iter(range(len(arguments.operands)))
-        marks = (
-            next(places) if isinstance(x, Tensor) else _skip(x, places) for x in arguments.leaves
-        )
+        # A float takes an operand's place, but has no gradient.
+        counts = itertools.accumulate(isinstance(x, (Tensor, float)) for x in arguments.leaves)
+        pairs = zip(arguments.leaves, counts, strict=True)
+        marks = (count - 1 if isinstance(x, Tensor) else None for x, count in pairs)
         marked, _ = _trees.rebuild(arguments.structure, marks)
         chosen = tuple(marked[n] for n in numbers)
         positions: list[Any] = []
@@ -177,12 +178,6 @@ class _Gradient(Fused):
         if self._with_value:
             return next(values), _trees.rebuild(structure, values)
         return _trees.rebuild(structure, values)
-
-
-def _skip(leaf: Any, places: Any) -> None:
-    """A float takes an operand's place, but has no gradient."""
-    if isinstance(leaf, float):
-        next(places)
 
 
 def _scalar(result: Any) -> Tensor:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 
+_OPTIONS = ("out", "inplace", "device")  # keywords that the library never sees
+
 # While `fuse` or `grad` runs a function, its calls are recorded here and not computed.
 tracing: ContextVar[Trace | None] = ContextVar("tracing", default=None)
 
@@ -42,7 +44,7 @@ def find_context(values: Any) -> _core.Context | None:
     for value in values:
         if isinstance(value, _core.Tensor):
             return _core.context(value)
-        if isinstance(value, list | tuple) and (context := find_context(value)):
+        if isinstance(value, (list, tuple)) and (context := find_context(value)):
             return context
     return None
 
@@ -165,13 +167,13 @@ class Operation:
             refuse_in_trace("pass out= or inplace=")
             out = args[0] if out is None else out
         where = kwargs.get("device")
-        plain = {k: v for k, v in kwargs.items() if k not in ("out", "inplace", "device")}
+        plain = kwargs and {k: v for k, v in kwargs.items() if k not in _OPTIONS}
         try:
             if trace := tracing.get():
                 return trace.record(self, args, plain)
             if out is not None:
                 call = Call(self.pattern, args, plain, Device(_context_of(out)))
-                targets = tuple(out) if isinstance(out, tuple | list) else (out,)
+                targets = tuple(out) if isinstance(out, (tuple, list)) else (out,)
                 call.expression.evaluate_into(targets, call.operands)
                 return out
             result = self.run(args, plain, where)

@@ -26,14 +26,17 @@ class _Read(Operation):
 _READ_BASIC = _Read("{0}[{1}]")
 _READ = Operation("{0}[{1}]")
 _WRITE = InPlace("new = {0}.clone(); new[{1}] = {2}; new", "{0}[{1}] = {2}")
-_COPY = InPlace("{0}.copy({1})", "{0}.copy_({1})")
+_copy = InPlace("{0}.copy({1})", "{0}.copy_({1})").function()
 
 
 def _item(x: Tensor, item: Any) -> Any:
     """One item of a key, as a tensor, a slice, an integer, a bool, None or `...`."""
-    if item is None or item is ... or isinstance(item, _core.Tensor | slice | bool):
+    if item is None or item is ... or isinstance(item, (slice, bool)):
         return item
-    if isinstance(item, list | tuple | range | np.ndarray):
+    # A 0-d tensor is read, as in PyTorch, so that it gives a view. A trace has no values to read.
+    if isinstance(item, _core.Tensor) and (item.ndim or _is_mask(item) or tracing.get()):
+        return item
+    if isinstance(item, (list, tuple, range, np.ndarray)):
         array = np.asarray(item)
         is_empty_list = array.size == 0 and array is not item
         return _arrays.upload(_core.context(x), array.astype(np.int64) if is_empty_list else array)
@@ -125,7 +128,7 @@ def read(x: Tensor, subscript: Any) -> Any:
 
 def write(x: Tensor, subscript: Any, value: Any) -> None:
     key = _items(x, subscript)
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         value = np.asarray(value)
     if isinstance(value, np.ndarray):
         value = _arrays.upload(_core.context(x), value)
@@ -135,7 +138,7 @@ def write(x: Tensor, subscript: Any, value: Any) -> None:
         target = _view(x, key)
         while getattr(value, "ndim", 0) > target.ndim and value.shape[0] == 1:
             value = value[0]
-        _COPY.call((target, value), {})
+        _copy(target, value)
     else:
         # One number for one mask needs no indices, and so no wait.
         tensors = sum(isinstance(item, _core.Tensor) for item in key)

@@ -14,7 +14,9 @@ from ._devices import device as find_device
 from ._dtypes import CODES, DType, as_dtype, dtype_of, find_dtype
 from ._operation import Args, InPlace, Kwargs, Operation, one_or_tuple, refuse_in_trace, tracing
 
-_DLPACK_HOST, _DLPACK_OPENCL = 1, 4
+_DLPACK_HOST, _DLPACK_OPENCL = (1, 0), 4
+
+_OPERANDS = _core.Tensor | int | float | np.ndarray | np.generic
 
 Unary = Callable[["Tensor"], "Tensor"]
 Binary = Callable[["Tensor", Any], "Tensor"]
@@ -23,9 +25,7 @@ Binary = Callable[["Tensor", Any], "Tensor"]
 class _Operator(Operation):
     def call(self, args: Args, kwargs: Kwargs) -> Any:
         """Leaves what is no operand to Python, so that `x == None` is False."""
-        kinds = _core.Tensor | int | float | np.ndarray | np.generic
-        is_operand = isinstance(args[-1], kinds) or hasattr(args[-1], "_traced_text")
-        return super().call(args, kwargs) if is_operand else NotImplemented
+        return super().call(args, kwargs) if isinstance(args[-1], _OPERANDS) else NotImplemented
 
 
 def _operator(pattern: str) -> Any:
@@ -39,11 +39,15 @@ def _arithmetic(sign: str) -> tuple[Binary, Binary, Binary]:
     return _operator(pattern), _operator(f"{{1}} {sign} {{0}}"), augmented
 
 
+def _view(pattern: str, rule: str) -> Operation:
+    return _views.View(pattern, one_or_tuple, _views.RULES[rule])
+
+
 def _attribute(name: str) -> Any:
-    return property(_views.View(f"{{0}}.{name}", one_or_tuple, _views.RULES[name]).function())
+    return property(_view(f"{{0}}.{name}", name).function())
 
 
-_CAST = _views.View("{0}.to({1})", one_or_tuple, _views.RULES["to"])
+_CAST = _view("{0}.to({1})", "to")
 
 
 class Tensor(_core.Tensor):
@@ -76,7 +80,7 @@ class Tensor(_core.Tensor):
     __gt__: Binary = _operator("{0} > {1}")
     __ge__: Binary = _operator("{0} >= {1}")
     __neg__: Unary = _operator("-{0}")
-    __pos__: Unary = _operator("+{0}")
+    __pos__: Unary = _view("+{0}", "positive").function()
     __invert__: Unary = _operator("~{0}")
     __abs__: Unary = _operator("{0}.abs()")
     __hash__ = object.__hash__
@@ -85,6 +89,7 @@ class Tensor(_core.Tensor):
     mT: Tensor = _attribute("mT")
     H: Tensor = _attribute("H")
     mH: Tensor = _attribute("mH")
+    real: Tensor = property(_view("torch.real({0})", "real").function())  # type: ignore[assignment]
 
     if TYPE_CHECKING:
 
@@ -170,7 +175,12 @@ class Tensor(_core.Tensor):
     # Conversions
 
     def to(
-        self, *targets: Any, dtype: Any = None, device: DeviceLike = None, copy: bool = False
+        self,
+        *targets: Any,
+        dtype: Any = None,
+        device: DeviceLike = None,
+        non_blocking: bool = False,
+        copy: bool = False,
     ) -> Tensor:
         """Converts to a dtype, moves to a device, or both, as those of another tensor."""
         for target in targets:
@@ -244,8 +254,8 @@ class Tensor(_core.Tensor):
         return format(self.item() if is_number else repr(self), spec)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        info = self.device.info
-        return (_DLPACK_HOST, 0) if info.type == "reference" else (_DLPACK_OPENCL, info.index)
+        """The host, as few consumers take OpenCL memory, and PyTorch frees it twice on refusing."""
+        return _DLPACK_HOST
 
     def __dlpack__(
         self,
@@ -255,11 +265,11 @@ class Tensor(_core.Tensor):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        """The tensor's own OpenCL buffer, or a copy on the host if that is asked for. Waits."""
+        """A copy on the host, or the tensor's own buffer if `dl_device` is its device. Waits."""
         refuse_in_trace("read a tensor's values")
-        own = self.__dlpack_device__()
-        wanted = tuple(dl_device or own)
-        on_host = wanted == (_DLPACK_HOST, 0)
+        own = _DLPACK_OPENCL, self.device.info.index
+        wanted = tuple(dl_device or _DLPACK_HOST)
+        on_host = wanted == _DLPACK_HOST
         if (on_host and copy is False) or (not on_host and wanted != own):
             raise BufferError(f"DLPack's device {wanted} cannot share this tensor's memory")
         source = self.clone() if copy and not on_host else self

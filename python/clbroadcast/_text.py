@@ -14,13 +14,15 @@ Namer = Callable[[Any], str | None]
 
 
 def spell(value: Any, name: Namer) -> str:
+    if type(value) is tuple and set(map(type, value)) == {int}:  # sizes, spelled the quick way
+        return repr(value)
     if isinstance(value, np.generic):
         value = value.item()
     if (text := name(value)) is not None:
         return text
     if isinstance(value, tuple):
         return f"({', '.join(spell(item, name) for item in value)}{',' * (len(value) == 1)})"
-    if isinstance(value, list | range):
+    if isinstance(value, (list, range)):
         return "[" + ", ".join(spell(item, name) for item in value) + "]"
     if isinstance(value, slice):
         return "slice" + spell((value.start, value.stop, value.step), name)
@@ -42,13 +44,15 @@ def _literal(value: Any) -> str:
         return repr(str(value))
     if dtype := find_dtype(value):
         return f"torch.{dtype}"
+    if hasattr(value, "__dlpack__"):
+        raise TypeError("an argument is another library's tensor; convert it with clb.tensor")
     if hasattr(value, "__index__"):
         return _number(operator.index(value))
     raise TypeError(f"an argument cannot be a {type(value).__name__}")
 
 
 def spell_call(pattern: str, args: Sequence[Any], kwargs: Mapping[str, Any], name: Namer) -> str:
-    """Fills a pattern. In it {0} is the first argument, {all} all of them, and {rest} the others."""
+    """Fills a pattern. In it {0} is the first argument, {rest} the others, and {all} all."""
     items = [spell(value, name) for value in args]
     for key, value in kwargs.items():
         if not key.isidentifier():

@@ -17,17 +17,17 @@ class Number:
     """A float argument. Arithmetic on it is recorded, so that one trace serves all its values.
     Any other use looks at the value, and ties the trace to it."""
 
-    __array_ufunc__ = None
+    __class__ = float  # type: ignore[assignment]  # for the function's calls of isinstance
 
     def __init__(self, trace: "Trace", text: str, value: float) -> None:
-        self._trace, self._traced_text, self._value = trace, text, value
+        self._trace, self._text, self._value = trace, text, value
 
     def look(self) -> float:
         self._trace.looked_at_numbers = True
         return self._value
 
     def _calculate(self, pattern: str, function: Callable[..., float], *others: Any) -> Any:
-        if not all(isinstance(other, int | float | Number) for other in others):
+        if not all(isinstance(other, (int, float, Number)) for other in others):
             return NotImplemented
         value = function(self._value, *(getattr(other, "_value", other) for other in others))
         variable = self._trace.fresh_name()
@@ -38,10 +38,20 @@ class Number:
     def __neg__(self) -> Any:
         return self._calculate("-{0}", operator.neg)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> _arrays.Array:
+        return np.array(self.look(), dtype)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        return getattr(ufunc, method)(*map(_looked_at, inputs), **options)
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         return getattr(self.look(), name)
+
+
+def _looked_at(value: Any) -> Any:
+    return value.look() if isinstance(value, Number) else value
 
 
 def _add_arithmetic(name: str, sign: str) -> None:
@@ -61,17 +71,16 @@ def _add_look(name: str) -> None:
     def look(self: Number, *others: Any) -> Any:
         if any(isinstance(other, Tensor) for other in others):
             return NotImplemented
-        values = (other.look() if isinstance(other, Number) else other for other in others)
-        return getattr(self.look(), f"__{name}__")(*values)
+        return getattr(self.look(), f"__{name}__")(*map(_looked_at, others))
 
     setattr(Number, f"__{name}__", look)
 
 
 for _name, _sign in {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "pow": "**"}.items():
     _add_arithmetic(_name, _sign)
-for _name in "eq ne lt le gt ge bool int float hash repr format abs pos round trunc".split():
-    _add_look(_name)
-for _name in ("floordiv", "rfloordiv", "mod", "rmod", "floor", "ceil"):
+_LOOKS = "eq ne lt le gt ge bool int float hash repr format abs pos round trunc floor ceil"
+_LOOKS += " floordiv rfloordiv mod rmod divmod rdivmod"
+for _name in _LOOKS.split():
     _add_look(_name)
 
 
@@ -111,7 +120,7 @@ class Trace:
 
     def name(self, value: Any) -> str | None:
         if isinstance(value, Number):
-            return value._traced_text
+            return value._text
         if isinstance(value, np.ndarray):
             value = _arrays.upload(self.context, value)
         if not isinstance(value, Tensor):
@@ -154,12 +163,12 @@ class Trace:
 
 def _plain(value: Any) -> Any:
     """With floats for Numbers, as stand-ins while only the results' dtypes and shapes are asked."""
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         return (tuple if isinstance(value, tuple) else list)(map(_plain, value))
     return value._value if isinstance(value, Number) else value
 
 
 def _has_number(value: Any) -> bool:
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         return any(map(_has_number, value))
     return isinstance(value, Number)

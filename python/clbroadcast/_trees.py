@@ -10,7 +10,7 @@ def flatten(tree: Any, leaves: list[Any]) -> Structure:
     """Appends the leaves."""
     if isinstance(tree, dict):
         return type(tree), tuple(tree), tuple(flatten(item, leaves) for item in tree.values())
-    if isinstance(tree, tuple | list):
+    if isinstance(tree, (tuple, list)):
         return type(tree), None, tuple(flatten(item, leaves) for item in tree)
     leaves.append(tree)
     return None

@@ -18,6 +18,9 @@ from ._operation import Args, Call, Kwargs, Layout, Operation, infer
 if TYPE_CHECKING:
     from ._tensor import Tensor
 
+# The names of the first parameter, in the functions that are methods too.
+SUBJECTS = ("input", "self", "tensor")
+
 
 class Request:
     """One call of a view function on the tensor `x`."""
@@ -53,12 +56,18 @@ def _unchanged(r: Request) -> Sequence[Tensor] | None:
 
 
 def _permuted(r: Request) -> Sequence[Tensor]:
-    """Where each size differs, the result's shape tells the order of the dimensions."""
-    r.layouts()
-    probe = _core.placeholder(_core.context(r.x), _core.dtype(r.x), range(2, r.x.ndim + 2))
-    layout = r.layouts(_core.rename(probe, r.x.names))[0]
-    view = _core.permute(r.x, [size - 2 for size in layout.shape if size > 1])
-    return [view if view.ndim == len(layout.shape) else _reshaped(view, r)]  # align_to adds some
+    """A probe has each dimension's number in its size, so the result's shape tells the order.
+    For many dimensions that would be too large, and each probe has one bit of the numbers."""
+    x, rank = r.x, len(r.shape())
+    order = [0] * x.ndim
+    for mask in (15,) if x.ndim <= 16 else (1, 2, 4, 8, 16):
+        unit = mask & -mask
+        sizes = [2 + (d & mask) // unit for d in range(x.ndim)]
+        probe = _core.rename(_core.placeholder(_core.context(x), _core.dtype(x), sizes), x.names)
+        digits = [size - 2 for size in r.layouts(probe)[0].shape if size > 1]
+        order = [d + digit * unit for d, digit in zip(order, digits, strict=True)]
+    view = _core.permute(x, order)
+    return [view if x.ndim == rank else _reshaped(view, r)]  # align_to adds dimensions
 
 
 def _pieces(r: Request) -> Sequence[Tensor] | None:
@@ -105,6 +114,7 @@ Rule = Callable[[Request], "Sequence[Tensor] | None"]
 _RULES: dict[str, Rule] = {
     "view view_as rename refine_names": lambda r: [_reshaped(r.x, r, _core.view)],
     "reshape reshape_as flatten ravel unflatten squeeze unsqueeze": lambda r: [_reshaped(r.x, r)],
+    "atleast_1d atleast_2d atleast_3d": lambda r: None if r.args[1:] else [_reshaped(r.x, r)],
     "align_to align_as": _permuted,
     "expand expand_as broadcast_to": lambda r: [_core.expand(r.x, r.shape())],
     "permute transpose swapaxes swapdims movedim moveaxis t adjoint T mT H mH": _permuted,
@@ -127,6 +137,11 @@ class View(Operation):
     def __init__(self, pattern: str, pack: Callable[[Sequence[Tensor]], Any], rule: Rule) -> None:
         super().__init__(pattern, pack)
         self.rule = rule
+
+    def call(self, args: Args, kwargs: Kwargs) -> Any:
+        if not args and (key := next((key for key in SUBJECTS if key in kwargs), None)):
+            args = (kwargs.pop(key),)
+        return super().call(args, kwargs)
 
     def run(self, args: Args, kwargs: Kwargs, where: DeviceLike) -> Any:
         has_tensor = args and isinstance(args[0], _core.Tensor)

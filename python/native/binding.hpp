@@ -10,14 +10,38 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <chrono>
+#include <thread>
+
 namespace nb = nanobind;
 
 using Integers = std::vector<int64_t>;
 
+/* Before 3.14, a Python that is exiting ends a daemon thread that asks for the GIL by unwinding it,
+ * which aborts in a destructor. Here the thread sleeps on instead, as later versions have it. */
+class ReleasedGil
+{
+public:
+    ReleasedGil() = default;
+    ReleasedGil(const ReleasedGil &) = delete;
+    ~ReleasedGil()
+    {
+        try {
+            PyEval_RestoreThread(state_);
+        } catch (...) {
+            for (;;)
+                std::this_thread::sleep_for(std::chrono::hours(1));
+        }
+    }
+
+private:
+    PyThreadState *state_ = PyEval_SaveThread();
+};
+
 /* Runs a call that may wait for the device, for a compiler or for a context's lock. */
 template <class Call> auto without_gil(Call call)
 {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     return call();
 }
 
@@ -28,22 +52,29 @@ template <class Function, class... Args> void run(Function function, Args... arg
 }
 
 /* A handle inside a Python object. Dropping the last reference to one may wait too. */
-template <class Handle> struct Owner {
-    Handle handle;
-
-    explicit Owner(Handle owned) : handle(std::move(owned))
+template <class Handle> class Owner
+{
+public:
+    explicit Owner(Handle owned) : handle_(std::move(owned))
     {
     }
     Owner(Owner &&) noexcept = default;
     ~Owner()
     {
         if (get())
-            without_gil([this] { const Handle dropped = std::move(handle); });
+            without_gil([this] { const Handle dropped = std::move(handle_); });
     }
     auto get() const
     {
-        return handle.get();
+        return handle_.get();
     }
+    const Handle *operator->() const
+    {
+        return &handle_;
+    }
+
+private:
+    Handle handle_;
 };
 using Context = Owner<clb::Context>;
 using Tensor = Owner<clb::Tensor>;

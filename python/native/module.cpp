@@ -49,7 +49,7 @@ static nb::list list_devices()
 
 static nb::dict statistics(const Context &ctx)
 {
-    const clb_context_stats stats = without_gil([&] { return ctx.handle.stats(); });
+    const clb_context_stats stats = without_gil([&] { return ctx->stats(); });
     nb::dict fields;
     fields["live_tensors"] = stats.live_tensors;
     fields["bytes_in_use"] = stats.bytes_in_use;
@@ -96,7 +96,7 @@ NB_MODULE(_core, module)
     nb::class_<Context>(module, "Context")
         .def_static("open", open_device, nb::arg("selector").none())
         .def_static("adopt_queue", adopt_queue)
-        .def("info", [](const Context &ctx) { return describe(ctx.handle.device()); })
+        .def("info", [](const Context &ctx) { return describe(ctx->device()); })
         .def("stats", statistics)
         .def("sync", [](const Context &ctx) { run(clb_context_sync, ctx.get()); })
         .def("trim", [](const Context &ctx) { run(clb_context_trim, ctx.get()); })

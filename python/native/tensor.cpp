@@ -14,7 +14,7 @@ nb::object to_python(clb::Tensor tensor)
 static nb::tuple per_dimension(const Tensor &t, const int64_t *values)
 {
     nb::list items;
-    for (size_t d = 0; d < t.handle.ndim(); d++)
+    for (size_t d = 0; d < t->ndim(); d++)
         items.append(values[d]);
     return nb::tuple(items);
 }
@@ -22,7 +22,7 @@ static nb::tuple per_dimension(const Tensor &t, const int64_t *values)
 static nb::tuple names(const Tensor &t)
 {
     nb::list items;
-    for (size_t d = 0; d < t.handle.ndim(); d++) {
+    for (size_t d = 0; d < t->ndim(); d++) {
         const char *name = clb_tensor_dim_name(t.get(), static_cast<int64_t>(d));
         items.append(name ? nb::cast(name) : nb::none());
     }
@@ -63,18 +63,18 @@ void bind_tensors(nb::module_ &module)
     using T = const Tensor &;
     nb::class_<Tensor>(module, "Tensor")
         .def_prop_ro("shape", [](T t) { return per_dimension(t, clb_tensor_shape(t.get())); })
-        .def_prop_ro("ndim", [](T t) { return t.handle.ndim(); })
+        .def_prop_ro("ndim", [](T t) { return t->ndim(); })
         .def_prop_ro("names", names)
         .def_prop_ro("nbytes", [](T t) { return clb_tensor_nbytes(t.get()); })
-        .def("numel", [](T t) { return t.handle.numel(); })
-        .def("is_contiguous", [](T t) { return t.handle.is_contiguous(); })
+        .def("numel", [](T t) { return t->numel(); })
+        .def("is_contiguous", [](T t) { return t->is_contiguous(); })
         .def("storage_offset", [](T t) { return clb_tensor_offset(t.get()); });
     module.def("set_tensor_class", [](nb::handle type) { tensor_class = type.inc_ref(); });
 
-    module.def("dtype", [](T t) { return static_cast<int>(t.handle.dtype()); });
+    module.def("dtype", [](T t) { return static_cast<int>(t->dtype()); });
     module.def("strides", [](T t) { return per_dimension(t, clb_tensor_strides(t.get())); });
-    module.def("context", [](T t) { return Context(t.handle.context()); });
-    module.def("format", [](T t) { return without_gil([&] { return t.handle.str(); }); });
+    module.def("context", [](T t) { return Context(t->context()); });
+    module.def("format", [](T t) { return without_gil([&] { return t->str(); }); });
 
     module.def("view", view<clb_view>);
     module.def("reshape", view<clb_reshape>);
@@ -83,11 +83,11 @@ void bind_tensors(nb::module_ &module)
     module.def("as_strided", as_strided);
     module.def("rename", renamed);
     module.def("contiguous", [](T t) { return make_tensor(clb_contiguous, t.get()); });
-    module.def("unsqueeze", [](T t, int64_t dim) { return to_python(t.handle.unsqueeze(dim)); });
+    module.def("unsqueeze", [](T t, int64_t dim) { return to_python(t->unsqueeze(dim)); });
     module.def("select",
-               [](T t, int64_t dim, int64_t at) { return to_python(t.handle.select(dim, at)); });
+               [](T t, int64_t dim, int64_t at) { return to_python(t->select(dim, at)); });
     module.def("slice", [](T t, int64_t dim, int64_t start, int64_t stop, int64_t step) {
-        return to_python(t.handle.slice(dim, start, stop, step));
+        return to_python(t->slice(dim, start, stop, step));
     });
 
     module.def("nonzero", [](T t) { return make_tensor(clb_nonzero, t.get()); });

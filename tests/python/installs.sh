@@ -24,3 +24,4 @@ installs "$python" "$wheel"
 quietly "$python" -m build --sdist --no-isolation --outdir . "$root"
 installs "$python" ./*.tar.gz
 installs /usr/bin/python3 "git+file://$root" # on Debian 12, the oldest Python that is supported
+fresh/bin/python "$root/tests/python/daemon_thread.py"

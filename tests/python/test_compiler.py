@@ -113,10 +113,30 @@ def test_changed_weights_never_go_stale(freeze):
     with torch.no_grad():
         assert launches(ours, x) - launches(ours, x) == 2 * freeze  # a copy for each weight
         model.weight.mul_(2)
-        model.bias.data = torch.ones(2)
+        for _ in range(2):  # the second tensor may get the address that the first has freed
+            model.bias.data = model.bias + 1
         if not freeze:
             model.weight.detach().numpy()[0] = 5
         assert_close(ours(x), model(x))
+    optimizer = torch.optim.Adam(model.parameters(), 0.1, fused=True)
+    ours(x).sum().backward()
+    optimizer.step()
+    assert_close(ours(x), model(x))
+
+
+def test_indexing_after_a_slice():
+    def function(x, i):
+        y = x * 2
+        y[:, i[:2]] = 1.0
+        return (y[:, i] * y[:, i, :].cos()).sum()
+
+    x, i = torch.randn(2, 4, 3, requires_grad=True), torch.tensor([3, 0, 1, 1])
+    results = [
+        f(x, i)
+        for f in (torch.compile(function, backend="clbroadcast", mode="max-autotune"), function)
+    ]
+    assert_close(*((out, torch.autograd.grad(out, x)) for out in results))
+    assert fallbacks() == {}
 
 
 def test_shapes_may_change():

@@ -11,6 +11,33 @@ import safetensors.torch
 import torch
 
 
+def test_pytorch_and_numpy_take_a_copy_from_any_device(device):
+    x = clb.tensor([1.0, 2], device=device)
+    for take in (torch.from_dlpack, np.from_dlpack):
+        assert take(x).tolist() == take(x, device="cpu").tolist() == [1, 2]
+    assert torch.as_tensor(x).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("dtype", clb.dtype)
+def test_every_dtype_and_kind_of_view_makes_a_round_trip(dtype):
+    x = torch.arange(6).reshape(2, 3).to(getattr(torch, dtype))
+    for view in (x, x.T, x[1, 1], x[:, :0], x[:1].expand(4, 3)):
+        for source in (view, view.__dlpack__()):  # DLPack's versioned struct, and its plain one
+            t = clb.from_dlpack(source)
+            for back in (torch.from_dlpack(t), torch.from_dlpack(t.__dlpack__())):
+                assert (back.dtype, back.shape) == (x.dtype, view.shape)
+                assert back.tolist() == view.tolist()
+    if dtype != "bfloat16":
+        a = np.arange(24).reshape(2, 3, 4).astype(dtype)
+        for view in (a.T, a[::-1, 1:, ::-3], a[1, 2, 3, ...], a[:, :0], a[:, None, 1]):
+            np.testing.assert_array_equal(np.from_dlpack(clb.from_dlpack(view)), view, strict=True)
+
+
+def test_dlpack_refuses_complex_numbers():
+    with pytest.raises(NotImplementedError, match="type code 5"):
+        clb.from_dlpack(np.ones(2, np.complex64))
+
+
 def test_dlpack_shares_host_memory_and_keeps_its_owner_alive(device):
     array = np.arange(6.0)
     owner = weakref.ref(array)
@@ -35,9 +62,10 @@ def test_dlpack_keeps_read_only_memory_safe():
 def test_a_capsule_shares_the_buffer_once_or_frees_it():
     x = clb.tensor([1, 2], device="auto")
     live = clb.stats("auto")["live_tensors"]
-    x.__dlpack__(max_version=(1, 0))
+    opencl = 4, x.device.info.index
+    x.__dlpack__(max_version=(1, 0), dl_device=opencl)
     assert clb.stats("auto")["live_tensors"] == live
-    capsule = x.__dlpack__()
+    capsule = x.__dlpack__(dl_device=opencl)
     clb.from_dlpack(capsule, device="auto").zero_()
     assert x.tolist() == [0, 0]
     with pytest.raises(ValueError, match="already used"):

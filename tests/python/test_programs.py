@@ -65,6 +65,8 @@ def test_evaluate_refuses_bad_input():
         clb.evaluate("a[i]", a=A, i=np.array([5]))
     with pytest.raises(TypeError, match="writable"):
         clb.evaluate("a", a=B, out=np.broadcast_to(B, 7))
+    with pytest.raises(ValueError, match="not on 'auto'"):
+        clb.evaluate("a", a=clb.ones(1), device="auto")
     with pytest.raises(TypeError, match="mask"):
         clb.evaluate("a", a=np.ma.masked_less(A, 0))
 
@@ -85,6 +87,9 @@ def test_fuse_traces_once_for_each_signature_and_runs_one_kernel(device):
     "function",
     [
         lambda x, s: x * math.sqrt(s),
+        lambda x, s: x * np.sqrt(s) + np.float32(2) * s + B * s,
+        lambda x, s: x * clb.tensor(s) + clb.tensor([s] * 7).add_(x),
+        lambda x, s: x * s if isinstance(s, float) else x,
         lambda x, s: x + 1 if s > 1 else x - 1,
         lambda x, s: x * round(s) + s // 2,
         lambda x, s: x.new_ones(len(clb.arange(s))),
@@ -149,6 +154,7 @@ def test_writes_inside_a_fused_function():
         (lambda x: x[x > 0], "where"),
         (lambda x: x.add_(1), "write"),
         (lambda x: x[0].view(-1).zero_(), "write"),
+        (lambda x: clb.flatten(input=+x).zero_(), "write"),
         (lambda x: x + clb.rand(7), "random"),
         (lambda x: clb.grad(clb.sum)(x), "gradient"),
     ],

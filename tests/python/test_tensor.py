@@ -50,7 +50,8 @@ VALUES = """
 x + w, 2 - x, x * True, n / 2, n // -2, -7 % n, 2 ** n, x ** 2.5 != 1, x @ w.float(), -x, +x, abs(x)
 n & 3, 3 | n, n ^ n, n << 2, 256 >> n, ~n, x < 0, x <= x, 0 > x, x >= w, n == 3
 x == None, x != "x", 3 in n, len(y), [row for row in x], x + np.float32(2), n * np.int64(2)
-x.tanh(), torch.tanh(x), x.clamp(min=-0.5), x.clamp(None, 0.5), x.add(w, alpha=2), x.round(decimals=1)
+x.tanh(), torch.tanh(x), x.clamp(min=-0.5)
+x.clamp(None, 0.5), x.add(w, alpha=2), x.round(decimals=1)
 y.sum(), y.sum(1), y.sum((0, -1)), y.sum(dim=1, keepdim=True), y.mean(-1, dtype=torch.float64)
 x.max(), x.max(1), x.max(1).values, x.min(dim=0).indices, x.max(w), x.aminmax().max, x.topk(2)
 x.sort(descending=True), x.cumsum(1), x.softmax(-1), x.std(1, False), x.where(x > 0, 0.0)
@@ -60,38 +61,50 @@ F.relu(x), F.gelu(x, approximate="tanh"), F.layer_norm(y, (4,)), F.cross_entropy
 F.pad(x, (1, 2), value=1.5), torch.linalg.vector_norm(x, 1), torch.special.erf(x), F.softmax(x, 1)
 torch.zeros(2, 3), torch.ones((2,), dtype=torch.int8), torch.arange(5), torch.arange(0, 1, 0.25)
 torch.full((2,), 7), torch.eye(2), torch.zeros_like(n), x.new_ones(2), torch.linspace(0, 1, 3)
-torch.tensor([1, 2]), torch.tensor([[1.5], [2]]), torch.tensor(True), torch.tensor([]), torch.tensor(x)
+torch.tensor([1, 2]), torch.tensor([[1.5], [2]])
+torch.tensor(True), torch.tensor([]), torch.tensor(x)
+torch.tensor([2.0, np.float64(1)]), torch.tensor([2.0, np.float32(1)])
+torch.tensor([w[0]]), torch.pi
 torch.tensor([0.1], dtype=torch.float64), torch.tensor([1.7], dtype=torch.int8), torch.as_tensor(w)
-torch.tensor([0.5, 3], dtype=torch.bfloat16), x.bfloat16().tolist(), x.half(), x.to(torch.int64), x.to(n)
+torch.tensor([0.5, 3], dtype=torch.bfloat16), x.bfloat16().tolist()
+x.half(), x.to(torch.int64), x.to(n)
 x.size(), x.size(-1), x.dim(), x.numel(), x.stride(), x.T.is_contiguous(), x.dtype, x.element_size()
-x[0, 0].item(), n[0, 0].item(), bool(n[0, 0]), int(x[1, 1]), float(n[0, 0]), [5, 6, 7][i[0]], n.tolist()
+x[0, 0].item(), n[0, 0].item(), bool(n[0, 0])
+int(x[1, 1]), float(n[0, 0]), [5, 6, 7][i[0]], n.tolist()
 torch.equal(x, x), x.allclose(x + 1), torch.numel(x), torch.is_floating_point(n), torch.is_tensor(x)
-torch.result_type(n, 1.5), torch.promote_types(torch.uint8, torch.int8), torch.broadcast_shapes((3, 1), 4)
+torch.result_type(n, 1.5)
+torch.promote_types(torch.uint8, torch.int8), torch.broadcast_shapes((3, 1), 4)
 torch.finfo(torch.bfloat16).min, torch.finfo(x.dtype).eps, torch.iinfo(torch.int64).max
 repr(x), str(n), repr(w), f"{x[0, 0]:.2f}"
 y[1], y[-1, 1:], y[..., None, ::2], y[:, 5:], y[:, 2:1], y[()], y[0, 0, 0], y[:, -9:9]
 x[i], x[:, i], y[:, i, i], y[[1, 0], :, [2, 3]], x[[]], x[np.array([1])], x[i[0]], x[i - 3]
-x[x > 0], y[:, x > 0], y[..., w > 0], x[[True, False, True]], x[x > 9], y[0, i > 0, 1:], x[x.sum() < 99]
+x[x > 0], y[:, x > 0], y[..., w > 0]
+x[[True, False, True]], x[x > 9], y[0, i > 0, 1:], x[x.sum() < 99]
 x.gt(0).nonzero(), torch.nonzero(n > 4, as_tuple=True), torch.where(x > 0), x.masked_select(w > 0)
 x.chunk(1), x.split(4, 1), torch.unbind(x[:1]), x.tensor_split([3, 1], 1), x[:0].unbind()
 x += w; x -= 1; x *= x; x /= 2; x **= 2; n //= 2; n %= 3; n <<= 2; n |= 1; n ^= 4; x
 x.add_(1).mul_(w).clamp_(max=1).add_(1).relu_(), n.zero_(), w.fill_(2), y.copy_(x)
 x.masked_fill_(x > 0, 1), n.scatter_(1, i[:, None], 0), y.index_add_(1, i, y.clone())
-x[0] = 1; x[:, 1:3] = w[:2]; y[..., 0] = x[None, None, :, 1]; n[1] = 2.5; x[1:] = x[:2].clone(); x[2] += 1; x
+x[0] = 1; x[:, 1:3] = w[:2]; y[..., 0] = x[None, None, :, 1]; x
+n[1] = 2.5; x[1:] = x[:2].clone(); x[2] += 1; x
 x[i[:2]] = 5; y[:, i[:2], 0] = x[:2, :2]; n[n > 4] = 0; w[[0, 1]] += 1; x
 x[x > 0] = x[x > 0] * 2; y[:, n > 4] = -1; y[0, x < 0] += 1; x
 torch.add(x, 1, out=y[0]), F.relu(x, inplace=True), torch.arange(3, out=i)
 """
 
 VIEWS = """
-y.view(6, -1) | y.view(torch.zeros(24).shape) | y.reshape(-1, 2) | y.flatten(1) | y.unflatten(2, (2, 2))
-y.permute(2, 0, 1) | y.transpose(0, -1) | x.T | y.mT | x.t() | y.movedim(0, 2) | torch.swapaxes(y, 0, 1)
-y.unsqueeze(-1) | y[:1].squeeze() | y.select(1, -1) | y.narrow(2, -3, 2) | y.narrow(dim=1, start=1, length=2)
-y.split(3, -1)[1] | y.split([1, 2], dim=1)[1] | y.chunk(2)[1] | y.unbind(2)[1] | torch.hsplit(x, 2)[1]
-x.diagonal() | x.diagonal(1) | y.diagonal(-1, -2, 0) | y.unfold(2, 2, 2) | x[1:].unfold(0, 1, 1)
-x.detach() | x.contiguous() | x.float() | x.to(torch.float32) | x.cpu() | x.as_strided((2,), (5,), 1)
+y.view(6, -1) | y.view(torch.zeros(24).shape) | y.reshape(-1, 2) | y.flatten(1)
+y.unflatten(2, (2, 2)) | y.permute(2, 0, 1) | y.transpose(0, -1) | x.T | y.mT | x.t()
+y.movedim(0, 2) | torch.swapaxes(y, 0, 1) | y.unsqueeze(-1) | y[:1].squeeze() | y.select(1, -1)
+y.narrow(2, -3, 2) | y.narrow(dim=1, start=1, length=2) | y.split(3, -1)[1]
+y.split([1, 2], dim=1)[1] | y.chunk(2)[1] | y.unbind(2)[1] | torch.hsplit(x, 2)[1] | x.diagonal()
+x.diagonal(1) | y.diagonal(-1, -2, 0) | y.unfold(2, 2, 2) | x[1:].unfold(0, 1, 1) | x.detach()
+x.contiguous() | x.float() | x.to(torch.float32) | x.cpu() | x.as_strided((2,), (5,), 1)
 x.rename("N", "C").transpose("N", "C").rename(None) | x.refine_names(..., "C").select("C", 1)
-x.rename("N", "C").align_to("C", "H", "N").rename(None) | y[0, :1].rename("N", "C").squeeze("N").rename(None)
+x.rename("N", "C").align_to("C", "H", "N").rename(None)
+y[0, :1].rename("N", "C").squeeze("N").rename(None) | x[i[0]] | y[i[1], i[1]:] | +x | x.real
+torch.atleast_2d(w) | torch.flatten(input=y) | torch.relu_(x)
+x[(None,) * 20].transpose(3, -1).permute(*range(21, -1, -1)) | x.to(x.device, non_blocking=True)
 x.T.contiguous() | x.T.reshape(-1) | x.double() | x.clone() | x.flip(0) | x[i] | x.to(x, copy=True)
 """
 
@@ -143,6 +156,11 @@ def test_errors(text, kind, words):
     with pytest.raises(kind, match=words) as caught:
         run(clb, text)
     assert "column" not in str(caught.value)
+
+
+def test_a_tensor_of_pytorch_is_not_taken_for_a_number():
+    with pytest.raises(TypeError, match="clb.tensor"):
+        clb.ones(1).add(torch.tensor([[3]]))
 
 
 def test_a_bad_index_leaves_the_destination_as_it_was():

@@ -30,9 +30,15 @@ def fallbacks(clear: bool = False) -> dict[str, str]:
 
 
 def backend(
-    module: Any, example_inputs: list[Any], options: Mapping[str, Any] | None = None
+    module: Any,
+    example_inputs: list[Any],
+    options: Mapping[str, Any] | None = None,
+    mode: str | None = None,
 ) -> Callable[..., Any]:
-    """The options are "device", a selector, and "freeze", which keeps weights on the device."""
+    """The options are "device", a selector, and "freeze", which keeps weights on the device.
+
+    A `mode` tunes PyTorch's own compiler, and changes nothing here.
+    """
     options = options or {}
     if unknown := set(options) - {"device", "freeze"}:
         raise ValueError(f"the options are 'device' and 'freeze', not {sorted(unknown)}")

@@ -10,6 +10,7 @@ import collections
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import torch
 from torch.fx import Graph, Node
@@ -31,7 +32,7 @@ class Program:
     outputs: list[Node]
 
 
-Step = Program | Node  # a node is left to PyTorch
+Step: TypeAlias = Program | Node  # a node is left to PyTorch
 
 
 def is_item(node: Node) -> bool:

@@ -1,11 +1,13 @@
 """Running a partitioned graph, and moving values between PyTorch and the device."""
 
+import functools
 import operator
 from typing import Any
 
 import torch
 from torch.fx import GraphModule, Node, map_arg
 from torch.fx.experimental.symbolic_shapes import hint_int
+from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.weak import WeakIdKeyDictionary
 
 from .. import _core
@@ -17,12 +19,26 @@ from ._partition import Program, Step
 _frozen: Any = WeakIdKeyDictionary()
 
 
+def _forget_stepped(optimizer: Any, *_: object) -> None:
+    for group in optimizer.param_groups:
+        for weight in group["params"]:
+            _frozen.pop(weight, None)
+
+
+@functools.cache
+def _watch_optimizers() -> None:
+    """A fused optimiser changes weights, but not their versions."""
+    register_optimizer_step_post_hook(torch.compiler.disable(_forget_stepped))
+
+
 class Host:
     """Carries tensors to one device and back."""
 
     def __init__(self, context: _core.Context, freeze: bool) -> None:
         self.context = context
         self._freeze = freeze
+        if freeze:
+            _watch_optimizers()
 
     def _lend(self, t: torch.Tensor) -> _core.Tensor:
         t = t.resolve_neg()
@@ -36,7 +52,9 @@ class Host:
         if not self._freeze or not isinstance(value, torch.nn.Parameter):
             return self._lend(value)
         copies = _frozen.setdefault(value, {})
-        state = value.data_ptr(), value.shape, value.dtype, value.is_inference() or value._version
+        # While the storage is kept, no other can take its address.
+        place = value.untyped_storage(), value.data_ptr(), value.shape, value.stride(), value.dtype
+        state = place, value.is_inference() or value._version
         key = self.context.address()
         if key not in copies or copies[key][0] != state:
             copies[key] = state, _COPY.evaluate((self._lend(value),))[0]
@@ -113,7 +131,7 @@ def _last_uses(steps: list[Step], output: Node) -> list[list[Node]]:
         node for step in steps for node in (step.outputs if isinstance(step, Program) else [step])
     }
     seen: set[Node] = set()
-    lists = []
+    lists: list[list[Node]] = []
     for step in reversed([*steps, output]):
         pending = list(step.inputs if isinstance(step, Program) else step.all_input_nodes)
         lists.append(finished := [])

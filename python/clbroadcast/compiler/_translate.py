@@ -8,7 +8,7 @@ from importlib import resources
 from typing import Any
 
 import torch
-from torch._decomp import core_aten_decompositions
+from torch._decomp import core_aten_decompositions, get_decompositions
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import hint_int
 
@@ -24,6 +24,14 @@ _PRELUDE = resources.files(__package__).joinpath("aten.clb").read_text()
 _FUNCTIONS = {name: f"torch.{name}" for module, name, *_ in _core.functions() if module == "torch"}
 _FUNCTIONS |= {name: f"{{0}}.{name}" for name in ("repeat", "unfold")}
 _FUNCTIONS |= {name: f"aten_{name}" for name in re.findall(r"^def aten_(\w+)", _PRELUDE, re.M)}
+
+# PyTorch's core table leaves these whole. Their rules call each other.
+_NORMS = (
+    "_native_batch_norm_legit",
+    "_native_batch_norm_legit_functional",
+    "_native_batch_norm_legit_no_training",
+    "native_group_norm",
+)
 
 # These say where and how a result is stored, and do not change its values.
 _IGNORED = ("device", "layout", "memory_format", "non_blocking", "pin_memory")
@@ -41,14 +49,14 @@ def _name(op: Any) -> str:
 def decompositions() -> dict[Any, Any]:
     """PyTorch's own ways to write ops through simpler ones, for the ops that the library lacks."""
     table = dict(core_aten_decompositions().items())
-    table |= torch._decomp.get_decompositions([torch.ops.aten._native_batch_norm_legit_no_training])
+    table |= get_decompositions([getattr(torch.ops.aten, name) for name in _NORMS])
     return {op: rule for op, rule in table.items() if _name(op) not in _FUNCTIONS}
 
 
 def leaves(node: Node) -> list[Any]:
     """Stand-ins for a node's values, with their dtypes and shapes."""
     value = node.meta.get("val")
-    return list(value) if isinstance(value, tuple | list) else [value]
+    return list(value) if isinstance(value, (tuple, list)) else [value]
 
 
 def spell_node(node: Node) -> str:
@@ -88,7 +96,7 @@ def _stand_in(context: _core.Context, node: Node) -> Any:
     value = node.meta.get("val")
     if isinstance(value, torch.SymInt):
         return hint_int(value)
-    if isinstance(value, int | float):
+    if isinstance(value, (int, float)):
         return value
     dtype, shape = _describe(value)
     return _core.placeholder(context, CODES[dtype], shape)
