@@ -6,17 +6,6 @@ add_executable(io_dlpack_alone ${CMAKE_CURRENT_LIST_DIR}/test_dlpack.c)
 target_link_libraries(io_dlpack_alone PRIVATE dlpack_alone test_support)
 clb_add_test(io_dlpack_alone COMMAND io_dlpack_alone LABELS io)
 
-# Python loads the shared library, which it cannot do if that needs a sanitizer's runtime.
-if(BUILD_SHARED_LIBS AND NOT CLB_SANITIZE)
-    foreach(test "io_numpy;numpy;test_numpy.py" "io_pytorch;torch;test_pytorch.py")
-        list(POP_FRONT test name module script)
-        clb_add_test(${name} LABELS io
-            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/python.sh ${module}
-                    ${CMAKE_CURRENT_LIST_DIR}/${script}
-            ENVIRONMENT CLB_LIBRARY=$<TARGET_FILE:clbroadcast>)
-    endforeach()
-endif()
-
 # A locale with a decimal comma, which few machines have compiled. Without one that test skips.
 set(locales ${CMAKE_CURRENT_BINARY_DIR}/locales)
 if(NOT EXISTS ${locales})

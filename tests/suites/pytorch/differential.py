@@ -1,9 +1,10 @@
 """Compares the library with live PyTorch and NumPy on seeded random cases.
 
-    python3 tests/suites/pytorch/differential.py build/libclbroadcast.so
+    python3 tests/suites/pytorch/differential.py
 
-The reference runs thousands of cases, and each family of kernels a few on the default device, which
-must have float64. A failure prints the options that repeat it alone.
+It tests the installed Python package. The reference runs thousands of cases, and each family of
+kernels a few on the default device, which must have float64. A failure prints the options that
+repeat it alone.
 """
 
 import argparse
@@ -51,7 +52,7 @@ COUNTS: dict[Trial, tuple[int, int]] = {
     indexing.loops_and_functions: (500, 0),
     indexing.index_out_of_range: (100, 1),
 }
-ENGINES = {"ref": ("ref", "auto"), "cpu": (None, "cpu"), "gpu": (None, "gpu")}
+ENGINES = {"ref": ("ref", None), "cpu": (None, "cpu"), "gpu": (None, "gpu")}
 FAILURES_SHOWN = 10
 
 
@@ -98,7 +99,6 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("library", help="the shared library")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of cases")
     parser.add_argument("--engine", choices=ENGINES)
@@ -108,7 +108,7 @@ def main() -> int:
 
     failures = 0
     for engine in [options.engine] if options.engine else ENGINES:
-        ctx = Context(options.library, *ENGINES[engine])
+        ctx = Context(*ENGINES[engine])
         for trial in COUNTS:
             if options.trial in (None, trial.__name__):
                 failures += run_trial(ctx, engine, trial, options)

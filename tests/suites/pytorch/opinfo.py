@@ -1,6 +1,6 @@
 """Runs PyTorch's own database of test samples, OpInfo, through the library.
 
-    python3 tests/suites/pytorch/opinfo.py build/libclbroadcast.so [ENTRY...]
+    python3 tests/suites/pytorch/opinfo.py [ENTRY...]
 
 Python and the library get the same text. The reference runs every sample, and the default device,
 which must have float64, a seeded few. An entry is right when every sample was compared and agreed.
@@ -143,15 +143,15 @@ def judge(context: Context, entry: str, sample: Sample, wide: Any = None) -> Out
 
 
 @functools.cache
-def open_context(library: str, selector: str | None) -> Context:
-    return Context(library, selector)
+def open_context(selector: str | None) -> Context:
+    return Context(selector)
 
 
-def run_entry(library: str, is_on_device: bool, entry: str) -> list[Outcome]:
+def run_entry(is_on_device: bool, entry: str) -> list[Outcome]:
     chosen = samples(entry)
     if is_on_device:
         chosen = [Random(entry).choice(chosen)]
-    context = open_context(library, None if is_on_device else "ref")
+    context = open_context(None if is_on_device else "ref")
     outcomes = [judge(context, entry, sample) for sample in chosen]
     return outcomes or [("untested", "it has no samples on the CPU")]
 
@@ -161,7 +161,7 @@ def run_entries(
 ) -> dict[str, str]:
     """Gives each entry's verdict, and prints the reasons that are worth reading."""
     shown = VERDICTS[:-1] if options.entries or is_on_device else ("wrong",)
-    run = functools.partial(run_entry, options.library, is_on_device)
+    run = functools.partial(run_entry, is_on_device)
     verdicts = {}
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
         for entry, outcomes in zip(entries, pool.map(run, entries), strict=True):
@@ -195,7 +195,6 @@ def stale_records(right: list[str], is_recording: bool) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library")
     parser.add_argument("entries", nargs="*", help="such as cumsum or 'masked.*' (default: all)")
     parser.add_argument("--jobs", type=int, help="processes (default: one for each core)")
     parser.add_argument("--no-device", action="store_true", help="run only on the reference")

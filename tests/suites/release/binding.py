@@ -1,11 +1,11 @@
-"""The shared library through ctypes, for the tests that are written in Python.
+"""Any build of the shared library through ctypes, so that two releases can be loaded at once.
 
-It needs neither NumPy nor PyTorch. Tensors come and go as bytes, or through DLPack.
+The Python package cannot serve here, since it holds its own copy of the library.
 """
 
 import ctypes
 from collections.abc import Sequence
-from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_void_p, py_object
+from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
 # In the order of clb_dtype.
@@ -26,22 +26,9 @@ RESULT_TYPES = {
     "expr_result_count": c_size_t,
 }
 
-PYTHON = ctypes.pythonapi
-PYTHON.PyCapsule_New.restype = py_object
-PYTHON.PyCapsule_GetName.restype = c_char_p
-PYTHON.PyCapsule_GetPointer.restype = c_void_p
-
-# A capsule keeps a pointer to its name, so these must live for ever.
-PLAIN, VERSIONED = b"dltensor", b"dltensor_versioned"
-USED = {PLAIN: b"used_dltensor", VERSIONED: b"used_dltensor_versioned"}
-SUFFIX = {PLAIN: "", VERSIONED: "_versioned"}
-HOST = 1
-
 
 class LibraryError(RuntimeError):
-    def __init__(self, status: str, message: str) -> None:
-        super().__init__(f"{status}: {message}")
-        self.status = status
+    pass
 
 
 class _Value(ctypes.Union):
@@ -82,7 +69,7 @@ class Library:
     """One build of the library. Its functions are named without `clb_`."""
 
     def __init__(self, path: str) -> None:
-        self._dll = ctypes.PyDLL(path)  # keeps the GIL, which old DLPack deleters need
+        self._dll = ctypes.CDLL(path)
         for name, kind in RESULT_TYPES.items():
             getattr(self._dll, "clb_" + name).restype = kind
 
@@ -93,7 +80,7 @@ class Library:
     def call(self, name: str, *args: Any) -> None:
         if status := self.get(name, *args):
             message = self.get("last_error").decode()
-            raise LibraryError(self.get("status_name", status).decode(), message)
+            raise LibraryError(f"{self.get('status_name', status).decode()}: {message}")
 
     def make(self, name: str, *args: Any) -> c_void_p:
         """Calls a function whose first parameter receives a pointer."""
@@ -153,23 +140,6 @@ class Tensor(_Handle):
     def named(self, *names: str | None) -> "Tensor":
         return self._view("rename", *_array(c_char_p, [name and name.encode() for name in names]))
 
-    def assign(self, source: str, *args: Any) -> None:
-        self.library.call("eval_into", self.handle, source.encode(), *_operands(args))
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return HOST, 0
-
-    def __dlpack__(self, max_version: tuple[int, int] | None = None, **_: Any) -> Any:
-        name = VERSIONED if max_version else PLAIN
-        managed = self.library.make("dlpack_export" + SUFFIX[name], self.handle, HOST)
-        return PYTHON.PyCapsule_New(managed, name, None)
-
-    def __str__(self) -> str:
-        text = self.library.make("tensor_format", self.handle)
-        copy = ctypes.string_at(text).decode()
-        self.library.get("text_release", text)
-        return copy
-
 
 class Expression(_Handle):
     """A parsed formula. Its arguments are tensors or Python's numbers."""
@@ -189,10 +159,6 @@ class Expression(_Handle):
 
     def evaluate(self, args: Sequence[Any]) -> list[Tensor]:
         return self._results("expr_eval", self.result_count, *_operands(args))
-
-    def evaluate_into(self, destinations: Sequence[Tensor], args: Sequence[Any]) -> None:
-        targets = _array(c_void_p, [t.handle for t in destinations])
-        self.library.call("expr_eval_into", *targets, self.handle, *_operands(args))
 
     def gradients(
         self, wrt: Sequence[int], args: Sequence[Any], upstream: Sequence[Any]
@@ -217,15 +183,3 @@ class Context(_Handle):
         memory = c_void_p(address), c_size_t(nbytes)
         dims = _array(c_int64, shape)
         return self._tensor("tensor_from_host", DTYPES.index(dtype), *dims, *memory)
-
-    def from_dlpack(self, array: Any, versioned: bool = True) -> Tensor:
-        """Takes the versioned struct if it is asked for and the producer has it."""
-        try:
-            capsule = py_object(array.__dlpack__(max_version=(1, 0) if versioned else None))
-        except TypeError:
-            capsule = py_object(array.__dlpack__())
-        name = PYTHON.PyCapsule_GetName(capsule)
-        managed = c_void_p(PYTHON.PyCapsule_GetPointer(capsule, name))
-        tensor = self._tensor("dlpack_import" + SUFFIX[name], managed)
-        PYTHON.PyCapsule_SetName(capsule, USED[name])
-        return tensor
