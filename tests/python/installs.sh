@@ -14,8 +14,9 @@ cd "$work"
 # optimised, so the other builds save that time.
 installs() {
     say "installing $2"
-    "$1" -m venv --clear fresh
-    quietly fresh/bin/pip install --config-settings cmake.build-type=None "$2"
+    "$1" -m venv --clear --without-pip fresh
+    quietly "$python" -m pip --python fresh install --no-compile \
+        --config-settings cmake.build-type=None "$2"
     "$root/tests/python/check_page.sh" "$work/fresh/bin/python" "$root/README.md"
     test "$(fresh/bin/clb eval 'x + 1' x='[1]' --device ref)" = 'tensor([2])'
 }
