@@ -16,7 +16,7 @@ static const char adam[] =
     "    m = 0.9 * m + 0.1 * gradient\n"
     "    v = 0.999 * v + 0.001 * gradient**2\n"
     "    change = (m / (1 - 0.9**step)) / ((v / (1 - 0.999**step)).sqrt() + 1e-8)\n"
-    "    return p - 0.01 * change, m, v\n";
+    "    return p - 0.003 * change, m, v\n";
 
 static int64_t pixels = 784, hidden = 256;
 
