@@ -13,6 +13,7 @@ enum { FUEL = 400000 };
 typedef struct frame {
     const clb_expr *text;
     guess **variables;
+    bool is_file; /* the top of a library file, which has no variables */
     struct frame *outer;
     guess *result; /* of the returns so far */
     int doubts;    /* how many of the open branches and loops may not run */
@@ -29,7 +30,7 @@ static frame *make_frame(seer *s, const clb_expr *text, const clbi_scope *scope,
         clbi_guess_take(s, scope ? (size_t)scope->nvariables : 0, sizeof *variables);
     frame *f = clbi_guess_take(s, 1, sizeof *f);
     if (f)
-        *f = (frame){.text = text, .variables = scope ? variables : NULL, .outer = outer};
+        *f = (frame){.text = text, .variables = variables, .is_file = !scope, .outer = outer};
     return f;
 }
 
@@ -182,7 +183,7 @@ static guess *look_up(seer *s, const frame *f, const clbi_variable *variable, bo
 {
     const clbi_author author = f->text->author;
     const clbi_word name = variable->name;
-    for (; f && f->variables; f = f->outer, variable = variable->outer) {
+    for (; f && !f->is_file; f = f->outer, variable = variable->outer) {
         guess *g = f->variables[variable->index];
         if (g && (!is_called || g->kind == CLOSURE || is_known(g, CLBI_FUNCTION)))
             return g;
@@ -282,7 +283,7 @@ static guess *look_at_comprehension(seer *s, const frame *f, const clbi_phrase *
     const clbi_phrase *target = phrase->first->next->first;
     while (target->first)
         target = target->first;
-    const bool can_run = target->kind == CLBI_PHRASE_NAME && f->variables && s->fuel > 0;
+    const bool can_run = target->kind == CLBI_PHRASE_NAME && !f->is_file && s->fuel > 0;
     frame *own = can_run ? make_frame(s, f->text, target->variable->scope, f->outer) : NULL;
     guess *list = own ? clbi_guess_empty(s, SEQUENCE) : of_unknown_length(s);
     for (int i = 0; own && i < target->variable->scope->nvariables; i++)

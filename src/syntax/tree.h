@@ -115,7 +115,9 @@ static inline bool clbi_gathers(const clbi_phrase *parameter)
     return parameter->code >= CLBI_BY_GATHERING;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a variable
 #define CLBI_EACH_PART(part, phrase)                                                               \
     for (const clbi_phrase *part = (phrase)->first; (part); (part) = (part)->next)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif

@@ -56,8 +56,10 @@ static clb_status pick(const clbi_function **out, const clbi_run *run, clbi_path
     else if (strcmp(module, CLBI_METHODS) == 0 && subject->type == CLBI_DICT)
         module = "dict";
     const clbi_function *function = clbi_function_find_callee(module, path.name);
-    if (!function)
-        return clbi_refuse_unknown(module, true, &(clbi_suggestion){.wanted = path.name});
+    if (!function) {
+        CLB_TRY(clbi_refuse_unknown(module, true, &(clbi_suggestion){.wanted = path.name}));
+        return CLB_ERROR_SYNTAX;
+    }
     if (strcmp(function->module, "python") == 0 && !suits_python(function, arguments)) {
         const clbi_function *of_torch = clbi_function_find("torch", function->name);
         function = of_torch ? of_torch : function;

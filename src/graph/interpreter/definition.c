@@ -7,9 +7,11 @@
 #include "graph/interpreter/expression.h"
 #include "graph/interpreter/statement.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a variable
 #define EACH_PARAMETER(parameter, def)                                                             \
     for (const clbi_phrase *parameter = (def)->first; (parameter) != (def)->last;                  \
          (parameter) = (parameter)->next)
+// NOLINTEND(bugprone-macro-parentheses)
 
 const clbi_phrase *clbi_def_parameter(size_t *place, const clbi_phrase *def, clbi_word keyword)
 {
@@ -41,15 +43,15 @@ static clb_status bind_positional(clbi_object *variables, clbi_run *run, const c
     return next < count ? CLBI_TOO_MANY(def->variable->name, next) : CLB_OK;
 }
 
-/* `others` is the dict that gathers the keywords which the def lacks, or NULL. */
+/* `others` is the parameter that gathers the keywords which the def lacks, or NULL. */
 static clb_status bind_keyword(clbi_object *variables, clbi_run *run, const clbi_phrase *def,
-                               const clbi_argument *argument, const clbi_object *others)
+                               const clbi_argument *argument, const clbi_phrase *others)
 {
     size_t place;
     const clbi_phrase *found = clbi_def_parameter(&place, def, argument->keyword);
     if (others && !(found && clbi_words_equal(found->variable->name, argument->keyword))) {
         const clbi_object key = clbi_string_object(argument->keyword);
-        return clbi_dict_set(run, others, &key, &argument->value);
+        return clbi_dict_set(run, &variables[others->variable->index], &key, &argument->value);
     }
     if (!found && clbi_keyword_is_ignored(argument->keyword))
         return CLB_OK;
@@ -93,12 +95,13 @@ static clb_status call_in(clbi_object *out, clbi_run *run, const clbi_frame *fra
                           const clbi_closure *closure, const clbi_arguments *arguments)
 {
     CLB_TRY(bind_positional(frame->variables, run, closure->def, arguments));
-    clbi_object *others = NULL;
+    const clbi_phrase *others = NULL;
     EACH_PARAMETER (parameter, closure->def)
         if (parameter->code == CLBI_BY_GATHERING_KEYWORDS)
-            others = &frame->variables[parameter->variable->index];
+            others = parameter;
     if (others)
-        CLB_TRY(clbi_sequence_make(others, run, CLBI_DICT, 0, NULL));
+        CLB_TRY(clbi_sequence_make(&frame->variables[others->variable->index], run, CLBI_DICT, 0,
+                                   NULL));
     for (size_t i = clbi_count_positional(arguments); i < arguments->count; i++)
         CLB_TRY(bind_keyword(frame->variables, run, closure->def, &arguments->items[i], others));
     CLB_TRY(bind_defaults(frame->variables, run, closure));
