@@ -218,14 +218,21 @@ def numexpr_engine(options: argparse.Namespace) -> Engine:
     def from_text(text: str) -> Any:
         """numexpr has no sigmoid and no views, and a float in its text makes a float64."""
         text = re.sub(r"^sigmoid\((.*)\)$", r"1/(1 + exp(-(\1)))", text)
-        if "sum(" in text:
-            raise NotImplementedError("only element-wise rows are compared")
+        if lacking := re.search(r"\b(gelu|softmax|sum)\(", text):
+            raise NotImplementedError(f"{lacking[1]} is not among its element-wise functions")
+        order, dims = "K", None
+        if permuted := re.fullmatch(r"contiguous\(permute\((.*), \(([\d, ]+)\)\)\)", text):
+            text, order, dims = permuted[1], "C", [int(d) for d in permuted[2].split(",")]
         transposed = re.findall(r"(\w+)\.T\b", text)
-        text = text.replace(".T", "").replace("-1e9", "lowest")
+        text = text.replace(".T", "").replace("-1e9", "lowest").replace("255", "white")
+        constants = {"lowest": np.float32(-1e9), "white": np.float32(255)}
 
         def run(operands: dict[str, Any]) -> Any:
             operands |= {name: operands[name].T for name in transposed}
-            return numexpr.evaluate(text, operands | {"lowest": np.float32(-1e9)}, {})
+            if dims:
+                views = np.broadcast_arrays(*operands.values())
+                operands = {n: x.transpose(dims) for n, x in zip(operands, views, strict=True)}
+            return numexpr.evaluate(text, operands | constants, {}, order=order)
 
         return run
 
