@@ -218,6 +218,7 @@ static size_t first_named(clbi_word name)
     size_t low = 0;
     for (size_t high = nfunctions; low < high;) {
         const size_t middle = low + (high - low) / 2;
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table is open
         if (order_names(functions[middle].name, name) < 0)
             low = middle + 1;
         else

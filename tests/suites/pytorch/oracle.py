@@ -14,6 +14,8 @@ import torch.nn.functional as F  # noqa: E402
 
 warnings.simplefilter("ignore")  # named tensors and uint8 conditions warn at every call
 torch.set_num_threads(1)
+# Through oneDNN, the gelu of infinity would be NaN for some sizes and infinite for others.
+torch.backends.mkldnn.enabled = False
 
 
 def words(text: str) -> list[str]:
