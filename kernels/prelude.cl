@@ -51,8 +51,23 @@
 #define READ(space, type, p) READ_SOME(LANES, space, type, p)
 #define WRITE(space, type, p, x) WRITE_SOME(LANES, space, type, p, x)
 
-/* Fetches an address into the first-level cache, or the second. */
+/* Whether the kernel becomes a processor's own code, and its pointers that processor's addresses. */
 #if CLANG_ON_CPU && (defined(__x86_64__) || defined(__aarch64__))
+#define NATIVE 1
+#else
+#define NATIVE 0
+#endif
+
+/* One element of several that lie apart. As it is volatile, the compiler makes no gather instruction
+ * of those, which on most processors is slower than the loads, and on some by ten times. */
+#if NATIVE
+#define READ_ONE(type, p) (*(const volatile __global type *)(p))
+#else
+#define READ_ONE(type, p) (*(p))
+#endif
+
+/* Fetches an address into the first-level cache, or the second. */
+#if NATIVE
 #define FETCH(address, level)                                                                      \
     ((level) == 1 ? __builtin_prefetch((const void *)(address), 0, 3)                              \
                   : __builtin_prefetch((const void *)(address), 0, 2))

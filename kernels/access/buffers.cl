@@ -29,14 +29,16 @@ INLINE void OP(copy_line)(ELEMENT *to, const __global ELEMENT *from, index strid
     if (stride == 0) {
         for (index i = 0; i < length; i += LANES)
             OP(store_private)(to + i, (T)(*from));
-    } else if (stride == 1 && length >= LANES) {
+    } else if (stride == 1 && length < LANES) {
+        OP(store_private)(to, OP(load)(from, (lanes){length, 0, length}));
+    } else if (stride == 1) {
         for (index i = 0; i < length; i += LANES) {
             const index start = lesser(i, length - LANES);
             OP(store_private)(to + start, READ(__global, ELEMENT, from + start));
         }
     } else {
         for (index i = 0; i < length; i++)
-            to[i] = from[i * stride];
+            to[i] = READ_ONE(ELEMENT, from + i * stride);
     }
 }
 
@@ -148,15 +150,19 @@ INLINE void OP(transpose_square)(ELEMENT *to, const __global ELEMENT *from, inde
 }
 
 //! transpose: any
-/* For cpu_tiles.cl: copies a tile whose columns are dense in memory and lie `pitch` apart, in squares
- * that fit the registers. */
-INLINE void OP(transpose)(ELEMENT *to, const __global ELEMENT *from, index pitch, index lines,
-                          index columns)
+/* For cpu_tiles.cl: copies a tile whose columns lie `pitch` apart, and its lines `stride`. If the
+ * columns are dense, it goes in squares that fit the registers. */
+INLINE void OP(transpose)(ELEMENT *to, const __global ELEMENT *from, index pitch, index stride,
+                          index lines, index columns)
 {
-    if (lines < SQUARE || columns < LANES) {
-        for (index r = 0; r < lines; r++)
-            for (index c = 0; c < columns || c < LANES; c++)
-                to[r * TILE_PITCH + c] = from[r + lesser(c, columns - 1) * pitch];
+    if (lines < SQUARE || columns < LANES || stride != 1) {
+        for (index c = 0; c < columns; c += LANES) {
+            const int count = lesser(columns - c, LANES);
+            for (index r = 0; r < lines; r++)
+                OP(store_private)(to + r * TILE_PITCH + c,
+                                  OP(load_strided)(from + r * stride + c * pitch, pitch,
+                                                   (lanes){count, 0, count}));
+        }
         return;
     }
     for (index j = 0; j < columns; j += SQUARE) {

@@ -26,16 +26,25 @@ INLINE T OP(load_strided)(const __global ELEMENT *p, index stride, lanes some)
 {
     OP(parts) x;
     UNROLLED for (int lane = 0; lane < LANES; lane++)
-        x.lane[lane] = p[lesser(lane, some.count - 1) * stride];
+        x.lane[lane] = READ_ONE(ELEMENT, p + lesser(lane, some.count - 1) * stride);
     return x.vector;
 }
 
 //! load: any
+/* Memory is protected a page at a time, so a processor can read a whole vector where only its first
+ * lanes are wanted, unless it would reach into the next page. */
 INLINE T OP(load)(const __global ELEMENT *p, lanes some)
 {
-    if (some.count < LANES)
-        return OP(load_strided)(p, 1, some);
-    return READ(__global, ELEMENT, p);
+#if NATIVE
+    if (some.count == LANES || (size_t)p % 4096 <= 4096 - sizeof(T))
+        return READ(__global, ELEMENT, p);
+    OP(parts) x = {(T)0};
+    NOT_UNROLLED for (int lane = 0; lane < some.count; lane++)
+        x.lane[lane] = READ_ONE(ELEMENT, p + lane);
+    return x.vector;
+#else
+    return some.count < LANES ? OP(load_strided)(p, 1, some) : READ(__global, ELEMENT, p);
+#endif
 }
 
 //! load_aligned: any

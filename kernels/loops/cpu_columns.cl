@@ -6,6 +6,16 @@
 /* Lines that are added plainly before their sum joins the compensated total. */
 #define BAND 4
 
+/* What comes next lies further along a long line, and further down from a short one. */
+INLINE void look_ahead(const operands *o, const line *l, index i)
+{
+    const bool is_short = size_of(o->m, 0) <= 4 * LANES;
+    index ahead[OPERANDS];
+    copy_offsets(ahead, l->offset);
+    move(ahead, o->m, KEPT, is_short ? 8 * BAND : 0);
+    prefetch_inputs(o, ahead, i, is_short ? 0 : AHEAD_BYTES, 1);
+}
+
 /* Takes one vector of columns down `height` lines. */
 INLINE void sweep_band(partial *sum, const operands *o, const line *top, index i, lanes some,
                        index height, int sweep)
@@ -13,8 +23,10 @@ INLINE void sweep_band(partial *sum, const operands *o, const line *top, index i
     line l = *top;
     clear(sum);
     for (index down = 0; down < height; down++) {
-        if (sweep == 0 && some.count == LANES)
+        if (BRIEF && sweep == 0)
             prefetch_inputs(o, l.offset, i, AHEAD_BYTES, 1);
+        else if (!BRIEF)
+            look_ahead(o, &l, i);
         if (sweep == REDUCING_SWEEPS) {
             compute(o, &l, i, some);
         } else {

@@ -30,8 +30,8 @@ INLINE index rounded_up(index n, index multiple)
 
 /* Packing */
 
-/* The vector that starts at point i of a line of `length`. Past the end it repeats the last point,
- * which fills a panel with values that are harmless to multiply. */
+/* The vector that starts at point i of a line of `length`. What lies past the end only pads a
+ * panel, and its products are thrown away. */
 INLINE factors factor_at(const operands *o, const line *l, index i, index length, int side)
 {
     const index start = lesser(i, length - 1);

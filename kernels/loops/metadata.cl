@@ -62,8 +62,8 @@ INLINE index lesser(index a, index b)
     return a < b ? a : b;
 }
 
-/* Which lanes of a vector matter. The first `count` have points, and the others hold harmless
- * values, most often that of the last point. Only lanes [first, last) are stored or reduced. */
+/* Which lanes of a vector matter. The first `count` have points, and the others may hold
+ * anything. Only lanes [first, last) are stored or reduced. */
 typedef struct {
     int count, first, last;
 } lanes;

@@ -277,7 +277,8 @@ static void print_filling(clbi_printer *p, const char *parameters)
         } else if (p->plan->loop == CLBI_LOOP_CPU_TILES) {
             clbi_print_call(p, "transpose", p->stage->operands[k].dtype);
             CLBI_PRINT(p, "o->buffers->x%zu, o->x%zu + l->offset[%zu], ", k, k, k);
-            CLBI_PRINT(p, "stride_of(o->m, %zu, 0), lines, columns);\n", k);
+            CLBI_PRINT(p, "stride_of(o->m, %zu, 0), stride_of(o->m, %zu, 1), lines, columns);\n", k,
+                       k);
         } else {
             clbi_print_call(p, "unfold", p->stage->operands[k].dtype);
             CLBI_PRINT(p, "o->buffers->x%zu, o->x%zu, l->offset[%zu], ", k, k, k);

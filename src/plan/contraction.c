@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Costs are in instructions for each vector, roughly. */
-enum { TRANSPOSING = 6, PACKING = 2, STORING = 4, TILE_START = 200, TYPICAL_COLUMNS = 128 };
+enum { TRANSPOSING = 6, PACKING = 2, STORING = 4, TILE_START = 1000, TYPICAL_COLUMNS = 128 };
 
 typedef uint64_t dim_set; /* of the plan's dimensions */
 
@@ -84,7 +84,7 @@ static double packing_cost(const finder *f, int factor, int dim, bool is_transpo
             continue;
         const bool gathers = index >= 0 && f->moves[index] >> dim & 1;
         whole += gathers ? 2 * plan->lanes : clbi_plan_access_cost(plan, k, dim);
-        partial += 2 * plan->lanes;
+        partial += gathers ? 2 * plan->lanes : clbi_plan_partial_access_cost(plan, k, dim);
     }
     const int64_t vectors = size / plan->lanes;
     return ((double)vectors * whole + (size % plan->lanes ? partial : 0)) / (double)size;
@@ -117,9 +117,10 @@ static void weigh(way *w, const finder *f)
     for (size_t k = 0; k < plan->stage->noperands; k++) {
         if (!clbi_stage_step_of(plan->stage, k)->per_row)
             continue;
-        const double whole = clbi_plan_access_cost(plan, k, w->own[0]);
-        w->cost += (STORING + (columns < plan->lanes ? 2 * lanes : whole)) / lanes / depth *
-                   padding(columns, plan->lanes);
+        const double access = columns < plan->lanes
+                                  ? clbi_plan_partial_access_cost(plan, k, w->own[0])
+                                  : clbi_plan_access_cost(plan, k, w->own[0]);
+        w->cost += (STORING + access) / lanes / depth * padding(columns, plan->lanes);
     }
 }
 

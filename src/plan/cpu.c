@@ -177,13 +177,20 @@ static void plan_columns(clbi_plan *plan, int64_t share, const clbi_target *targ
     work->chunk = clbi_round_up(clbi_ceil_div(share, work->depth), least);
 }
 
+/* Along a short line, a vector of two registers costs more than it gains. */
+static bool prefers_shorter_vectors(const clbi_plan *plan, const clbi_target *target)
+{
+    const int64_t size = clbi_plan_planned_size(plan, plan->lane_dim);
+    const bool is_one_register = target->float_lanes >= 16;
+    return plan->lanes > 4 && size <= (is_one_register ? plan->lanes / 2 : 8 * plan->lanes - 1);
+}
+
 static void plan_reductions(clbi_plan *plan, const clbi_target *target, bool may_split)
 {
     clbi_work *work = &plan->work;
     clbi_plan_choose_lane_dim(plan);
-    if (plan->lanes > 4 &&
-        clbi_plan_planned_size(plan, plan->lane_dim) < 8 * (int64_t)plan->lanes) {
-        plan->lanes /= 2; /* along a short line, long vectors cost more than they gain */
+    if (prefers_shorter_vectors(plan, target)) {
+        plan->lanes /= 2;
         clbi_plan_choose_lane_dim(plan);
     }
     clbi_plan_set_lane_strides(plan);

@@ -2,6 +2,7 @@
 #include "plan/dims.h"
 
 #include "base/arithmetic.h"
+#include "schedule/cost.h"
 
 /* Writing out of order costs more than reading so, so outputs choose the order first; but a stage
  * with reductions reads more than it writes, so there the largest operand does. */
@@ -124,16 +125,19 @@ void clbi_plan_set_lane_strides(clbi_plan *plan)
 
 static bool is_transposed(const clbi_plan *plan, size_t input, int dim)
 {
-    return clbi_plan_can_buffer(plan, input) && plan->stride[input][dim] == 1 &&
-           clbi_magnitude(plan->stride[input][0]) > (plan->for_gpu ? 1 : CLBI_MAX_INTERLEAVED);
+    const uint64_t dense = plan->for_gpu ? 1 : CLBI_MAX_INTERLEAVED;
+    return clbi_plan_can_buffer(plan, input) && plan->stride[input][dim] != 0 &&
+           clbi_magnitude(plan->stride[input][dim]) <= dense &&
+           (plan->stride[input][dim] == 1 || !plan->for_gpu) &&
+           clbi_magnitude(plan->stride[input][0]) > dense;
 }
 
-/* A GPU's tiles may be narrow. */
+/* A GPU's tiles may be narrow either way, and a CPU's may have few lines. */
 static bool is_worth_tiles(const clbi_plan *plan, int dim)
 {
     enum { SIDE = 16 };
-    return plan->for_gpu ? plan->size[0] * plan->size[dim] >= SIDE * SIDE
-                         : plan->size[0] >= SIDE && plan->size[dim] >= SIDE;
+    return plan->size[0] * plan->size[dim] >= SIDE * SIDE &&
+           (plan->for_gpu || plan->size[0] >= SIDE);
 }
 
 bool clbi_plan_buffer_transposed(clbi_plan *plan, int64_t bytes_per_element)
@@ -168,19 +172,34 @@ double clbi_plan_access_cost(const clbi_plan *plan, size_t operand, int dim)
                                                                     : 2 * plan->lanes;
 }
 
+double clbi_plan_partial_access_cost(const clbi_plan *plan, size_t operand, int dim)
+{
+    const int64_t stride = plan->stride[operand][dim];
+    if (stride == 0 || clbi_access_is_position(&plan->stage->operands[operand]))
+        return 1;
+    if (stride == 1 && !plan->for_gpu)
+        return operand < plan->stage->ninputs ? 3 : 8;
+    return 2 * plan->lanes;
+}
+
 double clbi_plan_lane_cost(const clbi_plan *plan, int dim, int64_t size)
 {
+    enum { LINE_START = 4 };
     const clbi_stage *stage = plan->stage;
     const int lanes = plan->lanes;
-    double per_vector = 1;
-    for (size_t k = 0; k < stage->noperands; k++)
-        per_vector +=
-            clbi_stage_step_of(stage, k)->per_row ? 0 : clbi_plan_access_cost(plan, k, dim);
-    const double partial_vector = 2.0 * lanes * stage->nsweeps + per_vector;
-    const double line =
-        size < lanes ? partial_vector : per_vector * (double)clbi_ceil_div(size, lanes);
+    double whole = 1, partial = 1;
+    for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++) {
+        if (step->per_row)
+            continue;
+        const bool reaches_memory = clbi_step_has_access(step);
+        const double time = clbi_step_time(stage, step) / 2.0; /* two issue at once */
+        whole += reaches_memory ? clbi_plan_access_cost(plan, step->code, dim) : time;
+        partial += reaches_memory ? clbi_plan_partial_access_cost(plan, step->code, dim) : time;
+    }
+    const int64_t vectors = clbi_ceil_div(size, lanes);
+    const double line = size < lanes ? partial : whole * (double)vectors;
     const double lanes_meeting = dim > 0 ? 4 * stage->nreductions : 0;
-    return (line + lanes_meeting) / (double)size;
+    return (LINE_START * stage->nsweeps + line + lanes_meeting) / (double)size;
 }
 
 void clbi_plan_choose_lane_dim(clbi_plan *plan)

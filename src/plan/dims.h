@@ -33,8 +33,9 @@ static inline int64_t clbi_plan_planned_size(const clbi_plan *plan, int dim)
 }
 
 /* Roughly the instructions that it takes if vectors lie along `dim`: to load or store one vector of
- * an operand, and to run the sweeps at one point of a line of `size`. */
+ * an operand, or only some of its lanes, and to run the sweeps at one point of a line of `size`. */
 double clbi_plan_access_cost(const clbi_plan *plan, size_t operand, int dim);
+double clbi_plan_partial_access_cost(const clbi_plan *plan, size_t operand, int dim);
 double clbi_plan_lane_cost(const clbi_plan *plan, int dim, int64_t size);
 
 /* Lays the vectors of a stage with reductions along its first kept or its first inner dimension. */

@@ -28,7 +28,7 @@ static int choose_lanes(const clbi_stage *stage, const clbi_target *target)
     }
     if (!target->cpu_loops)
         return (int)clbi_max(4, clbi_min(16 / widest_operand, 32 / widest_value));
-    const int64_t register_bytes = target->float_lanes >= 8 ? 32 : 16;
+    const int64_t register_bytes = 4 * clbi_max(target->float_lanes, 4);
     return (int)clbi_min(16, 2 * register_bytes / widest_value);
 }
 

@@ -13,9 +13,8 @@ static uint8_t earliest(unsigned sweeps)
 
 static int time_of(const clbi_plan *plan, const clbi_step *step)
 {
-    const bool lane_by_lane = step->kind == CLBI_STEP_LOAD &&
-                              (plan->operands[step->code].lane_stride == CLBI_ANY_STRIDE ||
-                               plan->size[plan->lane_dim] < plan->lanes);
+    const bool lane_by_lane =
+        step->kind == CLBI_STEP_LOAD && plan->operands[step->code].lane_stride == CLBI_ANY_STRIDE;
     return lane_by_lane ? WORTH_KEEPING : clbi_step_time(plan->stage, step);
 }
 
