@@ -48,6 +48,8 @@ INLINE void OP(scatter)(__global ELEMENT *p, indices offsets, BOOL mask, T x, la
 /* Most vectors lie wholly inside a mask or wholly outside it. */
 INLINE T OP(load_masked)(const __global ELEMENT *p, BOOL mask, lanes some)
 {
+    if (some.count < LANES)
+        mask &= BOOL_OF(LANE_NUMBERS(uchar) < (uchar)some.count);
     const union {
         BOOL vector;
         uint word[LANES / 4];
@@ -57,13 +59,20 @@ INLINE T OP(load_masked)(const __global ELEMENT *p, BOOL mask, lanes some)
         in_all &= wanted.word[j];
         in_any |= wanted.word[j];
     }
-    if (in_all == 0x01010101 && some.count == LANES)
+    if (in_all == 0x01010101)
         return READ(__global, ELEMENT, p);
     if (in_any == 0)
         return (T)0;
     const bools_by_lane each = {mask};
     OP(parts) x;
-    UNROLLED for (int lane = 0; lane < LANES; lane++)
-        x.lane[lane] = each.lane[lane] && lane < some.count ? p[lane] : 0;
+#if NATIVE
+    if (IN_ONE_PAGE(p, T))
+        return MASK_OF(mask) ? READ(__global, ELEMENT, p) : (T)0;
+    NOT_UNROLLED
+#else
+    UNROLLED
+#endif
+    for (int lane = 0; lane < LANES; lane++)
+        x.lane[lane] = each.lane[lane] ? READ_ONE(ELEMENT, p + lane) : 0;
     return x.vector;
 }

@@ -31,12 +31,10 @@ INLINE T OP(load_strided)(const __global ELEMENT *p, index stride, lanes some)
 }
 
 //! load: any
-/* Memory is protected a page at a time, so a processor can read a whole vector where only its first
- * lanes are wanted, unless it would reach into the next page. */
 INLINE T OP(load)(const __global ELEMENT *p, lanes some)
 {
 #if NATIVE
-    if (some.count == LANES || (size_t)p % 4096 <= 4096 - sizeof(T))
+    if (some.count == LANES || IN_ONE_PAGE(p, T))
         return READ(__global, ELEMENT, p);
     OP(parts) x = {(T)0};
     NOT_UNROLLED for (int lane = 0; lane < some.count; lane++)

@@ -101,7 +101,8 @@ INLINE void pack(panels *p, const operands *o, const tile *t, index first, index
 
 /* Multiplying */
 
-INLINE void multiply(partial *sums, const factor *left, const factor *right, index depth)
+INLINE void multiply(partial *sums, const operands *o, const factor *left, const factor *right,
+                     index depth)
 {
     factors sum[MICRO_LINES][MICRO_VECTORS];
     UNROLLED for (int j = 0; j < MICRO_LINES; j++)
@@ -111,7 +112,7 @@ INLINE void multiply(partial *sums, const factor *left, const factor *right, ind
         UNROLLED for (int j = 0; j < MICRO_LINES; j++) {
             UNROLLED for (int v = 0; v < MICRO_VECTORS; v++) {
                 const factors b = READ(__private, factor, right + k * WIDTH + v * LANES);
-                sum[j][v] = multiply_add((factors)left[j * PITCH + k], b, sum[j][v]);
+                sum[j][v] = add_term(o, (factors)left[j * PITCH + k], b, sum[j][v]);
             }
         }
     }
@@ -133,7 +134,8 @@ INLINE void run_micro_tile(panels *p, const operands *o, const tile *t, const fa
     for (index k = 0; k < t->depth; k += PLAIN_TERMS) {
         partial sums[SUMS];
         const bool is_first = t->at + k == t->first;
-        multiply(is_first ? total : sums, left + k, right + k * WIDTH, lesser(t->depth - k, PLAIN_TERMS));
+        multiply(is_first ? total : sums, o, left + k, right + k * WIDTH,
+                 lesser(t->depth - k, PLAIN_TERMS));
         NOT_UNROLLED for (int s = 0; s < SUMS && !is_plain; s++) {
             if (is_first)
                 clear(&lost[s]);

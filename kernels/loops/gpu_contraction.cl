@@ -30,14 +30,15 @@ INLINE void pack(const operands *o, const line *start, index count, index depth,
         ((__local factor *)(panel + (top + j) * (SIDE + 1)))[i] = x.lane[j];
 }
 
-INLINE void multiply(factors *sum, const __local factors *panels, int k)
+INLINE void multiply(factors *sum, const operands *o, int k)
 {
+    const __local factors *panels = o->buffers->panels;
     const factors b = panels[k * (SIDE + 1) + get_local_id(0) % SIDE];
     const factors a = panels[(PANEL_DEPTH + k) * (SIDE + 1) + get_local_id(0) / SIDE];
-    sum[0] = multiply_add(a.s0000, b, sum[0]);
-    sum[1] = multiply_add(a.s1111, b, sum[1]);
-    sum[2] = multiply_add(a.s2222, b, sum[2]);
-    sum[3] = multiply_add(a.s3333, b, sum[3]);
+    sum[0] = add_term(o, a.s0000, b, sum[0]);
+    sum[1] = add_term(o, a.s1111, b, sum[1]);
+    sum[2] = add_term(o, a.s2222, b, sum[2]);
+    sum[3] = add_term(o, a.s3333, b, sum[3]);
 }
 
 /* Sums the products of [first, end) of the depth, with plain additions. */
@@ -58,7 +59,7 @@ INLINE void sum_plainly(factors *sum, const operands *o, const line *corner, con
         pack(o, &start, size[1], depth, LEFT);
         barrier(CLK_LOCAL_MEM_FENCE);
         _Pragma("unroll 4") for (int k = 0; k < depth; k++)
-            multiply(sum, o->buffers->panels, k);
+            multiply(sum, o, k);
     }
 }
 

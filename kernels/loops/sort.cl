@@ -41,13 +41,19 @@ void merge(const __global long *keys, const __global long *order, __global long 
             high = left;
     }
     long left = low, right = middle + (first - low);
-    for (long i = first; i < last; i++) {
-        const bool from_left = right == end || (left < middle && keys[left] <= keys[right]);
-        const long taken = from_left ? left : right;
+    long i = first;
+    for (; i < last && left < middle && right < end; i++) {
+        /* Arithmetic, since no processor could predict a branch. */
+        const long from_left = keys[left] <= keys[right];
+        const long taken = right ^ ((left ^ right) & -from_left);
         merged_keys[i] = keys[taken];
         merged_order[i] = order[taken];
         left += from_left;
-        right += !from_left;
+        right += 1 - from_left;
+    }
+    for (long taken = left < middle ? left : right; i < last; i++, taken++) {
+        merged_keys[i] = keys[taken];
+        merged_order[i] = order[taken];
     }
 }
 

@@ -37,19 +37,33 @@ static void print_both(clbi_printer *p, clbi_factor_plan *factor,
     p->stage = plan->stage;
 }
 
-static void print_multiplying(clbi_printer *p)
+static void print_term(clbi_printer *p, clbi_factor_plan *term)
 {
+    const clbi_plan *plan = p->plan;
     const clbi_step *sum = clbi_stage_reduction(p->stage);
-    CLBI_PRINT(p, "\nINLINE factors multiply_add(factors a, factors b, factors sum)\n{\n"
-                  "    return ");
-    if (p->stage->steps[sum->operands[0]].code == CLBI_OP_TERM) {
+    const clbi_step *term_step = &p->stage->steps[sum->operands[0]];
+    const int left = plan->factors[1].step, right = plan->factors[0].step;
+    CLBI_PRINT(p,
+               "\nINLINE factors add_term(const operands *o, factors t%d, factors t%d, "
+               "factors sum)\n{\n",
+               left, right);
+    const int a = term_step->operands[0], b = term_step->operands[1];
+    if (term_step->code == CLBI_OP_TERM &&
+        ((a == left && b == right) || (a == right && b == left))) {
+        CLBI_PRINT(p, "    return ");
         clbi_print_call(p, "add_term", sum->dtype);
-        CLBI_PRINT(p, "a, b, sum);\n}\n");
-    } else {
-        clbi_print_call(p, "add", sum->dtype);
-        clbi_print_call(p, "mul", sum->dtype);
-        CLBI_PRINT(p, "a, b), sum);\n}\n");
+        CLBI_PRINT(p, "t%d, t%d, sum);\n}\n", left, right);
+        return;
     }
+    clbi_plan_term(term, plan);
+    p->plan = &term->plan;
+    p->stage = &term->stage;
+    clbi_print_statements(p, false, 0, "    ");
+    p->plan = plan;
+    p->stage = plan->stage;
+    CLBI_PRINT(p, "    return ");
+    clbi_print_call(p, "add", sum->dtype);
+    CLBI_PRINT(p, "t%d, sum);\n}\n", sum->operands[0]);
 }
 
 void clbi_print_factors(clbi_printer *p)
@@ -66,6 +80,6 @@ void clbi_print_factors(clbi_printer *p)
                       "index i, int bytes, int level, int side)\n");
         print_both(p, factor, print_prefetching);
     }
+    print_term(p, factor);
     clbi_free(factor);
-    print_multiplying(p);
 }

@@ -2,7 +2,7 @@
  *
  *     compute_factor   a vector of the right factor or the left one
  *     prefetch_factor  asks for the memory that a later call of that will read
- *     multiply_add     adds a vector of products to a sum */
+ *     add_term         adds to a sum the term that a left and a right factor make */
 #ifndef CLBI_CODEGEN_FACTORS_H
 #define CLBI_CODEGEN_FACTORS_H
 

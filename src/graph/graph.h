@@ -24,7 +24,7 @@ typedef enum clbi_node_kind {
     /* Other ways to reach the operand. */
     CLBI_NODE_VIEW,    /* `code` is an index into the graph's views */
     CLBI_NODE_DETACH,  /* the same value; its gradient goes to node `code`, if there is one */
-    CLBI_NODE_RESHAPE, /* of an operand that lies in memory */
+    CLBI_NODE_RESHAPE, /* another layout over an operand that lies in memory */
 
     /* Values that lie in memory. */
     CLBI_NODE_PARAMETER, /* `code` is its position */

@@ -16,6 +16,10 @@ clb_status clbi_graph_check_index(int *out, clbi_graph *graph, int index, int64_
  * int64, and is trusted to be in range. */
 clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index);
 
+/* The same, where index[i][j] is i * step + j * gap, for i below `count` and j below `size`. */
+clb_status clbi_graph_windows(int *out, clbi_graph *graph, int source, int64_t count, int64_t step,
+                              int64_t size, int64_t gap);
+
 /* `base`, with source[i] combined into base[index[i]] for each i. The index has one dimension and
  * is trusted as above. The source has the base's dtype, and its shape but for the first dimension.
  * `combine` is that of a reduction, or CLB_OP_COPY, for which the last of equal indices wins. Only

@@ -47,30 +47,40 @@ int clbi_sketch_segments(clbi_sketch *s, int node, int dim, int64_t length, clb_
     return CLBI_SKETCH(s, clbi_graph_reshape, padded, &shape);
 }
 
+/* One that divides the row spares padding it, and then copying the result out of the padded one. */
+static int64_t choose_segment(int64_t length)
+{
+    for (int64_t segment = SEGMENT; segment > SEGMENT / 4; segment--)
+        if (length % segment == 0)
+            return segment;
+    return SEGMENT;
+}
+
 /* Scans each segment, scans their totals, and joins each segment to the total before it. */
 static int scan_in_segments(clbi_sketch *s, int operand, int restarts, clbi_op combine, int dim)
 {
     clbi_shape shape = clbi_sketch_shape(s, operand);
     const int64_t length = shape.size[dim];
-    const int64_t segments = clbi_ceil_div(length, SEGMENT);
+    const int64_t segment = choose_segment(length);
+    const int64_t segments = clbi_ceil_div(length, segment);
     const clb_operand identity = clbi_reduction_identity(combine, clbi_sketch_dtype(s, operand));
     int restarted = CLBI_NO_NODE; /* somewhere in the segment so far */
     int segment_restarts = CLBI_NO_NODE;
     if (restarts != CLBI_NO_NODE) {
-        restarts = clbi_sketch_segments(s, restarts, dim, SEGMENT, clb_operand_bool(false));
+        restarts = clbi_sketch_segments(s, restarts, dim, segment, clb_operand_bool(false));
         restarted = scan_rows(s, restarts, CLBI_NO_NODE, CLB_OP_MAXIMUM, dim + 1);
-        segment_restarts = clbi_sketch_range(s, restarted, dim + 1, SEGMENT - 1, 1);
+        segment_restarts = clbi_sketch_range(s, restarted, dim + 1, segment - 1, 1);
     }
-    const int terms = clbi_sketch_segments(s, operand, dim, SEGMENT, identity);
+    const int terms = clbi_sketch_segments(s, operand, dim, segment, identity);
     const int within = scan_rows(s, terms, restarts, combine, dim + 1);
-    const int totals = clbi_sketch_range(s, within, dim + 1, SEGMENT - 1, 1);
+    const int totals = clbi_sketch_range(s, within, dim + 1, segment - 1, 1);
     const int running = clbi_sketch_scan(s, totals, segment_restarts, combine, dim);
     const int all_but_last = clbi_sketch_range(s, running, dim, 0, segments - 1);
     const int before = place_in(s, all_but_last, dim, 1, segments, identity);
     int whole = clbi_sketch_op(s, combine, before, within);
     if (restarts != CLBI_NO_NODE)
         whole = clbi_sketch_where(s, restarted, within, whole);
-    shape.size[dim] = segments * SEGMENT;
+    shape.size[dim] = segments * segment;
     whole = CLBI_SKETCH(s, clbi_graph_reshape, whole, &shape);
     return clbi_sketch_range(s, whole, dim, 0, length);
 }

@@ -83,6 +83,36 @@ clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index)
     return clbi_sketch_finish(out, &s, CLBI_SKETCH(&s, clbi_graph_add, &node));
 }
 
+/* Overlapping windows are strides over the operand. Their gradient is that of a take. */
+clb_status clbi_graph_windows(int *out, clbi_graph *graph, int source, int64_t count, int64_t step,
+                              int64_t size, int64_t gap)
+{
+    clbi_sketch s = {.graph = graph};
+    const clbi_shape places = {.rank = 2, .size = {count, size}};
+    const clbi_node index = {.kind = CLBI_NODE_POSITION,
+                             .dtype = CLB_INT64,
+                             .layout = {.shape = places, .stride = {step, gap}}};
+    const int positions = CLBI_SKETCH(&s, clbi_graph_add, &index);
+    const int taken = CLBI_SKETCH(&s, clbi_graph_take, source, positions);
+    const int stored = CLBI_SKETCH(&s, clbi_graph_store, source);
+    if (s.status != CLB_OK || graph->nodes[taken].kind != CLBI_NODE_TAKE)
+        return clbi_sketch_finish(out, &s, taken);
+
+    const clbi_layout rows = graph->nodes[stored].layout;
+    clbi_node node = {.kind = CLBI_NODE_RESHAPE,
+                      .dtype = clbi_sketch_dtype(&s, source),
+                      .noperands = 1,
+                      .operands = {stored},
+                      .layout = {.shape = clbi_sketch_shape(&s, taken),
+                                 .offset = rows.offset,
+                                 .stride = {rows.stride[0] * step, rows.stride[0] * gap}},
+                      .in_memory = true};
+    for (int d = 1; d < rows.shape.rank; d++)
+        node.layout.stride[d + 1] = rows.stride[d];
+    const int windows = CLBI_SKETCH(&s, clbi_graph_add, &node);
+    return clbi_sketch_finish(out, &s, CLBI_SKETCH(&s, clbi_graph_with_gradient, windows, taken));
+}
+
 clb_status clbi_graph_update(int *out, clbi_graph *graph, int base, const clbi_view *view,
                              int value)
 {

@@ -5,6 +5,7 @@
 #include "plan/dims.h"
 #include "plan/families.h"
 #include "plan/sweeps.h"
+#include "schedule/cost.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,6 +19,7 @@ typedef struct finder {
     const clbi_plan *plan;
     const clbi_target *target;
     int factors[2];
+    int term_time;                       /* from the factors to a term */
     dim_set moves[CLBI_MAX_STAGE_STEPS]; /* the dimensions along which each step's value changes */
     bool needs[2][CLBI_MAX_STAGE_STEPS]; /* whether each factor needs the step */
 } finder;
@@ -30,18 +32,43 @@ typedef struct way {
     double cost; /* for each point */
 } way;
 
-static const clbi_step *find_product(const clbi_stage *stage)
+static bool only_stores_one_sum(const clbi_stage *stage)
 {
     if (!stage->inner || stage->nreductions != 1 || stage->nsweeps != 1)
-        return NULL;
+        return false;
     for (size_t k = stage->ninputs; k < stage->noperands; k++)
         if (!clbi_stage_step_of(stage, k)->per_row)
-            return NULL;
+            return false;
     const clbi_step *sum = clbi_stage_reduction(stage);
-    const clbi_step *term = &stage->steps[sum->operands[0]];
-    const bool multiplies =
-        term->kind == CLBI_STEP_OP && (term->code == CLB_OP_MUL || term->code == CLBI_OP_TERM);
-    return sum->code == CLB_OP_ADD && sum->dtype != CLB_BOOL && multiplies ? term : NULL;
+    return sum->code == CLB_OP_ADD && sum->dtype != CLB_BOOL;
+}
+
+/* Goes down from the term of the sum, through a few quick ops, to the one in which two values meet.
+ */
+static bool find_factors(finder *f)
+{
+    enum { MOST_TERM_TIME = 8 };
+    const clbi_stage *stage = f->plan->stage;
+    const clbi_step *sum = clbi_stage_reduction(stage);
+    int count = 1;
+    f->factors[0] = sum->operands[0];
+    while (count == 1) {
+        const clbi_step *step = &stage->steps[f->factors[0]];
+        f->term_time += clbi_step_time(stage, step);
+        if (step->kind != CLBI_STEP_OP || step->per_row || f->term_time > MOST_TERM_TIME)
+            return false;
+        count = 0;
+        for (int k = 0; k < step->noperands; k++) {
+            const int operand = step->operands[k];
+            if (stage->steps[operand].kind == CLBI_STEP_NUMBER ||
+                (count == 1 && operand == f->factors[0]))
+                continue;
+            if (count == 2 || stage->steps[operand].dtype != sum->dtype)
+                return false;
+            f->factors[count++] = operand;
+        }
+    }
+    return count == 2;
 }
 
 static void mark_needed(bool *needs, const clbi_stage *stage, int step)
@@ -105,7 +132,8 @@ static void weigh(way *w, const finder *f)
                          (double)clbi_plan_count(plan, plan->kept + 1, plan->rank);
     w->cost = plan->for_gpu ? padding(columns, CLBI_GPU_PANEL) * padding(lines, CLBI_GPU_PANEL) / 2
                             : padding(columns, plan->lanes) * padding(lines, CLBI_CPU_MICRO_LINES);
-    w->cost = w->cost / lanes + TILE_START / ((double)columns * (double)lines * depth);
+    w->cost = w->cost * (f->term_time + 1) / 2 / lanes +
+              TILE_START / ((double)columns * (double)lines * depth);
 
     const int64_t uses[] = {lines, clbi_min(columns, TYPICAL_COLUMNS)};
     for (int side = 0; side < 2; side++) {
@@ -165,10 +193,11 @@ static bool fits_gpu(const clbi_stage *stage, const clbi_target *target)
 
 bool clbi_plan_find_contraction(clbi_plan *plan, const clbi_target *target)
 {
-    const clbi_step *product = find_product(plan->stage);
-    if (!product || (plan->for_gpu && !fits_gpu(plan->stage, target)))
+    if (!only_stores_one_sum(plan->stage) || (plan->for_gpu && !fits_gpu(plan->stage, target)))
         return false;
-    finder f = {plan, target, {product->operands[0], product->operands[1]}, {0}, {{false}}};
+    finder f = {.plan = plan, .target = target};
+    if (!find_factors(&f))
+        return false;
     find_moves(&f);
     for (int factor = 0; factor < 2; factor++)
         mark_needed(f.needs[factor], plan->stage, f.factors[factor]);
@@ -219,4 +248,14 @@ void clbi_plan_factor(clbi_factor_plan *factor, const clbi_plan *plan, int side)
     for (size_t s = 0; s < plan->stage->nsteps; s++)
         own->steps[s] = (clbi_step_plan){.runs = needs[s]};
     clbi_plan_find_uniform_steps(own);
+}
+
+void clbi_plan_term(clbi_factor_plan *term, const clbi_plan *plan)
+{
+    clbi_plan_factor(term, plan, 0);
+    bool needs[CLBI_MAX_STAGE_STEPS], for_left[CLBI_MAX_STAGE_STEPS];
+    mark_needed(needs, plan->stage, clbi_stage_reduction(plan->stage)->operands[0]);
+    mark_needed(for_left, plan->stage, plan->factors[1].step);
+    for (size_t s = 0; s < plan->stage->nsteps; s++)
+        term->plan.steps[s].runs = needs[s] && !for_left[s] && !term->plan.steps[s].runs;
 }

@@ -6,7 +6,8 @@
  * `einsum`, gradients and sum(a * b) alike. The plan makes those two dimensions the first: factor
  * 0, the right one, moves along dimension 0, and factor 1, the left one, along dimension 1. The
  * loops compute each factor once for a whole tile, into fast memory, and multiply from there. So a
- * factor may be any formula, in any layout. */
+ * factor may be any formula, in any layout. And a few quick ops may take the place of the
+ * multiplication, as in the squared distances sum((a - b)**2). */
 #ifndef CLBI_PLAN_CONTRACTION_H
 #define CLBI_PLAN_CONTRACTION_H
 
@@ -24,6 +25,9 @@ typedef struct clbi_factor_plan {
 } clbi_factor_plan;
 
 void clbi_plan_factor(clbi_factor_plan *factor, const clbi_plan *plan, int side);
+
+/* Likewise the steps from the factors to a term. */
+void clbi_plan_term(clbi_factor_plan *term, const clbi_plan *plan);
 
 static inline bool clbi_plan_is_contraction(const clbi_plan *plan)
 {

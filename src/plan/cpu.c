@@ -89,7 +89,7 @@ static void plan_runs(clbi_plan *plan, const clbi_target *target)
            can_fold(plan, plan->folded + 1) &&
            (plan->folded == 0 || clbi_plan_count(plan, 0, plan->folded + 1) < LINE))
         plan->folded++;
-    if (plan->folded == 0 && plan->rank > 1 && !plan->is_general && plan->size[0] < plan->lanes &&
+    if (plan->folded == 0 && plan->rank > 1 && !plan->is_general && plan->size[0] < 4 &&
         plan->size[1] > plan->size[0])
         clbi_plan_move_dim(plan, 1, 0); /* scattered whole vectors beat short ones */
 
@@ -177,22 +177,22 @@ static void plan_columns(clbi_plan *plan, int64_t share, const clbi_target *targ
     work->chunk = clbi_round_up(clbi_ceil_div(share, work->depth), least);
 }
 
-/* Along a short line, a vector of two registers costs more than it gains. */
+/* Along a short line, a vector costs more than it gains if it is half empty or takes two registers.
+ */
 static bool prefers_shorter_vectors(const clbi_plan *plan, const clbi_target *target)
 {
     const int64_t size = clbi_plan_planned_size(plan, plan->lane_dim);
-    const bool is_one_register = target->float_lanes >= 16;
-    return plan->lanes > 4 && size <= (is_one_register ? plan->lanes / 2 : 8 * plan->lanes - 1);
+    const bool has_two = plan->lanes * clbi_plan_widest_value(plan) > 4 * target->float_lanes;
+    return plan->lanes > 4 &&
+           (size <= plan->lanes / 2 || (has_two && size < 8 * (int64_t)plan->lanes));
 }
 
 static void plan_reductions(clbi_plan *plan, const clbi_target *target, bool may_split)
 {
     clbi_work *work = &plan->work;
     clbi_plan_choose_lane_dim(plan);
-    if (prefers_shorter_vectors(plan, target)) {
+    while (prefers_shorter_vectors(plan, target))
         plan->lanes /= 2;
-        clbi_plan_choose_lane_dim(plan);
-    }
     clbi_plan_set_lane_strides(plan);
     const bool along_rows = plan->lane_dim > 0;
     work->count = clbi_plan_count(plan, 0, plan->kept);

@@ -97,6 +97,16 @@ int64_t clbi_plan_count(const clbi_plan *plan, int first, int last)
     return count;
 }
 
+int clbi_plan_widest_value(const clbi_plan *plan)
+{
+    const clbi_stage *stage = plan->stage;
+    int64_t widest = 1;
+    for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++)
+        if (!step->per_row || step->kind == CLBI_STEP_REDUCE)
+            widest = clbi_max(widest, (int64_t)clb_dtype_size(step->dtype));
+    return (int)widest;
+}
+
 bool clbi_plan_is_linear(const clbi_plan *plan, size_t operand, int last, int64_t stride)
 {
     for (int d = 0; d < last; d++) {
@@ -179,12 +189,12 @@ double clbi_plan_partial_access_cost(const clbi_plan *plan, size_t operand, int 
         return 1;
     if (stride == 1 && !plan->for_gpu)
         return operand < plan->stage->ninputs ? 3 : 8;
-    return 2 * plan->lanes;
+    return 2 * (double)clbi_min(plan->lanes, clbi_round_up(plan->size[dim], 4));
 }
 
 double clbi_plan_lane_cost(const clbi_plan *plan, int dim, int64_t size)
 {
-    enum { LINE_START = 4 };
+    enum { LINE_START = 16 };
     const clbi_stage *stage = plan->stage;
     const int lanes = plan->lanes;
     double whole = 1, partial = 1;

@@ -14,6 +14,9 @@ void clbi_plan_move_dim(clbi_plan *plan, int from, int to);
 /* The product of the sizes in [first, last). */
 int64_t clbi_plan_count(const clbi_plan *plan, int first, int last);
 
+/* In bytes. The values of whole rows are too few to have a say. */
+int clbi_plan_widest_value(const clbi_plan *plan);
+
 /* Whether an operand walks dimensions [0, last) as one, at this stride. */
 bool clbi_plan_is_linear(const clbi_plan *plan, size_t operand, int last, int64_t stride);
 

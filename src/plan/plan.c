@@ -11,25 +11,20 @@
 #include <math.h>
 #include <string.h>
 
-/* A GPU gets 128 bits of the widest operand, within what a reduction can keep in local memory. A
- * CPU gets two registers of the widest value: the halves overlap their latencies, and with AVX they
- * make a whole cache line. Values of whole rows are too few to have a say. */
-static int choose_lanes(const clbi_stage *stage, const clbi_target *target)
+/* A CPU gets two registers of the widest value: the halves overlap their latencies, and with AVX
+ * they make a whole cache line. A GPU gets 128 bits of the widest operand, within what a reduction
+ * can keep in local memory. */
+static int choose_lanes(const clbi_plan *plan, const clbi_target *target)
 {
-    int64_t widest_value = 1;
+    const clbi_stage *stage = plan->stage;
+    const int widest_value = clbi_plan_widest_value(plan);
+    if (target->cpu_loops)
+        return (int)clbi_min(16, 8 * clbi_max(target->float_lanes, 4) / widest_value);
     int64_t widest_operand = 1;
-    for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++) {
-        const int64_t bytes = (int64_t)clb_dtype_size(step->dtype);
-        if (step->per_row && step->kind != CLBI_STEP_REDUCE)
-            continue;
-        widest_value = clbi_max(widest_value, bytes);
-        if (clbi_step_has_access(step) || clbi_step_combines(step))
-            widest_operand = clbi_max(widest_operand, bytes);
-    }
-    if (!target->cpu_loops)
-        return (int)clbi_max(4, clbi_min(16 / widest_operand, 32 / widest_value));
-    const int64_t register_bytes = 4 * clbi_max(target->float_lanes, 4);
-    return (int)clbi_min(16, 2 * register_bytes / widest_value);
+    for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++)
+        if (clbi_step_combines(step) || (clbi_step_has_access(step) && !step->per_row))
+            widest_operand = clbi_max(widest_operand, (int64_t)clb_dtype_size(step->dtype));
+    return (int)clbi_max(4, clbi_min(16 / widest_operand, 32 / widest_value));
 }
 
 static void make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *target,
@@ -38,7 +33,7 @@ static void make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *ta
     memset(plan, 0, sizeof *plan);
     plan->stage = stage;
     plan->is_general = is_general;
-    plan->lanes = choose_lanes(stage, target);
+    plan->lanes = choose_lanes(plan, target);
     plan->work.parts = 1;
     clbi_plan_order_dims(plan);
     plan->for_gpu = !target->cpu_loops;

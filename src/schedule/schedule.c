@@ -43,6 +43,25 @@ static bool updates_in_place(const scheduler *s, int index)
            (clbi_node_is_patch(node) && !clbi_patch_is_masked(s->graph, index, s->policy));
 }
 
+/* The stored node that would lay a result out as its slot wants it, or CLBI_NO_NODE. */
+static int stored_as(const scheduler *s, int result, const clbi_slot *slot)
+{
+    const clbi_node *nodes = s->graph->nodes;
+    if (s->storage.stored[result])
+        return result;
+    const clbi_layout *layout = &nodes[result].layout;
+    if (!nodes[result].in_memory || layout->offset != 0)
+        return CLBI_NO_NODE;
+    for (int d = 0; d < layout->shape.rank; d++)
+        if (layout->shape.size[d] > 1 && layout->stride[d] != slot->layout.stride[d])
+            return CLBI_NO_NODE;
+    int node = result;
+    while (!s->storage.stored[node] && nodes[node].noperands > 0)
+        node = nodes[node].operands[0];
+    const bool is_whole = clbi_node_bytes(&nodes[node]) == clbi_node_bytes(&nodes[result]);
+    return s->storage.stored[node] && is_whole ? node : CLBI_NO_NODE;
+}
+
 /* A stored node goes straight into a new result, and a run of updates shares one slot. A
  * destination is never read back: it may be a file, or an input that has yet to be read. */
 static clb_status set_slots_aside(scheduler *s)
@@ -52,8 +71,9 @@ static clb_status set_slots_aside(scheduler *s)
     for (size_t i = 0; i < clbi_program_outputs(s->program); i++) {
         const size_t slot = s->program->narguments + i;
         s->is_result[s->results[i]] = true;
-        if (s->storage.stored[s->results[i]] && s->program->slots[slot].bytes > 0)
-            s->slots[s->results[i]] = (int)slot;
+        const int node = stored_as(s, s->results[i], &s->program->slots[slot]);
+        if (node != CLBI_NO_NODE && s->program->slots[slot].bytes > 0)
+            s->slots[node] = (int)slot;
     }
     for (int i = (int)s->graph->nnodes - 1; i >= 0; i--) {
         const clbi_node *node = &s->graph->nodes[i];

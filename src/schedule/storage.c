@@ -73,6 +73,18 @@ static void store(chooser *c, int index)
     c->storage->stored[index] = c->storage->optional[index] = true;
 }
 
+/* Whether a patch is one of the first few parts to go into a constant, as those of a `cat` are. The
+ * whole must then be written in any case. */
+static bool fills_a_blank(const clbi_graph *graph, int node)
+{
+    enum { MOST_PARTS = 6 };
+    for (int i = 0; i < MOST_PARTS && graph->nodes[node].kind == CLBI_NODE_UPDATE; i++)
+        node = graph->nodes[node].operands[1];
+    while (graph->nodes[node].kind == CLBI_NODE_VIEW)
+        node = graph->nodes[node].operands[0];
+    return graph->nodes[node].kind == CLBI_NODE_NUMBER;
+}
+
 bool clbi_patch_is_masked(const clbi_graph *graph, int node, const clbi_policy *policy)
 {
     enum { MOST_WASTE = 4 }; /* under a mask, every point pays for the part */
@@ -82,7 +94,8 @@ bool clbi_patch_is_masked(const clbi_graph *graph, int node, const clbi_policy *
             return false;
     const int64_t part = clbi_shape_count(&view->shape);
     return policy->takes_masks && part > 0 &&
-           part * MOST_WASTE >= clbi_shape_count(clbi_graph_shape(graph, node));
+           (part * MOST_WASTE >= clbi_shape_count(clbi_graph_shape(graph, node)) ||
+            fills_a_blank(graph, node));
 }
 
 static void store_what_must_be(chooser *c)

@@ -94,7 +94,7 @@ def draw_chart(results: dict[str, Any], sets: dict[str, list[Row]], path: Path) 
     panels = figure.subplots(len(sets), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
     for panel, (name, rows) in zip(panels, sets.items(), strict=True):
         panel.axvline(1, color="black", label="clb")
-        for engine in list(results["versions"])[1:]:
+        for engine in [name for name in MARKERS if name in results["versions"]]:
             ratios = [speed_up(row, (engine,)) for row in rows]
             panel.plot(ratios, range(len(rows)), MARKERS[engine], label=engine, alpha=0.8)
         panel.set_yticks(range(len(rows)), [row["name"] for row in rows])

@@ -146,6 +146,24 @@ static clb_status put(clbi_object *out, const clbi_invocation *call)
     return yield(out, call, base.node, &base);
 }
 
+static clb_status windows(clbi_object *out, const clbi_invocation *call)
+{
+    operand x;
+    int64_t size, step, gap;
+    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(clbi_read_integer(&size, call->run, &call->arguments[1]));
+    CLB_TRY(clbi_read_integer(&step, call->run, &call->arguments[2]));
+    CLB_TRY(clbi_read_integer(&gap, call->run, &call->arguments[3]));
+    const int64_t rows = x.shape.size[0];
+    CLB_TRY(require(x.shape.rank > 0 && size >= 0 && step > 0 && gap > 0 &&
+                        (size == 0 || (rows > 0 && size - 1 <= (rows - 1) / gap)),
+                    call, "windows that fit the first dimension"));
+    const int64_t count = (rows - (size > 0 ? (size - 1) * gap + 1 : 0)) / step + 1;
+    CLB_TRY(clbi_graph_windows(&x.node, graph_of(call), x.node, count, count > 1 ? step : 1, size,
+                               size > 1 ? gap : 1));
+    return yield(out, call, x.node, NULL);
+}
+
 static clb_status scan(clbi_object *out, const clbi_invocation *call)
 {
     operand x;
@@ -206,6 +224,8 @@ const clbi_builtin clbi_primitives[] = {
     CLBI_BUILTIN("check_index", check_index, 0, 3, "A user's indices as int64 in [0, size).",
                  "index", "size", "wraps"),
     CLBI_BUILTIN("take", take, 0, 2, "x[index], for trusted indices.", "x", "index"),
+    CLBI_BUILTIN("windows", windows, 0, 4, "x[i*step + j*gap] at (i, j), for j below size.",
+                 "x", "size", "step", "gap"),
     CLBI_BUILTIN("put", put, 0, 4, "The base, with source[i] combined into base[index[i]].",
                  "base", "index", "source", "op"),
     CLBI_BUILTIN("scan", scan, 0, 3, "A running sum, prod, amax or amin.", "x", "op", "dim"),
