@@ -58,10 +58,6 @@
 #define NATIVE 0
 #endif
 
-/* Memory is protected a page at a time. So native code can read a whole vector of which it wants only
- * some lanes, unless that lies in two pages. */
-#define IN_ONE_PAGE(p, type) ((size_t)(p) % 4096 <= 4096 - sizeof(type))
-
 /* One element of several that lie apart. As it is volatile, the compiler makes no gather instruction
  * of those, which on most processors is slower than the loads, and on some by ten times. */
 #if NATIVE

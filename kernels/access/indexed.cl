@@ -1,4 +1,4 @@
-/* Accesses in which each lane has an offset of its own, or a mask. */
+/* Accesses in which each lane has an offset of its own. */
 
 //! offsets: int32 int64
 /* The offsets of a vector whose lanes lie `stride` apart. */
@@ -42,37 +42,4 @@ INLINE void OP(scatter)(__global ELEMENT *p, indices offsets, BOOL mask, T x, la
     UNROLLED for (int lane = 0; lane < LANES; lane++)
         if (wanted.lane[lane] && lane >= some.first && lane < some.last)
             p[at.lane[lane]] = parts.lane[lane];
-}
-
-//! load_masked: any
-/* Most vectors lie wholly inside a mask or wholly outside it. */
-INLINE T OP(load_masked)(const __global ELEMENT *p, BOOL mask, lanes some)
-{
-    if (some.count < LANES)
-        mask &= BOOL_OF(LANE_NUMBERS(uchar) < (uchar)some.count);
-    const union {
-        BOOL vector;
-        uint word[LANES / 4];
-    } wanted = {mask};
-    uint in_all = 0x01010101, in_any = 0;
-    UNROLLED for (int j = 0; j < LANES / 4; j++) {
-        in_all &= wanted.word[j];
-        in_any |= wanted.word[j];
-    }
-    if (in_all == 0x01010101)
-        return READ(__global, ELEMENT, p);
-    if (in_any == 0)
-        return (T)0;
-    const bools_by_lane each = {mask};
-    OP(parts) x;
-#if NATIVE
-    if (IN_ONE_PAGE(p, T))
-        return MASK_OF(mask) ? READ(__global, ELEMENT, p) : (T)0;
-    NOT_UNROLLED
-#else
-    UNROLLED
-#endif
-    for (int lane = 0; lane < LANES; lane++)
-        x.lane[lane] = each.lane[lane] ? READ_ONE(ELEMENT, p + lane) : 0;
-    return x.vector;
 }

@@ -33,16 +33,9 @@ INLINE T OP(load_strided)(const __global ELEMENT *p, index stride, lanes some)
 //! load: any
 INLINE T OP(load)(const __global ELEMENT *p, lanes some)
 {
-#if NATIVE
-    if (some.count == LANES || IN_ONE_PAGE(p, T))
+    if (some.count == LANES)
         return READ(__global, ELEMENT, p);
-    OP(parts) x = {(T)0};
-    NOT_UNROLLED for (int lane = 0; lane < some.count; lane++)
-        x.lane[lane] = READ_ONE(ELEMENT, p + lane);
-    return x.vector;
-#else
-    return some.count < LANES ? OP(load_strided)(p, 1, some) : READ(__global, ELEMENT, p);
-#endif
+    return NATIVE ? OP(load_wanted)(p, (1u << some.count) - 1) : OP(load_strided)(p, 1, some);
 }
 
 //! load_aligned: any

@@ -27,30 +27,6 @@ INLINE void OP(store_strided)(__global ELEMENT *p, index stride, T x, lanes some
     }
 }
 
-//! store_part: any
-#define STORE_BOTH_ENDS(n)                                                                         \
-    WRITE_SOME(n, __global, ELEMENT, p + some.first,                                               \
-               READ_SOME(n, __private, ELEMENT, parts.lane + some.first)),                         \
-        WRITE_SOME(n, __global, ELEMENT, p + some.last - n,                                        \
-                   READ_SOME(n, __private, ELEMENT, parts.lane + some.last - n))
-
-/* Two shorter vectors, which may overlap, cover any run of lanes. */
-INLINE void OP(store_part)(__global ELEMENT *p, T x, lanes some)
-{
-    const OP(parts) parts = {x};
-    const int count = some.last - some.first;
-    if (!CPU_LOOPS)
-        OP(store_lanes)(p, 1, x, some);
-    else if (LANES > 8 && count >= 8)
-        STORE_BOTH_ENDS(8);
-    else if (LANES > 4 && count >= 4)
-        STORE_BOTH_ENDS(4);
-    else if (count >= 2)
-        STORE_BOTH_ENDS(2);
-    else if (count == 1)
-        p[some.first] = parts.lane[some.first];
-}
-
 //! store: any
 /* A store that bypasses the cache does not fetch the old contents first. The plain store beside it is
  * volatile because the compiler would otherwise merge the two, and keep the plain one. */

@@ -39,28 +39,34 @@ INLINE void walk_columns(const operands *o, line *l, index columns)
     }
 }
 
-INLINE void walk_unit(const operands *o, index unit)
+/* Walks at most `most` units from this one on, as far as dimension 0 goes, and says how many. */
+INLINE index walk_units(const operands *o, index unit, index most)
 {
     const metadata *m = o->m;
     const index batch = COLUMNS > LANES ? m->batch : LANE_DIM ? 1 : LANES;
     const index units_in_line = (size_of(m, 0) + batch - 1) / batch;
-    const index first_row = unit % units_in_line * batch;
-    line l = {{0}};
-    move(l.offset, m, 0, first_row);
+    const index first = unit % units_in_line, last = lesser(first + most, units_in_line);
+    line start = {{0}};
     index rest = unit / units_in_line;
     UNROLLED for (int d = 1; d < KEPT; d++) {
-        move(l.offset, m, d, rest % size_of(m, d));
+        move(start.offset, m, d, rest % size_of(m, d));
         rest /= size_of(m, d);
     }
-    if (LANE_DIM)
-        walk_row(o, &l);
-    else
-        walk_columns(o, &l, lesser(size_of(m, 0) - first_row, batch));
+    for (index row = first * batch; row < last * batch; row += batch) {
+        line l = start;
+        move(l.offset, m, 0, row);
+        if (LANE_DIM)
+            walk_row(o, &l);
+        else
+            walk_columns(o, &l, lesser(size_of(m, 0) - row, batch));
+    }
+    return last - first;
 }
 
 INLINE void loop(const operands *o)
 {
     const index first = item_number(o->m) * (index)o->m->chunk;
-    for (index unit = first; unit < lesser(first + o->m->chunk, o->m->count); unit++)
-        walk_unit(o, unit);
+    const index last = lesser(first + o->m->chunk, o->m->count);
+    for (index unit = first; unit < last;)
+        unit += walk_units(o, unit, last - unit);
 }
