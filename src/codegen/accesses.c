@@ -222,15 +222,36 @@ void clbi_print_access(clbi_printer *p, const clbi_step *step)
     }
 }
 
+static bool is_worth_fetching(const clbi_printer *p, size_t k)
+{
+    const clbi_operand_plan *operand = &p->plan->operands[k];
+    const clbi_step *step = clbi_stage_step_of(p->stage, k);
+    return step->kind == CLBI_STEP_LOAD && !step->per_row && !operand->is_cached &&
+           operand->route == CLBI_ROUTE_DIRECT && operand->lane_stride >= 1 &&
+           operand->lane_stride <= CLBI_MAX_INTERLEAVED &&
+           p->plan->steps[p->stage->operands[k].step].runs;
+}
+
+bool clbi_is_fetched_by_index(const clbi_printer *p, size_t k)
+{
+    const clbi_step *step = clbi_stage_step_of(p->stage, k);
+    return is_worth_fetching(p, k) && clbi_step_index(step) >= 0 && !is_scattered(p, step);
+}
+
+void clbi_print_fetch_by_index(clbi_printer *p, size_t k)
+{
+    CLBI_PRINT(p, "    ");
+    clbi_print_call(p, "fetch", p->stage->operands[k].dtype);
+    print_address(p, k);
+    CLBI_PRINT(p, ", %d, 0, 1);\n", p->plan->operands[k].lane_stride);
+}
+
 void clbi_print_fetches(clbi_printer *p, const char *indent)
 {
     for (size_t k = 0; k < p->stage->ninputs; k++) {
         const clbi_operand_plan *operand = &p->plan->operands[k];
         const clbi_step *step = clbi_stage_step_of(p->stage, k);
-        if (step->kind != CLBI_STEP_LOAD || step->per_row || clbi_step_index(step) >= 0 ||
-            operand->route != CLBI_ROUTE_DIRECT || operand->lane_stride < 1 ||
-            operand->lane_stride > CLBI_MAX_INTERLEAVED ||
-            !p->plan->steps[p->stage->operands[k].step].runs)
+        if (!is_worth_fetching(p, k) || clbi_step_index(step) >= 0)
             continue;
         CLBI_PRINT(p, "%s", indent);
         clbi_print_call(p, "fetch", step->dtype);
@@ -307,6 +328,6 @@ void clbi_print_access_functions(clbi_printer *p)
         print_filling(p, "");
     else if (plan->loop == CLBI_LOOP_CPU_TILES)
         print_filling(p, ", index lines, index columns");
-    else if (plan->folded > 0)
+    else if (plan->loop == CLBI_LOOP_CPU_RUNS && clbi_plan_buffers_inputs(plan))
         print_filling(p, ", index units, index *from, index *filled");
 }

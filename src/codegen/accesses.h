@@ -16,4 +16,9 @@ void clbi_print_fetches(clbi_printer *p, const char *indent);
  * prefetch_inputs, points_to_alignment and fill_buffers. */
 void clbi_print_access_functions(clbi_printer *p);
 
+/* Whether input k is read a line at a time from where an index says, and a request for a vector of
+ * it. */
+bool clbi_is_fetched_by_index(const clbi_printer *p, size_t k);
+void clbi_print_fetch_by_index(clbi_printer *p, size_t k);
+
 #endif

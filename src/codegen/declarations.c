@@ -78,6 +78,7 @@ void clbi_print_constants(clbi_printer *p)
         define_for_reductions(p);
     if (plan->loop == CLBI_LOOP_CPU_RUNS) {
         define(p, "FOLDED", plan->folded);
+        define(p, "BUFFERS", clbi_plan_buffers_inputs(plan));
         define(p, "PERIOD", plan->period);
     } else if (plan->loop == CLBI_LOOP_CPU_COLUMNS) {
         define(p, "COLUMNS", plan->columns);
@@ -106,8 +107,7 @@ static bool is_kept_in_buffer(const clbi_printer *p, size_t s)
 static bool has_buffers(const clbi_printer *p)
 {
     bool any = p->plan->loop == CLBI_LOOP_GPU_REDUCE || p->plan->loop == CLBI_LOOP_GPU_CONTRACTION;
-    for (size_t k = 0; k < p->stage->ninputs; k++)
-        any |= p->plan->operands[k].route == CLBI_ROUTE_BUFFERED;
+    any |= clbi_plan_buffers_inputs(p->plan);
     for (size_t s = 0; s < p->stage->nsteps; s++)
         any |= is_kept_in_buffer(p, s);
     return any;
@@ -183,6 +183,8 @@ static void print_line(clbi_printer *p)
                       "    int spacing; /* of the lanes' points */\n");
     if (plan->loop != CLBI_LOOP_GPU_FLAT && plan->loop != CLBI_LOOP_GPU_REDUCE)
         CLBI_PRINT(p, "    index buffered; /* its place in the buffers */\n");
+    if (plan->loop == CLBI_LOOP_CPU_RUNS)
+        CLBI_PRINT(p, "    index lines_ahead; /* to one whose memory may be asked for */\n");
     if (p->stage->inner)
         CLBI_PRINT(p, "    index part; /* of a split row */\n    row row;\n");
     CLBI_PRINT(p, "} line;\n");
@@ -194,14 +196,15 @@ static const char *buffer_space(const clbi_printer *p)
 }
 
 /* A position has no memory, so its first value stands in for a pointer. */
-static void print_operand(clbi_printer *p, size_t k)
+static void print_operand(clbi_printer *p, size_t k, bool is_parameter)
 {
     const clbi_access *access = &p->stage->operands[k];
     const char *type = clbi_opencl_type(access->dtype);
     if (clbi_access_is_position(access))
         CLBI_PRINT(p, "%s x%zu", type, k);
     else
-        CLBI_PRINT(p, "%s__global %s *x%zu", k < p->stage->ninputs ? "const " : "", type, k);
+        CLBI_PRINT(p, "%s__global %s *%sx%zu", k < p->stage->ninputs ? "const " : "", type,
+                   is_parameter && p->plan->operands[k].is_apart ? "restrict " : "", k);
 }
 
 void clbi_print_types(clbi_printer *p)
@@ -219,7 +222,7 @@ void clbi_print_types(clbi_printer *p)
     CLBI_PRINT(p, "\ntypedef struct {\n    const metadata *m;\n");
     for (size_t k = 0; k < p->stage->noperands; k++) {
         CLBI_PRINT(p, "    ");
-        print_operand(p, k);
+        print_operand(p, k, false);
         CLBI_PRINT(p, ";\n");
     }
     if (has_buffers(p))
@@ -234,7 +237,7 @@ static void print_pointers(clbi_printer *p, bool with_types)
         if (clbi_access_is_position(&p->stage->operands[k]))
             continue;
         if (with_types)
-            print_operand(p, k);
+            print_operand(p, k, true);
         else
             CLBI_PRINT(p, "x%zu", k);
         CLBI_PRINT(p, ", ");

@@ -1,6 +1,8 @@
 /* Printing the steps of each sweep, and of each gap between two. */
 #include "codegen/steps.h"
 
+#include "base/memory.h"
+#include "codegen/accesses.h"
 #include "codegen/factors.h"
 #include "codegen/scans.h"
 #include "codegen/statements.h"
@@ -172,6 +174,35 @@ static void print_spreading(clbi_printer *p)
     CLBI_PRINT(p, "}\n");
 }
 
+/* A line that an index finds, as in an embedding, may lie anywhere. To ask for it in good time,
+ * this runs only the steps that lead to the indices. */
+static void print_fetching_by_index(clbi_printer *p)
+{
+    const clbi_plan *plan = p->plan;
+    clbi_plan *indices = clbi_alloc(1, sizeof *indices);
+    p->text.failed |= !indices;
+    if (!indices)
+        return;
+    *indices = *plan;
+    bool needed[CLBI_MAX_STAGE_STEPS] = {false};
+    for (size_t k = 0; k < p->stage->ninputs; k++)
+        if (clbi_is_fetched_by_index(p, k))
+            needed[clbi_step_index(clbi_stage_step_of(p->stage, k))] = true;
+    clbi_stage_mark_operands(needed, p->stage);
+    for (size_t s = 0; s < p->stage->nsteps; s++)
+        indices->steps[s].runs = needed[s];
+
+    CLBI_PRINT(p, "\nINLINE void prefetch_by_index(" PLACE ")\n{\n");
+    p->plan = indices;
+    clbi_print_statements(p, false, 0, "    ");
+    p->plan = plan;
+    for (size_t k = 0; k < p->stage->ninputs; k++)
+        if (clbi_is_fetched_by_index(p, k))
+            clbi_print_fetch_by_index(p, k);
+    CLBI_PRINT(p, "}\n");
+    clbi_free(indices);
+}
+
 void clbi_print_steps(clbi_printer *p)
 {
     if (clbi_plan_is_contraction(p->plan))
@@ -191,6 +222,8 @@ void clbi_print_steps(clbi_printer *p)
         print_clearing(p);
     if (p->stage->inner)
         print_combining(p);
+    if (p->plan->loop == CLBI_LOOP_CPU_RUNS)
+        print_fetching_by_index(p);
     if (p->plan->loop == CLBI_LOOP_CPU_ROWS)
         print_spreading(p);
     if (p->plan->loop == CLBI_LOOP_GPU_REDUCE)

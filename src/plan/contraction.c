@@ -75,9 +75,7 @@ static void mark_needed(bool *needs, const clbi_stage *stage, int step)
 {
     memset(needs, 0, stage->nsteps * sizeof *needs);
     needs[step] = true;
-    for (; step >= 0; step--)
-        for (int k = 0; needs[step] && k < stage->steps[step].noperands; k++)
-            needs[stage->steps[step].operands[k]] = true;
+    clbi_stage_mark_operands(needs, stage);
 }
 
 static void find_moves(finder *f)

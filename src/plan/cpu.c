@@ -4,6 +4,8 @@
 #include "plan/families.h"
 #include "plan/sweeps.h"
 
+#include <string.h>
+
 enum {
     LEAST_WORK = 1 << 14, /* points, below which waking another core costs more than it saves */
     MOST_WORK = 1 << 20,  /* points, so that a core that falls behind holds up little */
@@ -52,6 +54,25 @@ bool clbi_plan_should_bypass(const clbi_plan *plan, const clbi_target *target)
     return 4 * written >= (double)cache;
 }
 
+/* An input is in the cache if it is small and read over and over, or lies just beside an earlier
+ * one. */
+static bool is_cached(const clbi_plan *plan, size_t k)
+{
+    enum { SMALL_BYTES = 256 << 10, BESIDE = 16 };
+    const clbi_stage *stage = plan->stage;
+    const clbi_access *own = &stage->operands[k];
+    for (size_t j = 0; j < k; j++)
+        if (stage->operands[j].slot == own->slot && plan->operands[j].route == CLBI_ROUTE_DIRECT &&
+            clbi_magnitude(stage->operands[j].offset - own->offset) < BESIDE &&
+            memcmp(plan->stride[j], plan->stride[k], sizeof *plan->stride) == 0)
+            return true;
+    bool repeats = false;
+    for (int d = 0; d < plan->rank; d++)
+        repeats |= plan->stride[k][d] == 0 && plan->size[d] > 1;
+    return repeats &&
+           clbi_stage_footprint(stage, k) * (int64_t)clb_dtype_size(own->dtype) <= SMALL_BYTES;
+}
+
 /* Without reductions */
 
 static bool needs_buffer(const clbi_plan *plan, size_t operand, int folded)
@@ -82,6 +103,23 @@ static bool is_good_run(int64_t length)
     return length >= LINE && length % 16 == 0;
 }
 
+/* A strided line that one run after another reads again is copied once. */
+static void buffer_shared_lines(clbi_plan *plan)
+{
+    enum { FEWEST_RUNS = 8 };
+    if (plan->rank == 1 || plan->size[0] > CLBI_CPU_RUN_BUFFER || plan->size[1] < FEWEST_RUNS)
+        return;
+    size_t bytes = 0;
+    for (size_t k = 0; k < plan->stage->ninputs; k++) {
+        if (plan->stride[k][1] != 0 || clbi_magnitude(plan->stride[k][0]) <= 1 ||
+            !clbi_plan_can_buffer(plan, k))
+            continue;
+        bytes += clb_dtype_size(plan->stage->operands[k].dtype);
+        if (bytes <= RUN_BYTES)
+            plan->operands[k].route = CLBI_ROUTE_BUFFERED;
+    }
+}
+
 static void plan_runs(clbi_plan *plan, const clbi_target *target)
 {
     plan->loop = CLBI_LOOP_CPU_RUNS;
@@ -96,6 +134,8 @@ static void plan_runs(clbi_plan *plan, const clbi_target *target)
     for (size_t k = 0; k < plan->stage->ninputs; k++)
         if (needs_buffer(plan, k, plan->folded))
             plan->operands[k].route = CLBI_ROUTE_BUFFERED;
+    if (plan->folded == 0 && !plan->is_general)
+        buffer_shared_lines(plan);
     if (plan->folded > 0 && plan->size[0] <= LONGEST_PERIOD)
         plan->period = (int)plan->size[0];
 
@@ -227,6 +267,13 @@ void clbi_plan_for_cpu(clbi_plan *plan, const clbi_target *target, bool may_spli
         clbi_plan_sweeps(plan, false);
     }
     plan->cost = clbi_plan_lane_cost(plan, plan->lane_dim, plan->size[plan->lane_dim]);
+    for (size_t k = 0; k < plan->stage->ninputs && !plan->is_general; k++) {
+        plan->operands[k].is_cached = is_cached(plan, k);
+        /* An output at each point moves along the lanes, so it cannot be this input. */
+        plan->operands[k].is_apart = !plan->stage->inner && plan->size[0] > 1 &&
+                                     plan->stride[k][0] == 0 &&
+                                     !clbi_access_is_irregular(&plan->stage->operands[k]);
+    }
     plan->work.bypass = clbi_plan_should_bypass(plan, target);
     plan->groups = clbi_ceil_div(plan->work.count, plan->work.chunk) * plan->work.parts;
     plan->group_size = 1;

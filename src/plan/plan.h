@@ -59,6 +59,8 @@ typedef struct clbi_operand_plan {
     clbi_route route;
     int lane_stride; /* from -1 to CLBI_MAX_INTERLEAVED, or CLBI_ANY_STRIDE */
     bool aligned;    /* every vector starts at a multiple of its size */
+    bool is_cached;  /* a CPU will have read it a moment ago, and need not ask for it ahead */
+    bool is_apart;   /* no output can take its place, so its loads may move out of loops */
 } clbi_operand_plan;
 
 /* When a step runs. Bit k stands for sweep k or, in a step that has one value for each row, for the
@@ -153,6 +155,14 @@ double clbi_plan_overhead(const clbi_stage *stage, const clbi_target *target);
 static inline int clbi_plan_lane_dim(const clbi_plan *plan, size_t operand)
 {
     return clbi_stage_step_of(plan->stage, operand)->per_row ? 0 : plan->lane_dim;
+}
+
+static inline bool clbi_plan_buffers_inputs(const clbi_plan *plan)
+{
+    for (size_t k = 0; k < plan->stage->ninputs; k++)
+        if (plan->operands[k].route == CLBI_ROUTE_BUFFERED)
+            return true;
+    return false;
 }
 
 /* Lanes that find their own elements count the points of dimensions [lane_dim, this one). */

@@ -80,3 +80,10 @@ bool clbi_stage_uses_dtype(const clbi_stage *stage, clb_dtype dtype)
             return true;
     return false;
 }
+
+void clbi_stage_mark_operands(bool *marked, const clbi_stage *stage)
+{
+    for (size_t s = stage->nsteps; s-- > 0;)
+        for (int k = 0; marked[s] && k < stage->steps[s].noperands; k++)
+            marked[stage->steps[s].operands[k]] = true;
+}

@@ -118,6 +118,9 @@ bool clbi_stage_may_replace_input(const clbi_stage *stage, size_t output);
 /* Whether it has no rows, or only stores the outcome of one reduction. */
 bool clbi_stage_is_plain(const clbi_stage *stage);
 
+/* Marks every step that a marked one needs. */
+void clbi_stage_mark_operands(bool *marked, const clbi_stage *stage);
+
 bool clbi_stage_sorts(const clbi_stage *stage);
 bool clbi_stage_uses_dtype(const clbi_stage *stage, clb_dtype dtype);
 
