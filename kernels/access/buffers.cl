@@ -156,7 +156,11 @@ INLINE void OP(transpose)(ELEMENT *to, const __global ELEMENT *from, index pitch
                           index lines, index columns)
 {
     if (lines < SQUARE || columns < LANES || stride != 1) {
-        for (index c = 0; c < columns; c += LANES) {
+        /* A square may be taller than the tile, as long as what it reads lies before a later column. */
+        index c = 0;
+        for (; stride == 1 && lines < SQUARE && pitch > 0 && c + SQUARE + 2 <= columns; c += SQUARE)
+            OP(transpose_square)(to + c, from + c * pitch, pitch);
+        for (; c < columns; c += LANES) {
             const int count = lesser(columns - c, LANES);
             for (index r = 0; r < lines; r++)
                 OP(store_private)(to + r * TILE_PITCH + c,

@@ -194,7 +194,6 @@ double clbi_plan_partial_access_cost(const clbi_plan *plan, size_t operand, int 
 
 double clbi_plan_lane_cost(const clbi_plan *plan, int dim, int64_t size)
 {
-    enum { LINE_START = 16 };
     const clbi_stage *stage = plan->stage;
     const int lanes = plan->lanes;
     double whole = 1, partial = 1;
@@ -209,7 +208,8 @@ double clbi_plan_lane_cost(const clbi_plan *plan, int dim, int64_t size)
     const int64_t vectors = clbi_ceil_div(size, lanes);
     const double line = size < lanes ? partial : whole * (double)vectors;
     const double lanes_meeting = dim > 0 ? 4 * stage->nreductions : 0;
-    return (LINE_START * stage->nsweeps + line + lanes_meeting) / (double)size;
+    const double start = dim > 0 || !stage->inner ? 16 : 4; /* columns go several lines at a time */
+    return (start * stage->nsweeps + line + lanes_meeting) / (double)size;
 }
 
 void clbi_plan_choose_lane_dim(clbi_plan *plan)
