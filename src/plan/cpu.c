@@ -210,7 +210,7 @@ static void plan_columns(clbi_plan *plan, int64_t share, const clbi_target *targ
     if (plan->brief && !swept_again && work->depth <= LONGEST_PERIOD / 2)
         plan->period = (int)work->depth;
 
-    int64_t least = plan->brief ? LINE : work->batch;
+    int64_t least = plan->brief ? LINE : clbi_min(work->batch, clbi_max(plan->size[0], LINE));
     if (swept_again) /* there is no splitting to fall back on */
         least =
             clbi_min(least, clbi_round_up(clbi_ceil_div(work->count, target->compute_units), LINE));

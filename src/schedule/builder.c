@@ -159,6 +159,21 @@ static void take_step(clbi_stage *stage, const clbi_builder *builder, size_t s, 
     stage->steps[stage->nsteps++] = step;
 }
 
+/* The order follows from the formula alone, not from how it was built, so equal stages share a
+ * kernel. */
+static void take_operands(clbi_stage *stage, const clbi_builder *builder, size_t s,
+                          uint16_t *renamed, bool *untaken)
+{
+    for (int k = 0; k < builder->steps[s].noperands; k++) {
+        const size_t operand = builder->steps[s].operands[k];
+        if (!untaken[operand])
+            continue;
+        untaken[operand] = false;
+        take_operands(stage, builder, operand, renamed, untaken);
+        take_step(stage, builder, operand, renamed);
+    }
+}
+
 clb_status clbi_builder_finish(clbi_stage *stage, const clbi_builder *builder)
 {
     *stage = (clbi_stage){.rank = builder->rank,
@@ -184,8 +199,8 @@ clb_status clbi_builder_finish(clbi_stage *stage, const clbi_builder *builder)
     }
     uint16_t renamed[CLBI_MAX_STAGE_STEPS] = {0};
     for (size_t s = 0; s < builder->nsteps; s++)
-        if (needed[s])
-            take_step(stage, builder, s, renamed);
+        if (builder->steps[s].kind == CLBI_STEP_STORE)
+            take_operands(stage, builder, s, renamed, needed);
     stage->ninputs = stage->noperands;
     for (size_t s = 0; s < builder->nsteps; s++)
         if (builder->steps[s].kind == CLBI_STEP_STORE)

@@ -1,15 +1,17 @@
 /* Storing or computing again.
  *
  * A reduction, a scan or a sort must be stored, and so must a value whose layout was asked for. Any
- * other value is stored for one of three reasons: computing it again would cost more, its stage
- * would be too bulky, or it lets other temporaries go. Merging (merge.h) later joins many of these
- * stages, so a store that is chosen here often never reaches memory. */
+ * other value is stored for one of four reasons: computing it again would cost more, its stage
+ * would be too bulky, it lets other temporaries go, or a loop's other turns store it. Merging
+ * (merge.h) later joins many of these stages, so a store that is chosen here often never reaches
+ * memory. */
 #include "schedule/storage.h"
 
 #include "base/arithmetic.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "schedule/cone.h"
+#include "schedule/turns.h"
 
 #include <math.h>
 #include <string.h>
@@ -284,6 +286,23 @@ static void cut_bulky_stages(chooser *c)
             cut_if_bulky(c, i);
 }
 
+/* The last turn of a loop often has fewer users than the others. */
+static clb_status store_as_other_turns_do(chooser *c)
+{
+    bool *odd = clbi_alloc(c->graph->nnodes, sizeof *odd);
+    if (!odd)
+        return CLB_ERROR_NO_MEMORY;
+    const clb_status status =
+        clbi_find_odd_turns(odd, c->graph, c->storage->stored, c->storage->uses);
+    for (size_t i = 0; i < clbi_program_outputs(c->program); i++)
+        odd[c->results[i]] = false; /* it is written out in any case */
+    for (int i = 0; i < (int)c->graph->nnodes; i++)
+        if (odd[i] && may_store(c, i))
+            store(c, i);
+    clbi_free(odd);
+    return status;
+}
+
 /* Letting temporaries go */
 
 /* A gradient is often a long sum of large reductions. Storing each partial sum frees two of them.
@@ -327,8 +346,9 @@ clb_status clbi_storage_choose(clbi_storage *storage, const clbi_graph *graph,
     cut_bulky_stages(&c);
     store_what_frees_memory(&c);
     store_what_is_costly(&c); /* the new stages may share values */
+    const clb_status status = store_as_other_turns_do(&c);
     clbi_free(c.facts);
-    return CLB_OK;
+    return status;
 }
 
 void clbi_storage_destroy(clbi_storage *storage)

@@ -10,6 +10,7 @@ from transformers import AutoTokenizer, BertModel
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
 TOLERANCE = 1e-5
 LAUNCH_LIMIT = 80
+MOST_KERNELS = 12
 BATCHES = [
     ["The cat sits on the mat."],
     ["A kitten rests on a rug.", "", "Broadcasting stretches each dimension of size one. " * 4],
@@ -29,15 +30,15 @@ def main(example):
     model = BertModel.from_pretrained(NAME).eval()
     passed = True
     for texts in BATCHES:
-        actual, launches = embed(example, path, tokenizer(texts).input_ids)
+        actual, launches, kernels = embed(example, path, tokenizer(texts).input_ids)
         batch = tokenizer(texts, padding=True, return_tensors="pt")
         wanted = expected(model, batch)
         assert actual.shape == wanted.shape, actual.shape
         error = abs(actual - wanted).max()
         print(f"ids of {tuple(batch.input_ids.shape)}: off by {error:.1e}, {launches} launches")
-        passed &= error <= TOLERANCE and 0 < launches < LAUNCH_LIMIT
+        passed &= error <= TOLERANCE and 0 < launches < LAUNCH_LIMIT and kernels <= MOST_KERNELS
     if not passed:
-        sys.exit(f"the limits are {TOLERANCE} and fewer than {LAUNCH_LIMIT} launches, on OpenCL")
+        sys.exit(f"the limits are {TOLERANCE}, under {LAUNCH_LIMIT} launches and {MOST_KERNELS} kernels")
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def main(example):
     with tempfile.TemporaryDirectory() as folder:
         model = f"{folder}/model.safetensors"
         save(model, weights)
-        actual, _ = embed(example, model, sentences)
+        actual, _, _ = embed(example, model, sentences)
         np.testing.assert_allclose(actual, [expected(weights, x) for x in sentences], 0, 1e-5)
 
         unknown = subprocess.run([example, model, "1 25"], cwd=folder, capture_output=True)
