@@ -51,11 +51,14 @@
 #define READ(space, type, p) READ_SOME(LANES, space, type, p)
 #define WRITE(space, type, p, x) WRITE_SOME(LANES, space, type, p, x)
 
-/* Whether the kernel becomes a processor's own code, and its pointers that processor's addresses. */
-#if CLANG_ON_CPU && (defined(__x86_64__) || defined(__aarch64__))
-#define NATIVE 1
+/* NATIVE code is a processor's own, and its pointers are that processor's addresses. PoCL generates a
+ * kernel's body three times over, but only once a function that asks for no work-item's number. */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define NATIVE CLANG_ON_CPU
+#define GENERATED_ONCE static __attribute__((noinline))
 #else
 #define NATIVE 0
+#define GENERATED_ONCE INLINE
 #endif
 
 /* One element of several that lie apart. As it is volatile, the compiler makes no gather instruction

@@ -148,7 +148,7 @@ INLINE void loop(const operands *o)
 {
     const metadata *m = o->m;
     const index items = (m->count + m->chunk - 1) / m->chunk; /* for each part */
-    const index first = item_number(m) % items * m->chunk;
+    const index first = o->group % items * m->chunk;
     cursor c;
     cursor_seek(&c, m, 0, KEPT, first);
     for (index left = lesser(m->chunk, m->count - first); left > 0;) {
@@ -156,7 +156,7 @@ INLINE void loop(const operands *o)
         line top;
         copy_offsets(top.offset, c.offset);
         top.buffered = 0;
-        top.part = item_number(m) / items;
+        top.part = o->group / items;
         reduce_columns(o, &top, columns);
         cursor_advance(&c, m, 0, KEPT, columns);
         left -= columns;

@@ -178,10 +178,10 @@ INLINE void loop(const operands *o)
     const metadata *m = o->m;
     panels p __attribute__((aligned(64)));
     tile t;
-    t.corner.part = item_number(m) % m->parts;
+    t.corner.part = o->group % m->parts;
     t.first = t.corner.part * m->part_depth;
     t.end = lesser(t.first + m->part_depth, m->depth);
-    const index first = item_number(m) / m->parts * m->chunk;
+    const index first = o->group / m->parts * m->chunk;
     for (index n = first; n < lesser(first + m->chunk, m->count); n++) {
         cursor c;
         cursor_seek(&c, m, 0, KEPT, n);

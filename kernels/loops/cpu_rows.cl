@@ -170,14 +170,14 @@ INLINE void sweep_batch(const operands *o, line *batch, int rows, int sweep)
 INLINE void loop(const operands *o)
 {
     const metadata *m = o->m;
-    const index first = item_number(m) / m->parts * m->chunk;
+    const index first = o->group / m->parts * m->chunk;
     cursor c;
     cursor_seek(&c, m, 0, KEPT, first);
     for (index left = lesser(m->chunk, m->count - first); left > 0;) {
         const int rows = lesser(lesser(left, m->batch), size_of(m, 0) - c.at[0]);
         line batch;
         copy_offsets(batch.offset, c.offset);
-        batch.part = item_number(m) % m->parts;
+        batch.part = o->group % m->parts;
         compute_rows(o, &batch, 0, (lanes){rows, 0, rows}, 0, 0);
         sweep_batch(o, &batch, rows, 0);
         if (SWEEPS > 1)

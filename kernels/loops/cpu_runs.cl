@@ -28,7 +28,7 @@ INLINE void loop(const operands *o)
     index filled_from[OPERANDS] = {0}, filled_units[OPERANDS] = {0};
 #endif
 
-    const index first = item_number(m) * m->chunk;
+    const index first = o->group * m->chunk;
     cursor c;
     cursor_seek(&c, m, FOLDED, RANK, first);
     for (index left = lesser(m->chunk, m->count - first); left > 0;) {

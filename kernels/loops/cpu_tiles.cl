@@ -15,7 +15,7 @@ INLINE void look_ahead(const operands *o, const line *l, index i)
 INLINE void loop(const operands *o)
 {
     const metadata *m = o->m;
-    const index first = item_number(m) * m->chunk;
+    const index first = o->group * m->chunk;
     for (index tile = first; tile < lesser(first + m->chunk, m->count); tile++) {
         cursor c;
         cursor_seek(&c, m, 0, RANK, tile);

@@ -67,8 +67,8 @@ INLINE void loop(const operands *o)
 {
     const metadata *m = o->m;
     line l;
-    l.part = m->parts > 1 ? group_number(m) / (index)m->count : 0;
-    const index tile = group_number(m) - l.part * (index)m->count;
+    l.part = m->parts > 1 ? o->group / (index)m->count : 0;
+    const index tile = o->group - l.part * (index)m->count;
     const index band = divide(m, 0, tile), plane = divide(m, 1, band);
     const index start[2] = {(tile - band * size_of(m, 0)) * PANEL, (band - plane * size_of(m, 1)) * PANEL};
     index size[2];

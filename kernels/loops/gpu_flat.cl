@@ -8,7 +8,7 @@ INLINE void loop(const operands *o)
     const metadata *m = o->m;
     line l;
     l.spacing = SPREAD ? GROUP : 1;
-    l.point = group_number(m) * (GROUP * LANES) + (index)get_local_id(0) * (SPREAD ? 1 : LANES);
+    l.point = o->group * (GROUP * LANES) + o->item * (SPREAD ? 1 : LANES);
     const index left = (index)m->count - l.point;
     if (left <= 0)
         return;

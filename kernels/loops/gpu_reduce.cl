@@ -105,9 +105,9 @@ INLINE void take_seat(seat *s, line *start, const metadata *m)
     const index count = m->count;
     const index units = wide * (SPREAD_ACROSS ? LANES : 1); /* in a group */
     const index groups = (count + units - 1) >> (31 - clz((uint)units));
-    start->part = m->parts > 1 ? group_number(m) / groups : 0;
+    start->part = m->parts > 1 ? o->group / groups : 0;
     start->spacing = SPREAD_DOWN ? s->deep : SPREAD_ACROSS ? wide : 1;
-    const index unit = (group_number(m) - start->part * groups) * units + across;
+    const index unit = (o->group - start->part * groups) * units + across;
     s->unit = lesser(unit, count - 1);
     s->first = start->part * (index)m->part_depth;
     s->end = unit < count ? s->first + lesser(m->part_depth, (index)m->depth - s->first) : 0;

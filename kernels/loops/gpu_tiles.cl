@@ -15,7 +15,7 @@ INLINE void find_in_tile(line *l, const metadata *m, const index *corner, int do
 INLINE void loop(const operands *o)
 {
     const metadata *m = o->m;
-    const index tile = group_number(m);
+    const index tile = o->group;
     const index band = divide(m, 0, tile);
     const index plane = divide(m, 1, band);
     const index left = (tile - band * size_of(m, 0)) * TILE_COLUMNS;

@@ -21,25 +21,6 @@ typedef struct {
 #endif
 } metadata;
 
-/* A launch may be one range of the work-groups, so loops use these for get_group_id and
- * get_global_id. A CPU's groups have one work-item, which adds its number to its own metadata. */
-#if CPU_LOOPS
-INLINE index item_number(const metadata *m)
-{
-    return m->first_group;
-}
-#else
-INLINE index group_number(const metadata *m)
-{
-    return (index)m->first_group + (index)get_group_id(0);
-}
-
-INLINE index item_number(const metadata *m)
-{
-    return group_number(m) * (index)get_local_size(0) + (index)get_local_id(0);
-}
-#endif
-
 INLINE index size_of(const metadata *m, int d)
 {
     return (index)m->size[d];

@@ -65,7 +65,7 @@ INLINE index walk_units(const operands *o, index unit, index most)
 
 INLINE void loop(const operands *o)
 {
-    const index first = item_number(o->m) * (index)o->m->chunk;
+    const index first = (o->group * GROUP + o->item) * (index)o->m->chunk;
     const index last = lesser(first + o->m->chunk, o->m->count);
     for (index unit = first; unit < last;)
         unit += walk_units(o, unit, last - unit);

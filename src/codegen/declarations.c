@@ -58,10 +58,9 @@ void clbi_print_constants(clbi_printer *p)
                clbi_loop_name(plan->loop));
     define(p, "CPU_LOOPS", !plan->for_gpu);
     define(p, "LANES", plan->lanes);
-    if (plan->for_gpu) {
+    define(p, "GROUP", plan->group_size);
+    if (plan->for_gpu)
         define(p, "SPREAD", plan->spread);
-        define(p, "GROUP", plan->group_size);
-    }
     define(p, "WIDE_INDICES", plan->wide);
     if (clbi_stage_uses_dtype(p->stage, CLB_FLOAT64))
         define(p, "USES_FLOAT64", 1);
@@ -219,7 +218,9 @@ void clbi_print_types(clbi_printer *p)
         print_row(p);
     if (has_buffers(p))
         print_buffers(p);
-    CLBI_PRINT(p, "\ntypedef struct {\n    const metadata *m;\n");
+    CLBI_PRINT(
+        p, "\ntypedef struct {\n    const metadata *m;\n"
+           "    index group, item; /* the work-group among all ranges, and the place in it */\n");
     for (size_t k = 0; k < p->stage->noperands; k++) {
         CLBI_PRINT(p, "    ");
         print_operand(p, k, false);
@@ -246,7 +247,8 @@ static void print_pointers(clbi_printer *p, bool with_types)
 
 static void print_start(clbi_printer *p)
 {
-    CLBI_PRINT(p, "    operands o;\n    o.m = &m;\n");
+    CLBI_PRINT(p, "    operands o;\n    o.m = &m;\n"
+                  "    o.group = (index)m.first_group + group;\n    o.item = item;\n");
     for (size_t k = 0; k < p->stage->noperands; k++) {
         if (clbi_access_is_position(&p->stage->operands[k]))
             CLBI_PRINT(p, "    o.x%zu = m.offset[%zu];\n", k, k);
@@ -255,25 +257,21 @@ static void print_start(clbi_printer *p)
     }
     if (has_buffers(p))
         CLBI_PRINT(p, "    %sbuffers fast;\n    o.buffers = &fast;\n", buffer_space(p));
-    CLBI_PRINT(p, "    loop(&o);\n");
+    CLBI_PRINT(p, "    loop(&o);\n}\n");
 }
 
-/* PoCL makes machine code of a kernel's body three times over, but of a function that it calls only
- * once. That function must not ask for its work-item's number, or it is inlined after all. */
-static void print_work_item(clbi_printer *p)
-{
-    CLBI_PRINT(p, "\nstatic __attribute__((noinline)) void work_item(");
-    print_pointers(p, true);
-    CLBI_PRINT(p, "const metadata *sent, index number)\n{\n"
-                  "    metadata m = *sent;\n    m.first_group += number;\n");
-    print_start(p);
-    CLBI_PRINT(p, "}\n");
-}
-
+/* The work is a function of its own, unless it needs local memory, which only a kernel can declare.
+ */
 void clbi_print_entry(clbi_printer *p)
 {
-    if (!p->plan->for_gpu)
-        print_work_item(p);
+    const bool is_apart = !p->plan->for_gpu || !has_buffers(p);
+    if (is_apart) {
+        CLBI_PRINT(p, "\nGENERATED_ONCE void work_item(");
+        print_pointers(p, true);
+        CLBI_PRINT(p, "const metadata *sent, index group, index item)\n{\n"
+                      "    const metadata m = *sent;\n");
+        print_start(p);
+    }
     CLBI_PRINT(p, "\n__kernel %svoid stage(",
                p->plan->for_gpu ? "" : "__attribute__((reqd_work_group_size(1, 1, 1)))\n");
     print_pointers(p, true);
@@ -281,12 +279,12 @@ void clbi_print_entry(clbi_printer *p)
         CLBI_PRINT(p, "const __global metadata *sent)\n{\n    const metadata m = *sent;\n");
     else
         CLBI_PRINT(p, "const metadata m)\n{\n");
-    if (p->plan->for_gpu) {
+    CLBI_PRINT(p, "    const index group = get_group_id(0), item = get_local_id(0);\n");
+    if (!is_apart) {
         print_start(p);
-    } else {
-        CLBI_PRINT(p, "    work_item(");
-        print_pointers(p, false);
-        CLBI_PRINT(p, "&m, get_group_id(0));\n");
+        return;
     }
-    CLBI_PRINT(p, "}\n");
+    CLBI_PRINT(p, "    work_item(");
+    print_pointers(p, false);
+    CLBI_PRINT(p, "&m, group, item);\n}\n");
 }

@@ -12,6 +12,9 @@ export XDG_CACHE_HOME="$sandbox/cache" XDG_CONFIG_HOME="$sandbox/config"
 # Spelled out, so that a test that moves XDG_CACHE_HOME does not make PoCL compile again.
 export POCL_CACHE_DIR="${POCL_CACHE_DIR:-$sandbox/cache/pocl}"
 
+# PoCL compiles a kernel again to hand over its binary, so only the tests of our own cache use that.
+export CLB_CACHE="${CLB_CACHE-off}"
+
 pocl=/etc/OpenCL/vendors/pocl.icd
 if [ -z "${CLB_DEVICE:-}${OCL_ICD_VENDORS:-}" ] && [ -e $pocl ]; then
     ln -s $pocl "$sandbox/vendors/" 2>/dev/null || [ -e "$sandbox/vendors/pocl.icd" ]

@@ -58,6 +58,7 @@ static void compare(clb_context *ctx, const product *p, sizes s)
         print_message("Skipped, for want of float64: %s\n", p->source);
         return;
     }
+    clbi_opencl_of(ctx->backend)->target.most_general_cost = 0; /* test_layouts.c has those */
     CLB_AUTO(clb_context) *reference = open_engine(ENGINE_REFERENCE);
     CLB_AUTO(clb_tensor) *expected = evaluate(reference, p, s, false);
     CLB_AUTO(clb_tensor) *actual = evaluate(ctx, p, s, true);
@@ -88,6 +89,7 @@ static void any_layout_and_any_formula_may_be_a_factor(void **state)
     static const product products[] = {
         {"a, b -> relu(a @ b.T + b[:, 0]) - a[:, 1:2]", CLB_FLOAT64, {"mk", "nk"}},
         {"a, b -> (a * a[..., :1]) @ (b.flip(0) - b[0])", CLB_INT32, {"bmk", "kn"}},
+        {"a, b -> sum((2*(a[:, None] - b) + 1)**2, -1)", F32, {"mk", "nk"}},
         {"a, b -> a @ b", CLB_FLOAT16, {"bmk", "bkn"}},
         {"a, b -> sum(a[:, :, 1:, None] * b[:, :-1], (1, 2))", F32, {"mbk", "bkn"}},
         {"a, b -> a.flip(0)[arange(len(a)) // 2] @ F.pad(b[1:], (0, 0, 1, 0))", F32, {"mk", "kn"}},

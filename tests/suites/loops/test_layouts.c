@@ -28,6 +28,10 @@ typedef struct layout_case {
 /* For a simulator, long dimensions are cut short. They keep their alignment. */
 static bool shortens;
 
+/* The cases are small, so a CPU would run most of them in general kernels. They must pass in both.
+ */
+static bool specialises;
+
 static void shorten(operand *o)
 {
     for (size_t d = 0; d < o->ndim && shortens; d++)
@@ -79,6 +83,8 @@ static void compare(clb_context *ctx, const layout_case *given)
     layout_case sized = *given, *c = &sized;
     shorten(&c->a);
     shorten(&c->b);
+    if (specialises)
+        clbi_opencl_of(ctx->backend)->target.most_general_cost = 0;
     CLB_AUTO(clb_context) *reference = open_engine(ENGINE_REFERENCE);
     CLB_AUTO(clb_tensor) *expected = evaluate(reference, c);
     CLB_AUTO(clb_tensor) *actual = evaluate(ctx, c);
@@ -121,6 +127,8 @@ static void broadcasts_match_the_reference(void **state)
         {"alternating", MIX, F32, SHAPE(5, 1, 3, 1, 2, 1), SHAPE(1, 4, 1, 2, 1, 3)},
         {"interleaved and reversed", MIX, F32, {1, {1003}, {3}, 0}, {1, {1003}, {-1}, 0}},
         {"gathered", MIX, CLB_INT64, {2, {9, 80}, {-700, 7}, 0}, {2, {9, 80}, {160, 2}, 0}},
+        {"a shared strided row", MIX, F32, SHAPE(9, 208), {1, {208}, {5}, 0}},
+        {"short lines over several pages", MIX, F32, {2, {999, 5}, {7, 1}, 1}, SHAPE(999, 1)},
         {"bytes", MIX, CLB_UINT8, SHAPE(50, 144), SHAPE(144)},
         {"halves", MIX, CLB_FLOAT16, SHAPE(50, 144), SHAPE(50, 1)},
     };
@@ -133,6 +141,8 @@ static void transposed_operands_match_the_reference(void **state)
         {"ragged tiles", "a, b -> a*16 + b.T", F32, SHAPE(131, 259), SHAPE(259, 131)},
         {"aligned tiles", "a, b -> a*16 + b.T", F32, SHAPE(37, 44), SHAPE(44, 37)},
         {"batched", "a, b -> a*16 + b.mT", CLB_UINT8, SHAPE(3, 48, 32), SHAPE(3, 32, 48)},
+        {"few lines", "a, b -> a*16 + b.T", F32, SHAPE(5, 301), SHAPE(301, 5)},
+        {"every other line", "a, b -> a*16 + b.T", F32, SHAPE(19, 43), {2, {43, 19}, {40, 2}, 0}},
         {"to planes", "a, b -> contiguous((a*16 + b).T)", CLB_UINT8, SHAPE(1001, 4), SHAPE(4)},
         {"from planes", "a, b -> contiguous((a*16 + b).T)", F32, SHAPE(3, 1501), SHAPE(3, 1)},
     };
@@ -217,6 +227,7 @@ static void scans_match_the_reference(void **state)
         {"down columns", RUNNING("0"), F32, SHAPE(211, 37), SHAPE(37)},
         {"along aligned rows", RUNNING("-1"), F32, SHAPE(9, 40), SHAPE(40)},
         {"down aligned columns", RUNNING("0"), F32, SHAPE(9, 40), SHAPE(40)},
+        {"short rows", RUNNING("-1"), F32, SHAPE(301, 11), SHAPE(11)},
         {"in segments", RUNNING("0"), F32, SHAPE(40003), SHAPE(40003)},
         {"segments in turn", OVERFLOWING, F32, SHAPE(33001), SHAPE(1)},
         {"running maxima", "a, b -> cummax(a*b, 1).indices", CLB_INT32, SHAPE(3, 50, 19),
@@ -232,6 +243,9 @@ static void indexing_and_sorting_match_the_reference(void **state)
         {"elements", "a, b -> gather(a, 1, b.long())*2", F32, SHAPE(9, 11), SHAPE(9, 101)},
         {"at a row's best", "a, b -> (a*b).max(1).values", F32, SHAPE(37, 41), SHAPE(41)},
         {"joined", "a, b -> cat([a, b*2], 1) + 1", F32, SHAPE(9, 37), SHAPE(9, 22)},
+        {"short parts over several pages", "a, b -> cat([b, a, b], 1)", CLB_INT64, SHAPE(99, 21),
+         SHAPE(99, 2)},
+        {"windows", "a, b -> sum(a.unfold(1, 5, 2)*b, -1)", F32, SHAPE(7, 99), SHAPE(5)},
         {"sorted rows", "a, b -> argsort(a*b, descending=True)", F32, SHAPE(5, 301), SHAPE(301)},
         {"equal indices", "a, b -> a[:11].index_add(0, b.long(), a)", F32, SHAPE(300, 19),
          SHAPE(300)},
@@ -329,8 +343,10 @@ int main(int argc, char **argv)
         cmocka_unit_test(plans_for_a_large_gpu_match_the_reference),
     };
     int failed = 0;
-    if (argc < 2 || strcmp(argv[1], "gpu") != 0)
+    for (int pass = 0; pass < 2 && (argc < 2 || strcmp(argv[1], "gpu") != 0); pass++) {
+        specialises = pass == 1;
         failed += run_on_engine(tests, ENGINE_CPU_LOOPS);
+    }
     if (argc < 2 || strcmp(argv[1], "cpu") != 0)
         failed +=
             run_on_engine(tests, ENGINE_GPU_LOOPS) + run_on_engine(gpu_tests, ENGINE_GPU_LOOPS);
