@@ -92,8 +92,9 @@ INLINE void sweep_row(const operands *o, line *start, const seat *s, int sweep)
 }
 
 /* Seats the work-item, and finds where its row starts. Spread lanes add their own side's offsets. */
-INLINE void take_seat(seat *s, line *start, const metadata *m)
+INLINE void take_seat(seat *s, line *start, const operands *o)
 {
+    const metadata *m = o->m;
     const uint id = get_local_id(0);
     const uint wide = m->chunk;
     const uint wide_bits = 31 - clz(wide);
@@ -119,7 +120,7 @@ INLINE void loop(const operands *o)
 {
     seat s;
     line start;
-    take_seat(&s, &start, o->m);
+    take_seat(&s, &start, o);
     compute_gap(o, &start, &s, 0, 0);
     sweep_row(o, &start, &s, 0);
     if (SWEEPS > 1)
