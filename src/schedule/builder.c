@@ -160,17 +160,24 @@ static void take_step(clbi_stage *stage, const clbi_builder *builder, size_t s, 
 }
 
 /* The order follows from the formula alone, not from how it was built, so equal stages share a
- * kernel. */
-static void take_operands(clbi_stage *stage, const clbi_builder *builder, size_t s,
+ * kernel. The walk is depth first, and keeps its own path since a thread's stack may be small. */
+static void take_operands(clbi_stage *stage, const clbi_builder *builder, size_t store,
                           uint16_t *renamed, bool *untaken)
 {
-    for (int k = 0; k < builder->steps[s].noperands; k++) {
-        const size_t operand = builder->steps[s].operands[k];
-        if (!untaken[operand])
-            continue;
-        untaken[operand] = false;
-        take_operands(stage, builder, operand, renamed, untaken);
-        take_step(stage, builder, operand, renamed);
+    uint16_t path[CLBI_MAX_STAGE_STEPS] = {(uint16_t)store};
+    for (size_t depth = 0;;) {
+        const clbi_step *step = &builder->steps[path[depth]];
+        int k = 0;
+        while (k < step->noperands && !untaken[step->operands[k]])
+            k++;
+        if (k < step->noperands) {
+            untaken[step->operands[k]] = false;
+            path[++depth] = step->operands[k];
+        } else if (depth > 0) {
+            take_step(stage, builder, path[depth--], renamed);
+        } else {
+            return;
+        }
     }
 }
 
