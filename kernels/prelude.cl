@@ -19,8 +19,9 @@
 #define UNROLLED _Pragma("unroll")
 #define NOT_UNROLLED _Pragma("unroll 1")
 
-/* EACH_LANE(F, ...) is the list F(0, s0, ...), F(1, s1, ...) and so on, for building a vector: F gets
- * each lane's number and component. OpenCL C 1.2 has no variadic macros, so it passes on two values. */
+/* EACH_LANE(F, ...) is the list F(0, s0, ...), F(1, s1, ...) and so on, for building a vector: F
+ * gets each lane's number and component. OpenCL C 1.2 has no variadic macros, so it passes on two
+ * values. */
 #define LANES_4(F, a, b) F(0, s0, a, b), F(1, s1, a, b), F(2, s2, a, b), F(3, s3, a, b)
 #define LANES_8(F, a, b)                                                                           \
     LANES_4(F, a, b), F(4, s4, a, b), F(5, s5, a, b), F(6, s6, a, b), F(7, s7, a, b)
@@ -38,8 +39,8 @@
 #define CLANG_ON_CPU 0
 #endif
 
-/* A vector at an address that is aligned for one element only. Clang makes a single instruction of a
- * packed member, but not always of vload and vstore. */
+/* A vector at an address that is aligned for one element only. Clang makes a single instruction of
+ * a packed member, but not always of vload and vstore. */
 #if CLANG_ON_CPU
 #define PACKED(n, type) struct __attribute__((packed, may_alias)) { JOIN(type, n) member; }
 #define READ_SOME(n, space, type, p) (((const space PACKED(n, type) *)(p))->member)
@@ -51,8 +52,9 @@
 #define READ(space, type, p) READ_SOME(LANES, space, type, p)
 #define WRITE(space, type, p, x) WRITE_SOME(LANES, space, type, p, x)
 
-/* NATIVE code is a processor's own, and its pointers are that processor's addresses. PoCL generates a
- * kernel's body three times over, but only once a function that asks for no work-item's number. */
+/* NATIVE code is a processor's own, and its pointers are that processor's addresses. PoCL generates
+ * a kernel's body three times over, but only once a function that asks for no work-item's
+ * number. */
 #if defined(__x86_64__) || defined(__aarch64__)
 #define NATIVE CLANG_ON_CPU
 #define GENERATED_ONCE static __attribute__((noinline))
@@ -61,8 +63,9 @@
 #define GENERATED_ONCE INLINE
 #endif
 
-/* One element of several that lie apart. As it is volatile, the compiler makes no gather instruction
- * of those, which on most processors is slower than the loads, and on some by ten times. */
+/* One element of several that lie apart. As it is volatile, the compiler makes no gather
+ * instruction of those, which on most processors is slower than the loads, and on some by ten
+ * times. */
 #if NATIVE
 #define READ_ONE(type, p) (*(const volatile __global type *)(p))
 #else

@@ -140,7 +140,8 @@ INLINE void OP(transpose_square)(ELEMENT *to, const __global ELEMENT *from, inde
     UNROLLED for (int round = 1; round < SQUARE; round *= 2) {
         UNROLLED for (int i = 0; i < SQUARE / 2; i++) {
             dealt[i] = (SQUARE_LINE(ELEMENT))(square[2 * i].even, square[2 * i + 1].even);
-            dealt[i + SQUARE / 2] = (SQUARE_LINE(ELEMENT))(square[2 * i].odd, square[2 * i + 1].odd);
+            dealt[i + SQUARE / 2] =
+                (SQUARE_LINE(ELEMENT))(square[2 * i].odd, square[2 * i + 1].odd);
         }
         UNROLLED for (int i = 0; i < SQUARE; i++)
             square[i] = dealt[i];
@@ -156,7 +157,8 @@ INLINE void OP(transpose)(ELEMENT *to, const __global ELEMENT *from, index pitch
                           index lines, index columns)
 {
     if (lines < SQUARE || columns < LANES || stride != 1) {
-        /* A square may be taller than the tile, as long as what it reads lies before a later column. */
+        /* A square may be taller than the tile, if what it reads lies before a later column. The
+         * plan buffers only columns that lie more than 4 apart, so two more of them are enough. */
         index c = 0;
         for (; stride == 1 && lines < SQUARE && pitch > 0 && c + SQUARE + 2 <= columns; c += SQUARE)
             OP(transpose_square)(to + c, from + c * pitch, pitch);

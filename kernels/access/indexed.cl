@@ -29,7 +29,8 @@ INLINE T OP(gather)(const __global ELEMENT *p, indices offsets, BOOL mask, lanes
     const bools_by_lane wanted = {mask};
     OP(parts) x;
     UNROLLED for (int lane = 0; lane < LANES; lane++)
-        x.lane[lane] = wanted.lane[lane] && lane < some.count ? READ_ONE(ELEMENT, p + at.lane[lane]) : 0;
+        x.lane[lane] =
+            wanted.lane[lane] && lane < some.count ? READ_ONE(ELEMENT, p + at.lane[lane]) : 0;
     return x.vector;
 }
 

@@ -68,8 +68,8 @@ INLINE T OP(load_reversed)(const __global ELEMENT *p, lanes some)
 }
 
 //! load_interleaved: any
-/* Picks one channel of 2 to 4 out of whole vectors. The last of those is read early, so that it ends
- * on the last element wanted. */
+/* Picks one channel of 2 to 4 out of whole vectors. The last of those is read early, so that it
+ * ends on the last element wanted. */
 INLINE T OP(load_interleaved)(const __global ELEMENT *p, int stride, lanes some)
 {
 #if CLANG_ON_CPU
@@ -90,8 +90,9 @@ INLINE T OP(load_interleaved)(const __global ELEMENT *p, int stride, lanes some)
 }
 
 //! fetch: any
-/* Asks for the vector that lies some bytes after p, for the first-level cache or the second. OpenCL's
- * own `prefetch` does nothing on the CPU drivers. An address past a buffer's end is harmless. */
+/* Asks for the vector that lies some bytes after p, for the first-level cache or the second.
+ * OpenCL's own `prefetch` does nothing on the CPU drivers. An address past a buffer's end is
+ * harmless. */
 INLINE void OP(fetch)(const __global ELEMENT *p, int stride, int bytes, int level)
 {
     UNROLLED for (int line = 0; line < 4 * sizeof(T); line += 64)

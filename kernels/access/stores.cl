@@ -1,7 +1,8 @@
 /* Storing a vector. The generator picks one of these for each output. */
 
 //! store_lanes: any
-/* A GPU cannot index its registers, and on a CPU a loop compiles much faster than a store a lane. */
+/* A GPU cannot index its registers, and on a CPU a loop compiles much faster than a store a
+ * lane. */
 INLINE void OP(store_lanes)(__global ELEMENT *p, index stride, T x, lanes some)
 {
     const OP(parts) parts = {x};
@@ -28,8 +29,8 @@ INLINE void OP(store_strided)(__global ELEMENT *p, index stride, T x, lanes some
 }
 
 //! store: any
-/* A store that bypasses the cache does not fetch the old contents first. The plain store beside it is
- * volatile because the compiler would otherwise merge the two, and keep the plain one. */
+/* A store that bypasses the cache does not fetch the old contents first. The plain store beside it
+ * is volatile because the compiler would otherwise merge the two, and keep the plain one. */
 INLINE void OP(store)(__global ELEMENT *p, T x, lanes some, bool bypass)
 {
     if (!is_whole(some))

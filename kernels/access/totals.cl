@@ -19,8 +19,8 @@ INLINE T OP(spread)(T x, int lane)
 }
 
 //! add_keeping_loss: float
-/* Adds x to a total, and to *lost what that addition rounds away (Knuth's TwoSum). So the error of a
- * sum does not grow with its length. */
+/* Adds x to a total, and to *lost what that addition rounds away (Knuth's TwoSum). So the error of
+ * a sum does not grow with its length. */
 INLINE T OP(add_keeping_loss)(T total, T x, T *lost)
 {
     const T sum = total + x;

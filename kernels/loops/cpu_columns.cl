@@ -1,7 +1,7 @@
-/* The CPU-shaped loop for reductions whose vectors lie across the rows, so that each lane has a row of
- * its own: column sums, sums over channels, matrix products. In memory such a row is a column. A
- * work-item takes a batch of columns and goes down them, a band of a few lines at a time, while their
- * totals stay in the first-level cache. */
+/* The CPU-shaped loop for reductions whose vectors lie across the rows, so that each lane has a row
+ * of its own: column sums, sums over channels, a vector times a matrix. In memory such a row is a
+ * column. A work-item takes a batch of columns and goes down them, a band of a few lines at a time,
+ * while their totals stay in the first-level cache. */
 
 /* Lines that are added plainly before their sum joins the compensated total. */
 #define BAND 4

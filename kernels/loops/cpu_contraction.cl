@@ -1,7 +1,7 @@
-/* The CPU-shaped loop for contractions. A work-item takes a tile, and goes down its depth a batch at
- * a time. It packs the right factor into panels that stay in the second-level cache, and a few lines
- * of the left factor into the first. A micro-tile of sums then stays in the registers while it runs
- * down one panel. */
+/* The CPU-shaped loop for contractions. A work-item takes a tile, and goes down its depth a batch
+ * at a time. It packs the right factor into panels that stay in the second-level cache, and a few
+ * lines of the left factor into the first. A micro-tile of sums then stays in the registers while
+ * it runs down one panel. */
 
 #define WIDTH (MICRO_VECTORS * LANES) /* of a micro-tile, and of a panel */
 #define PITCH (PANEL_DEPTH + 16)      /* from line to line of the left factor, with room to spill */
@@ -52,11 +52,13 @@ INLINE void write_line(factor *to, index gap, index room, const operands *o, con
     move(ahead.offset, o->m, across(side), side == RIGHT || along(side) != KEPT ? 8 : LEFT_LINES);
     NOT_UNROLLED for (index i = 0; i < room; i += LANES) {
         prefetch_factor(o, ahead.offset, i, 0, 2, side);
-        WRITE(__private, factor, to + i + (size_t)i / WIDTH * gap, factor_at(o, &l, i, size[1], side));
+        WRITE(__private, factor, to + i + (size_t)i / WIDTH * gap,
+              factor_at(o, &l, i, size[1], side));
     }
 }
 
-/* Packs `count` columns or lines of a factor, over a stretch of depth that is straight in memory. */
+/* Packs `count` columns or lines of a factor, over a stretch of depth that is straight in
+ * memory. */
 INLINE void pack_stretch(panels *p, const operands *o, const line *start, index count, index at,
                          index depth, int side)
 {
@@ -69,8 +71,9 @@ INLINE void pack_stretch(panels *p, const operands *o, const line *start, index 
     const index pitch = side == RIGHT ? WIDTH : PITCH;
 
     if (is_deep == (side == LEFT)) {
+        const index gap = side == RIGHT ? panel - WIDTH : 0;
         for (index j = 0; j < lines; j++)
-            write_line(to + j * pitch, side == RIGHT ? panel - WIDTH : 0, length, o, start, j, size, side);
+            write_line(to + j * pitch, gap, length, o, start, j, size, side);
         return;
     }
     for (index first = 0; first < lines; first += 8) {
@@ -122,13 +125,14 @@ INLINE void multiply(partial *sums, const operands *o, const factor *left, const
 }
 
 /* Adds the batch in hand to the micro-tile at (top, column). After the last, it stores it. */
-INLINE void run_micro_tile(panels *p, const operands *o, const tile *t, const factor *left, index top,
-                           index column)
+INLINE void run_micro_tile(panels *p, const operands *o, const tile *t, const factor *left,
+                           index top, index column)
 {
     enum { SUMS = MICRO_LINES * MICRO_VECTORS };
     const factor *right = p->right + column * (o->m->batch + 4);
     const bool is_whole_depth = t->depth == t->end - t->first;
-    const index place = is_whole_depth ? 0 : top * rounded_up(t->size[0], WIDTH) / LANES + column / WIDTH * SUMS;
+    const index place =
+        is_whole_depth ? 0 : top * rounded_up(t->size[0], WIDTH) / LANES + column / WIDTH * SUMS;
     partial *const total = p->total + place, *const lost = p->lost + place;
     const bool is_plain = is_whole_depth && t->depth <= PLAIN_TERMS;
     for (index k = 0; k < t->depth; k += PLAIN_TERMS) {
@@ -190,7 +194,8 @@ INLINE void loop(const operands *o)
             const index share = (m->extent[d] + size_of(m, d) - 1) / size_of(m, d);
             const index size = rounded_up(share, d == 0 ? WIDTH : MICRO_LINES);
             t.size[d] = lesser(size, m->extent[d] - c.at[d] * size);
-            move(t.corner.offset, m, d, c.at[d] * (size - 1)); /* the cursor counted it as a point */
+            /* The cursor has counted each tile as one point. */
+            move(t.corner.offset, m, d, c.at[d] * (size - 1));
         }
         run_tile(&p, o, &t);
     }

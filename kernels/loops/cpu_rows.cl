@@ -1,6 +1,6 @@
 /* The CPU-shaped loop for reductions whose vectors lie along the rows: row sums, softmax, a layer
- * norm. A work-item takes a batch of up to LANES rows. Each sweep reduces every row of the batch to a
- * vector, and then combines the lanes of all those at once, so that the steps between the sweeps
+ * norm. A work-item takes a batch of up to LANES rows. Each sweep reduces every row of the batch to
+ * a vector, and then combines the lanes of all those at once, so that the steps between the sweeps
  * have a row in each lane. A batch that is swept again is small enough to stay in the cache. */
 
 /* Vectors that are added plainly before their sum joins the compensated total. */
@@ -100,12 +100,14 @@ INLINE void start_row(line *l, const metadata *m, const line *batch, int j)
 {
     copy_offsets(l->offset, batch->offset);
     move(l->offset, m, 0, j);
-    l->buffered = j * (RANK > KEPT + 1 ? m->depth / size_of(m, KEPT) : 1) * padded(size_of(m, KEPT));
+    l->buffered =
+        j * (RANK > KEPT + 1 ? m->depth / size_of(m, KEPT) : 1) * padded(size_of(m, KEPT));
     l->part = batch->part;
     spread_lane(&l->row, &batch->row, j);
 }
 
-/* Short rows go side by side, which shares the loop's overhead and hides the latency of `combine`. */
+/* Short rows go side by side, which shares the loop's overhead and hides the latency of
+ * `combine`. */
 INLINE void reduce_side_by_side(partial *totals, const operands *o, const line *batch)
 {
     UNROLLED for (int j = 0; j < LANES; j++)

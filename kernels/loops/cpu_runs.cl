@@ -1,6 +1,6 @@
-/* The CPU-shaped loop for a stage without reductions. A work-item takes a stretch of the index space
- * and cuts it into runs along dimension 0. That serves contiguous operands and scalar, row and column
- * broadcasts at full speed, and any other strides by gathering.
+/* The CPU-shaped loop for a stage without reductions. A work-item takes a stretch of the index
+ * space and cuts it into runs along dimension 0. That serves contiguous operands and scalar, row
+ * and column broadcasts at full speed, and any other strides by gathering.
  *
  * Short or odd lines would waste their vectors' lanes, so the plan may fold the first FOLDED
  * dimensions into the run. An input that does not go straight through them is then written out, as

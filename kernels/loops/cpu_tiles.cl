@@ -1,7 +1,7 @@
 /* The CPU-shaped loop for inputs that disagree with the output on memory order. The output is dense
- * along dimension 0, and the buffered inputs along dimension 1. Each tile of those is transposed into
- * a buffer, so that every cache line is fetched once and used whole. The sizes of the two dimensions
- * count tiles. */
+ * along dimension 0, and the buffered inputs along dimension 1. Each tile of those is transposed
+ * into a buffer, so that every cache line is fetched once and used whole. The sizes of the two
+ * dimensions count tiles. */
 
 /* The lines of a tile are short, so what comes next lies two lines down. */
 INLINE void look_ahead(const operands *o, const line *l, index i)

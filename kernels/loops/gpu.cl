@@ -1,4 +1,5 @@
-/* What the GPU-shaped loops share. A work-item finds each of its points from that point's number. */
+/* What the GPU-shaped loops share. A work-item finds each of its points from that point's
+ * number. */
 
 /* n / size_of(m, d), without the hardware's slow division: see src/plan/divider.h. */
 INLINE index divide(const metadata *m, int d, index n)
@@ -22,8 +23,8 @@ INLINE index locate(const metadata *m, int operand, int first, int last, index n
     return offset;
 }
 
-/* The lanes of a vector whose points lie `spacing` apart, where `left` points remain from its first.
- * See Note [warps] in src/plan/warp.h. */
+/* The lanes of a vector whose points lie `spacing` apart, where `left` points remain from its
+ * first. See Note [warps] in src/plan/warp.h. */
 INLINE void find_lanes(lanes *some, index left, int spacing)
 {
     int count = 1;

@@ -4,9 +4,9 @@
 
 #define SIDE (PANEL / LANES) /* the work-items along each side of the tile */
 
-/* Neighbouring work-items take neighbouring points, whichever way the factor lies in memory, so each
- * request is dense at any alignment. A work-item takes that point of LANES lines, each as a vector of
- * one lane: a GPU's compiler drops the others. Past an edge it repeats the last point. */
+/* Neighbouring work-items take neighbouring points, whichever way the factor lies in memory, so
+ * each request is dense at any alignment. A work-item takes that point of LANES lines, each as a
+ * vector of one lane: a GPU's compiler drops the others. Past an edge it repeats the last point. */
 INLINE void pack(const operands *o, const line *start, index count, index depth, int side)
 {
     const bool is_deep = along(side) == KEPT;
@@ -70,7 +70,8 @@ INLINE void loop(const operands *o)
     l.part = m->parts > 1 ? o->group / (index)m->count : 0;
     const index tile = o->group - l.part * (index)m->count;
     const index band = divide(m, 0, tile), plane = divide(m, 1, band);
-    const index start[2] = {(tile - band * size_of(m, 0)) * PANEL, (band - plane * size_of(m, 1)) * PANEL};
+    const index start[2] = {(tile - band * size_of(m, 0)) * PANEL,
+                            (band - plane * size_of(m, 1)) * PANEL};
     index size[2];
     UNROLLED for (int k = 0; k < OPERANDS; k++)
         l.offset[k] = locate(m, k, 2, KEPT, plane);

@@ -1,7 +1,7 @@
-/* The GPU-shaped loop for a stage without reductions. Each work-item takes LANES points of the index
- * space. They are adjacent if that makes the large operands aligned 128-bit accesses, and otherwise
- * SPREAD a work-group apart. Offsets come from the plan's dividers: once for the vector if it stays
- * within a line, and otherwise once for each lane, which serves any strides. */
+/* The GPU-shaped loop for a stage without reductions. Each work-item takes LANES points of the
+ * index space. They are adjacent if that makes the large operands aligned 128-bit accesses, and
+ * otherwise SPREAD a work-group apart. Offsets come from the plan's dividers: once for the vector
+ * if it stays within a line, and otherwise once for each lane, which serves any strides. */
 
 INLINE void loop(const operands *o)
 {

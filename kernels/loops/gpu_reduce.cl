@@ -1,10 +1,12 @@
-/* The GPU-shaped loop for all reductions. A work-group is a rectangle: `chunk` work-items across the
- * rows, and the rest down them. In each sweep a work-item takes every so-manyth vector of its row. A
- * tree in local memory then joins their totals in a fixed order, and all of them get the outcome.
+/* The GPU-shaped loop for all reductions. A work-group is a rectangle: `chunk` work-items across
+ * the rows, and the rest down them. In each sweep a work-item takes every so-manyth vector of its
+ * row. A tree in local memory then joins their totals in a fixed order, and all of them get the
+ * outcome.
  *
  * Neighbouring work-items lie along the rows or across them, whichever is denser in memory
- * (ITEM_DIM). Adjacent lanes lie the same way, and the size of their dimension counts vectors. SPREAD
- * lanes may lie either way (LANE_DIM), as far apart as the rectangle is long on that side. */
+ * (ITEM_DIM). Adjacent lanes lie the same way, and the size of their dimension counts vectors.
+ * SPREAD lanes may lie either way (LANE_DIM), as far apart as the rectangle is long on that
+ * side. */
 
 #define SPREAD_DOWN (SPREAD && LANE_DIM)
 #define SPREAD_ACROSS (SPREAD && !LANE_DIM)
@@ -17,8 +19,8 @@ typedef struct {
     index first, end; /* of its part of the row; there is none past the last row */
 } seat;
 
-/* Finds the lanes of a work-item's nth unit down its row. `locate` counts a vector of adjacent lanes
- * as one point, so this returns how many points it leaves out. */
+/* Finds the lanes of a work-item's nth unit down its row. `locate` counts a vector of adjacent
+ * lanes as one point, so this returns how many points it leaves out. */
 INLINE index find_vector(lanes *some, line *l, const metadata *m, const seat *s, index n)
 {
     l->point = LANE_DIM ? n : s->unit;
@@ -34,7 +36,8 @@ INLINE index find_vector(lanes *some, line *l, const metadata *m, const seat *s,
 }
 
 /* Every work-item of a row computes the row's values, and the first stores them. */
-INLINE void compute_gap(const operands *o, line *start, const seat *s, const partial *total, int gap)
+INLINE void compute_gap(const operands *o, line *start, const seat *s, const partial *total,
+                        int gap)
 {
     lanes some = {1, 0, 1};
     const index i = LANE_DIM ? 0 : find_vector(&some, start, o->m, s, 0);
@@ -44,7 +47,8 @@ INLINE void compute_gap(const operands *o, line *start, const seat *s, const par
 }
 
 /* Lanes that lie along a row meet first, so that only one of them goes through local memory. Each
- * reduction has its own place there, so a sweep need not wait for the one before to have read it. */
+ * reduction has its own place there, so a sweep need not wait for the one before to have read
+ * it. */
 INLINE void join_totals(partial *total, __local buffers *shared, const seat *s, int sweep)
 {
     const uint id = get_local_id(0);
@@ -91,7 +95,7 @@ INLINE void sweep_row(const operands *o, line *start, const seat *s, int sweep)
     }
 }
 
-/* Seats the work-item, and finds where its row starts. Spread lanes add their own side's offsets. */
+/* Seats the work-item, and finds its row's start. Spread lanes add their own side's offsets. */
 INLINE void take_seat(seat *s, line *start, const operands *o)
 {
     const metadata *m = o->m;

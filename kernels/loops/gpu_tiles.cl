@@ -1,7 +1,8 @@
 /* The GPU-shaped loop for inputs that disagree with the output on memory order. The output is dense
- * along dimension 0, and the buffered inputs along dimension 1. A work-group reads a tile of those into
- * local memory in their order and works through it in the output's, so both sides coalesce. Lanes are
- * adjacent in a line, or SPREAD down a column. The sizes of the two dimensions count tiles. */
+ * along dimension 0, and the buffered inputs along dimension 1. A work-group reads a tile of those
+ * into local memory in their order and works through it in the output's, so both sides coalesce.
+ * Lanes are adjacent in a line, or SPREAD down a column. The sizes of the two dimensions count
+ * tiles. */
 
 #define TILE_POINTS (TILE_LINES * TILE_COLUMNS)
 

@@ -1,7 +1,7 @@
-/* The loop for rows that are walked in order, in both families: scans, and stores that accumulate. A
- * work-item walks whole rows, and `compute` carries each scan's total from one vector to the next. If
- * vectors lie along a row, `compute` first scans their lanes. If they lie across the rows, each lane
- * has a row of its own, and a unit of work is a batch of up to COLUMNS of them. */
+/* The loop for rows that are walked in order, in both families: scans, and stores that accumulate.
+ * A work-item walks whole rows, and `compute` carries each scan's total from one vector to the
+ * next. If vectors lie along a row, `compute` first scans their lanes. If they lie across the rows,
+ * each lane has a row of its own, and a unit of work is a batch of up to COLUMNS of them. */
 
 INLINE void compute_vector(const operands *o, const line *l, index i, index length, partial *total,
                            partial *lost)

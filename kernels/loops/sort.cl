@@ -61,7 +61,8 @@ __kernel void stage(const __global long *keys, const __global long *order, __glo
                     __global long *new_order, const pass p)
 {
     const long first_chunk = (p.first_item + get_global_id(0)) * p.chunks_for_item;
-    for (long chunk = first_chunk; chunk < min(first_chunk + p.chunks_for_item, p.chunks); chunk++) {
+    const long end_chunk = min(first_chunk + p.chunks_for_item, p.chunks);
+    for (long chunk = first_chunk; chunk < end_chunk; chunk++) {
         const long row = chunk / p.chunks_in_row * p.length;
         const long first = chunk % p.chunks_in_row * p.chunk;
         const long last = min(first + p.chunk, p.length);

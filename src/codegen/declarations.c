@@ -264,8 +264,8 @@ static void print_start(clbi_printer *p)
  */
 void clbi_print_entry(clbi_printer *p)
 {
-    const bool is_apart = !p->plan->for_gpu || !has_buffers(p);
-    if (is_apart) {
+    const bool has_function = !p->plan->for_gpu || !has_buffers(p);
+    if (has_function) {
         CLBI_PRINT(p, "\nGENERATED_ONCE void work_item(");
         print_pointers(p, true);
         CLBI_PRINT(p, "const metadata *sent, index group, index item)\n{\n"
@@ -280,7 +280,7 @@ void clbi_print_entry(clbi_printer *p)
     else
         CLBI_PRINT(p, "const metadata m)\n{\n");
     CLBI_PRINT(p, "    const index group = get_group_id(0), item = get_local_id(0);\n");
-    if (!is_apart) {
+    if (!has_function) {
         print_start(p);
         return;
     }

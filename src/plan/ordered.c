@@ -1,4 +1,5 @@
-/* Planning the stages that walk their rows in order, alike in both families: scans and sorts. */
+/* Planning the stages that walk their rows in order, alike in both families: scans, sorts and
+ * stores that accumulate. */
 #include "base/arithmetic.h"
 #include "plan/dims.h"
 #include "plan/families.h"
