@@ -50,7 +50,7 @@ CLB_API clb_status clb_sum_to_size(clb_tensor **out, const clb_tensor *t, size_t
 CLB_API clb_status clb_softmax(clb_tensor **out, const clb_tensor *t, int64_t dim);
 CLB_API clb_status clb_log_softmax(clb_tensor **out, const clb_tensor *t, int64_t dim);
 
-/* PyTorch's matmul, as a fused multiply and sum. It is no BLAS: give large products to CLBlast. */
+/* PyTorch's matmul, in tiles. In an expression, the work before and after it is fused with it. */
 CLB_API clb_status clb_matmul(clb_tensor **out, const clb_tensor *a, const clb_tensor *b);
 
 /* Short forms of clb_reduce: clb_sum(&y, x, CLB_DIMS(0, 2), false). */

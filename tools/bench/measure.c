@@ -6,9 +6,10 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* In each turn a runner takes at least MIN_SAMPLES samples, and more if they are short. */
+/* In each turn a runner takes at least MIN_SAMPLES samples, and more if they are short. On a very
+ * slow device it takes one. */
 enum { MIN_SAMPLES = 3, MAX_SAMPLES = 500, QUEUED_CALLS = 1000, RIVAL_SHRINK = 10 };
-static const double turn_seconds = 0.015;
+static const double turn_seconds = 0.015, slow_seconds = 0.5;
 
 /* One thing to time: a trial, or else a baseline. */
 typedef struct runner {
@@ -54,7 +55,8 @@ static int take_turn(double *seconds, const bench_setup *setup, const runner *wh
     TRY(sample(&samples[0], setup, who, calls)); /* a warm-up */
     const double end = now() + turn_seconds;
     size_t count = 0;
-    while (count < MIN_SAMPLES || (count < MAX_SAMPLES && now() < end))
+    const size_t fewest = samples[0] * (double)calls > slow_seconds ? 1 : MIN_SAMPLES;
+    while (count < fewest || (count < MAX_SAMPLES && now() < end))
         TRY(sample(&samples[count++], setup, who, calls));
     *seconds = median(samples, count);
     return STATUS_DONE;

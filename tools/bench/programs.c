@@ -11,6 +11,8 @@
 #define INDICES(name, split, limit, ...) WITHIN(0, limit, name, CLB_INT64, split, __VA_ARGS__)
 #define WEIGHTS(name, ...) WITHIN(-0.08, 0.08, name, CLB_FLOAT32, N, __VA_ARGS__)
 #define LEARNED(name, size, ...) {name, CLB_FLOAT32, N, {__VA_ARGS__}, -(size), size, true}
+#define UNIT 1.732 /* the bound of uniform values whose variance is 1 */
+#define STANDARD(name, split, ...) WITHIN(-UNIT, UNIT, name, CLB_FLOAT32, split, __VA_ARGS__)
 #define CLOSE .tolerance = 1e-5
 #define NEAR .tolerance = 1e-4 /* where a function follows a long sum */
 
@@ -39,7 +41,7 @@ static const char adam[] =
 
 const workload program_workloads[] = {
     {"programs", "dense_layer", "1 / (1 + torch.exp(-(torch.mm(x, w) + b)))",
-     {F32("x", 0, 64, 784), F32("w", N, 784, 256), F32("b", N, 256)}, NEAR},
+     {STANDARD("x", 0, 64, 784), STANDARD("w", N, 784, 256), F32("b", N, 256)}, NEAR},
     {"programs", "linear_gelu", "F.gelu(F.linear(x, w, b))",
      {F32("x", 0, 1024, 384), F32("w", N, 1536, 384), F32("b", N, 1536)}, CLOSE},
     {"programs", "matrix_vector", "w @ x + b",
@@ -48,8 +50,8 @@ const workload program_workloads[] = {
      {F32("q", 2, 8, 12, 256, 64), F32("k", N, 8, 12, 256, 64), F32("v", N, 8, 12, 256, 64),
       F32("m", N, 8, 1, 1, 256)}, CLOSE, .split = 2},
     {"programs", "mlp_gradients", "torch.mean((torch.sigmoid(x @ w + b) @ u - y)**2)",
-     {F32("x", N, 64, 784), LEARNED("w", 2, 784, 256), LEARNED("b", 2, 256),
-      LEARNED("u", 2, 256, 10), F32("y", N, 64, 10)}, NEAR},
+     {STANDARD("x", N, 64, 784), LEARNED("w", UNIT, 784, 256), LEARNED("b", UNIT, 256),
+      LEARNED("u", UNIT, 256, 10), F32("y", N, 64, 10)}, NEAR},
     {"programs", "layer_norm", "F.layer_norm(x + r, (768,), w, b)",
      {F32("x", 0, 16384, 768), F32("r", 0, 16384, 768), F32("w", N, 768), F32("b", N, 768)}, CLOSE},
     {"programs", "layer_norm_gradients", "F.layer_norm(x, (768,), w, b) * g",
@@ -99,6 +101,45 @@ const workload program_workloads[] = {
     {"programs", "logistic_density", "z = (x - m) / s; -z - log(s) - 2 * log1p(exp(-z))",
      {F64("x", 0, 4096, 1024), F64("m", N, 1024), WITHIN(0.5, 2, "s", CLB_FLOAT64, N, 1024)},
      .tolerance = 1e-13},
+
+    /* Programs of the same kinds with awkward shapes. They were written after the tuning. */
+    {"odd_programs", "odd_dense", "F.relu(F.linear(x, w, b))",
+     {F32("x", 0, 1009, 331), F32("w", N, 509, 331), F32("b", N, 509)}, CLOSE},
+    {"odd_programs", "tall_product", "torch.tanh(x @ w + b)",
+     {F32("x", 0, 60013, 37), WEIGHTS("w", 37, 11), F32("b", N, 11)}, CLOSE},
+    {"odd_programs", "tiny_products", "a @ b + a",
+     {F32("a", 0, 50021, 5, 5), F32("b", 0, 50021, 5, 5)}, CLOSE},
+    {"odd_programs", "dequantised", "x @ (q * s)",
+     {F32("x", 0, 67, 1021), WITHIN(-127, 127, "q", CLB_INT8, N, 1021, 1531),
+      POSITIVE("s", N, 1531)}, CLOSE},
+    {"odd_programs", "odd_attention", "torch.softmax(q @ k.transpose(-2, -1) * 0.158, -1) @ v",
+     {F32("q", 2, 3, 7, 197, 40), F32("k", N, 3, 7, 197, 40), F32("v", N, 3, 7, 197, 40)}, CLOSE,
+     .split = 2},
+    {"odd_programs", "softmax_gradient", "torch.softmax(x, -1) * g",
+     {LEARNED("x", 2, 8191, 333), F32("g", N, 8191, 333)}, CLOSE},
+    {"odd_programs", "rms_norm", "x * rsqrt(mean(x * x, -1, keepdim=True) + 1e-6) * w",
+     {F32("x", 0, 10007, 1003), F32("w", N, 1003)}, CLOSE},
+    {"odd_programs", "narrow_norm", "F.layer_norm(x, (19,), w, b)",
+     {F32("x", 0, 200003, 19), F32("w", N, 19), F32("b", N, 19)}, CLOSE},
+    {"odd_programs", "odd_cross_entropy", "F.cross_entropy(x, t)",
+     {F32("x", N, 4099, 1001), INDICES("t", N, 1001, 4099)}, CLOSE},
+    {"odd_programs", "bag_of_words", "mean(w[t], 1)",
+     {F32("w", N, 20011, 75), INDICES("t", 0, 20011, 8009, 13)}, CLOSE},
+    {"odd_programs", "odd_segments", "z.index_add(0, t, x)",
+     {F32("z", 1, 317, 27), INDICES("t", N, 317, 300007), F32("x", 1, 300007, 27)}, CLOSE,
+     .split = 1},
+    {"odd_programs", "running_columns", "torch.cumsum(x * w, 0)",
+     {POSITIVE("x", 1, 3001, 2203), POSITIVE("w", 0, 2203)}, CLOSE, .split = 1},
+    {"odd_programs", "power_law", "a * x**p",
+     {POSITIVE("x", 0, 2039, 2053), F32("p", N, 2053), F32("a", 0, 2039, 1)}, CLOSE},
+    {"odd_programs", "volume_stencil",
+     "u[2:, 1:-1, 1:-1] + u[:-2, 1:-1, 1:-1] + u[1:-1, 2:, 1:-1] + u[1:-1, :-2, 1:-1] "
+     "+ u[1:-1, 1:-1, 2:] + u[1:-1, 1:-1, :-2] - 6 * u[1:-1, 1:-1, 1:-1]",
+     {F32("u", N, 151, 157, 163)}, .split = 0},
+    {"odd_programs", "mixture", "torch.logsumexp(-0.5 * sum(((x[:, None] - m) / s)**2, -1), 1)",
+     {F32("x", 0, 20011, 7), F32("m", N, 61, 7), POSITIVE("s", N, 61, 7)}, CLOSE},
+    {"odd_programs", "pixel_moments", "mean(x, (0, 1, 2)), std(x, (0, 1, 2), correction=1)",
+     {POSITIVE("x", 3, 13, 251, 241, 5)}, CLOSE},
 
     /* The two example models, with random weights. */
     {"models", "minilm", encoder,

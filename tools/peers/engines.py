@@ -142,7 +142,7 @@ def jax_engine(options: argparse.Namespace) -> Engine:
         return (jax.nn.logsumexp(x, 1) - jnp.take_along_axis(x, labels[:, None], 1)[:, 0]).mean()
 
     functions = {name: getattr(jnp, name) for name in BARE_NAMES.split() if hasattr(jnp, name)}
-    functions |= {name: getattr(jax.nn, name) for name in ("sigmoid", "softmax", "log_softmax")}
+    functions |= {name: getattr(jax.nn, name) for name in ("sigmoid", "softmax", "log_softmax", "logsumexp", "tanh")}
     functions |= {
         "permute": jnp.transpose,
         "contiguous": lambda x: x,  # every result is

@@ -3,7 +3,7 @@
 set -euo pipefail
 old=$1
 new=$2
-export XDG_CONFIG_HOME=$PWD/config XDG_CACHE_HOME=$PWD/cache
+export XDG_CONFIG_HOME=$PWD/config XDG_CACHE_HOME=$PWD/cache CLB_CACHE=64M
 unset CLB_DEVICE
 
 # expect WHAT ACTUAL EXPECTED
