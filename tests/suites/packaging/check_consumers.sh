@@ -98,7 +98,7 @@ with_pkg_config "$work/moved"
 with_cmake from-archive -DCMAKE_PREFIX_PATH="$work/moved"
 
 echo "The static library, installed"
-build static
+build static -DCMAKE_BUILD_TYPE=None # the package was optimised, so this saves that time
 quietly cmake --install "$root/build/static" --prefix "$work/static"
 check_command static/bin/clb
 with_pkg_config "$work/static"

@@ -16,7 +16,7 @@ ln -sfn /usr/include/CL "$sdk/CL"
 } >"$sdk/OpenCL.def"
 x86_64-w64-mingw32-dlltool -d "$sdk/OpenCL.def" -l "$sdk/libOpenCL.a"
 
-build mingw -DOpenCL_INCLUDE_DIR="$sdk" -DOpenCL_LIBRARY="$sdk/libOpenCL.a"
+build mingw -DCMAKE_BUILD_TYPE=None -DOpenCL_INCLUDE_DIR="$sdk" -DOpenCL_LIBRARY="$sdk/libOpenCL.a"
 x86_64-w64-mingw32-objdump -p "$root/build/mingw/libclbroadcast.dll" |
     sed -n '/Ordinal\/Name Pointer\] Table/,/^$/s/^[[:space:]]*\[[ 0-9]*\] //p' | LC_ALL=C sort |
     diff -u "$root/tests/suites/packaging/exported_symbols.txt" -
