@@ -142,7 +142,8 @@ def jax_engine(options: argparse.Namespace) -> Engine:
         return (jax.nn.logsumexp(x, 1) - jnp.take_along_axis(x, labels[:, None], 1)[:, 0]).mean()
 
     functions = {name: getattr(jnp, name) for name in BARE_NAMES.split() if hasattr(jnp, name)}
-    functions |= {name: getattr(jax.nn, name) for name in ("sigmoid", "softmax", "log_softmax", "logsumexp", "tanh")}
+    in_nn = ("sigmoid", "softmax", "log_softmax", "logsumexp", "tanh")
+    functions |= {name: getattr(jax.nn, name) for name in in_nn}
     functions |= {
         "permute": jnp.transpose,
         "contiguous": lambda x: x,  # every result is

@@ -38,7 +38,7 @@ def main(example):
         print(f"ids of {tuple(batch.input_ids.shape)}: off by {error:.1e}, {launches} launches")
         passed &= error <= TOLERANCE and 0 < launches < LAUNCH_LIMIT and kernels <= MOST_KERNELS
     if not passed:
-        sys.exit(f"the limits are {TOLERANCE}, under {LAUNCH_LIMIT} launches and {MOST_KERNELS} kernels")
+        sys.exit(f"limits: {TOLERANCE}, under {LAUNCH_LIMIT} launches, {MOST_KERNELS} kernels")
 
 
 if __name__ == "__main__":
