@@ -26,6 +26,8 @@ foreach(program IN LISTS programs)
             ${PROJECT_SOURCE_DIR}/tests/suites/models/tiny_bert.py $<TARGET_FILE:example_${name}>)
     elseif(name STREQUAL train_classifier)
         list(APPEND command small)
+    elseif(name MATCHES clblast) # which compiles for half a minute
+        clb_add_test(example_${name} COMMAND ${command} LABELS examples large)
     else()
         clb_add_test(example_${name} COMMAND ${command} LABELS examples)
     endif()

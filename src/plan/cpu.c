@@ -267,7 +267,7 @@ void clbi_plan_for_cpu(clbi_plan *plan, const clbi_target *target, bool may_spli
         clbi_plan_sweeps(plan, false);
     }
     plan->cost = clbi_plan_lane_cost(plan, plan->lane_dim, plan->size[plan->lane_dim]);
-    for (size_t k = 0; k < plan->stage->ninputs && !plan->is_general; k++) {
+    for (size_t k = 0; k < plan->stage->ninputs; k++) {
         plan->operands[k].is_cached = is_cached(plan, k);
         /* An output moves along the lanes, so it can replace only an input that does. */
         plan->operands[k].is_apart = !plan->stage->inner && plan->size[0] > 1 &&

@@ -47,12 +47,13 @@ static void choose_tiles(int64_t best[2], const clbi_plan *plan, const int64_t l
 {
     const int64_t planes = clbi_plan_count(plan, 2, plan->kept);
     int64_t count[2], tile[2];
-    for (int d = 0; d < 2; d++)
+    for (int d = 0; d < 2; d++) {
+        best[d] = largest[d];
         count[d] = clbi_ceil_div(plan->size[d], largest[d]);
+    }
     for (double least = INFINITY;; count[tile[1] > tile[0]]++) {
         int64_t tiles = planes;
         for (int d = 0; d < 2; d++) {
-            best[d] = least == INFINITY ? largest[d] : best[d];
             tile[d] = tile_size(plan, d, count[d]);
             tiles *= clbi_ceil_div(plan->size[d], tile[d]);
         }

@@ -19,6 +19,9 @@ assert math.isclose(bias["share"] * bias["baseline"]["gb_per_second"], bias["gb_
 [ "$("$CLB" bench --list main | grep -c '^  ')" = 16 ]
 [ "$("$CLB" bench --list layouts --seed 2)" != "$("$CLB" bench --list layouts)" ]
 
+work=$(mktemp -d)
+trap 'rm -r "$work"' EXIT
+cd "$work"
 mkdir kept
 "$CLB" bench small_64x256 --device ref --rounds 1 --keep kept
 "$CLB" eval '(a + b == r).all()' a=kept/a.npy b=kept/b.npy r=kept/result-0.npy --device ref | grep True

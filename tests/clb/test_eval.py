@@ -45,6 +45,7 @@ class OnTheDevice(CommandTest):
 
     def test_the_cache_fills_and_empties(self) -> None:
         self.env["XDG_CACHE_HOME"] = str(Path.cwd())
+        del self.env["CLB_CACHE"]
         self.clb("eval", "a + b", "a=[[1,2,3]]", "b=[[4],[5]]")
         info = self.clb("cache", "info").stdout
         self.assertIn(str(Path.cwd() / "clbroadcast"), info)

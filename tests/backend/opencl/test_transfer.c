@@ -105,6 +105,7 @@ static void a_copy_that_failed_late_is_not_taken_for_a_shortage(void **state)
     (void)state;
     CLB_AUTO(clb_context) *ctx = open_card();
     CLB_AUTO(clb_tensor) *earlier = upload(ctx, values, COUNT);
+    assert_non_null(earlier);
     CLB_AUTO(clb_tensor) *later = upload(ctx, values, 4);
     clb_tensor_release(later); /* so that the next call to the driver is the wait */
     mock.call = (mock_fault){.countdown = 1};
@@ -263,8 +264,8 @@ static void a_dlpack_export_names_its_device(void **state)
 {
     (void)state;
     static const mock_platform platforms[] = {
-        {"First", .ndevices = 1, .devices = {{"chip"}}},
-        {"Second", .ndevices = 2, .devices = {{"card"}, {"other card"}}},
+        {"First", .ndevices = 1, .devices = {{.name = "chip"}}},
+        {"Second", .ndevices = 2, .devices = {{.name = "card"}, {.name = "other card"}}},
     };
     mock.platforms = platforms;
     mock.nplatforms = 2;
