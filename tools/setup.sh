@@ -36,7 +36,8 @@ need_packages() {
         fi
     fi
     say "installing$missing"
-    apt="$sudo env DEBIAN_FRONTEND=noninteractive apt-get -q -y -o DPkg::Lock::Timeout=300"
+    # The lock is for the two lanes of .ci/run.
+    apt="$sudo flock /etc/apt env DEBIAN_FRONTEND=noninteractive apt-get -q -y -o DPkg::Lock::Timeout=300"
     # shellcheck disable=SC2086
     {
         # One broken source fails the update, though the others may hold all that is needed.
