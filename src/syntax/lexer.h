@@ -23,7 +23,8 @@ static inline clbi_word clbi_word_of(const char *string)
 
 static inline bool clbi_word_is(clbi_word word, const char *string)
 {
-    return strncmp(word.text, string, (size_t)word.length) == 0 && string[word.length] == '\0';
+    return (word.length == 0 || strncmp(word.text, string, (size_t)word.length) == 0) &&
+           string[word.length] == '\0';
 }
 
 static inline bool clbi_words_equal(clbi_word a, clbi_word b)
