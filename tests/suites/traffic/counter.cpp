@@ -77,8 +77,8 @@ public:
 
     void workGroupComplete(const WorkGroup *) override
     {
-        for (const auto &[key, request] : requests)
-            request.local ? count_banks(request) : count_sectors(request);
+        for (const auto &entry : requests)
+            entry.second.local ? count_banks(entry.second) : count_sectors(entry.second);
         requests.clear();
         turns.clear();
     }
@@ -138,7 +138,7 @@ private:
         std::set<size_t> sectors = units_of(request, SECTOR_BYTES);
         counts.requested += sectors.size();
         counts.needed += (units_of(request, 1).size() + SECTOR_BYTES - 1) / SECTOR_BYTES;
-        moved[request.store].merge(sectors);
+        moved[request.store].insert(sectors.begin(), sectors.end());
     }
 
     // In one pass each bank serves one word, to any number of work-items.
@@ -156,6 +156,11 @@ private:
 std::map<const Context *, std::unique_ptr<Counter>> counters;
 
 } // namespace
+
+/* Oclgrind finds the first two by name, and the test the third. */
+extern "C" void initializePlugins(Context *context);
+extern "C" void releasePlugins(Context *context);
+extern "C" take_counts_function take_counts;
 
 extern "C" void initializePlugins(Context *context)
 {
