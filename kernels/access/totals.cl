@@ -49,8 +49,8 @@ INLINE T OP(shift_lanes)(T x, int distance, T filler)
 }
 
 //! share: any
-/* For gpu_reduce.cl. Each lane has an array of its own, so neighbours use neighbouring banks. Lanes
- * that lie along a row have met by now, and the first stands for all. */
+/* For a GPU. Each lane has an array of its own, so neighbours use neighbouring banks. Lanes that
+ * lie along a row have met by now, and the first stands for all. */
 INLINE void OP(share)(__local ELEMENT *p, T x)
 {
     const OP(parts) parts = {x};
@@ -65,4 +65,21 @@ INLINE T OP(collect)(const __local ELEMENT *p)
     UNROLLED for (int lane = 0; lane < LANES; lane++)
         x.lane[lane] = p[lane % SHARED_LANES * GROUP];
     return x.vector;
+}
+
+//! last_point: any
+/* For a scan: the value at a vector's last point in each row. */
+INLINE T OP(last_point)(T x)
+{
+    return LANE_DIM ? OP(spread)(x, LANES - 1) : x;
+}
+
+//! last_point_at: any
+/* The same, of the work-item that has a given place in the row. The whole group must call it. */
+INLINE T OP(last_point_at)(T x, __local ELEMENT *p, const metadata *m, uint place)
+{
+    barrier(CLK_LOCAL_MEM_FENCE);
+    OP(share)(p + get_local_id(0), OP(last_point)(x));
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return OP(collect)(p + item_of_row(m, place));
 }

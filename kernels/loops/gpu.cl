@@ -33,3 +33,24 @@ INLINE void find_lanes(lanes *some, index left, int spacing)
     some->first = 0;
     some->count = some->last = spacing == 1 ? lesser(left, LANES) : count;
 }
+
+#ifdef ITEM_DIM
+/* How many work-items share a row: see gpu_rectangle.cl. */
+INLINE uint items_in_row(const metadata *m)
+{
+    return GROUP >> (31 - clz((uint)m->chunk));
+}
+
+/* This one's place among them. */
+INLINE uint place_in_row(const metadata *m)
+{
+    const uint id = get_local_id(0);
+    return ITEM_DIM ? id & (items_in_row(m) - 1) : id >> (31 - clz((uint)m->chunk));
+}
+
+/* The local id of the one that has another place. */
+INLINE uint item_of_row(const metadata *m, uint place)
+{
+    return (uint)get_local_id(0) + (place - place_in_row(m)) * (ITEM_DIM ? 1 : (uint)m->chunk);
+}
+#endif

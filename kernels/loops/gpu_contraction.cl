@@ -80,6 +80,8 @@ INLINE void loop(const operands *o)
         move(l.offset, m, d, start[d]);
     }
 
+    /* A part of a matrix product has at most 22 plain sums, and its error bound has room to add
+     * those plainly too. That saves a third of the registers. */
     partial total[LANES], lost[LANES];
     UNROLLED for (int j = 0; j < LANES; j++) {
         clear(&total[j]);
@@ -91,14 +93,18 @@ INLINE void loop(const operands *o)
         sum_plainly(sum, o, &l, size, at, lesser(at + PLAIN_TERMS, end));
         UNROLLED for (int j = 0; j < LANES; j++) {
             const partial terms = {sum[j]};
-            accumulate(&total[j], &lost[j], &terms, 0);
+            if (COMPENSATES)
+                accumulate(&total[j], &lost[j], &terms, 0);
+            else
+                combine(&total[j], &terms, 0);
         }
     }
 
     const int column = get_local_id(0) % SIDE * LANES, top = get_local_id(0) / SIDE * LANES;
     move(l.offset, m, 1, top);
     UNROLLED for (int j = 0; j < LANES; j++) {
-        restore_lost(&total[j], &lost[j], 0);
+        if (COMPENSATES)
+            restore_lost(&total[j], &lost[j], 0);
         if (top + j < size[1] && column < size[0])
             finish_vector(o, &l, column, size[0], &total[j]);
         move(l.offset, m, 1, 1);

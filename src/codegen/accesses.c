@@ -128,6 +128,11 @@ static void print_load(clbi_printer *p, const clbi_step *step)
     const size_t k = step->code;
     const clbi_operand_plan *operand = &p->plan->operands[k];
     const bool scattered = is_scattered(p, step);
+    if (p->plan->loop == CLBI_LOOP_GPU_SCAN) {
+        CLBI_PRINT(p, "some.count == 0 ? (");
+        clbi_print_vector_type(p, step->dtype);
+        CLBI_PRINT(p, ")0 : ");
+    }
     if (operand->route == CLBI_ROUTE_BUFFERED) {
         const bool local = p->plan->for_gpu;
         clbi_print_call(p, local ? "load_local" : "load_private", step->dtype);
@@ -321,7 +326,7 @@ void clbi_print_access_functions(clbi_printer *p)
         CLBI_PRINT(p, "to, pitch, from, from_pitch);\n}\n");
     } else if (!plan->for_gpu) {
         print_prefetching(p);
-        if (plan->loop != CLBI_LOOP_CPU_COLUMNS && plan->loop != CLBI_LOOP_SCAN)
+        if (plan->loop != CLBI_LOOP_CPU_COLUMNS && plan->loop != CLBI_LOOP_CPU_SCAN)
             print_alignment(p);
     }
     if (plan->loop == CLBI_LOOP_GPU_TILES)

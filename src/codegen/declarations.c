@@ -17,11 +17,8 @@ static void define_for_reductions(clbi_printer *p)
 
     define(p, "SWEEPS", p->stage->nsweeps);
     define(p, "REDUCING_SWEEPS", p->stage->nreducing);
-    if (plan->for_gpu) {
-        define(p, "ITEM_DIM", plan->item_dim);
-        define(p, "SHARED_LANES", plan->lane_dim ? 1 : plan->lanes);
+    if (plan->for_gpu)
         return;
-    }
     int light = 0;
     for (int sweep = 0; sweep < p->stage->nsweeps; sweep++)
         light |= clbi_plan_sweep_is_light(plan, sweep) << sweep;
@@ -33,16 +30,17 @@ static void define_for_contraction(clbi_printer *p)
 {
     enum { PLAIN_TERMS_OF_A_SUM = 32 };
     const clbi_plan *plan = p->plan;
-    const clbi_step *product = &p->stage->steps[clbi_stage_reduction(p->stage)->operands[0]];
+    const clbi_step *term = &p->stage->steps[clbi_stage_reduction(p->stage)->operands[0]];
     define(p, "RIGHT", 0);
     define(p, "LEFT", 1);
     define(p, "RIGHT_LANE_DIM", plan->factors[0].lane_dim);
     define(p, "LEFT_LANE_DIM", plan->factors[1].lane_dim);
-    define(p, "PLAIN_TERMS",
-           product->code == CLBI_OP_TERM ? CLBI_PLAIN_TERMS : PLAIN_TERMS_OF_A_SUM);
+    const bool is_product = term->code == CLBI_OP_TERM;
+    define(p, "PLAIN_TERMS", is_product ? CLBI_PLAIN_TERMS : PLAIN_TERMS_OF_A_SUM);
     define(p, "PANEL_DEPTH", plan->for_gpu ? CLBI_GPU_PANEL_DEPTH : CLBI_CPU_PANEL_DEPTH);
     if (plan->for_gpu) {
         define(p, "PANEL", CLBI_GPU_PANEL);
+        define(p, "COMPENSATES", !is_product);
         return;
     }
     define(p, "MICRO_LINES", CLBI_CPU_MICRO_LINES);
@@ -82,13 +80,16 @@ void clbi_print_constants(clbi_printer *p)
     } else if (plan->loop == CLBI_LOOP_CPU_COLUMNS) {
         define(p, "COLUMNS", plan->columns);
         define(p, "PERIOD", plan->period);
-    } else if (plan->loop == CLBI_LOOP_SCAN) {
+    } else if (plan->loop == CLBI_LOOP_CPU_SCAN) {
         define(p, "COLUMNS", plan->columns);
     } else if (plan->loop == CLBI_LOOP_CPU_TILES) {
         /* The spare elements keep the lines of a square from competing for one cache set. */
         define(p, "TILE_LINES", CLBI_CPU_TILE_LINES);
         define(p, "TILE_COLUMNS", CLBI_CPU_TILE_COLUMNS);
         define(p, "TILE_PITCH", CLBI_CPU_TILE_COLUMNS + 16);
+    } else if (clbi_plan_is_rectangle(plan)) {
+        define(p, "ITEM_DIM", plan->item_dim);
+        define(p, "SHARED_LANES", plan->lane_dim ? 1 : plan->lanes);
     } else if (plan->loop == CLBI_LOOP_GPU_TILES) {
         const bool upright = plan->columns < CLBI_GPU_TILE;
         define(p, "TILE_LINES", CLBI_GPU_TILE * CLBI_GPU_TILE / plan->columns);
@@ -105,7 +106,7 @@ static bool is_kept_in_buffer(const clbi_printer *p, size_t s)
 
 static bool has_buffers(const clbi_printer *p)
 {
-    bool any = p->plan->loop == CLBI_LOOP_GPU_REDUCE || p->plan->loop == CLBI_LOOP_GPU_CONTRACTION;
+    bool any = clbi_plan_is_rectangle(p->plan) || p->plan->loop == CLBI_LOOP_GPU_CONTRACTION;
     any |= clbi_plan_buffers_inputs(p->plan);
     for (size_t s = 0; s < p->stage->nsteps; s++)
         any |= is_kept_in_buffer(p, s);
@@ -117,10 +118,12 @@ static void print_buffers(clbi_printer *p)
     const clbi_plan *plan = p->plan;
     const char *on_line = plan->for_gpu ? "" : " __attribute__((aligned(64)))";
     CLBI_PRINT(p, "\n/* What the loop keeps in fast memory. */\ntypedef struct {\n");
-    for (size_t s = 0; s < p->stage->nsteps && plan->loop == CLBI_LOOP_GPU_REDUCE; s++)
-        if (p->stage->steps[s].kind == CLBI_STEP_REDUCE)
+    for (size_t s = 0; s < p->stage->nsteps && clbi_plan_is_rectangle(plan); s++)
+        if (clbi_step_combines(&p->stage->steps[s]))
             CLBI_PRINT(p, "    %s t%zu[SHARED_LANES * GROUP];\n",
                        clbi_opencl_type(p->stage->steps[s].dtype), s);
+    if (plan->loop == CLBI_LOOP_GPU_SCAN)
+        CLBI_PRINT(p, "    uchar restarts[SHARED_LANES * GROUP];\n");
     /* The spare vector spreads a column over the banks. */
     if (plan->loop == CLBI_LOOP_GPU_CONTRACTION)
         CLBI_PRINT(p, "    factors panels[2 * PANEL_DEPTH * (PANEL / LANES + 1)];\n");
@@ -180,12 +183,14 @@ static void print_line(clbi_printer *p)
     if (plan->for_gpu)
         CLBI_PRINT(p, "    index point; /* its number in the walk */\n"
                       "    int spacing; /* of the lanes' points */\n");
-    if (plan->loop != CLBI_LOOP_GPU_FLAT && plan->loop != CLBI_LOOP_GPU_REDUCE)
+    if (plan->loop != CLBI_LOOP_GPU_FLAT && !clbi_plan_is_rectangle(plan))
         CLBI_PRINT(p, "    index buffered; /* its place in the buffers */\n");
     if (plan->loop == CLBI_LOOP_CPU_RUNS)
         CLBI_PRINT(p, "    index lines_ahead; /* to one whose memory may be asked for */\n");
+    if (plan->kept < plan->rank)
+        CLBI_PRINT(p, "    index part; /* of a split row */\n");
     if (p->stage->inner)
-        CLBI_PRINT(p, "    index part; /* of a split row */\n    row row;\n");
+        CLBI_PRINT(p, "    row row;\n");
     CLBI_PRINT(p, "} line;\n");
 }
 

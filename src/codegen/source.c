@@ -56,7 +56,9 @@ static clb_status assemble(clbi_text *source, const printed *lines, const clbi_p
                      lines->entry_start - lines->stage_start);
     if (clbi_plan_is_contraction(plan))
         append_file(source, "loops/", "contraction");
-    else if (!for_gpu && plan->loop != CLBI_LOOP_CPU_COLUMNS && plan->loop != CLBI_LOOP_SCAN)
+    else if (clbi_plan_is_rectangle(plan))
+        append_file(source, "loops/", "gpu_rectangle");
+    else if (!for_gpu && plan->loop != CLBI_LOOP_CPU_COLUMNS && plan->loop != CLBI_LOOP_CPU_SCAN)
         append_file(source, "loops/", "cpu_run");
     append_file(source, "loops/", clbi_loop_name(plan->loop));
     clbi_text_add(source, p->text.data + lines->entry_start);
@@ -66,7 +68,8 @@ static clb_status assemble(clbi_text *source, const printed *lines, const clbi_p
 /* One kernel serves every sort, so nothing is printed for it. */
 clb_status clbi_source_append(clbi_text *source, const clbi_plan *plan)
 {
-    if (plan->loop == CLBI_LOOP_SORT) {
+    if (clbi_stage_sorts(plan->stage)) {
+        append_file(source, "loops/", "sort");
         append_file(source, "loops/", clbi_loop_name(plan->loop));
         return CLB_OK;
     }
@@ -79,7 +82,7 @@ clb_status clbi_source_append(clbi_text *source, const clbi_plan *plan)
 
 void clbi_source_key(clbi_text *key, const clbi_plan *plan)
 {
-    if (plan->loop == CLBI_LOOP_SORT) {
+    if (clbi_stage_sorts(plan->stage)) {
         clbi_text_add(key, clbi_loop_name(plan->loop));
         return;
     }

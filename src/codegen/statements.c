@@ -6,7 +6,7 @@
 static void print_scan_call(clbi_printer *p, size_t s)
 {
     const clbi_step *step = &p->stage->steps[s];
-    CLBI_PRINT(p, "scan_%zu(", s);
+    CLBI_PRINT(p, "scan_%zu(o, ", s);
     clbi_print_value(p, step->operands[0]);
     CLBI_PRINT(p, ", ");
     if (step->noperands > 1)

@@ -12,12 +12,14 @@ const char *clbi_loop_name(clbi_loop loop)
         [CLBI_LOOP_CPU_ROWS] = "cpu_rows",
         [CLBI_LOOP_CPU_COLUMNS] = "cpu_columns",
         [CLBI_LOOP_CPU_CONTRACTION] = "cpu_contraction",
+        [CLBI_LOOP_CPU_SCAN] = "cpu_scan",
+        [CLBI_LOOP_CPU_SORT] = "cpu_sort",
         [CLBI_LOOP_GPU_FLAT] = "gpu_flat",
         [CLBI_LOOP_GPU_TILES] = "gpu_tiles",
         [CLBI_LOOP_GPU_REDUCE] = "gpu_reduce",
         [CLBI_LOOP_GPU_CONTRACTION] = "gpu_contraction",
-        [CLBI_LOOP_SCAN] = "scan",
-        [CLBI_LOOP_SORT] = "sort",
+        [CLBI_LOOP_GPU_SCAN] = "gpu_scan",
+        [CLBI_LOOP_GPU_SORT] = "gpu_sort",
     };
     return names[loop];
 }
@@ -60,7 +62,7 @@ void clbi_plan_describe(clbi_text *text, const clbi_plan *plan)
     int64_t sizes[CLBI_PLAN_MAX_RANK];
     memcpy(sizes, plan->size, sizeof sizes);
     if (plan->work.extent[0])
-        sizes[stage->inner ? plan->lane_dim : 0] = plan->work.extent[0];
+        sizes[plan->kept < plan->rank ? plan->lane_dim : 0] = plan->work.extent[0];
     if (plan->work.extent[1])
         sizes[1] = plan->work.extent[1];
     describe_list(text, "merged dimensions", plan, sizes);

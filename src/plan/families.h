@@ -16,7 +16,7 @@ void clbi_plan_contraction(clbi_plan *plan, const clbi_target *target, bool may_
 /* For GPU-shaped loops, before any size counts vectors or tiles. */
 bool clbi_plan_needs_wide_indices(const clbi_plan *plan);
 
-/* For a stage with scans or a sort. */
+/* For CPU-shaped loops, of a stage with scans or a sort. */
 void clbi_plan_in_order(clbi_plan *plan, const clbi_target *target);
 
 /* Some drivers end a loop that has more turns, or time it out. */

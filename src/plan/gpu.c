@@ -69,7 +69,7 @@ static void plan_tiles(clbi_plan *plan)
     clbi_warp_arrange(plan);
 }
 
-/* With reductions */
+/* With reductions or scans */
 
 /* How far down a row, in the units of `depth`, a group gets in one turn. */
 static int64_t turn_depth(const clbi_plan *plan)
@@ -83,16 +83,20 @@ int64_t clbi_plan_gpu_turns(const clbi_plan *plan)
     return clbi_ceil_div(plan->work.depth, turn_depth(plan));
 }
 
-/* Each work-item has a total of every reduction in local memory, for each row that it has. */
-static void fit_local_memory(clbi_plan *plan, const clbi_target *target)
+static void fit_local_memory(clbi_plan *plan, const clbi_target *target, int64_t bytes_for_item)
 {
-    int64_t bytes = 0;
-    for (size_t s = 0; s < plan->stage->nsteps; s++)
-        if (plan->stage->steps[s].kind == CLBI_STEP_REDUCE)
-            bytes += (int64_t)clb_dtype_size(plan->stage->steps[s].dtype);
-    bytes *= plan->lane_dim ? 1 : plan->lanes;
-    while (plan->group_size > 1 && plan->group_size * bytes > target->local_memory_bytes)
+    while (plan->group_size > 1 && plan->group_size * bytes_for_item > target->local_memory_bytes)
         plan->group_size /= 2;
+}
+
+/* For each row that it has, a work-item shares every total, and whether a scan restarts. */
+static int64_t shared_bytes(const clbi_plan *plan)
+{
+    int64_t bytes = plan->loop == CLBI_LOOP_GPU_SCAN;
+    for (size_t s = 0; s < plan->stage->nsteps; s++)
+        if (clbi_step_combines(&plan->stage->steps[s]))
+            bytes += (int64_t)clb_dtype_size(plan->stage->steps[s].dtype);
+    return bytes * (plan->lane_dim ? 1 : plan->lanes);
 }
 
 /* How many work-items of a group share one row. */
@@ -100,7 +104,9 @@ static int64_t choose_deep(const clbi_plan *plan, const clbi_target *target)
 {
     const int64_t across = clbi_warp_items_across(plan), down = clbi_warp_items_down(plan);
     const int64_t group = plan->group_size;
-    const bool can_split = plan->stage->nsweeps == 1;
+    const bool can_split = plan->stage->inner && plan->stage->nsweeps == 1;
+    if (clbi_stage_scans_in_turn(plan->stage))
+        return 1;
 
     /* Neighbours should cover a cache line along a row, or be a whole warp across the rows. */
     const int64_t ample = clbi_power_of_two_from(down / AMPLE_TURNS, group);
@@ -136,12 +142,12 @@ static int64_t choose_parts(int64_t groups, int64_t turns, const clbi_target *ta
 }
 
 /* A work-group is a rectangle: `chunk` work-items across the rows, and the rest down them. */
-static void plan_reductions(clbi_plan *plan, const clbi_target *target, bool may_split)
+static void plan_rectangles(clbi_plan *plan, const clbi_target *target, bool may_split)
 {
     clbi_work *work = &plan->work;
-    plan->loop = CLBI_LOOP_GPU_REDUCE;
+    plan->loop = plan->stage->inner ? CLBI_LOOP_GPU_REDUCE : CLBI_LOOP_GPU_SCAN;
     clbi_warp_arrange(plan);
-    fit_local_memory(plan, target);
+    fit_local_memory(plan, target, shared_bytes(plan));
     const int64_t across = clbi_warp_items_across(plan), down = clbi_warp_items_down(plan);
     work->chunk = plan->group_size / choose_deep(plan, target);
     work->count = plan->spread ? clbi_plan_count(plan, 0, plan->kept) : across;
@@ -154,6 +160,17 @@ static void plan_reductions(clbi_plan *plan, const clbi_target *target, bool may
     clbi_warp_find_aligned(plan); /* partial results may not be */
 }
 
+/* backend/opencl/sort.c works out each launch. */
+static void plan_sort(clbi_plan *plan, const clbi_target *target)
+{
+    plan->loop = CLBI_LOOP_GPU_SORT;
+    fit_local_memory(plan, target, CLBI_GPU_SORTED_KEYS * sizeof(int64_t));
+    plan->lane_dim = plan->kept;
+    clbi_plan_set_lane_strides(plan);
+    plan->groups =
+        clbi_ceil_div(clbi_stage_points(plan->stage), CLBI_GPU_SORTED_KEYS * plan->group_size);
+}
+
 void clbi_plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_split)
 {
     plan->group_size = CLBI_GPU_GROUP;
@@ -162,8 +179,10 @@ void clbi_plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_spli
 
     const int64_t tile_elements = TILE_POINTS + CLBI_WARP * CLBI_BANK;
     const int64_t tile_bytes = clbi_min(target->local_memory_bytes / tile_elements, 16);
-    if (plan->stage->inner)
-        plan_reductions(plan, target, may_split);
+    if (clbi_stage_sorts(plan->stage))
+        plan_sort(plan, target);
+    else if (plan->kept < plan->rank)
+        plan_rectangles(plan, target, may_split);
     else if (clbi_plan_buffer_transposed(plan, tile_bytes))
         plan_tiles(plan);
     else
@@ -171,7 +190,7 @@ void clbi_plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_spli
     plan->wide = target->wide_indices || clbi_plan_needs_wide_indices(plan);
     clbi_plan_sweeps(plan, false);
 
-    if (plan->loop == CLBI_LOOP_GPU_REDUCE && !plan->spread) {
+    if (clbi_plan_is_rectangle(plan) && !plan->spread) {
         cut(plan, &plan->work.extent[0], plan->lane_dim, plan->lanes);
     } else if (plan->loop == CLBI_LOOP_GPU_TILES) {
         cut(plan, &plan->work.extent[0], 0, plan->columns);

@@ -37,7 +37,7 @@ static void make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *ta
     plan->work.parts = 1;
     clbi_plan_order_dims(plan);
     plan->for_gpu = !target->cpu_loops;
-    if (stage->ordered)
+    if (stage->ordered && target->cpu_loops)
         clbi_plan_in_order(plan, target);
     else if (clbi_plan_find_contraction(plan, target))
         clbi_plan_contraction(plan, target, may_split);

@@ -34,12 +34,14 @@ typedef enum clbi_loop {
     CLBI_LOOP_CPU_ROWS,
     CLBI_LOOP_CPU_COLUMNS,
     CLBI_LOOP_CPU_CONTRACTION,
+    CLBI_LOOP_CPU_SCAN,
+    CLBI_LOOP_CPU_SORT,
     CLBI_LOOP_GPU_FLAT,
     CLBI_LOOP_GPU_TILES,
     CLBI_LOOP_GPU_REDUCE,
     CLBI_LOOP_GPU_CONTRACTION,
-    CLBI_LOOP_SCAN,
-    CLBI_LOOP_SORT
+    CLBI_LOOP_GPU_SCAN,
+    CLBI_LOOP_GPU_SORT
 } clbi_loop;
 
 /* How an operand's vectors are reached. */
@@ -140,6 +142,7 @@ enum {
     CLBI_GPU_TILE = 32,
     CLBI_GPU_PANEL = 64,
     CLBI_GPU_PANEL_DEPTH = 16,
+    CLBI_GPU_SORTED_KEYS = 4, /* for each work-item */
     CLBI_GPU_GROUP = 256
 };
 
@@ -163,6 +166,12 @@ static inline bool clbi_plan_buffers_inputs(const clbi_plan *plan)
         if (plan->operands[k].route == CLBI_ROUTE_BUFFERED)
             return true;
     return false;
+}
+
+/* Whether a GPU's work-items share rows, as kernels/loops/gpu_rectangle.cl lays out. */
+static inline bool clbi_plan_is_rectangle(const clbi_plan *plan)
+{
+    return plan->loop == CLBI_LOOP_GPU_REDUCE || plan->loop == CLBI_LOOP_GPU_SCAN;
 }
 
 /* Lanes that find their own elements count the points of dimensions [lane_dim, this one). */

@@ -220,18 +220,19 @@ static void arrange_tiles(clbi_plan *plan)
         arrange(plan, (arrangement){.lanes = FEWEST_LANES, .spread = true, .lane_dim = 1});
 }
 
-/* They are listed from the cheapest in arithmetic, so a later one must be clearly better. */
+/* They are listed from the cheapest in arithmetic, so a later one must be clearly better. A scan
+ * cannot spread its lanes along a row. */
 static size_t list_arrangements(arrangement *ways, const clbi_plan *plan)
 {
-    const int dims[] = {plan->stage->inner ? plan->kept : 0, 0};
-    const int ndims = plan->stage->inner ? 2 : 1;
+    const int dims[] = {0, plan->kept};
+    const int ndims = plan->kept < plan->rank && !clbi_stage_scans_in_turn(plan->stage) ? 2 : 1;
+    const int spread_lanes = (int)clbi_min(plan->lanes, MOST_SPREAD_LANES);
     size_t count = 0;
     for (int lanes = plan->lanes; lanes >= FEWEST_LANES; lanes /= 2)
-        for (int i = 0; i < ndims; i++)
+        for (int i = ndims; i-- > 0;)
             ways[count++] = (arrangement){lanes, false, dims[i], dims[i]};
-    for (int i = 0; i < ndims * ndims; i++)
-        ways[count++] = (arrangement){(int)clbi_min(plan->lanes, MOST_SPREAD_LANES), true,
-                                      dims[i / ndims], dims[i % ndims]};
+    for (int i = ndims * (plan->stage->ordered ? 1 : ndims); i-- > 0;)
+        ways[count++] = (arrangement){spread_lanes, true, dims[i / ndims], dims[i % ndims]};
     return count;
 }
 

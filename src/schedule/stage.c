@@ -68,6 +68,15 @@ bool clbi_stage_is_plain(const clbi_stage *stage)
            stage->steps[store->operands[0]].kind == CLBI_STEP_REDUCE;
 }
 
+bool clbi_stage_scans_in_turn(const clbi_stage *stage)
+{
+    for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++)
+        if (step->kind == CLBI_STEP_SCAN && step->code == CLB_OP_MUL &&
+            clbi_dtype_kind(step->dtype) == CLBI_KIND_FLOAT)
+            return true;
+    return false;
+}
+
 bool clbi_stage_sorts(const clbi_stage *stage)
 {
     return stage->ordered && stage->steps[stage->nsteps - 2].kind == CLBI_STEP_SORT;

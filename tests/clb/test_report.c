@@ -141,7 +141,7 @@ static void the_cases_reach_every_loop(void **state)
 {
     (void)state;
     assert_int_equal(outcome_of(print_all_loops, NULL, 1000).status, STATUS_DONE);
-    for (clbi_loop loop = 0; loop <= CLBI_LOOP_SORT; loop++)
+    for (clbi_loop loop = 0; loop <= CLBI_LOOP_GPU_SORT; loop++)
         (void)find(text_of("output"), clbi_loop_name(loop));
 }
 

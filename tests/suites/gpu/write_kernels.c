@@ -63,8 +63,9 @@ static const loop_case loop_cases[] = {
     {"lean-indexed", "a, b -> a[b.long()] * 2", CLB_FLOAT32, SQUARE, ROW},
     {"wide-scan", "a, b -> cumsum(a + b, 0)", CLB_FLOAT32, SQUARE, ROW},
     {"wide-row-scan", "a, b -> cumsum(a + b, 1)", CLB_FLOAT32, SQUARE, ROW},
+    {"lean-odd-scan", "a, b -> cumsum(a + b, 1)", CLB_FLOAT32, ODD, ODD},
     {"lean-sort", "a, b -> argsort(a + b)", CLB_FLOAT32, SQUARE, ROW},
-    {"ops-double-product", "a, b -> a @ b", CLB_FLOAT64, ODD, ODD}, /* it spills on Intel's pvc */
+    {"lean-double-product", "a, b -> a @ b", CLB_FLOAT64, ODD, ODD},
 };
 // clang-format on
 

@@ -21,8 +21,8 @@ static const range_case cases[] = {
     {{"cpu_columns", "gpu_reduce"}, "x -> sum(x, 0)", 300, 2101},
     {{"cpu_rows", "gpu_reduce"}, "x -> x - amax(x, 1, keepdim=True)", 70, 1031},
     {{"cpu_contraction", "gpu_contraction"}, "x -> x @ x.T", 400, 33},
-    {{"scan", "scan"}, "x -> cumsum(x, 1)", 700, 103},
-    {{"sort", "sort"}, "x -> argsort(x, 1)", 70, 1031},
+    {{"cpu_scan", "gpu_scan"}, "x -> cumsum(x, 1)", 700, 103},
+    {{"cpu_sort", "gpu_sort"}, "x -> argsort(x, 1)", 70, 1031},
 };
 
 static clb_tensor *random_matrix(clb_context *ctx, const range_case *c)

@@ -1,4 +1,4 @@
-/* The loop for rows that are walked in order, in both families: scans, and stores that accumulate.
+/* The CPU-shaped loop for rows that are walked in order: scans, and stores that accumulate.
  * A work-item walks whole rows, and `compute` carries each scan's total from one vector to the
  * next. If vectors lie along a row, `compute` first scans their lanes. If they lie across the rows,
  * each lane has a row of its own, and a unit of work is a batch of up to COLUMNS of them. */
@@ -7,12 +7,10 @@ INLINE void compute_vector(const operands *o, const line *l, index i, index leng
                            partial *lost)
 {
     const int count = lesser(length - i, LANES);
-#if CPU_LOOPS
     prefetch_inputs(o, l->offset, i, AHEAD_BYTES, 1);
     if (count == LANES)
         compute(o, l, i, ALL_LANES, total, lost);
     else
-#endif
         compute(o, l, i, (lanes){count, 0, count}, total, lost);
 }
 
@@ -43,7 +41,7 @@ INLINE void walk_columns(const operands *o, line *l, index columns)
 INLINE index walk_units(const operands *o, index unit, index most)
 {
     const metadata *m = o->m;
-    const index batch = COLUMNS > LANES ? m->batch : LANE_DIM ? 1 : LANES;
+    const index batch = LANE_DIM ? 1 : m->batch;
     const index units_in_line = (size_of(m, 0) + batch - 1) / batch;
     const index first = unit % units_in_line, last = lesser(first + most, units_in_line);
     line start = {{0}};
@@ -65,7 +63,7 @@ INLINE index walk_units(const operands *o, index unit, index most)
 
 INLINE void loop(const operands *o)
 {
-    const index first = (o->group * GROUP + o->item) * (index)o->m->chunk;
+    const index first = o->group * o->m->chunk;
     const index last = lesser(first + o->m->chunk, o->m->count);
     for (index unit = first; unit < last;)
         unit += walk_units(o, unit, last - unit);

@@ -1,0 +1,89 @@
+/* The GPU-shaped loop for sorts. A work-group reads a tile of keys, puts it in order in local memory
+ * and writes it out, so that every request is dense. A tile is one chunk, or several whole rows.
+ * Each work-item holds a few keys, and follows their places through the merges. */
+
+#define KEYS 4 /* CLBI_GPU_SORTED_KEYS */
+#define EACH_KEY(j) _Pragma("unroll") for (int j = 0; j < KEYS; j++)
+
+int slot_of(int j)
+{
+    return j * (int)get_local_size(0) + (int)get_local_id(0);
+}
+
+void lay_out(__local long *tile, const long *values, const int *places)
+{
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH_KEY(j)
+        tile[places[j]] = values[j];
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+/* Where a key goes if the tile's runs [start, middle) and [middle, end) are merged. */
+int merged_place(const __local long *tile, long key, int place, int start, int middle, int end)
+{
+    const bool is_second = place >= middle;
+    int low = is_second ? start : middle, high = is_second ? middle : end;
+    while (low < high) {
+        const int other = (low + high) / 2;
+        if (tile[other] < key || (is_second && tile[other] == key))
+            low = other + 1;
+        else
+            high = other;
+    }
+    return place + low - middle;
+}
+
+/* The same for the runs of `half_run` that hold it, in a tile of `count` keys. */
+int sorted_place(const __local long *tile, long key, int place, int half_run, int chunk, int count)
+{
+    const int start = place - (place % chunk & (2 * half_run - 1));
+    const int end = min(place - place % chunk + chunk, count);
+    return merged_place(tile, key, place, start, min(start + half_run, end),
+                        min(start + 2 * half_run, end));
+}
+
+__kernel void stage(const __global long *keys, const __global long *order, __global long *new_keys,
+                    __global long *new_order, const pass p, __local long *tile)
+{
+    const long chunk = (p.first_group + get_group_id(0)) * p.chunks_for_group;
+    const long row = chunk / p.chunks_in_row * p.length, first = chunk % p.chunks_in_row * p.chunk;
+    const int count = min(p.chunks_for_group, p.chunks - chunk) * min(p.chunk, p.length - first);
+    const bool merges = p.half_run > 0;
+
+    /* The tile takes `middle` keys from `left` on, and the rest from `right` on. */
+    long left = first, right = 0;
+    int middle = count;
+    if (merges) {
+        runs r;
+        find_runs(&r, &p, first);
+        left = find_left(keys + row, &r, first);
+        right = r.middle + (first - left);
+        middle = find_left(keys + row, &r, first + count) - left;
+    }
+    long key[KEYS], index[KEYS];
+    int place[KEYS];
+    EACH_KEY(j) {
+        const int slot = place[j] = slot_of(j);
+        const long from = row + (slot < middle ? left + slot : right + (slot - middle));
+        key[j] = slot < count ? keys[p.offset + from] : 0;
+        index[j] = slot < count && merges ? order[from] : first + slot % (int)p.chunk;
+    }
+
+    for (int half_run = 1; half_run < (merges ? 2 : (int)p.chunk); half_run *= 2) {
+        lay_out(tile, key, place);
+        EACH_KEY(j)
+            if (place[j] < count)
+                place[j] = merges ? merged_place(tile, key[j], place[j], 0, middle, count)
+                                  : sorted_place(tile, key[j], place[j], half_run, p.chunk, count);
+    }
+
+    lay_out(tile, index, place);
+    EACH_KEY(j)
+        if (slot_of(j) < count)
+            new_order[row + first + slot_of(j)] = tile[slot_of(j)];
+    lay_out(tile, key, place);
+    const bool is_last = max(2 * p.half_run, p.chunk) >= p.length;
+    EACH_KEY(j)
+        if (slot_of(j) < count && !is_last)
+            new_keys[row + first + slot_of(j)] = tile[slot_of(j)];
+}
