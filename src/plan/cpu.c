@@ -45,13 +45,14 @@ bool clbi_plan_should_bypass(const clbi_plan *plan, const clbi_target *target)
     const clbi_stage *stage = plan->stage;
     if (stored_line(plan) % 16 != 0 && stored_line(plan) < LONG_LINE)
         return false;
-    double written = 0;
-    for (size_t k = stage->ninputs; k < stage->noperands; k++)
-        if (!clbi_access_is_irregular(&stage->operands[k]))
-            written += (double)clbi_stage_footprint(stage, k) *
-                       (double)clb_dtype_size(stage->operands[k].dtype);
-    const int64_t cache = clbi_min(clbi_max(target->cache_bytes, 4 << 20), 64 << 20);
-    return 4 * written >= (double)cache;
+    double bytes[2] = {0, 0}; /* read and written */
+    for (size_t k = 0; k < stage->noperands; k++)
+        if (!clbi_access_is_irregular(&stage->operands[k]) &&
+            !clbi_access_is_position(&stage->operands[k]))
+            bytes[k >= stage->ninputs] += (double)clbi_stage_footprint(stage, k) *
+                                          (double)clb_dtype_size(stage->operands[k].dtype);
+    const double cache = (double)clbi_min(clbi_max(target->cache_bytes, 4 << 20), 64 << 20);
+    return bytes[0] + bytes[1] > 1.25 * cache && bytes[1] >= cache / 4;
 }
 
 /* An input is in the cache if it is small and read over and over, or lies just beside an earlier

@@ -76,6 +76,9 @@ static cl_int with_event(cl_int code, const cl_event *event)
 #define ANSWER size, value, size_out
 #define EVENTS cl_uint nevents, const cl_event *events, cl_event *event
 
+PASS(clEnqueueNativeKernel, (queue, function, data, size, count, memory, places, nevents, events, event),
+     cl_command_queue queue, void (CL_CALLBACK *function)(void *), void *data, size_t size,
+     cl_uint count, const cl_mem *memory, const void **places, EVENTS)
 PASS(clFlush, (queue), cl_command_queue queue)
 PASS(clGetEventInfo, (event, name, ANSWER), cl_event event, cl_uint name, QUERY)
 PASS(clGetMemObjectInfo, (memory, name, ANSWER), cl_mem memory, cl_uint name, QUERY)

@@ -15,6 +15,9 @@ export POCL_CACHE_DIR="${POCL_CACHE_DIR:-$sandbox/cache/pocl}"
 # PoCL compiles a kernel again to hand over its binary, so only the tests of our own cache use that.
 export CLB_CACHE="${CLB_CACHE-off}"
 
+# Tests run side by side, and PoCL compiles on its worker threads, so those must be free to move.
+export POCL_AFFINITY="${POCL_AFFINITY:-0}"
+
 pocl=/etc/OpenCL/vendors/pocl.icd
 if [ -z "${CLB_DEVICE:-}${OCL_ICD_VENDORS:-}" ] && [ -e $pocl ]; then
     ln -s $pocl "$sandbox/vendors/" 2>/dev/null || [ -e "$sandbox/vendors/pocl.icd" ]

@@ -7,6 +7,7 @@
 #include "backend/opencl/queue.h"
 #include "backend/opencl/task.h"
 #include "backend/opencl/transfer.h"
+#include "backend/opencl/workers.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "plan/ranges.h"
@@ -144,6 +145,7 @@ static clb_status open_parts(clbi_opencl *cl, const clbi_device *device, cl_comm
     CLB_TRY(clbi_pool_create(cl, device, options));
     CLB_TRY(clbi_compiler_create(cl, device));
     CLB_TRY(open_context(cl, device, queue));
+    clbi_workers_bind(cl->context, device);
     return clbi_queue_open(cl, queue);
 }
 

@@ -1,0 +1,11 @@
+/* Which cores a thread may run on. Only Linux says. */
+#ifndef CLBI_BASE_AFFINITY_H
+#define CLBI_BASE_AFFINITY_H
+
+/* For the calling thread; 0 if that is not known. */
+int clbi_count_allowed_cores(void);
+
+/* Keeps the calling thread on the nth of those, if there is one. */
+void clbi_bind_to_core(int nth);
+
+#endif
