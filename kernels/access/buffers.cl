@@ -129,13 +129,19 @@ INLINE void OP(transpose_private)(ELEMENT *to, index pitch, const ELEMENT *from,
 #define SQUARE_LINE(prefix) JOIN(prefix, 8)
 #endif
 
-/* Dealing the lanes into evens and odds, once for each halving of its side, transposes a square. */
-INLINE void OP(transpose_square)(ELEMENT *to, const __global ELEMENT *from, index pitch)
+/* Dealing the lanes into evens and odds, once for each halving of its side, transposes a square.
+ * Only the first `height` elements of each column are read. */
+INLINE void OP(transpose_square)(ELEMENT *to, index pitch, const __global ELEMENT *from,
+                                 const index *columns, int height)
 {
     SQUARE_LINE(ELEMENT) square[SQUARE], dealt[SQUARE];
     UNROLLED for (int i = 0; i < SQUARE; i++) {
-        square[i] = SQUARE_LINE(vload)(0, from + i * pitch);
-        FETCH((size_t)(from + (i + SQUARE) * pitch), 2);
+        if (height == SQUARE) {
+            square[i] = SQUARE_LINE(vload)(0, from + columns[i]);
+        } else {
+            const OP(parts) some = {OP(load)(from + columns[i], (lanes){height, 0, height})};
+            square[i] = SQUARE_LINE(vload)(0, some.lane);
+        }
     }
     UNROLLED for (int round = 1; round < SQUARE; round *= 2) {
         UNROLLED for (int i = 0; i < SQUARE / 2; i++) {
@@ -147,34 +153,34 @@ INLINE void OP(transpose_square)(ELEMENT *to, const __global ELEMENT *from, inde
             square[i] = dealt[i];
     }
     UNROLLED for (int i = 0; i < SQUARE; i++)
-        SQUARE_LINE(vstore)(square[i], 0, to + i * TILE_PITCH);
+        SQUARE_LINE(vstore)(square[i], 0, to + i * pitch);
 }
 
 //! transpose: any
-/* For cpu_tiles.cl: copies a tile whose columns lie `pitch` apart, and its lines `stride`. If the
- * columns are dense, it goes in squares that fit the registers. */
-INLINE void OP(transpose)(ELEMENT *to, const __global ELEMENT *from, index pitch, index stride,
-                          index lines, index columns)
+/* For cpu_tiles.cl: copies a tile whose columns start at the given offsets, and whose lines lie
+ * `stride` apart. If the columns are dense, it goes in squares that fit the registers. */
+INLINE void OP(transpose)(ELEMENT *to, const __global ELEMENT *from, const index *offsets,
+                          index stride, const rectangle *t)
 {
-    if (lines < SQUARE || columns < LANES || stride != 1) {
-        /* A square may be taller than the tile, if what it reads lies before a later column. The
-         * plan buffers only columns that lie more than 4 apart, so two more of them are enough. */
-        index c = 0;
-        for (; stride == 1 && lines < SQUARE && pitch > 0 && c + SQUARE + 2 <= columns; c += SQUARE)
-            OP(transpose_square)(to + c, from + c * pitch, pitch);
-        for (; c < columns; c += LANES) {
-            const int count = lesser(columns - c, LANES);
-            for (index r = 0; r < lines; r++)
-                OP(store_private)(to + r * TILE_PITCH + c,
-                                  OP(load_strided)(from + r * stride + c * pitch, pitch,
-                                                   (lanes){count, 0, count}));
-        }
-        return;
-    }
-    for (index j = 0; j < columns; j += SQUARE) {
-        for (index i = 0; i < lines; i += SQUARE) {
-            const index r = lesser(i, lines - SQUARE), c = lesser(j, columns - SQUARE);
-            OP(transpose_square)(to + r * TILE_PITCH + c, from + r + c * pitch, pitch);
+    for (index left = 0; left < t->columns; left += SQUARE) {
+        index columns[SQUARE];
+        UNROLLED for (int i = 0; i < SQUARE; i++)
+            columns[i] = offsets[lesser(left + i, t->columns - 1)];
+        const index ahead = offsets[lesser(left + SQUARE, t->columns - 1)] - columns[0];
+        if (stride != 1) {
+            NOT_UNROLLED for (index top = 0; top < t->lines; top++)
+                UNROLLED for (int i = 0; i < SQUARE; i++)
+                    to[top * t->pitch + left + i] =
+                        READ_ONE(ELEMENT, from + top * stride + columns[i]);
+        } else if (t->lines < SQUARE) {
+            OP(transpose_square)(to + left, t->pitch, from, columns, t->lines);
+        } else {
+            for (index next = 0; next < t->lines; next += SQUARE) {
+                const index top = lesser(next, t->lines - SQUARE);
+                UNROLLED for (int i = 0; i < SQUARE; i++)
+                    FETCH((size_t)(from + top + columns[i] + ahead), 2);
+                OP(transpose_square)(to + top * t->pitch + left, t->pitch, from + top, columns, SQUARE);
+            }
         }
     }
 }

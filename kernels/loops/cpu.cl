@@ -62,6 +62,20 @@ INLINE index cover(lanes *some, index first, index last, index length)
     return start;
 }
 
+/* The points in the first few dimensions. */
+INLINE index points_in(const metadata *m, int dims)
+{
+    index points = 1;
+    UNROLLED for (int d = 0; d < RANK; d++)
+        points *= d < dims ? size_of(m, d) : 1;
+    return points;
+}
+
+/* The part of a buffer that a tile fills. */
+typedef struct {
+    index lines, columns, pitch;
+} rectangle;
+
 /* How far ahead a walk asks for its inputs. A long body fills the processor's window, which then
  * sees too few loads to hide their latency. */
 #define AHEAD_BYTES 1024

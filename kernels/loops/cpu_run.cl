@@ -3,6 +3,27 @@
 /* Each loop says what to fetch while it is at point i of a line. */
 INLINE void look_ahead(const operands *o, const line *l, index i);
 
+#if BRIEF
+
+/* A short line is not worth aligning. Its end is a vector that overlaps the one before, of which
+ * only the new lanes are stored. */
+INLINE void run(const operands *o, const line *l, index length)
+{
+    const index last = length & -(index)LANES;
+    NOT_UNROLLED for (index i = 0; i < last; i += LANES) {
+        look_ahead(o, l, i);
+        compute(o, l, i, ALL_LANES);
+    }
+    if (last < length) {
+        lanes some;
+        const index i = cover(&some, last, length, length);
+        look_ahead(o, l, i);
+        compute(o, l, i, some);
+    }
+}
+
+#else
+
 /* The middle of the line is whole vectors at aligned addresses of the output. Each end is a vector
  * that overlaps the middle, of which only the new lanes are stored. */
 INLINE void run(const operands *o, const line *l, index length)
@@ -24,3 +45,5 @@ INLINE void run(const operands *o, const line *l, index length)
             compute(o, l, i, some);
     }
 }
+
+#endif

@@ -1,37 +1,59 @@
-/* The CPU-shaped loop for inputs that disagree with the output on memory order. The output is dense
- * along dimension 0, and the buffered inputs along dimension 1. Each tile of those is transposed
- * into a buffer, so that every cache line is fetched once and used whole. The sizes of the two
- * dimensions count tiles. */
+/* The CPU-shaped loop for inputs that disagree with the output on memory order. A tile has `depth`
+ * lines, and each is a run as in cpu_runs.cl: the FOLDED dimensions, and `batch` steps ACROSS the
+ * next. The output is dense along the lines, and some inputs DOWN the columns. Each tile of those is
+ * transposed into a buffer, so that every cache line is fetched once and used whole. */
 
-/* The lines of a tile are short, so what comes next lies two lines down. */
+#define ACROSS FOLDED
+#define DOWN (FOLDED + 1)
+
+/* The lines of a tile are short, so what comes next lies further down. */
 INLINE void look_ahead(const operands *o, const line *l, index i)
 {
     index below[OPERANDS];
     copy_offsets(below, l->offset);
-    move(below, o->m, 1, 2);
+    move(below, o->m, DOWN, l->lines_ahead);
     prefetch_inputs(o, below, i, 0, 1);
+}
+
+/* A column's offset from the corner is the same in every tile. */
+INLINE void note_columns(const operands *o, index columns)
+{
+    cursor c;
+    cursor_seek(&c, o->m, 0, DOWN, 0);
+    for (index column = 0; column < columns; column++) {
+        note_column(o, column, c.offset);
+        cursor_advance(&c, o->m, 0, DOWN, 1);
+    }
 }
 
 INLINE void loop(const operands *o)
 {
     const metadata *m = o->m;
+    const index unit = points_in(m, FOLDED);
+    const index widest = unit * lesser(m->batch, size_of(m, ACROSS));
+    const index across = (size_of(m, ACROSS) + m->batch - 1) / m->batch;
+    const index down = (size_of(m, DOWN) + m->depth - 1) / m->depth;
+    note_columns(o, widest);
+
+    rectangle t;
+    t.pitch = ((widest + 15) / 16 | 1) * 16; /* so that a column spreads over the cache's sets */
+    line l;
+    l.lines_ahead = 1 + 256 / widest;
     const index first = o->group * m->chunk;
     for (index tile = first; tile < lesser(first + m->chunk, m->count); tile++) {
+        const index left = tile % across * m->batch, top = tile / across % down * m->depth;
+        t.columns = unit * lesser(m->batch, size_of(m, ACROSS) - left);
+        t.lines = lesser(m->depth, size_of(m, DOWN) - top);
         cursor c;
-        cursor_seek(&c, m, 0, RANK, tile);
-        const index columns = lesser(TILE_COLUMNS, m->extent[0] - c.at[0] * TILE_COLUMNS);
-        const index lines = lesser(TILE_LINES, m->extent[1] - c.at[1] * TILE_LINES);
-
-        /* The cursor has counted each tile as one point. */
-        line l;
+        cursor_seek(&c, m, DOWN + 1, RANK, tile / across / down);
         copy_offsets(l.offset, c.offset);
-        move(l.offset, m, 0, c.at[0] * (TILE_COLUMNS - 1));
-        move(l.offset, m, 1, c.at[1] * (TILE_LINES - 1));
-        fill_buffers(o, &l, lines, columns);
-        for (index down = 0; down < lines; down++) {
-            l.buffered = down * TILE_PITCH;
-            run(o, &l, columns);
-            move(l.offset, m, 1, 1);
+        move(l.offset, m, ACROSS, left);
+        move(l.offset, m, DOWN, top);
+
+        fill_buffers(o, &l, &t);
+        for (l.buffered = 0; l.buffered < t.lines * t.pitch; l.buffered += t.pitch) {
+            run(o, &l, t.columns);
+            move(l.offset, m, DOWN, 1);
         }
     }
 }

@@ -303,8 +303,7 @@ static void print_filling(clbi_printer *p, const char *parameters)
         } else if (p->plan->loop == CLBI_LOOP_CPU_TILES) {
             clbi_print_call(p, "transpose", p->stage->operands[k].dtype);
             CLBI_PRINT(p, "o->buffers->x%zu, o->x%zu + l->offset[%zu], ", k, k, k);
-            CLBI_PRINT(p, "stride_of(o->m, %zu, 0), stride_of(o->m, %zu, 1), lines, columns);\n", k,
-                       k);
+            CLBI_PRINT(p, "o->buffers->columns%zu, stride_of(o->m, %zu, FOLDED + 1), t);\n", k, k);
         } else {
             clbi_print_call(p, "unfold", p->stage->operands[k].dtype);
             CLBI_PRINT(p, "o->buffers->x%zu, o->x%zu, l->offset[%zu], ", k, k, k);
@@ -312,6 +311,16 @@ static void print_filling(clbi_printer *p, const char *parameters)
             CLBI_PRINT(p, ", o->m, %zu, units, from, filled);\n", k);
         }
     }
+    CLBI_PRINT(p, "}\n");
+}
+
+static void print_noting(clbi_printer *p)
+{
+    CLBI_PRINT(
+        p, "\nINLINE void note_column(const operands *o, index column, const index *offset)\n{\n");
+    for (size_t k = 0; k < p->stage->ninputs; k++)
+        if (p->plan->operands[k].route == CLBI_ROUTE_BUFFERED)
+            CLBI_PRINT(p, "    o->buffers->columns%zu[column] = offset[%zu];\n", k, k);
     CLBI_PRINT(p, "}\n");
 }
 
@@ -329,10 +338,12 @@ void clbi_print_access_functions(clbi_printer *p)
         if (plan->loop != CLBI_LOOP_CPU_COLUMNS && plan->loop != CLBI_LOOP_CPU_SCAN)
             print_alignment(p);
     }
-    if (plan->loop == CLBI_LOOP_GPU_TILES)
+    if (plan->loop == CLBI_LOOP_GPU_TILES) {
         print_filling(p, "");
-    else if (plan->loop == CLBI_LOOP_CPU_TILES)
-        print_filling(p, ", index lines, index columns");
-    else if (plan->loop == CLBI_LOOP_CPU_RUNS && clbi_plan_buffers_inputs(plan))
+    } else if (plan->loop == CLBI_LOOP_CPU_TILES) {
+        print_noting(p);
+        print_filling(p, ", const rectangle *t");
+    } else if (plan->loop == CLBI_LOOP_CPU_RUNS && clbi_plan_buffers_inputs(plan)) {
         print_filling(p, ", index units, index *from, index *filled");
+    }
 }

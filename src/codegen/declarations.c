@@ -23,7 +23,6 @@ static void define_for_reductions(clbi_printer *p)
     for (int sweep = 0; sweep < p->stage->nsweeps; sweep++)
         light |= clbi_plan_sweep_is_light(plan, sweep) << sweep;
     define(p, "LIGHT_SWEEPS", light);
-    define(p, "BRIEF", plan->brief);
 }
 
 static void define_for_contraction(clbi_printer *p)
@@ -59,6 +58,8 @@ void clbi_print_constants(clbi_printer *p)
     define(p, "GROUP", plan->group_size);
     if (plan->for_gpu)
         define(p, "SPREAD", plan->spread);
+    else
+        define(p, "BRIEF", plan->brief);
     define(p, "WIDE_INDICES", plan->wide);
     if (clbi_stage_uses_dtype(p->stage, CLB_FLOAT64))
         define(p, "USES_FLOAT64", 1);
@@ -83,10 +84,7 @@ void clbi_print_constants(clbi_printer *p)
     } else if (plan->loop == CLBI_LOOP_CPU_SCAN) {
         define(p, "COLUMNS", plan->columns);
     } else if (plan->loop == CLBI_LOOP_CPU_TILES) {
-        /* The spare elements keep the lines of a square from competing for one cache set. */
-        define(p, "TILE_LINES", CLBI_CPU_TILE_LINES);
-        define(p, "TILE_COLUMNS", CLBI_CPU_TILE_COLUMNS);
-        define(p, "TILE_PITCH", CLBI_CPU_TILE_COLUMNS + 16);
+        define(p, "FOLDED", plan->folded);
     } else if (clbi_plan_is_rectangle(plan)) {
         define(p, "ITEM_DIM", plan->item_dim);
         define(p, "SHARED_LANES", plan->lane_dim ? 1 : plan->lanes);
@@ -134,7 +132,8 @@ static void print_buffers(clbi_printer *p)
         if (plan->loop == CLBI_LOOP_CPU_RUNS)
             CLBI_PRINT(p, "%d + LANES]%s;\n", CLBI_CPU_RUN_BUFFER, on_line);
         else if (plan->loop == CLBI_LOOP_CPU_TILES)
-            CLBI_PRINT(p, "TILE_LINES * TILE_PITCH]%s;\n", on_line);
+            CLBI_PRINT(p, "%d]%s;\n    index columns%zu[%d];\n", plan->columns, on_line, k,
+                       CLBI_CPU_TILE_COLUMNS);
         else
             CLBI_PRINT(p, "%s];\n",
                        plan->columns < CLBI_GPU_TILE ? "TILE_COLUMNS * COLUMN_PITCH"
@@ -185,7 +184,7 @@ static void print_line(clbi_printer *p)
                       "    int spacing; /* of the lanes' points */\n");
     if (plan->loop != CLBI_LOOP_GPU_FLAT && !clbi_plan_is_rectangle(plan))
         CLBI_PRINT(p, "    index buffered; /* its place in the buffers */\n");
-    if (plan->loop == CLBI_LOOP_CPU_RUNS)
+    if (plan->loop == CLBI_LOOP_CPU_RUNS || plan->loop == CLBI_LOOP_CPU_TILES)
         CLBI_PRINT(p, "    index lines_ahead; /* to one whose memory may be asked for */\n");
     if (plan->kept < plan->rank)
         CLBI_PRINT(p, "    index part; /* of a split row */\n");

@@ -133,50 +133,17 @@ void clbi_plan_set_lane_strides(clbi_plan *plan)
     }
 }
 
-static bool is_transposed(const clbi_plan *plan, size_t input, int dim)
+static bool is_at_hand(const clbi_plan *plan, size_t operand)
 {
-    const uint64_t dense = plan->for_gpu ? 1 : CLBI_MAX_INTERLEAVED;
-    return clbi_plan_can_buffer(plan, input) && plan->stride[input][dim] != 0 &&
-           clbi_magnitude(plan->stride[input][dim]) <= dense &&
-           (plan->stride[input][dim] == 1 || !plan->for_gpu) &&
-           clbi_magnitude(plan->stride[input][0]) > dense;
-}
-
-/* A GPU's tiles may be narrow either way, and a CPU's may have few lines. */
-static bool is_worth_tiles(const clbi_plan *plan, int dim)
-{
-    enum { SIDE = 16 };
-    return plan->size[0] * plan->size[dim] >= SIDE * SIDE &&
-           (plan->for_gpu || plan->size[0] >= SIDE);
-}
-
-bool clbi_plan_buffer_transposed(clbi_plan *plan, int64_t bytes_per_element)
-{
-    const clbi_stage *stage = plan->stage;
-    for (int dim = 1; dim < plan->rank; dim++) {
-        bool found = false;
-        for (size_t k = 0; k < stage->ninputs && is_worth_tiles(plan, dim); k++) {
-            const int64_t bytes = (int64_t)clb_dtype_size(stage->operands[k].dtype);
-            if (!is_transposed(plan, k, dim) || bytes > bytes_per_element)
-                continue;
-            plan->operands[k].route = CLBI_ROUTE_BUFFERED;
-            bytes_per_element -= bytes;
-            found = true;
-        }
-        if (found) {
-            clbi_plan_move_dim(plan, dim, 1);
-            return true;
-        }
-    }
-    return false;
+    return plan->operands[operand].route == CLBI_ROUTE_BUFFERED ||
+           clbi_access_is_position(&plan->stage->operands[operand]);
 }
 
 double clbi_plan_access_cost(const clbi_plan *plan, size_t operand, int dim)
 {
     const int64_t stride = plan->stride[operand][dim];
     const bool is_input = operand < plan->stage->ninputs;
-    if (clbi_magnitude(stride) <= 1 || plan->size[dim] == 1 ||
-        clbi_access_is_position(&plan->stage->operands[operand]))
+    if (clbi_magnitude(stride) <= 1 || plan->size[dim] == 1 || is_at_hand(plan, operand))
         return 1;
     return is_input && stride > 0 && stride <= CLBI_MAX_INTERLEAVED ? (double)stride
                                                                     : 2 * plan->lanes;
@@ -185,7 +152,7 @@ double clbi_plan_access_cost(const clbi_plan *plan, size_t operand, int dim)
 double clbi_plan_partial_access_cost(const clbi_plan *plan, size_t operand, int dim)
 {
     const int64_t stride = plan->stride[operand][dim];
-    if (stride == 0 || clbi_access_is_position(&plan->stage->operands[operand]))
+    if (stride == 0 || is_at_hand(plan, operand))
         return 1;
     if (stride == 1 && !plan->for_gpu)
         return operand < plan->stage->ninputs ? 3 : 8;
@@ -208,7 +175,8 @@ double clbi_plan_lane_cost(const clbi_plan *plan, int dim, int64_t size)
     const int64_t vectors = clbi_ceil_div(size, lanes);
     const double line = size < lanes ? partial : whole * (double)vectors;
     const double lanes_meeting = dim > 0 ? 4 * stage->nreductions : 0;
-    const double start = dim > 0 || !stage->inner ? 16 : 4; /* columns go several lines at a time */
+    /* Columns and brief runs go several lines at a time. */
+    const double start = dim == 0 && (stage->inner || plan->brief) ? 4 : 16;
     return (start * stage->nsweeps + line + lanes_meeting) / (double)size;
 }
 

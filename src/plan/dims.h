@@ -25,10 +25,6 @@ bool clbi_plan_can_buffer(const clbi_plan *plan, size_t operand);
 
 void clbi_plan_set_lane_strides(clbi_plan *plan);
 
-/* If some inputs are dense along another dimension than the first, as a transposed matrix is, makes
- * that dimension the second and buffers as many of them as `bytes_per_element` allows. */
-bool clbi_plan_buffer_transposed(clbi_plan *plan, int64_t bytes_per_element);
-
 /* The size for which the loop is chosen. A general plan takes every dimension to be long. */
 static inline int64_t clbi_plan_planned_size(const clbi_plan *plan, int dim)
 {

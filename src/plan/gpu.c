@@ -49,6 +49,30 @@ static void plan_flat(clbi_plan *plan)
     plan->groups = clbi_ceil_div(plan->work.count, plan->lanes * plan->group_size);
 }
 
+/* If some inputs are dense along another dimension than the first, as a transposed matrix is, makes
+ * that dimension the second and buffers as many of them as `bytes_per_element` allows. */
+static bool buffer_transposed(clbi_plan *plan, int64_t bytes_per_element)
+{
+    enum { FEWEST_POINTS = 256 };
+    const clbi_stage *stage = plan->stage;
+    for (int dim = 1; dim < plan->rank; dim++) {
+        for (size_t k = 0; k < stage->ninputs; k++) {
+            const int64_t bytes = (int64_t)clb_dtype_size(stage->operands[k].dtype);
+            if (plan->stride[k][dim] != 1 || clbi_magnitude(plan->stride[k][0]) <= 1 ||
+                plan->size[0] * plan->size[dim] < FEWEST_POINTS || bytes > bytes_per_element ||
+                !clbi_plan_can_buffer(plan, k))
+                continue;
+            plan->operands[k].route = CLBI_ROUTE_BUFFERED;
+            bytes_per_element -= bytes;
+        }
+        if (clbi_plan_buffers_inputs(plan)) {
+            clbi_plan_move_dim(plan, dim, 1);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A tile is square, unless a dimension is too short for that, as 3 channels are. In local memory it
  * lies along its longer side, with spare elements that send a warp that crosses it to every bank.
  */
@@ -183,7 +207,7 @@ void clbi_plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_spli
         plan_sort(plan, target);
     else if (plan->kept < plan->rank)
         plan_rectangles(plan, target, may_split);
-    else if (clbi_plan_buffer_transposed(plan, tile_bytes))
+    else if (buffer_transposed(plan, tile_bytes))
         plan_tiles(plan);
     else
         plan_flat(plan);

@@ -37,9 +37,7 @@ static void make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *ta
     plan->work.parts = 1;
     clbi_plan_order_dims(plan);
     plan->for_gpu = !target->cpu_loops;
-    if (stage->ordered && target->cpu_loops)
-        clbi_plan_in_order(plan, target);
-    else if (clbi_plan_find_contraction(plan, target))
+    if (clbi_plan_find_contraction(plan, target))
         clbi_plan_contraction(plan, target, may_split);
     else if (target->cpu_loops)
         clbi_plan_for_cpu(plan, target, may_split);
@@ -116,6 +114,29 @@ static double repeated_time(const clbi_plan *plan)
     return (double)clbi_max(time - HARMLESS_TIME, 0) * (double)clbi_stage_points(stage);
 }
 
+/* A small operand can keep dimensions from merging, and so leave a reduction's vectors half empty.
+ * This is what that costs, beside a plan in which only the largest operand moves. */
+static double unmerged_time(const clbi_plan *plan, const clbi_target *target)
+{
+    enum { INSTRUCTION_TIME = 8 };
+    const clbi_stage *stage = plan->stage;
+    if (!stage->inner || plan->cost < 1 || plan->is_general)
+        return 0;
+    const size_t largest = clbi_stage_largest_input(stage);
+    if (stage->ninputs == 0 || clbi_stage_footprint(stage, largest) < clbi_stage_points(stage))
+        return 0;
+    clbi_access operands[CLBI_MAX_STAGE_OPERANDS];
+    memcpy(operands, stage->operands, stage->noperands * sizeof *operands);
+    for (size_t k = 0; k < stage->ninputs; k++)
+        if (k != largest)
+            memset(operands[k].stride, 0, sizeof operands[k].stride);
+    clbi_stage simpler = *stage;
+    simpler.operands = operands;
+    clbi_plan other;
+    make(&other, &simpler, target, false, false);
+    return fmax(plan->cost - other.cost, 0) * INSTRUCTION_TIME * (double)clbi_stage_points(stage);
+}
+
 double clbi_plan_overhead(const clbi_stage *stage, const clbi_target *target)
 {
     enum { LINE_TIME = 32 };
@@ -124,7 +145,7 @@ double clbi_plan_overhead(const clbi_stage *stage, const clbi_target *target)
     /* It gains a step for each point, which a stage that is no contraction would give up. */
     if (clbi_plan_is_contraction(&plan))
         return -(double)clbi_stage_points(stage);
-    double time = idle_time(&plan, target) + repeated_time(&plan);
+    double time = idle_time(&plan, target) + repeated_time(&plan) + unmerged_time(&plan, target);
     for (size_t k = 0; k < stage->noperands; k++)
         time += goes_against_its_order(&plan, k) ? LINE_TIME * (double)clbi_stage_points(stage) : 0;
     return time;

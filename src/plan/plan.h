@@ -112,10 +112,10 @@ typedef struct clbi_plan {
     bool spread;  /* a vector's points are not adjacent: see Note [warps] in plan/warp.h */
     int folded;   /* how many dimensions a CPU-shaped run spans whole */
     int period;   /* the size of a very short first or inner dimension, or 0 */
-    int columns;  /* the most that a CPU-shaped loop can have in hand, or those of a GPU's tile */
-    int pitch;    /* of that tile in local memory */
-    bool brief;   /* the rows are so short that plain additions are accurate */
-    bool wide;    /* 64-bit indices */
+    int columns; /* the most columns or tile points that a CPU has in hand; those of a GPU's tile */
+    int pitch;   /* of that tile in local memory */
+    bool brief;  /* lines or rows are short: they need no aligning, and sums no compensation */
+    bool wide;   /* 64-bit indices */
     bool metadata_in_buffer;
     int micro_vectors; /* in a line of a CPU's micro-tile */
     clbi_factor factors[2];
@@ -134,8 +134,8 @@ typedef struct clbi_plan {
 enum {
     CLBI_CPU_RUN_BUFFER = 4096,
     CLBI_CPU_SWEEP_BUFFER = 32768,
-    CLBI_CPU_TILE_LINES = 128,
-    CLBI_CPU_TILE_COLUMNS = 256,
+    CLBI_CPU_TILE_COLUMNS = 1024,
+    CLBI_CPU_TILE_PADDING = 32, /* at most, for each line */
     CLBI_CPU_MICRO_LINES = 6,
     CLBI_CPU_PANEL_DEPTH = CLBI_PLAIN_TERMS,
     CLBI_CPU_TOTAL_LINES = 264,

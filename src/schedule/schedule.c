@@ -91,6 +91,13 @@ static clb_status set_slots_aside(scheduler *s)
 
 static clb_status store(scheduler *s, int index);
 
+static clb_status store_after_all(scheduler *s, int index)
+{
+    s->storage.stored[index] = true;
+    CLB_TRY(add_temporary(s, index));
+    return store(s, index);
+}
+
 /* For a stage that overflows after all, as one does that sees a node through many views. It stores
  * a node halfway down the longest way to memory, so that the stages it makes are few. */
 static clb_status store_part_of(scheduler *s, int index)
@@ -106,9 +113,23 @@ static clb_status store_part_of(scheduler *s, int index)
     while (cone.bulk < whole / 2 && clbi_cone_grow(&cone));
     if (part == CLBI_NO_NODE)
         return CLBI_FAIL(CLB_ERROR_LIMIT, "one operation has too many operands for a kernel");
-    s->storage.stored[part] = true;
-    CLB_TRY(add_temporary(s, part));
-    return store(s, part);
+    return store_after_all(s, part);
+}
+
+/* A stage without reductions copes with any mix of layouts, and one with them may not. It can then
+ * be quicker to store the terms first, if they are no more than an input has elements. */
+static bool pays_to_store_terms(const scheduler *s, const clbi_stage *stage, int terms)
+{
+    const clbi_policy *policy = s->policy;
+    const clbi_node *node = &s->graph->nodes[terms];
+    const double bytes = clbi_node_bytes(node);
+    if (!policy->overhead || !clbi_node_is_computed(node) || clbi_node_is_patch(node) ||
+        s->storage.stored[terms] || bytes > (double)policy->max_optional_bytes ||
+        stage->ninputs == 0)
+        return false;
+    return clbi_stage_footprint(stage, clbi_stage_largest_input(stage)) >=
+               clbi_stage_points(stage) &&
+           policy->overhead(policy->backend, stage) > CLBI_LAUNCH_TIME + 2 * bytes * CLBI_BYTE_TIME;
 }
 
 /* `user` is the node whose cone holds all that the stage computes. */
@@ -123,7 +144,15 @@ static clb_status add_stage(scheduler *s, const clbi_goal *goal, int user)
     }
     clbi_program *program = s->program;
     CLB_TRY(CLBI_RESERVE(program->stages, program->stage_capacity, program->nstages + 1));
-    return clbi_builder_finish(&program->stages[program->nstages++], s->builder);
+    clbi_stage *stage = &program->stages[program->nstages++];
+    CLB_TRY(clbi_builder_finish(stage, s->builder));
+    if (!stage->inner || !pays_to_store_terms(s, stage, s->graph->nodes[user].operands[0]))
+        return CLB_OK;
+    const int terms = s->graph->nodes[user].operands[0];
+    clbi_stage_destroy(&program->stages[--program->nstages]);
+    s->storage.optional[terms] = true;
+    CLB_TRY(store_after_all(s, terms));
+    return add_stage(s, goal, user);
 }
 
 static clb_status store(scheduler *s, int index)

@@ -53,6 +53,15 @@ int64_t clbi_stage_footprint(const clbi_stage *stage, size_t operand)
 }
 
 /* Several work-items may read what belongs to a whole row, so that must not change under them. */
+size_t clbi_stage_largest_input(const clbi_stage *stage)
+{
+    size_t largest = 0;
+    for (size_t k = 1; k < stage->ninputs; k++)
+        if (clbi_stage_footprint(stage, k) > clbi_stage_footprint(stage, largest))
+            largest = k;
+    return largest;
+}
+
 bool clbi_stage_may_replace_input(const clbi_stage *stage, size_t output)
 {
     return !clbi_stage_step_of(stage, output)->per_row &&

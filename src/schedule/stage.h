@@ -112,6 +112,9 @@ void clbi_stage_region(clbi_layout *region, const clbi_stage *stage, size_t oper
 /* How many elements that is, at most. */
 int64_t clbi_stage_footprint(const clbi_stage *stage, size_t operand);
 
+/* The first input with the largest footprint; 0 if there is none. */
+size_t clbi_stage_largest_input(const clbi_stage *stage);
+
 /* An output overlaps no other operand, except that these may be identical to regular inputs. */
 bool clbi_stage_may_replace_input(const clbi_stage *stage, size_t output);
 
