@@ -168,10 +168,15 @@ INLINE void OP(transpose)(ELEMENT *to, const __global ELEMENT *from, const index
             columns[i] = offsets[lesser(left + i, t->columns - 1)];
         const index ahead = offsets[lesser(left + SQUARE, t->columns - 1)] - columns[0];
         if (stride != 1) {
-            NOT_UNROLLED for (index top = 0; top < t->lines; top++)
+            NOT_UNROLLED for (index top = 0; top < t->lines; top++) {
+                union {
+                    SQUARE_LINE(ELEMENT) vector;
+                    ELEMENT lane[SQUARE];
+                } some;
                 UNROLLED for (int i = 0; i < SQUARE; i++)
-                    to[top * t->pitch + left + i] =
-                        READ_ONE(ELEMENT, from + top * stride + columns[i]);
+                    some.lane[i] = READ_ONE(ELEMENT, from + top * stride + columns[i]);
+                SQUARE_LINE(vstore)(some.vector, 0, to + top * t->pitch + left);
+            }
         } else if (t->lines < SQUARE) {
             OP(transpose_square)(to + left, t->pitch, from, columns, t->lines);
         } else {

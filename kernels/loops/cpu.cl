@@ -62,6 +62,21 @@ INLINE index cover(lanes *some, index first, index last, index length)
     return start;
 }
 
+/* A BRIEF line is whole vectors up to this point, and then perhaps a last one. If the plan has
+ * compiled in how many VECTORS there are, the last is always taken apart, whole or not. */
+INLINE index whole_part(index length)
+{
+    return VECTORS ? (VECTORS - 1) * LANES : length & -(index)LANES;
+}
+
+/* Finds that last vector, or returns -1. */
+INLINE index cover_end(lanes *some, index length)
+{
+    if (VECTORS)
+        length = whole_part(length) + 1 + ((length - 1) & (LANES - 1)); /* tells the compiler so */
+    return whole_part(length) < length ? cover(some, whole_part(length), length, length) : -1;
+}
+
 /* The points in the first few dimensions. */
 INLINE index points_in(const metadata *m, int dims)
 {
@@ -80,10 +95,8 @@ typedef struct {
  * sees too few loads to hide their latency. */
 #define AHEAD_BYTES 1024
 
-#ifdef LIGHT_SWEEPS
 /* Whether a sweep's code is short enough to repeat in an unrolled loop. */
 INLINE bool is_light(int sweep)
 {
     return LIGHT_SWEEPS >> sweep & 1;
 }
-#endif

@@ -38,7 +38,7 @@ INLINE void reduce_stretch(partial *sum, const operands *o, const line *l, index
     clear(sum);
     index i = first;
     /* Two vectors at a time, so that the loop is not held up by the latency of `combine`. */
-    for (; is_light(sweep) && !BRIEF && i + 2 * LANES <= last; i += 2 * LANES) {
+    for (; is_light(sweep) && i + 2 * LANES <= last; i += 2 * LANES) {
         whole_terms(&a, o, l, i, sweep);
         whole_terms(&b, o, l, i + LANES, sweep);
         combine(&a, &b, sweep);
@@ -56,6 +56,25 @@ INLINE void reduce_stretch(partial *sum, const operands *o, const line *l, index
     }
 }
 
+INLINE void reduce_brief_row(partial *total, const operands *o, const line *l, int sweep)
+{
+    const index length = size_of(o->m, KEPT);
+    partial sum, terms;
+    clear(&sum);
+    for (index i = 0; i < whole_part(length); i += LANES) {
+        whole_terms(&terms, o, l, i, sweep);
+        combine(&sum, &terms, sweep);
+    }
+    lanes some;
+    const index i = cover_end(&some, length);
+    if (i >= 0) {
+        fetch_for_sweep(o, l, i, sweep);
+        compute_terms(&terms, o, l, i, some, sweep);
+        combine(&sum, &terms, sweep);
+    }
+    *total = sum;
+}
+
 INLINE index padded(index length)
 {
     return (length + LANES - 1) & -(index)LANES;
@@ -68,7 +87,7 @@ INLINE void sweep_row(partial *total, const operands *o, const line *start, int 
     if (BRIEF && sweep == REDUCING_SWEEPS) {
         run(o, start, size_of(m, KEPT));
     } else if (BRIEF) {
-        reduce_stretch(total, o, start, 0, size_of(m, KEPT), size_of(m, KEPT), sweep);
+        reduce_brief_row(total, o, start, sweep);
     } else {
         partial lost, sum;
         clear(total);

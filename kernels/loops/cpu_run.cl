@@ -9,14 +9,13 @@ INLINE void look_ahead(const operands *o, const line *l, index i);
  * only the new lanes are stored. */
 INLINE void run(const operands *o, const line *l, index length)
 {
-    const index last = length & -(index)LANES;
-    NOT_UNROLLED for (index i = 0; i < last; i += LANES) {
+    NOT_UNROLLED for (index i = 0; i < whole_part(length); i += LANES) {
         look_ahead(o, l, i);
         compute(o, l, i, ALL_LANES);
     }
-    if (last < length) {
-        lanes some;
-        const index i = cover(&some, last, length, length);
+    lanes some;
+    const index i = cover_end(&some, length);
+    if (i >= 0) {
         look_ahead(o, l, i);
         compute(o, l, i, some);
     }

@@ -13,7 +13,8 @@
 
 INLINE void look_ahead(const operands *o, const line *l, index i)
 {
-    prefetch_inputs(o, l->offset, i, AHEAD_BYTES, 1);
+    if (!is_light(0) || o->m->bypass) /* or it would only slow the reading of the cache */
+        prefetch_inputs(o, l->offset, i, AHEAD_BYTES, 1);
 #if RANK > 1 && !BUFFERS
     line later = *l;
     move(later.offset, o->m, 1, l->lines_ahead);

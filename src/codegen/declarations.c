@@ -11,18 +11,12 @@ static void define(clbi_printer *p, const char *name, int64_t value)
     CLBI_PRINT(p, "#define %s %" PRId64 "\n", name, value);
 }
 
-static void define_for_reductions(clbi_printer *p)
+static int light_sweeps(const clbi_plan *plan)
 {
-    const clbi_plan *plan = p->plan;
-
-    define(p, "SWEEPS", p->stage->nsweeps);
-    define(p, "REDUCING_SWEEPS", p->stage->nreducing);
-    if (plan->for_gpu)
-        return;
     int light = 0;
-    for (int sweep = 0; sweep < p->stage->nsweeps; sweep++)
+    for (int sweep = 0; sweep < plan->stage->nsweeps; sweep++)
         light |= clbi_plan_sweep_is_light(plan, sweep) << sweep;
-    define(p, "LIGHT_SWEEPS", light);
+    return light;
 }
 
 static void define_for_contraction(clbi_printer *p)
@@ -56,10 +50,13 @@ void clbi_print_constants(clbi_printer *p)
     define(p, "CPU_LOOPS", !plan->for_gpu);
     define(p, "LANES", plan->lanes);
     define(p, "GROUP", plan->group_size);
-    if (plan->for_gpu)
+    if (plan->for_gpu) {
         define(p, "SPREAD", plan->spread);
-    else
+    } else {
         define(p, "BRIEF", plan->brief);
+        define(p, "VECTORS", plan->vectors);
+        define(p, "LIGHT_SWEEPS", light_sweeps(plan));
+    }
     define(p, "WIDE_INDICES", plan->wide);
     if (clbi_stage_uses_dtype(p->stage, CLB_FLOAT64))
         define(p, "USES_FLOAT64", 1);
@@ -70,10 +67,12 @@ void clbi_print_constants(clbi_printer *p)
         define(p, "KEPT", plan->kept);
         define(p, "LANE_DIM", plan->lane_dim);
     }
-    if (clbi_plan_is_contraction(plan))
+    if (clbi_plan_is_contraction(plan)) {
         define_for_contraction(p);
-    else if (p->stage->inner)
-        define_for_reductions(p);
+    } else if (p->stage->inner) {
+        define(p, "SWEEPS", p->stage->nsweeps);
+        define(p, "REDUCING_SWEEPS", p->stage->nreducing);
+    }
     if (plan->loop == CLBI_LOOP_CPU_RUNS) {
         define(p, "FOLDED", plan->folded);
         define(p, "BUFFERS", clbi_plan_buffers_inputs(plan));

@@ -77,7 +77,7 @@ static int64_t runs_for_each_fill(const clbi_plan *plan, size_t k)
 /* A large operand counts twice, as memory then only reads for a while, and then only writes. */
 static double filling_cost(const clbi_plan *plan, size_t k)
 {
-    enum { LINE_START = 8 };
+    enum { LINE_START = 4 };
     const int64_t size = plan->size[0], stride = plan->stride[k][0];
     const int64_t copies = stride == 0 || stride == 1 ? clbi_ceil_div(size, plan->lanes) : size;
     double cost = (double)(LINE_START + 2 * copies) / (double)size;
@@ -155,18 +155,12 @@ static void plan_runs(clbi_plan *plan, const clbi_target *target, bool floods_ca
 
 /* Tiles */
 
-/* Whether an input is dense along `dim`, while a vector would take it from several cache lines. */
 static bool is_transposed(const clbi_plan *plan, size_t k, int dim)
 {
-    enum { FEWEST_REPEATS = 8 }; /* of an element, to be worth a load of its own */
     const int64_t *stride = plan->stride[k];
-    int first = 0;
-    while (first < dim && stride[first] == 0)
-        first++;
     return clbi_plan_can_buffer(plan, k) && stride[dim] != 0 &&
            clbi_magnitude(stride[dim]) <= CLBI_MAX_INTERLEAVED &&
-           clbi_magnitude(stride[first]) > CLBI_MAX_INTERLEAVED &&
-           clbi_plan_count(plan, 0, first) < FEWEST_REPEATS;
+           clbi_magnitude(stride[0]) > CLBI_MAX_INTERLEAVED;
 }
 
 /* Folds dimensions below `dim` until a tile is wide, and buffers what is transposed along `dim`. */

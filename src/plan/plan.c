@@ -75,6 +75,10 @@ static bool goes_against_its_order(const clbi_plan *plan, size_t k)
         plan->operands[k].route == CLBI_ROUTE_BUFFERED ||
         clbi_access_is_position(&plan->stage->operands[k]))
         return false;
+    /* A CPU's reduction takes several lines at once, which then share those cache lines. */
+    const int64_t next_line = plan->stride[k][plan->lane_dim ? 0 : plan->kept];
+    if (!plan->for_gpu && plan->stage->inner && clbi_magnitude(next_line) <= 1)
+        return false;
     for (int d = 0; d < plan->rank; d++)
         if (plan->stride[k][d] != 0 && clbi_magnitude(plan->stride[k][d]) < lane_stride)
             return true;
