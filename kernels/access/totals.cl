@@ -42,6 +42,12 @@ INLINE T OP(shift_lanes)(T x, int distance, T filler)
 {
     const OP(parts) before = {x};
     OP(parts) after = {filler};
+#if NATIVE && BITS > 8
+    /* Of a shift that fills with zeros, the compiler makes an instruction which on AMD's processors
+     * waits for the last value of the register that it writes. */
+    const volatile ELEMENT hidden = filler.s0;
+    after.vector = (T)hidden;
+#endif
     UNROLLED for (int lane = 1; lane < LANES; lane++)
         if (lane >= distance)
             after.lane[lane] = before.lane[lane - distance];
