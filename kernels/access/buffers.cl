@@ -48,15 +48,19 @@ INLINE void OP(copy_lines)(ELEMENT *to, const __global ELEMENT *from, index stri
 {
     index line = 0;
 #if CLANG_ON_CPU && PERIOD
-    /* One value for each short line, such as a pixel's alpha, is spread from a vector of those. */
-    for (; stride == 0 && line_stride == 1 && line + LANES <= lines; line += LANES) {
-        const T values = READ(__global, ELEMENT, from + line);
-        FETCH((size_t)(from + line) + AHEAD_BYTES, 1);
+    /* Short lines that take an element from each of a few planes are shuffled out of vectors of
+     * those. So are lines that repeat one value, such as a pixel's alpha. */
+    for (; stride != 1 && line_stride == 1 && line + LANES <= lines; line += LANES) {
+        T planes[PERIOD];
         UNROLLED for (int j = 0; j < PERIOD; j++) {
-            T spread;
+            planes[j] = READ(__global, ELEMENT, from + j * stride + line);
+            FETCH((size_t)(from + j * stride + line) + AHEAD_BYTES, 1);
+        }
+        UNROLLED for (int j = 0; j < PERIOD; j++) {
+            T mixed;
             UNROLLED for (int lane = 0; lane < LANES; lane++)
-                spread[lane] = values[(j * LANES + lane) / PERIOD];
-            OP(store_private)(to + line * PERIOD + j * LANES, spread);
+                mixed[lane] = planes[(j * LANES + lane) % PERIOD][(j * LANES + lane) / PERIOD];
+            OP(store_private)(to + line * PERIOD + j * LANES, mixed);
         }
     }
 #endif

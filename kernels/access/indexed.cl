@@ -27,6 +27,8 @@ INLINE T OP(gather)(const __global ELEMENT *p, indices offsets, BOOL mask, lanes
 {
     const indices_by_lane at = {offsets};
     const bools_by_lane wanted = {mask};
+    if (CPU_LOOPS && OP(wanted_lanes)(mask, some) == 0)
+        return (T)0;
     OP(parts) x;
     UNROLLED for (int lane = 0; lane < LANES; lane++)
         x.lane[lane] =

@@ -42,8 +42,9 @@ INLINE T OP(load_wanted)(const __global ELEMENT *p, uint bits)
     return x.vector;
 }
 
-//! load_masked: any
-INLINE T OP(load_masked)(const __global ELEMENT *p, BOOL mask, lanes some)
+//! wanted_lanes: any
+/* A bit for each lane that has a point, and whose mask is true. */
+INLINE uint OP(wanted_lanes)(BOOL mask, lanes some)
 {
     uint bits = 0;
 #if NATIVE && defined(__x86_64__)
@@ -57,8 +58,14 @@ INLINE T OP(load_masked)(const __global ELEMENT *p, BOOL mask, lanes some)
     UNROLLED for (int lane = 0; lane < LANES; lane++)
         bits |= (uint)each.lane[lane] << lane;
 #endif
-    bits &= (1u << some.count) - 1;
-    if (!HAS_MASKS && bits == 0)
+    return bits & ((1u << some.count) - 1);
+}
+
+//! load_masked: any
+INLINE T OP(load_masked)(const __global ELEMENT *p, BOOL mask, lanes some)
+{
+    const uint bits = OP(wanted_lanes)(mask, some);
+    if (bits == 0)
         return (T)0;
     if (!NATIVE && bits == (1u << LANES) - 1)
         return READ(__global, ELEMENT, p);

@@ -41,12 +41,22 @@ INLINE void sweep_band(partial *sum, const operands *o, const line *top, index i
 
 #if BRIEF && SWEEPS == 1
 
-/* Short columns that are swept once are a single band, and need no totals in memory. */
+/* Short columns that are swept once need no totals in memory. They are a single band or, as the
+ * windows of an image are, a few. */
 INLINE void reduce_vector(const operands *o, line *top, index i, lanes some)
 {
     partial sum;
     compute_rows(o, top, i, some, 0, 0);
     sweep_band(&sum, o, top, i, some, PERIOD ? PERIOD : size_of(o->m, KEPT), 0);
+#if RANK > KEPT + 1
+    line l = *top;
+    for (index band = 1; band < size_of(o->m, KEPT + 1); band++) {
+        partial more;
+        move(l.offset, o->m, KEPT + 1, 1);
+        sweep_band(&more, o, &l, i, some, PERIOD ? PERIOD : size_of(o->m, KEPT), 0);
+        combine(&sum, &more, 0);
+    }
+#endif
     compute_rows(o, top, i, some, &sum, 1);
 }
 

@@ -83,10 +83,39 @@ clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index)
     return clbi_sketch_finish(out, &s, CLBI_SKETCH(&s, clbi_graph_add, &node));
 }
 
-/* Overlapping windows are strides over the operand. Their gradient is that of a take. */
+static clbi_view subscripted(clbi_sketch *s, const clbi_shape *shape, int dim, clbi_subscript item)
+{
+    clbi_view view;
+    clbi_view_identity(&view, shape);
+    if (s->status == CLB_OK)
+        s->status = clbi_view_index(&view, shape, dim, item);
+    return view;
+}
+
+/* The same windows, as a sum with a slice of the source for each place in a window. */
+static int windows_as_slices(clbi_sketch *s, int source, const clbi_shape *shape, int64_t step,
+                             int64_t gap)
+{
+    const clbi_shape rows = clbi_sketch_shape(s, source);
+    int sum = CLBI_NO_NODE;
+    for (int64_t j = 0; j < shape->size[1]; j++) {
+        const int64_t last = j * gap + (shape->size[0] - 1) * step;
+        const clbi_view from =
+            subscripted(s, &rows, 0, (clbi_subscript){CLBI_RANGE, j * gap, last + 1, step});
+        const clbi_view to = subscripted(s, shape, 1, (clbi_subscript){CLBI_AT, j, 0, 0});
+        const int slice = CLBI_SKETCH(s, clbi_graph_view, source, &from);
+        const int part = CLBI_SKETCH(s, clbi_graph_unview, slice, &to, shape);
+        sum = j == 0 ? part : CLBI_SKETCH(s, clbi_graph_add_unview, sum, part);
+    }
+    return sum;
+}
+
+/* Overlapping windows are strides over the operand. Their gradient is that of a take, which is a
+ * scatter, or for short windows that of a few slices. */
 clb_status clbi_graph_windows(int *out, clbi_graph *graph, int source, int64_t count, int64_t step,
                               int64_t size, int64_t gap)
 {
+    enum { MOST_SLICES = 8 };
     clbi_sketch s = {.graph = graph};
     const clbi_shape places = {.rank = 2, .size = {count, size}};
     const clbi_node index = {.kind = CLBI_NODE_POSITION,
@@ -110,7 +139,11 @@ clb_status clbi_graph_windows(int *out, clbi_graph *graph, int source, int64_t c
     for (int d = 1; d < rows.shape.rank; d++)
         node.layout.stride[d + 1] = rows.stride[d];
     const int windows = CLBI_SKETCH(&s, clbi_graph_add, &node);
-    return clbi_sketch_finish(out, &s, CLBI_SKETCH(&s, clbi_graph_with_gradient, windows, taken));
+    const int surrogate = size <= MOST_SLICES && clbi_shape_count(&node.layout.shape) > 0
+                              ? windows_as_slices(&s, source, &node.layout.shape, step, gap)
+                              : taken;
+    return clbi_sketch_finish(out, &s,
+                              CLBI_SKETCH(&s, clbi_graph_with_gradient, windows, surrogate));
 }
 
 clb_status clbi_graph_update(int *out, clbi_graph *graph, int base, const clbi_view *view,

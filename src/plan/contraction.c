@@ -13,14 +13,12 @@
 /* Costs are in instructions for each vector, roughly. */
 enum { TRANSPOSING = 6, PACKING = 2, STORING = 4, TILE_START = 1000, TYPICAL_COLUMNS = 128 };
 
-typedef uint64_t dim_set; /* of the plan's dimensions */
-
 typedef struct finder {
     const clbi_plan *plan;
     const clbi_target *target;
     int factors[2];
-    int term_time;                       /* from the factors to a term */
-    dim_set moves[CLBI_MAX_STAGE_STEPS]; /* the dimensions along which each step's value changes */
+    int term_time; /* from the factors to a term */
+    clbi_plan_dims moves[CLBI_MAX_STAGE_STEPS];
     bool needs[2][CLBI_MAX_STAGE_STEPS]; /* whether each factor needs the step */
 } finder;
 
@@ -78,19 +76,6 @@ static void mark_needed(bool *needs, const clbi_stage *stage, int step)
     clbi_stage_mark_operands(needs, stage);
 }
 
-static void find_moves(finder *f)
-{
-    const clbi_plan *plan = f->plan;
-    for (size_t s = 0; s < plan->stage->nsteps; s++) {
-        const clbi_step *step = &plan->stage->steps[s];
-        f->moves[s] = 0;
-        for (int d = 0; d < plan->rank && clbi_step_has_access(step); d++)
-            f->moves[s] |= (dim_set)(plan->stride[step->code][d] != 0) << d;
-        for (int k = 0; k < step->noperands; k++)
-            f->moves[s] |= f->moves[step->operands[k]];
-    }
-}
-
 static bool is_own(const finder *f, int factor, int dim)
 {
     return (f->moves[f->factors[factor]] & ~f->moves[f->factors[!factor]]) >> dim & 1;
@@ -104,12 +89,10 @@ static double packing_cost(const finder *f, int factor, int dim, bool is_transpo
     double whole = PACKING + (is_transposed && !plan->for_gpu ? TRANSPOSING : 0);
     double partial = whole;
     for (size_t k = 0; k < plan->stage->ninputs; k++) {
-        const int index = clbi_step_index(clbi_stage_step_of(plan->stage, k));
         if (!f->needs[factor][plan->stage->operands[k].step])
             continue;
-        const bool gathers = index >= 0 && f->moves[index] >> dim & 1;
-        whole += gathers ? 2 * plan->lanes : clbi_plan_access_cost(plan, k, dim);
-        partial += gathers ? 2 * plan->lanes : clbi_plan_partial_access_cost(plan, k, dim);
+        whole += clbi_plan_access_cost(plan, f->moves, k, dim);
+        partial += clbi_plan_partial_access_cost(plan, f->moves, k, dim);
     }
     const int64_t vectors = size / plan->lanes;
     return ((double)vectors * whole + (size % plan->lanes ? partial : 0)) / (double)size;
@@ -144,8 +127,8 @@ static void weigh(way *w, const finder *f)
         if (!clbi_stage_step_of(plan->stage, k)->per_row)
             continue;
         const double access = columns < plan->lanes
-                                  ? clbi_plan_partial_access_cost(plan, k, w->own[0])
-                                  : clbi_plan_access_cost(plan, k, w->own[0]);
+                                  ? clbi_plan_partial_access_cost(plan, f->moves, k, w->own[0])
+                                  : clbi_plan_access_cost(plan, f->moves, k, w->own[0]);
         w->cost += (STORING + access) / lanes / depth * padding(columns, plan->lanes);
     }
 }
@@ -196,7 +179,7 @@ bool clbi_plan_find_contraction(clbi_plan *plan, const clbi_target *target)
     finder f = {.plan = plan, .target = target};
     if (!find_factors(&f))
         return false;
-    find_moves(&f);
+    clbi_plan_find_moves(f.moves, plan);
     for (int factor = 0; factor < 2; factor++)
         mark_needed(f.needs[factor], plan->stage, f.factors[factor]);
 

@@ -58,8 +58,8 @@ static void plan_columns(clbi_plan *plan, int64_t share, const clbi_target *targ
         const int64_t best = clbi_min(clbi_max(FIRST_LEVEL / work->depth, FAIR_LINE), most_cached);
         work->batch = clbi_min(work->batch, best - best % LINE);
     }
-    if (plan->brief && !swept_again && work->depth <= LONGEST_PERIOD)
-        plan->period = (int)work->depth;
+    if (plan->brief && !swept_again && plan->size[plan->kept] <= LONGEST_PERIOD)
+        plan->period = (int)plan->size[plan->kept];
 
     int64_t least = plan->brief ? LINE : clbi_min(work->batch, clbi_max(plan->size[0], LINE));
     if (swept_again) /* there is no splitting to fall back on */
@@ -88,7 +88,8 @@ void clbi_plan_cpu_rows(clbi_plan *plan, const clbi_target *target, bool may_spl
     const bool along_rows = plan->lane_dim > 0;
     work->count = clbi_plan_count(plan, 0, plan->kept);
     work->depth = clbi_plan_count(plan, plan->kept, plan->rank);
-    plan->brief = !plan->is_general && plan->rank == plan->kept + 1 &&
+    const bool takes_windows = !along_rows && plan->stage->nsweeps == 1;
+    plan->brief = !plan->is_general && plan->rank <= plan->kept + (takes_windows ? 2 : 1) &&
                   work->depth <= (int64_t)BRIEF_VECTORS * (along_rows ? plan->lanes : 1);
     const int64_t share = clbi_cpu_share(work->count * work->depth, target);
     if (along_rows)

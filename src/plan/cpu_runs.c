@@ -81,8 +81,8 @@ static double filling_cost(const clbi_plan *plan, size_t k)
     const int64_t size = plan->size[0], stride = plan->stride[k][0];
     const int64_t copies = stride == 0 || stride == 1 ? clbi_ceil_div(size, plan->lanes) : size;
     double cost = (double)(LINE_START + 2 * copies) / (double)size;
-    if (stride == 0 && plan->stride[k][1] == 1 && size <= LONGEST_PERIOD)
-        cost = 2.0 / plan->lanes;
+    if (stride != 1 && plan->stride[k][1] == 1 && size <= LONGEST_PERIOD)
+        cost = (double)(stride == 0 ? 2 : size + 1) / plan->lanes;
     if (stride == 1 && 2 * clbi_stage_footprint(plan->stage, k) > clbi_stage_points(plan->stage))
         cost *= 2;
     return cost / (double)runs_for_each_fill(plan, k);

@@ -139,8 +139,29 @@ static bool is_at_hand(const clbi_plan *plan, size_t operand)
            clbi_access_is_position(&plan->stage->operands[operand]);
 }
 
-double clbi_plan_access_cost(const clbi_plan *plan, size_t operand, int dim)
+void clbi_plan_find_moves(clbi_plan_dims *moves, const clbi_plan *plan)
 {
+    for (size_t s = 0; s < plan->stage->nsteps; s++) {
+        const clbi_step *step = &plan->stage->steps[s];
+        moves[s] = 0;
+        for (int d = 0; d < plan->rank && clbi_step_has_access(step); d++)
+            moves[s] |= (clbi_plan_dims)(plan->stride[step->code][d] != 0) << d;
+        for (int k = 0; k < step->noperands; k++)
+            moves[s] |= moves[step->operands[k]];
+    }
+}
+
+static bool gathers(const clbi_plan *plan, const clbi_plan_dims *moves, size_t operand, int dim)
+{
+    const int index = clbi_step_index(clbi_stage_step_of(plan->stage, operand));
+    return index >= 0 && moves[index] >> dim & 1;
+}
+
+double clbi_plan_access_cost(const clbi_plan *plan, const clbi_plan_dims *moves, size_t operand,
+                             int dim)
+{
+    if (gathers(plan, moves, operand, dim))
+        return 2 * plan->lanes;
     const int64_t stride = plan->stride[operand][dim];
     const bool is_input = operand < plan->stage->ninputs;
     if (clbi_magnitude(stride) <= 1 || plan->size[dim] == 1 || is_at_hand(plan, operand))
@@ -149,8 +170,11 @@ double clbi_plan_access_cost(const clbi_plan *plan, size_t operand, int dim)
                                                                     : 2 * plan->lanes;
 }
 
-double clbi_plan_partial_access_cost(const clbi_plan *plan, size_t operand, int dim)
+double clbi_plan_partial_access_cost(const clbi_plan *plan, const clbi_plan_dims *moves,
+                                     size_t operand, int dim)
 {
+    if (gathers(plan, moves, operand, dim))
+        return 2 * plan->lanes;
     const int64_t stride = plan->stride[operand][dim];
     if (stride == 0 || is_at_hand(plan, operand))
         return 1;
@@ -164,13 +188,16 @@ double clbi_plan_lane_cost(const clbi_plan *plan, int dim, int64_t size)
     const clbi_stage *stage = plan->stage;
     const int lanes = plan->lanes;
     double whole = 1, partial = 1;
+    clbi_plan_dims moves[CLBI_MAX_STAGE_STEPS];
+    clbi_plan_find_moves(moves, plan);
     for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++) {
         if (step->per_row)
             continue;
         const bool reaches_memory = clbi_step_has_access(step);
         const double time = clbi_step_time(stage, step) / 2.0; /* two issue at once */
-        whole += reaches_memory ? clbi_plan_access_cost(plan, step->code, dim) : time;
-        partial += reaches_memory ? clbi_plan_partial_access_cost(plan, step->code, dim) : time;
+        whole += reaches_memory ? clbi_plan_access_cost(plan, moves, step->code, dim) : time;
+        partial +=
+            reaches_memory ? clbi_plan_partial_access_cost(plan, moves, step->code, dim) : time;
     }
     const int64_t vectors = clbi_ceil_div(size, lanes);
     const double line = size < lanes ? partial : whole * (double)vectors;

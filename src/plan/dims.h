@@ -31,10 +31,18 @@ static inline int64_t clbi_plan_planned_size(const clbi_plan *plan, int dim)
     return plan->is_general ? 384 : plan->size[dim];
 }
 
+/* A bit for each dimension of a plan. */
+typedef uint64_t clbi_plan_dims;
+
+/* For each step, the dimensions along which its value changes. */
+void clbi_plan_find_moves(clbi_plan_dims *moves, const clbi_plan *plan);
+
 /* Roughly the instructions that it takes if vectors lie along `dim`: to load or store one vector of
  * an operand, or only some of its lanes, and to run the sweeps at one point of a line of `size`. */
-double clbi_plan_access_cost(const clbi_plan *plan, size_t operand, int dim);
-double clbi_plan_partial_access_cost(const clbi_plan *plan, size_t operand, int dim);
+double clbi_plan_access_cost(const clbi_plan *plan, const clbi_plan_dims *moves, size_t operand,
+                             int dim);
+double clbi_plan_partial_access_cost(const clbi_plan *plan, const clbi_plan_dims *moves,
+                                     size_t operand, int dim);
 double clbi_plan_lane_cost(const clbi_plan *plan, int dim, int64_t size);
 
 /* Lays the vectors of a stage with reductions along its first kept or its first inner dimension. */

@@ -103,6 +103,22 @@ static double idle_time(const clbi_plan *plan, const clbi_target *target)
     return time * ((double)target->compute_units / (double)plan->groups - 1);
 }
 
+/* Long rows that interleave in memory, as those of a few columns do, each fetch all of it in every
+ * sweep. A stage of one sweep is split, so that its parts stay in the cache. */
+static double refetching_time(const clbi_plan *plan, size_t k)
+{
+    enum { CACHE_LINE = 64, CACHED_BYTES = 1 << 20 };
+    const clbi_stage *stage = plan->stage;
+    const double own = (double)clb_dtype_size(stage->operands[k].dtype);
+    const double fetched =
+        fmin(own * (double)clbi_magnitude(plan->stride[k][plan->lane_dim]), CACHE_LINE);
+    if (plan->loop != CLBI_LOOP_CPU_ROWS || stage->nsweeps == 1 ||
+        clbi_access_is_position(&stage->operands[k]) ||
+        fetched * (double)plan->work.depth <= CACHED_BYTES)
+        return 0;
+    return (fetched - own) * CLBI_BYTE_TIME * (double)clbi_stage_points(stage);
+}
+
 /* What is not kept between sweeps is computed again. A function or two, as in a softmax, costs no
  * more than the memory that it saves. */
 static double repeated_time(const clbi_plan *plan)
@@ -151,6 +167,7 @@ double clbi_plan_overhead(const clbi_stage *stage, const clbi_target *target)
         return -(double)clbi_stage_points(stage);
     double time = idle_time(&plan, target) + repeated_time(&plan) + unmerged_time(&plan, target);
     for (size_t k = 0; k < stage->noperands; k++)
-        time += goes_against_its_order(&plan, k) ? LINE_TIME * (double)clbi_stage_points(stage) : 0;
+        time += goes_against_its_order(&plan, k) ? LINE_TIME * (double)clbi_stage_points(stage)
+                                                 : refetching_time(&plan, k);
     return time;
 }
