@@ -9,6 +9,7 @@
 typedef struct clbi_printer {
     const clbi_plan *plan;
     const clbi_stage *stage;
+    const bool *wanted; /* the only steps to print, if it is not NULL */
     clbi_text text;
     size_t nsections, section_capacity;
     clbi_section *sections;

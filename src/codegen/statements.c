@@ -50,7 +50,8 @@ static void print_step(clbi_printer *p, size_t s, int when, const char *indent)
     const clbi_step_plan *timing = &p->plan->steps[s];
     const bool runs = timing->runs >> when & 1;
     const bool buffered = timing->kept && !step->per_row;
-    if (step->kind == CLBI_STEP_NUMBER || !(runs || (buffered && timing->used >> when & 1)))
+    if (step->kind == CLBI_STEP_NUMBER || (p->wanted && !p->wanted[s]) ||
+        !(runs || (buffered && timing->used >> when & 1)))
         return;
 
     CLBI_PRINT(p, "%s", indent);

@@ -1,7 +1,6 @@
 /* Printing the steps of each sweep, and of each gap between two. */
 #include "codegen/steps.h"
 
-#include "base/memory.h"
 #include "codegen/accesses.h"
 #include "codegen/factors.h"
 #include "codegen/scans.h"
@@ -178,29 +177,20 @@ static void print_spreading(clbi_printer *p)
  * this runs only the steps that lead to the indices. */
 static void print_fetching_by_index(clbi_printer *p)
 {
-    const clbi_plan *plan = p->plan;
-    clbi_plan *indices = clbi_alloc(1, sizeof *indices);
-    p->text.failed |= !indices;
-    if (!indices)
-        return;
-    *indices = *plan;
     bool needed[CLBI_MAX_STAGE_STEPS] = {false};
     for (size_t k = 0; k < p->stage->ninputs; k++)
         if (clbi_is_fetched_by_index(p, k))
             needed[clbi_step_index(clbi_stage_step_of(p->stage, k))] = true;
     clbi_stage_mark_operands(needed, p->stage);
-    for (size_t s = 0; s < p->stage->nsteps; s++)
-        indices->steps[s].runs = needed[s];
 
     CLBI_PRINT(p, "\nINLINE void prefetch_by_index(" PLACE ")\n{\n");
-    p->plan = indices;
+    p->wanted = needed;
     clbi_print_statements(p, false, 0, "    ");
-    p->plan = plan;
+    p->wanted = NULL;
     for (size_t k = 0; k < p->stage->ninputs; k++)
         if (clbi_is_fetched_by_index(p, k))
             clbi_print_fetch_by_index(p, k);
     CLBI_PRINT(p, "}\n");
-    clbi_free(indices);
 }
 
 void clbi_print_steps(clbi_printer *p)

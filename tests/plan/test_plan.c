@@ -201,6 +201,50 @@ static void short_rows_fold_into_runs(void **state)
     assert_int_equal(plan.operands[1].route, CLBI_ROUTE_BUFFERED);
 }
 
+static void lines_that_would_have_to_be_copied_are_taken_whole(void **state)
+{
+    (void)state;
+    make_plan(&cpu, 2, LIST(9000, 161), 0, LIST(163, 1), LIST(163, 1), LIST(161, 1));
+    assert_true(plan.brief && plan.folded == 0 && !clbi_plan_buffers_inputs(&plan));
+}
+
+static void stores_bypass_the_cache_only_if_the_pass_floods_it(void **state)
+{
+    (void)state;
+    clbi_target target = cpu;
+    target.cache_bytes = 32 << 20;
+    make_plan(&target, 1, LIST(4 << 20), 0, LIST(1), LIST(0), LIST(1));
+    assert_false(plan.work.bypass);
+    make_plan(&target, 1, LIST(4 << 20), 0, LIST(1), LIST(1), LIST(1));
+    assert_true(plan.work.bypass);
+}
+
+/* Every column's offset must have a place, and every line too, with room for a vector's end. */
+static void tiles_fit_their_buffers(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    int tiled = 0;
+    for (int i = 0; i < 20000; i++) {
+        int64_t n[4];
+        for (int d = 0; d < 4; d++)
+            n[d] = 2 + random_below(&seed, (int64_t)4 << random_below(&seed, 10));
+        const int64_t *dense = LIST(n[1] * n[2] * n[3], n[2] * n[3], n[3], 1);
+        make_plan(&cpu, 4, n, 0, dense, LIST(1, n[0], n[0] * n[1], n[0] * n[1] * n[2]), dense);
+        if (plan.loop != CLBI_LOOP_CPU_TILES)
+            continue;
+        int64_t columns =
+            plan.work.batch < plan.size[plan.folded] ? plan.work.batch : plan.size[plan.folded];
+        for (int d = 0; d < plan.folded; d++)
+            columns *= plan.size[d];
+        assert_in_range(columns, 1, CLBI_CPU_TILE_COLUMNS);
+        assert_true(((columns + 15) / 16 | 1) * 16 * ((plan.work.depth + 7) / 8 * 8) <=
+                    plan.columns);
+        tiled++;
+    }
+    assert_true(tiled > 10000);
+}
+
 static void transposed_inputs_get_tiles(void **state)
 {
     (void)state;
@@ -355,6 +399,9 @@ int main(void)
         cmocka_unit_test(plans_reach_the_offsets_that_naive_indexing_does),
         cmocka_unit_test(dense_dimensions_merge),
         cmocka_unit_test(short_rows_fold_into_runs),
+        cmocka_unit_test(lines_that_would_have_to_be_copied_are_taken_whole),
+        cmocka_unit_test(stores_bypass_the_cache_only_if_the_pass_floods_it),
+        cmocka_unit_test(tiles_fit_their_buffers),
         cmocka_unit_test(transposed_inputs_get_tiles),
         cmocka_unit_test(a_costly_value_is_kept_between_sweeps_if_its_row_fits),
         cmocka_unit_test(sweeping_again_costs_only_where_it_leaves_the_device_idle),

@@ -285,6 +285,31 @@ static void a_call_that_is_short_of_memory_computes_values_again(void **state)
     assert_true(run(BOTH_SUMS, false, CLB_ARGS(a, a)).peak_bytes < 1 << 18);
 }
 
+static void terms_are_stored_if_their_operands_disagree_on_order(void **state)
+{
+    CLB_AUTO(clb_tensor) *a = placeholder(*state, CLB_DIMS(200, 300, 64));
+    CLB_AUTO(clb_tensor) *b = placeholder(*state, CLB_DIMS(64, 300, 200));
+    CLB_AUTO(clb_tensor) *weights = placeholder(*state, CLB_DIMS(200, 300, 1));
+    const size_t has_kernels = clbi_opencl_of(((clb_context *)*state)->backend) != NULL;
+    assert_int_equal(counts_of("a, b -> sum(a*b.permute(2, 1, 0), 1)", 0, CLB_ARGS(a, b)).stages,
+                     1 + has_kernels);
+    assert_int_equal(counts_of("a, w -> sum(a*w, 1)", 0, CLB_ARGS(a, weights)).stages, 1);
+}
+
+static void the_gradient_of_short_windows_is_one_stage(void **state)
+{
+    CLB_AUTO(clb_tensor) *x = placeholder(*state, CLB_DIMS(64, 1000));
+    CLB_AUTO(clb_tensor) *g = placeholder(*state, CLB_DIMS(64, 996, 5));
+    assert_int_equal(counts_of("x, g -> x.unfold(1, 5, 1)*g", 1, CLB_ARGS(x, g)).stages, 1);
+}
+
+static void a_few_long_columns_are_not_each_swept_alone(void **state)
+{
+    CLB_AUTO(clb_tensor) *x = placeholder(*state, CLB_DIMS(2000000, 3));
+    const size_t has_kernels = clbi_opencl_of(((clb_context *)*state)->backend) != NULL;
+    assert_int_equal(counts_of("x -> x - mean(x, 0)", 0, CLB_ARGS(x)).sweeps, has_kernels ? 1 : 2);
+}
+
 /* Blocks of a row meet on the host, so a streamed stage can do nothing after its reduction. */
 static void streaming_gets_plain_stages(void **state)
 {
@@ -317,6 +342,9 @@ int main(void)
         cmocka_unit_test(a_call_that_is_short_of_memory_computes_values_again),
         cmocka_unit_test(a_small_slice_of_a_bulky_value_costs_only_the_slice),
         cmocka_unit_test(an_early_destination_does_not_hold_the_later_temporaries),
+        cmocka_unit_test(terms_are_stored_if_their_operands_disagree_on_order),
+        cmocka_unit_test(the_gradient_of_short_windows_is_one_stage),
+        cmocka_unit_test(a_few_long_columns_are_not_each_swept_alone),
         cmocka_unit_test(streaming_gets_plain_stages),
     };
     return run_on_every_engine(tests);

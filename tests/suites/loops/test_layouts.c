@@ -129,6 +129,7 @@ static void broadcasts_match_the_reference(void **state)
         {"gathered", MIX, CLB_INT64, {2, {9, 80}, {-700, 7}, 0}, {2, {9, 80}, {160, 2}, 0}},
         {"a shared strided row", MIX, F32, SHAPE(9, 208), {1, {208}, {5}, 0}},
         {"short lines over several pages", MIX, F32, {2, {999, 5}, {7, 1}, 1}, SHAPE(999, 1)},
+        {"lines of two vectors", MIX, F32, {2, {99, 19}, {21, 1}, 1}, SHAPE(99, 1)},
         {"bytes", MIX, CLB_UINT8, SHAPE(50, 144), SHAPE(144)},
         {"halves", MIX, CLB_FLOAT16, SHAPE(50, 144), SHAPE(50, 1)},
     };
@@ -143,6 +144,8 @@ static void transposed_operands_match_the_reference(void **state)
         {"batched", "a, b -> a*16 + b.mT", CLB_UINT8, SHAPE(3, 48, 32), SHAPE(3, 32, 48)},
         {"few lines", "a, b -> a*16 + b.T", F32, SHAPE(5, 301), SHAPE(301, 5)},
         {"every other line", "a, b -> a*16 + b.T", F32, SHAPE(19, 43), {2, {43, 19}, {40, 2}, 0}},
+        {"short lines folded into tiles", "a, b -> a[..., 1:]*16 + b.permute(2, 1, 0)", F32,
+         SHAPE(9, 301, 6), SHAPE(5, 301, 9)},
         {"to planes", "a, b -> contiguous((a*16 + b).T)", CLB_UINT8, SHAPE(1001, 4), SHAPE(4)},
         {"from planes", "a, b -> contiguous((a*16 + b).T)", F32, SHAPE(3, 1501), SHAPE(3, 1)},
     };
@@ -192,6 +195,7 @@ static void rows_that_are_swept_again_match_the_reference(void **state)
     static const layout_case cases[] = {
         {"whole vectors", SWEPT("-1"), F32, SHAPE(40, 1024), SHAPE(1024)},
         {"odd rows", SWEPT("-1"), F32, SHAPE(300, 77), SHAPE(77)},
+        {"rows of two vectors", SWEPT("-1"), F32, SHAPE(99, 27), SHAPE(27)},
         {"short rows", SWEPT("-1"), F32, SHAPE(1001, 5), SHAPE(5)},
         {"in place", "=" SWEPT("-1"), F32, {2, {9, 1101}, {1103, 1}, 1}, SHAPE(1101)},
         {"columns in place", "=" SWEPT("0"), F32, {2, {45, 301}, {303, 1}, 1}, SHAPE(301)},
@@ -249,6 +253,8 @@ static void indexing_and_sorting_match_the_reference(void **state)
         {"short parts over several pages", "a, b -> cat([b, a, b], 1)", CLB_INT64, SHAPE(99, 21),
          SHAPE(99, 2)},
         {"windows", "a, b -> sum(a.unfold(1, 5, 2)*b, -1)", F32, SHAPE(7, 99), SHAPE(5)},
+        {"windows of an image", "a, b -> sum(a.unfold(0, 2, 1).unfold(1, 3, 1)*b, (2, 3))", F32,
+         SHAPE(7, 99), SHAPE(2, 3)},
         {"sorted rows", "a, b -> argsort(a*b, descending=True)", F32, SHAPE(5, 301), SHAPE(301)},
         {"short sorted rows", "a, b -> argsort(a*b)", F32, SHAPE(403, 7), SHAPE(7)},
         {"long sorted rows", "a, b -> argsort(a*b)", F32, SHAPE(2, 5003), SHAPE(5003)},
