@@ -9,7 +9,8 @@ static void count_vectors(clbi_plan *plan)
 {
     const int64_t vectors = clbi_ceil_div(plan->size[plan->lane_dim], plan->lanes);
     const bool walks_lines = plan->loop == CLBI_LOOP_CPU_RUNS || plan->loop == CLBI_LOOP_CPU_ROWS;
-    plan->vectors = plan->brief && walks_lines && vectors <= 2 ? (int)vectors : 0;
+    plan->vectors =
+        plan->brief && walks_lines && !plan->is_general && vectors <= 2 ? (int)vectors : 0;
 }
 
 void clbi_plan_for_cpu(clbi_plan *plan, const clbi_target *target, bool may_split)

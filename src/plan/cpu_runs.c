@@ -141,7 +141,9 @@ static void choose_runs(clbi_plan *plan, bool floods_cache)
 static void plan_runs(clbi_plan *plan, const clbi_target *target, bool floods_cache)
 {
     plan->loop = CLBI_LOOP_CPU_RUNS;
-    if (!plan->is_general)
+    if (plan->is_general)
+        (void)try_runs(plan, 0);
+    else
         choose_runs(plan, floods_cache);
     clbi_work *work = &plan->work;
     const int whole = plan->brief ? 1 : plan->folded;
