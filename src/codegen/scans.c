@@ -31,10 +31,12 @@ static bool shares_rows(const clbi_printer *p)
 static void print_scan_of_items(clbi_printer *p, size_t step)
 {
     const clbi_step *scan = &p->stage->steps[step];
-    CLBI_PRINT(p, "    for (uint distance = 1; distance < items_in_row(o->m); distance *= 2) {\n"
-                  "        const bool joins = place_in_row(o->m) >= distance;\n"
-                  "        const uint place = joins ? place_in_row(o->m) - distance : 0;\n"
-                  "        const ");
+    CLBI_PRINT(
+        p,
+        "    for (uint distance = 1; distance < items_in_row(o->m); distance *= 2) {\n"
+        "        const bool joins = place_in_row(o->m) >= distance;\n"
+        "        const uint place = (place_in_row(o->m) - distance) & (items_in_row(o->m) - 1);\n"
+        "        const ");
     clbi_print_vector_type(p, scan->dtype);
     CLBI_PRINT(p, " before = ");
     clbi_print_call(p, "last_point_at", scan->dtype);

@@ -38,9 +38,7 @@ static const ratios usual = {1.15, 0.5, 4, 1.1};
 /* What is known to fall short is held to what it gets now. docs/gpu-traffic.md gives the causes. */
 static const ratios wide_sums = {1.15, 0.5, 4, 1.75};
 static const ratios odd_tiles = {1.15, 0.45, 4, 1.1};
-static const ratios walked_rows = {1.15, 0.12, 8.2, 1.1};
-static const ratios walked_columns = {1.15, 0.24, 4.3, 1.1};
-static const ratios merged = {14, 0.25, 165, 1.1};
+static const ratios sorted = {2.35, 0.5, 4, 2.2};
 
 #define F32 CLB_FLOAT32
 #define S(...)                                                                                     \
@@ -94,10 +92,10 @@ static const workload workloads[] = {
     {ROW("odd sizes", "a @ b", F32, S(61, 63), S(63, 59)), .bounds = &odd_tiles},
     {ROW("by a vector", "a @ b", F32, S(33, 251), S(251))},
     {ROW("aligned rows", "cumsum(a, 1)", F32, S(64, 128))},
-    {ROW("odd rows", "cumsum(a, 1)", F32, S(65, 125)), .bounds = &walked_rows},
+    {ROW("odd rows", "cumsum(a, 1)", F32, S(65, 125))},
     {ROW("aligned columns", "cumsum(a, 0)", F32, S(32, 256))},
-    {ROW("odd columns", "cumsum(a, 0)", F32, S(33, 251)), .bounds = &walked_columns},
-    {ROW("rows", "argsort(a, 1)", F32, S(8, 256)), .bounds = &merged},
+    {ROW("odd columns", "cumsum(a, 0)", F32, S(33, 251))},
+    {ROW("rows", "argsort(a, 1)", F32, S(8, 256)), .bounds = &sorted},
 };
 
 static take_counts_function *take_counts;
