@@ -4,7 +4,7 @@
  * other value is stored for one of four reasons: computing it again would cost more, its stage
  * would be too bulky, it lets other temporaries go, or a loop's other turns store it. Merging
  * (merge.h) later joins many of these stages, so a store that is chosen here often never reaches
- * memory. */
+ * memory. schedule.c may yet store the terms of a reduction, once it has seen that stage. */
 #include "schedule/storage.h"
 
 #include "base/arithmetic.h"
