@@ -115,7 +115,7 @@ typedef struct clbi_plan {
     int columns; /* the most columns or tile points that a CPU has in hand; those of a GPU's tile */
     int pitch;   /* of that tile in local memory */
     bool brief;  /* lines or rows are short: they need no aligning, and sums no compensation */
-    int vectors;  /* in a very short line, or 0 */
+    int vectors; /* in a very short line, or 0 */
     bool wide;   /* 64-bit indices */
     bool metadata_in_buffer;
     int micro_vectors; /* in a line of a CPU's micro-tile */
