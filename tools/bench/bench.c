@@ -46,7 +46,7 @@ static bool parse_request(int *status, bench_request *request, int argc, char **
         .description =
             "Times kernels and programs on one device, and checks their results against the\n"
             "reference. The sets are main, awkward, dtypes, large, small, queued, programs,\n"
-            "odd_programs, models and layouts; by default all run.\n"
+            "odd_programs, held_out, models and layouts; by default all run.\n"
             "\n"
             "A time is the median from a call that allocates its result to the end of the\n"
             "wait. Bandwidth counts each operand's own bytes once, plus the result's. It is\n"

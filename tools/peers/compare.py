@@ -37,11 +37,12 @@ TOLERANCES = {"float16": 2e-3, "float32": 2e-4, "float64": 1e-12}
 PEERS_OF_SET = {
     "programs": ("PyTorch", "torch.compile", "jax.jit"),
     "odd_programs": ("PyTorch", "torch.compile", "jax.jit"),
+    "held_out": ("PyTorch", "torch.compile", "jax.jit"),
     "models": ("PyTorch",),
     "layouts": ("PyTorch",),
 }
 
-SETS = ["programs", "odd_programs", "models", "layouts", "main", "awkward", "small"]
+SETS = ["programs", "odd_programs", "held_out", "models", "layouts", "main", "awkward", "small"]
 
 Row = dict[str, Any]
 

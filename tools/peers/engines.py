@@ -142,7 +142,7 @@ def jax_engine(options: argparse.Namespace) -> Engine:
         return (jax.nn.logsumexp(x, 1) - jnp.take_along_axis(x, labels[:, None], 1)[:, 0]).mean()
 
     functions = {name: getattr(jnp, name) for name in BARE_NAMES.split() if hasattr(jnp, name)}
-    in_nn = ("sigmoid", "softmax", "log_softmax", "logsumexp", "tanh")
+    in_nn = ("sigmoid", "softmax", "log_softmax", "logsumexp", "tanh", "silu")
     functions |= {name: getattr(jax.nn, name) for name in in_nn}
     functions |= {
         "permute": jnp.transpose,
