@@ -12,7 +12,6 @@
 #include "schedule/cost.h"
 #include "schedule/join.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -95,35 +94,26 @@ static uint64_t fingerprint_in_place(const clbi_program *program, size_t i)
     return clbi_hash(own, &next, sizeof next);
 }
 
-static int compare_fingerprints(const void *a, const void *b)
-{
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 /* A loop is long if its turns could not all be one stage. */
 static clb_status find_long_loops(merger *m)
 {
     const size_t count = m->program->nstages;
-    uint64_t(*sorted)[2] = clbi_alloc(count, sizeof *sorted); /* fingerprint and stage */
-    if (!sorted)
+    clbi_hashed *alike = clbi_alloc(count, sizeof *alike);
+    if (!alike)
         return CLB_ERROR_NO_MEMORY;
-    for (size_t i = 0; i < count; i++) {
-        sorted[i][0] = fingerprint_in_place(m->program, i);
-        sorted[i][1] = i;
-    }
-    qsort(sorted, count, sizeof *sorted, compare_fingerprints);
+    for (size_t i = 0; i < count; i++)
+        alike[i] = (clbi_hashed){fingerprint_in_place(m->program, i), i};
+    clbi_hashed_group(alike, count);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && sorted[end][0] == sorted[first][0])
-            end++;
-        const clbi_stage *stage = &m->program->stages[sorted[first][1]];
+        end = clbi_hashed_group_end(alike, count, first);
+        const clbi_stage *stage = &m->program->stages[alike[first].index];
         const size_t turns = end - first;
         const bool is_long =
             stage->inner || turns * (size_t)clbi_stage_bulk(stage) > CLBI_MAX_BULK / 4;
         for (size_t i = first; i < end && turns >= FEWEST_TURNS && is_long; i++)
-            m->stages[sorted[i][1]] = (stage_facts){.nlooped = 1, .looped = {sorted[i][0]}};
+            m->stages[alike[i].index] = (stage_facts){.nlooped = 1, .looped = {alike[i].hash}};
     }
-    clbi_free(sorted);
+    clbi_free(alike);
     return CLB_OK;
 }
 

@@ -4,14 +4,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-#include <stdlib.h>
-
 enum { LEVELS = 3, FEWEST_TURNS = 4 };
-
-typedef struct part {
-    uint64_t fingerprint;
-    int node;
-} part;
 
 static uint64_t fingerprint_of(const clbi_graph *graph, int index, int levels)
 {
@@ -28,30 +21,25 @@ static uint64_t fingerprint_of(const clbi_graph *graph, int index, int levels)
     return hash;
 }
 
-static int compare_parts(const void *a, const void *b)
-{
-    const uint64_t x = ((const part *)a)->fingerprint, y = ((const part *)b)->fingerprint;
-    return (x > y) - (x < y);
-}
-
 clb_status clbi_find_odd_turns(bool *odd, const clbi_graph *graph, const bool *stored,
                                const int *uses)
 {
-    part *parts = clbi_alloc(graph->nnodes, sizeof *parts);
+    clbi_hashed *parts = clbi_alloc(graph->nnodes, sizeof *parts);
     if (!parts)
         return CLB_ERROR_NO_MEMORY;
     size_t count = 0;
     for (int i = 0; i < (int)graph->nnodes; i++)
         if (uses[i] > 0 && graph->nodes[i].kind == CLBI_NODE_OP)
-            parts[count++] = (part){fingerprint_of(graph, i, LEVELS), i};
-    qsort(parts, count, sizeof *parts, compare_parts);
+            parts[count++] = (clbi_hashed){fingerprint_of(graph, i, LEVELS), (size_t)i};
+    clbi_hashed_group(parts, count);
 
     for (size_t first = 0, end = 0; first < count; first = end) {
+        end = clbi_hashed_group_end(parts, count, first);
         size_t nstored = 0;
-        for (; end < count && parts[end].fingerprint == parts[first].fingerprint; end++)
-            nstored += stored[parts[end].node];
+        for (size_t i = first; i < end; i++)
+            nstored += stored[parts[i].index];
         for (size_t i = first; i < end && end - first >= FEWEST_TURNS; i++)
-            odd[parts[i].node] = nstored == end - first - 1 && !stored[parts[i].node];
+            odd[parts[i].index] = nstored == end - first - 1 && !stored[parts[i].index];
     }
     clbi_free(parts);
     return CLB_OK;
