@@ -92,22 +92,25 @@ static clbi_view subscripted(clbi_sketch *s, const clbi_shape *shape, int dim, c
     return view;
 }
 
-/* The same windows, as a sum with a slice of the source for each place in a window. */
+/* The same windows, as a sum with a slice of the source for each place in a window. It is widened,
+ * because the slices' gradients add up in its dtype. */
 static int windows_as_slices(clbi_sketch *s, int source, const clbi_shape *shape, int64_t step,
                              int64_t gap)
 {
     const clbi_shape rows = clbi_sketch_shape(s, source);
+    const clb_dtype dtype = clbi_sketch_dtype(s, source);
+    const int wide = CLBI_SKETCH(s, clbi_graph_cast, source, clbi_dtype_widened(dtype));
     int sum = CLBI_NO_NODE;
     for (int64_t j = 0; j < shape->size[1]; j++) {
         const int64_t last = j * gap + (shape->size[0] - 1) * step;
         const clbi_view from =
             subscripted(s, &rows, 0, (clbi_subscript){CLBI_RANGE, j * gap, last + 1, step});
         const clbi_view to = subscripted(s, shape, 1, (clbi_subscript){CLBI_AT, j, 0, 0});
-        const int slice = CLBI_SKETCH(s, clbi_graph_view, source, &from);
+        const int slice = CLBI_SKETCH(s, clbi_graph_view, wide, &from);
         const int part = CLBI_SKETCH(s, clbi_graph_unview, slice, &to, shape);
         sum = j == 0 ? part : CLBI_SKETCH(s, clbi_graph_add_unview, sum, part);
     }
-    return sum;
+    return CLBI_SKETCH(s, clbi_graph_cast, sum, dtype);
 }
 
 /* Overlapping windows are strides over the operand. Their gradient is that of a take, which is a

@@ -104,11 +104,28 @@ static void a_sum_into_one_bin_keeps_its_small_terms(void **state)
     assert_values(y, 998, 0);
 }
 
+/* Short windows have a gradient of slices, and long ones a scatter. Both round once. */
+static void overlapping_windows_add_their_gradients_in_float32(void **state)
+{
+    const double weights[] = {-60000, 60000, 60000, 0, 0, 0, 0, 0, 0};
+    CLB_AUTO(clb_expr) *e = NULL;
+    assert_ok(clb_expr_parse(&e, "x, w -> x.unfold(0, len(w), 1) * w"));
+    for (size_t size = 3; size <= CLBI_COUNT(weights); size += 6) {
+        CLB_AUTO(clb_tensor) *x = NULL, *gradient = NULL, *start = NULL;
+        CLB_AUTO(clb_tensor) *w = tensor_of(*state, CLB_FLOAT16, CLB_DIMS(size), size, weights);
+        assert_ok(clb_ones(&x, *state, CLB_FLOAT16, CLB_DIMS(size + 2)));
+        assert_ok(clb_expr_vjp(1, &gradient, e, (size_t[]){0}, CLB_ARGS(x, w), CLB_ARGS(1)));
+        assert_ok(clb_eval(&start, "g -> g[:3]", CLB_ARGS(gradient)));
+        assert_values(start, -60000, 0, 60000);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest on_reference[] = {
         cmocka_unit_test(every_way_to_combine_works_in_every_kind_of_dtype),
         cmocka_unit_test(a_sum_into_one_bin_keeps_its_small_terms),
+        cmocka_unit_test(overlapping_windows_add_their_gradients_in_float32),
     };
     /* The reference has one part, and the GPU family always sorts. */
     const struct CMUnitTest on_cpu[] = {cmocka_unit_test(parts_meet_in_order)};
