@@ -145,7 +145,8 @@ static clb_status open_parts(clbi_opencl *cl, const clbi_device *device, cl_comm
     CLB_TRY(clbi_pool_create(cl, device, options));
     CLB_TRY(clbi_compiler_create(cl, device));
     CLB_TRY(open_context(cl, device, queue));
-    clbi_workers_bind(cl->context, device);
+    if (!queue) /* or the threads do the caller's work too, and may be busy with it */
+        clbi_workers_bind(cl->context, device);
     return clbi_queue_open(cl, queue);
 }
 

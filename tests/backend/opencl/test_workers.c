@@ -3,6 +3,7 @@
 
 #include "base/affinity.h"
 
+#include <clbroadcast/opencl.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,7 +48,11 @@ static void each_worker_gets_a_core_unless_the_user_says_otherwise(void **state)
     assert_int_equal(count_taken_cores(), 0);
 
     assert_int_equal(unsetenv("POCL_AFFINITY"), 0);
-    CLB_AUTO(clb_context) *bound = open_engine(ENGINE_CPU_LOOPS);
+    CLB_AUTO(clb_context) *adopter = NULL;
+    assert_ok(clb_opencl_adopt_queue(&adopter, clb_opencl_queue(unbound), NULL));
+    assert_int_equal(count_taken_cores(), 0);
+
+    clb_context_release(open_engine(ENGINE_CPU_LOOPS));
     assert_int_equal(count_taken_cores(), cores);
     assert_int_equal(clbi_count_allowed_cores(), cores); /* the caller's thread stays free */
 }
