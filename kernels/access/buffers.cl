@@ -1,7 +1,7 @@
 /* Buffers in private or local memory: reading them, and the ways in which the loops fill them. */
 
 //! load_private: any
-/* A buffer has room for a whole vector past its end, and is defined there. */
+/* A buffer has room for a whole vector past its end. */
 INLINE T OP(load_private)(const ELEMENT *p)
 {
     return READ(__private, ELEMENT, p);
@@ -188,7 +188,8 @@ INLINE void OP(transpose)(ELEMENT *to, const __global ELEMENT *from, const index
                 const index top = lesser(next, t->lines - SQUARE);
                 UNROLLED for (int i = 0; i < SQUARE; i++)
                     FETCH((size_t)(from + top + columns[i] + ahead), 2);
-                OP(transpose_square)(to + top * t->pitch + left, t->pitch, from + top, columns, SQUARE);
+                OP(transpose_square)(to + top * t->pitch + left, t->pitch, from + top, columns,
+                                     SQUARE);
             }
         }
     }

@@ -1,5 +1,7 @@
 /* What the CPU-shaped loops share. A work-item walks a long stretch of points in order. */
 
+#define ATTRIBUTES __attribute__((reqd_work_group_size(1, 1, 1)))
+
 /* A point of dimensions [first, last), and each operand's offset there. */
 typedef struct {
     index at[RANK];

@@ -1,7 +1,7 @@
 /* The CPU-shaped loop for inputs that disagree with the output on memory order. A tile has `depth`
  * lines, and each is a run as in cpu_runs.cl: the FOLDED dimensions, and `batch` steps ACROSS the
- * next. The output is dense along the lines, and some inputs DOWN the columns. Each tile of those is
- * transposed into a buffer, so that every cache line is fetched once and used whole. */
+ * next. The output is dense along the lines, and some inputs DOWN the columns. Each tile of those
+ * is transposed into a buffer, so that every cache line is fetched once and used whole. */
 
 #define ACROSS FOLDED
 #define DOWN (FOLDED + 1)

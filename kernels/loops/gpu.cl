@@ -1,6 +1,13 @@
 /* What the GPU-shaped loops share. A work-item finds each of its points from that point's
  * number. */
 
+/* Intel's compiler would run 32 work-items in step, and spill a contraction's float64 sums. */
+#if defined(PANEL) && defined(USES_FLOAT64) && defined(cl_intel_required_subgroup_size)
+#define ATTRIBUTES __attribute__((intel_reqd_sub_group_size(16)))
+#else
+#define ATTRIBUTES
+#endif
+
 /* n / size_of(m, d), without the hardware's slow division: see src/plan/divider.h. */
 INLINE index divide(const metadata *m, int d, index n)
 {

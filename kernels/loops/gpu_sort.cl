@@ -1,6 +1,6 @@
-/* The GPU-shaped loop for sorts. A work-group reads a tile of keys, puts it in order in local memory
- * and writes it out, so that every request is dense. A tile is one chunk, or several whole rows.
- * Each work-item holds a few keys, and follows their places through the merges. */
+/* The GPU-shaped loop for sorts. A work-group reads a tile of keys, puts it in order in local
+ * memory and writes it out, so that every request is dense. A tile is one chunk, or several whole
+ * rows. Each work-item holds a few keys, and follows their places through the merges. */
 
 #define KEYS 4 /* CLBI_GPU_SORTED_KEYS */
 #define EACH_KEY(j) _Pragma("unroll") for (int j = 0; j < KEYS; j++)

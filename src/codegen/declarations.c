@@ -275,8 +275,7 @@ void clbi_print_entry(clbi_printer *p)
                       "    const metadata m = *sent;\n");
         print_start(p);
     }
-    CLBI_PRINT(p, "\n__kernel %svoid stage(",
-               p->plan->for_gpu ? "" : "__attribute__((reqd_work_group_size(1, 1, 1)))\n");
+    CLBI_PRINT(p, "\n__kernel ATTRIBUTES void stage(");
     print_pointers(p, true);
     if (p->plan->metadata_in_buffer)
         CLBI_PRINT(p, "const __global metadata *sent)\n{\n    const metadata m = *sent;\n");

@@ -1,4 +1,4 @@
-/* Scans. One work-item walks each row, so a long row is first cut into segments. */
+/* Scans. No row is shared between work-groups, so a long one is first cut into segments. */
 #include "graph/scan.h"
 
 #include "base/arithmetic.h"

@@ -120,7 +120,8 @@ static void plan_for_cpu(clbi_plan *plan, const clbi_target *target, bool may_sp
 
 static void plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_split)
 {
-    enum { GROUPS_PER_UNIT = 2, LEAST_DEPTH = 128 };
+    enum { GROUPS_PER_UNIT = 2, LEAST_DEPTH = 128, MOST_DEPTH = 4 * CLBI_GPU_MOST_TURNS };
+    _Static_assert(MOST_DEPTH <= 22 * CLBI_PLAIN_TERMS, "see the plain sums in gpu_contraction.cl");
     clbi_work *work = &plan->work;
     plan->loop = CLBI_LOOP_GPU_CONTRACTION;
     const int64_t tiles = clbi_plan_count(plan, 2, plan->kept) *
@@ -128,7 +129,7 @@ static void plan_for_gpu(clbi_plan *plan, const clbi_target *target, bool may_sp
                           clbi_ceil_div(plan->size[1], CLBI_GPU_PANEL);
     const int64_t to_fill = target->compute_units * GROUPS_PER_UNIT / tiles;
     const int64_t wanted = clbi_max(clbi_min(to_fill, work->depth / LEAST_DEPTH),
-                                    clbi_ceil_div(work->depth, 4 * (int64_t)CLBI_GPU_MOST_TURNS));
+                                    clbi_ceil_div(work->depth, MOST_DEPTH));
     clbi_plan_split(plan, may_split ? wanted : 1, CLBI_GPU_PANEL_DEPTH);
     plan->wide = target->wide_indices || clbi_plan_needs_wide_indices(plan);
     clbi_warp_find_aligned(plan);

@@ -52,7 +52,6 @@ int64_t clbi_stage_footprint(const clbi_stage *stage, size_t operand)
     return clbi_min(count, clbi_stage_points(stage));
 }
 
-/* Several work-items may read what belongs to a whole row, so that must not change under them. */
 size_t clbi_stage_largest_input(const clbi_stage *stage)
 {
     size_t largest = 0;
@@ -62,6 +61,7 @@ size_t clbi_stage_largest_input(const clbi_stage *stage)
     return largest;
 }
 
+/* Several work-items may read what belongs to a whole row, so that must not change under them. */
 bool clbi_stage_may_replace_input(const clbi_stage *stage, size_t output)
 {
     return !clbi_stage_step_of(stage, output)->per_row &&
