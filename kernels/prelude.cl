@@ -72,6 +72,24 @@
 #define READ_ONE(type, p) (*(p))
 #endif
 
+/* Applies an x86 instruction that converts to or from float16, a register at a time. A driver's own
+ * functions fill half of an AVX-512 register, and Clang compares their results lane by lane. */
+#if NATIVE && defined(__F16C__)
+#if defined(__AVX512F__) && LANES == 16
+#define REGISTER(type) type##16
+#else
+#define REGISTER(type) type##8
+#endif
+#define CONVERT_BY(instruction, to, from, x)                                                       \
+    ({                                                                                             \
+        const union { VECTOR(from) whole; REGISTER(from) piece[2]; } in = {x};                     \
+        union { VECTOR(to) whole; REGISTER(to) piece[2]; } out;                                    \
+        UNROLLED for (int j = 0; j * vec_step(REGISTER(to)) < LANES; j++)                          \
+            __asm__(instruction " %1, %0" : "=v"(out.piece[j]) : "v"(in.piece[j]));                \
+        out.whole;                                                                                 \
+    })
+#endif
+
 /* Fetches an address into the first-level cache, or the second. */
 #if NATIVE
 #define FETCH(address, level)                                                                      \

@@ -64,8 +64,11 @@ INLINE void OP(copy_lines)(ELEMENT *to, const __global ELEMENT *from, index stri
         }
     }
 #endif
-    for (; line < lines; line++)
+    for (; line < lines; line++) {
+        if (stride == 1)
+            FETCH((size_t)(from + line * line_stride) + AHEAD_BYTES, 1);
         OP(copy_line)(to + line * length, from + line * line_stride, stride, length);
+    }
 }
 
 //! unfold: any

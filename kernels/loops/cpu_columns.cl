@@ -12,8 +12,8 @@ INLINE void look_ahead(const operands *o, const line *l, index i)
     const bool is_short = size_of(o->m, 0) <= 4 * LANES;
     index ahead[OPERANDS];
     copy_offsets(ahead, l->offset);
-    move(ahead, o->m, KEPT, is_short ? 8 * BAND : 0);
-    prefetch_inputs(o, ahead, i, is_short ? 0 : AHEAD_BYTES, 1);
+    move(ahead, o->m, KEPT, is_short ? 8 * BAND : BAND);
+    prefetch_inputs(o, ahead, i, 0, 1);
 }
 
 /* Takes one vector of columns down `height` lines. */

@@ -41,15 +41,23 @@ INLINE RESULT CAST(DTYPE, TARGET)(T x)
 //! cast: float16 -> float32
 INLINE RESULT CAST(DTYPE, TARGET)(T x)
 {
+#ifdef CONVERT_BY
+    return CONVERT_BY("vcvtph2ps", float, ushort, x);
+#else
     return JOIN(vload_half, LANES)(0, (const half *)&x);
+#endif
 }
 
 //! cast: float32 -> float16
 INLINE RESULT CAST(DTYPE, TARGET)(T x)
 {
+#ifdef CONVERT_BY
+    return CONVERT_BY("vcvtps2ph $0,", ushort, float, x);
+#else
     RESULT bits;
     JOIN(JOIN(vstore_half, LANES), _rte)(x, 0, (half *)&bits);
     return bits;
+#endif
 }
 
 //! cast: bfloat16 -> float32
