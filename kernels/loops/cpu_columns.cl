@@ -6,14 +6,15 @@
 /* Lines that are added plainly before their sum joins the compensated total. */
 #define BAND 4
 
-/* What comes next lies further along a long line, and further down from a short one. */
+/* What comes next lies further down, unless the columns are so low that the next batch is near. */
 INLINE void look_ahead(const operands *o, const line *l, index i)
 {
     const bool is_short = size_of(o->m, 0) <= 4 * LANES;
+    const bool is_low = size_of(o->m, 0) > o->m->batch && o->m->depth <= 512;
     index ahead[OPERANDS];
     copy_offsets(ahead, l->offset);
-    move(ahead, o->m, KEPT, is_short ? 8 * BAND : BAND);
-    prefetch_inputs(o, ahead, i, 0, 1);
+    move(ahead, o->m, KEPT, is_short ? 8 * BAND : is_low ? 0 : BAND);
+    prefetch_inputs(o, ahead, i, is_low ? AHEAD_BYTES : 0, 1);
 }
 
 /* Takes one vector of columns down `height` lines. */

@@ -68,16 +68,19 @@ void clbi_plan_make(clbi_plan *plan, const clbi_stage *stage, const clbi_target 
 /* Whether each lane would fetch a cache line of its own, though the operand has a denser way. */
 static bool goes_against_its_order(const clbi_plan *plan, size_t k)
 {
-    enum { LINE_ELEMENTS = 16 };
+    enum { LINE_ELEMENTS = 16, CACHE_WAY_BYTES = 4096 };
     const uint64_t lane_stride =
         clbi_magnitude(plan->stride[k][plan->spread ? plan->item_dim : plan->lane_dim]);
     if (clbi_stage_step_of(plan->stage, k)->per_row || lane_stride <= LINE_ELEMENTS ||
         plan->operands[k].route == CLBI_ROUTE_BUFFERED ||
         clbi_access_is_position(&plan->stage->operands[k]))
         return false;
-    /* A CPU's reduction takes several lines at once, which then share those cache lines. */
+    /* A CPU's reduction takes several lines at once, which then share those cache lines, unless all
+     * of them compete for one set. */
     const int64_t next_line = plan->stride[k][plan->lane_dim ? 0 : plan->kept];
-    if (!plan->for_gpu && plan->stage->inner && clbi_magnitude(next_line) <= 1)
+    const uint64_t lane_bytes = lane_stride * clb_dtype_size(plan->stage->operands[k].dtype);
+    if (!plan->for_gpu && plan->stage->inner && clbi_magnitude(next_line) <= 1 &&
+        lane_bytes % CACHE_WAY_BYTES != 0)
         return false;
     for (int d = 0; d < plan->rank; d++)
         if (plan->stride[k][d] != 0 && clbi_magnitude(plan->stride[k][d]) < lane_stride)
