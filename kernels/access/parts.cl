@@ -67,7 +67,7 @@ INLINE T OP(load_masked)(const __global ELEMENT *p, BOOL mask, lanes some)
     const uint bits = OP(wanted_lanes)(mask, some);
     if (bits == 0)
         return (T)0;
-    if (!NATIVE && bits == (1u << LANES) - 1)
+    if (bits == (1u << LANES) - 1)
         return READ(__global, ELEMENT, p);
     return MASK_OF(mask) ? OP(load_wanted)(p, bits) : (T)0;
 }
