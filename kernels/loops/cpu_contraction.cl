@@ -1,7 +1,8 @@
 /* The CPU-shaped loop for contractions. A work-item takes a tile, and goes down its depth a batch
  * at a time. It packs the right factor into panels that stay in the second-level cache, and a few
  * lines of the left factor into the first. A micro-tile of sums then stays in the registers while
- * it runs down one panel. */
+ * it runs down one panel. A THIN tile has one micro-tile's lines at most. It would read each panel
+ * only once, so it packs none, and computes the right factor as it goes. */
 
 #define WIDTH (MICRO_VECTORS * LANES) /* of a micro-tile, and of a panel */
 #define PITCH (PANEL_DEPTH + 16)      /* from line to line of the left factor, with room to spill */
@@ -104,20 +105,39 @@ INLINE void pack(panels *p, const operands *o, const tile *t, index first, index
 
 /* Multiplying */
 
-INLINE void multiply(partial *sums, const operands *o, const factor *left, const factor *right,
-                     index depth)
+/* Vector v of the right factor for the micro-tile at `column`, at depth k of the batch in hand.
+ * `is_whole` says that the micro-tile ends within the tile. */
+INLINE factors right_at(const panels *p, const operands *o, const tile *t, index k, index column,
+                        int v, bool is_whole)
+{
+    if (!THIN)
+        return READ(__private, factor,
+                    p->right + column * (o->m->batch + 4) + k * WIDTH + v * LANES);
+    const index i = column + v * LANES;
+    line l = t->corner;
+    move(l.offset, o->m, KEPT, t->at + k);
+    line ahead = l;
+    move(ahead.offset, o->m, KEPT, o->m->batch);
+    prefetch_factor(o, ahead.offset, i, 0, 2, RIGHT);
+    return is_whole ? compute_factor(o, &l, i, ALL_LANES, RIGHT)
+                    : factor_at(o, &l, i, t->size[0], RIGHT);
+}
+
+/* Sums [first, end) of the batch in hand, for the micro-tile that starts at `column`. */
+INLINE void multiply(partial *sums, const panels *p, const operands *o, const tile *t,
+                     const factor *left, index column, index first, index end, bool is_whole)
 {
     factors sum[MICRO_LINES][MICRO_VECTORS];
     UNROLLED for (int j = 0; j < MICRO_LINES; j++)
         UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
             sum[j][v] = 0;
-    _Pragma("unroll 2") for (index k = 0; k < depth; k++) {
-        UNROLLED for (int j = 0; j < MICRO_LINES; j++) {
-            UNROLLED for (int v = 0; v < MICRO_VECTORS; v++) {
-                const factors b = READ(__private, factor, right + k * WIDTH + v * LANES);
-                sum[j][v] = add_term(o, (factors)left[j * PITCH + k], b, sum[j][v]);
-            }
-        }
+    _Pragma("unroll 2") for (index k = first; k < end; k++) {
+        factors right[MICRO_VECTORS];
+        UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
+            right[v] = right_at(p, o, t, k, column, v, is_whole);
+        UNROLLED for (int j = 0; j < MICRO_LINES; j++)
+            UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
+                sum[j][v] = add_term(o, (factors)left[j * PITCH + k], right[v], sum[j][v]);
     }
     UNROLLED for (int j = 0; j < MICRO_LINES; j++)
         UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
@@ -129,7 +149,6 @@ INLINE void run_micro_tile(panels *p, const operands *o, const tile *t, const fa
                            index top, index column)
 {
     enum { SUMS = MICRO_LINES * MICRO_VECTORS };
-    const factor *right = p->right + column * (o->m->batch + 4);
     const bool is_whole_depth = t->depth == t->end - t->first;
     const index place =
         is_whole_depth ? 0 : top * rounded_up(t->size[0], WIDTH) / LANES + column / WIDTH * SUMS;
@@ -138,8 +157,11 @@ INLINE void run_micro_tile(panels *p, const operands *o, const tile *t, const fa
     for (index k = 0; k < t->depth; k += PLAIN_TERMS) {
         partial sums[SUMS];
         const bool is_first = t->at + k == t->first;
-        multiply(is_first ? total : sums, o, left + k, right + k * WIDTH,
-                 lesser(t->depth - k, PLAIN_TERMS));
+        const index end = lesser(k + PLAIN_TERMS, t->depth);
+        if (!THIN || column + WIDTH <= t->size[0])
+            multiply(is_first ? total : sums, p, o, t, left, column, k, end, true);
+        else
+            multiply(is_first ? total : sums, p, o, t, left, column, k, end, false);
         NOT_UNROLLED for (int s = 0; s < SUMS && !is_plain; s++) {
             if (is_first)
                 clear(&lost[s]);
@@ -167,7 +189,8 @@ INLINE void run_tile(panels *p, const operands *o, tile *t)
 {
     for (t->at = t->first; t->at < t->end; t->at += t->depth) {
         t->depth = lesser(t->end - t->at, o->m->batch);
-        pack(p, o, t, 0, t->size[0], RIGHT);
+        if (!THIN)
+            pack(p, o, t, 0, t->size[0], RIGHT);
         for (index top = 0; top < t->size[1]; top += MICRO_LINES) {
             if (top % LEFT_LINES == 0)
                 pack(p, o, t, top, lesser(t->size[1] - top, LEFT_LINES), LEFT);

@@ -36,6 +36,7 @@ static void define_for_contraction(clbi_printer *p)
         define(p, "COMPENSATES", !is_product);
         return;
     }
+    define(p, "THIN", plan->thin);
     define(p, "MICRO_LINES", CLBI_CPU_MICRO_LINES);
     define(p, "MICRO_VECTORS", plan->micro_vectors);
     define(p, "COLUMNS", plan->columns);

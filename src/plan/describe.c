@@ -42,7 +42,7 @@ static const char *describe_route(const clbi_plan *plan, size_t k)
     if (clbi_stage_step_of(plan->stage, k)->per_row)
         return "once for each row";
     if (clbi_plan_is_contraction(plan))
-        return "packed into panels";
+        return plan->thin ? "for a thin tile at a time" : "packed into panels";
     if (clbi_step_index(clbi_stage_step_of(plan->stage, k)) >= 0)
         return "by index";
     if (operand->route == CLBI_ROUTE_BUFFERED)

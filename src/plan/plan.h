@@ -119,6 +119,7 @@ typedef struct clbi_plan {
     bool wide;   /* 64-bit indices */
     bool metadata_in_buffer;
     int micro_vectors; /* in a line of a CPU's micro-tile */
+    bool thin;         /* and whether its right factor goes unpacked */
     clbi_factor factors[2];
     clbi_operand_plan operands[CLBI_MAX_STAGE_OPERANDS];
     clbi_step_plan steps[CLBI_MAX_STAGE_STEPS];

@@ -81,20 +81,26 @@ static int choose_micro_vectors(const clbi_plan *plan, const clbi_target *target
 
 static void plan_for_cpu(clbi_plan *plan, const clbi_target *target, bool may_split)
 {
+    enum { THIN_DEPTH = 64, THIN_COLUMNS = 512 }; /* of a batch, which is fetched a batch ahead */
     clbi_work *work = &plan->work;
     plan->loop = CLBI_LOOP_CPU_CONTRACTION;
     plan->wide = true;
     plan->micro_vectors = choose_micro_vectors(plan, target);
+    plan->thin = !plan->is_general && plan->size[1] <= CLBI_CPU_MICRO_LINES &&
+                 plan->factors[0].lane_dim == 0 && plan->rank == plan->kept + 1;
 
     /* The right factor's panels take less than half of a second-level cache. */
     const int bytes = (int)clb_dtype_size(clbi_stage_reduction(plan->stage)->dtype);
     const int width = plan->micro_vectors * plan->lanes;
     plan->columns = (target->float_lanes >= 16 ? 1024 : 512) / (int)clbi_max(bytes, 4);
-    const int64_t batches = clbi_ceil_div(work->depth, CLBI_CPU_PANEL_DEPTH);
+    const int64_t batches =
+        clbi_ceil_div(work->depth, plan->thin ? THIN_DEPTH : CLBI_CPU_PANEL_DEPTH);
     work->batch = clbi_min(clbi_round_up(clbi_ceil_div(work->depth, batches), 16), work->depth);
     int64_t largest[] = {plan->columns * (CLBI_CPU_PANEL_DEPTH + 4) / (work->batch + 4),
                          clbi_round_up(plan->size[1], CLBI_CPU_MICRO_LINES)};
     largest[0] = clbi_min(largest[0] - largest[0] % width, tile_size(plan, 0, 1));
+    if (plan->thin)
+        largest[0] = clbi_min(largest[0], THIN_COLUMNS);
     if (batches > 1) { /* the totals must be kept from one batch to the next */
         const int64_t lines = (int64_t)plan->columns * CLBI_CPU_TOTAL_LINES / largest[0];
         largest[1] = clbi_min(largest[1], lines - lines % CLBI_CPU_MICRO_LINES);
@@ -105,7 +111,8 @@ static void plan_for_cpu(clbi_plan *plan, const clbi_target *target, bool may_sp
     const int64_t fewest = clbi_plan_count(plan, 2, plan->kept) *
                            clbi_ceil_div(plan->size[0], largest[0]) *
                            clbi_ceil_div(plan->size[1], largest[1]);
-    const int64_t parts = clbi_min(clbi_ceil_div(4 * cores, fewest), batches / 4);
+    const int64_t parts = clbi_min(clbi_ceil_div(4 * cores, fewest),
+                                   clbi_ceil_div(work->depth, CLBI_CPU_PANEL_DEPTH) / 4);
     clbi_plan_split(plan, may_split && fewest < cores ? parts : 1, work->batch);
 
     int64_t tile[2];

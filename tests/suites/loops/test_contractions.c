@@ -115,6 +115,20 @@ static void a_deep_product_is_summed_in_batches_or_split(void **state)
     compare(*state, &plain, (sizes){.m = 30, .n = 32, .k = 3301});
 }
 
+static void few_lines_need_no_panels(void **state)
+{
+    static const product products[] = {
+        {"a, b -> relu(a @ (b * b[0]) + b[1])", CLB_FLOAT64, {"mk", "kn"}},
+        {"a, b -> sum((a[..., None] - b[:, None])**2, 2)", F32, {"bmk", "bkn"}},
+        {"a, b -> a @ F.pad(b[arange(len(b)) // 2, 1:], (1, 0))", F32, {"mk", "kn"}},
+    };
+    for (size_t i = 0; i < sizeof products / sizeof *products; i++)
+        compare(*state, &products[i], (sizes){.m = 5, .n = 139, .k = 131, .b = 2});
+    compare(*state, &plain, (sizes){.m = 6, .n = 1100, .k = 70});
+    compare(*state, &plain, (sizes){.m = 4, .n = 127, .k = 3301});
+    compare(*state, &plain, (sizes){.m = 6, .n = 192, .k = 33});
+}
+
 static void tiles_follow_the_device(void **state)
 {
     const clbi_target usual = *target_of(state);
@@ -156,7 +170,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_deep_product_is_summed_in_batches_or_split),
         cmocka_unit_test(long_sums_of_equal_terms_keep_their_bounds),
     };
-    const struct CMUnitTest cpu[] = {cmocka_unit_test(tiles_follow_the_device)};
+    const struct CMUnitTest cpu[] = {cmocka_unit_test(few_lines_need_no_panels),
+                                     cmocka_unit_test(tiles_follow_the_device)};
     int failed = 0;
     if (argc < 2 || strcmp(argv[1], "gpu") != 0)
         failed += run_on_engine(both, ENGINE_CPU_LOOPS) + run_on_engine(cpu, ENGINE_CPU_LOOPS);
