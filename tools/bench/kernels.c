@@ -51,6 +51,8 @@ const workload kernel_workloads[] = {
     {"awkward", "channel_sums_5", "sum(a * a, (0, 1, 2))", {F32("a", 3, 53, 251, 241, 5)}, CLOSE},
     {"awkward", "prime_bias_grad", "sum(a * b, 0)",
      {F32("a", 1, PRIMES), F32("b", 1, PRIMES)}, CLOSE},
+    {"awkward", "odd_rank6", "a + b",
+     {F32("a", 0, 15, 1, 15, 1, 15, 1), WHOLE("b", 1, 15, 1, 15, 1, 15)}, EXACT},
     {"awkward", "prime_softmax", "softmax(a + b, -1)",
      {F32("a", 0, 16381, 1021), WHOLE("b", 1021)}, CLOSE},
 
