@@ -90,6 +90,13 @@
     })
 #endif
 
+/* An input that shares no memory with an output. Oclgrind cannot run what `restrict` becomes. */
+#if NATIVE
+#define APART restrict
+#else
+#define APART
+#endif
+
 /* Fetches an address into the first-level cache, or the second. */
 #if NATIVE
 #define FETCH(address, level)                                                                      \

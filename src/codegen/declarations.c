@@ -207,7 +207,7 @@ static void print_operand(clbi_printer *p, size_t k, bool is_parameter)
         CLBI_PRINT(p, "%s x%zu", type, k);
     else
         CLBI_PRINT(p, "%s__global %s *%sx%zu", k < p->stage->ninputs ? "const " : "", type,
-                   is_parameter && p->plan->operands[k].is_apart ? "restrict " : "", k);
+                   is_parameter && p->plan->operands[k].is_apart ? "APART " : "", k);
 }
 
 void clbi_print_types(clbi_printer *p)

@@ -5,7 +5,8 @@
 #include "plan/ranges.h"
 #include "schedule/cost.h"
 
-enum { CPU_FIRST_RUN = 16, CPU_SHARE = 4096 };
+/* Their product keeps a work-item below the 65,535 turns at which llvmpipe ends its loops. */
+enum { CPU_FIRST_RUN = 16, CPU_SHARE = 2048 };
 
 /* As in sort.cl. */
 typedef struct pass {
