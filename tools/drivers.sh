@@ -96,7 +96,11 @@ test_driver() {
             run_test loops_contractions "$family" 'any_layout*'
         else
             run_test loops_layouts "$family"
-            run_test loops_contractions "$family"
+            if [ "$driver $family" = "rusticl cpu" ]; then
+                echo "skipped loops_contractions, cpu family: deep ones corrupt this driver's heap"
+            else
+                run_test loops_contractions "$family"
+            fi
         fi
         if [ -n "$only_loops" ]; then
             echo "skipped check_selftest, $family family: --loops"
