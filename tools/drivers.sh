@@ -91,6 +91,7 @@ test_driver() {
     for family in $families; do
         program=clb
         echo "== $driver: $(on_driver "$folder/clb" select "$selector" | head -n 1)"
+        run_test opencl_queue
         if [ "$driver" = oclgrind ]; then # which gets through a few thousand points in a second
             run_test loops_layouts "$family" short
             run_test loops_contractions "$family" 'any_layout*'

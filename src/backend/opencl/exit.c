@@ -23,7 +23,7 @@ static void finish_queues(void)
         return;
     clbi_lock_acquire(&lock);
     for (const clbi_opencl *cl = live; cl; cl = cl->next_live)
-        (void)clFinish(cl->queue);
+        (void)clbi_opencl_finish(cl->queue);
     clbi_lock_release(&lock);
 }
 

@@ -65,4 +65,11 @@ clb_status clbi_opencl_build(cl_kernel *out, clbi_opencl *cl, const char *source
  * pool and tries again if the driver runs out of memory only now. */
 clb_status clbi_opencl_enqueue(clbi_opencl *cl, cl_kernel kernel, size_t global, size_t local);
 
+/* clFinish. Rusticl 22.3's waits only for commands that were queued since the last flush. */
+static inline cl_int clbi_opencl_finish(cl_command_queue queue)
+{
+    (void)clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL);
+    return clFinish(queue);
+}
+
 #endif

@@ -51,7 +51,7 @@ clb_status clbi_transfer_write(clbi_backend *backend, clbi_buffer *buffer, size_
                                const void *data, size_t bytes)
 {
     if (!backend->device.shares_host_memory)
-        CLB_TRY(clbi_opencl_check("clFinish", clFinish(((clbi_opencl *)backend)->queue)));
+        CLB_TRY(clbi_opencl_check("clFinish", clbi_opencl_finish(((clbi_opencl *)backend)->queue)));
     return clbi_transfer_write_queued(backend, buffer, at, data, bytes);
 }
 
@@ -69,7 +69,7 @@ clb_status clbi_transfer_write_idle(clbi_backend *backend, clbi_buffer *buffer, 
     clbi_lock_release(&cl->guard);
     CLB_TRY(clbi_opencl_check("clCreateCommandQueue", code));
     const clb_status status = upload(to, data);
-    code = clFinish(to.queue); /* only then does the other queue see the data */
+    code = clbi_opencl_finish(to.queue); /* only then does the other queue see the data */
     return status == CLB_OK ? clbi_opencl_check("clFinish", code) : status;
 }
 
