@@ -94,7 +94,8 @@ test_driver() {
         run_test opencl_queue
         if [ "$driver" = oclgrind ]; then # which gets through a few thousand points in a second
             run_test loops_layouts "$family" short
-            run_test loops_contractions "$family" 'any_layout*'
+            [ "$family" = gpu ] && which='any_layout*' || which='*'
+            run_test loops_contractions "$family" "$which"
         else
             run_test loops_layouts "$family"
             if [ "$driver $family" = "rusticl cpu" ]; then

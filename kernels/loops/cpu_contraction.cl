@@ -1,8 +1,8 @@
 /* The CPU-shaped loop for contractions. A work-item takes a tile, and goes down its depth a batch
  * at a time. It packs the right factor into panels that stay in the second-level cache, and a few
  * lines of the left factor into the first. A micro-tile of sums then stays in the registers while
- * it runs down one panel. A THIN tile has one micro-tile's lines at most. It would read each panel
- * only once, so it packs none, and computes the right factor as it goes. */
+ * it runs down one panel. With one micro-tile's lines at most, each panel would be read only once.
+ * A THIN tile packs none, and computes the right factor as it goes. */
 
 #define WIDTH (MICRO_VECTORS * LANES) /* of a micro-tile, and of a panel */
 #define PITCH (PANEL_DEPTH + 16)      /* from line to line of the left factor, with room to spill */

@@ -25,7 +25,7 @@ static void destroy(clbi_backend *backend)
 {
     clbi_opencl *cl = (clbi_opencl *)backend;
     if (cl->queue)
-        (void)clbi_opencl_finish(cl->queue);
+        (void)clbi_opencl_finish(cl, cl->queue);
     clbi_compiler_destroy(cl);
     clbi_kernel_cache_empty(cl);
     clbi_pinned_destroy(cl);

@@ -2,9 +2,12 @@
  *
  * Exit handlers and the destructors of static objects run in reverse order of registration. A
  * driver's compiler makes its static objects on first use, and PoCL needs them for work that is
- * still queued. So the handler is registered again after the first few compilations. */
+ * still queued. So the queues are finished before any handler runs, where the system allows that.
+ * For other systems and threads, and for work that handlers queue, an ordinary handler is
+ * registered again after the first few compilations. */
 #include "backend/opencl/exit.h"
 
+#include "base/early_exit.h"
 #include "base/system.h"
 
 #include <stdlib.h>
@@ -16,22 +19,30 @@ static clbi_opencl *live;
 static atomic_int_least64_t owner; /* the process that has the driver's threads */
 static atomic_bool has_begun;
 
-static void finish_queues(void)
+static void finish_queues(void *unused)
 {
+    (void)unused;
     /* The child of a fork would wait for ever. */
-    if (atomic_exchange(&has_begun, true) || atomic_load(&owner) != clbi_process_id())
+    if (atomic_load(&owner) != clbi_process_id())
         return;
     clbi_lock_acquire(&lock);
     for (const clbi_opencl *cl = live; cl; cl = cl->next_live)
-        (void)clbi_opencl_finish(cl->queue);
+        (void)clbi_opencl_finish(cl, cl->queue);
     clbi_lock_release(&lock);
+}
+
+static void finish_once(void)
+{
+    if (!atomic_exchange(&has_begun, true))
+        finish_queues(NULL);
 }
 
 void clbi_exit_watch(clbi_opencl *cl)
 {
+    clbi_at_early_exit(finish_queues);
     clbi_lock_acquire(&lock);
     if (atomic_exchange(&owner, clbi_process_id()) == 0)
-        (void)atexit(finish_queues);
+        (void)atexit(finish_once);
     cl->next_live = live;
     live = cl;
     clbi_lock_release(&lock);
@@ -51,7 +62,7 @@ void clbi_exit_note_compilation(void)
 {
     static atomic_uint_least64_t compilations;
     if (atomic_fetch_add(&compilations, 1) < MAX_RENEWALS)
-        (void)atexit(finish_queues);
+        (void)atexit(finish_once);
 }
 
 bool clbi_exit_has_begun(void)

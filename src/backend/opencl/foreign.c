@@ -203,7 +203,7 @@ void clbi_foreign_settle(clbi_backend *backend, clbi_buffer *buffer)
     void *host = unlist(cl, foreign);
     if (host)
         (void)write_back(cl, &foreign->buffer, host);
-    (void)clbi_opencl_finish(cl->queue);
+    (void)clbi_opencl_finish(cl, cl->queue);
     clbi_error_restore(&saved);
 }
 

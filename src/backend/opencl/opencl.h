@@ -8,6 +8,8 @@
 #include "plan/plan.h"
 #include <clbroadcast/opencl.h>
 
+#include <string.h>
+
 typedef struct clbi_opencl {
     clbi_backend base;
     cl_device_id device;
@@ -66,9 +68,10 @@ clb_status clbi_opencl_build(cl_kernel *out, clbi_opencl *cl, const char *source
 clb_status clbi_opencl_enqueue(clbi_opencl *cl, cl_kernel kernel, size_t global, size_t local);
 
 /* clFinish. Rusticl 22.3's waits only for commands that were queued since the last flush. */
-static inline cl_int clbi_opencl_finish(cl_command_queue queue)
+static inline cl_int clbi_opencl_finish(const clbi_opencl *cl, cl_command_queue queue)
 {
-    (void)clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL);
+    if (strcmp(cl->base.device.platform, "rusticl") == 0)
+        (void)clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL);
     return clFinish(queue);
 }
 

@@ -49,7 +49,7 @@ static void destroy_pair(clbi_pinned *pair, cl_command_queue queue)
         (void)await(buffer);
         if (buffer->address)
             (void)clEnqueueUnmapMemObject(queue, buffer->memory, buffer->address, 0, NULL, NULL);
-        (void)clbi_opencl_finish(queue);
+        (void)clFinish(queue);
         if (buffer->memory)
             (void)clReleaseMemObject(buffer->memory);
     }

@@ -116,7 +116,7 @@ void clbi_pool_reclaim(clbi_opencl *cl)
     shrink(cl->pool, 0);
     cl->pool->retiring = 0;
     clbi_lock_release(&cl->guard);
-    (void)clbi_opencl_finish(cl->queue);
+    (void)clbi_opencl_finish(cl, cl->queue);
 }
 
 /* Rounds a size up to its class, by at most an eighth, so that similar sizes share buffers. */
@@ -163,7 +163,7 @@ static clb_status make_room(clbi_opencl *cl, size_t capacity)
         pool->retiring = 0;
     publish(cl);
     clbi_lock_release(&cl->guard);
-    return must_wait ? clbi_opencl_check("clFinish", clbi_opencl_finish(cl->queue)) : CLB_OK;
+    return must_wait ? clbi_opencl_check("clFinish", clbi_opencl_finish(cl, cl->queue)) : CLB_OK;
 }
 
 static void CL_CALLBACK free_pages(cl_mem memory, void *pages)

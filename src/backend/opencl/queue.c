@@ -6,8 +6,6 @@
 #include "backend/opencl/foreign.h"
 #include "backend/opencl/pool.h"
 
-#include <string.h>
-
 enum {
     CHECKPOINT_PERIOD = 512, /* at most twice as many launches are ever queued */
     WORTH_A_FLUSH = 1 << 15  /* work-items */
@@ -77,10 +75,7 @@ clb_status clbi_opencl_enqueue(clbi_opencl *cl, cl_kernel kernel, size_t global,
 clb_status clbi_queue_sync(clbi_backend *backend)
 {
     clbi_opencl *cl = (clbi_opencl *)backend;
-    /* A marker would add a quarter to the wait for a small op. */
-    const bool needs_marker = strcmp(backend->device.platform, "rusticl") == 0;
-    const cl_int code = needs_marker ? clbi_opencl_finish(cl->queue) : clFinish(cl->queue);
-    CLB_TRY(clbi_opencl_check("clFinish", code));
+    CLB_TRY(clbi_opencl_check("clFinish", clbi_opencl_finish(cl, cl->queue)));
     CLB_TRY(clbi_foreign_write_back(cl));
     clbi_compiler_save(cl);
     return CLB_OK;

@@ -50,8 +50,9 @@ clb_status clbi_transfer_write_queued(clbi_backend *backend, clbi_buffer *buffer
 clb_status clbi_transfer_write(clbi_backend *backend, clbi_buffer *buffer, size_t at,
                                const void *data, size_t bytes)
 {
+    const clbi_opencl *cl = (clbi_opencl *)backend;
     if (!backend->device.shares_host_memory)
-        CLB_TRY(clbi_opencl_check("clFinish", clbi_opencl_finish(((clbi_opencl *)backend)->queue)));
+        CLB_TRY(clbi_opencl_check("clFinish", clbi_opencl_finish(cl, cl->queue)));
     return clbi_transfer_write_queued(backend, buffer, at, data, bytes);
 }
 
@@ -69,7 +70,7 @@ clb_status clbi_transfer_write_idle(clbi_backend *backend, clbi_buffer *buffer, 
     clbi_lock_release(&cl->guard);
     CLB_TRY(clbi_opencl_check("clCreateCommandQueue", code));
     const clb_status status = upload(to, data);
-    code = clbi_opencl_finish(to.queue); /* only then does the other queue see the data */
+    code = clbi_opencl_finish(cl, to.queue); /* only then does the other queue see the data */
     return status == CLB_OK ? clbi_opencl_check("clFinish", code) : status;
 }
 

@@ -12,7 +12,6 @@ static clb_context *ctx;
 static clb_tensor *x;
 static cl_event done;
 
-/* Registered before the library's handler, and so run after it. */
 static void require_idle_queue(void)
 {
     cl_int progress = CL_QUEUED;
@@ -33,6 +32,8 @@ static int leave_work_in_flight(const char *role)
     for (int i = 0; i < 200; i++)
         assert_ok(clb_mul_(x, x));
     assert_ok(clb_opencl_signal(&done, ctx));
+    if (strcmp(role, "late") == 0)
+        atexit(require_idle_queue);
     if (strcmp(role, "forking") != 0) {
         usleep((useconds_t)strtoul(role, NULL, 10));
         return 0;
@@ -49,6 +50,16 @@ static void the_queue_is_finished_at_exit(void **state)
 {
     (void)state;
     assert_int_equal(wait_for(start_self("watched")), 0);
+}
+
+/* A driver's compiler may register a destructor at any time. */
+static void the_queue_is_finished_before_the_latest_handler(void **state)
+{
+    (void)state;
+#ifndef __GLIBC__
+    skip();
+#endif
+    assert_int_equal(wait_for(start_self("late")), 0);
 }
 
 /* PoCL generates a kernel's code on its own thread, after the launch is queued. */
@@ -78,6 +89,7 @@ int main(int argc, char **argv)
         return leave_work_in_flight(argv[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_queue_is_finished_at_exit),
+        cmocka_unit_test(the_queue_is_finished_before_the_latest_handler),
         cmocka_unit_test(the_child_of_a_fork_can_still_exit),
         cmocka_unit_test_setup_teardown(exit_is_safe_while_the_driver_is_still_compiling,
                                         enter_new_home, leave_new_home),

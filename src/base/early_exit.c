@@ -1,0 +1,28 @@
+/* `exit` first destroys the calling thread's thread_local objects of C++, so this poses as one. */
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+#include "base/early_exit.h"
+
+#include <stdlib.h>
+
+#ifdef __GLIBC__
+#include <stdbool.h>
+#include <unistd.h>
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *in_this_library);
+
+void clbi_at_early_exit(void (*handler)(void *unused))
+{
+    static bool done;
+    if (gettid() == getpid() && !done)
+        done = __cxa_thread_atexit_impl(handler, NULL, &done) == 0;
+}
+
+#else
+
+void clbi_at_early_exit(void (*handler)(void *unused))
+{
+    (void)handler;
+}
+
+#endif
