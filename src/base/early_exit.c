@@ -6,6 +6,7 @@
 
 #ifdef __GLIBC__
 #include <stdbool.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
@@ -14,7 +15,7 @@ int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *in_thi
 void clbi_at_early_exit(void (*handler)(void *unused))
 {
     static bool done;
-    if (gettid() == getpid() && !done)
+    if (syscall(SYS_gettid) == getpid() && !done)
         done = __cxa_thread_atexit_impl(handler, NULL, &done) == 0;
 }
 

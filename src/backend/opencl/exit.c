@@ -3,8 +3,8 @@
  * Exit handlers and the destructors of static objects run in reverse order of registration. A
  * driver's compiler makes its static objects on first use, and PoCL needs them for work that is
  * still queued. So the queues are finished before any handler runs, where the system allows that.
- * For other systems and threads, and for work that handlers queue, an ordinary handler is
- * registered again after the first few compilations. */
+ * For other systems and threads, an ordinary handler is registered again after the first few
+ * compilations. */
 #include "backend/opencl/exit.h"
 
 #include "base/early_exit.h"
