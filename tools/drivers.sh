@@ -94,16 +94,14 @@ test_driver() {
         run_test opencl_queue
         if [ "$driver" = oclgrind ]; then # which gets through a few thousand points in a second
             run_test loops_layouts "$family" short
-            [ "$family" = gpu ] && which='any_layout*' || which='*'
-            run_test loops_contractions "$family" "$which"
         else
             run_test loops_layouts "$family"
-            if [ "$driver $family" = "rusticl cpu" ]; then
-                echo "skipped loops_contractions, cpu family: deep ones corrupt this driver's heap"
-            else
-                run_test loops_contractions "$family"
-            fi
         fi
+        case "$driver $family" in
+        "oclgrind gpu") run_test loops_contractions gpu 'any_layout*' ;;
+        "rusticl cpu") echo "skipped loops_contractions, cpu family: deep ones corrupt this driver's heap" ;;
+        *) run_test loops_contractions "$family" ;;
+        esac
         if [ -n "$only_loops" ]; then
             echo "skipped check_selftest, $family family: --loops"
         elif [ "$driver $family" = "rusticl cpu" ]; then
