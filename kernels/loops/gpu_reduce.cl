@@ -1,15 +1,19 @@
 /* The GPU-shaped loop for all reductions. After each sweep, a tree in local memory joins the totals
  * of a row's work-items in a fixed order, and all of them get the outcome. */
 
-/* Every work-item of a row computes the row's values, and the first stores them. */
+/* Every work-item of a row computes the row's values, and the first stores them. If vectors lie
+ * along the row, only their first lane is computed, and the sweeps need it in every lane. */
 INLINE void compute_gap(const operands *o, line *start, const seat *s, const partial *total,
                         int gap)
 {
     lanes some = {1, 0, 1};
     const index i = LANE_DIM ? 0 : find_vector(&some, start, o->m, s, 0);
     some.last = place_in_row(o->m) == 0 ? some.last : 0;
-    if (s->end > 0)
-        compute_rows(o, start, i, some, total, gap);
+    if (s->end <= 0)
+        return;
+    compute_rows(o, start, i, some, total, gap);
+    if (LANE_DIM)
+        spread_lane(&start->row, &start->row, 0);
 }
 
 /* Lanes that lie along a row meet first, so that only one of them goes through local memory. Each

@@ -214,7 +214,7 @@ void clbi_print_steps(clbi_printer *p)
         print_combining(p);
     if (p->plan->loop == CLBI_LOOP_CPU_RUNS)
         print_fetching_by_index(p);
-    if (p->plan->loop == CLBI_LOOP_CPU_ROWS)
+    if (p->plan->loop == CLBI_LOOP_CPU_ROWS || p->plan->loop == CLBI_LOOP_GPU_REDUCE)
         print_spreading(p);
     if (p->plan->loop == CLBI_LOOP_GPU_REDUCE)
         print_sharing(p);
