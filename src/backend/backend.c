@@ -20,8 +20,7 @@ void clbi_bind_derived(clbi_binding *operands, clbi_bits *own_numbers, const clb
 {
     for (size_t k = 0; k < derived->noperands; k++) {
         const clbi_access *access = &derived->operands[k];
-        operands[k] = clbi_access_is_position(access) ? (clbi_binding){NULL, access->offset}
-                                                      : slots[access->slot];
+        operands[k] = slots[clbi_access_is_position(access) ? ~access->slot : access->slot];
     }
     for (size_t i = 0; i < derived->nnumbers; i++)
         own_numbers[i] = numbers[derived->numbers[i].source];

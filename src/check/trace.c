@@ -47,7 +47,7 @@ static int add_input(tracer *t, clbi_step step, size_t k)
     clbi_access access = t->stage->operands[k];
     access.span_start -= access.span > 0 ? clbi_box_offset(t->box, access.stride) : 0;
     access.offset = t->slots[k].offset;
-    access.slot = clbi_access_is_position(&access) ? CLBI_NO_SLOT : (int)k;
+    access.slot = clbi_derived_slot(t->stage, k);
     return clbi_builder_copy(&t->builder, &step, t->renamed, &access, NULL);
 }
 

@@ -10,8 +10,7 @@ int clbi_builder_derive(clbi_builder *builder, const clbi_stage *stage, const cl
     if (!clbi_step_has_access(step))
         return clbi_builder_copy(builder, step, renamed, NULL, &number);
     clbi_access access = stage->operands[step->code];
-    if (!clbi_access_is_position(&access))
-        access.slot = step->code;
+    access.slot = clbi_derived_slot(stage, step->code);
     return clbi_builder_copy(builder, step, renamed, &access, NULL);
 }
 

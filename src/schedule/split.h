@@ -15,6 +15,13 @@ clb_status clbi_split_head(clbi_stage *head, clbi_builder *builder, const clbi_s
 clb_status clbi_split_tail(clbi_stage *tail, clbi_builder *builder, const clbi_stage *stage,
                            int64_t parts);
 
+/* The slot that stands for an operand of `stage` in a stage that is made from it. A position's slot
+ * must be negative, so it is the complement of the operand's number. */
+static inline int clbi_derived_slot(const clbi_stage *stage, size_t operand)
+{
+    return clbi_access_is_position(&stage->operands[operand]) ? ~(int)operand : (int)operand;
+}
+
 /* Adds a step of `stage` to a stage that is made from it, with slots and sources as above. */
 int clbi_builder_derive(clbi_builder *builder, const clbi_stage *stage, const clbi_step *step,
                         const int *renamed);

@@ -59,7 +59,7 @@ typedef struct clbi_step {
  * run gives its own buffer and offset, with the same remainder modulo CLBI_OFFSET_PERIOD as
  * `offset` here, so that a back end can plan for alignment. */
 typedef struct clbi_access {
-    int slot; /* which tensor of the program it is in, or CLBI_NO_SLOT for a position */
+    int slot; /* which tensor of the program it is in; negative for a position */
     clb_dtype dtype;
     bool unaligned; /* the buffer's start is aligned only for one element */
     /* An indexed store may combine its value with the element. The points that reach one element
@@ -138,7 +138,7 @@ static inline const clbi_step *clbi_stage_step_of(const clbi_stage *stage, size_
 
 static inline bool clbi_access_is_position(const clbi_access *access)
 {
-    return access->slot == CLBI_NO_SLOT;
+    return access->slot < 0;
 }
 
 static inline bool clbi_access_is_irregular(const clbi_access *access)

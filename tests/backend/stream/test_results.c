@@ -87,6 +87,23 @@ static void both_families_of_kernel_stream_on_two_contexts(void **state)
     }
 }
 
+/* A device shares a long row among its work-items, in a stage that it makes from the block's. The
+ * blocks start at multiples of 16, so that all of them have one task. */
+static void rows_that_a_device_splits_keep_the_position_of_their_block(void **state)
+{
+    (void)state;
+    static const formula positional = {
+        "x, b -> p = arange(x.shape[-1]); (x + p).argmax(), ((x > 1) * p.flip(0)).sum(), "
+        "where((p >= 16) & (p + 32 < 300000), x > 0, False).sum()",
+        0};
+    for (engine family = ENGINE_CPU_LOOPS; family < ENGINE_COUNT; family++) {
+        CLB_AUTO(clb_context) *whole = open_engine(ENGINE_REFERENCE);
+        CLB_AUTO(clb_context) *stream =
+            open_stream(family, 1, (clb_stream_options){.max_block_bytes = 600000});
+        compare(&positional, stream, whole, (int64_t[]){1, 1, 1 << 19}, false);
+    }
+}
+
 /* Added one after another, the blocks' ones would all be lost beside the 2^24 in the first. */
 static void partial_sums_are_combined_pairwise(void **state)
 {
@@ -214,6 +231,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_split_gives_the_result_of_the_whole),
         cmocka_unit_test(both_families_of_kernel_stream_on_two_contexts),
+        cmocka_unit_test(rows_that_a_device_splits_keep_the_position_of_their_block),
         cmocka_unit_test(partial_sums_are_combined_pairwise),
         cmocka_unit_test(the_bits_of_a_sum_do_not_depend_on_which_device_was_free),
         cmocka_unit_test(the_budget_holds_and_a_stretched_operand_is_sent_once),
