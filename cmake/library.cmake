@@ -20,7 +20,7 @@ function(embed output folder extension header name)
         VERBATIM)
 endfunction()
 embed(embedded.c kernels cl codegen/embedded.h clbi_embedded)
-embed(library_files.c src/library clb library/files.h clbi_library)
+embed(library_files.c src/lang/library clb lang/library/files.h clbi_library)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 add_library(clbroadcast_objects OBJECT ${sources} ${PROJECT_BINARY_DIR}/embedded.c

@@ -1,6 +1,6 @@
 /* Constructors of constant and of random tensors. */
+#include "lang/syntax/expr.h"
 #include "runtime/tensor.h"
-#include "syntax/expr.h"
 #include <clbroadcast/create.h>
 
 #include <math.h>

@@ -4,8 +4,8 @@
  * neither, so those are computed here, a block at a time. Integer ranges are made on the device. */
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "lang/syntax/expr.h"
 #include "runtime/tensor.h"
-#include "syntax/expr.h"
 #include <clbroadcast/create.h>
 
 #include <math.h>

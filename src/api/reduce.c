@@ -1,6 +1,6 @@
 /* Eager reductions and their relatives. Each is a call of a single function. */
-#include "graph/composite.h"
-#include "library/composites.h"
+#include "lang/composite.h"
+#include "lang/library/composites.h"
 #include "runtime/call.h"
 
 #include <clbroadcast/reduce.h>

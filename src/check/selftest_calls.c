@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "syntax/expr.h"
+#include "lang/syntax/expr.h"
 #include <stdio.h>
 #include <string.h>
 

@@ -2,9 +2,7 @@
 #include "graph/gradient.h"
 
 #include "base/memory.h"
-#include "graph/formula.h"
 #include "graph/indexing_gradient.h"
-#include "library/composites.h"
 
 typedef struct adjoint {
     bool wanted;  /* the node is a float that depends on a parameter in `wrt` */
@@ -30,22 +28,12 @@ static clb_status accumulate(clbi_graph *graph, adjoint *adjoints, int node, int
     return CLB_OK;
 }
 
-static clb_status apply_rule(clbi_graph *graph, adjoint *adjoints, int index, const char *rule)
+static clb_status apply_rule(clbi_graph *graph, adjoint *adjoints, int index,
+                             clbi_derivative derivative)
 {
-    static const char *const names[] = {"a", "b", "c", "d", "e", "y", "g", "index"};
     const clbi_node node = graph->nodes[index];
-    clbi_value arguments[CLBI_COUNT(names)];
-    for (int i = 0; i < CLBI_MAX_ARITY; i++)
-        arguments[i] = clbi_value_of_node(node.operands[i < node.noperands ? i : 0]);
-    arguments[CLBI_MAX_ARITY] = clbi_value_of_node(index);
-    arguments[CLBI_MAX_ARITY + 1] = clbi_value_of_node(adjoints[index].gradient);
-    arguments[CLBI_MAX_ARITY + 2] = clbi_value_of_constant(clb_operand_none());
-    if (node.kind == CLBI_NODE_REDUCE)
-        CLB_TRY(clbi_graph_position(&arguments[CLBI_MAX_ARITY + 2].node, graph,
-                                    clbi_graph_shape(graph, node.operands[0]), node.reduced));
     clbi_value gradients[CLBI_MAX_ARITY];
-    CLB_TRY(clbi_formula_apply(gradients, graph, rule, node.reduced, CLBI_COUNT(names), names,
-                               arguments));
+    CLB_TRY(derivative(gradients, graph, index, adjoints[index].gradient));
 
     const int widest = node.kind == CLBI_NODE_REDUCE ? node.operands[0] : index;
     for (int i = 0; i < node.noperands; i++) {
@@ -85,21 +73,15 @@ static clb_status apply_function(clbi_graph *graph, adjoint *adjoints, int index
     return CLB_OK;
 }
 
-static clb_status pass_back(clbi_graph *graph, adjoint *adjoints, int index)
+static clb_status pass_back(clbi_graph *graph, adjoint *adjoints, int index,
+                            clbi_derivative derivative)
 {
     const clbi_node node = graph->nodes[index];
     int gradient = adjoints[index].gradient;
-    if (node.kind == CLBI_NODE_REDUCE)
-        return apply_rule(graph, adjoints, index, clbi_reduction_derivative(node.code));
     if (node.kind == CLBI_NODE_OP && node.code == CLBI_OP_TERM)
         return apply_function(graph, adjoints, index, clbi_graph_term_gradient);
-    if (node.kind == CLBI_NODE_OP) {
-        const clbi_op_info *info = clbi_op_get(node.code);
-        if (!info->derivative)
-            return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "%s has no derivative; detach its result",
-                             info->name);
-        return apply_rule(graph, adjoints, index, info->derivative);
-    }
+    if (node.kind == CLBI_NODE_OP || node.kind == CLBI_NODE_REDUCE)
+        return apply_rule(graph, adjoints, index, derivative);
     if (clbi_node_is_indexing(&node))
         return apply_function(graph, adjoints, index, clbi_indexing_gradient);
     if (node.kind == CLBI_NODE_DETACH)
@@ -159,9 +141,9 @@ static clb_status collect(clbi_value *gradient, clbi_graph *graph, const adjoint
                              clbi_graph_shape(graph, parameter->node));
 }
 
-clb_status clbi_differentiate(clbi_value *gradients, clbi_graph *graph, size_t nwrt,
-                              const clbi_value *wrt, size_t nresults, const clbi_value *results,
-                              const clbi_value *upstream)
+clb_status clbi_differentiate(clbi_value *gradients, clbi_graph *graph, clbi_derivative derivative,
+                              size_t nwrt, const clbi_value *wrt, size_t nresults,
+                              const clbi_value *results, const clbi_value *upstream)
 {
     const size_t nforward = graph->nnodes;
     adjoint *adjoints = clbi_alloc(nforward, sizeof *adjoints);
@@ -176,7 +158,7 @@ clb_status clbi_differentiate(clbi_value *gradients, clbi_graph *graph, size_t n
         status = seed(graph, adjoints, &results[i], &upstream[i]);
     for (int i = (int)nforward - 1; i >= 0 && status == CLB_OK; i--)
         if (adjoints[i].gradient != CLBI_NO_NODE && graph->nodes[i].noperands > 0)
-            status = pass_back(graph, adjoints, i);
+            status = pass_back(graph, adjoints, i, derivative);
     for (size_t i = 0; i < nwrt && status == CLB_OK; i++)
         status = collect(&gradients[i], graph, adjoints, &wrt[i]);
     clbi_free(adjoints);

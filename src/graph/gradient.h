@@ -4,10 +4,15 @@
 
 #include "graph/value.h"
 
+/* Gives the gradient of each operand of an op or a reduction, or None for an operand without one.
+ * The rules are written in the language, so the caller supplies the function that runs them. */
+typedef clb_status (*clbi_derivative)(clbi_value *gradients, clbi_graph *graph, int node,
+                                      int upstream);
+
 /* gradients[i] gets the gradient of the parameter wrt[i], a float tensor, given one upstream value
  * for each of the tensors in `results`. */
-clb_status clbi_differentiate(clbi_value *gradients, clbi_graph *graph, size_t nwrt,
-                              const clbi_value *wrt, size_t nresults, const clbi_value *results,
-                              const clbi_value *upstream);
+clb_status clbi_differentiate(clbi_value *gradients, clbi_graph *graph, clbi_derivative derivative,
+                              size_t nwrt, const clbi_value *wrt, size_t nresults,
+                              const clbi_value *results, const clbi_value *upstream);
 
 #endif

@@ -15,8 +15,8 @@ void clbi_graph_destroy(clbi_graph *graph)
 {
     clbi_free(graph->nodes);
     clbi_free(graph->views);
-    clbi_twins_destroy(&graph->node_twins);
-    clbi_twins_destroy(&graph->view_twins);
+    clbi_hash_index_destroy(&graph->node_index);
+    clbi_hash_index_destroy(&graph->view_index);
     clbi_free(graph->checks);
     *graph = (clbi_graph){0};
 }
@@ -26,7 +26,7 @@ static bool same_strides(const clbi_layout *a, const clbi_layout *b)
     return memcmp(a->stride, b->stride, (size_t)a->shape.rank * sizeof *a->stride) == 0;
 }
 
-static bool are_twins(const clbi_node *a, const clbi_node *b)
+static bool nodes_equal(const clbi_node *a, const clbi_node *b)
 {
     return a->kind == b->kind && a->dtype == b->dtype && a->code == b->code &&
            a->reduced == b->reduced && memcmp(a->operands, b->operands, sizeof a->operands) == 0 &&
@@ -85,14 +85,14 @@ static clbi_update_run find_run(const clbi_graph *graph, const clbi_node *update
 clb_status clbi_graph_add(int *out, clbi_graph *graph, const clbi_node *node)
 {
     const uint64_t hash = hash_of_node(node);
-    for (*out = -1; (*out = clbi_twins_next(&graph->node_twins, hash, *out)) >= 0;)
-        if (are_twins(&graph->nodes[*out], node))
+    for (*out = -1; (*out = clbi_hash_index_next(&graph->node_index, hash, *out)) >= 0;)
+        if (nodes_equal(&graph->nodes[*out], node))
             return CLB_OK;
     if (graph->nnodes == MAX_GRAPH_NODES)
         return CLBI_FAIL(CLB_ERROR_LIMIT, "the expression expands to more than %d operations",
                          MAX_GRAPH_NODES);
     CLB_TRY(CLBI_RESERVE(graph->nodes, graph->node_capacity, graph->nnodes + 1));
-    CLB_TRY(clbi_twins_add(&graph->node_twins, hash));
+    CLB_TRY(clbi_hash_index_add(&graph->node_index, hash));
     *out = (int)graph->nnodes++;
     graph->nodes[*out] = *node;
     if (node->kind == CLBI_NODE_UPDATE)
@@ -223,12 +223,12 @@ static clb_status intern_view(int *index, clbi_graph *graph, const clbi_view *vi
     const uint64_t hash =
         hash_sizes(hash_sizes(CLBI_HASH_START, view->shape.rank, view->shape.size),
                    view->source_rank, view->start);
-    for (*index = -1; (*index = clbi_twins_next(&graph->view_twins, hash, *index)) >= 0;)
+    for (*index = -1; (*index = clbi_hash_index_next(&graph->view_index, hash, *index)) >= 0;)
         if (clbi_views_equal(&graph->views[*index], view))
             return CLB_OK;
     const clbi_view copy = *view;
     CLB_TRY(CLBI_RESERVE(graph->views, graph->view_capacity, graph->nviews + 1));
-    CLB_TRY(clbi_twins_add(&graph->view_twins, hash));
+    CLB_TRY(clbi_hash_index_add(&graph->view_index, hash));
     *index = (int)graph->nviews++;
     graph->views[*index] = copy;
     return CLB_OK;

@@ -5,7 +5,7 @@
 #ifndef CLBI_GRAPH_GRAPH_H
 #define CLBI_GRAPH_GRAPH_H
 
-#include "graph/twins.h"
+#include "base/hash_index.h"
 #include "ops/op.h"
 #include "shape/view.h"
 
@@ -78,7 +78,7 @@ typedef struct clbi_graph {
     clbi_node *nodes;
     size_t nviews, view_capacity;
     clbi_view *views;
-    clbi_twins node_twins, view_twins;
+    clbi_hash_index node_index, view_index;
     size_t nchecks, check_capacity;
     clbi_index_check *checks;
 } clbi_graph;

@@ -1,7 +1,7 @@
 /* The primitives that reach elements by their indices. Like those of graph.h, each yields a node.
  *
- * They are few and narrow. The library (src/library) builds PyTorch's many forms of indexing from
- * them, with views and arithmetic on the indices. */
+ * They are few and narrow. The library (src/lang/library) builds PyTorch's many forms of indexing
+ * from them, with views and arithmetic on the indices. */
 #ifndef CLBI_GRAPH_INDEXING_H
 #define CLBI_GRAPH_INDEXING_H
 

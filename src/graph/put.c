@@ -16,44 +16,44 @@
 /* By sorting */
 
 /* Whether each of the sorted indices differs from the one before it, or from the one after it. */
-static int differs_from_neighbour(clbi_sketch *s, int sorted, bool after)
+static int differs_from_neighbour(clbi_graph_builder *s, int sorted, bool after)
 {
-    const clbi_shape shape = clbi_sketch_shape(s, sorted);
+    const clbi_shape shape = clbi_build_shape(s, sorted);
     const int64_t pairs = shape.size[0] - 1;
-    const int earlier = clbi_sketch_range(s, sorted, 0, 0, pairs);
-    const int later = clbi_sketch_range(s, sorted, 0, 1, pairs);
-    const int differs = clbi_sketch_op(s, CLB_OP_NE, earlier, later);
-    const int at_the_end = clbi_sketch_full(s, &shape, clb_operand_bool(true), CLB_BOOL);
+    const int earlier = clbi_build_range(s, sorted, 0, 0, pairs);
+    const int later = clbi_build_range(s, sorted, 0, 1, pairs);
+    const int differs = clbi_build_op(s, CLB_OP_NE, earlier, later);
+    const int at_the_end = clbi_build_full(s, &shape, clb_operand_bool(true), CLB_BOOL);
     const clbi_view part = clbi_view_of_range(&shape, 0, after ? 0 : 1, pairs);
-    return CLBI_SKETCH(s, clbi_graph_update, at_the_end, &part, differs);
+    return CLBI_BUILD(s, clbi_graph_update, at_the_end, &part, differs);
 }
 
-static int put_sorted(clbi_sketch *s, int base, int index, int source, clbi_op combine)
+static int put_sorted(clbi_graph_builder *s, int base, int index, int source, clbi_op combine)
 {
-    const clb_dtype dtype = clbi_sketch_dtype(s, base);
-    const int rank = clbi_sketch_shape(s, base).rank;
-    const int order = CLBI_SKETCH(s, clbi_graph_argsort, index, 0, false);
-    int sorted = CLBI_SKETCH(s, clbi_graph_take, index, order);
-    sorted = CLBI_SKETCH(s, clbi_graph_store, sorted);
-    int values = CLBI_SKETCH(s, clbi_graph_take, source, order);
+    const clb_dtype dtype = clbi_build_dtype(s, base);
+    const int rank = clbi_build_shape(s, base).rank;
+    const int order = CLBI_BUILD(s, clbi_graph_argsort, index, 0, false);
+    int sorted = CLBI_BUILD(s, clbi_graph_take, index, order);
+    sorted = CLBI_BUILD(s, clbi_graph_store, sorted);
+    int values = CLBI_BUILD(s, clbi_graph_take, source, order);
     if (combine != CLB_OP_COPY) {
-        const int starts = clbi_sketch_pad_rank(s, differs_from_neighbour(s, sorted, false), rank);
-        values = CLBI_SKETCH(s, clbi_graph_cast, values, clbi_dtype_widened(dtype));
-        values = clbi_sketch_scan(s, values, starts, combine, 0);
-        int old = CLBI_SKETCH(s, clbi_graph_take, base, sorted);
-        old = CLBI_SKETCH(s, clbi_graph_cast, old, clbi_dtype_widened(dtype));
-        values = clbi_sketch_op(s, combine, old, values);
-        values = CLBI_SKETCH(s, clbi_graph_cast, values, dtype);
+        const int starts = clbi_build_pad_rank(s, differs_from_neighbour(s, sorted, false), rank);
+        values = CLBI_BUILD(s, clbi_graph_cast, values, clbi_dtype_widened(dtype));
+        values = clbi_build_scan(s, values, starts, combine, 0);
+        int old = CLBI_BUILD(s, clbi_graph_take, base, sorted);
+        old = CLBI_BUILD(s, clbi_graph_cast, old, clbi_dtype_widened(dtype));
+        values = clbi_build_op(s, combine, old, values);
+        values = CLBI_BUILD(s, clbi_graph_cast, values, dtype);
     }
     clbi_node node = {.kind = CLBI_NODE_SCATTER,
                       .dtype = dtype,
                       .noperands = 4,
                       .operands = {values, base},
                       .in_memory = true};
-    node.operands[2] = clbi_sketch_pad_rank(s, sorted, rank);
-    node.operands[3] = clbi_sketch_pad_rank(s, differs_from_neighbour(s, sorted, true), rank);
+    node.operands[2] = clbi_build_pad_rank(s, sorted, rank);
+    node.operands[3] = clbi_build_pad_rank(s, differs_from_neighbour(s, sorted, true), rank);
     clbi_graph_dense_layout(&node.layout, s->graph, base);
-    return CLBI_SKETCH(s, clbi_graph_add, &node);
+    return CLBI_BUILD(s, clbi_graph_add, &node);
 }
 
 /* In order */
@@ -81,70 +81,70 @@ static bool suits_bins(const clbi_graph *graph, const clbi_node *base, int64_t c
 }
 
 /* What each of `size` bins gets from the values that its index names. It starts from `nothing`. */
-static int fill_bins(clbi_sketch *s, int64_t size, int index, int values, clbi_op combine,
+static int fill_bins(clbi_graph_builder *s, int64_t size, int index, int values, clbi_op combine,
                      clb_operand nothing)
 {
     enum { LEAST_FOR_BIN = 4, LEAST_FOR_PART = 1 << 14 };
-    clbi_shape shape = clbi_sketch_shape(s, values);
+    clbi_shape shape = clbi_build_shape(s, values);
     const int64_t count = shape.size[0];
     int64_t parts = s->graph->scatter_parts;
     if (count / parts < LEAST_FOR_BIN * size || clbi_shape_count(&shape) / parts < LEAST_FOR_PART)
         parts = 1;
     const int64_t length = clbi_ceil_div(count, parts);
-    values = clbi_sketch_segments(s, values, 0, length, nothing);
-    index = clbi_sketch_segments(s, index, 0, length, clb_operand_int(0));
-    const clbi_shape of_parts = {.rank = 2, .size = {clbi_sketch_shape(s, index).size[0], 1}};
-    const int part = CLBI_SKETCH(s, clbi_graph_position, &of_parts, 1);
-    const int first_bin = clbi_sketch_op(s, CLB_OP_MUL, part, clbi_sketch_integer(s, size));
-    index = clbi_sketch_op(s, CLB_OP_ADD, index, first_bin);
+    values = clbi_build_segments(s, values, 0, length, nothing);
+    index = clbi_build_segments(s, index, 0, length, clb_operand_int(0));
+    const clbi_shape of_parts = {.rank = 2, .size = {clbi_build_shape(s, index).size[0], 1}};
+    const int part = CLBI_BUILD(s, clbi_graph_position, &of_parts, 1);
+    const int first_bin = clbi_build_op(s, CLB_OP_MUL, part, clbi_build_integer(s, size));
+    index = clbi_build_op(s, CLB_OP_ADD, index, first_bin);
 
     shape.size[0] = parts * size;
     clbi_node node = {.kind = CLBI_NODE_SCATTER,
-                      .dtype = dtype_of_bins(clbi_sketch_dtype(s, values), combine),
+                      .dtype = dtype_of_bins(clbi_build_dtype(s, values), combine),
                       .code = combine,
                       .noperands = 3,
                       .reduced = 1 << 1,
                       .in_memory = true};
-    node.operands[0] = CLBI_SKETCH(s, clbi_graph_cast, values, node.dtype);
-    node.operands[1] = clbi_sketch_full(s, &shape, nothing, node.dtype);
-    node.operands[2] = clbi_sketch_pad_rank(s, index, shape.rank + 1);
+    node.operands[0] = CLBI_BUILD(s, clbi_graph_cast, values, node.dtype);
+    node.operands[1] = clbi_build_full(s, &shape, nothing, node.dtype);
+    node.operands[2] = clbi_build_pad_rank(s, index, shape.rank + 1);
     clbi_layout_row_major(&node.layout, &shape);
-    int bins = CLBI_SKETCH(s, clbi_graph_add, &node);
+    int bins = CLBI_BUILD(s, clbi_graph_add, &node);
     for (int64_t half = parts * size / 2; half >= size; half /= 2) {
-        const int first = clbi_sketch_range(s, bins, 0, 0, half);
-        bins = clbi_sketch_op(s, combine, first, clbi_sketch_range(s, bins, 0, half, half));
+        const int first = clbi_build_range(s, bins, 0, 0, half);
+        bins = clbi_build_op(s, combine, first, clbi_build_range(s, bins, 0, half, half));
     }
     return bins;
 }
 
-static int combine_in_order(clbi_sketch *s, int base, int index, int source, clbi_op combine)
+static int combine_in_order(clbi_graph_builder *s, int base, int index, int source, clbi_op combine)
 {
-    const clb_dtype dtype = clbi_sketch_dtype(s, base);
+    const clb_dtype dtype = clbi_build_dtype(s, base);
     const clb_dtype wide = dtype_of_bins(dtype, combine);
-    const int64_t size = clbi_sketch_shape(s, base).size[0];
+    const int64_t size = clbi_build_shape(s, base).size[0];
     const int bins = fill_bins(s, size, index, source, combine, clbi_bin_identity(combine, wide));
-    const int all = clbi_sketch_op(s, combine, CLBI_SKETCH(s, clbi_graph_cast, base, wide), bins);
-    return CLBI_SKETCH(s, clbi_graph_cast,
-                       CLBI_SKETCH(s, clbi_graph_cast, all, clbi_dtype_widened(dtype)), dtype);
+    const int all = clbi_build_op(s, combine, CLBI_BUILD(s, clbi_graph_cast, base, wide), bins);
+    return CLBI_BUILD(s, clbi_graph_cast,
+                      CLBI_BUILD(s, clbi_graph_cast, all, clbi_dtype_widened(dtype)), dtype);
 }
 
 /* Each element takes the value at the last place that names it. */
-static int assign_in_order(clbi_sketch *s, int base, int index, int source)
+static int assign_in_order(clbi_graph_builder *s, int base, int index, int source)
 {
-    const clbi_shape shape = clbi_sketch_shape(s, base);
-    const int places = CLBI_SKETCH(s, clbi_graph_position, clbi_graph_shape(s->graph, index), 1);
+    const clbi_shape shape = clbi_build_shape(s, base);
+    const int places = CLBI_BUILD(s, clbi_graph_position, clbi_graph_shape(s->graph, index), 1);
     const int last = fill_bins(s, shape.size[0], index, places, CLB_OP_MAXIMUM,
                                clbi_bin_identity(CLB_OP_MAXIMUM, CLB_INT64));
-    const int zero = clbi_sketch_integer(s, 0);
-    const int is_named = clbi_sketch_op(s, CLB_OP_GE, last, zero);
-    const int place = clbi_sketch_op(s, CLB_OP_MAXIMUM, last, zero);
-    const int value = CLBI_SKETCH(s, clbi_graph_take, source, place);
-    return clbi_sketch_where(s, clbi_sketch_pad_rank(s, is_named, shape.rank), value, base);
+    const int zero = clbi_build_integer(s, 0);
+    const int is_named = clbi_build_op(s, CLB_OP_GE, last, zero);
+    const int place = clbi_build_op(s, CLB_OP_MAXIMUM, last, zero);
+    const int value = CLBI_BUILD(s, clbi_graph_take, source, place);
+    return clbi_build_where(s, clbi_build_pad_rank(s, is_named, shape.rank), value, base);
 }
 
-static int put(clbi_sketch *s, int base, int index, int source, clbi_op combine)
+static int put(clbi_graph_builder *s, int base, int index, int source, clbi_op combine)
 {
-    if (!suits_bins(s->graph, &s->graph->nodes[base], clbi_sketch_shape(s, index).size[0], combine))
+    if (!suits_bins(s->graph, &s->graph->nodes[base], clbi_build_shape(s, index).size[0], combine))
         return put_sorted(s, base, index, source, combine);
     return combine == CLB_OP_COPY ? assign_in_order(s, base, index, source)
                                   : combine_in_order(s, base, index, source, combine);
@@ -153,14 +153,14 @@ static int put(clbi_sketch *s, int base, int index, int source, clbi_op combine)
 clb_status clbi_graph_put(int *out, clbi_graph *graph, int base, int index, int source,
                           clbi_op combine)
 {
-    clbi_sketch s = {.graph = graph};
-    const clbi_shape indices = clbi_sketch_shape(&s, index);
-    const clbi_shape given = clbi_sketch_shape(&s, source);
-    clbi_shape wanted = clbi_sketch_shape(&s, base);
+    clbi_graph_builder s = {.graph = graph};
+    const clbi_shape indices = clbi_build_shape(&s, index);
+    const clbi_shape given = clbi_build_shape(&s, source);
+    clbi_shape wanted = clbi_build_shape(&s, base);
     const int64_t size = wanted.size[0];
     wanted.size[0] = indices.size[0];
     if (indices.rank != 1 || wanted.rank == 0 || !clbi_shape_same_sizes(&wanted, &given) ||
-        clbi_sketch_dtype(&s, base) != clbi_sketch_dtype(&s, source))
+        clbi_build_dtype(&s, base) != clbi_build_dtype(&s, source))
         return CLBI_FAIL(CLB_ERROR_SHAPE, "values of shape %s do not fit indices of shape %s",
                          clbi_shape_spell(&given).text, clbi_shape_spell(&indices).text);
     *out = base;
@@ -171,11 +171,11 @@ clb_status clbi_graph_put(int *out, clbi_graph *graph, int base, int index, int 
 
     const int value = put(&s, base, index, source, combine);
     clbi_node meaning = {.kind = CLBI_NODE_PUT,
-                         .dtype = clbi_sketch_dtype(&s, base),
+                         .dtype = clbi_build_dtype(&s, base),
                          .code = combine,
                          .noperands = 3,
                          .operands = {base, index, source},
                          .layout = graph->nodes[value].layout};
-    const int surrogate = CLBI_SKETCH(&s, clbi_graph_add, &meaning);
-    return clbi_sketch_finish(out, &s, CLBI_SKETCH(&s, clbi_graph_with_gradient, value, surrogate));
+    const int surrogate = CLBI_BUILD(&s, clbi_graph_add, &meaning);
+    return clbi_build_finish(out, &s, CLBI_BUILD(&s, clbi_graph_with_gradient, value, surrogate));
 }

@@ -1,7 +1,7 @@
 /* Reading by indices, checking indices, and replacing a part. */
 #include "base/memory.h"
+#include "graph/builder.h"
 #include "graph/indexing.h"
-#include "graph/sketch.h"
 
 #include <inttypes.h>
 
@@ -17,9 +17,9 @@ static clb_status add_check(clbi_graph *graph, int node, int64_t size)
 
 clb_status clbi_graph_check_index(int *out, clbi_graph *graph, int index, int64_t size, bool wraps)
 {
-    clbi_sketch s = {.graph = graph};
-    const clb_dtype dtype = clbi_sketch_dtype(&s, index);
-    const clbi_shape shape = clbi_sketch_shape(&s, index);
+    clbi_graph_builder s = {.graph = graph};
+    const clb_dtype dtype = clbi_build_dtype(&s, index);
+    const clbi_shape shape = clbi_build_shape(&s, index);
     if (clbi_dtype_kind(dtype) != CLBI_KIND_INTEGER)
         return CLBI_FAIL(CLB_ERROR_DTYPE, "indices must be integers, not %s",
                          clb_dtype_name(dtype));
@@ -28,26 +28,26 @@ clb_status clbi_graph_check_index(int *out, clbi_graph *graph, int index, int64_
     if (size == 0)
         return CLBI_FAIL(CLB_ERROR_SHAPE, "every index is out of range for a dimension of size 0");
 
-    const int given = CLBI_SKETCH(&s, clbi_graph_cast, index, CLB_INT64);
-    const int zero = clbi_sketch_integer(&s, 0);
-    const int limit = clbi_sketch_integer(&s, size);
+    const int given = CLBI_BUILD(&s, clbi_graph_cast, index, CLB_INT64);
+    const int zero = clbi_build_integer(&s, 0);
+    const int limit = clbi_build_integer(&s, size);
     int wrapped = given;
     if (wraps && clbi_dtype_is_signed_integer(dtype)) {
-        const int negative = clbi_sketch_op(&s, CLB_OP_LT, given, zero);
-        const int from_the_end = clbi_sketch_op(&s, CLB_OP_ADD, given, limit);
-        wrapped = clbi_sketch_where(&s, negative, from_the_end, given);
+        const int negative = clbi_build_op(&s, CLB_OP_LT, given, zero);
+        const int from_the_end = clbi_build_op(&s, CLB_OP_ADD, given, limit);
+        wrapped = clbi_build_where(&s, negative, from_the_end, given);
     }
-    const int above = clbi_sketch_op(&s, CLB_OP_GE, wrapped, zero);
-    const int below = clbi_sketch_op(&s, CLB_OP_LT, wrapped, limit);
-    const int valid = clbi_sketch_op(&s, CLB_OP_LOGICAL_AND, above, below);
+    const int above = clbi_build_op(&s, CLB_OP_GE, wrapped, zero);
+    const int below = clbi_build_op(&s, CLB_OP_LT, wrapped, limit);
+    const int valid = clbi_build_op(&s, CLB_OP_LOGICAL_AND, above, below);
 
-    const int none = clbi_sketch_integer(&s, CLBI_NO_BAD_INDEX);
-    const int lowest = clbi_sketch_integer(&s, CLBI_NO_BAD_INDEX + 1);
-    const int named = clbi_sketch_op(&s, CLB_OP_MAXIMUM, given, lowest);
-    const int bad = clbi_sketch_where(&s, valid, none, named);
+    const int none = clbi_build_integer(&s, CLBI_NO_BAD_INDEX);
+    const int lowest = clbi_build_integer(&s, CLBI_NO_BAD_INDEX + 1);
+    const int named = clbi_build_op(&s, CLB_OP_MAXIMUM, given, lowest);
+    const int bad = clbi_build_where(&s, valid, none, named);
     const int worst =
-        CLBI_SKETCH(&s, clbi_graph_reduce, bad, CLB_OP_MAXIMUM, clbi_dims_all(shape.rank));
-    CLB_TRY(clbi_sketch_finish(out, &s, clbi_sketch_where(&s, valid, wrapped, zero)));
+        CLBI_BUILD(&s, clbi_graph_reduce, bad, CLB_OP_MAXIMUM, clbi_dims_all(shape.rank));
+    CLB_TRY(clbi_build_finish(out, &s, clbi_build_where(&s, valid, wrapped, zero)));
     return add_check(graph, worst, size);
 }
 
@@ -61,10 +61,10 @@ static int uniform_value(const clbi_graph *graph, int node)
 
 clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index)
 {
-    clbi_sketch s = {.graph = graph};
-    const clbi_shape rows = clbi_sketch_shape(&s, source);
-    clbi_shape shape = clbi_sketch_shape(&s, index);
-    if (rows.rank == 0 || clbi_sketch_dtype(&s, index) != CLB_INT64)
+    clbi_graph_builder s = {.graph = graph};
+    const clbi_shape rows = clbi_build_shape(&s, source);
+    clbi_shape shape = clbi_build_shape(&s, index);
+    if (rows.rank == 0 || clbi_build_dtype(&s, index) != CLB_INT64)
         return CLBI_FAIL(CLB_ERROR_SHAPE, "only a tensor with dimensions can be indexed, by int64");
     CLB_TRY(clbi_rank_check((size_t)(shape.rank + rows.rank - 1)));
     for (int d = 1; d < rows.rank; d++)
@@ -76,14 +76,15 @@ clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index)
         return clbi_graph_expand(out, graph, uniform_value(graph, source), &shape);
 
     clbi_node node = {
-        .kind = CLBI_NODE_TAKE, .dtype = clbi_sketch_dtype(&s, source), .noperands = 2};
-    node.operands[0] = CLBI_SKETCH(&s, clbi_graph_store, source);
-    node.operands[1] = clbi_sketch_pad_rank(&s, index, shape.rank);
+        .kind = CLBI_NODE_TAKE, .dtype = clbi_build_dtype(&s, source), .noperands = 2};
+    node.operands[0] = CLBI_BUILD(&s, clbi_graph_store, source);
+    node.operands[1] = clbi_build_pad_rank(&s, index, shape.rank);
     clbi_layout_row_major(&node.layout, &shape);
-    return clbi_sketch_finish(out, &s, CLBI_SKETCH(&s, clbi_graph_add, &node));
+    return clbi_build_finish(out, &s, CLBI_BUILD(&s, clbi_graph_add, &node));
 }
 
-static clbi_view subscripted(clbi_sketch *s, const clbi_shape *shape, int dim, clbi_subscript item)
+static clbi_view subscripted(clbi_graph_builder *s, const clbi_shape *shape, int dim,
+                             clbi_subscript item)
 {
     clbi_view view;
     clbi_view_identity(&view, shape);
@@ -94,23 +95,23 @@ static clbi_view subscripted(clbi_sketch *s, const clbi_shape *shape, int dim, c
 
 /* The same windows, as a sum with a slice of the source for each place in a window. It is widened,
  * because the slices' gradients add up in its dtype. */
-static int windows_as_slices(clbi_sketch *s, int source, const clbi_shape *shape, int64_t step,
-                             int64_t gap)
+static int windows_as_slices(clbi_graph_builder *s, int source, const clbi_shape *shape,
+                             int64_t step, int64_t gap)
 {
-    const clbi_shape rows = clbi_sketch_shape(s, source);
-    const clb_dtype dtype = clbi_sketch_dtype(s, source);
-    const int wide = CLBI_SKETCH(s, clbi_graph_cast, source, clbi_dtype_widened(dtype));
+    const clbi_shape rows = clbi_build_shape(s, source);
+    const clb_dtype dtype = clbi_build_dtype(s, source);
+    const int wide = CLBI_BUILD(s, clbi_graph_cast, source, clbi_dtype_widened(dtype));
     int sum = CLBI_NO_NODE;
     for (int64_t j = 0; j < shape->size[1]; j++) {
         const int64_t last = j * gap + (shape->size[0] - 1) * step;
         const clbi_view from =
             subscripted(s, &rows, 0, (clbi_subscript){CLBI_RANGE, j * gap, last + 1, step});
         const clbi_view to = subscripted(s, shape, 1, (clbi_subscript){CLBI_AT, j, 0, 0});
-        const int slice = CLBI_SKETCH(s, clbi_graph_view, wide, &from);
-        const int part = CLBI_SKETCH(s, clbi_graph_unview, slice, &to, shape);
-        sum = j == 0 ? part : CLBI_SKETCH(s, clbi_graph_add_unview, sum, part);
+        const int slice = CLBI_BUILD(s, clbi_graph_view, wide, &from);
+        const int part = CLBI_BUILD(s, clbi_graph_unview, slice, &to, shape);
+        sum = j == 0 ? part : CLBI_BUILD(s, clbi_graph_add_unview, sum, part);
     }
-    return CLBI_SKETCH(s, clbi_graph_cast, sum, dtype);
+    return CLBI_BUILD(s, clbi_graph_cast, sum, dtype);
 }
 
 /* Overlapping windows are strides over the operand. Their gradient is that of a take, which is a
@@ -119,34 +120,33 @@ clb_status clbi_graph_windows(int *out, clbi_graph *graph, int source, int64_t c
                               int64_t size, int64_t gap)
 {
     enum { MOST_SLICES = 8 };
-    clbi_sketch s = {.graph = graph};
+    clbi_graph_builder s = {.graph = graph};
     const clbi_shape places = {.rank = 2, .size = {count, size}};
     const clbi_node index = {.kind = CLBI_NODE_POSITION,
                              .dtype = CLB_INT64,
                              .layout = {.shape = places, .stride = {step, gap}}};
-    const int positions = CLBI_SKETCH(&s, clbi_graph_add, &index);
-    const int taken = CLBI_SKETCH(&s, clbi_graph_take, source, positions);
-    const int stored = CLBI_SKETCH(&s, clbi_graph_store, source);
+    const int positions = CLBI_BUILD(&s, clbi_graph_add, &index);
+    const int taken = CLBI_BUILD(&s, clbi_graph_take, source, positions);
+    const int stored = CLBI_BUILD(&s, clbi_graph_store, source);
     if (s.status != CLB_OK || graph->nodes[taken].kind != CLBI_NODE_TAKE)
-        return clbi_sketch_finish(out, &s, taken);
+        return clbi_build_finish(out, &s, taken);
 
     const clbi_layout rows = graph->nodes[stored].layout;
     clbi_node node = {.kind = CLBI_NODE_RESHAPE,
-                      .dtype = clbi_sketch_dtype(&s, source),
+                      .dtype = clbi_build_dtype(&s, source),
                       .noperands = 1,
                       .operands = {stored},
-                      .layout = {.shape = clbi_sketch_shape(&s, taken),
+                      .layout = {.shape = clbi_build_shape(&s, taken),
                                  .offset = rows.offset,
                                  .stride = {rows.stride[0] * step, rows.stride[0] * gap}},
                       .in_memory = true};
     for (int d = 1; d < rows.shape.rank; d++)
         node.layout.stride[d + 1] = rows.stride[d];
-    const int windows = CLBI_SKETCH(&s, clbi_graph_add, &node);
+    const int windows = CLBI_BUILD(&s, clbi_graph_add, &node);
     const int surrogate = size <= MOST_SLICES && clbi_shape_count(&node.layout.shape) > 0
                               ? windows_as_slices(&s, source, &node.layout.shape, step, gap)
                               : taken;
-    return clbi_sketch_finish(out, &s,
-                              CLBI_SKETCH(&s, clbi_graph_with_gradient, windows, surrogate));
+    return clbi_build_finish(out, &s, CLBI_BUILD(&s, clbi_graph_with_gradient, windows, surrogate));
 }
 
 clb_status clbi_graph_update(int *out, clbi_graph *graph, int base, const clbi_view *view,

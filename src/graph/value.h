@@ -10,7 +10,7 @@
  */
 typedef struct clbi_value {
     int node;  /* CLBI_NO_NODE for a number */
-    int entry; /* of a number: its place on the tape (see tape.h), or CLBI_CONSTANT */
+    int entry; /* of a number: its place among the program's guards, or CLBI_CONSTANT */
     clb_operand number;
     clbi_name name[CLBI_MAX_RANK]; /* kept here because the graph's nodes have no names */
 } clbi_value;

@@ -121,31 +121,31 @@ static void discard(description *d)
     clbi_free(d->slots);
 }
 
-clb_status clbi_call_build(clbi_program *program, clbi_tape *tape, const clbi_call *call,
+clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clbi_call *call,
                            clbi_text *notes)
 {
     *program = (clbi_program){0};
-    clbi_tape own = {.calculate = clbi_numbers_calculate};
+    clbi_guards own = {.calculate = clbi_numbers_calculate};
     description d;
     clb_status status = describe(&d, call, notes);
     if (status == CLB_OK)
         status = clbi_program_build(program, &own, &d.signature);
     discard(&d);
-    if (tape)
-        *tape = own;
+    if (guards)
+        *guards = own;
     else
-        clbi_tape_destroy(&own);
+        clbi_guards_destroy(&own);
     return status;
 }
 
 clb_status clbi_call_count_results(size_t *count, const clbi_call *call)
 {
-    clbi_tape tape = {.calculate = clbi_numbers_calculate};
+    clbi_guards guards = {.calculate = clbi_numbers_calculate};
     description d;
     clb_status status = describe(&d, call, NULL);
     if (status == CLB_OK)
-        status = clbi_count_results(count, &tape, &d.signature);
+        status = clbi_count_results(count, &guards, &d.signature);
     discard(&d);
-    clbi_tape_destroy(&tape);
+    clbi_guards_destroy(&guards);
     return status;
 }

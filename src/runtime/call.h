@@ -2,8 +2,8 @@
 #ifndef CLBI_RUNTIME_CALL_H
 #define CLBI_RUNTIME_CALL_H
 
+#include "runtime/signature.h"
 #include "runtime/tensor.h"
-#include "schedule/signature.h"
 
 /* Sees each stage just after it is queued, with the context's lock held. The stages
  * then store every reduction. */
@@ -60,9 +60,9 @@ clb_status clbi_call_ask_gradients(clbi_call *call, size_t nwrt, const size_t *w
 /* Checks the operands, and finds their context. */
 clb_status clbi_call_open(clbi_call *call);
 
-/* Builds the program of an open call, and its tape unless `tape` is NULL. The caller destroys them,
- * whether or not this succeeds. Here `nresults` may be CLBI_ANY_COUNT. */
-clb_status clbi_call_build(clbi_program *program, clbi_tape *tape, const clbi_call *call,
+/* Builds the program of an open call, and its guards unless `guards` is NULL. The caller destroys
+ * them, whether or not this succeeds. Here `nresults` may be CLBI_ANY_COUNT. */
+clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clbi_call *call,
                            clbi_text *notes);
 
 /* How many results the function of an open call has, gradients aside. */

@@ -25,7 +25,7 @@ void clbi_executable_destroy(clbi_executable *executable, clbi_backend *backend)
     for (size_t i = 0; executable->tasks && i < executable->program.nstages; i++)
         clbi_backend_discard(backend, executable->tasks[i]);
     clbi_program_destroy(&executable->program);
-    clbi_tape_destroy(&executable->tape);
+    clbi_guards_destroy(&executable->guards);
     clbi_free(executable->tasks);
     clbi_free(executable->slots);
     clbi_free(executable->numbers);

@@ -4,12 +4,12 @@
 
 #include "backend/backend.h"
 #include "base/cache.h"
-#include "graph/tape.h"
+#include "lang/interpreter/guards.h"
 
 typedef struct clbi_executable {
     clbi_cache_entry entry; /* in its context's programs */
     clbi_program program;
-    clbi_tape tape;      /* holds the plain numbers of the call in hand */
+    clbi_guards guards;  /* holds the plain numbers of the call in hand */
     clbi_task **tasks;   /* one for each stage */
     clbi_binding *slots; /* each slot's buffer, and how far its offset is from the program's */
     clbi_bits *numbers;  /* room for those of any stage */

@@ -52,7 +52,7 @@ static void bind_stage(clbi_binding *operands, clbi_executable *executable, cons
         const clbi_number *number = &stage->numbers[i];
         const clb_operand value = number->source < 0
                                       ? number->constant
-                                      : executable->tape.entries[number->source].value.number;
+                                      : executable->guards.entries[number->source].value.number;
         executable->numbers[i] = clbi_number_to_bits(value, number->dtype);
     }
 }

@@ -3,9 +3,9 @@
 #ifndef CLBI_RUNTIME_NUMBERS_H
 #define CLBI_RUNTIME_NUMBERS_H
 
-#include "graph/tape.h"
+#include "lang/interpreter/guards.h"
 
-/* The clbi_calculator of every tape. */
+/* The clbi_calculator with which guards are recorded and checked. */
 clb_status clbi_numbers_calculate(clbi_plain *result, clbi_bigint *room,
                                   clbi_calculation calculation, const clbi_plain *operands);
 

@@ -19,8 +19,8 @@ static uint64_t *describe_tensor(uint64_t *key, const clb_tensor *t)
     return key;
 }
 
-/* The key holds all that a program depends on, but for what its tape checks: not a buffer, and of a
- * number only its class. */
+/* The key holds all that a program depends on, but for what its guards check: not a buffer, and of
+ * a number only its class. */
 static clb_status make_key(size_t *words, const clbi_call *call)
 {
     clb_context *ctx = call->ctx;
@@ -52,8 +52,8 @@ static clb_status make_key(size_t *words, const clbi_call *call)
 }
 
 /* Finds the program that suits a call, and sets its numbers. Or else *out is NULL, and the context
- * holds the key, of *bytes, at which that program belongs. Where a program's tape does not suit the
- * call, the search goes on with the difference added to the key. See Note [The tape]. */
+ * holds the key, of *bytes, at which that program belongs. Where a program's guards do not suit the
+ * call, the search goes on with the difference added to the key. See Note [Guards]. */
 static clb_status find(clbi_executable **out, size_t *bytes, const clbi_call *call)
 {
     clb_context *ctx = call->ctx;
@@ -64,11 +64,11 @@ static clb_status find(clbi_executable **out, size_t *bytes, const clbi_call *ca
         *out = (clbi_executable *)clbi_cache_find(&ctx->programs, ctx->key, *bytes);
         if (!*out)
             return CLB_OK;
-        clbi_tape *tape = &(*out)->tape;
+        clbi_guards *guards = &(*out)->guards;
         for (size_t i = 0; i < clbi_call_count(call); i++)
-            tape->entries[i].value.number = *clbi_call_operand(call, i);
+            guards->entries[i].value.number = *clbi_call_operand(call, i);
         uint64_t difference[2];
-        if (clbi_tape_replay(difference, tape))
+        if (clbi_guards_replay(difference, guards))
             return CLB_OK;
         *out = NULL;
         CLB_TRY(CLBI_RESERVE(ctx->key, ctx->key_capacity, words + 2));
@@ -80,7 +80,7 @@ static clb_status find(clbi_executable **out, size_t *bytes, const clbi_call *ca
 static clb_status build(clbi_executable *executable, const clbi_call *call)
 {
     const clbi_program *program = &executable->program;
-    CLB_TRY(clbi_call_build(&executable->program, &executable->tape, call, NULL));
+    CLB_TRY(clbi_call_build(&executable->program, &executable->guards, call, NULL));
     for (size_t i = program->narguments; i < program->nslots; i++)
         CLB_TRY(clbi_context_check_dtype(call->ctx, program->slots[i].dtype));
     return clbi_executable_prepare(executable, call->ctx->backend);

@@ -5,8 +5,8 @@
  * DENSITY makes the sweeps that many times as dense, and PATTERN picks tests by name. */
 #include "support/support.h"
 
+#include "lang/syntax/expr.h"
 #include "ops/dtype.h"
-#include "syntax/expr.h"
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>

@@ -20,8 +20,8 @@ need_build_packages libcmocka-dev clang libclang-rt-dev
         -DCLB_SANITIZE=address,undefined,fuzzer-no-link
 
 # The language's words, which mutation alone would take long to spell.
-grep -oh '"[a-z][a-z_0-9]*"' "$root"/src/ops/table.c "$root"/src/syntax/*.c >"$folder/words"
-sed -n 's/^def \([a-z][a-z_0-9]*\).*/"\1"/p' "$root"/src/library/*/*.clb >>"$folder/words"
+grep -oh '"[a-z][a-z_0-9]*"' "$root"/src/ops/table.c "$root"/src/lang/syntax/*.c >"$folder/words"
+sed -n 's/^def \([a-z][a-z_0-9]*\).*/"\1"/p' "$root"/src/lang/library/*/*.clb >>"$folder/words"
 
 for target; do
     quietly cmake --build "$folder" --target "fuzz_$target"

@@ -8,7 +8,7 @@ root=$(cd "$(dirname "$0")/../../.." && pwd)
 
 # The slowest under QEMU, such as those of the parser's limits, are left out.
 tests="api_tensor api_view api_wrap_host base_file base_hash base_size clb_literal codegen_sections
-    graph_calls graph_views io_format io_npy_load io_npy_save ops_numbers ops_promotion
+    io_format io_npy_load io_npy_save lang_calls lang_views ops_numbers ops_promotion
     reference_accepts reference_values semantics_cases semantics_departures semantics_plain_numbers
     shape_layout shape_overlap shape_shape shape_view stream_grid"
 

@@ -15,28 +15,30 @@ from pathlib import Path
 SOURCES = Path(os.environ["PROJECT_ROOT"]) / "src"
 
 FOUNDATION = {"base", "shape", "ops"}
-GRAPH = FOUNDATION | {"syntax", "library", "graph", "graph/interpreter", "graph/builtins"}
-BELOW_BACKEND = FOUNDATION | {"syntax", "library", "graph", "schedule"}
-BELOW_RUNTIME = BELOW_BACKEND | {"backend", "backend/reference", "backend/opencl"}
+INTERPRETER = FOUNDATION | {"graph", "lang/syntax", "lang/interpreter"}
+LANG = INTERPRETER | {"lang/library", "lang/builtins", "lang"}
+BELOW_BACKEND = FOUNDATION | {"graph", "schedule"}
+BELOW_RUNTIME = BELOW_BACKEND | LANG | {"backend", "backend/reference", "backend/opencl"}
 MAY_USE = {
     "base": set(),
     "shape": {"base"},
     "ops": {"base"},
-    "syntax": FOUNDATION,
-    "library": {"base", "ops"},
-    "graph": GRAPH,
-    "graph/interpreter": FOUNDATION | {"syntax", "graph"},
-    "graph/builtins": GRAPH,
-    "schedule": FOUNDATION | {"syntax", "graph"},
+    "graph": FOUNDATION,
+    "lang/syntax": FOUNDATION,
+    "lang/library": {"base", "ops"},
+    "lang/interpreter": INTERPRETER,
+    "lang/builtins": LANG,
+    "lang": LANG,
+    "schedule": FOUNDATION | {"graph"},
     "plan": FOUNDATION | {"schedule"},
     "codegen": FOUNDATION | {"graph", "schedule", "plan"},
     "backend": BELOW_BACKEND,
     "backend/reference": BELOW_BACKEND | {"backend"},
     "backend/opencl": BELOW_BACKEND | {"backend", "plan", "codegen"},
-    "backend/stream": BELOW_BACKEND | {"backend", "backend/reference", "runtime"},
+    "backend/stream": BELOW_BACKEND | LANG | {"backend", "backend/reference", "runtime"},
     "runtime": BELOW_RUNTIME,
     "api": BELOW_RUNTIME | {"runtime"},
-    "check": BELOW_BACKEND | {"backend", "backend/reference", "runtime"},
+    "check": BELOW_BACKEND | LANG | {"backend", "backend/reference", "runtime"},
     "io": {"base"},
 }
 USE_THE_PUBLIC_API = {"io", "backend/stream", "check"}
@@ -68,7 +70,7 @@ def symbols(objects, kind):
 
 
 def folder_of(object_path):
-    generated = {"embedded.c": "codegen", "library_files.c": "library"}
+    generated = {"embedded.c": "codegen", "library_files.c": "lang/library"}
     if Path(object_path).stem in generated:
         return generated[Path(object_path).stem]
     return object_path.rpartition("/src/")[2].rpartition("/")[0]

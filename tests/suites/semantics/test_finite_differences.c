@@ -2,8 +2,8 @@
 #include "support/support.h"
 
 #include "base/memory.h"
+#include "lang/syntax/expr.h"
 #include "ops/op.h"
-#include "syntax/expr.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

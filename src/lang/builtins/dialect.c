@@ -1,0 +1,303 @@
+/* What a name, an attribute or a call does: which function it picks, what memory its result shares,
+ * and whether it writes in place. */
+#include "lang/builtins/dialect.h"
+
+#include "lang/builtins/tables.h"
+#include "lang/builtins/vocabulary.h"
+#include "lang/interpreter/definition.h"
+#include "lang/interpreter/handle.h"
+#include "lang/interpreter/selection.h"
+
+#include <stdio.h>
+
+/* Picking a function */
+
+static const clbi_object *first_argument(const clbi_arguments *arguments)
+{
+    static const clbi_object absent = {.type = CLBI_ABSENT};
+    return arguments->count > 0 ? &arguments->items[0].value : &absent;
+}
+
+/* Python's sum(), any() and all() are for sequences. And a keyword that Python lacks, as in
+ * max(x, dim=0), shows that PyTorch's function is meant. */
+static bool suits_python(const clbi_function *function, const clbi_arguments *arguments)
+{
+    if (!function->builtin.body)
+        return true;
+    if (clbi_word_among(function->name, "sum any all") &&
+        !clbi_is_sequence(first_argument(arguments)))
+        return false;
+    return clbi_builtin_takes(&function->builtin, arguments);
+}
+
+/* Whether a call must keep the meaning that it had in release 1.0, although the library now has a
+ * function of its name. There a number could stand for any tensor, and in x.max(n) an integer that
+ * was not written out was the other operand. */
+static bool suits_builtin(const clbi_run *run, const clbi_function *builtin,
+                          const clbi_arguments *arguments)
+{
+    if (!clbi_builtin_takes(&builtin->builtin, arguments))
+        return false;
+    if (first_argument(arguments)->type == CLBI_NUMBER)
+        return true;
+    return run->frame->text->is_classic && clbi_word_among(builtin->name, "max min") &&
+           arguments->count == 2 && arguments->items[1].value.type == CLBI_NUMBER &&
+           arguments->items[1].value.is_calculated;
+}
+
+static clb_status pick(const clbi_function **out, const clbi_run *run, clbi_qualified_name path,
+                       const clbi_arguments *arguments)
+{
+    const char *module = path.module ? path.module : clbi_bare_module(run->frame->text->author);
+    const clbi_object *subject = first_argument(arguments);
+    if (strcmp(module, CLBI_METHODS) == 0 &&
+        (clbi_is_sequence(subject) || subject->type == CLBI_STRING))
+        module = subject->type == CLBI_STRING ? "str" : "list";
+    else if (strcmp(module, CLBI_METHODS) == 0 && subject->type == CLBI_DICT)
+        module = "dict";
+    const clbi_function *function = clbi_function_find_callee(module, path.name);
+    if (!function) {
+        CLB_TRY(clbi_refuse_unknown(module, true, &(clbi_suggestion){.wanted = path.name}));
+        return CLB_ERROR_SYNTAX;
+    }
+    if (strcmp(function->module, "python") == 0 && !suits_python(function, arguments)) {
+        const clbi_function *of_torch = clbi_function_find("torch", function->name);
+        function = of_torch ? of_torch : function;
+    }
+    if (!function->builtin.body && !clbi_module_is_pythons(function->module)) {
+        const clbi_function *builtin = clbi_function_find("builtin", function->name);
+        function = builtin && suits_builtin(run, builtin, arguments) ? builtin : function;
+    }
+    *out = function;
+    return clbi_function_resolve(out);
+}
+
+/* Memory that results share */
+
+/* The functions whose result PyTorch makes a view of an argument, or may. */
+static bool gives_views(clbi_word name)
+{
+    return clbi_word_among(
+        name,
+        "_get_H _get_data _get_mH _get_real adjoint align_as align_to alpha_dropout as_strided "
+        "as_tensor asarray atleast_1d atleast_2d atleast_3d broadcast_tensors broadcast_to chunk "
+        "conj conj_physical contiguous cpu cuda detach diagonal dropout dropout1d dropout2d "
+        "dropout3d dsplit einsum expand expand_as feature_alpha_dropout flatten hsplit "
+        "matrix_transpose meshgrid moveaxis movedim narrow permute ravel real refine_names rename "
+        "reshape reshape_as resolve_conj resolve_neg select split split_with_sizes squeeze "
+        "sum_to_size swapaxes swapdims t tensor_split to transpose type type_as unbind unflatten "
+        "unfold unsafe_chunk unsafe_split unsqueeze view view_as vsplit");
+}
+
+/* The argument, or the item of one, whose memory the tensor may share; NULL if there is none. */
+static const clbi_object *find_sharer(const clbi_handle *tensor, const clbi_arguments *arguments)
+{
+    for (size_t i = 0; i < arguments->count; i++) {
+        const clbi_object *argument = &arguments->items[i].value;
+        for (size_t k = 0; k < clbi_count_of(argument); k++) {
+            const clbi_object *item = clbi_item_of(argument, k);
+            if (item->type == CLBI_TENSOR && item->tensor->group == tensor->group)
+                return item;
+        }
+    }
+    return NULL;
+}
+
+/* The library may build a copy from views, or a view from a copy. This makes one of its results
+ * share memory as PyTorch's would, or at least refuse a write that could tell. See Note [Writes].
+ */
+static clb_status settle(clbi_object *result, clbi_run *run, const clbi_function *function,
+                         const clbi_arguments *arguments)
+{
+    const clbi_object *sharer = find_sharer(result->tensor, arguments);
+    const bool is_view =
+        gives_views(function->name) && strcmp(function->module, "masked") != 0 &&
+        !(clbi_word_is(function->name, "unfold") && strcmp(function->module, CLBI_METHODS) != 0);
+    if (is_view && sharer)
+        return CLB_OK;
+    clbi_value value;
+    CLB_TRY(clbi_read_value(&value, run, result));
+    if (sharer && sharer->tensor != result->tensor)
+        sharer = NULL;
+    const bool may_be_view =
+        is_view && !clbi_word_among(function->name, "to type type_as as_tensor asarray");
+    return clbi_possible_view(result, run, &value,
+                              may_be_view ? first_argument(arguments) : sharer);
+}
+
+static clb_status call_library(clbi_object *out, clbi_run *run, const clbi_function *function,
+                               const clbi_arguments *arguments)
+{
+    const clbi_frame top = {.text = function->text};
+    const clbi_closure closure = {.def = function->def, .outer = &top};
+    CLB_TRY(clbi_closure_call(out, run, &closure, arguments));
+    if ((function->name.text[0] == '_' && !gives_views(function->name)) ||
+        clbi_module_is_pythons(function->module))
+        return CLB_OK;
+    if (out->type == CLBI_TENSOR)
+        return settle(out, run, function, arguments);
+    if (!clbi_is_sequence(out))
+        return CLB_OK;
+    const clbi_sequence *results = out->sequence;
+    CLB_TRY(clbi_sequence_make(out, run, out->type, results->count, results->items));
+    out->sequence->fields = results->fields;
+    for (size_t i = 0; i < results->count; i++)
+        if (results->items[i].type == CLBI_TENSOR)
+            CLB_TRY(settle(&out->sequence->items[i], run, function, arguments));
+    return CLB_OK;
+}
+
+/* Calling */
+
+static clb_status call_builtin(clbi_object *out, clbi_run *run, const clbi_function *function,
+                               clbi_qualified_name path, const clbi_arguments *arguments)
+{
+    /* These are the only functions of PyTorch that take plain numbers alone. They give a tensor. */
+    clbi_builtin builtin = function->builtin;
+    if (path.module && !clbi_word_among(clbi_word_of(path.module), CLBI_METHODS " builtin prim") &&
+        clbi_word_among(clbi_word_of(builtin.name), "add sub mul div floor_divide"))
+        builtin.on_numbers = CLBI_ON_NUMBERS_TENSOR;
+    return clbi_builtin_call(out, run, &builtin, path.name, arguments);
+}
+
+/* Whether the call has a true argument for the parameter `name`, even if the callee ignores it. */
+static bool asks_for(const char *name, const clbi_function *function,
+                     const clbi_arguments *arguments)
+{
+    size_t place;
+    if (!function->def || !clbi_def_parameter(&place, function->def, clbi_word_of(name)))
+        place = SIZE_MAX;
+    for (size_t i = 0; i < arguments->count; i++) {
+        const clbi_argument *argument = &arguments->items[i];
+        if (argument->keyword.length > 0 ? clbi_word_is(argument->keyword, name) : i == place)
+            return argument->value.type == CLBI_NUMBER &&
+                   clbi_number_to_double(argument->value.plain.number) != 0;
+    }
+    return false;
+}
+
+static clb_status call_named(clbi_object *out, clbi_run *run, clbi_qualified_name path,
+                             const clbi_arguments *arguments);
+
+/* Calls a function without its argument `out=`, and writes the results there. */
+static clb_status call_into(clbi_object *out, clbi_run *run, clbi_qualified_name path,
+                            const clbi_arguments *arguments, size_t place)
+{
+    const clbi_object targets = arguments->items[place].value;
+    clbi_arguments rest = {0};
+    CLB_TRY(CLBI_TAKE(rest.items, &run->arena, arguments->count));
+    for (size_t i = 0; i < arguments->count; i++) {
+        if (i > place && clbi_word_is(arguments->items[i].keyword, "out"))
+            return CLBI_GIVEN_TWICE(path.name, arguments->items[i].keyword);
+        if (i != place)
+            rest.items[rest.count++] = arguments->items[i];
+    }
+    CLB_TRY(call_named(out, run, path, &rest));
+    if (!clbi_is_given(&targets))
+        return CLB_OK;
+    if (clbi_count_of(&targets) != clbi_count_of(out))
+        return CLBI_ILL_FORMED("out= needs a tensor for each of %zu results", clbi_count_of(out));
+    for (size_t i = 0; i < clbi_count_of(out); i++)
+        CLB_TRY(clbi_write_result(run, clbi_item_of(&targets, i), clbi_item_of(out, i)));
+    *out = targets;
+    return CLB_OK;
+}
+
+/* x[mask].sum() and x[mask].mean(), which the library makes from the whole tensor and the mask. */
+static clb_status reduce_selection(clbi_object *out, clbi_run *run, clbi_word name,
+                                   const clbi_object *selection)
+{
+    clbi_argument parts[3] = {[2] = {.value = clbi_string_object(name)}};
+    CLB_TRY(clbi_selection_parts(&parts[0].value, &parts[1].value, run, selection));
+    return call_named(out, run,
+                      (clbi_qualified_name){"private", clbi_word_of("_index_reduce_masked")},
+                      &(clbi_arguments){.count = 3, .items = parts});
+}
+
+static clb_status call_named(clbi_object *out, clbi_run *run, clbi_qualified_name path,
+                             const clbi_arguments *arguments)
+{
+    if (arguments->count == 1 && first_argument(arguments)->type == CLBI_SELECTION &&
+        clbi_word_among(path.name, "sum mean") && path.module)
+        return reduce_selection(out, run, path.name, first_argument(arguments));
+    const clbi_function *function;
+    CLB_TRY(pick(&function, run, path, arguments));
+    if (clbi_module_is_pythons(function->module) && function->def)
+        return call_library(out, run, function, arguments);
+    for (size_t i = clbi_count_positional(arguments); i < arguments->count; i++)
+        if (clbi_word_is(arguments->items[i].keyword, "out"))
+            return call_into(out, run, path, arguments, i);
+    const bool is_in_place = clbi_name_is_in_place(path.name);
+    if (is_in_place && gives_views(function->name))
+        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "%.*s() is not supported; write x = x.%.*s(...)",
+                         CLBI_SHOW(path.name), CLBI_SHOW(function->name));
+    CLB_TRY(function->def ? call_library(out, run, function, arguments)
+                          : call_builtin(out, run, function, path, arguments));
+    if (is_in_place || asks_for("inplace", function, arguments)) {
+        CLB_TRY(clbi_write_result(run, first_argument(arguments), out));
+        *out = *first_argument(arguments);
+    } else if (out->type == CLBI_TENSOR && asks_for("copy", function, arguments)) {
+        clbi_value value;
+        CLB_TRY(clbi_read_value(&value, run, out));
+        return clbi_tensor_object(out, run, &value);
+    }
+    return CLB_OK;
+}
+
+static clb_status call(clbi_object *out, clbi_run *run, const clbi_object *function,
+                       const clbi_arguments *arguments)
+{
+    enum { CALL_STEPS = 10 };
+    CLB_TRY(clbi_spend(run, CALL_STEPS));
+    if (function->type == CLBI_CLOSURE)
+        return clbi_closure_call(out, run, function->closure, arguments);
+    if (function->type == CLBI_FUNCTION)
+        return call_named(out, run, function->path, arguments);
+    if (!function->is_python_type)
+        return CLBI_MISMATCH(function, "a function before '('");
+    const char *name = function->dtype == CLB_BOOL    ? "bool"
+                       : function->dtype == CLB_INT64 ? "int"
+                                                      : "float";
+    return call_named(out, run, (clbi_qualified_name){"python", clbi_word_of(name)}, arguments);
+}
+
+/* Names and attributes */
+
+/* What C does not know of a tensor may be a function `_get_NAME` of the library. */
+static clb_status get_attribute(clbi_object *out, clbi_run *run, const clbi_object *subject,
+                                clbi_word name)
+{
+    CLB_TRY(clbi_attribute(out, run, subject, name));
+    if (out->type != CLBI_ABSENT)
+        return CLB_OK;
+    char getter[80];
+    (void)snprintf(getter, sizeof getter, "_get_%.*s", CLBI_SHOW(name));
+    const clbi_qualified_name path = {"private", clbi_word_of(getter)};
+    clbi_argument argument = {.value = *subject};
+    const bool is_tensor = subject->type == CLBI_TENSOR;
+    if (is_tensor && clbi_function_find(path.module, path.name))
+        return call_named(out, run, path, &(clbi_arguments){.count = 1, .items = &argument});
+    if (is_tensor && clbi_function_find_callee(CLBI_METHODS, name))
+        return CLBI_ILL_FORMED("unknown attribute '%.*s'; it is a method, so write () after it",
+                               CLBI_SHOW(name));
+    if (is_tensor && clbi_pytorch_has(name))
+        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "PyTorch's '%.*s' is not supported",
+                         CLBI_SHOW(name));
+    return CLBI_ILL_FORMED("unknown attribute '%.*s' of %s", CLBI_SHOW(name),
+                           clbi_describe(subject));
+}
+
+static clb_status look_up(clbi_object *out, clbi_run *run, const clbi_object *subject,
+                          clbi_word name)
+{
+    if (subject && subject->type != CLBI_MODULE)
+        return get_attribute(out, run, subject, name);
+    const char *module = subject ? subject->path.module : NULL;
+    const clbi_author author = run->frame->text->author;
+    if (clbi_global_find(out, module, author, name))
+        return CLB_OK;
+    return clbi_refuse_unknown(module ? module : clbi_bare_module(author), false,
+                               &(clbi_suggestion){.wanted = name});
+}
+
+const clbi_dialect clbi_whole_language = {look_up, call};

@@ -1,0 +1,284 @@
+/* What a text can ask about a tensor or a dtype. The answers are plain values. */
+#include "base/memory.h"
+#include "lang/builtins/tables.h"
+#include "lang/interpreter/handle.h"
+
+#include <math.h>
+
+/* Attributes */
+
+static clb_status tensor_attribute(clbi_object *out, clbi_run *run, const clbi_object *tensor,
+                                   clbi_word name)
+{
+    clbi_shape shape;
+    clb_dtype dtype;
+    CLB_TRY(clbi_read_shape(&shape, &dtype, run, tensor));
+    if (clbi_word_is(name, "shape"))
+        return clbi_sizes_object(out, run, &shape);
+    if (clbi_word_among(name, "T mT"))
+        return clbi_transposed(out, run, tensor, name.length == 2);
+    if (clbi_word_is(name, "dtype"))
+        *out = clbi_dtype_object(dtype);
+    else if (clbi_word_is(name, "ndim"))
+        *out = CLBI_INT(shape.rank);
+    else if (clbi_word_is(name, "device"))
+        *out = clbi_string_object(clbi_word_of("opencl"));
+    else if (clbi_word_is(name, "layout"))
+        *out = clbi_string_object(clbi_word_of("strided"));
+    return CLB_OK;
+}
+
+static void dtype_attribute(clbi_object *out, clb_dtype dtype, clbi_word name)
+{
+    const bool is_float = clbi_dtype_kind(dtype) == CLBI_KIND_FLOAT;
+    if (clbi_word_is(name, "is_floating_point"))
+        *out = CLBI_BOOL(is_float);
+    else if (clbi_word_is(name, "is_signed"))
+        *out = CLBI_BOOL(is_float || clbi_dtype_is_signed_integer(dtype));
+    else if (clbi_word_is(name, "is_complex"))
+        *out = CLBI_BOOL(false);
+    else if (clbi_word_is(name, "itemsize"))
+        *out = CLBI_INT(clb_dtype_size(dtype));
+}
+
+clb_status clbi_attribute(clbi_object *out, clbi_run *run, const clbi_object *subject,
+                          clbi_word name)
+{
+    static const char *const bounds[] = {"start", "stop", "step"};
+    *out = (clbi_object){.type = CLBI_ABSENT};
+    if (subject->type == CLBI_TENSOR || subject->type == CLBI_NUMBER)
+        return tensor_attribute(out, run, subject, name);
+    if (subject->type == CLBI_SELECTION)
+        return clbi_refuse_selection();
+    if (clbi_is_string(subject, "opencl") && clbi_word_is(name, "type"))
+        *out = *subject;
+    if (subject->type == CLBI_DTYPE)
+        dtype_attribute(out, subject->dtype, name);
+    for (size_t i = 0; subject->type == CLBI_SLICE && i < CLBI_COUNT(bounds); i++)
+        if (clbi_word_is(name, bounds[i]))
+            *out = subject->sequence->items[i];
+    const clbi_sequence *fields = subject->type == CLBI_TUPLE ? subject->sequence->fields : NULL;
+    for (size_t i = 0; fields && i < fields->count; i++)
+        if (clbi_words_equal(name, fields->items[i].string))
+            *out = subject->sequence->items[i];
+    return CLB_OK;
+}
+
+/* Tensors */
+
+typedef enum question { RANK, COUNT, IS_FLOAT, IS_COMPLEX, ELEMENT_BYTES } question;
+
+static clb_status answer(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_shape shape;
+    clb_dtype dtype;
+    CLB_TRY(clbi_read_shape(&shape, &dtype, call->run, call->arguments));
+    const clbi_object answers[] = {
+        [RANK] = CLBI_INT(shape.rank),
+        [COUNT] = CLBI_INT(clbi_shape_count(&shape)),
+        [IS_FLOAT] = CLBI_BOOL(clbi_dtype_kind(dtype) == CLBI_KIND_FLOAT),
+        [IS_COMPLEX] = CLBI_BOOL(false),
+        [ELEMENT_BYTES] = CLBI_INT(clb_dtype_size(dtype)),
+    };
+    *out = answers[call->function->code];
+    return CLB_OK;
+}
+
+static clb_status size(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_shape shape;
+    CLB_TRY(clbi_read_shape(&shape, NULL, call->run, call->arguments));
+    if (!clbi_is_given(&call->arguments[1]))
+        return clbi_sizes_object(out, call->run, &shape);
+    if (shape.rank == 0)
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "a 0-d tensor has no dimension to give the size of");
+    int64_t written;
+    int dim;
+    CLB_TRY(clbi_read_dim(&written, call->run, &call->arguments[1], &shape));
+    CLB_TRY(clbi_dim_resolve(&dim, written, shape.rank));
+    *out = CLBI_INT(shape.size[dim]);
+    return CLB_OK;
+}
+
+/* PyTorch's one irregular method: x.where(condition, y) is where(condition, x, y). */
+static clb_status where(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_invocation swapped = *call;
+    swapped.arguments[0] = call->arguments[1];
+    swapped.arguments[1] = call->arguments[0];
+    return clbi_call_op(out, &swapped);
+}
+
+static clb_status is_tensor(clbi_object *out, const clbi_invocation *call)
+{
+    *out = CLBI_BOOL(call->arguments[0].type == CLBI_TENSOR ||
+                     call->arguments[0].type == CLBI_SELECTION);
+    return CLB_OK;
+}
+
+/* A shape is a tuple, and a device is its name. */
+static clb_status first_argument(clbi_object *out, const clbi_invocation *call)
+{
+    *out = call->arguments[0];
+    if (out->type != CLBI_LIST)
+        return CLB_OK;
+    return clbi_sequence_make(out, call->run, CLBI_TUPLE, out->sequence->count,
+                              out->sequence->items);
+}
+
+static clb_status broadcast_shapes(clbi_object *out, const clbi_invocation *call)
+{
+    const clbi_object *shapes = &call->arguments[0];
+    clbi_shape common = {0};
+    for (size_t i = 0; shapes->type != CLBI_ABSENT && i < clbi_count_of(shapes); i++) {
+        clbi_integers sizes;
+        clbi_shape shape;
+        CLB_TRY(clbi_read_integers(&sizes, call->run, clbi_item_of(shapes, i), NULL));
+        CLB_TRY(clbi_shape_make(&shape, sizes.count, sizes.items));
+        CLB_TRY(clbi_shape_broadcast(&common, &common, &shape));
+    }
+    return clbi_sizes_object(out, call->run, &common);
+}
+
+/* Dtypes */
+
+static clb_status default_dtype(clbi_object *out, const clbi_invocation *call)
+{
+    (void)call;
+    *out = clbi_dtype_object(CLB_FLOAT32);
+    return CLB_OK;
+}
+
+static clb_status promote_types(clbi_object *out, const clbi_invocation *call)
+{
+    clb_dtype a;
+    clb_dtype b;
+    CLB_TRY(clbi_read_dtype(&a, &call->arguments[0]));
+    CLB_TRY(clbi_read_dtype(&b, &call->arguments[1]));
+    *out = clbi_dtype_object(a);
+    return clbi_dtype_promote(&out->dtype, a, b);
+}
+
+/* Only a number's kind counts, so 1 stands in for one that the dtype might not hold. */
+static clb_status result_type(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_operand_type types[2] = {0};
+    for (int i = 0; i < 2; i++) {
+        const clbi_object *operand = &call->arguments[i];
+        clbi_shape shape;
+        CLB_TRY(clbi_read_shape(&shape, &types[i].dtype, call->run, operand));
+        types[i].has_dims = shape.rank > 0;
+        types[i].value = operand->type == CLBI_TENSOR ? clb_operand_tensor(NULL)
+                         : clbi_is_integer(operand)   ? clb_operand_int(1)
+                                                      : operand->plain.number;
+    }
+    clbi_typed_call typed;
+    CLB_TRY(clbi_op_type(&typed, CLB_OP_MUL, 2, types));
+    *out = clbi_dtype_object(typed.result);
+    return CLB_OK;
+}
+
+/* Makes a named tuple, whose fields spaces part. */
+static clb_status make_record(clbi_object *out, clbi_run *run, const char *fields, size_t count,
+                              const clbi_object *values)
+{
+    clbi_object names;
+    CLB_TRY(clbi_sequence_make(&names, run, CLBI_TUPLE, count, NULL));
+    for (size_t i = 0; i < count; i++) {
+        fields += strspn(fields, " ");
+        const clbi_word field = {fields, (int)strcspn(fields, " ")};
+        names.sequence->items[i] = clbi_string_object(field);
+        fields += field.length;
+    }
+    CLB_TRY(clbi_sequence_make(out, run, CLBI_TUPLE, count, values));
+    out->sequence->fields = names.sequence;
+    return CLB_OK;
+}
+
+static clbi_object real(double value)
+{
+    return clbi_number_object(clb_operand_float(value));
+}
+
+static clb_status float_info(clbi_object *out, const clbi_invocation *call)
+{
+    static const struct {
+        int fraction_bits, least_exponent;
+        double resolution;
+    } formats[CLBI_DTYPE_COUNT] = {[CLB_FLOAT16] = {10, -14, 1e-3},
+                                   [CLB_BFLOAT16] = {7, -126, 1e-2},
+                                   [CLB_FLOAT32] = {23, -126, 1e-6},
+                                   [CLB_FLOAT64] = {52, -1022, 1e-15}};
+    clb_dtype dtype = CLB_FLOAT32;
+    if (call->arguments[0].type != CLBI_ABSENT)
+        CLB_TRY(clbi_read_dtype(&dtype, call->arguments));
+    if (clbi_dtype_kind(dtype) != CLBI_KIND_FLOAT)
+        return CLBI_FAIL(CLB_ERROR_DTYPE, "finfo needs a float dtype, not %s; there is also iinfo",
+                         clb_dtype_name(dtype));
+    const double largest = clbi_dtype_largest(dtype);
+    const clbi_object tiny = real(ldexp(1, formats[dtype].least_exponent));
+    const clbi_object values[] = {CLBI_INT(8 * clb_dtype_size(dtype)),
+                                  real(ldexp(1, -formats[dtype].fraction_bits)),
+                                  real(largest),
+                                  real(-largest),
+                                  tiny,
+                                  tiny,
+                                  real(formats[dtype].resolution)};
+    return make_record(out, call->run, "bits eps max min tiny smallest_normal resolution",
+                       CLBI_COUNT(values), values);
+}
+
+/* As an integer, an infinity saturates to the end of the dtype's range. */
+static clbi_object saturated(double infinity, clb_dtype dtype)
+{
+    const clb_operand end =
+        clbi_bits_to_number(clbi_number_to_bits(clb_operand_float(infinity), dtype), dtype);
+    return clbi_number_fits(end, CLB_INT64) ? CLBI_INT(end.as.i) : clbi_number_object(end);
+}
+
+static clb_status integer_info(clbi_object *out, const clbi_invocation *call)
+{
+    clb_dtype dtype;
+    CLB_TRY(clbi_read_dtype(&dtype, call->arguments));
+    if (clbi_dtype_kind(dtype) != CLBI_KIND_INTEGER)
+        return CLBI_FAIL(CLB_ERROR_DTYPE,
+                         "iinfo needs an integer dtype, not %s; there is also finfo",
+                         clb_dtype_name(dtype));
+    const clbi_object values[] = {CLBI_INT(8 * clb_dtype_size(dtype)), saturated(INFINITY, dtype),
+                                  saturated(-INFINITY, dtype)};
+    return make_record(out, call->run, "bits max min", CLBI_COUNT(values), values);
+}
+
+// clang-format off
+const clbi_builtin clbi_tensor_methods[] = {
+    CLBI_BUILTIN("size", size, 0, 1, "The shape, or the size of one dimension.", "self", CLBI_DIM),
+    CLBI_BUILTIN("dim", answer, RANK, 1, "The number of dimensions.", "self"),
+    CLBI_BUILTIN("ndimension", answer, RANK, 1, "The number of dimensions.", "self"),
+    CLBI_BUILTIN("nelement", answer, COUNT, 1, "The number of elements.", "self"),
+    CLBI_BUILTIN("element_size", answer, ELEMENT_BYTES, 1, "The bytes of one element.", "self"),
+    CLBI_BUILTIN("where", where, CLB_OP_WHERE, 3, "The same as where(condition, input, other).",
+                 "input", "condition", "other"),
+    {0},
+};
+
+const clbi_builtin clbi_torch_inquiries[] = {
+    CLBI_BUILTIN("numel", answer, COUNT, 1, "The number of elements.", "input"),
+    CLBI_BUILTIN("is_floating_point", answer, IS_FLOAT, 1, "Whether the dtype is a float.", "input"),
+    CLBI_BUILTIN("is_complex", answer, IS_COMPLEX, 1, "False, as no dtype is complex.", "input"),
+    CLBI_BUILTIN("is_tensor", is_tensor, 0, 1, "Whether a value is a tensor.", "obj"),
+    CLBI_BUILTIN("Size", first_argument, 0, 1, "A shape, which is a tuple.", "sizes"),
+    CLBI_BUILTIN("device", first_argument, 0, 1, "A device, which changes nothing.", "type", "index"),
+    CLBI_BUILTIN("dtype", first_argument, 0, 1, "The type of dtypes, for isinstance.", "dtype"),
+    CLBI_BUILTIN("broadcast_shapes", broadcast_shapes, 0, 0, "The shape that shapes broadcast to.",
+                 "**shapes"),
+    CLBI_BUILTIN("get_default_dtype", default_dtype, 0, 0, "float32.", NULL),
+    CLBI_BUILTIN("promote_types", promote_types, 0, 2, "The dtype that two dtypes promote to.",
+                 "type1", "type2"),
+    CLBI_BUILTIN("result_type", result_type, 0, 2, "The dtype of arithmetic on two operands.",
+                 "tensor", "other"),
+    CLBI_BUILTIN("finfo", float_info, 0, 0,
+                 "A float dtype's bits, eps, max, min, tiny, smallest_normal and resolution.", "type"),
+    CLBI_BUILTIN("iinfo", integer_info, 0, 1, "An integer dtype's bits, max and min.", "type"),
+    {0},
+};
+// clang-format on

@@ -1,0 +1,170 @@
+/* The methods of lists, tuples and strings. The subject is the first argument. */
+#include "base/arithmetic.h"
+#include "lang/builtins/tables.h"
+#include "lang/interpreter/operators.h"
+#include "lang/interpreter/spelling.h"
+#include "lang/interpreter/subscript.h"
+
+/* Lists and tuples */
+
+static clb_status read_list(clbi_sequence **list, const clbi_invocation *call)
+{
+    *list = call->arguments[0].sequence;
+    if (call->arguments[0].type == CLBI_LIST)
+        return CLB_OK;
+    return CLBI_ILL_FORMED("a tuple cannot change, so it has no %s()", call->function->name);
+}
+
+static clb_status append(clbi_object *out, const clbi_invocation *call)
+{
+    (void)out;
+    clbi_sequence *list;
+    CLB_TRY(read_list(&list, call));
+    return clbi_sequence_append(call->run, list, &call->arguments[1]);
+}
+
+static clb_status extend(clbi_object *out, const clbi_invocation *call)
+{
+    (void)out;
+    clbi_sequence *list;
+    const clbi_sequence *items;
+    CLB_TRY(read_list(&list, call));
+    CLB_TRY(clbi_iterate(&items, call->run, &call->arguments[1]));
+    return clbi_sequence_extend(call->run, list, items);
+}
+
+static clb_status insert(clbi_object *out, const clbi_invocation *call)
+{
+    (void)out;
+    clbi_sequence *list;
+    int64_t place;
+    CLB_TRY(read_list(&list, call));
+    CLB_TRY(clbi_read_integer(&place, call->run, &call->arguments[1]));
+    const int64_t count = (int64_t)list->count;
+    place = place < 0 ? clbi_max(place + count, 0) : clbi_min(place, count);
+    CLB_TRY(clbi_sequence_append(call->run, list, &call->arguments[2]));
+    memmove(&list->items[place + 1], &list->items[place],
+            (size_t)(count - place) * sizeof *list->items);
+    list->items[place] = call->arguments[2];
+    return clbi_spend(call->run, (size_t)(count - place) / 4);
+}
+
+static clb_status pop(clbi_object *out, const clbi_invocation *call)
+{
+    const clbi_object key =
+        call->arguments[1].type == CLBI_ABSENT ? CLBI_INT(-1) : call->arguments[1];
+    clbi_sequence *list;
+    size_t place;
+    CLB_TRY(read_list(&list, call));
+    CLB_TRY(clbi_read_index(&place, call->run, &key, list->count));
+    *out = list->items[place];
+    const size_t after = --list->count - place;
+    memmove(&list->items[place], &list->items[place + 1], after * sizeof *list->items);
+    return clbi_spend(call->run, after / 4);
+}
+
+/* count(), or if the function's code is set, index(). */
+static clb_status find(clbi_object *out, const clbi_invocation *call)
+{
+    const clbi_sequence *items = call->arguments[0].sequence;
+    size_t count = 0;
+    for (size_t i = 0; i < items->count; i++) {
+        bool truth;
+        CLB_TRY(clbi_matches(&truth, call->run, &items->items[i], &call->arguments[1]));
+        count += truth;
+        *out = CLBI_INT(i);
+        if (truth && call->function->code)
+            return CLB_OK;
+    }
+    *out = CLBI_INT(count);
+    return call->function->code ? CLBI_FAIL(CLB_ERROR_SHAPE, "index() found no such item") : CLB_OK;
+}
+
+/* PyTorch's shapes have this method. */
+static clb_status count_elements(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_integers sizes;
+    clbi_shape shape;
+    CLB_TRY(clbi_read_integers(&sizes, call->run, call->arguments, NULL));
+    CLB_TRY(clbi_shape_make(&shape, sizes.count, sizes.items));
+    *out = CLBI_INT(clbi_shape_count(&shape));
+    return CLB_OK;
+}
+
+/* Strings */
+
+static clb_status read_string(clbi_word *string, const clbi_object *object)
+{
+    *string = object->type == CLBI_STRING ? object->string : clbi_word_of("");
+    return object->type == CLBI_STRING ? CLB_OK : CLBI_MISMATCH(object, "a string");
+}
+
+/* Without a separator it splits at spaces, and drops the empty pieces. */
+static clb_status split(clbi_object *out, const clbi_invocation *call)
+{
+    const clbi_word whole = call->arguments[0].string;
+    const bool has_separator = clbi_is_given(&call->arguments[1]);
+    clbi_word separator = clbi_word_of(" ");
+    if (has_separator)
+        CLB_TRY(read_string(&separator, &call->arguments[1]));
+    if (separator.length == 0)
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "%s() cannot look for an empty string",
+                         call->function->name);
+    CLB_TRY(clbi_sequence_make(out, call->run, CLBI_LIST, 0, NULL));
+    for (int start = 0, end = 0; end >= 0; start = end + separator.length) {
+        CLB_TRY(clbi_find_text(&end, call->run, whole, separator, start));
+        const clbi_word piece = {whole.text + start, (end < 0 ? whole.length : end) - start};
+        const clbi_object item = clbi_string_object(piece);
+        if (has_separator || piece.length > 0)
+            CLB_TRY(clbi_sequence_append(call->run, out->sequence, &item));
+    }
+    return CLB_OK;
+}
+
+static clb_status count_text(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_word part;
+    CLB_TRY(read_string(&part, &call->arguments[1]));
+    CLB_TRY(split(out, call));
+    *out = CLBI_INT(out->sequence->count - 1);
+    return CLB_OK;
+}
+
+static clb_status replace(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_word text;
+    CLB_TRY(read_string(&text, &call->arguments[1]));
+    CLB_TRY(read_string(&text, &call->arguments[2]));
+    CLB_TRY(split(out, call));
+    return clbi_spell(out, call->run, out->sequence->count, out->sequence->items, text);
+}
+
+static clb_status join(clbi_object *out, const clbi_invocation *call)
+{
+    const clbi_sequence *items;
+    CLB_TRY(clbi_iterate(&items, call->run, &call->arguments[1]));
+    return clbi_spell(out, call->run, items->count, items->items, call->arguments[0].string);
+}
+
+// clang-format off
+#define SAME "As in Python."
+
+const clbi_builtin clbi_list_methods[] = {
+    CLBI_BUILTIN("append", append, 0, 2, SAME, "self", "object"),
+    CLBI_BUILTIN("extend", extend, 0, 2, SAME, "self", "iterable"),
+    CLBI_BUILTIN("insert", insert, 0, 3, SAME, "self", "index", "object"),
+    CLBI_BUILTIN("pop", pop, 0, 1, SAME, "self", "index"),
+    CLBI_BUILTIN("count", find, false, 2, SAME, "self", "value"),
+    CLBI_BUILTIN("index", find, true, 2, SAME, "self", "value"),
+    CLBI_BUILTIN("numel", count_elements, 0, 1, "The product of a shape's sizes.", "self"),
+    {0},
+};
+
+const clbi_builtin clbi_string_methods[] = {
+    CLBI_BUILTIN("split", split, 0, 1, SAME, "self", "sep"),
+    CLBI_BUILTIN("count", count_text, 0, 2, SAME, "self", "sub"),
+    CLBI_BUILTIN("replace", replace, 0, 3, SAME, "self", "old", "new"),
+    CLBI_BUILTIN("join", join, 0, 2, SAME, "self", "iterable"),
+    {0},
+};
+// clang-format on

@@ -1,0 +1,238 @@
+/* The module `prim`, which only the library can use: the primitives of graph/indexing.h and a few
+ * more. Each checks enough that a mistake in the library is an error rather than a bad access. */
+#include "base/memory.h"
+#include "graph/indexing.h"
+#include "lang/builtins/tables.h"
+#include "lang/interpreter/handle.h"
+
+/* A tensor argument. */
+typedef struct operand {
+    int node;
+    clb_dtype dtype;
+    clbi_shape shape;
+} operand;
+
+static clbi_graph *graph_of(const clbi_invocation *call)
+{
+    return call->run->lowering.graph;
+}
+
+static clb_status read_operand(operand *out, const clbi_invocation *call, int place)
+{
+    clbi_value value;
+    CLB_TRY(clbi_read_tensor(&value, &out->shape, call->run, &call->arguments[place]));
+    out->node = value.node;
+    out->dtype = graph_of(call)->nodes[value.node].dtype;
+    return CLB_OK;
+}
+
+/* The result has the dimension names of `like`, if that is given. */
+static clb_status yield(clbi_object *out, const clbi_invocation *call, int node,
+                        const operand *like)
+{
+    clbi_value value = clbi_value_of_node(node);
+    if (like)
+        clbi_value_set_names(&value, &like->shape);
+    return clbi_tensor_object(out, call->run, &value);
+}
+
+static clb_status require(bool holds, const clbi_invocation *call, const char *what)
+{
+    return holds ? CLB_OK : CLBI_FAIL(CLB_ERROR_SHAPE, "%s needs %s", call->function->name, what);
+}
+
+static clb_status read_combine(clbi_op *combine, const clbi_object *object, bool may_assign)
+{
+    static const char *const names[] = {"sum", "prod", "amax", "amin", "assign"};
+    static const clbi_op ops[] = {CLB_OP_ADD, CLB_OP_MUL, CLB_OP_MAXIMUM, CLB_OP_MINIMUM,
+                                  CLB_OP_COPY};
+    for (size_t i = 0; i < CLBI_COUNT(names) - !may_assign; i++) {
+        *combine = ops[i];
+        if (clbi_is_string(object, names[i]))
+            return CLB_OK;
+    }
+    return CLBI_MISMATCH(object, "\"sum\", \"prod\", \"amax\" or \"amin\"");
+}
+
+static clb_status read_dim(int *dim, const clbi_invocation *call, int place, const operand *x)
+{
+    int64_t written;
+    CLB_TRY(require(x->shape.rank > 0, call, "a dimension"));
+    CLB_TRY(clbi_read_dim(&written, call->run, &call->arguments[place], &x->shape));
+    return clbi_dim_resolve(dim, written, x->shape.rank);
+}
+
+static clb_status read_sizes(clbi_shape *shape, const clbi_invocation *call)
+{
+    clbi_integers sizes;
+    CLB_TRY(clbi_read_integers(&sizes, call->run, call->arguments, NULL));
+    return clbi_shape_make(shape, sizes.count, sizes.items);
+}
+
+static clb_status positions(clbi_object *out, const clbi_invocation *call)
+{
+    const bool of_tensor = call->function->code;
+    clbi_shape shape;
+    int node;
+    CLB_TRY(of_tensor ? clbi_read_shape(&shape, NULL, call->run, call->arguments)
+                      : read_sizes(&shape, call));
+    CLB_TRY(clbi_graph_position(&node, graph_of(call), &shape, clbi_dims_all(shape.rank)));
+    return yield(out, call, node, NULL);
+}
+
+static clb_status full(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_shape shape;
+    clbi_value value;
+    clb_dtype dtype;
+    CLB_TRY(read_sizes(&shape, call));
+    CLB_TRY(clbi_read_value(&value, call->run, &call->arguments[1]));
+    CLB_TRY(clbi_read_dtype(&dtype, &call->arguments[2]));
+    CLB_TRY(require(clbi_value_shape(graph_of(call), &value).rank == 0, call,
+                    "a number or a 0-d tensor to fill with"));
+    /* Typing refuses a number that the dtype does not hold. */
+    clbi_value pair[] = {clbi_value_of_constant(clb_operand_int(0)), value};
+    const clbi_lowering lowering = {.graph = graph_of(call)};
+    CLB_TRY(clbi_value_cast(&pair[0], graph_of(call), dtype));
+    CLB_TRY(clbi_lower_op(&value, &lowering, CLB_OP_FILL, 2, pair));
+    CLB_TRY(clbi_graph_expand(&value.node, graph_of(call), value.node, &shape));
+    return yield(out, call, value.node, NULL);
+}
+
+static clb_status check_index(clbi_object *out, const clbi_invocation *call)
+{
+    operand index;
+    int64_t size;
+    bool wraps = false;
+    CLB_TRY(read_operand(&index, call, 0));
+    CLB_TRY(clbi_read_integer(&size, call->run, &call->arguments[1]));
+    CLB_TRY(clbi_read_flag(&wraps, &call->arguments[2]));
+    if (clbi_dtype_kind(index.dtype) != CLBI_KIND_INTEGER)
+        return CLBI_FAIL(CLB_ERROR_DTYPE, "indices must be integers, not %s",
+                         clb_dtype_name(index.dtype));
+    CLB_TRY(clbi_graph_check_index(&index.node, graph_of(call), index.node, size, wraps));
+    return yield(out, call, index.node, NULL);
+}
+
+static clb_status take(clbi_object *out, const clbi_invocation *call)
+{
+    operand source;
+    operand index;
+    CLB_TRY(read_operand(&source, call, 0));
+    CLB_TRY(read_operand(&index, call, 1));
+    CLB_TRY(require(source.shape.rank > 0 && index.dtype == CLB_INT64, call,
+                    "a dimension, and int64 indices"));
+    CLB_TRY(clbi_graph_take(&source.node, graph_of(call), source.node, index.node));
+    return yield(out, call, source.node, NULL);
+}
+
+static clb_status put(clbi_object *out, const clbi_invocation *call)
+{
+    operand base;
+    operand index;
+    operand source;
+    clbi_op combine;
+    CLB_TRY(read_operand(&base, call, 0));
+    CLB_TRY(read_operand(&index, call, 1));
+    CLB_TRY(read_operand(&source, call, 2));
+    CLB_TRY(read_combine(&combine, &call->arguments[3], true));
+    clbi_shape rows = base.shape;
+    rows.size[0] = index.shape.size[0];
+    CLB_TRY(require(rows.rank > 0 && index.shape.rank == 1 && index.dtype == CLB_INT64 &&
+                        source.dtype == base.dtype && clbi_shape_same_sizes(&rows, &source.shape),
+                    call, "a vector of int64 indices, and for each a row like those of the base"));
+    CLB_TRY(
+        clbi_graph_put(&base.node, graph_of(call), base.node, index.node, source.node, combine));
+    return yield(out, call, base.node, &base);
+}
+
+static clb_status windows(clbi_object *out, const clbi_invocation *call)
+{
+    operand x;
+    int64_t size, step, gap;
+    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(clbi_read_integer(&size, call->run, &call->arguments[1]));
+    CLB_TRY(clbi_read_integer(&step, call->run, &call->arguments[2]));
+    CLB_TRY(clbi_read_integer(&gap, call->run, &call->arguments[3]));
+    const int64_t rows = x.shape.size[0];
+    CLB_TRY(require(x.shape.rank > 0 && size >= 0 && step > 0 && gap > 0 &&
+                        (size == 0 || (rows > 0 && size - 1 <= (rows - 1) / gap)),
+                    call, "windows that fit the first dimension"));
+    const int64_t count = (rows - (size > 0 ? (size - 1) * gap + 1 : 0)) / step + 1;
+    CLB_TRY(clbi_graph_windows(&x.node, graph_of(call), x.node, count, count > 1 ? step : 1, size,
+                               size > 1 ? gap : 1));
+    return yield(out, call, x.node, NULL);
+}
+
+static clb_status scan(clbi_object *out, const clbi_invocation *call)
+{
+    operand x;
+    clbi_op combine;
+    int dim;
+    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(read_combine(&combine, &call->arguments[1], false));
+    CLB_TRY(read_dim(&dim, call, 2, &x));
+    CLB_TRY(clbi_graph_scan(&x.node, graph_of(call), x.node, combine, dim));
+    return yield(out, call, x.node, &x);
+}
+
+static clb_status argsort(clbi_object *out, const clbi_invocation *call)
+{
+    operand x;
+    int dim;
+    bool descending = false;
+    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(read_dim(&dim, call, 1, &x));
+    CLB_TRY(clbi_read_flag(&descending, &call->arguments[2]));
+    CLB_TRY(clbi_graph_argsort(&x.node, graph_of(call), x.node, dim, descending));
+    return yield(out, call, x.node, NULL);
+}
+
+static clb_status with_gradient(clbi_object *out, const clbi_invocation *call)
+{
+    operand value;
+    operand surrogate;
+    CLB_TRY(read_operand(&value, call, 0));
+    CLB_TRY(read_operand(&surrogate, call, 1));
+    CLB_TRY(require(value.dtype == surrogate.dtype &&
+                        clbi_shape_same_sizes(&value.shape, &surrogate.shape),
+                    call, "a surrogate of the value's shape and dtype"));
+    CLB_TRY(clbi_graph_with_gradient(&value.node, graph_of(call), value.node, surrogate.node));
+    return yield(out, call, value.node, &value);
+}
+
+static clb_status named(clbi_object *out, const clbi_invocation *call)
+{
+    const clbi_object *fields = &call->arguments[0];
+    const clbi_object *values = &call->arguments[1];
+    bool fits = fields->type == CLBI_TUPLE && clbi_is_sequence(values) &&
+                fields->sequence->count == values->sequence->count;
+    for (size_t i = 0; fits && i < fields->sequence->count; i++)
+        fits = fields->sequence->items[i].type == CLBI_STRING;
+    CLB_TRY(require(fits, call, "a tuple of names, and as many values"));
+    CLB_TRY(clbi_sequence_make(out, call->run, CLBI_TUPLE, values->sequence->count,
+                               values->sequence->items));
+    out->sequence->fields = fields->sequence;
+    return CLB_OK;
+}
+
+// clang-format off
+const clbi_builtin clbi_primitives[] = {
+    CLBI_BUILTIN("arange", positions, false, 1, "The int64 integers below n.", "n"),
+    CLBI_BUILTIN("position", positions, true, 1, "Each element's row-major position.", "input"),
+    CLBI_BUILTIN("full", full, 0, 3, "A constant.", "shape", "value", "dtype"),
+    CLBI_BUILTIN("check_index", check_index, 0, 3, "A user's indices as int64 in [0, size).",
+                 "index", "size", "wraps"),
+    CLBI_BUILTIN("take", take, 0, 2, "x[index], for trusted indices.", "x", "index"),
+    CLBI_BUILTIN("windows", windows, 0, 4, "x[i*step + j*gap] at (i, j), for j below size.",
+                 "x", "size", "step", "gap"),
+    CLBI_BUILTIN("put", put, 0, 4, "The base, with source[i] combined into base[index[i]].",
+                 "base", "index", "source", "op"),
+    CLBI_BUILTIN("scan", scan, 0, 3, "A running sum, prod, amax or amin.", "x", "op", "dim"),
+    CLBI_BUILTIN("argsort", argsort, 0, 2, "The indices of a stable sort.", "x", "dim", "descending"),
+    CLBI_BUILTIN("with_gradient", with_gradient, 0, 2, "A value with the gradient of another.",
+                 "value", "surrogate"),
+    CLBI_BUILTIN("named", named, 0, 2, "A named tuple.", "fields", "values"),
+    {0},
+};
+// clang-format on

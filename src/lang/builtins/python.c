@@ -1,0 +1,215 @@
+/* Python's functions of numbers, and its math module. On plain numbers they have Python's meaning,
+ * and on tensors that of the PyTorch function beside them in the tables. */
+#include "lang/builtins/tables.h"
+#include "lang/interpreter/handle.h"
+#include "lang/interpreter/operators.h"
+#include "lang/interpreter/subscript.h"
+
+#include <clbroadcast/reduce.h>
+
+static clb_status convert(clbi_object *out, const clbi_invocation *call)
+{
+    const clb_dtype dtype = (clb_dtype)call->function->code;
+    const clbi_object *input = &call->arguments[0];
+    if (input->type == CLBI_NUMBER)
+        return clbi_apply(out, call->run, (clbi_calculation){dtype, CLBI_ON_NUMBERS_CONVERT, 1},
+                          input);
+    if (dtype == CLB_FLOAT32)
+        return clbi_call_float(out, call);
+    if (dtype != CLB_BOOL || input->type == CLBI_TENSOR)
+        return clbi_cast(out, call->run, input, dtype);
+    bool truth;
+    CLB_TRY(clbi_truth(&truth, input));
+    *out = CLBI_BOOL(truth);
+    return CLB_OK;
+}
+
+/* round(x) is an integer, and round(x, digits) has the kind of x. */
+static clb_status round_number(clbi_object *out, const clbi_invocation *call)
+{
+    const clbi_object *digits = &call->arguments[1];
+    if (!clbi_is_given(digits))
+        return clbi_call_op(out, call);
+    if (call->arguments[0].type == CLBI_NUMBER && digits->type == CLBI_NUMBER)
+        return clbi_apply(out, call->run,
+                          (clbi_calculation){CLB_OP_ROUND, CLBI_ON_NUMBERS_TO_DIGITS, 2},
+                          call->arguments);
+    int64_t places;
+    CLB_TRY(clbi_read_integer(&places, call->run, digits));
+    if (places != 0)
+        return CLBI_ILL_FORMED("round() of a tensor takes no digits but 0; write "
+                               "torch.round(x, decimals=2)");
+    return clbi_call_op(out, call);
+}
+
+/* Keeps in *best the item whose key is strictly beyond those of the items before it. */
+static clb_status choose_by_key(clbi_object *best, const clbi_invocation *call,
+                                const clbi_sequence *values)
+{
+    clbi_run *run = call->run;
+    const int beyond = call->function->code == CLB_OP_MAXIMUM ? CLB_OP_GT : CLB_OP_LT;
+    clbi_object best_key;
+    for (size_t i = 0; i < values->count; i++) {
+        clbi_argument item = {.value = values->items[i]};
+        clbi_object key = item.value;
+        if (clbi_is_given(&call->arguments[1]))
+            CLB_TRY(run->dialect->call(&key, run, &call->arguments[1],
+                                       &(clbi_arguments){.count = 1, .items = &item}));
+        bool wins = true;
+        if (i > 0)
+            CLB_TRY(clbi_holds(&wins, run, beyond, &key, &best_key));
+        if (wins) {
+            *best = item.value;
+            best_key = key;
+        }
+    }
+    return CLB_OK;
+}
+
+/* max() and min() of several values, or of a list of them. Of a single tensor they reduce it. */
+static clb_status choose(clbi_object *out, const clbi_invocation *call)
+{
+    const clbi_object *argument = &call->arguments[0];
+    const clbi_op op = call->function->code;
+    if (!clbi_is_sequence(argument))
+        return clbi_reduce_whole(
+            out, call->run, op == CLB_OP_MAXIMUM ? CLB_REDUCE_AMAX : CLB_REDUCE_AMIN, argument);
+    const clbi_sequence *values = argument->sequence;
+    if (values->count == 0) {
+        *out = call->arguments[2];
+        return out->type != CLBI_ABSENT
+                   ? CLB_OK
+                   : CLBI_FAIL(CLB_ERROR_SHAPE, "%s() of no values has no value",
+                               call->function->name);
+    }
+    const clbi_type type = values->items[0].type;
+    if (clbi_is_given(&call->arguments[1]) || (type != CLBI_NUMBER && type != CLBI_TENSOR))
+        return choose_by_key(out, call, values);
+    *out = values->items[0];
+    for (size_t i = 1; i < values->count; i++) {
+        const clbi_object pair[] = {*out, values->items[i]};
+        const bool has_tensor = pair[0].type == CLBI_TENSOR || pair[1].type == CLBI_TENSOR;
+        if (has_tensor)
+            CLB_TRY(clbi_check_unambiguous(call->function->name, &values->items[1]));
+        clbi_shape shapes[2];
+        for (int k = 0; k < 2; k++)
+            CLB_TRY(clbi_read_shape(&shapes[k], NULL, call->run, &pair[k]));
+        if (values->count > 2 && shapes[0].rank + shapes[1].rank > 0)
+            return CLBI_ILL_FORMED("max() and min() take at most two tensors that are not 0-d; "
+                                   "nest the calls");
+        CLB_TRY(
+            clbi_apply(out, call->run, (clbi_calculation){op, CLBI_ON_NUMBERS_CHOOSE, 2}, pair));
+    }
+    return CLB_OK;
+}
+
+/* Python also computes a logarithm to another base as the ratio of two natural ones. */
+static clb_status logarithm(clbi_object *out, const clbi_invocation *call)
+{
+    CLB_TRY(clbi_call_op(out, call));
+    if (call->arguments[1].type == CLBI_ABSENT)
+        return CLB_OK;
+    clbi_object divisor;
+    CLB_TRY(clbi_apply(&divisor, call->run, (clbi_calculation){CLB_OP_LOG, CLBI_ON_NUMBERS_OP, 1},
+                       &call->arguments[1]));
+    return clbi_binary(out, call->run, CLB_OP_DIV, out, &divisor);
+}
+
+static clb_status product(clbi_object *out, const clbi_invocation *call)
+{
+    const clbi_sequence *items;
+    CLB_TRY(clbi_iterate(&items, call->run, call->arguments));
+    CLB_TRY(clbi_spend(call->run, items->count));
+    *out = call->arguments[1].type == CLBI_ABSENT ? CLBI_INT(1) : call->arguments[1];
+    for (size_t i = 0; i < items->count; i++)
+        CLB_TRY(clbi_binary(out, call->run, CLB_OP_MUL, out, &items->items[i]));
+    return CLB_OK;
+}
+
+/* comb(n, k) and factorial(n), as products that stay whole at each step. */
+static clb_status count_ways(clbi_object *out, const clbi_invocation *call)
+{
+    const bool is_comb = call->function->required == 2;
+    int64_t n;
+    int64_t k;
+    CLB_TRY(clbi_read_integer(&n, call->run, &call->arguments[0]));
+    CLB_TRY(clbi_read_integer(&k, call->run, &call->arguments[is_comb]));
+    if (n < 0 || k < 0)
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "%s() takes no negative number", call->function->name);
+    *out = CLBI_INT(k <= n);
+    if (is_comb && k > n - k)
+        k = n - k;
+    for (int64_t i = 0; i < k; i++) {
+        const clbi_object factors[] = {CLBI_INT(n - i), CLBI_INT(is_comb ? i + 1 : 1)};
+        CLB_TRY(clbi_binary(out, call->run, CLB_OP_MUL, out, &factors[0]));
+        CLB_TRY(clbi_binary(out, call->run, CLB_OP_FLOOR_DIVIDE, out, &factors[1]));
+    }
+    return CLB_OK;
+}
+
+static clb_status common_divisor(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_object other = call->arguments[1];
+    *out = call->arguments[0];
+    if (!clbi_is_integer(out) || !clbi_is_integer(&other))
+        return CLBI_MISMATCH(clbi_is_integer(out) ? &other : out, "an integer");
+    while (clbi_number_to_double(other.plain.number) != 0) {
+        const clbi_object divisor = other;
+        CLB_TRY(clbi_binary(&other, call->run, CLB_OP_REMAINDER, out, &divisor));
+        *out = divisor;
+    }
+    return clbi_apply(out, call->run, (clbi_calculation){CLB_OP_ABS, CLBI_ON_NUMBERS_OP, 1}, out);
+}
+
+// clang-format off
+#define SAME "As in Python."
+#define UNARY(name, op, rule)                                                                      \
+    {name, clbi_call_op, CLB_OP_##op, 1, {"x"}, SAME, CLBI_ON_NUMBERS_##rule}
+#define BINARY(name, op, rule)                                                                     \
+    {name, clbi_call_op, CLB_OP_##op, 2, {"x", "y"}, SAME, CLBI_ON_NUMBERS_##rule}
+
+/* abs and pow need no rows, because their ops already treat plain numbers as Python does. */
+const clbi_builtin clbi_python_numbers[] = {
+    CLBI_BUILTIN("bool", convert, CLB_BOOL, 1, "As in Python; a tensor is cast to bool.", "x"),
+    CLBI_BUILTIN("int", convert, CLB_INT32, 1, "As in Python; a tensor is cast to int32.", "x"),
+    CLBI_BUILTIN("float", convert, CLB_FLOAT32, 1, "As in Python; a tensor is cast to float32.", "x"),
+    {"round", round_number, CLB_OP_ROUND, 1, {"number", "ndigits"}, SAME, CLBI_ON_NUMBERS_TO_INTEGER},
+    CLBI_BUILTIN("max", choose, CLB_OP_MAXIMUM, 1,
+                 "As in Python; of one tensor it is amax, and of two it is maximum.",
+                 "*values", "=key", "=default"),
+    CLBI_BUILTIN("min", choose, CLB_OP_MINIMUM, 1,
+                 "As in Python; of one tensor it is amin, and of two it is minimum.",
+                 "*values", "=key", "=default"),
+    {0},
+};
+
+/* A function is left out if no op means the same: math.remainder is not torch.remainder. */
+const clbi_builtin clbi_math_functions[] = {
+    UNARY("floor", FLOOR, TO_INTEGER), UNARY("ceil", CEIL, TO_INTEGER),
+    UNARY("trunc", TRUNC, TO_INTEGER),
+
+    UNARY("fabs", ABS, FLOAT_OP), BINARY("fmod", FMOD, FLOAT_OP), BINARY("pow", POW, FLOAT_OP),
+    UNARY("isnan", ISNAN, FLOAT_OP), UNARY("isinf", ISINF, FLOAT_OP),
+    UNARY("isfinite", ISFINITE, FLOAT_OP),
+
+    CLBI_BUILTIN("log", logarithm, CLB_OP_LOG, 1, SAME, "x", "base"),
+    UNARY("log2", LOG2, OP), UNARY("log10", LOG10, OP), UNARY("log1p", LOG1P, OP),
+    UNARY("exp", EXP, OP), UNARY("exp2", EXP2, OP), UNARY("expm1", EXPM1, OP),
+    UNARY("sqrt", SQRT, OP), BINARY("hypot", HYPOT, OP), BINARY("copysign", COPYSIGN, OP),
+    UNARY("sin", SIN, OP), UNARY("cos", COS, OP), UNARY("tan", TAN, OP),
+    UNARY("asin", ASIN, OP), UNARY("acos", ACOS, OP), UNARY("atan", ATAN, OP),
+    BINARY("atan2", ATAN2, OP), UNARY("radians", DEG2RAD, OP), UNARY("degrees", RAD2DEG, OP),
+    UNARY("sinh", SINH, OP), UNARY("cosh", COSH, OP), UNARY("tanh", TANH, OP),
+    UNARY("asinh", ASINH, OP), UNARY("acosh", ACOSH, OP), UNARY("atanh", ATANH, OP),
+    UNARY("erf", ERF, OP), UNARY("erfc", ERFC, OP), UNARY("lgamma", LGAMMA, OP),
+    {0},
+};
+
+const clbi_builtin clbi_math_on_integers[] = {
+    CLBI_BUILTIN("prod", product, 0, 1, SAME, "iterable", "=start"),
+    CLBI_BUILTIN("factorial", count_ways, 0, 1, SAME, "n"),
+    CLBI_BUILTIN("comb", count_ways, 0, 2, SAME, "n", "k"),
+    CLBI_BUILTIN("gcd", common_divisor, 0, 2, SAME, "a", "b"),
+    {0},
+};
+// clang-format on

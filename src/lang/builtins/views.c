@@ -1,0 +1,246 @@
+/* The views and the reshapes. Wherever one takes a dimension, it also takes its name. */
+#include "lang/builtins/tables.h"
+#include "lang/interpreter/handle.h"
+#include "shape/names.h"
+
+typedef enum view_code {
+    PERMUTE,
+    TRANSPOSE,
+    MOVEDIM,
+    UNSQUEEZE,
+    SQUEEZE,
+    EXPAND,
+    SELECT,
+    NARROW,
+    RENAME,
+    REFINE_NAMES,
+    ALIGN_TO,
+    ALIGN_AS
+} view_code;
+
+/* Sizes as a list, or those of a tensor where the parameter is `other`. */
+static clb_status read_sizes(clbi_integers *sizes, const clbi_invocation *call)
+{
+    if (strcmp(call->function->parameters[1], "other") != 0)
+        return clbi_read_integers(sizes, call->run, &call->arguments[1], NULL);
+    clbi_shape other;
+    CLB_TRY(clbi_read_shape(&other, NULL, call->run, &call->arguments[1]));
+    sizes->count = (size_t)other.rank;
+    memcpy(sizes->items, other.size, sizeof sizes->items);
+    return CLB_OK;
+}
+
+static clb_status by_lists(clbi_view *view, const clbi_invocation *call, const clbi_shape *source)
+{
+    clbi_integers first;
+    clbi_integers second;
+    if (call->function->code == EXPAND) {
+        CLB_TRY(read_sizes(&first, call));
+        return clbi_view_expand(view, source, first.count, first.items);
+    }
+    CLB_TRY(clbi_read_integers(&first, call->run, &call->arguments[1], source));
+    if (call->function->code == PERMUTE)
+        return clbi_view_permute(view, source, first.count, first.items);
+    CLB_TRY(clbi_read_integers(&second, call->run, &call->arguments[2], NULL));
+    if (first.count != second.count)
+        return CLBI_ILL_FORMED("there must be one destination for each source dimension");
+    return clbi_view_movedim(view, source, first.count, first.items, second.items);
+}
+
+/* Each argument after the input is a dimension, but for indices and positions. */
+static clb_status by_integers(clbi_view *view, const clbi_invocation *call,
+                              const clbi_shape *source)
+{
+    const int code = call->function->code;
+    int64_t n[3] = {0};
+    for (int i = 1; i < call->function->required; i++) {
+        const bool is_dim = code == TRANSPOSE || (i == 1 && code != UNSQUEEZE);
+        CLB_TRY(clbi_read_dim(&n[i - 1], call->run, &call->arguments[i], is_dim ? source : NULL));
+    }
+    if (code == TRANSPOSE)
+        return clbi_view_transpose(view, source, n[0], n[1]);
+    if (code == UNSQUEEZE)
+        return clbi_view_unsqueeze(view, source, n[0]);
+    if (code == SELECT)
+        return clbi_view_index(view, source, n[0],
+                               (clbi_subscript){.kind = CLBI_AT, .start = n[1]});
+    return clbi_view_narrow(view, source, n[0], n[1], n[2]);
+}
+
+static clb_status by_names(clbi_view *view, const clbi_invocation *call, const clbi_shape *source,
+                           clbi_naming_view build)
+{
+    const clbi_object *names = &call->arguments[1];
+    clbi_name_list list = {.ellipsis = CLBI_NO_ELLIPSIS};
+    const bool drops_all = call->function->code == RENAME && names->type == CLBI_NONE;
+    for (size_t i = 0; !drops_all && i < clbi_count_of(names); i++) {
+        const clbi_object *name = clbi_item_of(names, i);
+        if (name->type == CLBI_DOTS || clbi_is_string(name, "...")) {
+            if (list.ellipsis != CLBI_NO_ELLIPSIS)
+                return CLBI_ILL_FORMED("a list of names can have only one '...'");
+            list.ellipsis = list.count;
+            continue;
+        }
+        CLB_TRY(clbi_rank_check((size_t)list.count + 1));
+        if (name->type != CLBI_NONE)
+            CLB_TRY(clbi_read_dim_name(&list.name[list.count], name));
+        list.count++;
+    }
+    return build(view, source, &list);
+}
+
+static clb_status build_view(clbi_view *view, const clbi_invocation *call, const clbi_shape *source)
+{
+    clbi_shape other;
+    clbi_dims dims;
+    switch (call->function->code) {
+    case PERMUTE:
+    case MOVEDIM:
+    case EXPAND:
+        return by_lists(view, call, source);
+    case SQUEEZE:
+        CLB_TRY(clbi_read_dims(&dims, call->run, &call->arguments[1], source));
+        clbi_view_squeeze(view, source, dims);
+        return CLB_OK;
+    case RENAME:
+        return by_names(view, call, source, clbi_view_rename);
+    case REFINE_NAMES:
+        return by_names(view, call, source, clbi_view_refine_names);
+    case ALIGN_TO:
+        return by_names(view, call, source, clbi_view_align_to);
+    case ALIGN_AS:
+        CLB_TRY(clbi_read_shape(&other, NULL, call->run, &call->arguments[1]));
+        return clbi_view_align_as(view, source, &other);
+    default:
+        return by_integers(view, call, source);
+    }
+}
+
+static clb_status take_view(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_shape source;
+    clbi_view view;
+    CLB_TRY(clbi_read_shape(&source, NULL, call->run, call->arguments));
+    CLB_TRY(build_view(&view, call, &source));
+    return clbi_view_object(out, call->run, call->arguments, &view);
+}
+
+clb_status clbi_transposed(clbi_object *out, clbi_run *run, const clbi_object *input, bool matrices)
+{
+    clbi_shape source;
+    clbi_view view;
+    CLB_TRY(clbi_read_shape(&source, NULL, run, input));
+    if (matrices && source.rank == 1)
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "mT needs a matrix or a batch of them, not %s",
+                         clbi_shape_spell(&source).text);
+    clbi_view_begin(&view, &source);
+    for (int d = source.rank - 1; d >= 0; d--)
+        clbi_view_append(&view, &source, d);
+    if (matrices && source.rank > 2)
+        CLB_TRY(clbi_view_transpose(&view, &source, -2, -1));
+    return clbi_view_object(out, run, input, &view);
+}
+
+static clb_status small_t(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_shape source;
+    CLB_TRY(clbi_read_shape(&source, NULL, call->run, call->arguments));
+    if (source.rank > 2)
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "t() takes at most 2 dimensions, not %s; use mT",
+                         clbi_shape_spell(&source).text);
+    return clbi_transposed(out, call->run, call->arguments, false);
+}
+
+/* It is a view in the graph, but PyTorch copies, so a write must not show through it. */
+static clb_status flip(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_value value;
+    clbi_shape source;
+    clbi_dims dims;
+    clbi_view view;
+    CLB_TRY(clbi_read_tensor(&value, &source, call->run, call->arguments));
+    CLB_TRY(clbi_read_dims(&dims, call->run, &call->arguments[1], &source));
+    clbi_view_flip(&view, &source, dims);
+    CLB_TRY(clbi_graph_view(&value.node, call->run->lowering.graph, value.node, &view));
+    return clbi_tensor_object(out, call->run, &value);
+}
+
+/* PyTorch's `view` always shares memory, and its `reshape` does so if the strides allow. */
+static clb_status reshape_to(clbi_object *out, const clbi_invocation *call, const clbi_shape *shape)
+{
+    CLB_TRY(clbi_reshaped_object(out, call->run, call->arguments, shape));
+    if (!call->function->code)
+        out->tensor->source = NULL;
+    return CLB_OK;
+}
+
+static clb_status reshape(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_shape source;
+    clbi_shape shape;
+    clbi_integers sizes;
+    CLB_TRY(clbi_read_shape(&source, NULL, call->run, call->arguments));
+    CLB_TRY(read_sizes(&sizes, call));
+    CLB_TRY(clbi_shape_reshape(&shape, &source, sizes.count, sizes.items));
+    return reshape_to(out, call, &shape);
+}
+
+static clb_status flatten(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_shape source;
+    clbi_shape shape;
+    int64_t ends[] = {0, -1};
+    CLB_TRY(clbi_read_shape(&source, NULL, call->run, call->arguments));
+    for (int i = 0; i < 2; i++)
+        if (call->arguments[i + 1].type != CLBI_ABSENT)
+            CLB_TRY(clbi_read_dim(&ends[i], call->run, &call->arguments[i + 1], &source));
+    CLB_TRY(clbi_shape_flatten(&shape, &source, ends[0], ends[1]));
+    return reshape_to(out, call, &shape);
+}
+
+/* `contiguous` and `detach` keep the elements where they are. */
+static clb_status keep_elements(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_value value;
+    CLB_TRY(clbi_read_tensor(&value, NULL, call->run, call->arguments));
+    CLB_TRY((call->function->code ? clbi_graph_detach : clbi_graph_contiguous)(
+        &value.node, call->run->lowering.graph, value.node));
+    return clbi_possible_view(out, call->run, &value, call->arguments);
+}
+
+// clang-format off
+#define VIEW(name, code, required, summary, ...)                                                   \
+    CLBI_BUILTIN(name, take_view, code, required, summary, "input", __VA_ARGS__)
+
+const clbi_builtin clbi_view_builtins[] = {
+    VIEW("permute", PERMUTE, 2, "The dimensions in another order.", "*dims|axes"),
+    VIEW("transpose", TRANSPOSE, 3, "Swaps two dimensions.", "dim0|axis0", "dim1|axis1"),
+    VIEW("movedim", MOVEDIM, 3, "Moves dimensions to other places.", "source", "destination"),
+    VIEW("unsqueeze", UNSQUEEZE, 2, "Adds a dimension of size 1.", CLBI_DIM),
+    VIEW("squeeze", SQUEEZE, 1, "Drops dimensions of size 1.", "*" CLBI_DIM),
+    VIEW("expand", EXPAND, 2, "Stretches dimensions of size 1.", "*size|shape"),
+    VIEW("expand_as", EXPAND, 2, "Stretches to the shape of another tensor.", "other"),
+    VIEW("select", SELECT, 3, "One index of a dimension.", CLBI_DIM, "index"),
+    VIEW("narrow", NARROW, 4, "A run of indices of a dimension.", CLBI_DIM, "start", "length"),
+    VIEW("rename", RENAME, 2, "Gives the dimensions other names; None drops them.", "*names"),
+    VIEW("refine_names", REFINE_NAMES, 2, "Names the dimensions that have no name.", "*names"),
+    VIEW("align_to", ALIGN_TO, 2, "Orders and adds dimensions by name.", "*names"),
+    VIEW("align_as", ALIGN_AS, 2, "Aligns to the names of another tensor.", "other"),
+    CLBI_BUILTIN("t", small_t, 0, 1, "The transpose of a matrix.", "input"),
+    CLBI_BUILTIN("flip", flip, 0, 1, "Reverses dimensions.", "input", "*dims|axis"),
+    CLBI_BUILTIN("reshape", reshape, false, 2, "The same elements in another shape.",
+                 "input", "*shape|size"),
+    CLBI_BUILTIN("reshape_as", reshape, false, 2, "Reshapes to the shape of another tensor.",
+                 "input", "other"),
+    CLBI_BUILTIN("view", reshape, true, 2, "A reshape through which writes show.",
+                 "input", "*shape|size"),
+    CLBI_BUILTIN("view_as", reshape, true, 2, "A view in the shape of another tensor.",
+                 "input", "other"),
+    CLBI_BUILTIN("flatten", flatten, false, 1, "Joins a run of dimensions into one.",
+                 "input", "start_dim", "end_dim"),
+    CLBI_BUILTIN("contiguous", keep_elements, false, 1, "The same, in row-major order.", "input"),
+    CLBI_BUILTIN("detach", keep_elements, true, 1, "The same, but no gradient flows through it.",
+                 "input"),
+    {0},
+};
+// clang-format on

@@ -1,0 +1,74 @@
+/* Guards: the conditions on the plain numbers among the operands under which a program is valid.
+ *
+ * Note [Guards]
+ * A program serves every call whose numbers lead to the same graph, so that changing a learning
+ * rate builds nothing. While a text runs, each calculation on such a number is recorded, and so is
+ * what the graph has come to rely on: the class of every value (see clbi_number_class), which also
+ * tells true from false, and the exact value of one that became a size, say. A later call replays
+ * the calculations, and may use the program if all of that still holds.
+ */
+#ifndef CLBI_LANG_INTERPRETER_GUARDS_H
+#define CLBI_LANG_INTERPRETER_GUARDS_H
+
+#include "ops/bigint.h"
+
+/* What a function means in a call where all of its operands are plain numbers. */
+typedef enum clbi_on_numbers {
+    CLBI_ON_NUMBERS_OP,         /* the op, in float64 or in exact integers */
+    CLBI_ON_NUMBERS_NO_BOOLS,   /* the op, with a bool taken for an integer: ~True is -2 */
+    CLBI_ON_NUMBERS_FLOAT_OP,   /* the op, with every number taken for a float: math.pow */
+    CLBI_ON_NUMBERS_TO_INTEGER, /* the op rounds, and the result is an integer: math.floor */
+    CLBI_ON_NUMBERS_TO_DIGITS,  /* round(number, digits) */
+    CLBI_ON_NUMBERS_CHOOSE,     /* one of the two operands, unchanged: max and min */
+    CLBI_ON_NUMBERS_CONVERT,    /* the code is a dtype, and the result has its kind: int, float */
+    CLBI_ON_NUMBERS_TENSOR      /* there is no calculation, as even numbers give a tensor */
+} clbi_on_numbers;
+
+typedef struct clbi_calculation {
+    int code; /* a clbi_op */
+    clbi_on_numbers rule;
+    int noperands;
+} clbi_calculation;
+
+/* A clb_operand cannot hold an integer of more than 64 bits. It then holds the nearest float, and
+ * `wide` has the exact value. Only other plain numbers may use such a value. */
+typedef struct clbi_plain {
+    clb_operand number;
+    const clbi_bigint *wide;
+} clbi_plain;
+
+/* A wide result is put in `room`. */
+typedef clb_status (*clbi_calculator)(clbi_plain *result, clbi_bigint *room,
+                                      clbi_calculation calculation, const clbi_plain *operands);
+
+typedef struct clbi_guard {
+    clbi_plain value;             /* in the call in hand */
+    clbi_calculation calculation; /* without operands for a constant, or an operand of the call */
+    int operands[CLBI_MAX_ARITY]; /* earlier entries */
+    clbi_bigint *room;
+    uint32_t class;
+    bool is_pinned;
+    uint64_t pinned_bits;
+} clbi_guard;
+
+/* The first entries are the operands of the call. */
+typedef struct clbi_guards {
+    clbi_calculator calculate;
+    size_t count, capacity;
+    clbi_guard *entries;
+} clbi_guards;
+
+void clbi_guards_destroy(clbi_guards *guards);
+
+/* Records a value, and how it was calculated. */
+clb_status clbi_guards_add(int *index, clbi_guards *guards, clbi_plain value,
+                           clbi_calculation calculation, const int *operands);
+
+/* Notes that the graph relies on this exact value. */
+void clbi_guards_pin(clbi_guards *guards, int index);
+
+/* Recalculates the entries, once the caller has set those of the operands. If the program does not
+ * suit them it returns false, and `difference` says where and how they first depart. */
+bool clbi_guards_replay(uint64_t difference[2], clbi_guards *guards);
+
+#endif

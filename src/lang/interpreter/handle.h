@@ -1,0 +1,57 @@
+/* Tensors as Python sees them: things that can have several names, and be written to.
+ *
+ * Note [Writes]
+ * The graph's nodes never change, so a tensor object is a handle, which a write points at a new
+ * node. A view remembers its source. A write to a view is carried up through its sources, and any
+ * other view of them is taken afresh when it is next read. An operand's handle is the text's own,
+ * so no write reaches the caller.
+ *
+ * Sometimes PyTorch may or may not share memory, as in `reshape`. The two handles then only share a
+ * count of writes, so that reading one after a write to the other is refused.
+ */
+#ifndef CLBI_LANG_INTERPRETER_HANDLE_H
+#define CLBI_LANG_INTERPRETER_HANDLE_H
+
+#include "lang/interpreter/object.h"
+
+typedef struct clbi_handle {
+    clbi_value value;
+    struct clbi_handle *source; /* NULL unless it is certainly a view */
+    const int64_t *map;         /* the packed clbi_view of the source; NULL for a reshape */
+    int depth;                  /* how many sources lie above it */
+    struct clbi_handle *group;  /* the first of the handles that may share its memory */
+    size_t writes;              /* to the group, if this is its first */
+    size_t seen;                /* the group's writes when `value` was last right */
+} clbi_handle;
+
+/* Makes a tensor with memory of its own. A value without a node gives a number. */
+clb_status clbi_tensor_object(clbi_object *out, clbi_run *run, const clbi_value *value);
+
+/* The same, but it may share the memory of `other`, if that is a tensor. */
+clb_status clbi_possible_view(clbi_object *out, clbi_run *run, const clbi_value *value,
+                              const clbi_object *other);
+
+/* These two make a view of a tensor or a number. */
+clb_status clbi_view_object(clbi_object *out, clbi_run *run, const clbi_object *source,
+                            const clbi_view *view);
+clb_status clbi_reshaped_object(clbi_object *out, clbi_run *run, const clbi_object *source,
+                                const clbi_shape *shape);
+
+/* The present value of a tensor, a number or None. */
+clb_status clbi_read_value(clbi_value *value, clbi_run *run, const clbi_object *object);
+
+/* The same, with a number made into a 0-d tensor. `shape` may be NULL. */
+clb_status clbi_read_tensor(clbi_value *value, clbi_shape *shape, clbi_run *run,
+                            const clbi_object *object);
+
+/* The shape and the dtype of a tensor or a number, which no write changes. `dtype` may be NULL. */
+clb_status clbi_read_shape(clbi_shape *shape, clb_dtype *dtype, const clbi_run *run,
+                           const clbi_object *object);
+
+/* Gives a tensor the value of `node`, which has its shape and dtype. */
+clb_status clbi_write(clbi_run *run, clbi_handle *tensor, int node);
+
+/* Writes the result of an in-place op, after checking that it fits the target. */
+clb_status clbi_write_result(clbi_run *run, const clbi_object *target, const clbi_object *result);
+
+#endif

@@ -1,0 +1,228 @@
+/* Making and reading objects, within the limits of a run. */
+#include "lang/interpreter/object.h"
+
+#include "base/memory.h"
+
+/* A level of brackets can hold one node for each precedence. The rest is for the library. */
+enum { MAX_DEPTH = 12 * CLBI_MAX_NESTING };
+
+/* The run */
+
+clb_status clbi_spend(clbi_run *run, size_t steps)
+{
+    run->steps += steps;
+    if (run->steps <= CLBI_MAX_STEPS)
+        return CLB_OK;
+    return CLBI_FAIL(CLB_ERROR_LIMIT,
+                     "the text has run for the limit of %d steps; does a loop never end?",
+                     CLBI_MAX_STEPS);
+}
+
+clb_status clbi_enter(clbi_run *run)
+{
+    if (++run->depth > MAX_DEPTH)
+        return CLBI_FAIL(CLB_ERROR_LIMIT, "calls, brackets and lists can nest at most %d deep",
+                         CLBI_MAX_NESTING);
+    return clbi_spend(run, 1);
+}
+
+clb_status clbi_blame(clbi_run *run, const char *at, clb_status status)
+{
+    if (status == CLB_OK || status == CLB_ERROR_NO_MEMORY || run->has_located ||
+        !clbi_in_users_text(run))
+        return status;
+    clbi_locate_error(run->frame->text->source, at);
+    run->has_located = true;
+    return status;
+}
+
+/* Making objects */
+
+static clb_status check_length(size_t count)
+{
+    if (count <= CLBI_MAX_ITEMS)
+        return CLB_OK;
+    return CLBI_FAIL(CLB_ERROR_LIMIT, "a list, a range or a string can have at most %d items",
+                     CLBI_MAX_ITEMS);
+}
+
+static clb_status reserve(clbi_run *run, clbi_sequence *sequence, size_t count)
+{
+    if (count <= sequence->capacity)
+        return CLB_OK;
+    CLB_TRY(check_length(count));
+    const clbi_object *old = sequence->items;
+    size_t capacity = count > 2 * sequence->capacity ? count : 2 * sequence->capacity;
+    capacity = capacity < CLBI_MAX_ITEMS ? capacity : CLBI_MAX_ITEMS;
+    CLB_TRY(CLBI_TAKE(sequence->items, &run->arena, capacity));
+    sequence->capacity = capacity;
+    for (size_t i = 0; i < sequence->count; i++)
+        sequence->items[i] = old[i];
+    return CLB_OK;
+}
+
+clb_status clbi_sequence_make(clbi_object *out, clbi_run *run, clbi_type type, size_t count,
+                              const clbi_object *items)
+{
+    clbi_sequence *sequence;
+    CLB_TRY(CLBI_TAKE(sequence, &run->arena, 1));
+    CLB_TRY(reserve(run, sequence, count));
+    sequence->count = count;
+    for (size_t i = 0; items && i < count; i++)
+        sequence->items[i] = items[i];
+    *out = (clbi_object){.type = type, .sequence = sequence};
+    return CLB_OK;
+}
+
+clb_status clbi_sequence_append(clbi_run *run, clbi_sequence *sequence, const clbi_object *item)
+{
+    CLB_TRY(reserve(run, sequence, sequence->count + 1));
+    sequence->items[sequence->count++] = *item;
+    return CLB_OK;
+}
+
+clb_status clbi_sequence_extend(clbi_run *run, clbi_sequence *sequence, const clbi_sequence *more)
+{
+    const size_t count = more->count;
+    CLB_TRY(reserve(run, sequence, sequence->count + count));
+    for (size_t i = 0; i < count; i++)
+        sequence->items[sequence->count++] = more->items[i];
+    return clbi_spend(run, count);
+}
+
+clb_status clbi_string_make(clbi_object *out, char **bytes, clbi_run *run, size_t length)
+{
+    CLB_TRY(check_length(length));
+    CLB_TRY(CLBI_TAKE(*bytes, &run->arena, length + 1));
+    *out = clbi_string_object((clbi_word){*bytes, (int)length});
+    return CLB_OK;
+}
+
+clb_status clbi_sizes_object(clbi_object *out, clbi_run *run, const clbi_shape *shape)
+{
+    CLB_TRY(clbi_sequence_make(out, run, CLBI_TUPLE, (size_t)shape->rank, NULL));
+    for (int d = 0; d < shape->rank; d++)
+        out->sequence->items[d] = CLBI_INT(shape->size[d]);
+    return CLB_OK;
+}
+
+/* Reading objects */
+
+const char *clbi_describe(const clbi_object *object)
+{
+    static const char *const descriptions[] = {
+        [CLBI_ABSENT] = "nothing",     [CLBI_NONE] = "None",
+        [CLBI_NUMBER] = "a float",     [CLBI_TENSOR] = "a tensor",
+        [CLBI_STRING] = "this string", [CLBI_DTYPE] = "a dtype",
+        [CLBI_DOTS] = "'...'",         [CLBI_TUPLE] = "a tuple",
+        [CLBI_LIST] = "a list",        [CLBI_SLICE] = "a slice",
+        [CLBI_MODULE] = "a module",    [CLBI_FUNCTION] = "a function",
+        [CLBI_CLOSURE] = "a function", [CLBI_DICT] = "a dict",
+        [CLBI_SELECTION] = "x[mask]",
+    };
+    if (clbi_is_bool(object))
+        return "a bool";
+    return clbi_is_integer(object) ? "an integer" : descriptions[object->type];
+}
+
+clb_operand clbi_pin(const clbi_run *run, const clbi_object *number)
+{
+    if (number->entry != CLBI_CONSTANT && run->guards)
+        clbi_guards_pin(run->guards, number->entry);
+    return number->plain.number;
+}
+
+clb_status clbi_read_integer(int64_t *value, const clbi_run *run, const clbi_object *object)
+{
+    *value = 0;
+    if (object->type == CLBI_TENSOR)
+        return CLBI_ILL_FORMED("expected a plain integer, not a tensor, whose value is known only "
+                               "at run time");
+    if (!clbi_is_integer(object))
+        return CLBI_MISMATCH(object, "an integer");
+    const clb_operand number = clbi_pin(run, object);
+    if (number.kind == CLB_OPERAND_FLOAT)
+        *value = number.as.f < 0 ? INT64_MIN : INT64_MAX;
+    else
+        *value = clbi_number_fits(number, CLB_INT64) ? number.as.i : INT64_MAX;
+    return CLB_OK;
+}
+
+clb_status clbi_read_flag(bool *flag, const clbi_object *object)
+{
+    if (clbi_is_bool(object))
+        *flag = object->plain.number.as.b;
+    else if (object->type != CLBI_ABSENT)
+        return CLBI_MISMATCH(object, "True or False");
+    return CLB_OK;
+}
+
+clb_status clbi_read_dtype(clb_dtype *dtype, const clbi_object *object)
+{
+    *dtype = object->type == CLBI_DTYPE ? object->dtype : CLB_BOOL;
+    return object->type == CLBI_DTYPE ? CLB_OK
+                                      : CLBI_MISMATCH(object, "a dtype such as torch.float32");
+}
+
+clb_status clbi_read_dim_name(clbi_name *name, const clbi_object *object)
+{
+    *name = 0;
+    if (object->type != CLBI_STRING)
+        return CLBI_MISMATCH(object, "a dimension's name in quotes");
+    /* A long name is cut to one byte over the limit, so that interning still refuses it. */
+    char text[CLBI_MAX_NAME_BYTES + 2] = "";
+    const size_t length = (size_t)object->string.length;
+    memcpy(text, object->string.text, length < sizeof text ? length : sizeof text - 1);
+    const clb_status status = clbi_name_intern(name, text);
+    return status == CLB_ERROR_ARGUMENT ? CLB_ERROR_SYNTAX : status;
+}
+
+clb_status clbi_read_dim(int64_t *dim, const clbi_run *run, const clbi_object *object,
+                         const clbi_shape *shape)
+{
+    if (!shape || object->type != CLBI_STRING)
+        return clbi_read_integer(dim, run, object);
+    clbi_name name;
+    int found;
+    CLB_TRY(clbi_read_dim_name(&name, object));
+    CLB_TRY(clbi_shape_find_name(&found, shape, name));
+    *dim = found;
+    return CLB_OK;
+}
+
+clb_status clbi_read_integers(clbi_integers *list, const clbi_run *run, const clbi_object *object,
+                              const clbi_shape *shape)
+{
+    list->count = clbi_count_of(object);
+    CLB_TRY(clbi_rank_check(list->count));
+    for (size_t i = 0; i < list->count; i++)
+        CLB_TRY(clbi_read_dim(&list->items[i], run, clbi_item_of(object, i), shape));
+    return CLB_OK;
+}
+
+clb_status clbi_read_dims(clbi_dims *dims, const clbi_run *run, const clbi_object *object,
+                          const clbi_shape *shape)
+{
+    *dims = clbi_dims_all(shape->rank);
+    if (!clbi_is_given(object))
+        return CLB_OK;
+    clbi_integers list;
+    CLB_TRY(clbi_read_integers(&list, run, object, shape));
+    return clbi_dims_resolve(dims, list.count, list.items, shape->rank);
+}
+
+bool clbi_dtype_find(clb_dtype *dtype, clbi_word name)
+{
+    static const char *const other_names[CLBI_DTYPE_COUNT] = {
+        [CLB_UINT8] = "byte",    [CLB_INT8] = "char",      [CLB_INT16] = "short",
+        [CLB_INT32] = "int",     [CLB_INT64] = "long",     [CLB_FLOAT16] = "half",
+        [CLB_FLOAT32] = "float", [CLB_FLOAT64] = "double",
+    };
+    for (int i = 0; i < CLBI_DTYPE_COUNT; i++) {
+        *dtype = (clb_dtype)i;
+        if (clbi_word_is(name, clb_dtype_name(*dtype)) ||
+            (other_names[i] && clbi_word_is(name, other_names[i])))
+            return true;
+    }
+    return false;
+}

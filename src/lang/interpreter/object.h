@@ -1,0 +1,268 @@
+/* The values of a running text, and the state of the run.
+ *
+ * The files of this folder, each of which calls only those below it:
+ *
+ *     definition.c   calling a def
+ *     statement.c    statements
+ *     expression.c   expressions and targets
+ *     binding.c      the arguments of a function that is written in C
+ *     subscript.c    subscripts, and iteration
+ *     dict.c         dicts
+ *     operators.c    arithmetic, comparison and truth
+ *     spelling.c     values as text
+ *     selection.c    x[mask]
+ *     handle.c       tensors, and what a write shows through their other names
+ *     object.c       sequences, limits, and reading a value as what C needs
+ */
+#ifndef CLBI_LANG_INTERPRETER_OBJECT_H
+#define CLBI_LANG_INTERPRETER_OBJECT_H
+
+#include "graph/value.h"
+#include "lang/interpreter/guards.h"
+#include "lang/syntax/expr.h"
+
+typedef enum clbi_type {
+    CLBI_ABSENT, /* a variable without a value, or an argument that was left out */
+    CLBI_NONE,
+    CLBI_NUMBER,
+    CLBI_TENSOR,
+    CLBI_SELECTION, /* x[mask]; see Note [Selections] */
+    CLBI_STRING,
+    CLBI_DTYPE,
+    CLBI_DOTS,
+    CLBI_TUPLE,
+    CLBI_LIST,
+    CLBI_SLICE, /* a sequence of three */
+    CLBI_DICT,  /* a sequence of keys and values by turns */
+    CLBI_MODULE,
+    CLBI_FUNCTION, /* a built-in, or one of the library */
+    CLBI_CLOSURE   /* a def of the user's */
+} clbi_type;
+
+/* A name, and where to look for it. What it means may depend on the arguments of a call. */
+typedef struct clbi_qualified_name {
+    const char *module; /* NULL for a bare name */
+    clbi_word name;
+} clbi_qualified_name;
+
+typedef struct clbi_object {
+    clbi_type type;
+    /* Of a number: it is not just +, - and * of integers that are known when the text runs. */
+    bool is_calculated;
+    bool is_python_type; /* of a dtype: it is int, float or bool, which can also be called */
+    /* Of a sequence: Python would make it lazily, and find it empty once it has been used. */
+    bool is_iterator, is_used_up;
+    union {
+        struct {
+            clbi_plain plain;
+            int entry; /* in the guards if it can differ from call to call, or else CLBI_CONSTANT */
+        };
+        struct clbi_handle *tensor;
+        struct {
+            int whole, mask; /* nodes */
+        } selection;
+        clbi_word string;
+        clb_dtype dtype;
+        struct clbi_sequence *sequence;
+        clbi_qualified_name path; /* of a module, only `module` is set */
+        const struct clbi_closure *closure;
+    };
+} clbi_object;
+
+typedef struct clbi_sequence {
+    size_t count, capacity;
+    clbi_object *items;
+    const struct clbi_sequence *fields; /* the names of the items of a named tuple */
+} clbi_sequence;
+
+typedef struct clbi_argument {
+    clbi_word keyword; /* empty for a positional argument; those come first */
+    clbi_object value;
+} clbi_argument;
+
+typedef struct clbi_arguments {
+    size_t count, capacity;
+    clbi_argument *items;
+} clbi_arguments;
+
+/* The variables of the text, or of one call of a def. */
+typedef struct clbi_frame {
+    const clb_expr *text;
+    clbi_object *variables; /* NULL at the top of a library file, which has none */
+    const struct clbi_frame *outer;
+} clbi_frame;
+
+typedef struct clbi_closure {
+    const clbi_ast *def;
+    const clbi_frame *outer;
+    const clbi_object *defaults; /* by parameter; NULL if they are worked out at each call */
+} clbi_closure;
+
+typedef struct clbi_run clbi_run;
+
+/* The meaning of the names that a text does not define itself. */
+typedef struct clbi_dialect {
+    /* A bare name if `subject` is NULL, and else an attribute. */
+    clb_status (*look_up)(clbi_object *out, clbi_run *run, const clbi_object *subject,
+                          clbi_word name);
+    /* A method is a function of the module CLBI_METHODS, with its subject as the first argument. */
+    clb_status (*call)(clbi_object *out, clbi_run *run, const clbi_object *function,
+                       const clbi_arguments *arguments);
+} clbi_dialect;
+
+#define CLBI_METHODS "tensor"
+
+struct clbi_run {
+    const clbi_dialect *dialect;
+    clbi_lowering lowering;
+    clbi_guards *guards; /* NULL in a derivative or a composite, where even numbers make nodes */
+    clbi_dims reduced;   /* by the reductions of such a formula */
+    clbi_arena arena;    /* holds the objects until the run ends */
+    const clbi_frame *frame;
+    size_t steps, operations;
+    int depth, calls;     /* the nodes and the calls that are open */
+    bool stops_gradients; /* as under torch.no_grad(), in a run that is to be differentiated */
+    bool has_located;     /* the error message has its line and column */
+};
+
+#define CLBI_ILL_FORMED(...) CLBI_FAIL(CLB_ERROR_SYNTAX, __VA_ARGS__)
+
+/* Making objects */
+
+static inline clbi_object clbi_number_object(clb_operand number)
+{
+    return (clbi_object){.type = number.kind == CLB_OPERAND_NONE ? CLBI_NONE : CLBI_NUMBER,
+                         .plain = {.number = number},
+                         .entry = CLBI_CONSTANT};
+}
+
+#define CLBI_INT(value) clbi_number_object(clb_operand_int((int64_t)(value)))
+#define CLBI_BOOL(value) clbi_number_object(clb_operand_bool(value))
+#define CLBI_NOTHING clbi_number_object(clb_operand_none())
+
+static inline clbi_object clbi_string_object(clbi_word string)
+{
+    return (clbi_object){.type = CLBI_STRING, .string = string};
+}
+
+static inline clbi_object clbi_dtype_object(clb_dtype dtype)
+{
+    return (clbi_object){.type = CLBI_DTYPE, .dtype = dtype};
+}
+
+/* Makes a tuple, a list or a slice. With NULL `items`, the caller fills them in. */
+clb_status clbi_sequence_make(clbi_object *out, clbi_run *run, clbi_type type, size_t count,
+                              const clbi_object *items);
+clb_status clbi_sequence_append(clbi_run *run, clbi_sequence *sequence, const clbi_object *item);
+clb_status clbi_sequence_extend(clbi_run *run, clbi_sequence *sequence, const clbi_sequence *more);
+
+/* Makes a string of `length` bytes, which the caller writes at *bytes. */
+clb_status clbi_string_make(clbi_object *out, char **bytes, clbi_run *run, size_t length);
+
+clb_status clbi_sizes_object(clbi_object *out, clbi_run *run, const clbi_shape *shape);
+
+/* Reading objects */
+
+static inline bool clbi_is_given(const clbi_object *object)
+{
+    return object->type != CLBI_ABSENT && object->type != CLBI_NONE;
+}
+
+static inline bool clbi_is_sequence(const clbi_object *object)
+{
+    return object->type == CLBI_TUPLE || object->type == CLBI_LIST;
+}
+
+static inline bool clbi_is_bool(const clbi_object *object)
+{
+    return object->type == CLBI_NUMBER && object->plain.number.kind == CLB_OPERAND_BOOL;
+}
+
+/* A bool is no integer here. */
+static inline bool clbi_is_integer(const clbi_object *object)
+{
+    return object->type == CLBI_NUMBER && !clbi_is_bool(object) &&
+           (object->plain.number.kind != CLB_OPERAND_FLOAT || object->plain.wide);
+}
+
+static inline bool clbi_is_string(const clbi_object *object, const char *text)
+{
+    return object->type == CLBI_STRING && clbi_word_is(object->string, text);
+}
+
+/* These two treat any object that is no sequence as a sequence of one. */
+static inline size_t clbi_count_of(const clbi_object *object)
+{
+    return clbi_is_sequence(object) ? object->sequence->count : 1;
+}
+
+static inline const clbi_object *clbi_item_of(const clbi_object *object, size_t index)
+{
+    return clbi_is_sequence(object) ? &object->sequence->items[index] : object;
+}
+
+/* What an object is, for messages: "a tensor". */
+const char *clbi_describe(const clbi_object *object);
+
+static inline clb_status clbi_refuse_selection(void)
+{
+    return CLBI_FAIL(
+        CLB_ERROR_UNSUPPORTED,
+        "the shape of x[mask] depends on the mask's values; write torch.where(mask, x, "
+        "0), or x = torch.where(mask, new, x) to change the elements that it picks");
+}
+
+/* Refuses an object, saying that `expected` should have come. */
+#define CLBI_MISMATCH(object, expected)                                                            \
+    ((object)->type == CLBI_SELECTION                                                              \
+         ? clbi_refuse_selection()                                                                 \
+         : CLBI_ILL_FORMED("expected %s, not %s", expected, clbi_describe(object)))
+
+/* The exact value of a number, on which the program then relies. */
+clb_operand clbi_pin(const clbi_run *run, const clbi_object *number);
+
+/* An integer beyond int64 becomes the nearest one, which is just as much out of range. */
+clb_status clbi_read_integer(int64_t *value, const clbi_run *run, const clbi_object *object);
+
+/* Leaves *flag alone if the argument is absent. */
+clb_status clbi_read_flag(bool *flag, const clbi_object *object);
+clb_status clbi_read_dtype(clb_dtype *dtype, const clbi_object *object);
+clb_status clbi_read_dim_name(clbi_name *name, const clbi_object *object);
+
+/* An integer, or the name of one of the shape's dimensions. */
+clb_status clbi_read_dim(int64_t *dim, const clbi_run *run, const clbi_object *object,
+                         const clbi_shape *shape);
+
+typedef struct clbi_integers {
+    size_t count;
+    int64_t items[CLBI_MAX_RANK];
+} clbi_integers;
+
+/* One integer or a sequence of them. With a shape, they may also be the names of its dimensions. */
+clb_status clbi_read_integers(clbi_integers *list, const clbi_run *run, const clbi_object *object,
+                              const clbi_shape *shape);
+
+/* The same as a set, which has every dimension if the object is not given. */
+clb_status clbi_read_dims(clbi_dims *dims, const clbi_run *run, const clbi_object *object,
+                          const clbi_shape *shape);
+
+/* A dtype by any of its names in PyTorch. */
+bool clbi_dtype_find(clb_dtype *dtype, clbi_word name);
+
+/* The run */
+
+static inline bool clbi_in_users_text(const clbi_run *run)
+{
+    return run->frame && run->frame->text->author == CLBI_AUTHOR_USER;
+}
+
+/* Counts work toward CLBI_MAX_STEPS, so that no text runs for ever. */
+clb_status clbi_spend(clbi_run *run, size_t steps);
+
+/* Goes one level into a node or a nested value. The caller lowers `depth` afterwards. */
+clb_status clbi_enter(clbi_run *run);
+
+/* Passes a status on. The innermost place in the user's text to see a failure is named in it. */
+clb_status clbi_blame(clbi_run *run, const char *at, clb_status status);
+
+#endif

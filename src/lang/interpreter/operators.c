@@ -1,0 +1,406 @@
+/* Python's operators. Those on tensors become nodes, and the rest are worked out at once. */
+#include "lang/interpreter/operators.h"
+
+#include "base/arithmetic.h"
+#include "graph/matmul.h"
+#include "lang/interpreter/handle.h"
+#include "lang/interpreter/selection.h"
+
+/* What a calculation costs, in steps. */
+enum { CALCULATION_STEPS = 10, WIDE_CALCULATION_STEPS = 20000 };
+
+clbi_lowering clbi_lowering_of(const clbi_run *run)
+{
+    return clbi_in_users_text(run) ? run->lowering : (clbi_lowering){.graph = run->lowering.graph};
+}
+
+/* Numbers */
+
+static bool is_known_int64(const clbi_object *object)
+{
+    return object->type == CLBI_NUMBER && object->entry == CLBI_CONSTANT &&
+           object->plain.number.kind == CLB_OPERAND_INT;
+}
+
+/* The arithmetic that sizes and loops mostly need. It returns false for all else. */
+static bool calculate_quickly(clbi_object *out, clbi_calculation calculation,
+                              const clbi_object *operands)
+{
+    const clbi_object *last = &operands[calculation.noperands - 1];
+    if (calculation.rule != CLBI_ON_NUMBERS_OP || !is_known_int64(operands) ||
+        !is_known_int64(last))
+        return false;
+    const int64_t a = operands->plain.number.as.i;
+    const int64_t b = last->plain.number.as.i;
+    const bool is_calculated = operands->is_calculated || last->is_calculated;
+    const clbi_op op = calculation.code;
+    if (op >= CLB_OP_EQ && op <= CLB_OP_GE) {
+        const bool outcomes[] = {a == b, a != b, a<b, a <= b, a> b, a >= b};
+        *out = CLBI_BOOL(outcomes[op - CLB_OP_EQ]);
+        return true;
+    }
+    int64_t value = 0;
+    const bool subtracts = (op == CLB_OP_SUB || op == CLB_OP_NEG) && b != INT64_MIN;
+    if (!(op == CLB_OP_ADD && clbi_checked_add(&value, a, b)) &&
+        !(op == CLB_OP_MUL && clbi_checked_mul(&value, a, b)) &&
+        !(subtracts && clbi_checked_add(&value, op == CLB_OP_SUB ? a : 0, -b)))
+        return false;
+    *out = CLBI_INT(value);
+    out->is_calculated = is_calculated;
+    return true;
+}
+
+/* Adds a calculation to the guards, unless its operands are the same in every call. */
+static clb_status record(clbi_object *result, clbi_guards *guards, clbi_calculation calculation,
+                         const clbi_object *operands)
+{
+    int entries[CLBI_MAX_ARITY];
+    bool varies = false;
+    for (int i = 0; i < calculation.noperands; i++) {
+        entries[i] = operands[i].type == CLBI_NUMBER ? operands[i].entry : CLBI_CONSTANT;
+        varies |= entries[i] != CLBI_CONSTANT;
+    }
+    if (!varies)
+        return CLB_OK;
+    for (int i = 0; i < calculation.noperands; i++) {
+        const clbi_plain constant =
+            operands[i].type == CLBI_NUMBER ? operands[i].plain : CLBI_NOTHING.plain;
+        if (entries[i] == CLBI_CONSTANT)
+            CLB_TRY(clbi_guards_add(&entries[i], guards, constant, (clbi_calculation){0}, NULL));
+    }
+    return clbi_guards_add(&result->entry, guards, result->plain, calculation, entries);
+}
+
+static clb_status calculate(clbi_object *out, clbi_run *run, clbi_calculation calculation,
+                            const clbi_object *operands)
+{
+    clbi_plain plains[CLBI_MAX_ARITY];
+    bool is_wide = false;
+    for (int i = 0; i < calculation.noperands; i++) {
+        plains[i] = operands[i].type == CLBI_NUMBER ? operands[i].plain : CLBI_NOTHING.plain;
+        is_wide |= plains[i].wide != NULL;
+    }
+    clbi_object result = {.type = CLBI_NUMBER, .is_calculated = true, .entry = CLBI_CONSTANT};
+    clbi_bigint room;
+    CLB_TRY(run->guards->calculate(&result.plain, &room, calculation, plains));
+    if (result.plain.wide) {
+        clbi_bigint *kept;
+        CLB_TRY(CLBI_TAKE(kept, &run->arena, 1));
+        *kept = room;
+        result.plain.wide = kept;
+    }
+    is_wide |= result.plain.wide || calculation.rule == CLBI_ON_NUMBERS_TO_DIGITS;
+    CLB_TRY(record(&result, run->guards, calculation, operands));
+    *out = result;
+    return clbi_spend(run, is_wide ? WIDE_CALCULATION_STEPS : CALCULATION_STEPS);
+}
+
+/* Tensors */
+
+static clb_status lower(clbi_object *out, clbi_run *run, clbi_calculation calculation,
+                        const clbi_object *operands)
+{
+    for (int i = 0; i < calculation.noperands; i++)
+        if (operands[i].type == CLBI_SELECTION)
+            return clbi_selection_apply(out, run, &operands[i], calculation, operands);
+    clbi_value values[CLBI_MAX_ARITY];
+    for (int i = 0; i < calculation.noperands; i++)
+        CLB_TRY(clbi_read_value(&values[i], run, &operands[i]));
+    const clbi_lowering lowering = clbi_lowering_of(run);
+    clbi_value result;
+    CLB_TRY(clbi_lower_op(&result, &lowering, calculation.code, calculation.noperands, values));
+    return clbi_tensor_object(out, run, &result);
+}
+
+clb_status clbi_apply(clbi_object *out, clbi_run *run, clbi_calculation calculation,
+                      const clbi_object *operands)
+{
+    bool all_plain = run->guards && calculation.rule != CLBI_ON_NUMBERS_TENSOR;
+    for (int i = 0; i < calculation.noperands; i++)
+        all_plain &= operands[i].type == CLBI_NUMBER || !clbi_is_given(&operands[i]);
+    if (!all_plain)
+        return lower(out, run, calculation, operands);
+    if (calculate_quickly(out, calculation, operands))
+        return CLB_OK;
+    return calculate(out, run, calculation, operands);
+}
+
+clb_status clbi_cast(clbi_object *out, clbi_run *run, const clbi_object *object, clb_dtype dtype)
+{
+    if (object->type == CLBI_SELECTION)
+        return clbi_selection_cast(out, run, object, dtype);
+    clbi_value value;
+    CLB_TRY(clbi_read_value(&value, run, object));
+    const int before = value.node;
+    CLB_TRY(clbi_value_cast(&value, run->lowering.graph, dtype));
+    if (value.node != before)
+        return clbi_tensor_object(out, run, &value);
+    *out = *object;
+    return CLB_OK;
+}
+
+clb_status clbi_multiply_matrices(clbi_object *out, clbi_run *run, const clbi_object *operands,
+                                  bool matrices_only)
+{
+    clbi_value factors[2];
+    clbi_value product;
+    for (int i = 0; i < 2; i++)
+        CLB_TRY(clbi_read_tensor(&factors[i], NULL, run, &operands[i]));
+    CLB_TRY(clbi_lower_matmul(&product, run->lowering.graph, factors, matrices_only));
+    return clbi_tensor_object(out, run, &product);
+}
+
+/* Truth and comparison */
+
+clb_status clbi_truth(bool *truth, const clbi_object *object)
+{
+    *truth = clbi_is_given(object);
+    if (object->type == CLBI_TENSOR || object->type == CLBI_SELECTION)
+        return CLBI_ILL_FORMED("nothing can branch on a tensor's values; use & for 'and', | for "
+                               "'or', ~ for 'not', and where(condition, a, b) for 'if'");
+    if (object->type == CLBI_NUMBER)
+        *truth = clbi_number_to_double(object->plain.number) != 0;
+    else if (object->type == CLBI_STRING)
+        *truth = object->string.length > 0;
+    else if (clbi_is_sequence(object) || object->type == CLBI_DICT)
+        *truth = object->sequence->count > 0;
+    return CLB_OK;
+}
+
+static bool are_one_object(const clbi_run *run, const clbi_object *a, const clbi_object *b)
+{
+    if (a->type != b->type)
+        return false;
+    switch (a->type) {
+    case CLBI_NUMBER:
+        if (clbi_is_bool(a) || clbi_is_bool(b))
+            return clbi_is_bool(a) && clbi_is_bool(b) &&
+                   a->plain.number.as.b == b->plain.number.as.b;
+        return clbi_is_integer(a) == clbi_is_integer(b) &&
+               clbi_pin(run, a).as.u == clbi_pin(run, b).as.u;
+    case CLBI_TENSOR:
+        return a->tensor == b->tensor;
+    case CLBI_SELECTION:
+        return false;
+    case CLBI_STRING:
+        return clbi_words_equal(a->string, b->string);
+    case CLBI_DTYPE:
+        return a->dtype == b->dtype;
+    case CLBI_TUPLE:
+    case CLBI_LIST:
+    case CLBI_SLICE:
+    case CLBI_DICT:
+        return a->sequence == b->sequence;
+    case CLBI_MODULE:
+        return strcmp(a->path.module, b->path.module) == 0;
+    case CLBI_FUNCTION:
+        return clbi_words_equal(a->path.name, b->path.name);
+    case CLBI_CLOSURE:
+        return a->closure == b->closure;
+    default:
+        return true;
+    }
+}
+
+clb_status clbi_holds(bool *truth, clbi_run *run, int code, const clbi_object *left,
+                      const clbi_object *right)
+{
+    clbi_object outcome;
+    CLB_TRY(clbi_enter(run));
+    CLB_TRY(clbi_binary(&outcome, run, code, left, right));
+    run->depth--;
+    return clbi_truth(truth, &outcome);
+}
+
+clb_status clbi_matches(bool *truth, clbi_run *run, const clbi_object *a, const clbi_object *b)
+{
+    *truth = a->type == CLBI_TENSOR && are_one_object(run, a, b);
+    return *truth ? CLB_OK : clbi_holds(truth, run, CLB_OP_EQ, a, b);
+}
+
+static clb_status compare_integers(clbi_object *out, clbi_run *run, clbi_op op, int64_t a,
+                                   int64_t b)
+{
+    return clbi_apply(out, run, (clbi_calculation){op, CLBI_ON_NUMBERS_OP, 2},
+                      (const clbi_object[]){CLBI_INT(a), CLBI_INT(b)});
+}
+
+/* The first items that differ decide, and else the lengths. */
+static clb_status compare_sequences(clbi_object *out, clbi_run *run, clbi_op op,
+                                    const clbi_sequence *a, const clbi_sequence *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++) {
+        bool truth;
+        CLB_TRY(clbi_matches(&truth, run, &a->items[i], &b->items[i]));
+        if (truth)
+            continue;
+        truth = op == CLB_OP_NE;
+        if (op != CLB_OP_EQ && op != CLB_OP_NE)
+            CLB_TRY(clbi_holds(&truth, run, op, &a->items[i], &b->items[i]));
+        *out = CLBI_BOOL(truth);
+        return CLB_OK;
+    }
+    return compare_integers(out, run, op, (int64_t)a->count, (int64_t)b->count);
+}
+
+/* Compares two values that are not both tensors or numbers. */
+static clb_status compare(clbi_object *out, clbi_run *run, clbi_op op, const clbi_object *a,
+                          const clbi_object *b)
+{
+    if (a->type == b->type && (clbi_is_sequence(a) || a->type == CLBI_SLICE))
+        return compare_sequences(out, run, op, a->sequence, b->sequence);
+    if (a->type == b->type && a->type == CLBI_STRING) {
+        const int64_t shared = clbi_min(a->string.length, b->string.length);
+        const int order = memcmp(a->string.text, b->string.text, (size_t)shared);
+        CLB_TRY(clbi_spend(run, (size_t)shared / 64));
+        return compare_integers(out, run, op, order ? order : a->string.length - b->string.length,
+                                0);
+    }
+    if (a->type == b->type && a->type == CLBI_DICT)
+        return CLBI_ILL_FORMED("dicts cannot be compared");
+    if (op != CLB_OP_EQ && op != CLB_OP_NE)
+        return CLBI_ILL_FORMED("cannot order %s and %s", clbi_describe(a), clbi_describe(b));
+    *out = CLBI_BOOL(are_one_object(run, a, b) == (op == CLB_OP_EQ));
+    return CLB_OK;
+}
+
+clb_status clbi_find_text(int *place, clbi_run *run, clbi_word string, clbi_word part, int from)
+{
+    for (*place = from; *place <= string.length - part.length; ++*place) {
+        if (memcmp(string.text + *place, part.text, (size_t)part.length) == 0)
+            return CLB_OK;
+        CLB_TRY(clbi_spend(run, 1 + (size_t)part.length / 64));
+    }
+    *place = -1;
+    return CLB_OK;
+}
+
+static clb_status contains(bool *truth, clbi_run *run, const clbi_object *whole,
+                           const clbi_object *item)
+{
+    *truth = false;
+    if (whole->type == CLBI_STRING && item->type == CLBI_STRING) {
+        int place;
+        CLB_TRY(clbi_find_text(&place, run, whole->string, item->string, 0));
+        *truth = place >= 0;
+        return CLB_OK;
+    }
+    const bool is_dict = whole->type == CLBI_DICT;
+    if (!clbi_is_sequence(whole) && !is_dict)
+        return CLBI_MISMATCH(whole, "a tuple, a list or a dict after 'in'");
+    for (size_t i = 0; i < whole->sequence->count && !*truth; i += 1 + is_dict)
+        CLB_TRY(clbi_matches(truth, run, item, &whole->sequence->items[i]));
+    return CLB_OK;
+}
+
+/* Sequences and strings */
+
+static size_t length_of(const clbi_object *object)
+{
+    return object->type == CLBI_STRING ? (size_t)object->string.length : object->sequence->count;
+}
+
+/* Makes `times` copies of `first`, followed by `second` if that is not NULL. */
+static clb_status join(clbi_object *out, clbi_run *run, const clbi_object *first, size_t times,
+                       const clbi_object *second)
+{
+    const size_t length = length_of(first);
+    const size_t repeated = length * times;
+    const size_t total = repeated + (second ? length_of(second) : 0);
+    if (first->type == CLBI_STRING) {
+        char *bytes;
+        CLB_TRY(clbi_string_make(out, &bytes, run, total));
+        for (size_t i = 0; i < total; i++)
+            bytes[i] = *(i < repeated ? &first->string.text[i % length]
+                                      : &second->string.text[i - repeated]);
+        return CLB_OK;
+    }
+    CLB_TRY(clbi_sequence_make(out, run, first->type, total, NULL));
+    for (size_t i = 0; i < total; i++)
+        out->sequence->items[i] = i < repeated ? first->sequence->items[i % length]
+                                               : second->sequence->items[i - repeated];
+    return CLB_OK;
+}
+
+static bool can_be_joined(const clbi_object *object)
+{
+    return clbi_is_sequence(object) || object->type == CLBI_STRING;
+}
+
+static clb_status repeat(clbi_object *out, clbi_run *run, const clbi_object *items,
+                         const clbi_object *count)
+{
+    int64_t times = clbi_is_bool(count) && count->plain.number.as.b;
+    if (!clbi_is_bool(count))
+        CLB_TRY(clbi_read_integer(&times, run, count));
+    times = clbi_min(clbi_max(times, 0), CLBI_MAX_ITEMS + 1);
+    /* One repeat past the limit is enough to be refused, and cannot overflow. */
+    if (length_of(items) > 0)
+        times = clbi_min(times, CLBI_MAX_ITEMS / (int64_t)length_of(items) + 1);
+    return join(out, run, items, (size_t)times, NULL);
+}
+
+/* The operators */
+
+clb_status clbi_unary(clbi_object *out, clbi_run *run, int code, const clbi_object *operand)
+{
+    if (code == CLBI_OPERATOR_NOT) {
+        bool truth;
+        CLB_TRY(clbi_truth(&truth, operand));
+        *out = CLBI_BOOL(!truth);
+        return CLB_OK;
+    }
+    if (code != CLBI_OPERATOR_PLUS) {
+        const clbi_on_numbers rule =
+            code == CLB_OP_NEG ? CLBI_ON_NUMBERS_OP : CLBI_ON_NUMBERS_NO_BOOLS;
+        return clbi_apply(out, run, (clbi_calculation){code, rule, 1}, operand);
+    }
+    /* A plus changes nothing but a plain bool, which Python turns into an integer. */
+    if (clbi_is_bool(operand))
+        return clbi_binary(out, run, CLB_OP_ADD, operand, (const clbi_object[]){CLBI_INT(0)});
+    if (operand->type != CLBI_TENSOR && operand->type != CLBI_NUMBER)
+        return CLBI_MISMATCH(operand, "a tensor or a number");
+    *out = *operand;
+    return CLB_OK;
+}
+
+static bool is_numeric(const clbi_object *object)
+{
+    return object->type == CLBI_TENSOR || object->type == CLBI_NUMBER ||
+           object->type == CLBI_SELECTION;
+}
+
+clb_status clbi_binary(clbi_object *out, clbi_run *run, int code, const clbi_object *left,
+                       const clbi_object *right)
+{
+    const clbi_object pair[] = {*left, *right};
+    const clbi_object *a = &pair[0];
+    const clbi_object *b = &pair[1];
+    bool truth = false;
+    switch (code) {
+    case CLBI_OPERATOR_MATMUL:
+        return clbi_multiply_matrices(out, run, pair, false);
+    case CLBI_OPERATOR_IS:
+    case CLBI_OPERATOR_IS_NOT:
+        *out = CLBI_BOOL(are_one_object(run, a, b) == (code == CLBI_OPERATOR_IS));
+        return CLB_OK;
+    case CLBI_OPERATOR_IN:
+    case CLBI_OPERATOR_NOT_IN:
+        CLB_TRY(contains(&truth, run, b, a));
+        *out = CLBI_BOOL(truth == (code == CLBI_OPERATOR_IN));
+        return CLB_OK;
+    default:
+        break;
+    }
+    if (code >= CLB_OP_EQ && code <= CLB_OP_GE && !(is_numeric(a) && is_numeric(b)))
+        return compare(out, run, code, a, b);
+    /* A shape is a tuple here, and PyTorch's own type for it can be added to a list. */
+    if (code == CLB_OP_ADD && can_be_joined(a) && can_be_joined(b) &&
+        (a->type == CLBI_STRING) == (b->type == CLBI_STRING))
+        return join(out, run, a, 1, b);
+    if (code == CLB_OP_MUL && can_be_joined(a) && b->type == CLBI_NUMBER)
+        return repeat(out, run, a, b);
+    if (code == CLB_OP_MUL && can_be_joined(b) && a->type == CLBI_NUMBER)
+        return repeat(out, run, b, a);
+    return clbi_apply(out, run, (clbi_calculation){code, CLBI_ON_NUMBERS_OP, 2}, pair);
+}

@@ -1,0 +1,282 @@
+/* Subscripts. One that holds tensors or lists is left to the library. */
+#include "lang/interpreter/subscript.h"
+
+#include "base/arithmetic.h"
+#include "lang/interpreter/dict.h"
+#include "lang/interpreter/handle.h"
+#include "lang/interpreter/selection.h"
+
+#include <inttypes.h>
+
+enum { MAX_SUBSCRIPTS = 2 * CLBI_MAX_RANK + 1 }; /* an index and a None for each, and an ellipsis */
+
+static clb_status read_slice(clbi_subscript *item, const clbi_run *run, const clbi_object *slice)
+{
+    const clbi_object *parts = slice->sequence->items;
+    *item = (clbi_subscript){.kind = CLBI_RANGE, .step = 1};
+    if (clbi_is_given(&parts[2]))
+        CLB_TRY(clbi_read_integer(&item->step, run, &parts[2]));
+    if (item->step == 0)
+        return CLBI_ILL_FORMED("the step of a slice cannot be 0");
+    item->start = item->step > 0 ? INT64_MIN : INT64_MAX;
+    item->stop = item->step > 0 ? INT64_MAX : INT64_MIN;
+    if (clbi_is_given(&parts[0]))
+        CLB_TRY(clbi_read_integer(&item->start, run, &parts[0]));
+    if (clbi_is_given(&parts[1]))
+        CLB_TRY(clbi_read_integer(&item->stop, run, &parts[1]));
+    return CLB_OK;
+}
+
+/* Tensors */
+
+/* Only a tuple holds several items; a list is one. */
+static size_t count_items(const clbi_object *key)
+{
+    return key->type == CLBI_TUPLE ? key->sequence->count : 1;
+}
+
+static const clbi_object *items_of(const clbi_object *key)
+{
+    return key->type == CLBI_TUPLE ? key->sequence->items : key;
+}
+
+static bool is_basic(const clbi_object *key)
+{
+    for (size_t i = 0; i < count_items(key); i++) {
+        const clbi_object *item = &items_of(key)[i];
+        if (item->type == CLBI_TENSOR || clbi_is_sequence(item) || clbi_is_bool(item))
+            return false;
+    }
+    return true;
+}
+
+static clb_status take_view(clbi_object *out, clbi_run *run, const clbi_object *tensor,
+                            const clbi_object *key)
+{
+    if (count_items(key) > MAX_SUBSCRIPTS)
+        return CLBI_FAIL(CLB_ERROR_LIMIT, "a subscript can have at most %d entries",
+                         MAX_SUBSCRIPTS);
+    clbi_subscript subscripts[MAX_SUBSCRIPTS];
+    for (size_t i = 0; i < count_items(key); i++) {
+        const clbi_object *item = &items_of(key)[i];
+        subscripts[i] = (clbi_subscript){.kind = CLBI_AT};
+        if (item->type == CLBI_NONE)
+            subscripts[i].kind = CLBI_NEW_AXIS;
+        else if (item->type == CLBI_DOTS)
+            subscripts[i].kind = CLBI_ELLIPSIS;
+        else if (item->type == CLBI_SLICE)
+            CLB_TRY(read_slice(&subscripts[i], run, item));
+        else
+            CLB_TRY(clbi_read_integer(&subscripts[i].start, run, item));
+    }
+    clbi_shape shape;
+    clbi_view view;
+    CLB_TRY(clbi_read_shape(&shape, NULL, run, tensor));
+    CLB_TRY(clbi_view_subscript(&view, &shape, count_items(key), subscripts));
+    return clbi_view_object(out, run, tensor, &view);
+}
+
+/* Calls the library's `_index`, or with a value its `_index_assign`. */
+static clb_status ask_library(clbi_value *result, clbi_run *run, const clbi_object *tensor,
+                              const clbi_object *key, const clbi_object *value)
+{
+    clbi_argument items[] = {{.value = *tensor}, {.value = *key}, {.value = value ? *value : *key}};
+    CLB_TRY(clbi_sequence_make(&items[1].value, run, CLBI_TUPLE, count_items(key), items_of(key)));
+    const clbi_object function = {
+        .type = CLBI_FUNCTION,
+        .path = {"private", clbi_word_of(value ? "_index_assign" : "_index")}};
+    const clbi_arguments arguments = {.count = value ? 3 : 2, .items = items};
+    clbi_object object;
+    CLB_TRY(run->dialect->call(&object, run, &function, &arguments));
+    return clbi_read_tensor(result, NULL, run, &object);
+}
+
+static clb_status gather(clbi_object *out, clbi_run *run, const clbi_object *tensor,
+                         const clbi_object *key)
+{
+    /* PyTorch takes 0-d tensors for integers, and so gives a view if there are no others. */
+    bool copies = false;
+    for (size_t i = 0; i < count_items(key); i++) {
+        const clbi_object *item = &items_of(key)[i];
+        copies |= clbi_is_sequence(item) ||
+                  (item->type == CLBI_TENSOR &&
+                   clbi_graph_shape(run->lowering.graph, item->tensor->value.node)->rank > 0);
+    }
+    clbi_value value;
+    CLB_TRY(ask_library(&value, run, tensor, key, NULL));
+    return clbi_possible_view(out, run, &value, copies ? NULL : tensor);
+}
+
+/* The value takes the target's dtype and is stretched to it. Leading sizes of 1 are dropped. */
+static clb_status overwrite(clbi_run *run, const clbi_object *target, const clbi_object *value)
+{
+    const clbi_lowering lowering = {.graph = run->lowering.graph};
+    clbi_value pair[2];
+    clbi_shape shape;
+    CLB_TRY(clbi_read_tensor(&pair[0], &shape, run, target));
+    CLB_TRY(clbi_read_value(&pair[1], run, value));
+    const int extra = clbi_value_shape(lowering.graph, &pair[1]).rank - shape.rank;
+    if (extra > 0) {
+        int node;
+        CLB_TRY(clbi_graph_squeeze(&node, lowering.graph, pair[1].node, clbi_dims_all(extra)));
+        pair[1] = clbi_value_of_node(node);
+    }
+    clbi_value result;
+    CLB_TRY(clbi_lower_op(&result, &lowering, CLB_OP_COPY, 2, pair));
+    return clbi_write(run, target->tensor, result.node);
+}
+
+/* Sequences and strings */
+
+clb_status clbi_read_index(size_t *index, const clbi_run *run, const clbi_object *key, size_t count)
+{
+    int64_t place = clbi_is_bool(key) && key->plain.number.as.b;
+    *index = 0;
+    if (!clbi_is_bool(key))
+        CLB_TRY(clbi_read_integer(&place, run, key));
+    if (place < -(int64_t)count || place >= (int64_t)count)
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "index %" PRId64 " is out of range for %zu items", place,
+                         count);
+    *index = (size_t)(place < 0 ? place + (int64_t)count : place);
+    return CLB_OK;
+}
+
+typedef struct span {
+    int64_t start, step;
+    size_t count;
+} span;
+
+/* A slice picks from a sequence what it would from a vector. */
+static clb_status read_span(span *picked, const clbi_run *run, const clbi_object *key, size_t count)
+{
+    *picked = (span){.step = 1, .count = 1};
+    if (key->type != CLBI_SLICE) {
+        size_t index;
+        CLB_TRY(clbi_read_index(&index, run, key, count));
+        picked->start = (int64_t)index;
+        return CLB_OK;
+    }
+    const clbi_shape vector = {.rank = 1, .size = {(int64_t)count}};
+    clbi_subscript item;
+    clbi_view view;
+    CLB_TRY(read_slice(&item, run, key));
+    CLB_TRY(clbi_view_subscript(&view, &vector, 1, &item));
+    *picked = (span){view.start[0], view.step[0], (size_t)view.shape.size[0]};
+    return CLB_OK;
+}
+
+static clb_status pick(clbi_object *out, clbi_run *run, clbi_object subject, const clbi_object *key)
+{
+    span picked;
+    if (subject.type == CLBI_STRING) {
+        char *bytes;
+        CLB_TRY(read_span(&picked, run, key, (size_t)subject.string.length));
+        CLB_TRY(clbi_string_make(out, &bytes, run, picked.count));
+        for (size_t i = 0; i < picked.count; i++)
+            bytes[i] = subject.string.text[picked.start + (int64_t)i * picked.step];
+        return CLB_OK;
+    }
+    CLB_TRY(read_span(&picked, run, key, subject.sequence->count));
+    clbi_object *items = out;
+    if (key->type == CLBI_SLICE) {
+        CLB_TRY(clbi_sequence_make(out, run, subject.type, picked.count, NULL));
+        items = out->sequence->items;
+    }
+    for (size_t i = 0; i < picked.count; i++)
+        items[i] = subject.sequence->items[picked.start + (int64_t)i * picked.step];
+    return CLB_OK;
+}
+
+/* Assigns to a slice of a list, which may change its length. */
+static clb_status splice(clbi_run *run, clbi_sequence *list, const clbi_object *key,
+                         const clbi_object *value)
+{
+    const clbi_sequence *items;
+    clbi_subscript item;
+    CLB_TRY(clbi_iterate(&items, run, value));
+    CLB_TRY(read_slice(&item, run, key));
+    if (item.step != 1)
+        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "a slice of a list can be assigned only by step 1");
+    const int64_t count = (int64_t)list->count;
+    const int64_t start =
+        clbi_min(item.start < 0 ? clbi_max(item.start + count, 0) : item.start, count);
+    const int64_t stop = clbi_max(item.stop < 0 ? item.stop + count : item.stop, start);
+    clbi_object joined;
+    CLB_TRY(clbi_sequence_make(&joined, run, CLBI_LIST, (size_t)start, list->items));
+    CLB_TRY(clbi_sequence_extend(run, joined.sequence, items));
+    for (int64_t i = stop; i < count; i++)
+        CLB_TRY(clbi_sequence_append(run, joined.sequence, &list->items[i]));
+    *list = *joined.sequence;
+    return CLB_OK;
+}
+
+/* Any object */
+
+clb_status clbi_get_item(clbi_object *out, clbi_run *run, const clbi_object *subject,
+                         const clbi_object *key)
+{
+    if (clbi_is_sequence(subject) || subject->type == CLBI_STRING)
+        return pick(out, run, *subject, key);
+    if (subject->type == CLBI_DICT)
+        return clbi_dict_get(out, run, subject, key);
+    if (clbi_is_mask_of(run, key, subject))
+        return clbi_select(out, run, subject, key);
+    return is_basic(key) ? take_view(out, run, subject, key) : gather(out, run, subject, key);
+}
+
+clb_status clbi_set_item(clbi_run *run, const clbi_object *subject, const clbi_object *key,
+                         const clbi_object *value)
+{
+    if (subject->type == CLBI_DICT)
+        return clbi_dict_set(run, subject, key, value);
+    if (subject->type == CLBI_LIST && key->type == CLBI_SLICE)
+        return splice(run, subject->sequence, key, value);
+    if (subject->type == CLBI_LIST) {
+        size_t index;
+        CLB_TRY(clbi_read_index(&index, run, key, subject->sequence->count));
+        subject->sequence->items[index] = *value;
+        return CLB_OK;
+    }
+    if (subject->type != CLBI_TENSOR)
+        return CLBI_MISMATCH(subject, "a tensor, a list or a dict to assign into");
+    if (value->type == CLBI_SELECTION)
+        return clbi_selection_assign(run, subject, key, value);
+    if (is_basic(key)) {
+        clbi_object target;
+        CLB_TRY(take_view(&target, run, subject, key));
+        return overwrite(run, &target, value);
+    }
+    clbi_value whole;
+    CLB_TRY(ask_library(&whole, run, subject, key, value));
+    return clbi_write(run, subject->tensor, whole.node);
+}
+
+clb_status clbi_iterate(const clbi_sequence **items, clbi_run *run, const clbi_object *object)
+{
+    if (clbi_is_sequence(object)) {
+        *items = object->sequence;
+        return CLB_OK;
+    }
+    int64_t count = object->type == CLBI_STRING ? object->string.length : 0;
+    if (object->type == CLBI_TENSOR) {
+        const clbi_shape *shape = clbi_graph_shape(run->lowering.graph, object->tensor->value.node);
+        if (shape->rank == 0)
+            return CLBI_FAIL(CLB_ERROR_SHAPE, "a 0-d tensor has no items to go through");
+        count = clbi_min(shape->size[0], CLBI_MAX_ITEMS + 1);
+    } else if (object->type == CLBI_DICT) {
+        count = (int64_t)object->sequence->count / 2;
+    } else if (object->type != CLBI_STRING) {
+        return CLBI_MISMATCH(object, "a tuple, a list or a tensor");
+    }
+    clbi_object rows;
+    CLB_TRY(clbi_sequence_make(&rows, run, CLBI_TUPLE, (size_t)count, NULL));
+    *items = rows.sequence;
+    for (int64_t i = 0; i < count; i++) {
+        clbi_object *row = &rows.sequence->items[i];
+        if (object->type == CLBI_DICT)
+            *row = object->sequence->items[2 * i];
+        else
+            CLB_TRY(clbi_get_item(row, run, object, (const clbi_object[]){CLBI_INT(i)}));
+    }
+    return CLB_OK;
+}

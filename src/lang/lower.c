@@ -1,0 +1,127 @@
+/* Runs a text on its operands, and gathers its results. */
+#include "lang/lower.h"
+
+#include "base/memory.h"
+#include "graph/matmul.h"
+#include "lang/builtins/dialect.h"
+#include "lang/builtins/vocabulary.h"
+#include "lang/composite.h"
+#include "lang/interpreter/definition.h"
+#include "lang/interpreter/handle.h"
+#include "lang/interpreter/statement.h"
+
+static clb_status add_result(clbi_results *results, const clbi_value *value)
+{
+    if (results->count == CLBI_MAX_RESULTS)
+        return CLBI_FAIL(CLB_ERROR_LIMIT, "an expression can have at most %d results",
+                         CLBI_MAX_RESULTS);
+    CLB_TRY(CLBI_RESERVE(results->values, results->capacity, results->count + 1));
+    results->values[results->count++] = *value;
+    return CLB_OK;
+}
+
+/* Texts */
+
+static clb_status flatten(clbi_results *results, clbi_run *run, const clbi_object *object)
+{
+    if (!clbi_is_sequence(object)) {
+        clbi_value value;
+        CLB_TRY(clbi_read_tensor(&value, NULL, run, object));
+        return add_result(results, &value);
+    }
+    CLB_TRY(clbi_enter(run));
+    for (size_t i = 0; i < object->sequence->count; i++)
+        CLB_TRY(flatten(results, run, &object->sequence->items[i]));
+    run->depth--;
+    return CLB_OK;
+}
+
+/* A text that ends in a def is that function. The operands go to its parameters by name if it has
+ * all their names, and else by position. */
+static clb_status call_last_def(clbi_object *result, clbi_run *run, const clb_expr *e,
+                                const clbi_value *values)
+{
+    const clbi_ast *def = e->body->last;
+    clbi_arguments arguments = {.count = e->nparameters};
+    bool by_name = true;
+    CLB_TRY(CLBI_TAKE(arguments.items, &run->arena, e->nparameters));
+    for (size_t i = 0; i < e->nparameters; i++)
+        by_name &= clbi_def_parameter(&(size_t){0}, def, e->parameters[i].variable->name) != NULL;
+    for (size_t i = 0; i < e->nparameters; i++) {
+        arguments.items[i].keyword = by_name ? e->parameters[i].variable->name : clbi_word_of("");
+        CLB_TRY(clbi_tensor_object(&arguments.items[i].value, run, &values[i]));
+    }
+    return clbi_closure_call(result, run, run->frame->variables[def->variable->index].closure,
+                             &arguments);
+}
+
+static clb_status run_text(clbi_results *results, clbi_run *run, const clb_expr *e,
+                           const clbi_value *arguments)
+{
+    const clbi_ast *last = e->body->last;
+    const clbi_frame *frame;
+    clbi_object result;
+    CLB_TRY(clbi_frame_of_text(&frame, run, e, arguments));
+    CLB_TRY(clbi_run_body(&result, run, frame, e->body));
+    run->frame = frame;
+    if (result.type == CLBI_ABSENT && last->kind == CLBI_AST_DEF)
+        CLB_TRY(clbi_blame(run, last->at, call_last_def(&result, run, e, arguments)));
+    if (result.type != CLBI_ABSENT)
+        CLB_TRY(clbi_blame(run, last->at, flatten(results, run, &result)));
+    if (results->count == 0)
+        return clbi_blame(run, last->at, CLBI_ILL_FORMED("an expression needs a result"));
+    return CLB_OK;
+}
+
+clb_status clbi_lower(clbi_results *results, const clbi_lowering *lowering, clbi_guards *guards,
+                      const clb_expr *e, const clbi_value *arguments)
+{
+    CLB_TRY(clbi_vocabulary_open());
+    clbi_run run = {.dialect = &clbi_whole_language, .lowering = *lowering, .guards = guards};
+    const clb_status status = run_text(results, &run, e, arguments);
+    clbi_arena_destroy(&run.arena);
+    return status;
+}
+
+/* Single functions */
+
+static clb_status sum_to_size(clbi_value *result, clbi_graph *graph, const clbi_single *single,
+                              const clbi_value *operand)
+{
+    const clbi_shape source = clbi_value_shape(graph, operand);
+    clbi_shape target = {.rank = single->code};
+    for (int d = 0; d < target.rank; d++)
+        target.size[d] =
+            clbi_dims_has(single->dims, d) ? 1 : source.size[source.rank - target.rank + d];
+    return clbi_lower_sum_to_size(result, graph, operand, &target);
+}
+
+clb_status clbi_lower_single(clbi_results *results, const clbi_lowering *lowering,
+                             const clbi_single *single, size_t count, const clbi_value *arguments)
+{
+    clbi_graph *graph = lowering->graph;
+    clbi_value result = arguments[0];
+    switch (single->kind) {
+    case CLBI_SINGLE_OP:
+        CLB_TRY(clbi_lower_op(&result, lowering, single->code, (int)count, arguments));
+        break;
+    case CLBI_SINGLE_CAST:
+        CLB_TRY(clbi_value_cast(&result, graph, (clb_dtype)single->code));
+        break;
+    case CLBI_SINGLE_COMPOSITE:
+        CLB_TRY(clbi_lower_reduction(&result, graph, single->code, single->dims, single->keepdim,
+                                     arguments));
+        break;
+    case CLBI_SINGLE_SUM_TO_SIZE:
+        CLB_TRY(sum_to_size(&result, graph, single, arguments));
+        break;
+    case CLBI_SINGLE_MATMUL:
+        CLB_TRY(clbi_lower_matmul(&result, graph, arguments, false));
+        break;
+    case CLBI_SINGLE_COPIES:
+        for (size_t i = 0; i + 1 < count; i++)
+            CLB_TRY(add_result(results, &arguments[i]));
+        result = arguments[count - 1];
+    }
+    return add_result(results, &result);
+}

@@ -1,0 +1,39 @@
+/* Lowering: from a text, or one function, and its operands to the typed graph. */
+#ifndef CLBI_LANG_LOWER_H
+#define CLBI_LANG_LOWER_H
+
+#include "graph/value.h"
+#include "lang/interpreter/guards.h"
+#include "lang/syntax/expr.h"
+
+typedef enum clbi_single_kind {
+    CLBI_SINGLE_OP,          /* `code` is a clbi_op */
+    CLBI_SINGLE_CAST,        /* `code` is a clb_dtype */
+    CLBI_SINGLE_COMPOSITE,   /* see clbi_lower_reduction */
+    CLBI_SINGLE_SUM_TO_SIZE, /* `code` is the result's rank, and `dims` has its sizes of 1 */
+    CLBI_SINGLE_MATMUL,
+    CLBI_SINGLE_COPIES /* the operands are the results */
+} clbi_single_kind;
+
+/* One function of all the operands, as an eager call asks for it. It needs no text. */
+typedef struct clbi_single {
+    clbi_single_kind kind;
+    int code;
+    clbi_dims dims;
+    bool keepdim;
+} clbi_single;
+
+/* A list of tensors. Start from {0}, and free `values` afterwards. */
+typedef struct clbi_results {
+    size_t count, capacity;
+    clbi_value *values;
+} clbi_results;
+
+/* `arguments` has a value for each parameter. A plain number has its entry in the guards. */
+clb_status clbi_lower(clbi_results *results, const clbi_lowering *lowering, clbi_guards *guards,
+                      const clb_expr *e, const clbi_value *arguments);
+
+clb_status clbi_lower_single(clbi_results *results, const clbi_lowering *lowering,
+                             const clbi_single *single, size_t count, const clbi_value *arguments);
+
+#endif

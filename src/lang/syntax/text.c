@@ -1,0 +1,223 @@
+/* A whole text: its parameters, its statements and its result.
+ *
+ * Note [Line breaks]
+ * A formula has the form [parameters ->] [name = value;]... result. In a formula a line break is a
+ * space, so `x` and `- w` on two lines are a difference. Any other text is read as Python, where a
+ * line break ends a statement. No program with two statements on two lines is also a formula, since
+ * that would need a semicolon between them. So a text is first tried as a formula.
+ */
+#include "base/memory.h"
+#include "lang/syntax/parser.h"
+
+/* Parameters */
+
+/* Its messages have no column, as the name may not come from the text. */
+static clb_status add_parameter(clbi_parser *p, clbi_word name)
+{
+    clb_expr *e = p->e;
+    if (e->nparameters == CLBI_MAX_PARAMETERS)
+        return CLBI_FAIL(CLB_ERROR_LIMIT, "an expression can have at most %d parameters",
+                         CLBI_MAX_PARAMETERS);
+    if (clbi_word_among(name, "None True False"))
+        return CLBI_FAIL(CLB_ERROR_SYNTAX, "'%.*s' cannot name a parameter", CLBI_SHOW(name));
+    char *copy;
+    CLB_TRY(CLBI_TAKE(copy, &e->arena, (size_t)name.length + 1));
+    name.text = memcpy(copy, name.text, (size_t)name.length);
+    clbi_variable *variable;
+    CLB_TRY(clbi_variable_assign(&variable, p, name));
+    for (size_t i = 0; i < e->nparameters; i++)
+        if (e->parameters[i].variable == variable)
+            return CLBI_FAIL(CLB_ERROR_SYNTAX, "two parameters are named '%.*s'", CLBI_SHOW(name));
+
+    /* The array doubles whenever its length is a power of two. */
+    if ((e->nparameters & (e->nparameters - 1)) == 0) {
+        const clbi_parameter *old = e->parameters;
+        CLB_TRY(CLBI_TAKE(e->parameters, &e->arena, 2 * e->nparameters + 1));
+        for (size_t i = 0; i < e->nparameters; i++)
+            e->parameters[i] = old[i];
+    }
+    e->parameters[e->nparameters++] = (clbi_parameter){copy, variable};
+    return CLB_OK;
+}
+
+static clb_status add_given_parameters(clbi_parser *p, size_t count, const char *const *names)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!names || !names[i])
+            return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the name of parameter %zu is NULL", i);
+        const size_t length = clbi_identifier_length(names[i]);
+        if (length == 0 || names[i][length] || length > CLBI_MAX_SOURCE_BYTES)
+            return CLBI_FAIL(CLB_ERROR_SYNTAX,
+                             "'%.64s' cannot name a parameter: use letters, digits and _, and do "
+                             "not start with a digit",
+                             names[i]);
+        CLB_TRY(add_parameter(p, clbi_word_of(names[i])));
+    }
+    return CLB_OK;
+}
+
+/* An arrow after a bracket belongs to a def, and any other ends a header. */
+static clb_status find_arrow(bool *found, clbi_lexer ahead)
+{
+    while (ahead.kind != CLBI_TOKEN_END && !clbi_word_among(ahead.word, "-> ("))
+        CLB_TRY(clbi_lexer_advance(&ahead));
+    *found = clbi_lexer_at(&ahead, "->");
+    return CLB_OK;
+}
+
+static clb_status parse_header(clbi_parser *p)
+{
+    while (!clbi_at(p, "->")) {
+        if (p->lexer.kind != CLBI_TOKEN_NAME)
+            return clbi_unexpected(p, "a parameter's name");
+        const clb_status status = add_parameter(p, p->lexer.word);
+        if (status != CLB_OK) {
+            clbi_locate_error(p->lexer.source, p->lexer.word.text);
+            return status;
+        }
+        CLB_TRY(clbi_advance(p));
+        if (clbi_at(p, ","))
+            CLB_TRY(clbi_advance(p));
+        else if (!clbi_at(p, "->"))
+            return clbi_unexpected(p, "',' or '->'");
+    }
+    return clbi_advance(p);
+}
+
+/* The body */
+
+static clb_status add_return(clbi_parser *p, clbi_ast *value)
+{
+    CLB_TRY(clbi_ast_wrap(&value, p, CLBI_AST_RETURN));
+    clbi_ast_append(p->e->body, value);
+    return CLB_OK;
+}
+
+static clb_status parse_formula(clbi_parser *p)
+{
+    clbi_ast *value;
+    if (p->lexer.kind == CLBI_TOKEN_STRING)
+        return clbi_unexpected(p, "a formula, which has no docstring");
+    while (clbi_at_name_and_equals(p) && !clbi_word_among(p->lexer.word, "None True False")) {
+        clbi_ast *target;
+        clbi_word name;
+        CLB_TRY(clbi_read_name(&name, p));
+        CLB_TRY(clbi_advance(p));
+        CLB_TRY(clbi_parse_sequence(&value, p));
+        CLB_TRY(clbi_ast_wrap(&value, p, CLBI_AST_ASSIGN));
+        CLB_TRY(clbi_ast_add(&target, p, value, CLBI_AST_NAME));
+        CLB_TRY(clbi_variable_assign(&target->variable, p, name));
+        clbi_ast_append(p->e->body, value);
+        CLB_TRY(clbi_expect(p, ";"));
+    }
+    CLB_TRY(clbi_parse_sequence(&value, p));
+    if (p->lexer.kind != CLBI_TOKEN_END)
+        return clbi_unexpected(p, "the end");
+    return add_return(p, value);
+}
+
+/* Whether a statement of this scope returns. It also refuses an expression that is computed for
+ * nothing, which is most often meant to continue the line before it. */
+static clb_status check_statements(bool *returns, const clbi_parser *p, const clbi_ast *parent)
+{
+    CLBI_EACH_PART (part, parent) {
+        bool in_def = false;
+        const bool is_call = part->kind == CLBI_AST_CHAIN && (part->last->kind == CLBI_AST_CALL ||
+                                                              part->last->kind == CLBI_AST_METHOD);
+        const bool is_remark = part->kind == CLBI_AST_STRING || part->kind == CLBI_AST_ELLIPSIS;
+        *returns |= part->kind == CLBI_AST_RETURN;
+        if (part->kind >= CLBI_AST_BLOCK)
+            CLB_TRY(check_statements(part->kind == CLBI_AST_DEF ? &in_def : returns, p, part));
+        else if (parent->kind == CLBI_AST_BLOCK && !is_call && !is_remark)
+            return CLBI_SYNTAX_ERROR(p, part->at,
+                                     "this value is not used; to continue a line, put brackets "
+                                     "around it, and to give a result early, write 'return'");
+    }
+    return CLB_OK;
+}
+
+/* The parameters of a text that ends in a def are those of the def that have no default. */
+static clb_status adopt_parameters(clbi_parser *p, const clbi_ast *def)
+{
+    CLBI_EACH_PART (part, def)
+        if (part->kind == CLBI_AST_PARAMETER && !clbi_gathers(part) && !part->first)
+            CLB_TRY(add_parameter(p, part->variable->name));
+    return CLB_OK;
+}
+
+static clb_status parse_program(clbi_parser *p)
+{
+    clbi_ast *body = p->e->body;
+    CLB_TRY(clbi_parse_statements(body, p));
+    clbi_ast *last = body->last;
+    if (last && last->kind < CLBI_AST_BLOCK) {
+        clbi_ast *value;
+        CLB_TRY(clbi_ast_add(&value, p, NULL, last->kind));
+        *value = *last;
+        *last = (clbi_ast){CLBI_AST_RETURN, .at = value->at, .first = value, .last = value};
+    }
+    bool returns = false;
+    CLB_TRY(check_statements(&returns, p, body));
+    if (returns || p->e->author == CLBI_AUTHOR_LIBRARY)
+        return CLB_OK;
+    if (!last || last->kind != CLBI_AST_DEF)
+        return CLBI_SYNTAX_ERROR(p, p->lexer.word.text,
+                                 "an expression needs a result: end it with a value");
+    return p->e->nparameters == 0 ? adopt_parameters(p, last) : CLB_OK;
+}
+
+static clb_status parse_text(clbi_parser *p, const char *source, size_t nnames,
+                             const char *const *names)
+{
+    clb_expr *e = p->e;
+    const size_t bytes = strlen(source) + 1;
+    char *copy;
+    CLB_TRY(CLBI_TAKE(copy, &e->arena, bytes));
+    e->source = memcpy(copy, source, bytes);
+    bool has_header;
+    CLB_TRY(clbi_lexer_start(&p->lexer, e->source));
+    CLB_TRY(find_arrow(&has_header, p->lexer));
+    CLB_TRY(has_header ? parse_header(p) : add_given_parameters(p, nnames, names));
+    CLB_TRY(clbi_ast_add(&e->body, p, NULL, CLBI_AST_BLOCK));
+    return e->is_formula ? parse_formula(p) : parse_program(p);
+}
+
+static clb_status read_as(clb_expr **out, bool is_formula, const char *source, clbi_author author,
+                          size_t nnames, const char *const *names)
+{
+    static _Atomic uint64_t serial;
+    clb_expr *e = clbi_alloc(1, sizeof *e);
+    if (!e)
+        return CLB_ERROR_NO_MEMORY;
+    atomic_init(&e->references, 1);
+    e->serial = atomic_fetch_add(&serial, 1) + 1;
+    e->author = author;
+    e->is_formula = is_formula;
+    clbi_parser parser = {.e = e, .scope = &e->scope};
+    const clb_status status = parse_text(&parser, source, nnames, names);
+    clbi_free(parser.table);
+    if (status == CLB_OK)
+        *out = e;
+    else
+        clb_expr_release(e);
+    return status;
+}
+
+clb_status clbi_expr_read(clb_expr **out, const char *source, clbi_author author, size_t nnames,
+                          const char *const *names)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    *out = NULL;
+    if (strncmp(source, byte_order_mark, strlen(byte_order_mark)) == 0)
+        source += strlen(byte_order_mark);
+    if (strlen(source) > CLBI_MAX_SOURCE_BYTES)
+        return CLBI_FAIL(CLB_ERROR_LIMIT, "an expression can be at most %d bytes long",
+                         CLBI_MAX_SOURCE_BYTES);
+    clbi_saved_error saved;
+    clbi_error_save(&saved);
+    const clb_status status = read_as(out, true, source, author, nnames, names);
+    if (status != CLB_ERROR_SYNTAX)
+        return status;
+    clbi_error_restore(&saved);
+    return read_as(out, false, source, author, nnames, names);
+}

@@ -1,0 +1,178 @@
+/* From a signature to a program: lower, differentiate, fit the results to their tensors, schedule.
+ */
+#include "runtime/signature.h"
+
+#include "base/memory.h"
+#include "graph/gradient.h"
+#include "lang/formula.h"
+#include "schedule/schedule.h"
+
+typedef struct workspace {
+    clbi_graph graph;
+    clbi_value *arguments;
+    clbi_results results; /* those of the function, and then its gradients */
+    clbi_value *wrt;
+    int *nodes; /* of the program's results */
+} workspace;
+
+static clb_status lower_arguments(workspace *work, clbi_guards *guards,
+                                  const clbi_signature *signature)
+{
+    const size_t count = signature->nargs + signature->nupstream;
+    work->arguments = clbi_alloc(count, sizeof *work->arguments);
+    if (!work->arguments)
+        return CLB_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        clbi_value *value = &work->arguments[i];
+        *value = clbi_value_of_constant(signature->operands[i]);
+        CLB_TRY(clbi_guards_add(&value->entry, guards, (clbi_plain){.number = value->number},
+                                (clbi_calculation){0}, NULL));
+        if (value->number.kind != CLB_OPERAND_TENSOR)
+            continue;
+        const clbi_slot *slot = &signature->arguments[i];
+        clbi_value_set_names(value, &slot->layout.shape);
+        CLB_TRY(
+            clbi_graph_parameter(&value->node, &work->graph, (int)i, slot->dtype, &slot->layout));
+    }
+    return CLB_OK;
+}
+
+static clb_status lower(workspace *work, clbi_guards *guards, const clbi_signature *signature)
+{
+    CLB_TRY(lower_arguments(work, guards, signature));
+    const clbi_lowering lowering = {.graph = &work->graph,
+                                    .strict = signature->strict,
+                                    .notes = signature->notes,
+                                    .differentiates = signature->nwrt > 0};
+    if (signature->expr)
+        return clbi_lower(&work->results, &lowering, guards, signature->expr, work->arguments);
+    return clbi_lower_single(&work->results, &lowering, signature->single, signature->nargs,
+                             work->arguments);
+}
+
+/* Adds the gradients to the results. */
+static clb_status differentiate(workspace *work, const clbi_signature *signature)
+{
+    clbi_results *results = &work->results;
+    if (signature->nupstream != results->count)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT,
+                         "the expression has %zu results, but got %zu upstream gradients",
+                         results->count, signature->nupstream);
+    CLB_TRY(CLBI_RESERVE(results->values, results->capacity, results->count + signature->nwrt));
+    work->wrt = clbi_alloc(signature->nwrt, sizeof *work->wrt);
+    if (!work->wrt)
+        return CLB_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < signature->nwrt; i++) {
+        const clbi_value *parameter = &work->arguments[signature->wrt[i]];
+        const char *name = signature->expr->parameters[signature->wrt[i]].name;
+        if (parameter->node == CLBI_NO_NODE)
+            return CLBI_FAIL(CLB_ERROR_ARGUMENT,
+                             "`%s` is a plain number, which has no gradient: pass a 0-d tensor",
+                             name);
+        const clb_dtype dtype = work->graph.nodes[parameter->node].dtype;
+        if (clbi_dtype_kind(dtype) != CLBI_KIND_FLOAT)
+            return CLBI_FAIL(CLB_ERROR_DTYPE, "`%s` is %s, and only a float tensor has a gradient",
+                             name, clb_dtype_name(dtype));
+        work->wrt[i] = *parameter;
+    }
+    results->count += signature->nwrt;
+    return clbi_differentiate(results->values + signature->nupstream, &work->graph,
+                              clbi_formula_derivative, signature->nwrt, work->wrt,
+                              signature->nupstream, results->values,
+                              work->arguments + signature->nargs);
+}
+
+/* Checks that a result can go into `destination`, and casts it to that dtype. */
+static clb_status fit_destination(clbi_value *result, clbi_graph *graph,
+                                  const clbi_slot *destination)
+{
+    const clbi_shape shape = clbi_value_shape(graph, result);
+    const clb_dtype dtype = graph->nodes[result->node].dtype;
+    if (!clbi_shape_same_sizes(&shape, &destination->layout.shape))
+        return CLBI_FAIL(CLB_ERROR_SHAPE,
+                         "the result has shape %s, but its destination has shape %s and is never "
+                         "resized",
+                         clbi_shape_spell(&shape).text,
+                         clbi_shape_spell(&destination->layout.shape).text);
+    clbi_shape named;
+    CLB_TRY(clbi_shape_broadcast(&named, &destination->layout.shape, &shape));
+    if (clbi_dtype_kind(destination->dtype) < clbi_dtype_kind(dtype))
+        return CLBI_FAIL(CLB_ERROR_DTYPE,
+                         "the result is %s, which a destination of %s cannot hold: cast it first",
+                         clb_dtype_name(dtype), clb_dtype_name(destination->dtype));
+    return clbi_graph_cast(&result->node, graph, result->node, destination->dtype);
+}
+
+static void describe_result(clbi_slot *slot, const clbi_graph *graph, const clbi_value *result)
+{
+    slot->dtype = graph->nodes[result->node].dtype;
+    clbi_graph_dense_layout(&slot->layout, graph, result->node);
+    slot->layout.shape = clbi_value_shape(graph, result);
+    slot->bytes = clbi_slot_bytes(slot);
+}
+
+static clb_status build(workspace *work, clbi_program *program, clbi_guards *guards,
+                        const clbi_signature *signature)
+{
+    clbi_graph *graph = &work->graph;
+    graph->scatter_parts = signature->policy.scatter_parts;
+    CLB_TRY(lower(work, guards, signature));
+    if (signature->nwrt > 0)
+        CLB_TRY(differentiate(work, signature));
+    const size_t skipped = signature->gradients_only ? signature->nupstream : 0;
+    const size_t count = work->results.count - skipped;
+    if (signature->nresults != CLBI_ANY_COUNT && signature->nresults != count)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT,
+                         "the expression has %zu results, but there is room for %zu",
+                         count - signature->nwrt, signature->nresults - signature->nwrt);
+
+    program->narguments = signature->nargs + signature->nupstream;
+    program->nresults = count;
+    program->slots = clbi_alloc(program->narguments + count, sizeof *program->slots);
+    work->nodes = clbi_alloc(count, sizeof *work->nodes);
+    if (!program->slots || !work->nodes)
+        return CLB_ERROR_NO_MEMORY;
+    program->nslots = program->slot_capacity = program->narguments + count;
+    for (size_t i = 0; i < program->narguments; i++)
+        program->slots[i] = signature->arguments[i];
+    for (size_t i = 0; i < count; i++) {
+        clbi_value *result = &work->results.values[skipped + i];
+        clbi_slot *slot = &program->slots[program->narguments + i];
+        if (signature->destinations) {
+            *slot = signature->destinations[i];
+            CLB_TRY(fit_destination(result, graph, slot));
+        } else {
+            describe_result(slot, graph, result);
+        }
+        work->nodes[i] = result->node;
+    }
+    return clbi_schedule(program, graph, work->nodes, &signature->policy);
+}
+
+static void clean_up(workspace *work)
+{
+    clbi_graph_destroy(&work->graph);
+    clbi_free(work->arguments);
+    clbi_free(work->results.values);
+    clbi_free(work->wrt);
+    clbi_free(work->nodes);
+}
+
+clb_status clbi_program_build(clbi_program *program, clbi_guards *guards,
+                              const clbi_signature *signature)
+{
+    workspace work = {0};
+    *program = (clbi_program){0};
+    const clb_status status = build(&work, program, guards, signature);
+    clean_up(&work);
+    return status;
+}
+
+clb_status clbi_count_results(size_t *count, clbi_guards *guards, const clbi_signature *signature)
+{
+    workspace work = {0};
+    const clb_status status = lower(&work, guards, signature);
+    *count = status == CLB_OK ? work.results.count : 0;
+    clean_up(&work);
+    return status;
+}
