@@ -92,6 +92,18 @@ need_conda() {
     echo "$*" >"$environment/.wanted"
 }
 
+# need_newest PACKAGE...: installs or upgrades these from PyPI, as a user would, in a virtual
+# environment in the cache, and sets $environment. Its Python is recent, or pip would pick older
+# releases. That Python has no packages of its own, since torch.compile links with its libraries.
+need_newest() {
+    need_conda python python=3.14
+    bare_python=$environment/bin/python
+    environment=$(dirname "$environment")/pypi
+    [ -e "$environment/bin/pip" ] || quietly "$bare_python" -m venv "$environment"
+    say "bringing $* up to date in $environment"
+    quietly "$environment/bin/python" -m pip install --upgrade --no-compile "$@"
+}
+
 # install_wheel PYTHON: brings the package's wheel in build/wheel/dist up to date, and installs it.
 install_wheel() {
     say "building the Python package in $root/build/wheel"

@@ -7,7 +7,7 @@ shift
 PYTHONPATH=$(dirname "$0")${PYTHONPATH:+:$PYTHONPATH}
 export PYTHONPATH
 for python in "${CLB_PYTHON:-}" /usr/bin/python3 python3 \
-    "${HOME:-}/.cache/clbroadcast-dev/peers/bin/python3"; do
+    "${HOME:-}/.cache/clbroadcast-dev/pypi/bin/python3"; do
     if "$python" -c "import importlib.util as u; assert u.find_spec('$module')" 2>/dev/null; then
         exec "$python" -B "$@"
     fi

@@ -1,7 +1,8 @@
 """Times clb side by side with NumPy, PyTorch, torch.compile, jax.jit and tinygrad.
 
-Every result is checked against PyTorch in float64. The engines take turns on each workload, over
-several rounds. The output folder gets results.json, results.md and chart.svg.
+A peer that cannot run at its full speed is refused. Every result is checked against PyTorch in
+float64. The engines take turns on each workload, over several rounds. The output folder gets
+results.json, results.md and chart.svg.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from typing import Any
 
 import numpy as np
 import report
+import strength
 from engines import ENGINES
 from worker import PeerError, Worker
 
@@ -147,8 +149,18 @@ def time_start_up(options: argparse.Namespace) -> dict[str, float]:
     return {name: statistics.median(times) for name, times in samples.items()}
 
 
+@contextmanager
+def refusing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (PeerError, strength.Handicap) as reason:
+        sys.exit(f"will not time {what}: {reason}")
+
+
 def main() -> None:
     options = parse_options()
+    with refusing("the peers"):
+        strength.check_environment()
     probe = bench(options, "small_64x256")
     options.device = probe["device"]["selector"]
     listed = bench(options, "--list", *options.names)["rows"]
@@ -168,7 +180,8 @@ def main() -> None:
         names = [name for name in ENGINES if name not in options.without]
         workers = {name: stack.enter_context(closing(Worker(name, options))) for name in names}
         for name, worker in workers.items():
-            results["versions"][name] = worker.call("version")
+            with refusing(name):
+                results["versions"][name] = worker.call("start")
         for index, row in enumerate(listed, 1):
             print(f"[{index}/{len(listed)}] {row['name']}", file=sys.stderr)
             peers = PEERS_OF_SET.get(row["set"], names)

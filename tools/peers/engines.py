@@ -12,6 +12,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import strength
 
 # The functions of PyTorch that the workloads call without a prefix.
 BARE_NAMES = """amax amin argmax argmin asin clamp cos exp log log1p maximum mean minimum permute
@@ -42,6 +43,7 @@ class Engine:
     differentiate: Callable[[Any, list[int]], Any] | None = None
     respell: Callable[[str], str] = lambda text: text
     from_text: Callable[[str], Any] | None = None  # for one that takes the expression itself
+    check_strength: Callable[[], None] = lambda: None  # raises a strength.Handicap
 
     def prepare(self, row: dict[str, Any]) -> Any:
         """Turns a workload of `clb bench --list --json` into a function of its operands."""
@@ -114,6 +116,8 @@ def torch_engine(options: argparse.Namespace) -> Engine:
     )
     if options.cuda:
         engine.wait = lambda result: torch.cuda.synchronize()
+    else:
+        engine.check_strength = strength.check_pytorch
     return engine
 
 
@@ -121,7 +125,13 @@ def torch_compile_engine(options: argparse.Namespace) -> Engine:
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # or it leaves a pool of processes running
     import torch
 
+    def check_strength() -> None:
+        strength.check_pytorch()
+        strength.check_inductor()
+
     engine = torch_engine(options)
+    if not options.cuda:
+        engine.check_strength = check_strength
     engine.compile = lambda function: torch.compile(function, fullgraph=True, dynamic=False)
     return engine
 

@@ -41,7 +41,9 @@ class Runner:
         self.engine = ENGINES[name](options)
         self.result: Any = None
 
-    def version(self) -> str:
+    def start(self) -> str:
+        """Refuses an engine that is held back, and returns its version."""
+        self.engine.check_strength()
         return self.engine.version
 
     def load(self, row: dict[str, Any], paths: list[Path]) -> None:
