@@ -79,6 +79,14 @@ CLB_API bool clb_tensor_is_contiguous(const clb_tensor *t);
  * overlap. Writing to those is CLB_ERROR_OVERLAP. Also false for memory wrapped as read-only. */
 CLB_API bool clb_tensor_is_writable(const clb_tensor *t);
 
+/* The storage is the memory that a tensor shares with its views. Its identity is only for comparing
+ * among living tensors, and is NULL where there is none, as in a placeholder. */
+CLB_API const void *clb_tensor_storage_id(const clb_tensor *t);
+CLB_API size_t clb_tensor_storage_nbytes(const clb_tensor *t);
+
+/* Whether the storage is the caller's, from clb_tensor_wrap_host. */
+CLB_API bool clb_tensor_wraps_host(const clb_tensor *t);
+
 /* The name of a dimension; NULL if it has none or is out of range. */
 CLB_API const char *clb_tensor_dim_name(const clb_tensor *t, int64_t dim);
 

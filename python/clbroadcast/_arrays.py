@@ -19,10 +19,14 @@ Array = NDArray[Any]
 _ALIGNMENT = 128  # the kernels' widest store
 
 
-def _usable(array: Array) -> Array:
-    """The array, or a copy if its elements are not as C would store them."""
+def refuse_mask(array: object) -> None:
     if isinstance(array, np.ma.MaskedArray):
         raise TypeError("a tensor has no mask; pass array.filled(value)")
+
+
+def _usable(array: Array) -> Array:
+    """The array, or a copy if its elements are not as C would store them."""
+    refuse_mask(array)
     if array.dtype.isnative and array.flags.aligned:
         return array
     return array.astype(array.dtype.newbyteorder("="))

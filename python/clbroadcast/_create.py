@@ -1,7 +1,9 @@
 """Tensors from outside the language: Python's data, random numbers, other libraries and files."""
 
+import operator
 import os
 import random
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -26,28 +28,53 @@ def tensor(data: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
         return detached.to(dtype=dtype, device=device, copy=True)
     context = current_device(device)._context
     if hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray):
-        return _core.contiguous(from_dlpack(data, device=device).to(dtype=dtype, copy=True))
+        lent = from_dlpack(_exportable(data), device=device)
+        return _core.contiguous(lent.to(dtype=dtype, copy=True))
     wanted = None if dtype is None else as_dtype(dtype)
     if hasattr(data, "__array__") and data.__class__ is not float:  # a traced float has it too
         array = np.asanyarray(data)
     else:
-        array = np.asarray(data)
-        if wanted is None and array.dtype == np.float64 and not _has_float64(data):
-            wanted = DType.float32
-        if wanted and wanted is not DType.bfloat16:
-            with np.errstate(over="ignore"):
-                array = np.asarray(data, wanted)
+        array, wanted = _from_numbers(data, wanted)
     if wanted and array.dtype == np.float64 and not current_device(device).info.has_float64:
         array = array.astype(np.float32 if wanted is DType.bfloat16 else wanted)
     # A traced function keeps the upload for all its calls, so it must write only to a copy.
     return _arrays.upload(context, array).to(dtype=wanted, copy=tracing.get() is not None)
 
 
-def _has_float64(data: Any) -> bool:
-    """Whether nested lists hold an array, a tensor or a NumPy number of float64."""
-    if isinstance(data, (list, tuple)):
-        return not set(map(type, data)) <= {float, int} and any(map(_has_float64, data))
-    return find_dtype(getattr(data, "dtype", None)) is DType.float64
+def _is_pytorchs(data: Any) -> bool:
+    return "torch" in sys.modules and isinstance(data, sys.modules["torch"].Tensor)
+
+
+def _exportable(data: Any) -> Any:
+    """The same values, in memory that DLPack describes truly and that a device can read."""
+    if not _is_pytorchs(data):
+        return data
+    data = data.detach().cpu().to_dense().resolve_conj().resolve_neg()
+    is_usable = data.data_ptr() and data.data_ptr() % data.element_size() == 0
+    return data if is_usable else data.clone()
+
+
+def _kinds(data: Any) -> set[Any]:
+    """What nested lists hold: the types of Python's values, and the dtypes of the others."""
+    if not isinstance(data, (list, tuple)):
+        return {find_dtype(getattr(data, "dtype", None)) or data.__class__}
+    types = set(map(type, data))
+    return types if types <= {float, int, bool} else set().union(*map(_kinds, data))
+
+
+def _from_numbers(data: Any, wanted: DType | None) -> tuple[_arrays.Array, DType | None]:
+    """A number or nested lists as an array, and the dtype that the tensor is to have."""
+    array, kinds = np.asarray(data), _kinds(data)
+    if strangers := kinds & {type(None), str, bytes}:  # NumPy would make numbers of them
+        raise TypeError(f"a tensor is made of numbers, not of a {strangers.pop().__name__}")
+    if wanted is None and array.size and array.dtype.kind in "fO" and kinds <= {int, bool}:
+        raise OverflowError("the integers do not all fit int64; give a dtype that holds them")
+    if wanted is None and array.dtype == np.float64 and DType.float64 not in kinds:
+        wanted = DType.float32
+    if wanted and wanted is not DType.bfloat16:
+        with np.errstate(over="ignore"):
+            array = np.asarray(data, wanted)
+    return array, wanted
 
 
 def as_tensor(data: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
@@ -65,7 +92,7 @@ def where(condition: Tensor, *args: Any, **kwargs: Any) -> Any:
 
 def manual_seed(seed: int) -> None:
     """Makes the random tensors that follow repeatable, on any device."""
-    _seeds.seed(seed)
+    _seeds.seed(operator.index(seed) % 2**64)  # Python would drop the sign
 
 
 def _random(make: Callable[..., Tensor], size: Any, dtype: Any, device: DeviceLike) -> Tensor:
@@ -94,9 +121,13 @@ def randn_like(input: Tensor, *, dtype: Any = None) -> Tensor:
 
 
 def from_dlpack(other: Any, *, device: DeviceLike = None) -> Tensor:
-    """A tensor over another library's array, without a copy where the device can reach it."""
+    """A tensor over another library's array, without a copy where the device can reach it. A call
+    that writes to the tensor has changed the array when it returns."""
     if isinstance(other, Tensor):
         return other.to(device=device)
+    _arrays.refuse_mask(other)
+    if _is_pytorchs(other) and other.is_neg():
+        raise BufferError("the memory holds this tensor's negatives; copy it with clb.tensor")
     capsule = other
     if hasattr(other, "__dlpack__"):
         try:

@@ -1,5 +1,6 @@
 """The dtypes, and the many ways to name one."""
 
+import builtins
 import enum
 from typing import Any
 
@@ -9,7 +10,8 @@ from . import _core
 
 
 class DType(enum.StrEnum):
-    """A dtype. It is also its own name, so NumPy takes it and compares equal to it."""
+    """A dtype. It is also its own name, so NumPy takes it. It equals NumPy's and PyTorch's dtypes
+    of that name, but hashes as the name does, since theirs hash by other means."""
 
     # In the order of clb_dtype.
     bool = enum.auto()
@@ -28,6 +30,18 @@ class DType(enum.StrEnum):
 
     def __repr__(self) -> str:
         return f"clbroadcast.{self}"
+
+    def __eq__(self, other: object) -> builtins.bool:
+        if isinstance(other, str):
+            return str.__eq__(self, other)
+        if isinstance(other, type) or type(other).__name__ == "dtype":
+            return find_dtype(other) is self
+        return NotImplemented
+
+    def __ne__(self, other: object) -> builtins.bool:
+        return not self == other
+
+    __hash__ = str.__hash__
 
     @property
     def is_floating_point(self) -> Any:
@@ -60,7 +74,10 @@ def find_dtype(value: object) -> DType | None:
     if isinstance(value, np.dtype):
         return _OF_NUMPY.get(value) or DType.__members__.get(value.name)
     if isinstance(value, type):
-        return find_dtype(np.dtype(value))
+        try:
+            return find_dtype(np.dtype(value))
+        except TypeError:  # an abstract type, such as np.floating
+            return None
     if isinstance(value, str) or type(value).__name__ == "dtype":
         return DType.__members__.get(str(value).removeprefix("torch."))
     return None

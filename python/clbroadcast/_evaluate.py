@@ -36,16 +36,13 @@ def _bind(
 
 def _fill(expression: _core.Expression, operands: Args, context: _core.Context, out: Args) -> None:
     """Computes into arrays or tensors."""
-    arrays = [x for x in out if not isinstance(x, _core.Tensor)]
-    for x in arrays:
+    for x in (x for x in out if not isinstance(x, _core.Tensor)):
         if not (isinstance(x, np.ndarray) and x.flags.behaved and x.dtype.isnative):
             raise TypeError("out= takes tensors, or writable arrays of aligned, native elements")
     targets = [
         _arrays.lend(context, x, read_only=False) if isinstance(x, np.ndarray) else x for x in out
     ]
     expression.evaluate_into(tuple(targets), operands)
-    if arrays:
-        context.sync()
 
 
 def evaluate(source: str, /, *, out: Any = None, device: DeviceLike = None, **operands: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _arrays, _core, _subscripts, _views
+from . import _arrays, _core, _numpy, _subscripts, _views
 from ._devices import Device, DeviceLike
 from ._devices import device as find_device
 from ._dtypes import CODES, DType, as_dtype, dtype_of, find_dtype
@@ -25,7 +25,11 @@ Binary = Callable[["Tensor", Any], "Tensor"]
 class _Operator(Operation):
     def call(self, args: Args, kwargs: Kwargs) -> Any:
         """Leaves what is no operand to Python, so that `x == None` is False."""
-        return super().call(args, kwargs) if isinstance(args[-1], _OPERANDS) else NotImplemented
+        if isinstance(args[-1], _OPERANDS):
+            return super().call(args, kwargs)
+        if hasattr(args[-1], "__dlpack__"):  # Python would call the two unequal
+            raise TypeError("an operand is another library's tensor; convert it with clb.tensor")
+        return NotImplemented
 
 
 def _operator(pattern: str) -> Any:
@@ -55,7 +59,8 @@ class Tensor(_core.Tensor):
     queued; reading its values waits. `clb.tensor` makes one."""
 
     __slots__ = ("__weakref__",)
-    __array_priority__ = 1000  # so that `array + tensor` is a tensor
+    __array_ufunc__ = _numpy.call_ufunc
+    __array_function__ = _numpy.call_function
 
     def __init__(self, *args: object) -> None:
         raise TypeError("make a tensor with clb.tensor(data) or clb.empty(sizes)")
@@ -183,7 +188,9 @@ class Tensor(_core.Tensor):
         copy: bool = False,
     ) -> Tensor:
         """Converts to a dtype, moves to a device, or both, as those of another tensor."""
-        for target in targets:
+        flags = [target for target in targets if isinstance(target, bool)]  # non_blocking, copy
+        copy = copy or any(flags[1:])
+        for target in targets[: len(targets) - len(flags)]:
             if isinstance(target, Tensor):
                 dtype, device = target.dtype, target.device
             elif find_dtype(target):
@@ -205,8 +212,16 @@ class Tensor(_core.Tensor):
         """A pickled tensor comes back on the default device."""
         return _from_bytes, (self._bytes(), self.dtype, self.shape, None)
 
-    def __deepcopy__(self, memo: object) -> Any:
-        return self.clone()
+    def __deepcopy__(self, memo: dict[object, Any]) -> Any:
+        """Tensors that share a storage share its copy, as in PyTorch."""
+        if tracing.get() or self.numel() == 0:
+            return self.clone()
+        key = "clbroadcast", _core.storage_id(self), self.dtype
+        if key not in memo:
+            count = _core.storage_nbytes(self) // self.element_size()
+            memo[key] = _core.as_strided(self, (count,), (1,), 0).clone()
+        view = memo[key].as_strided(self.shape, self.stride(), self.storage_offset())
+        return _core.rename(view, self.names)
 
     def __copy__(self) -> Tensor:
         return self[...]

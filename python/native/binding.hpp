@@ -12,6 +12,7 @@
 
 #include <chrono>
 #include <thread>
+#include <utility>
 
 namespace nb = nanobind;
 
@@ -67,6 +68,10 @@ public:
     auto get() const
     {
         return handle_.get();
+    }
+    void replace(Handle other)
+    {
+        const Owner dropped(std::exchange(handle_, std::move(other)));
     }
     const Handle *operator->() const
     {

@@ -55,6 +55,15 @@ static nb::list adopt_all(const std::vector<clb_tensor *> &raw)
     return to_python(std::move(tensors));
 }
 
+/* Another library reads its array without asking us, so a write to one does not stay queued. */
+static clb_status finish_host_writes(size_t count, clb_tensor *const *written)
+{
+    for (size_t i = 0; i < count; i++)
+        if (clb_tensor_wraps_host(written[i]))
+            return clb_context_sync(clb_tensor_context(written[i]));
+    return CLB_OK;
+}
+
 class Expression
 {
 public:
@@ -107,6 +116,8 @@ public:
             return in_place ? clb_expr_eval_into(1, &out, expr_, count, operands.data())
                             : clb_expr_eval(1, &out, expr_, count, operands.data());
         });
+        if (status == CLB_OK && in_place && clb_tensor_wraps_host(out))
+            run(finish_host_writes, 1, &out);
         if (status == CLB_OK)
             return in_place ? nb::borrow(values[0]) : to_python(clb::Tensor::adopt(out));
         if (status >= CLB_ERROR_NO_MEMORY) /* not refused, so it may have begun */
@@ -121,6 +132,7 @@ public:
         for (const nb::handle target : targets)
             dsts.push_back(nb::cast<const Tensor &>(target).get());
         run(clb_expr_eval_into, dsts.size(), dsts.data(), expr_, operands.size(), operands.data());
+        run(finish_host_writes, dsts.size(), dsts.data());
     }
 
     /* The results if they are wanted, and then the gradients. */

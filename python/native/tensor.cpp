@@ -58,6 +58,35 @@ static nb::object create(const Context &ctx, int dtype, const Integers &shape, R
                        shape.data(), rest...);
 }
 
+/* All but the elements and the offset, for each tensor, in a form that is quick to compare. */
+static nb::bytes signature(const nb::sequence &tensors)
+{
+    std::string bytes;
+    const auto append = [&](const auto *values, size_t count) {
+        bytes.append(reinterpret_cast<const char *>(values), count * sizeof *values);
+    };
+    for (const nb::handle item : tensors) {
+        const clb_tensor *t = nb::cast<const Tensor &>(item).get();
+        const size_t ndim = clb_tensor_ndim(t);
+        const std::array<uintptr_t, 3> head = {reinterpret_cast<uintptr_t>(clb_tensor_context(t)),
+                                               clb_tensor_dtype(t), ndim};
+        append(head.data(), head.size());
+        append(clb_tensor_shape(t), ndim);
+        append(clb_tensor_strides(t), ndim);
+        for (size_t d = 0; d < ndim; d++) {
+            const char *name = clb_tensor_dim_name(t, static_cast<int64_t>(d));
+            bytes.append(name ? name : "").push_back('\0');
+        }
+    }
+    return nb::bytes(bytes.data(), bytes.size());
+}
+
+/* Makes `placeholder` the same tensor as `value`, for all who hold it. */
+static void become(Tensor &placeholder, const Tensor &value)
+{
+    placeholder.replace(clb::Tensor::adopt(clb_tensor_retain(value.get())));
+}
+
 void bind_tensors(nb::module_ &module)
 {
     using T = const Tensor &;
@@ -74,6 +103,11 @@ void bind_tensors(nb::module_ &module)
     module.def("dtype", [](T t) { return static_cast<int>(t->dtype()); });
     module.def("strides", [](T t) { return per_dimension(t, clb_tensor_strides(t.get())); });
     module.def("context", [](T t) { return Context(t->context()); });
+    module.def("signature", signature);
+    module.def("become", become);
+    module.def("storage_id",
+               [](T t) { return reinterpret_cast<uintptr_t>(clb_tensor_storage_id(t.get())); });
+    module.def("storage_nbytes", [](T t) { return clb_tensor_storage_nbytes(t.get()); });
     module.def("format", [](T t) { return without_gil([&] { return t->str(); }); });
 
     module.def("view", view<clb_view>);

@@ -43,8 +43,7 @@ static clb_status finish(clb_tensor **out, const request *r, clbi_buffer *buffer
     const clb_status status = view_buffer(out, r, buffer);
     if (status == CLB_OK) {
         buffer->read_only |= r->options.read_only;
-        buffer->loan =
-            (clbi_loan){on_host || r->options.release, r->options.release, r->options.user};
+        buffer->loan = (clbi_loan){on_host, r->options.release, r->options.user};
     }
     clbi_buffer_release(r->ctx, buffer);
     return status;

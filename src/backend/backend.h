@@ -18,7 +18,7 @@ typedef struct clbi_task clbi_task;
 
 /* How the user's memory goes back after the last reference to its buffer. The runtime sets it. */
 typedef struct clbi_loan {
-    bool must_settle;
+    bool is_host; /* and not an OpenCL buffer */
     void (*release)(void *user);
     void *user;
 } clbi_loan;

@@ -78,7 +78,7 @@ void clbi_buffer_release(clb_context *ctx, clbi_buffer *buffer)
         return;
     clbi_backend *backend = ctx->backend;
     const clbi_loan loan = buffer->loan;
-    if (loan.must_settle && backend->calls->settle)
+    if ((loan.is_host || loan.release) && backend->calls->settle)
         backend->calls->settle(backend, buffer);
     clbi_lock_acquire(&ctx->lock);
     backend->calls->release(backend, buffer);
@@ -209,6 +209,21 @@ bool clb_tensor_is_contiguous(const clb_tensor *t)
 bool clb_tensor_is_writable(const clb_tensor *t)
 {
     return t && !t->read_only && !t->placeholder;
+}
+
+const void *clb_tensor_storage_id(const clb_tensor *t)
+{
+    return t ? t->buffer : NULL;
+}
+
+size_t clb_tensor_storage_nbytes(const clb_tensor *t)
+{
+    return t && t->buffer ? t->buffer->bytes : 0;
+}
+
+bool clb_tensor_wraps_host(const clb_tensor *t)
+{
+    return t && t->buffer && t->buffer->loan.is_host;
 }
 
 const char *clb_tensor_dim_name(const clb_tensor *t, int64_t dim)

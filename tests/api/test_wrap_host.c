@@ -38,6 +38,14 @@ static void strides_may_be_negative_or_zero(void **state)
     assert_values(backwards, 4, 2, 0);
     assert_values(stretched, 1, 1, 1);
     assert_true(clb_tensor_is_writable(backwards));
+    CLB_AUTO(clb_tensor) *view = NULL;
+    CLB_AUTO(clb_tensor) *copy = NULL;
+    assert_ok(clb_unsqueeze(&view, backwards, 0));
+    assert_ok(clb_clone(&copy, backwards));
+    assert_true(clb_tensor_wraps_host(view) && !clb_tensor_wraps_host(copy));
+    assert_true(clb_tensor_storage_id(view) == clb_tensor_storage_id(backwards));
+    assert_true(clb_tensor_storage_id(copy) != clb_tensor_storage_id(backwards));
+    assert_int_equal(clb_tensor_storage_nbytes(view), sizeof host);
     assert_refused(clb_add_(stretched, 1), CLB_ERROR_OVERLAP, "clone");
 }
 

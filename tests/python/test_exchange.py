@@ -43,12 +43,76 @@ def test_dlpack_shares_host_memory_and_keeps_its_owner_alive(device):
     owner = weakref.ref(array)
     t = clb.from_dlpack(array[::2], device=device)
     t += 10
-    clb.synchronize(device)
     assert array.tolist() == [10, 1, 12, 3, 14, 5]
     del array
     assert np.from_dlpack(t, device="cpu").tolist() == [10, 12, 14] and owner() is not None
     del t
     assert owner() is None
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda t: t.add_(1),
+        lambda t: t.view(2, -1)[1].add_(1),
+        lambda t: clb.add(t, 1, out=t),
+        lambda t: clb.evaluate("t + 1", t=t, out=t),
+        lambda t: t.__setitem__(slice(1, None), t[:-1].amax() + 1),
+    ],
+)
+def test_a_write_has_reached_a_shared_array_when_it_returns(write):
+    array = torch.zeros(1 << 21)
+    t = clb.from_dlpack(array, device="auto")
+    for step in range(1, 5):
+        write(t)
+        assert array[-1] == step
+
+
+def test_a_copy_takes_any_tensor_of_pytorch():
+    pairs = torch.tensor([1 + 2j, 3 - 4j])
+    misaligned = torch.frombuffer(bytearray(range(19)), dtype=torch.int16, offset=1)
+    parameter = torch.nn.Parameter(torch.rand(3).bfloat16())
+    for source in (pairs.conj().imag, misaligned, parameter, parameter * 2):
+        assert clb.tensor(source).tolist() == source.tolist()
+    assert clb.tensor(torch.eye(2).to_sparse()).tolist() == [[1, 0], [0, 1]]
+    with pytest.raises(NotImplementedError, match="type code 5"):
+        clb.tensor(pairs.conj())
+    with pytest.raises(BufferError, match="clb.tensor"):
+        clb.from_dlpack(pairs.conj().imag)
+    with pytest.raises(TypeError, match="mask"):
+        clb.from_dlpack(np.ma.masked_less(np.arange(3), 1))
+
+
+@pytest.mark.parametrize("dtype", clb.dtype)
+def test_a_dtype_equals_its_namesakes_and_no_other(dtype):
+    for other in clb.dtype:
+        names = [getattr(torch, other), str(other)]
+        names += [] if other is clb.bfloat16 else [np.dtype(other), np.dtype(other).type]
+        for name in names:
+            assert (dtype == name) is (name == dtype) is (dtype is other) is not (dtype != name)
+    assert dtype in {str(dtype)} and dtype not in (None, np.floating, torch.complex64)
+
+
+def test_numpy_writes_to_its_own_arrays_and_never_to_a_tensor():
+    x = clb.tensor([[1.0, 5], [3, 2]])
+    array = kept = np.ones((2, 2))
+    array *= x
+    array[0] -= x[1]
+    assert array is kept and kept.tolist() == [[-2, 3], [3, 2]]
+    for write in (
+        lambda: np.negative(x, out=x),
+        lambda: np.add.at(x, 0, 1),
+        lambda: np.put(x, 0, 0),
+    ):
+        with pytest.raises(TypeError, match="cannot write"):
+            write()
+
+
+def test_numpys_functions_keep_their_meaning():
+    x = clb.tensor([[1.0, 5], [3, 2]])
+    for function in (lambda a: np.max(a, 0), np.std, np.size, np.shape, np.sqrt, np.sort):
+        np.testing.assert_array_equal(function(x), function(x.numpy()))
+    assert isinstance(np.ones(2) < x, clb.Tensor) and (np.float32(2) < x).tolist()[0] == [0, 1]
 
 
 def test_dlpack_keeps_read_only_memory_safe():

@@ -106,6 +106,7 @@ y[0, :1].rename("N", "C").squeeze("N").rename(None) | x[i[0]] | y[i[1], i[1]:] |
 torch.atleast_2d(w) | torch.flatten(input=y) | torch.relu_(x)
 x[(None,) * 20].transpose(3, -1).permute(*range(21, -1, -1)) | x.to(x.device, non_blocking=True)
 x.T.contiguous() | x.T.reshape(-1) | x.double() | x.clone() | x.flip(0) | x[i] | x.to(x, copy=True)
+x.to(torch.float32, True) | x.to(x, False, True)
 """
 
 
@@ -138,6 +139,8 @@ def test_a_write_shows_in_the_source_exactly_when_it_does_in_pytorch(text):
         ("x.sum(dimm=1)", TypeError, "dimm"),
         ("x.sum({})", TypeError, "dict"),
         ("torch.tensor([1j])", TypeError, "complex128"),
+        ("torch.tensor([1.0, None], torch.float32)", TypeError, "NoneType"),
+        ("torch.tensor([-1, 2**63 + 1])", OverflowError, "int64"),
         ("torch.Tensor(3)", TypeError, "clb.tensor"),
         ("x.bfloat16().numpy()", TypeError, "bfloat16"),
         ("x[3]", IndexError, "3"),
@@ -161,6 +164,8 @@ def test_errors(text, kind, words):
 def test_a_tensor_of_pytorch_is_not_taken_for_a_number():
     with pytest.raises(TypeError, match="clb.tensor"):
         clb.ones(1).add(torch.tensor([[3]]))
+    with pytest.raises(TypeError, match="clb.tensor"):
+        assert torch.ones(1) == clb.ones(1)
 
 
 def test_a_bad_index_leaves_the_destination_as_it_was():
@@ -199,9 +204,16 @@ def test_copies():
     assert [(t.dtype, t.tolist()) for t in others] == [(clb.bfloat16, [1.5, 2])] * 3
 
 
+def test_deep_copies_of_views_share_their_memory():
+    flat = clb.arange(6)
+    whole, part = copy.deepcopy([flat, flat.view(2, 3).T[1]])
+    part += 10
+    assert whole.tolist() == [0, 11, 2, 3, 14, 5] and flat.tolist() == list(range(6))
+
+
 def test_a_seed_repeats_the_random_numbers():
     draws = []
-    for seed in (1, 1, 2):
+    for seed in (1, np.int64(1), -1):
         clb.manual_seed(seed)
         draws.append([clb.rand(2).tolist(), clb.rand(2).tolist(), clb.randn((2,)).tolist()])
     assert draws[0] == draws[1] != draws[2] and draws[0][0] != draws[0][1]
