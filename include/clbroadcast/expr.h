@@ -38,11 +38,13 @@ CLB_API size_t clb_expr_parameter_count(const clb_expr *e);
 CLB_API const char *clb_expr_parameter_name(const clb_expr *e,
                                             size_t index); /* NULL past the end */
 
-/* The number of results that the text shows, with nested tuples flattened. It is 0 if that depends
- * on the operands, as in x.unbind(). */
+/* The number of results, with nested tuples flattened, where the text plainly shows it: operators,
+ * element-wise functions, reductions and views, and tuples of those. It is 0 for any other text,
+ * such as x.topk(2); clb_expr_count_results then has the answer. */
 CLB_API size_t clb_expr_result_count(const clb_expr *e);
 
-/* The number of results for these operands. It runs and compiles nothing. */
+/* The number of results for these operands. It runs and compiles nothing, and a repeated call is
+ * looked up. */
 CLB_API clb_status clb_expr_count_results(size_t *count, const clb_expr *e, size_t nargs,
                                           const clb_operand *args);
 

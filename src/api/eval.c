@@ -1,5 +1,5 @@
 /* The entry points that evaluate a parsed expression, or its gradients. */
-#include "runtime/call.h"
+#include "runtime/program_cache.h"
 
 static clb_status check_count(size_t count)
 {
@@ -44,9 +44,15 @@ clb_status clb_expr_count_results(size_t *count, const clb_expr *e, size_t nargs
     CLBI_REQUIRE(count);
     *count = 0;
     CLBI_REQUIRE(e);
-    clbi_call call = {.expr = e, .nargs = nargs, .args = args};
+    clbi_call call = {.expr = e, .nargs = nargs, .args = args, .counts_only = true};
     CLB_TRY(clbi_call_open(&call));
-    return clbi_call_count_results(count, &call);
+    clbi_executable *counted;
+    clbi_lock_acquire(&call.ctx->lock);
+    const clb_status status = clbi_program_cache_get(&counted, &call);
+    if (status == CLB_OK)
+        *count = counted->program.nresults;
+    clbi_lock_release(&call.ctx->lock);
+    return status;
 }
 
 clb_status clb_expr_vjp(size_t ngrads, clb_tensor **grads, const clb_expr *e, const size_t *wrt,

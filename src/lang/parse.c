@@ -1,4 +1,5 @@
 /* Parsing a user's text: its syntax, then its names, then the number of its results. */
+#include "lang/result_count.h"
 #include "lang/review.h"
 
 clb_status clb_expr_parse_with(clb_expr **out, const char *source, size_t nnames,
@@ -10,7 +11,7 @@ clb_status clb_expr_parse_with(clb_expr **out, const char *source, size_t nnames
     CLB_TRY(clbi_expr_read(&e, source, CLBI_AUTHOR_USER, nnames, names));
     clb_status status = clbi_review(e);
     if (status == CLB_OK)
-        status = clbi_foresee_results(&e->nresults, e);
+        e->nresults = clbi_evident_result_count(e);
     if (status == CLB_OK && e->nresults > CLBI_MAX_RESULTS)
         status = CLBI_FAIL(CLB_ERROR_LIMIT, "an expression can have at most %d results",
                            CLBI_MAX_RESULTS);

@@ -4,14 +4,7 @@
 #include "base/memory.h"
 #include "lang/builtins/vocabulary.h"
 
-static clb_status review(clb_expr *e, const clbi_ast *node, bool may_be_function);
-
-static bool is_assigned(const clbi_variable *variable)
-{
-    while (variable && !variable->is_assigned)
-        variable = variable->outer;
-    return variable != NULL;
-}
+static clb_status review(const clb_expr *e, const clbi_ast *node, bool may_be_function);
 
 /* `variable` is the name's own, if it is a bare one. */
 static clb_status refuse(const clb_expr *e, const char *at, const char *module, clbi_word name,
@@ -36,7 +29,7 @@ static clb_status review_name(const char **module, const clb_expr *e, const clbi
     const clbi_variable *variable = node->variable;
     clbi_object global;
     *module = NULL;
-    if (is_assigned(variable))
+    if (clbi_is_assigned(variable))
         return CLB_OK;
     if (!clbi_global_find(&global, NULL, e->author, variable->name) ||
         (global.type == CLBI_FUNCTION && !may_be_function))
@@ -45,48 +38,43 @@ static clb_status review_name(const char **module, const clb_expr *e, const clbi
     return CLB_OK;
 }
 
-static clb_status review_callee(clb_expr *e, const clbi_ast *name)
+static clb_status review_callee(const clb_expr *e, const clbi_ast *name)
 {
     const clbi_variable *variable = name->variable;
-    e->is_classic &= clbi_name_is_classic(variable->name);
-    if (is_assigned(variable) ||
+    if (clbi_is_assigned(variable) ||
         clbi_function_find_callee(clbi_bare_module(e->author), variable->name))
         return CLB_OK;
     return refuse(e, name->at, NULL, variable->name, true, variable);
 }
 
 /* `module` is that of the subject, if it is known to be one. Any variable might hold a module. */
-static clb_status review_method(clb_expr *e, const clbi_ast *link, const char *module,
+static clb_status review_method(const clb_expr *e, const clbi_ast *link, const char *module,
                                 bool follows_variable)
 {
     static const char *const of_values[] = {CLBI_METHODS, "list", "str", "dict"};
     static const char *const of_modules[] = {"functional", "math",  "special",   "linalg",
                                              "masked",     "numpy", "functools", "itertools"};
-    e->is_classic &= clbi_name_is_classic(link->word);
     bool exists = module && clbi_function_find_callee(module, link->word);
     for (size_t i = 0; !module && i < CLBI_COUNT(of_values); i++)
         exists |= clbi_function_find_callee(of_values[i], link->word) != NULL;
-    for (size_t i = 0; follows_variable && !e->is_formula && i < CLBI_COUNT(of_modules); i++)
+    for (size_t i = 0; follows_variable && i < CLBI_COUNT(of_modules); i++)
         exists |= clbi_function_find_callee(of_modules[i], link->word) != NULL;
     return exists ? CLB_OK
                   : refuse(e, link->at, module ? module : CLBI_METHODS, link->word, true, NULL);
 }
 
-static clb_status review_attribute(const char **module, clb_expr *e, const clbi_ast *link)
+static clb_status review_attribute(const char **module, const clb_expr *e, const clbi_ast *link)
 {
     clbi_object member;
-    if (!*module) {
-        e->is_classic &= clbi_word_among(link->word, "T mT");
+    if (!*module)
         return CLB_OK;
-    }
     if (!clbi_global_find(&member, *module, e->author, link->word))
         return refuse(e, link->at, *module, link->word, false, NULL);
-    e->is_classic &= member.type != CLBI_FUNCTION;
     *module = member.type == CLBI_MODULE ? member.path.module : NULL;
     return CLB_OK;
 }
 
-static clb_status review_chain(clb_expr *e, const clbi_ast *chain)
+static clb_status review_chain(const clb_expr *e, const clbi_ast *chain)
 {
     const clbi_ast *head = chain->first;
     const bool is_named = head->kind == CLBI_AST_NAME;
@@ -125,7 +113,7 @@ static clb_status review_comparison(const clb_expr *e, const clbi_ast *compariso
     return CLB_OK;
 }
 
-static clb_status review(clb_expr *e, const clbi_ast *node, bool may_be_function)
+static clb_status review(const clb_expr *e, const clbi_ast *node, bool may_be_function)
 {
     const char *module;
     if (node->kind == CLBI_AST_COMPARISON)
@@ -134,60 +122,15 @@ static clb_status review(clb_expr *e, const clbi_ast *node, bool may_be_function
         return review_name(&module, e, node, may_be_function);
     if (node->kind == CLBI_AST_CHAIN)
         return review_chain(e, node);
-    if (node->kind == CLBI_AST_LAMBDA || node->kind == CLBI_AST_DICT ||
-        (node->kind == CLBI_AST_KEYWORD && clbi_word_among(node->word, "inplace key out")))
-        e->is_classic = false;
     const bool needs_values = node->kind == CLBI_AST_OPERATOR || node->kind == CLBI_AST_PREFIX ||
-                              (node->kind == CLBI_AST_RETURN && e->is_formula);
+                              (node->kind == CLBI_AST_RETURN && node == e->body->last);
     CLBI_EACH_PART (part, node)
         CLB_TRY(review(e, part, !needs_values));
     return CLB_OK;
 }
 
-/* Locals that are never used */
-
-static void mark_used(bool *is_used, const clbi_ast *node)
-{
-    if (node->kind == CLBI_AST_NAME)
-        is_used[node->variable->index] = true;
-    CLBI_EACH_PART (part, node) {
-        const bool is_callee = node->kind == CLBI_AST_CHAIN && part->kind == CLBI_AST_NAME &&
-                               part->next->kind == CLBI_AST_CALL;
-        if (!is_callee)
-            mark_used(is_used, part);
-    }
-}
-
-/* Release 1.0 never computed such a local, so its errors must not show. */
-static clb_status drop_unused_locals(clb_expr *e)
-{
-    size_t count = 0;
-    CLBI_EACH_PART (statement, e->body)
-        count++;
-    clbi_ast **statements;
-    bool *is_used;
-    CLB_TRY(CLBI_TAKE(statements, &e->arena, count));
-    CLB_TRY(CLBI_TAKE(is_used, &e->arena, (size_t)e->scope.nvariables));
-    count = 0;
-    for (clbi_ast *statement = e->body->first; statement; statement = statement->next)
-        statements[count++] = statement;
-    while (count-- > 0) {
-        clbi_ast *statement = statements[count];
-        if (statement->kind == CLBI_AST_ASSIGN) {
-            bool *target = &is_used[statement->last->variable->index];
-            statement->code = *target ? 0 : CLBI_NEVER_USED;
-            *target = false;
-        }
-        if (statement->code != CLBI_NEVER_USED)
-            mark_used(is_used, statement->first);
-    }
-    return CLB_OK;
-}
-
-clb_status clbi_review(clb_expr *e)
+clb_status clbi_review(const clb_expr *e)
 {
     CLB_TRY(clbi_vocabulary_open());
-    e->is_classic = e->is_formula;
-    CLB_TRY(review(e, e->body, true));
-    return e->is_classic ? drop_unused_locals(e) : CLB_OK;
+    return review(e, e->body, true);
 }

@@ -129,23 +129,12 @@ clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clb
     description d;
     clb_status status = describe(&d, call, notes);
     if (status == CLB_OK)
-        status = clbi_program_build(program, &own, &d.signature);
+        status = call->counts_only ? clbi_count_results(&program->nresults, &own, &d.signature)
+                                   : clbi_program_build(program, &own, &d.signature);
     discard(&d);
     if (guards)
         *guards = own;
     else
         clbi_guards_destroy(&own);
-    return status;
-}
-
-clb_status clbi_call_count_results(size_t *count, const clbi_call *call)
-{
-    clbi_guards guards = {.calculate = clbi_numbers_calculate};
-    description d;
-    clb_status status = describe(&d, call, NULL);
-    if (status == CLB_OK)
-        status = clbi_count_results(count, &guards, &d.signature);
-    discard(&d);
-    clbi_guards_destroy(&guards);
     return status;
 }

@@ -32,6 +32,8 @@ typedef struct clbi_call {
     const clbi_observer *observer; /* may be NULL */
     bool frugal; /* memory is short, so no large value is stored only to save time */
 
+    bool counts_only; /* the program is built only as far as its number of results */
+
     clb_context *ctx; /* clbi_call_open sets it */
 } clbi_call;
 
@@ -64,9 +66,6 @@ clb_status clbi_call_open(clbi_call *call);
  * them, whether or not this succeeds. Here `nresults` may be CLBI_ANY_COUNT. */
 clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clbi_call *call,
                            clbi_text *notes);
-
-/* How many results the function of an open call has, gradients aside. */
-clb_status clbi_call_count_results(size_t *count, const clbi_call *call);
 
 /* Opens and runs a call. `outs` receives the new tensors, or NULLs after a failure; it is not used
  * if the call has destinations. */

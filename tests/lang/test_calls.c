@@ -83,7 +83,7 @@ static void bad_calls_are_refused_with_their_cause(void **state)
         {"exp(a, b)", "at most 1 positional argument"},
         {"add(a, b, 2)", "at most 2 positional arguments"},
         {"softmax(a)", "needs its argument 'dim'"},
-        {"max(a, 'C')", "ambiguous"},
+        {"max(a, 'C')", "not this string"},
         {"max(a, 0)", "ambiguous"},
         {"float('')", "not this string"},
         {"float('-')", "not this string"},

@@ -100,21 +100,65 @@ static void a_write_shows_through_every_view(void **state)
     assert_fails("y = b.expand(2, 3)\ny += a\ny", CLB_ERROR_OVERLAP, "expanded");
 }
 
-static size_t results_foreseen(const char *source)
+static size_t evident_count(const char *source)
 {
     CLB_AUTO(clb_expr) *e = NULL;
     assert_ok(clb_expr_parse(&e, source));
     return clb_expr_result_count(e);
 }
 
-static void the_number_of_results_is_known_without_operands(void **state)
+static void results_are_counted_without_operands_where_they_are_evident(void **state)
 {
     (void)state;
-    assert_int_equal(results_foreseen("x -> x.max(1), x.max()"), 3);
-    assert_int_equal(results_foreseen("x -> [x * i for i in range(4) if i != 2]"), 3);
-    assert_int_equal(results_foreseen("x -> tuple(map(lambda y: y + 1, (x, x)))"), 2);
-    assert_int_equal(results_foreseen("@torch.no_grad()\ndef f(x):\n    return x, x"), 2);
-    assert_int_equal(results_foreseen("x -> x.unbind()"), 0);
+    assert_int_equal(evident_count("x, y -> r = hypot(x, y); x/r, (y*r, torch.exp(r).sum(0))"), 3);
+    assert_int_equal(evident_count("x -> F.linear(x, x) + x, max(x, x.T)[0]"), 2);
+    assert_int_equal(evident_count("@torch.no_grad()\ndef f(x, eps=0.1):\n    return x, x * eps"),
+                     2);
+    static const char *const unknown[] = {
+        "x -> x.topk(2)",
+        "x -> x.unbind()",
+        "x, n -> x.max(n)",
+        "x -> max(x, dim=0)",
+        "x, n -> x.sort() * n",
+        "x -> x.shape[1:]",
+        "x -> sum([(x, x)], ())",
+        "x -> ys = [x]; ys.append(x); ys",
+        "x -> exp = lambda y: (y, y); exp(x)",
+        "x -> from torch import sort as abs; abs(x)",
+        "x, n -> n *= (x, x); n",
+        "x -> y = z = x\nfor i in range(2):\n    z = y\n    y = x, x\nz",
+        "def f(x, more=(1, 2)):\n    return more",
+        "def f(x):\n    if x.ndim:\n        return x\n    return x, x",
+    };
+    for (size_t i = 0; i < CLBI_COUNT(unknown); i++)
+        assert_int_equal(evident_count(unknown[i]), 0);
+    assert_gives("b.topk(2)", "float32(2,)=4 2; int64(2,)=2 1");
+}
+
+static void an_unrelated_line_changes_no_meaning(void **state)
+{
+    (void)state;
+    assert_same("a.max(c - 1)", "a.amax(1), a.argmax(1)");
+    assert_same("unrelated = a.shape; a.max(c - 1)", "a.amax(1), a.argmax(1)");
+    assert_fails("max(a, c)", CLB_ERROR_SYNTAX, "ambiguous");
+    assert_same("max(b[0], 1)", "maximum(b[0], 1)");
+    assert_fails("unused = a @ a; a", CLB_ERROR_SHAPE, "");
+}
+
+static void a_line_break_ends_a_statement(void **state)
+{
+    (void)state;
+    assert_same("y = b * 2\n-y", "-2 * b");
+    assert_same("y = b * 2; y.add_(1)\n-y", "-2 * b - 1");
+    assert_same("y = (b\n  - c); y \\\n * 2", "(b - c) * 2");
+    static const char *const continued[] = {
+        "y = b * 2; y\n-b", "exp(b)\n- c",        "y = b\n  - c",
+        "y = b\n  + c;\ny", "y = b\n  .exp()\ny", "y = b\n/ c\ny",
+    };
+    for (size_t i = 0; i < CLBI_COUNT(continued); i++)
+        assert_fails(continued[i], CLB_ERROR_SYNTAX, "a line break ends a statement");
+    assert_fails("y = b\n- c\ny", CLB_ERROR_SYNTAX, "this value is not used");
+    assert_fails("y = b\n  * c\ny", CLB_ERROR_SYNTAX, "this value is not used");
 }
 
 static void a_text_without_an_end_meets_a_limit(void **state)
@@ -168,7 +212,9 @@ int main(void)
         cmocka_unit_test(a_selection_can_be_changed_stored_and_summed),
         cmocka_unit_test(any_other_use_of_a_selection_is_refused),
         cmocka_unit_test(a_write_shows_through_every_view),
-        cmocka_unit_test(the_number_of_results_is_known_without_operands),
+        cmocka_unit_test(results_are_counted_without_operands_where_they_are_evident),
+        cmocka_unit_test(an_unrelated_line_changes_no_meaning),
+        cmocka_unit_test(a_line_break_ends_a_statement),
         cmocka_unit_test(a_text_without_an_end_meets_a_limit),
         cmocka_unit_test(assignments_in_a_loop_take_linear_time),
     };

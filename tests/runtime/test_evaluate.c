@@ -30,7 +30,7 @@ static uint64_t passes_of(const char *source, size_t nargs, const clb_operand *a
     assert_ok(clb_expr_parse(&e, source));
     const uint64_t before = stats_of(ctx).kernels_launched;
     clb_tensor *outs[3] = {NULL};
-    assert_ok(clb_expr_eval(clb_expr_result_count(e), outs, e, nargs, args));
+    assert_ok(clb_expr_eval(count_results(e, nargs, args), outs, e, nargs, args));
     for (int i = 0; i < 3; i++)
         clb_tensor_release(outs[i]);
     return stats_of(ctx).kernels_launched - before;

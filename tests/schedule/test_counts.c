@@ -40,7 +40,7 @@ static clb_context_stats run(const char *source, bool gradient, size_t nargs,
     if (gradient)
         assert_ok(clb_expr_vjp(1, outs, e, (const size_t[]){0}, nargs, args, CLB_ARGS(1)));
     else
-        assert_ok(clb_expr_eval(clb_expr_result_count(e), outs, e, nargs, args));
+        assert_ok(clb_expr_eval(count_results(e, nargs, args), outs, e, nargs, args));
     for (int i = 0; i < 4; i++)
         clb_tensor_release(outs[i]);
     clb_context_stats after = stats_of(ctx);

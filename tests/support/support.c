@@ -135,3 +135,10 @@ int64_t random_below(uint64_t *state, int64_t limit)
 {
     return (int64_t)(random_next(state) % (uint64_t)limit);
 }
+
+size_t count_results(const clb_expr *e, size_t nargs, const clb_operand *args)
+{
+    size_t count;
+    assert_ok(clb_expr_count_results(&count, e, nargs, args));
+    return count;
+}

@@ -55,4 +55,6 @@ clb_context_stats stats_of(clb_context *ctx);
 uint64_t random_next(uint64_t *state);
 int64_t random_below(uint64_t *state, int64_t limit);
 
+size_t count_results(const clb_expr *e, size_t nargs, const clb_operand *args);
+
 #endif

@@ -64,8 +64,10 @@ static int parse_update(trial *work, const char *update, const char **names)
     }
     (void)snprintf(text + strlen(text), sizeof text - strlen(text), "\n%s", update);
     TRY(checked(clb_expr_parse_with(&work->update, text, work->count + work->nwrt, names)));
-    work->nresults = clb_expr_result_count(work->update);
-    return STATUS_DONE;
+    for (size_t i = 0; i < work->nwrt; i++) /* a gradient has the shape of its operand */
+        work->args[work->count + i] = work->args[work->wrt[i]];
+    return checked(clb_expr_count_results(&work->nresults, work->update, work->count + work->nwrt,
+                                          work->args));
 }
 
 int trial_open(trial *work, clb_context *ctx, const workload *row)
@@ -80,7 +82,9 @@ int trial_open(trial *work, clb_context *ctx, const workload *row)
             work->wrt[work->nwrt++] = i;
     }
     TRY(checked(clb_expr_parse_with(&work->expr, row->expression, work->count, names)));
-    work->nresults = work->nwrt ? work->nwrt : clb_expr_result_count(work->expr);
+    work->nresults = work->nwrt;
+    if (!work->nwrt)
+        TRY(checked(clb_expr_count_results(&work->nresults, work->expr, work->count, work->args)));
     return row->update ? parse_update(work, row->update, names) : STATUS_DONE;
 }
 

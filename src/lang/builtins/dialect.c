@@ -30,21 +30,6 @@ static bool suits_python(const clbi_function *function, const clbi_arguments *ar
     return clbi_builtin_takes(&function->builtin, arguments);
 }
 
-/* Whether a call must keep the meaning that it had in release 1.0, although the library now has a
- * function of its name. There a number could stand for any tensor, and in x.max(n) an integer that
- * was not written out was the other operand. */
-static bool suits_builtin(const clbi_run *run, const clbi_function *builtin,
-                          const clbi_arguments *arguments)
-{
-    if (!clbi_builtin_takes(&builtin->builtin, arguments))
-        return false;
-    if (first_argument(arguments)->type == CLBI_NUMBER)
-        return true;
-    return run->frame->text->is_classic && clbi_word_among(builtin->name, "max min") &&
-           arguments->count == 2 && arguments->items[1].value.type == CLBI_NUMBER &&
-           arguments->items[1].value.is_calculated;
-}
-
 static clb_status pick(const clbi_function **out, const clbi_run *run, clbi_qualified_name path,
                        const clbi_arguments *arguments)
 {
@@ -63,10 +48,6 @@ static clb_status pick(const clbi_function **out, const clbi_run *run, clbi_qual
     if (strcmp(function->module, "python") == 0 && !suits_python(function, arguments)) {
         const clbi_function *of_torch = clbi_function_find("torch", function->name);
         function = of_torch ? of_torch : function;
-    }
-    if (!function->builtin.body && !clbi_module_is_pythons(function->module)) {
-        const clbi_function *builtin = clbi_function_find("builtin", function->name);
-        function = builtin && suits_builtin(run, builtin, arguments) ? builtin : function;
     }
     *out = function;
     return clbi_function_resolve(out);

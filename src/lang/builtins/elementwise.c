@@ -73,16 +73,6 @@ static clb_status gelu(clbi_object *out, const clbi_invocation *call)
     return clbi_call_op(out, call);
 }
 
-/* The library's torch.round takes other decimals. */
-static clb_status round_whole(clbi_object *out, const clbi_invocation *call)
-{
-    const clbi_object *decimals = &call->arguments[1];
-    if (decimals->type != CLBI_ABSENT && !is_literally(decimals, 0))
-        return CLBI_ILL_FORMED("to round to decimals, write torch.round(x, decimals=2) for a "
-                               "tensor, and round(x, 2) for a plain number");
-    return clbi_call_op(out, call);
-}
-
 static clb_status convert(clbi_object *out, const clbi_invocation *call)
 {
     clb_dtype dtype;
@@ -152,8 +142,6 @@ const clbi_builtin clbi_elementwise_builtins[] = {
                  "input", "other", "=rounding_mode"),
     CLBI_BUILTIN("gelu", gelu, CLB_OP_GELU, 1, "The GELU activation, or its \"tanh\" form.",
                  "input", "approximate"),
-    CLBI_BUILTIN("round", round_whole, CLB_OP_ROUND, 1, "The nearest whole number; ties go to even.",
-                 "input", "decimals"),
     CLBI_BUILTIN("zeros_like", constant_like, 0, 1, "Zeros in the shape of a tensor.",
                  "input", "=dtype"),
     CLBI_BUILTIN("ones_like", constant_like, 1, 1, "Ones in the shape of a tensor.",

@@ -88,12 +88,14 @@ static clb_status choose(clbi_object *out, const clbi_invocation *call)
     *out = values->items[0];
     for (size_t i = 1; i < values->count; i++) {
         const clbi_object pair[] = {*out, values->items[i]};
-        const bool has_tensor = pair[0].type == CLBI_TENSOR || pair[1].type == CLBI_TENSOR;
-        if (has_tensor)
-            CLB_TRY(clbi_check_unambiguous(call->function->name, &values->items[1]));
         clbi_shape shapes[2];
         for (int k = 0; k < 2; k++)
             CLB_TRY(clbi_read_shape(&shapes[k], NULL, call->run, &pair[k]));
+        if (shapes[0].rank > 0 && clbi_is_integer(&pair[1]))
+            return CLBI_ILL_FORMED("%s() of a tensor and an integer is ambiguous; write x.%s(dim) "
+                                   "to reduce, and %simum(x, n) to compare",
+                                   call->function->name, call->function->name,
+                                   call->function->name);
         if (values->count > 2 && shapes[0].rank + shapes[1].rank > 0)
             return CLBI_ILL_FORMED("max() and min() take at most two tensors that are not 0-d; "
                                    "nest the calls");

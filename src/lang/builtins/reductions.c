@@ -76,27 +76,6 @@ static clb_status softmax(clbi_object *out, const clbi_invocation *call)
     return run_composite(out, call->run, call->function->code, &r);
 }
 
-/* max(x, 0) is a pair of values and indices in PyTorch and a clamp in Python. */
-clb_status clbi_check_unambiguous(const char *name, const clbi_object *other)
-{
-    if (other->type != CLBI_STRING && (!clbi_is_integer(other) || other->is_calculated))
-        return CLB_OK;
-    return CLBI_ILL_FORMED("%s() of a tensor with a dimension or an integer is ambiguous; write "
-                           "x.%s(dim) or a%s to reduce, and %simum to compare",
-                           name, name, name, name);
-}
-
-/* The library's torch.max and torch.min take a dimension too. */
-static clb_status extreme(clbi_object *out, const clbi_invocation *call)
-{
-    const clbi_object *other = &call->arguments[1];
-    if (other->type == CLBI_ABSENT)
-        return clbi_reduce_whole(out, call->run, call->function->code, call->arguments);
-    CLB_TRY(clbi_check_unambiguous(call->function->name, other));
-    const bool is_max = call->function->code == CLB_REDUCE_AMAX;
-    return clbi_call_as_op(out, call, is_max ? CLB_OP_MAXIMUM : CLB_OP_MINIMUM);
-}
-
 static clb_status sum_to_size(clbi_object *out, const clbi_invocation *call)
 {
     clbi_value input;
@@ -141,10 +120,6 @@ const clbi_builtin clbi_reduction_builtins[] = {
     PLAIN("logsumexp", LOGSUMEXP, "log(sum(exp(input))), without overflow."),
     SPREAD("var", VAR, "The variance; the correction is 1 unless it is given."),
     SPREAD("std", STD, "The standard deviation; the correction is 1 unless it is given."),
-    CLBI_BUILTIN("max", extreme, CLB_REDUCE_AMAX, 1, "The largest element, or the larger of two.",
-                 "input", "other"),
-    CLBI_BUILTIN("min", extreme, CLB_REDUCE_AMIN, 1, "The smallest element, or the smaller of two.",
-                 "input", "other"),
     CLBI_BUILTIN("softmax", softmax, CLBI_COMPOSITE_SOFTMAX, 2,
                  "exp(input), scaled to sum to 1 along a dimension.", "input", CLBI_DIM, "dtype"),
     CLBI_BUILTIN("log_softmax", softmax, CLBI_COMPOSITE_LOG_SOFTMAX, 2,

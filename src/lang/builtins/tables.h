@@ -34,9 +34,6 @@ clb_status clbi_call_float(clbi_object *out, const clbi_invocation *call);
 /* reductions.c: `which` is a clb_reduction. */
 clb_status clbi_reduce_whole(clbi_object *out, clbi_run *run, int which, const clbi_object *input);
 
-/* reductions.c: refuses max(x, 0) or min(x, 0), where `other` is the second argument. */
-clb_status clbi_check_unambiguous(const char *name, const clbi_object *other);
-
 /* views.c: x.T, or with `matrices` x.mT. */
 clb_status clbi_transposed(clbi_object *out, clbi_run *run, const clbi_object *input,
                            bool matrices);

@@ -13,7 +13,7 @@
 static const struct {
     const char *module;
     const clbi_builtin *rows;
-    bool is_classic;
+    bool gives_one;
 } tables[] = {
     {"builtin", clbi_elementwise_builtins, true}, {"builtin", clbi_reduction_builtins, true},
     {"builtin", clbi_view_builtins, true}, {"python", clbi_python_numbers, true},
@@ -87,12 +87,12 @@ static clb_status add(clbi_function function)
     return CLB_OK;
 }
 
-static clb_status add_builtin(const char *module, clbi_builtin builtin, bool is_classic)
+static clb_status add_builtin(const char *module, clbi_builtin builtin, bool gives_one)
 {
     return add((clbi_function){.module = module,
                                .name = clbi_word_of(builtin.name),
                                .builtin = builtin,
-                               .is_classic = is_classic});
+                               .gives_one = gives_one});
 }
 
 static const clbi_function *find_added(const char *name)
@@ -107,7 +107,7 @@ static clb_status add_builtins(void)
 {
     for (size_t i = 0; i < CLBI_COUNT(tables); i++)
         for (const clbi_builtin *row = tables[i].rows; row->name; row++)
-            CLB_TRY(add_builtin(tables[i].module, *row, tables[i].is_classic));
+            CLB_TRY(add_builtin(tables[i].module, *row, tables[i].gives_one));
     for (clbi_op op = 0; op < CLBI_OP_COUNT; op++) {
         const bool is_public = op < CLBI_OP_PUBLIC_COUNT;
         if (!find_added(clbi_op_get(op)->name))
@@ -251,14 +251,6 @@ const clbi_function *clbi_function_find_callee(const char *module, clbi_word nam
     if (found || !clbi_name_is_in_place(name))
         return found;
     return clbi_function_find(module, (clbi_word){name.text, name.length - 1});
-}
-
-bool clbi_name_is_classic(clbi_word name)
-{
-    EACH_NAMED (i, name)
-        if (functions[i].is_classic)
-            return true;
-    return false;
 }
 
 /* Constants and modules */

@@ -12,7 +12,7 @@ typedef struct clbi_function {
     const char *module;
     clbi_word name;
     clbi_builtin builtin; /* it has no body if the function is the library's */
-    bool is_classic;      /* release 1.0 had it */
+    bool gives_one;       /* of a tensor or a number it makes a tensor or a number */
     size_t file;          /* among the library's */
 
     /* These are set by clbi_function_resolve. */
@@ -33,20 +33,12 @@ const char *clbi_bare_module(clbi_author author);
 const clbi_function *clbi_function_find(const char *module, clbi_word name);
 const clbi_function *clbi_function_find_callee(const char *module, clbi_word name);
 
-static inline bool clbi_name_is_in_place(clbi_word name)
-{
-    return name.length > 1 && name.text[0] != '_' && name.text[name.length - 1] == '_';
-}
-
 /* Whether a module stands for a part of Python or NumPy, and not of PyTorch. */
 static inline bool clbi_module_is_pythons(const char *module)
 {
     return clbi_word_among(clbi_word_of(module),
                            "python math list str dict numpy functools itertools");
 }
-
-/* Whether release 1.0 had a function of this name. */
-bool clbi_name_is_classic(clbi_word name);
 
 /* Parses the file of a function of the library, and follows an alias to what it names. */
 clb_status clbi_function_resolve(const clbi_function **function);

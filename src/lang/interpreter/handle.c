@@ -44,7 +44,6 @@ clb_status clbi_possible_view(clbi_object *out, clbi_run *run, const clbi_value 
     if (value->node == CLBI_NO_NODE) {
         *out = clbi_number_object(value->number);
         out->entry = value->entry;
-        out->is_calculated = value->entry != CLBI_CONSTANT;
         return CLB_OK;
     }
     if (clbi_in_users_text(run) && ++run->operations > CLBI_MAX_NODES)

@@ -47,8 +47,6 @@ typedef struct clbi_qualified_name {
 
 typedef struct clbi_object {
     clbi_type type;
-    /* Of a number: it is not just +, - and * of integers that are known when the text runs. */
-    bool is_calculated;
     bool is_python_type; /* of a dtype: it is int, float or bool, which can also be called */
     /* Of a sequence: Python would make it lazily, and find it empty once it has been used. */
     bool is_iterator, is_used_up;

@@ -32,7 +32,6 @@ static bool calculate_quickly(clbi_object *out, clbi_calculation calculation,
         return false;
     const int64_t a = operands->plain.number.as.i;
     const int64_t b = last->plain.number.as.i;
-    const bool is_calculated = operands->is_calculated || last->is_calculated;
     const clbi_op op = calculation.code;
     if (op >= CLB_OP_EQ && op <= CLB_OP_GE) {
         const bool outcomes[] = {a == b, a != b, a<b, a <= b, a> b, a >= b};
@@ -46,7 +45,6 @@ static bool calculate_quickly(clbi_object *out, clbi_calculation calculation,
         !(subtracts && clbi_checked_add(&value, op == CLB_OP_SUB ? a : 0, -b)))
         return false;
     *out = CLBI_INT(value);
-    out->is_calculated = is_calculated;
     return true;
 }
 
@@ -80,7 +78,7 @@ static clb_status calculate(clbi_object *out, clbi_run *run, clbi_calculation ca
         plains[i] = operands[i].type == CLBI_NUMBER ? operands[i].plain : CLBI_NOTHING.plain;
         is_wide |= plains[i].wide != NULL;
     }
-    clbi_object result = {.type = CLBI_NUMBER, .is_calculated = true, .entry = CLBI_CONSTANT};
+    clbi_object result = {.type = CLBI_NUMBER, .entry = CLBI_CONSTANT};
     clbi_bigint room;
     CLB_TRY(run->guards->calculate(&result.plain, &room, calculation, plains));
     if (result.plain.wide) {

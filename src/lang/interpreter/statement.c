@@ -182,7 +182,7 @@ static clb_status run_statement(outcome *end, clbi_run *run, const clbi_ast *sta
     clbi_object ignored;
     switch (statement->kind) {
     case CLBI_AST_ASSIGN:
-        return statement->code == CLBI_NEVER_USED ? CLB_OK : run_assignment(run, statement);
+        return run_assignment(run, statement);
     case CLBI_AST_UPDATE:
         return run_update(run, statement);
     case CLBI_AST_IF:

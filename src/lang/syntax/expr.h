@@ -32,11 +32,7 @@ struct clb_expr {
     clbi_scope scope;
     /* A block. A last statement that is an expression has become a return. */
     clbi_ast *body;
-    bool is_formula; /* it has only `name = value;` before its result; see Note [Line breaks] */
-
-    /* What lang/parse.c finds out about a user's text. */
-    bool is_classic; /* it is a formula, and has only the functions and attributes of release 1.0 */
-    size_t nresults; /* 0 if that depends on the operands */
+    size_t nresults; /* of a user's text, or 0 if it takes operands to tell */
 };
 
 /* Parses the syntax alone. `names` are the parameters of a text without a header. */

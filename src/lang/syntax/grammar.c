@@ -321,12 +321,14 @@ static clb_status parse_atom(clbi_ast **out, clbi_parser *p)
 
 static clb_status parse_argument(clbi_ast **out, clbi_parser *p)
 {
-    if (!clbi_at_name_and_equals(p) && !clbi_at(p, "**"))
+    clbi_lexer ahead = p->lexer;
+    if (ahead.kind == CLBI_TOKEN_NAME)
+        CLB_TRY(clbi_lexer_advance(&ahead));
+    if (!clbi_at(p, "**") && (p->lexer.kind != CLBI_TOKEN_NAME || !clbi_lexer_at(&ahead, "=")))
         return parse_generator(out, p);
     CLB_TRY(clbi_ast_add(out, p, NULL, CLBI_AST_KEYWORD));
     (*out)->word = p->lexer.word;
-    if (p->lexer.kind == CLBI_TOKEN_NAME)
-        CLB_TRY(clbi_advance(p));
+    p->lexer = ahead;
     CLB_TRY(clbi_advance(p));
     return clbi_parse_part(*out, p);
 }
@@ -406,13 +408,11 @@ static clb_status parse_primary(clbi_ast **out, clbi_parser *p)
 {
     CLB_TRY(parse_atom(out, p));
     for (;;) {
-        /* Even in a formula, a call's bracket can start a line only after a name. */
-        const bool may_call = !p->lexer.starts_line || (*out)->kind == CLBI_AST_NAME;
         if (clbi_continues_with(p, "."))
             CLB_TRY(add_member(out, p));
         else if (clbi_continues_with(p, "["))
             CLB_TRY(add_subscript(out, p));
-        else if (clbi_continues_with(p, "(") && may_call)
+        else if (clbi_continues_with(p, "("))
             CLB_TRY(add_call(out, p));
         else
             return CLB_OK;

@@ -32,6 +32,12 @@ static inline bool clbi_words_equal(clbi_word a, clbi_word b)
     return a.length == b.length && memcmp(a.text, b.text, (size_t)a.length) == 0;
 }
 
+/* As in `add_`. */
+static inline bool clbi_name_is_in_place(clbi_word name)
+{
+    return name.length > 1 && name.text[0] != '_' && name.text[name.length - 1] == '_';
+}
+
 /* Whether the word is one of those in `list`, which spaces part. */
 bool clbi_word_among(clbi_word word, const char *list);
 

@@ -95,17 +95,6 @@ clb_status clbi_make_target(clbi_parser *p, const clbi_ast *node)
 
 /* Tokens */
 
-bool clbi_line_has_ended(const clbi_parser *p)
-{
-    const clbi_lexer *lexer = &p->lexer;
-    if (!lexer->starts_line || p->brackets > 0 || p->e->is_formula)
-        return false;
-    if (lexer->kind != CLBI_TOKEN_SYMBOL || clbi_word_among(lexer->word, "( [ { ~ ..."))
-        return true;
-    /* These operators can also begin a statement, so they continue one only if indented. */
-    return clbi_word_among(lexer->word, "+ - * @") && lexer->indent <= p->indent;
-}
-
 bool clbi_continues_with(const clbi_parser *p, const char *token)
 {
     return clbi_word_is(p->lexer.word, token) && !clbi_line_has_ended(p);
@@ -120,17 +109,6 @@ bool clbi_at_keyword(const clbi_parser *p)
         return false;
     const clbi_variable *variable = p->table ? *place_of(p, &p->e->scope, p->lexer.word) : NULL;
     return !variable || !variable->is_assigned;
-}
-
-bool clbi_at_name_and_equals(const clbi_parser *p)
-{
-    const char *c = p->lexer.word.text + p->lexer.word.length;
-    c += strspn(c, " \t\r\n");
-    while (*c == '#') {
-        c += strcspn(c, "\n");
-        c += strspn(c, " \t\r\n");
-    }
-    return p->lexer.kind == CLBI_TOKEN_NAME && c[0] == '=' && c[1] != '=';
 }
 
 clb_status clbi_unexpected(const clbi_parser *p, const char *expected)

@@ -1,6 +1,6 @@
 /* What the parts of the parser share. Each file calls only those below it.
  *
- *     text.c        the header, and the two ways to read line breaks
+ *     text.c        the header and the result
  *     statement.c   statements and blocks
  *     grammar.c     expressions, by recursive descent
  *     parser.c      tokens, nodes and variables
@@ -40,17 +40,17 @@ static inline clb_status clbi_advance(clbi_parser *p)
 }
 
 /* Whether a line break has ended the statement before the current token. */
-bool clbi_line_has_ended(const clbi_parser *p);
+static inline bool clbi_line_has_ended(const clbi_parser *p)
+{
+    return p->lexer.starts_line && p->brackets == 0;
+}
 
 /* Whether the current token is this symbol or word, and continues the statement. */
 bool clbi_continues_with(const clbi_parser *p, const char *token);
 
-/* Whether the current token is one of Python's keywords. It is not, where a formula has given that
- * name to a parameter or a local. */
+/* Whether the current token is one of Python's keywords. It is not, where a parameter has that
+ * name. */
 bool clbi_at_keyword(const clbi_parser *p);
-
-/* Whether the current token is a name, and the next is `=`. */
-bool clbi_at_name_and_equals(const clbi_parser *p);
 
 /* Fails at the current token, saying that `expected` should have come. */
 clb_status clbi_unexpected(const clbi_parser *p, const char *expected);

@@ -340,8 +340,28 @@ static clb_status add_def(clbi_ast *block, clbi_parser *p)
     return CLB_OK;
 }
 
+/* Refuses a line that was probably meant to continue the one before. No statement starts with most
+ * operators. One with a sign may be the result, unless it is indented or follows a lost value. */
+static clb_status check_line_start(const clbi_ast *block, const clbi_parser *p)
+{
+    const clbi_ast *before = block->last;
+    if (!before || p->lexer.kind != CLBI_TOKEN_SYMBOL ||
+        clbi_word_among(p->lexer.word, "( [ { ~ ... @ *"))
+        return CLB_OK;
+    const bool is_write = before->kind == CLBI_AST_CHAIN && before->last->kind == CLBI_AST_METHOD &&
+                          clbi_name_is_in_place(before->last->word);
+    const bool follows_value =
+        before->kind < CLBI_AST_BLOCK && before->kind != CLBI_AST_STRING && !is_write;
+    if (clbi_word_among(p->lexer.word, "+ -") && p->lexer.indent <= p->indent && !follows_value)
+        return CLB_OK;
+    return CLBI_SYNTAX_ERROR(p, p->lexer.word.text,
+                             "a line break ends a statement; to continue the line before, put "
+                             "brackets around both, and to give this value, write 'return'");
+}
+
 static clb_status add_line(clbi_ast *block, clbi_parser *p)
 {
+    CLB_TRY(check_line_start(block, p));
     p->indent = p->lexer.indent;
     if (at_word(p, "def") || clbi_at(p, "@"))
         return add_def(block, p);

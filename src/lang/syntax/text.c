@@ -1,11 +1,4 @@
-/* A whole text: its parameters, its statements and its result.
- *
- * Note [Line breaks]
- * A formula has the form [parameters ->] [name = value;]... result. In a formula a line break is a
- * space, so `x` and `- w` on two lines are a difference. Any other text is read as Python, where a
- * line break ends a statement. No program with two statements on two lines is also a formula, since
- * that would need a semicolon between them. So a text is first tried as a formula.
- */
+/* A whole text: its parameters, its statements and its result. */
 #include "base/memory.h"
 #include "lang/syntax/parser.h"
 
@@ -86,36 +79,6 @@ static clb_status parse_header(clbi_parser *p)
 
 /* The body */
 
-static clb_status add_return(clbi_parser *p, clbi_ast *value)
-{
-    CLB_TRY(clbi_ast_wrap(&value, p, CLBI_AST_RETURN));
-    clbi_ast_append(p->e->body, value);
-    return CLB_OK;
-}
-
-static clb_status parse_formula(clbi_parser *p)
-{
-    clbi_ast *value;
-    if (p->lexer.kind == CLBI_TOKEN_STRING)
-        return clbi_unexpected(p, "a formula, which has no docstring");
-    while (clbi_at_name_and_equals(p) && !clbi_word_among(p->lexer.word, "None True False")) {
-        clbi_ast *target;
-        clbi_word name;
-        CLB_TRY(clbi_read_name(&name, p));
-        CLB_TRY(clbi_advance(p));
-        CLB_TRY(clbi_parse_sequence(&value, p));
-        CLB_TRY(clbi_ast_wrap(&value, p, CLBI_AST_ASSIGN));
-        CLB_TRY(clbi_ast_add(&target, p, value, CLBI_AST_NAME));
-        CLB_TRY(clbi_variable_assign(&target->variable, p, name));
-        clbi_ast_append(p->e->body, value);
-        CLB_TRY(clbi_expect(p, ";"));
-    }
-    CLB_TRY(clbi_parse_sequence(&value, p));
-    if (p->lexer.kind != CLBI_TOKEN_END)
-        return clbi_unexpected(p, "the end");
-    return add_return(p, value);
-}
-
 /* Whether a statement of this scope returns. It also refuses an expression that is computed for
  * nothing, which is most often meant to continue the line before it. */
 static clb_status check_statements(bool *returns, const clbi_parser *p, const clbi_ast *parent)
@@ -179,20 +142,26 @@ static clb_status parse_text(clbi_parser *p, const char *source, size_t nnames,
     CLB_TRY(find_arrow(&has_header, p->lexer));
     CLB_TRY(has_header ? parse_header(p) : add_given_parameters(p, nnames, names));
     CLB_TRY(clbi_ast_add(&e->body, p, NULL, CLBI_AST_BLOCK));
-    return e->is_formula ? parse_formula(p) : parse_program(p);
+    return parse_program(p);
 }
 
-static clb_status read_as(clb_expr **out, bool is_formula, const char *source, clbi_author author,
-                          size_t nnames, const char *const *names)
+clb_status clbi_expr_read(clb_expr **out, const char *source, clbi_author author, size_t nnames,
+                          const char *const *names)
 {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
     static _Atomic uint64_t serial;
+    *out = NULL;
+    if (strncmp(source, byte_order_mark, strlen(byte_order_mark)) == 0)
+        source += strlen(byte_order_mark);
+    if (strlen(source) > CLBI_MAX_SOURCE_BYTES)
+        return CLBI_FAIL(CLB_ERROR_LIMIT, "an expression can be at most %d bytes long",
+                         CLBI_MAX_SOURCE_BYTES);
     clb_expr *e = clbi_alloc(1, sizeof *e);
     if (!e)
         return CLB_ERROR_NO_MEMORY;
     atomic_init(&e->references, 1);
     e->serial = atomic_fetch_add(&serial, 1) + 1;
     e->author = author;
-    e->is_formula = is_formula;
     clbi_parser parser = {.e = e, .scope = &e->scope};
     const clb_status status = parse_text(&parser, source, nnames, names);
     clbi_free(parser.table);
@@ -201,23 +170,4 @@ static clb_status read_as(clb_expr **out, bool is_formula, const char *source, c
     else
         clb_expr_release(e);
     return status;
-}
-
-clb_status clbi_expr_read(clb_expr **out, const char *source, clbi_author author, size_t nnames,
-                          const char *const *names)
-{
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    *out = NULL;
-    if (strncmp(source, byte_order_mark, strlen(byte_order_mark)) == 0)
-        source += strlen(byte_order_mark);
-    if (strlen(source) > CLBI_MAX_SOURCE_BYTES)
-        return CLBI_FAIL(CLB_ERROR_LIMIT, "an expression can be at most %d bytes long",
-                         CLBI_MAX_SOURCE_BYTES);
-    clbi_saved_error saved;
-    clbi_error_save(&saved);
-    const clb_status status = read_as(out, true, source, author, nnames, names);
-    if (status != CLB_ERROR_SYNTAX)
-        return status;
-    clbi_error_restore(&saved);
-    return read_as(out, false, source, author, nnames, names);
 }

@@ -66,9 +66,6 @@ enum {
     CLBI_OPERATOR_NOT_IN = -7
 };
 
-/* The `code` of an assignment in a formula whose value no result needs. It is not run. */
-enum { CLBI_NEVER_USED = 1 };
-
 typedef enum clbi_passing {
     CLBI_BY_EITHER,
     CLBI_BY_KEYWORD,
@@ -90,6 +87,7 @@ typedef struct clbi_variable {
     const clbi_scope *scope;
     int index; /* within its scope */
     bool is_assigned;
+    bool may_be_compound;        /* see lang/result_count.c */
     struct clbi_variable *outer; /* the same name in the outer scope */
     struct clbi_variable *next;
 } clbi_variable;
@@ -109,6 +107,14 @@ typedef struct clbi_ast {
     struct clbi_ast *first, *last; /* of its parts */
     struct clbi_ast *next;         /* among the parts of its parent */
 } clbi_ast;
+
+/* Whether the text assigns to the name, in this scope or in one around it. */
+static inline bool clbi_is_assigned(const clbi_variable *variable)
+{
+    while (variable && !variable->is_assigned)
+        variable = variable->outer;
+    return variable != NULL;
+}
 
 static inline bool clbi_gathers(const clbi_ast *parameter)
 {

@@ -20,8 +20,8 @@ static const formula formulas[] = {
 
 enum { MAX_RESULTS = 6 };
 
-static void evaluate(clb_tensor **results, const clb_expr *e, clb_context *ctx,
-                     const int64_t *shape, bool fortran_order)
+static size_t evaluate(clb_tensor **results, const clb_expr *e, clb_context *ctx,
+                       const int64_t *shape, bool fortran_order)
 {
     CLB_AUTO(clb_tensor) *stored = fortran_order
                                        ? seeded(ctx, 1, CLB_DIMS(shape[2], shape[1], shape[0]))
@@ -29,7 +29,9 @@ static void evaluate(clb_tensor **results, const clb_expr *e, clb_context *ctx,
     CLB_AUTO(clb_tensor) *x = NULL;
     assert_ok(clb_transpose(&x, stored, 0, fortran_order ? 2 : 0));
     CLB_AUTO(clb_tensor) *b = seeded(ctx, 2, 1, &shape[2]);
-    assert_ok(clb_expr_eval(clb_expr_result_count(e), results, e, CLB_ARGS(x, b)));
+    const size_t count = count_results(e, CLB_ARGS(x, b));
+    assert_ok(clb_expr_eval(count, results, e, CLB_ARGS(x, b)));
+    return count;
 }
 
 static void compare(const formula *which, clb_context *stream, clb_context *whole,
@@ -40,8 +42,8 @@ static void compare(const formula *which, clb_context *stream, clb_context *whol
     clb_tensor *actual[MAX_RESULTS];
     clb_tensor *expected[MAX_RESULTS];
     evaluate(actual, e, stream, shape, fortran_order);
-    evaluate(expected, e, whole, shape, fortran_order);
-    for (size_t i = 0; i < clb_expr_result_count(e); i++) {
+    const size_t count = evaluate(expected, e, whole, shape, fortran_order);
+    for (size_t i = 0; i < count; i++) {
         assert_same(actual[i], expected[i], which->bound, which->source);
         clb_tensor_release(actual[i]);
         clb_tensor_release(expected[i]);

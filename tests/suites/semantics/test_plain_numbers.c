@@ -117,7 +117,7 @@ static void max_and_min_choose_one_of_their_numbers(void **state)
     assert_float("min(nan, 1)", NAN);
     assert_with(0, "x / max(n, 4)", CLB_FLOAT64, 0.25);
     assert_tensor("max(x, 2.5)", CLB_FLOAT64, 2.5);
-    assert_fails("max(x, 0)", CLB_ERROR_SYNTAX, "ambiguous");
+    assert_fails("max(x[None], 0)", CLB_ERROR_SYNTAX, "ambiguous");
     assert_fails("min(x[None], x, x)", CLB_ERROR_SYNTAX, "at most two tensors");
 }
 
