@@ -11,8 +11,9 @@
  * - Getters that return a pointer lend it. Every release function accepts NULL.
  * - Negative dimensions count from the end. Strides and offsets count elements, and are signed.
  * - Operations are queued on their context and run in order. A function that waits says so.
- * - Any thread may use any handle, and several at once unless its header says otherwise. No handle
- *   may be used in the child of a fork().
+ * - Any thread may use any handle, and several at once unless its header says otherwise.
+ * - In the child of a fork(), calls on the parent's contexts and tensors fail with
+ *   CLB_ERROR_DEVICE, and releasing them is harmless.
  * - A struct that starts with `struct_size` can grow: zero it and set that member to its sizeof,
  *   also when the library is to fill it.
  */

@@ -55,7 +55,8 @@ CLB_API clb_context *clb_context_retain(clb_context *ctx);
 /* Drops a reference. Dropping the last one waits for queued work. */
 CLB_API void clb_context_release(clb_context *ctx);
 
-/* Waits for all queued work. */
+/* Waits for all queued work, and brings wrapped host memory up to date. It fails once if an index
+ * has been out of range since the last sync (see indexing.h). */
 CLB_API clb_status clb_context_sync(clb_context *ctx);
 
 /* Gives pooled memory back to the driver. */

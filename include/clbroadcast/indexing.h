@@ -3,8 +3,9 @@
  *
  * An index tensor has any integer dtype, and values from 0 to below the size of the dimension that
  * it indexes. Another value never reaches outside a tensor. It is found only when the work runs, so
- * the call succeeds, and the context's next call that waits fails with CLB_ERROR_SHAPE and names
- * the index and the size. Discard what was computed from that index; the context stays usable.
+ * the call succeeds. Then each read of the result, or of anything computed from it, fails with
+ * CLB_ERROR_SHAPE and names the index and the size. A destination keeps its values, and only its
+ * next read fails. The next clb_context_sync fails too. See docs/semantics.md.
  *
  * Expressions (expr.h) have many more forms, such as x[i, :, j] and index_add. They also give
  * gradients, write into a destination, and fuse these calls with the work around them. */

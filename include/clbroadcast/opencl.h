@@ -43,7 +43,10 @@ CLB_API clb_status clb_opencl_wrap_buffer(clb_tensor **out, clb_context *ctx, cl
 
 /* Lends the buffer in which clb_tensor_offset and clb_tensor_strides locate the elements of `t`. It
  * lives as long as `t`, or longer if the caller retains it: the pool never reuses a buffer that was
- * lent. An empty tensor may have none, and then gives NULL. */
+ * lent. An empty tensor may have none, and then gives NULL.
+ *
+ * Lending counts as a read of `t`. So if `t` was computed from indices that are not yet known to be
+ * in range, it waits for them (see indexing.h). */
 CLB_API clb_status clb_opencl_lend_buffer(cl_mem *buffer, clb_tensor *t);
 
 /* Makes all later work on `ctx` wait for the events, which belong to the same OpenCL context. The

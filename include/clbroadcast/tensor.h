@@ -35,9 +35,10 @@ typedef struct clb_wrap_options {
 /* A tensor over host memory, without a copy where the device shares that memory. `data` is the
  * address of element (0, 0, ...). NULL `strides` means row-major, and `options` may be NULL.
  *
- * All the bytes from the lowest element to the highest belong to the tensor until its last view is
- * released, which waits. They hold the tensor's values after that, and after clb_context_sync. A
- * device that keeps a copy misses what the host writes meanwhile: wrap again for new values. */
+ * The elements belong to the tensor until its last view is released, which waits. They hold the
+ * tensor's values after that, and after a sync. The bytes between them must be readable, and are
+ * never written. A device that keeps a copy misses what the host writes to the elements meanwhile:
+ * wrap again for new values. */
 CLB_API clb_status clb_tensor_wrap_host(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
                                         size_t ndim, const int64_t *shape, const int64_t *strides,
                                         void *data, const clb_wrap_options *options);
@@ -63,6 +64,10 @@ CLB_API clb_status clb_tensor_write(clb_tensor *dst, const void *data, size_t nb
 
 /* The value of a tensor of one element, converted to double. Waits. */
 CLB_API clb_status clb_tensor_item(double *value, const clb_tensor *t);
+
+/* Like clb_context_sync, but the only index error that it reports is the one that reading `t` would
+ * (see indexing.h), and it counts as such a read. Call it before you use wrapped memory. */
+CLB_API clb_status clb_tensor_sync(const clb_tensor *t);
 
 /* Getters. Arrays have clb_tensor_ndim entries and live as long as `t`. NULL gives 0 or NULL. */
 CLB_API clb_context *clb_tensor_context(const clb_tensor *t);

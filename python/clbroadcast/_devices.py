@@ -1,5 +1,6 @@
 """Devices: listing them, and opening each once."""
 
+import os
 import threading
 from dataclasses import dataclass
 from typing import Any
@@ -57,6 +58,17 @@ DeviceLike = Any  # None, a selector, a DeviceInfo, a Device or a pyopencl.Comma
 # Tensors work together only within one context, so all the names of a device lead to the same.
 _opened: dict[object, Device] = {}
 _opening = threading.Lock()
+
+
+def _forget_devices() -> None:
+    """A forked child cannot use its parent's devices. The library tells it which it may open."""
+    global _opening
+    _opening = threading.Lock()
+    _opened.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_devices)
 
 
 def _open(name: str | None) -> Device:

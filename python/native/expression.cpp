@@ -1,6 +1,8 @@
 /* Expressions: running them on Python's objects. Every operator and function comes through here. */
 #include "binding.hpp"
 
+#include <algorithm>
+
 using Operands = std::vector<clb_operand>;
 using Positions = std::vector<size_t>;
 
@@ -55,13 +57,22 @@ static nb::list adopt_all(const std::vector<clb_tensor *> &raw)
     return to_python(std::move(tensors));
 }
 
-/* Another library reads its array without asking us, so a write to one does not stay queued. */
-static clb_status finish_host_writes(size_t count, clb_tensor *const *written)
+/* Another library reads its array without asking us. So a write to one counts as a read of the
+ * operands, which may report an index error, and it does not stay queued. */
+static clb_status write_results(size_t ndsts, clb_tensor *const *dsts, const clb_expr *expr,
+                                size_t nargs, const clb_operand *args)
 {
-    for (size_t i = 0; i < count; i++)
-        if (clb_tensor_wraps_host(written[i]))
-            return clb_context_sync(clb_tensor_context(written[i]));
-    return CLB_OK;
+    const bool to_host = std::any_of(dsts, dsts + ndsts, clb_tensor_wraps_host);
+    for (size_t i = 0; i < nargs && to_host; i++)
+        if (args[i].kind == CLB_OPERAND_TENSOR && !clb_tensor_wraps_host(args[i].as.tensor))
+            CLB_TRY(clb_tensor_sync(args[i].as.tensor));
+    CLB_TRY(clb_expr_eval_into(ndsts, dsts, expr, nargs, args));
+    clb_status status = CLB_OK;
+    for (size_t i = 0; i < ndsts; i++) {
+        const clb_status own = clb_tensor_wraps_host(dsts[i]) ? clb_tensor_sync(dsts[i]) : CLB_OK;
+        status = own == CLB_OK ? status : own;
+    }
+    return status;
 }
 
 class Expression
@@ -101,7 +112,8 @@ public:
     }
 
     /* The short way for an operator or function. It gives None where the long way is needed: for
-     * arguments that are not all operands, or to report why the call is refused. */
+     * arguments that are not all operands, for a write to the host, or to report why the call is
+     * refused. */
     nb::object try_evaluate(const nb::tuple &values, bool in_place)
     {
         std::array<clb_operand, 8> operands;
@@ -111,13 +123,13 @@ public:
                 return nb::none();
         if (in_place && (count == 0 || operands[0].kind != CLB_OPERAND_TENSOR))
             return nb::none();
+        if (in_place && clb_tensor_wraps_host(operands[0].as.tensor))
+            return nb::none();
         clb_tensor *out = in_place ? const_cast<clb_tensor *>(operands[0].as.tensor) : nullptr;
         const clb_status status = without_gil([&] {
             return in_place ? clb_expr_eval_into(1, &out, expr_, count, operands.data())
                             : clb_expr_eval(1, &out, expr_, count, operands.data());
         });
-        if (status == CLB_OK && in_place && clb_tensor_wraps_host(out))
-            run(finish_host_writes, 1, &out);
         if (status == CLB_OK)
             return in_place ? nb::borrow(values[0]) : to_python(clb::Tensor::adopt(out));
         if (status >= CLB_ERROR_NO_MEMORY) /* not refused, so it may have begun */
@@ -131,8 +143,7 @@ public:
         std::vector<clb_tensor *> dsts;
         for (const nb::handle target : targets)
             dsts.push_back(nb::cast<const Tensor &>(target).get());
-        run(clb_expr_eval_into, dsts.size(), dsts.data(), expr_, operands.size(), operands.data());
-        run(finish_host_writes, dsts.size(), dsts.data());
+        run(write_results, dsts.size(), dsts.data(), expr_, operands.size(), operands.data());
     }
 
     /* The results if they are wanted, and then the gradients. */

@@ -17,6 +17,7 @@ clb_status clb_opencl_adopt_queue(clb_context **out, cl_command_queue queue,
 {
     CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(queue);
+    CLB_TRY(clbi_opencl_claim());
     clb_context_options ours;
     CLB_TRY(clbi_context_read_options(&ours, options));
     cl_command_queue_properties properties = 0;
@@ -38,7 +39,8 @@ clb_status clb_opencl_adopt_queue(clb_context **out, cl_command_queue queue,
 static const clbi_opencl *objects_of(const clb_context *ctx)
 {
     static const clbi_opencl none;
-    const clbi_opencl *cl = ctx ? clbi_opencl_of(ctx->backend) : NULL;
+    const clbi_opencl *cl =
+        ctx && !clbi_context_is_inherited(ctx) ? clbi_opencl_of(ctx->backend) : NULL;
     return cl ? cl : &none;
 }
 
@@ -67,7 +69,9 @@ clb_status clb_opencl_lend_buffer(cl_mem *buffer, clb_tensor *t)
     clbi_opencl_buffer *ours = (clbi_opencl_buffer *)t->buffer;
     if (!ours)
         return CLB_OK;
-    ours->lent = true;
+    CLB_TRY(clbi_index_errors_lend(&t->ctx->index_errors, t));
+    CLB_TRY(clbi_host_copy_refresh(&t->ctx->host_copies, t->buffer));
+    clbi_host_copy_lend(&t->ctx->host_copies, t->buffer);
     *buffer = ours->memory;
     return CLB_OK;
 }
@@ -88,6 +92,7 @@ static clb_status check_event(const clbi_opencl *cl, cl_event event, size_t inde
 clb_status clb_opencl_wait(clb_context *ctx, size_t nevents, const cl_event *events)
 {
     CLBI_REQUIRE(ctx);
+    CLB_TRY(clbi_context_check_process(ctx));
     clbi_opencl *cl;
     CLB_TRY(clbi_opencl_require(&cl, ctx->backend));
     if (nevents == 0)
@@ -106,6 +111,7 @@ clb_status clb_opencl_signal(cl_event *out, clb_context *ctx)
 {
     CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(ctx);
+    CLB_TRY(clbi_context_check_process(ctx));
     clbi_opencl *cl;
     CLB_TRY(clbi_opencl_require(&cl, ctx->backend));
     cl_event event = NULL;

@@ -60,12 +60,20 @@ clb_status clbi_tensor_copy_row_major(clb_tensor **out, const clb_tensor *t)
     return clbi_tensor_keep_if(out, clb_copy_(*out, t));
 }
 
+clb_status clb_tensor_sync(const clb_tensor *t)
+{
+    CLBI_REQUIRE(t);
+    CLB_TRY(clbi_context_finish(t->ctx));
+    return clbi_index_errors_report(&t->ctx->index_errors, t);
+}
+
 clb_status clb_tensor_read(void *data, size_t nbytes, const clb_tensor *t)
 {
     CLBI_REQUIRE(t);
     CLB_TRY(clbi_tensor_check_readable(t));
     CLB_TRY(check_host_data(data, nbytes, t->dtype, &t->layout.shape));
-    CLB_TRY(clbi_context_report_bad_index(t->ctx));
+    CLB_TRY(clbi_index_errors_report(&t->ctx->index_errors, t));
+    CLB_TRY(clbi_host_copy_refresh(&t->ctx->host_copies, t->buffer));
     const int64_t count = clb_tensor_numel(t);
     if (count == 0)
         return CLB_OK;
@@ -89,9 +97,14 @@ static clb_status write_row_major(clb_tensor *dst, const void *data, size_t nbyt
 {
     if (nbytes == 0)
         return CLB_OK;
-    clbi_backend *backend = dst->ctx->backend;
+    clb_context *ctx = dst->ctx;
     const size_t at = (size_t)dst->layout.offset * clb_dtype_size(dst->dtype);
-    return backend->calls->write(backend, dst->buffer, at, data, nbytes);
+    CLB_TRY(clbi_host_copy_refresh(&ctx->host_copies, dst->buffer));
+    CLB_TRY(ctx->backend->calls->write(ctx->backend, dst->buffer, at, data, nbytes));
+    clbi_lock_acquire(&ctx->lock);
+    clbi_taint_overwrite(&ctx->index_errors, dst);
+    clbi_lock_release(&ctx->lock);
+    return clbi_host_copy_log(&ctx->host_copies, dst);
 }
 
 clb_status clb_tensor_from_host(clb_tensor **out, clb_context *ctx, clb_dtype dtype, size_t ndim,

@@ -37,13 +37,17 @@ static clb_status view_buffer(clb_tensor **out, const request *r, clbi_buffer *b
     return status;
 }
 
-/* Drops the caller's reference to `buffer`. The user's callback is set only after a success. */
-static clb_status finish(clb_tensor **out, const request *r, clbi_buffer *buffer, bool on_host)
+/* Drops the caller's reference to `buffer`. The user's callback is set only after a success.
+ * `host` is where the buffer starts in host memory, or NULL. */
+static clb_status finish(clb_tensor **out, const request *r, clbi_buffer *buffer, void *host)
 {
-    const clb_status status = view_buffer(out, r, buffer);
+    clb_status status = view_buffer(out, r, buffer);
+    if (status == CLB_OK && buffer->is_copy)
+        status = clbi_tensor_keep_if(out, clbi_host_copy_add(&r->ctx->host_copies, *out, host));
     if (status == CLB_OK) {
         buffer->read_only |= r->options.read_only;
-        buffer->loan = (clbi_loan){on_host, r->options.release, r->options.user};
+        buffer->aliased = true;
+        buffer->loan = (clbi_loan){host != NULL, r->options.release, r->options.user};
     }
     clbi_buffer_release(r->ctx, buffer);
     return status;
@@ -92,11 +96,12 @@ clb_status clb_tensor_wrap_host(clb_tensor **out, clb_context *ctx, clb_dtype dt
     char *start;
     size_t bytes;
     CLB_TRY(find_extent(&start, &bytes, &r, data));
+    CLB_TRY(clbi_host_copies_flush(&ctx->host_copies, start, bytes));
 
     clbi_buffer *buffer;
     CLB_TRY(
         ctx->backend->calls->wrap_host(&buffer, ctx->backend, start, bytes, r.options.read_only));
-    return finish(out, &r, buffer, true);
+    return finish(out, &r, buffer, start);
 }
 
 clb_status clb_opencl_wrap_buffer(clb_tensor **out, clb_context *ctx, clb_dtype dtype, size_t ndim,
@@ -115,5 +120,5 @@ clb_status clb_opencl_wrap_buffer(clb_tensor **out, clb_context *ctx, clb_dtype 
 
     clbi_buffer *wrapped;
     CLB_TRY(clbi_foreign_wrap_memory(&wrapped, cl, buffer));
-    return finish(out, &r, wrapped, false);
+    return finish(out, &r, wrapped, NULL);
 }

@@ -16,7 +16,7 @@ typedef struct clbi_backend clbi_backend;
 /* A stage made ready to run. Each back end has its own. */
 typedef struct clbi_task clbi_task;
 
-/* How the user's memory goes back after the last reference to its buffer. The runtime sets it. */
+/* How the user's memory goes back after the last reference to its buffer. */
 typedef struct clbi_loan {
     bool is_host; /* and not an OpenCL buffer */
     void (*release)(void *user);
@@ -31,16 +31,21 @@ typedef struct clbi_buffer {
      * of each in that space. */
     const void *space;
     int64_t origin;
-    bool unaligned;      /* see clbi_access */
-    bool read_only;      /* the user's memory, wrapped so */
-    atomic_bool written; /* since the back end last cleared this */
+    bool unaligned; /* see clbi_access */
+    bool read_only; /* the user's memory, wrapped so */
+    bool is_copy;   /* of wrapped host memory, or it may be */
+
+    /* The runtime sets the rest. */
+    bool aliased; /* it is wrapped or lent, so others may reach its memory, now or later */
     clbi_loan loan;
+    struct clbi_tainted *tainted;     /* see runtime/index_error.h */
+    struct clbi_host_copy *host_copy; /* see runtime/host_copy.h */
 } clbi_buffer;
 
-/* It comes after the write is queued, so that whoever sees the mark can wait for the write. */
-static inline void clbi_buffer_mark_written(clbi_buffer *buffer)
+static inline bool clbi_buffers_may_share(const clbi_buffer *a, const clbi_buffer *b)
 {
-    atomic_store_explicit(&buffer->written, true, memory_order_release);
+    return a && b && a->space == b->space && a->origin < b->origin + (int64_t)b->bytes &&
+           b->origin < a->origin + (int64_t)a->bytes;
 }
 
 /* All host memory is one space, named by the back end. */
@@ -66,12 +71,12 @@ typedef struct clbi_backend_calls {
     void (*release)(clbi_backend *backend, clbi_buffer *buffer);
     void (*trim)(clbi_backend *backend);
 
-    /* A buffer over the user's host memory, which `sync` brings up to date. */
+    /* A buffer over the user's host memory, or with a copy of it. */
     clb_status (*wrap_host)(clbi_buffer **out, clbi_backend *backend, void *data, size_t bytes,
                             bool read_only);
-    /* Before `release`, and without the lock: waits until the user's memory is up to date and no
-     * work touches it. NULL in a back end that queues nothing. */
-    void (*settle)(clbi_backend *backend, clbi_buffer *buffer);
+    /* Like `write`, for a buffer that `is_copy`, even a read-only one. NULL if none ever is. */
+    clb_status (*reload)(clbi_backend *backend, clbi_buffer *buffer, size_t at, const void *data,
+                         size_t bytes);
 
     /* `bytes` is never 0. Both wait for earlier work, and are done with `data` when they return. */
     clb_status (*write)(clbi_backend *backend, clbi_buffer *buffer, size_t at, const void *data,

@@ -25,25 +25,29 @@ void clbi_lock_release(clbi_lock *lock)
 }
 
 #else
+#include "base/fork.h"
 
 void clbi_lock_init(clbi_lock *lock)
 {
-    (void)pthread_mutex_init(lock, NULL);
+    atomic_init(&lock->needs_guard, false);
+    (void)pthread_mutex_init(&lock->mutex, NULL);
 }
 
 void clbi_lock_destroy(clbi_lock *lock)
 {
-    (void)pthread_mutex_destroy(lock);
+    (void)pthread_mutex_destroy(&lock->mutex);
 }
 
 void clbi_lock_acquire(clbi_lock *lock)
 {
-    (void)pthread_mutex_lock(lock);
+    if (lock->needs_guard)
+        clbi_fork_guard(lock);
+    (void)pthread_mutex_lock(&lock->mutex);
 }
 
 void clbi_lock_release(clbi_lock *lock)
 {
-    (void)pthread_mutex_unlock(lock);
+    (void)pthread_mutex_unlock(&lock->mutex);
 }
 
 #endif

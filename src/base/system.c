@@ -1,4 +1,4 @@
-/* Whole pages of memory, the clock and the process, on Windows and on POSIX. */
+/* Whole pages of memory and the clock, on Windows and on POSIX. */
 #include "base/system.h"
 
 #include "base/memory.h"
@@ -22,15 +22,9 @@ uint64_t clbi_microseconds(void)
     return GetTickCount64() * 1000;
 }
 
-int64_t clbi_process_id(void)
-{
-    return GetCurrentProcessId();
-}
-
 #else
 #include <sys/mman.h>
 #include <time.h>
-#include <unistd.h>
 
 static void *map(size_t bytes)
 {
@@ -48,11 +42,6 @@ uint64_t clbi_microseconds(void)
     struct timespec now = {0};
     (void)clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
-}
-
-int64_t clbi_process_id(void)
-{
-    return getpid();
 }
 
 #endif

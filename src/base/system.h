@@ -1,4 +1,4 @@
-/* Whole pages of memory, the clock and the process, on Windows and on POSIX. */
+/* Whole pages of memory and the clock, on Windows and on POSIX. */
 #ifndef CLBI_BASE_SYSTEM_H
 #define CLBI_BASE_SYSTEM_H
 
@@ -19,7 +19,5 @@ void clbi_pages_free(clbi_pages *pages);
 
 /* Since some fixed moment. It never goes back. */
 uint64_t clbi_microseconds(void);
-
-int64_t clbi_process_id(void);
 
 #endif

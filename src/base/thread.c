@@ -91,7 +91,8 @@ void clbi_condition_signal(clbi_condition *condition)
 
 void clbi_condition_wait(clbi_condition *condition, clbi_lock *lock)
 {
-    (void)pthread_cond_wait(condition, lock); // NOLINT(*-wake-up-functions,cert-con*): callers loop
+    // NOLINTNEXTLINE(*-wake-up-functions,cert-con*): callers loop
+    (void)pthread_cond_wait(condition, &lock->mutex);
 }
 
 #endif

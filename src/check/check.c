@@ -330,8 +330,11 @@ clb_status clb_expr_check(clb_check_report *report, const clb_expr *e, size_t na
     CLB_TRY(clb_expr_count_results(&call.nresults, e, nargs, args));
     clb_tensor *outs[CLBI_MAX_RESULTS];
     CLB_TRY(clbi_evaluate(outs, &call));
-    for (size_t i = 0; i < call.nresults; i++)
+    clb_status status = CLB_OK;
+    for (size_t i = 0; i < call.nresults; i++) {
+        status = status == CLB_OK ? clb_tensor_sync(outs[i]) : status;
         clb_tensor_release(outs[i]);
-    CLB_TRY(clbi_context_report_bad_index(call.ctx));
+    }
+    CLB_TRY(status);
     return clbi_versioned_write(report, &judge.report, sizeof judge.report);
 }

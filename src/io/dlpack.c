@@ -150,7 +150,7 @@ static clb_status share_buffer(DLTensor *described, loan *lent, clb_tensor *t)
         described->byte_offset =
             (uint64_t)clb_tensor_offset(t) * clb_dtype_size(clb_tensor_dtype(t));
     }
-    return clb_context_sync(clb_tensor_context(t));
+    return clb_tensor_sync(t);
 }
 
 static clb_status lend(loan **out, clb_tensor *t, clb_dlpack_memory memory)

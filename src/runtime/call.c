@@ -29,6 +29,7 @@ static clb_status find_context(clbi_call *call)
     if (!call->ctx)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT,
                          "no operand is a tensor, so there is no context to run on");
+    CLB_TRY(clbi_context_check_process(call->ctx));
     for (size_t i = 0; call->dsts && i < call->nresults; i++) {
         CLB_TRY(join_context(call, call->dsts[i], "destination", i));
         CLB_TRY(clbi_tensor_check_writable(call->dsts[i]));

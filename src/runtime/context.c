@@ -28,7 +28,11 @@ clb_status clbi_context_wrap(clb_context **out, clbi_backend *backend, clb_stric
     atomic_init(&ctx->live_tensors, 0);
     clbi_lock_init(&ctx->lock);
     ctx->strict = strict;
+    ctx->generation = clbi_process_generation();
     ctx->backend = backend;
+    ctx->index_errors = (clbi_index_errors){.backend = backend, .lock = &ctx->lock};
+    ctx->host_copies.backend = backend;
+    clbi_lock_init(&ctx->host_copies.lock);
     return CLB_OK;
 }
 
@@ -51,31 +55,36 @@ clb_context *clb_context_retain(clb_context *ctx)
 
 void clb_context_release(clb_context *ctx)
 {
-    if (!ctx || atomic_fetch_sub_explicit(&ctx->references, 1, memory_order_acq_rel) != 1)
+    if (!ctx || atomic_fetch_sub_explicit(&ctx->references, 1, memory_order_acq_rel) != 1 ||
+        clbi_context_is_inherited(ctx))
         return;
     clbi_executables_shrink(&ctx->programs, 0, ctx->backend);
     clbi_free(ctx->key);
-    clbi_verdicts_destroy(&ctx->verdicts, ctx->backend);
+    clbi_index_errors_destroy(&ctx->index_errors);
     ctx->backend->calls->destroy(ctx->backend);
+    clbi_lock_destroy(&ctx->host_copies.lock);
     clbi_lock_destroy(&ctx->lock);
     clbi_free(ctx);
 }
 
-clb_status clbi_context_report_bad_index(clb_context *ctx)
+clb_status clbi_context_finish(clb_context *ctx)
 {
-    return clbi_verdicts_report(&ctx->verdicts, ctx->backend, &ctx->lock);
+    CLB_TRY(clbi_context_check_process(ctx));
+    CLB_TRY(ctx->backend->calls->sync(ctx->backend));
+    return clbi_host_copies_sync(&ctx->host_copies);
 }
 
 clb_status clb_context_sync(clb_context *ctx)
 {
     CLBI_REQUIRE(ctx);
-    CLB_TRY(ctx->backend->calls->sync(ctx->backend));
-    return clbi_context_report_bad_index(ctx);
+    CLB_TRY(clbi_context_finish(ctx));
+    return clbi_index_errors_report_any(&ctx->index_errors);
 }
 
 clb_status clb_context_trim(clb_context *ctx)
 {
     CLBI_REQUIRE(ctx);
+    CLB_TRY(clbi_context_check_process(ctx));
     clbi_lock_acquire(&ctx->lock);
     ctx->backend->calls->trim(ctx->backend);
     clbi_lock_release(&ctx->lock);
@@ -93,6 +102,7 @@ clb_status clb_context_get_stats(clb_context_stats *stats, clb_context *ctx)
 {
     CLBI_REQUIRE(stats);
     CLBI_REQUIRE(ctx);
+    CLB_TRY(clbi_context_check_process(ctx));
     clbi_lock_acquire(&ctx->lock);
     clb_context_stats ours = ctx->backend->stats;
     clbi_lock_release(&ctx->lock);

@@ -4,17 +4,21 @@
 
 #include "backend/backend.h"
 #include "base/cache.h"
+#include "base/fork.h"
 #include "base/lock.h"
-#include "runtime/bad_index.h"
+#include "runtime/host_copy.h"
+#include "runtime/index_error.h"
 
 struct clb_context {
     atomic_size_t references;
     atomic_size_t live_tensors;
     clb_strict strict;
+    unsigned generation; /* of the process that made it */
     clbi_backend *backend;
+    clbi_host_copies host_copies;
 
     clbi_lock lock; /* guards the rest, and the back end as backend.h says */
-    clbi_verdicts verdicts;
+    clbi_index_errors index_errors;
     clbi_cache programs;
     size_t key_capacity;
     uint64_t *key; /* room for that of the call in hand; see program_cache.c */
@@ -26,8 +30,20 @@ clb_status clbi_context_read_options(clb_context_options *ours, const clb_contex
 /* Makes a context around a back end, which it takes over even when it fails. */
 clb_status clbi_context_wrap(clb_context **out, clbi_backend *backend, clb_strict strict);
 
-/* For every call that waits: CLB_ERROR_SHAPE if queued work has met an index out of range. */
-clb_status clbi_context_report_bad_index(clb_context *ctx);
+/* Comes before any use of the context's lock or device: a forked child can use neither. */
+static inline clb_status clbi_context_check_process(const clb_context *ctx)
+{
+    return clbi_check_not_forked(ctx->generation);
+}
+
+/* The same test for calls that cannot fail, such as releases. They then do nothing. */
+static inline bool clbi_context_is_inherited(const clb_context *ctx)
+{
+    return ctx->generation != clbi_process_generation();
+}
+
+/* A sync that reports no index error. */
+clb_status clbi_context_finish(clb_context *ctx);
 
 /* CLB_ERROR_UNSUPPORTED if the device cannot hold tensors of this dtype. */
 clb_status clbi_context_check_dtype(const clb_context *ctx, clb_dtype dtype);

@@ -3,6 +3,13 @@
 
 #include "base/memory.h"
 
+static void note_reads(bool *is_read, const clbi_stage *stage)
+{
+    for (size_t k = 0; k < stage->ninputs; k++)
+        if (!clbi_access_is_position(&stage->operands[k]))
+            is_read[stage->operands[k].slot] = true;
+}
+
 clb_status clbi_executable_prepare(clbi_executable *executable, clbi_backend *backend)
 {
     const clbi_program *program = &executable->program;
@@ -13,8 +20,11 @@ clb_status clbi_executable_prepare(clbi_executable *executable, clbi_backend *ba
     executable->tasks = clbi_alloc(program->nstages, sizeof(void *));
     executable->slots = clbi_alloc(program->nslots, sizeof *executable->slots);
     executable->numbers = clbi_alloc(most_numbers, sizeof *executable->numbers);
-    if (!executable->tasks || !executable->slots || !executable->numbers)
+    executable->is_read = clbi_alloc(program->nslots, sizeof *executable->is_read);
+    if (!executable->tasks || !executable->slots || !executable->numbers || !executable->is_read)
         return CLB_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < program->nstages; i++)
+        note_reads(executable->is_read, &program->stages[i]);
     for (size_t i = 0; i < program->nstages; i++)
         CLB_TRY(clbi_backend_prepare(&executable->tasks[i], backend, &program->stages[i]));
     return CLB_OK;
@@ -28,6 +38,7 @@ void clbi_executable_destroy(clbi_executable *executable, clbi_backend *backend)
     clbi_guards_destroy(&executable->guards);
     clbi_free(executable->tasks);
     clbi_free(executable->slots);
+    clbi_free(executable->is_read);
     clbi_free(executable->numbers);
     clbi_free(executable);
 }

@@ -12,6 +12,7 @@ typedef struct clbi_executable {
     clbi_guards guards;  /* holds the plain numbers of the call in hand */
     clbi_task **tasks;   /* one for each stage */
     clbi_binding *slots; /* each slot's buffer, and how far its offset is from the program's */
+    bool *is_read;       /* for each slot: whether any stage loads from it */
     clbi_bits *numbers;  /* room for those of any stage */
 } clbi_executable;
 

@@ -64,11 +64,7 @@ static clb_status run_stage(clbi_executable *executable, size_t index, const clb
     const clbi_stage *stage = &program->stages[index];
     clbi_binding operands[CLBI_MAX_STAGE_OPERANDS];
     bind_stage(operands, executable, stage);
-    const clb_status status =
-        backend->calls->run(backend, executable->tasks[index], operands, executable->numbers);
-    for (size_t k = stage->ninputs; k < stage->noperands; k++)
-        clbi_buffer_mark_written(operands[k].buffer);
-    CLB_TRY(status);
+    CLB_TRY(backend->calls->run(backend, executable->tasks[index], operands, executable->numbers));
     if (call->observer)
         CLB_TRY(call->observer->see(call->observer->user, backend, stage, operands,
                                     executable->numbers));
@@ -118,15 +114,62 @@ static clb_status hand_over(clb_tensor **outs, clbi_executable *executable, clb_
     return CLB_OK;
 }
 
-static void keep_verdicts(clbi_executable *executable, clbi_verdicts *verdicts)
+/* Brings the device's copies of wrapped host memory up to date. */
+static clb_status refresh_copies(const clbi_executable *executable, clb_context *ctx)
 {
     const clbi_program *program = &executable->program;
-    for (size_t i = 0; i < program->nverdicts; i++) {
+    for (size_t slot = 0; slot < program->narguments + program->nresults; slot++)
+        if (executable->slots[slot].buffer && executable->slots[slot].buffer->host_copy)
+            CLB_TRY(clbi_host_copy_refresh(&ctx->host_copies, executable->slots[slot].buffer));
+    return CLB_OK;
+}
+
+/* Finds the taint that the outputs will get (see Note [Index errors]). Destinations get it now
+ * too, since that may need memory, and they may change even if the call fails. */
+static clb_status find_taint(clbi_taint *taint, const clbi_executable *executable,
+                             const clbi_call *call)
+{
+    const clbi_program *program = &executable->program;
+    clbi_index_errors *errors = &call->ctx->index_errors;
+    if (program->nchecks > 0)
+        CLB_TRY(clbi_checks_reserve(taint, errors, program->nchecks));
+    if (!clbi_any_is_tainted(errors))
+        return CLB_OK;
+    for (size_t i = 0; i < program->narguments; i++)
+        if (executable->is_read[i])
+            clbi_taint_inherit(taint, errors, clbi_call_tensor(call, i));
+    for (size_t i = 0; call->dsts && i < call->nresults; i++)
+        CLB_TRY(clbi_taint_add(errors, call->dsts[i], taint));
+    return CLB_OK;
+}
+
+/* Lists the program's checks, and taints the outputs, which have been written in full. */
+static clb_status pass_taint_on(clb_tensor *const *outputs, const clbi_taint *taint,
+                                clbi_executable *executable, clbi_index_errors *errors)
+{
+    const clbi_program *program = &executable->program;
+    if (program->nchecks == 0 && !clbi_any_is_tainted(errors))
+        return CLB_OK;
+    for (size_t i = 0; i < program->nchecks; i++) {
         const size_t slot = program->narguments + program->nresults + i;
-        clbi_verdicts_add(verdicts, (clbi_verdict){executable->slots[slot].buffer,
-                                                   program->slots[slot].index_size});
+        clbi_checks_add(errors, executable->slots[slot].buffer, program->slots[slot].index_size);
         executable->slots[slot].buffer = NULL;
     }
+    for (size_t i = 0; i < program->nresults; i++)
+        clbi_taint_overwrite(errors, outputs[i]);
+    for (size_t i = 0; i < program->nresults; i++)
+        CLB_TRY(clbi_taint_add(errors, outputs[i], taint));
+    return CLB_OK;
+}
+
+static clb_status log_writes(const clbi_call *call)
+{
+    clb_status status = CLB_OK;
+    for (size_t i = 0; i < call->nresults; i++) {
+        const clb_status logged = clbi_host_copy_log(&call->ctx->host_copies, call->dsts[i]);
+        status = status == CLB_OK ? logged : status;
+    }
+    return status;
 }
 
 static bool could_save_memory(const clbi_program *program)
@@ -138,29 +181,38 @@ static bool could_save_memory(const clbi_program *program)
 }
 
 /* What to do about a call that could not run as it was planned, and has changed nothing. */
-typedef enum remedy { NO_REMEDY, USE_TEMPORARIES, BE_FRUGAL } remedy;
+typedef enum remedy { NO_REMEDY, USE_TEMPORARIES, CHECK_INDICES_FIRST, BE_FRUGAL } remedy;
 
-static clb_status run_locked(clb_tensor **outs, remedy *next, const clbi_call *call,
-                             clbi_verdicts *verdicts)
+static clb_status run_bound(clb_tensor **outs, remedy *next, clbi_executable *executable,
+                            const clbi_call *call)
+{
+    clbi_taint taint = {0};
+    CLB_TRY(refresh_copies(executable, call->ctx));
+    CLB_TRY(find_taint(&taint, executable, call));
+    bool changed = false;
+    const clb_status status = run_stages(&changed, executable, call);
+    if (status == CLB_ERROR_NO_MEMORY && !changed && !call->observer &&
+        could_save_memory(&executable->program))
+        *next = BE_FRUGAL;
+    CLB_TRY(status);
+    if (!call->dsts)
+        CLB_TRY(hand_over(outs, executable, call->ctx));
+    CLB_TRY(pass_taint_on(call->dsts ? call->dsts : outs, &taint, executable,
+                          &call->ctx->index_errors));
+    return changed ? log_writes(call) : CLB_OK;
+}
+
+static clb_status run_locked(clb_tensor **outs, remedy *next, const clbi_call *call)
 {
     clbi_executable *executable;
     CLB_TRY(clbi_program_cache_get(&executable, call));
     const clbi_program *program = &executable->program;
     bind(executable, call);
-    if (call->dsts && (program->nverdicts > 0 || clbi_hazard_exists(executable))) {
-        *next = USE_TEMPORARIES;
+    if (call->dsts && (program->nchecks > 0 || clbi_hazard_exists(executable))) {
+        *next = program->nchecks > 0 ? CHECK_INDICES_FIRST : USE_TEMPORARIES;
         return CLB_OK;
     }
-    if (program->nverdicts > 0)
-        CLB_TRY(clbi_verdicts_make_room(verdicts, call->ctx->backend, program->nverdicts));
-    bool changed = false;
-    clb_status status = run_stages(&changed, executable, call);
-    if (status == CLB_ERROR_NO_MEMORY && !changed && !call->observer && could_save_memory(program))
-        *next = BE_FRUGAL;
-    if (status == CLB_OK && !call->dsts)
-        status = hand_over(outs, executable, call->ctx);
-    if (status == CLB_OK)
-        keep_verdicts(executable, verdicts);
+    const clb_status status = run_bound(outs, next, executable, call);
     const size_t first_owned = program->narguments + (call->dsts ? program->nresults : 0);
     for (size_t slot = first_owned; slot < program->nslots; slot++)
         release_slot(executable, call->ctx->backend, slot);
@@ -175,7 +227,7 @@ static void release_all(size_t count, clb_tensor **tensors)
     }
 }
 
-static clb_status run(clb_tensor **outs, const clbi_call *call, clbi_verdicts *verdicts);
+static clb_status run(clb_tensor **outs, const clbi_call *call);
 
 /* Copies them all in one call, which changes every destination or none. */
 static clb_status copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *const *sources)
@@ -193,33 +245,34 @@ static clb_status copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *co
 
 /* "As if every input were read before any write": the results go to new tensors first. That also
  * keeps a destination as it was if an index is out of range, for which this must wait. */
-static clb_status run_through_temporaries(const clbi_call *call)
+static clb_status run_through_temporaries(const clbi_call *call, bool has_indices)
 {
     clb_tensor *temporaries[CLBI_MAX_RESULTS] = {NULL};
     clbi_call fresh = *call;
     fresh.dsts = NULL;
-    clbi_verdicts own = {0}; /* which no other thread may take */
-    clb_status status = run(temporaries, &fresh, &own);
-    const clb_status verdict = clbi_verdicts_report(&own, call->ctx->backend, &call->ctx->lock);
-    status = status == CLB_OK ? verdict : status;
-    if (status == CLB_OK)
+    bool skip = false;
+    clb_status status = run(temporaries, &fresh);
+    if (status == CLB_OK && has_indices)
+        status = clbi_index_errors_veto(&skip, &call->ctx->index_errors, call->nresults, call->dsts,
+                                        temporaries);
+    if (status == CLB_OK && !skip)
         status = copy_all(call->nresults, call->dsts, temporaries);
     release_all(call->nresults, temporaries);
     return status;
 }
 
-static clb_status run(clb_tensor **outs, const clbi_call *call, clbi_verdicts *verdicts)
+static clb_status run(clb_tensor **outs, const clbi_call *call)
 {
     remedy next = NO_REMEDY;
     clbi_lock_acquire(&call->ctx->lock);
-    const clb_status status = run_locked(outs, &next, call, verdicts);
+    const clb_status status = run_locked(outs, &next, call);
     clbi_lock_release(&call->ctx->lock);
     if (next == BE_FRUGAL) {
         clbi_call frugal = *call;
         frugal.frugal = true;
-        return run(outs, &frugal, verdicts);
+        return run(outs, &frugal);
     }
-    return next == USE_TEMPORARIES ? run_through_temporaries(call) : status;
+    return next == NO_REMEDY ? status : run_through_temporaries(call, next == CHECK_INDICES_FIRST);
 }
 
 static clb_status check_tensors(const clbi_call *call)
@@ -239,7 +292,7 @@ clb_status clbi_evaluate(clb_tensor **outs, clbi_call *call)
     if (status == CLB_OK)
         status = check_tensors(call);
     if (status == CLB_OK)
-        status = run(outs, call, &call->ctx->verdicts);
+        status = run(outs, call);
     if (status != CLB_OK)
         release_all(nouts, outs);
     return status;

@@ -8,12 +8,6 @@ static clbi_region region_of(const clbi_buffer *buffer, clb_dtype dtype, const c
                          buffer->origin + layout->offset * bytes};
 }
 
-static bool may_share(const clbi_buffer *a, const clbi_buffer *b)
-{
-    return a && b && a->space == b->space && a->origin < b->origin + (int64_t)b->bytes &&
-           b->origin < a->origin + (int64_t)a->bytes;
-}
-
 static const clbi_buffer *buffer_of(const clbi_executable *executable, const clbi_access *access)
 {
     return clbi_access_is_position(access) ? NULL : executable->slots[access->slot].buffer;
@@ -37,7 +31,7 @@ static bool is_read_too_late(const clbi_executable *executable, const clbi_stage
     const clbi_buffer *buffer = buffer_of(executable, &writer->operands[output]);
     for (const clbi_stage *reader = writer; reader < program->stages + program->nstages; reader++) {
         for (size_t input = 0; input < reader->ninputs; input++) {
-            if (!may_share(buffer, buffer_of(executable, &reader->operands[input])))
+            if (!clbi_buffers_may_share(buffer, buffer_of(executable, &reader->operands[input])))
                 continue;
             clbi_layout layouts[2];
             const clbi_region written = region_of_operand(&layouts[0], executable, writer, output);
@@ -70,7 +64,7 @@ clb_status clbi_hazard_check_destinations(size_t count, clb_tensor *const *dsts)
 {
     for (size_t i = 1; i < count; i++) {
         for (size_t j = 0; j < i; j++) {
-            if (!may_share(dsts[i]->buffer, dsts[j]->buffer))
+            if (!clbi_buffers_may_share(dsts[i]->buffer, dsts[j]->buffer))
                 continue;
             const clbi_region a = region_of(dsts[i]->buffer, dsts[i]->dtype, &dsts[i]->layout);
             const clbi_region b = region_of(dsts[j]->buffer, dsts[j]->dtype, &dsts[j]->layout);

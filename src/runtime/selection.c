@@ -36,6 +36,7 @@ static clb_status try_term(search *s, const clbi_term *term)
         CLB_TRY(clb_device_list_create(&s->own_list));
         s->list = s->own_list;
     }
+    CLB_TRY(clbi_opencl_claim()); /* the caller's list may be from before a fork */
     for (const clbi_device *device = NULL;
          (device = clbi_term_next_match(term, s->list, device));) {
         const clb_status status = try_device(s, device);

@@ -37,6 +37,7 @@ clb_status clbi_tensor_allocate(clb_tensor **out, clb_context *ctx, clb_dtype dt
 {
     *out = NULL;
     clbi_backend *backend = ctx->backend;
+    CLB_TRY(clbi_context_check_process(ctx));
     CLB_TRY(clbi_context_check_dtype(ctx, dtype));
     const uint64_t bytes = (uint64_t)clbi_shape_count(&layout->shape) * clb_dtype_size(dtype);
     if (bytes > PTRDIFF_MAX)
@@ -72,15 +73,26 @@ clb_status clbi_tensor_share(clb_tensor **out, const clb_tensor *t, const clbi_l
     return CLB_OK;
 }
 
+/* Waits until the user's memory is up to date, and no work touches it. */
+static void finish_with(clb_context *ctx, clbi_buffer *buffer)
+{
+    clbi_saved_error saved;
+    clbi_error_save(&saved);
+    clbi_host_copy_remove(&ctx->host_copies, buffer);
+    (void)ctx->backend->calls->sync(ctx->backend);
+    clbi_error_restore(&saved);
+}
+
 void clbi_buffer_release(clb_context *ctx, clbi_buffer *buffer)
 {
-    if (!buffer || !drop_reference(&buffer->references))
+    if (!buffer || !drop_reference(&buffer->references) || clbi_context_is_inherited(ctx))
         return;
     clbi_backend *backend = ctx->backend;
     const clbi_loan loan = buffer->loan;
-    if ((loan.is_host || loan.release) && backend->calls->settle)
-        backend->calls->settle(backend, buffer);
+    if (loan.is_host || loan.release)
+        finish_with(ctx, buffer);
     clbi_lock_acquire(&ctx->lock);
+    clbi_taint_drop(buffer);
     backend->calls->release(backend, buffer);
     clbi_lock_release(&ctx->lock);
     if (loan.release) /* outside the lock: it may release other tensors */
@@ -92,7 +104,7 @@ clb_status clbi_tensor_check_readable(const clb_tensor *t)
     if (t->placeholder)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the tensor %s is a placeholder, and has no values",
                          clbi_shape_spell(&t->layout.shape).text);
-    return CLB_OK;
+    return clbi_context_check_process(t->ctx);
 }
 
 clb_status clbi_tensor_check_writable(const clb_tensor *t)
@@ -114,6 +126,7 @@ clb_status clbi_tensor_describe(clbi_layout *layout, const clb_context *ctx, clb
 {
     if (!ctx)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "a new tensor needs a context, but `ctx` is NULL");
+    CLB_TRY(clbi_context_check_process(ctx));
     CLB_TRY(clbi_dtype_check(dtype));
     clbi_shape sizes;
     CLB_TRY(clbi_shape_make(&sizes, ndim, shape));

@@ -16,6 +16,13 @@ struct clb_tensor {
     clbi_layout layout;
 };
 
+/* The addresses that the elements span, in the space of the tensor's buffer. */
+static inline clbi_span clbi_tensor_span(const clb_tensor *t)
+{
+    const clbi_span bytes = clbi_layout_bytes(&t->layout, clb_dtype_size(t->dtype));
+    return (clbi_span){t->buffer->origin + bytes.begin, t->buffer->origin + bytes.end};
+}
+
 /* Validates a user's arguments for a new tensor, and gives its row-major layout. */
 clb_status clbi_tensor_describe(clbi_layout *layout, const clb_context *ctx, clb_dtype dtype,
                                 size_t ndim, const int64_t *shape);
@@ -41,7 +48,8 @@ clb_status clbi_tensor_copy_row_major(clb_tensor **out, const clb_tensor *t);
 /* Drops one reference to a buffer, which may be NULL. The last one takes the context's lock. */
 void clbi_buffer_release(clb_context *ctx, clbi_buffer *buffer);
 
-/* Refuse a placeholder; and that or a read-only view, each with the message that users get. */
+/* Both refuse a placeholder, and a tensor from before a fork. The second also refuses a read-only
+ * view. */
 clb_status clbi_tensor_check_readable(const clb_tensor *t);
 clb_status clbi_tensor_check_writable(const clb_tensor *t);
 

@@ -15,14 +15,14 @@ typedef struct clbi_slot {
     bool optional;      /* a temporary that is there only to save time */
     clbi_layout layout; /* a call's tensor may have another offset, by a multiple of the period */
     size_t bytes;       /* of a result or a temporary that the run allocates; else 0 */
-    int64_t index_size; /* of a verdict: the size that its indices are for */
+    int64_t index_size; /* of an index check: the size that its indices are for */
     size_t last_stage;  /* after which a temporary can go */
 } clbi_slot;
 
 typedef struct clbi_program {
-    /* The slots are the arguments (a number's is unused), the results, the verdicts on indices
-     * (runtime/bad_index.h), then the temporaries. */
-    size_t narguments, nresults, nverdicts, nslots, slot_capacity;
+    /* The slots are the arguments (a number's is unused), the results, the index checks
+     * (runtime/index_error.h), then the temporaries. */
+    size_t narguments, nresults, nchecks, nslots, slot_capacity;
     clbi_slot *slots;
     size_t nstages, stage_capacity;
     clbi_stage *stages;
@@ -54,10 +54,10 @@ size_t clbi_slot_bytes(const clbi_slot *slot);
 /* Drops the temporaries that no stage touches, and finds the last stage of the others. */
 clb_status clbi_program_settle_slots(clbi_program *program);
 
-/* The results and the verdicts. */
+/* The results and the index checks. */
 static inline size_t clbi_program_outputs(const clbi_program *program)
 {
-    return program->nresults + program->nverdicts;
+    return program->nresults + program->nchecks;
 }
 
 static inline bool clbi_program_is_temporary(const clbi_program *program, int slot)

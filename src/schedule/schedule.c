@@ -205,13 +205,13 @@ static clb_status add_stages(scheduler *s)
     return CLB_OK;
 }
 
-static clb_status add_verdicts(scheduler *s)
+static clb_status add_index_checks(scheduler *s)
 {
     clbi_program *program = s->program;
     CLB_TRY(
         CLBI_RESERVE(program->slots, program->slot_capacity, program->nslots + s->graph->nchecks));
-    for (; program->nverdicts < s->graph->nchecks; program->nverdicts++) {
-        const clbi_index_check *check = &s->graph->checks[program->nverdicts];
+    for (; program->nchecks < s->graph->nchecks; program->nchecks++) {
+        const clbi_index_check *check = &s->graph->checks[program->nchecks];
         clbi_slot *slot = &program->slots[program->nslots++];
         *slot =
             (clbi_slot){.dtype = CLB_INT64, .bytes = sizeof(int64_t), .index_size = check->size};
@@ -224,7 +224,7 @@ static clb_status add_verdicts(scheduler *s)
 static clb_status schedule(scheduler *s, const int *results)
 {
     memcpy(s->results, results, s->program->nresults * sizeof *results);
-    CLB_TRY(add_verdicts(s));
+    CLB_TRY(add_index_checks(s));
     CLB_TRY(clbi_storage_choose(&s->storage, s->graph, s->program, s->results, s->policy));
     CLB_TRY(clbi_fuser_create(&s->fuser, s->builder, s->program, s->graph, s->homes));
     CLB_TRY(set_slots_aside(s));

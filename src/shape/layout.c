@@ -190,3 +190,12 @@ bool clbi_layout_span(int64_t *lowest, int64_t *highest, const clbi_layout *layo
     }
     return true;
 }
+
+clbi_span clbi_layout_bytes(const clbi_layout *layout, size_t element_bytes)
+{
+    int64_t lowest;
+    int64_t highest;
+    if (clbi_shape_count(&layout->shape) == 0 || !clbi_layout_span(&lowest, &highest, layout))
+        return (clbi_span){0};
+    return (clbi_span){lowest * (int64_t)element_bytes, (highest + 1) * (int64_t)element_bytes};
+}

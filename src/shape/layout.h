@@ -2,6 +2,7 @@
 #ifndef CLBI_SHAPE_LAYOUT_H
 #define CLBI_SHAPE_LAYOUT_H
 
+#include "base/span.h"
 #include "shape/shape.h"
 
 typedef struct clbi_layout {
@@ -37,5 +38,8 @@ bool clbi_layout_reshape(clbi_layout *result, const clbi_layout *source, const c
 
 /* The lowest and highest element offsets of a layout that is not empty; false on overflow. */
 bool clbi_layout_span(int64_t *lowest, int64_t *highest, const clbi_layout *layout);
+
+/* The bytes from the lowest element to the highest, of a layout that lies in a buffer. */
+clbi_span clbi_layout_bytes(const clbi_layout *layout, size_t element_bytes);
 
 #endif

@@ -1,7 +1,6 @@
 /* Indexing by tensors, scans and sorting. The library's own tests cover dtypes and shapes widely;
  * these pin what the C calls add, with few kernels. The values are PyTorch 2.10's. */
 #include "api/tensors.h"
-#include "support/scratch.h"
 
 #include <math.h>
 
@@ -123,68 +122,6 @@ static void a_selection_may_be_empty_or_of_a_single_value(void **state)
     assert_values(MADE(clb_masked_select, one, MASK(CLB_DIMS(3), 1, 0, 1)), 1, 1);
 }
 
-static void an_index_out_of_range_fails_the_next_wait_and_no_later_one(void **state)
-{
-    const clb_tensor *t = counting(*state, CLB_DIMS(2, 3));
-    const clb_tensor *good = INDICES(CLB_DIMS(2, 2), 2, 0, 1, 1);
-    const clb_tensor *beyond = INDICES(CLB_DIMS(2, 2), 2, 0, 3, 1);
-    const clb_tensor *negative = INDICES(CLB_DIMS(2, 2), 2, -1, 1, 1);
-    const clb_tensor *huge = INDICES(CLB_DIMS(2, 2), 0x1p40, 0, 1, 1);
-    int32_t read[4];
-    assert_refused(clb_tensor_read(read, sizeof read, MADE(clb_gather, t, -1, beyond)),
-                   CLB_ERROR_SHAPE, "index 3 is out of range for a dimension of size 3");
-    MADE(clb_gather, t, -1, negative);
-    assert_refused(clb_context_sync(*state), CLB_ERROR_SHAPE, "index -1 ");
-    MADE(clb_gather, t, -1, huge);
-    assert_refused(clb_context_sync(*state), CLB_ERROR_SHAPE, "index 1099511627776 ");
-    assert_ok(clb_context_sync(*state));
-    assert_values(MADE(clb_gather, t, -1, good), 2, 0, 4, 4);
-}
-
-static void every_call_that_reads_values_reports_an_index_out_of_range(void **state)
-{
-    const clb_tensor *t = counting(*state, CLB_DIMS(2, 3));
-    const clb_tensor *index = INDICES(CLB_DIMS(2, 2), 2, 0, 5, 1);
-    char *text = NULL;
-    assert_refused(clb_tensor_format(&text, MADE(clb_gather, t, -1, index)), CLB_ERROR_SHAPE,
-                   "index 5 ");
-    double item = 0;
-    clb_tensor *row = MADE(clb_select, MADE(clb_gather, t, -1, index), 0, 0);
-    assert_refused(clb_tensor_item(&item, MADE(clb_select, row, 0, 0)), CLB_ERROR_SHAPE,
-                   "index 5 ");
-    MADE(clb_gather, t, -1, index);
-    assert_not_made(CLB_ERROR_SHAPE, "index 5 ", clb_nonzero,
-                    FLOATS(CLB_DIMS(2, 3), 0, 1, 2, 3, 4, 5));
-}
-
-static void an_index_out_of_range_leaves_a_destination_unchanged(void **state)
-{
-    clb_tensor *t = FLOATS(CLB_DIMS(4), 1, 2, 3, 4);
-    const clb_tensor *index = INDICES(CLB_DIMS(4), 2, 9, 1, 0);
-    const clb_tensor *src = FLOATS(CLB_DIMS(3), 10, 20, 30);
-    assert_refused(clb_eval_into(t, "src, i -> src[i]", CLB_ARGS(src, index)), CLB_ERROR_SHAPE,
-                   "index 9 is out of range for a dimension of size 3");
-    assert_values(t, 1, 2, 3, 4);
-}
-
-static int release_and_leave_scratch(void **state)
-{
-    return release_held(state) | leave_scratch(state);
-}
-
-static void an_index_out_of_range_writes_no_file(void **state)
-{
-    const clb_tensor *t = counting(*state, CLB_DIMS(2, 3));
-    const clb_tensor *index = INDICES(CLB_DIMS(2, 2), 2, 0, 7, 1);
-    put_file("old.npy", "earlier");
-    assert_refused(clb_npy_save("old.npy", MADE(clb_gather, t, -1, index)), CLB_ERROR_SHAPE,
-                   "index 7 ");
-    assert_refused(clb_npy_save("new.npy", MADE(clb_gather, t, -1, index)), CLB_ERROR_SHAPE,
-                   "index 7 ");
-    assert_string_equal(text_in("old.npy"), "earlier");
-    assert_int_equal(count_files(), 1);
-}
-
 static void bad_arguments_are_refused_at_once(void **state)
 {
     const clb_tensor *t = FLOATS(CLB_DIMS(2, 2), 1, 2, 3, 4);
@@ -212,11 +149,6 @@ int main(void)
 {
     const struct CMUnitTest everywhere[] = {
         holding_test(gather_reads_elements_and_index_select_slices),
-        holding_test(an_index_out_of_range_fails_the_next_wait_and_no_later_one),
-        holding_test(every_call_that_reads_values_reports_an_index_out_of_range),
-        holding_test(an_index_out_of_range_leaves_a_destination_unchanged),
-        cmocka_unit_test_setup_teardown(an_index_out_of_range_writes_no_file, enter_scratch,
-                                        release_and_leave_scratch),
     };
     /* A call only picks a text, and suites/loops/test_indexed.c holds the devices to those. */
     const struct CMUnitTest choices[] = {

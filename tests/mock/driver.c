@@ -79,6 +79,8 @@ static cl_int with_event(cl_int code, const cl_event *event)
 PASS(clEnqueueNativeKernel, (queue, function, data, size, count, memory, places, nevents, events, event),
      cl_command_queue queue, void (CL_CALLBACK *function)(void *), void *data, size_t size,
      cl_uint count, const cl_mem *memory, const void **places, EVENTS)
+PASS(clEnqueueCopyBuffer, (queue, from, to, from_at, to_at, bytes, nevents, events, event),
+     cl_command_queue queue, cl_mem from, cl_mem to, size_t from_at, size_t to_at, size_t bytes, EVENTS)
 PASS(clFlush, (queue), cl_command_queue queue)
 PASS(clGetEventInfo, (event, name, ANSWER), cl_event event, cl_uint name, QUERY)
 PASS(clGetMemObjectInfo, (memory, name, ANSWER), cl_mem memory, cl_uint name, QUERY)

@@ -72,3 +72,24 @@ def test_threads_share_a_device_and_trace_apart():
     with ThreadPoolExecutor(4) as pool:
         for k, sums in enumerate(pool.map(work, range(4))):
             assert sums == [3 * ((k + i) * k + 1) for i in range(50)]
+
+
+def test_a_forked_child_is_told_to_spawn_and_may_open_the_reference():
+    program = """
+        import os, signal, sys, warnings
+
+        warnings.simplefilter("ignore")  # Python warns of the driver's threads
+        x = clb.ones(4) + 1
+        if not os.fork():
+            signal.alarm(60)
+            for use in x.tolist, lambda: x * 2, lambda: clb.ones(2), clb.devices, clb.synchronize:
+                try:
+                    use()
+                except RuntimeError as error:
+                    print("spawn" in str(error))
+            print((clb.ones(1, device="ref") + 1).item())
+            sys.exit()
+        print(os.wait()[1], x.tolist()[0])
+    """
+    done = python(program, CLB_DEVICE="auto")
+    assert (done.stdout, done.stderr) == ("True\n" * 5 + "2.0\n0 2.0\n", "")

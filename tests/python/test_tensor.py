@@ -168,10 +168,45 @@ def test_a_tensor_of_pytorch_is_not_taken_for_a_number():
         assert torch.ones(1) == clb.ones(1)
 
 
-def test_a_bad_index_leaves_the_destination_as_it_was():
-    x = clb.arange(3)
+def test_a_bad_index_spoils_only_what_is_computed_from_it(tmp_path):
+    table = clb.arange(6.0).view(3, 2)
+    rows = table[clb.tensor([1, -4])]
+    spoiled = rows.t() * 2
+    array = np.ones((2, 2), "f4")
+    reads = [
+        spoiled.tolist,
+        spoiled.__repr__,
+        spoiled[0, 0].item,
+        lambda: np.from_dlpack(spoiled),
+        lambda: spoiled.to("auto").tolist(),
+        lambda: clb.save({"w": spoiled}, tmp_path / "w.safetensors"),
+        lambda: clb.evaluate("a + 1", a=spoiled, out=array),
+        lambda: clb.from_dlpack(array).add_(spoiled),
+    ]
+    for read in reads:
+        assert clb.evaluate("a + 1", a=np.ones(1)) == 2 and table.sum().item() == 15
+        with pytest.raises(IndexError, match="index -4"):
+            read()
+    assert array.sum() == 4 and not list(tmp_path.iterdir())
+    assert clb.zeros_like(spoiled).sum().item() == 0
+    spoiled[:] = 1
+    assert spoiled.sum().item() == 4
     with pytest.raises(IndexError):
-        x[clb.tensor([0, 3])] = 7
+        clb.synchronize()
+    clb.synchronize()
+
+
+def test_a_bad_index_leaves_the_destination_as_it_was():
+    array = np.arange(3)
+    with pytest.raises(IndexError):
+        clb.from_dlpack(array)[clb.tensor([0, 3])] = 7
+    assert array.tolist() == [0, 1, 2]
+    x = clb.arange(3)
+    x[clb.tensor([0, 3])] += 7
+    with pytest.raises(IndexError):
+        x[2:].tolist()
+    with pytest.raises(IndexError):
+        clb.synchronize()
     assert x.tolist() == [0, 1, 2]
 
 

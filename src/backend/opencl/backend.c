@@ -33,7 +33,6 @@ static void destroy(clbi_backend *backend)
     clbi_queue_close(cl);
     if (cl->context)
         (void)clReleaseContext(cl->context);
-    clbi_lock_destroy(&cl->wraps_lock);
     clbi_lock_destroy(&cl->guard);
     clbi_free(cl);
 }
@@ -44,7 +43,7 @@ static void release(clbi_backend *backend, clbi_buffer *buffer)
     if (ours->capacity > 0)
         clbi_pool_release((clbi_opencl *)backend, ours);
     else
-        clbi_foreign_release((clbi_opencl *)backend, ours);
+        clbi_foreign_release(buffer);
 }
 
 static const clbi_backend_calls calls = {
@@ -53,7 +52,7 @@ static const clbi_backend_calls calls = {
     .release = release,
     .trim = clbi_pool_trim,
     .wrap_host = clbi_foreign_wrap_host,
-    .settle = clbi_foreign_settle,
+    .reload = clbi_foreign_reload,
     .write = clbi_transfer_write,
     .write_queued = clbi_transfer_write_queued,
     .write_idle = clbi_transfer_write_idle,
@@ -167,8 +166,9 @@ clb_status clbi_opencl_create(clbi_backend **out, const clbi_device *device, cl_
                                     .packs_factors = true,
                                     .max_optional_bytes = device->max_buffer_bytes};
     cl->device = device->id;
+    cl->wraps_in_place = clbi_device_is_pocl(device) && cl->base.device.type == CLB_DEVICE_CPU &&
+                         cl->base.device.shares_host_memory;
     clbi_lock_init(&cl->guard);
-    clbi_lock_init(&cl->wraps_lock);
     const clb_status status = open_parts(cl, device, queue, options);
     if (status == CLB_OK)
         *out = &cl->base;

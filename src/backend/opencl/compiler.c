@@ -52,9 +52,7 @@ static atomic_uint next_spare_seat = SEATS + 1;
 
 static unsigned take_seat(const clbi_device *device)
 {
-    const clb_device_info info = clbi_device_info(device);
-    if (!strstr(info.platform, "Portable Computing Language") ||
-        strtol(info.driver_version, NULL, 10) >= 7)
+    if (!clbi_device_is_pocl(device) || strtol(device->driver_version, NULL, 10) >= 7)
         return NO_SEAT;
     for (unsigned seat = 1; seat <= SEATS; seat++) {
         const uint64_t bit = UINT64_C(1) << (seat - 1);

@@ -104,6 +104,11 @@ clb_device_type clbi_device_type(const clbi_device *device)
     return device->type & CL_DEVICE_TYPE_CPU ? CLB_DEVICE_CPU : CLB_DEVICE_OTHER;
 }
 
+bool clbi_device_is_pocl(const clbi_device *device)
+{
+    return strstr(device->platform, "Portable Computing Language") != NULL;
+}
+
 bool clbi_device_is_llvmpipe(const clbi_device *device)
 {
     return strstr(device->name, "llvmpipe") != NULL;

@@ -33,12 +33,18 @@ typedef struct clbi_device {
     cl_ulong cache_bytes;
 } clbi_device;
 
+/* Call it before any use of OpenCL that has no context. The first process to do so owns the
+ * drivers, and it fails in that one's forked children. */
+clb_status clbi_opencl_claim(void);
+
 clb_status clbi_device_describe(clbi_device *device, cl_device_id id);
 
 /* The public description, whose strings lie in `device`. */
 clb_device_info clbi_device_info(const clbi_device *device);
 
 clb_device_type clbi_device_type(const clbi_device *device);
+
+bool clbi_device_is_pocl(const clbi_device *device);
 
 /* Mesa's software device, which is slow and silently ends a loop after 65,535 iterations. */
 bool clbi_device_is_llvmpipe(const clbi_device *device);

@@ -1,5 +1,6 @@
 /* The devices of every platform. A platform or device that fails is noted, and hides no other. */
 #include "backend/opencl/device.h"
+#include "base/fork.h"
 #include "base/memory.h"
 #include "base/versioned.h"
 
@@ -83,13 +84,22 @@ static clb_status add_platforms(clb_device_list *list, clbi_text *problems)
     return CLB_OK;
 }
 
+clb_status clbi_opencl_claim(void)
+{
+    static atomic_uint owner;
+    const unsigned ours = clbi_process_generation();
+    unsigned first = 0;
+    return atomic_compare_exchange_strong(&owner, &first, ours) ? CLB_OK
+                                                                : clbi_check_not_forked(first);
+}
+
 clb_status clb_device_list_create(clb_device_list **out)
 {
     /* Loaders and drivers start themselves up in these calls, and not all do it thread-safely. */
-    static clbi_lock start_up = CLBI_LOCK_INIT;
+    static clbi_lock start_up = CLBI_DRIVER_LOCK_INIT;
 
-    CLBI_REQUIRE(out);
-    *out = NULL;
+    CLBI_REQUIRE_OUT(out);
+    CLB_TRY(clbi_opencl_claim());
     clb_device_list *list = clbi_alloc(1, sizeof *list);
     if (!list)
         return CLB_ERROR_NO_MEMORY;

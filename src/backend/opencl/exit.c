@@ -8,22 +8,22 @@
 #include "backend/opencl/exit.h"
 
 #include "base/early_exit.h"
-#include "base/system.h"
+#include "base/fork.h"
 
 #include <stdlib.h>
 
 enum { MAX_RENEWALS = 8 }; /* C promises room for only 32 handlers */
 
-static clbi_lock lock = CLBI_LOCK_INIT;
+static clbi_lock lock = CLBI_DRIVER_LOCK_INIT;
 static clbi_opencl *live;
-static atomic_int_least64_t owner; /* the process that has the driver's threads */
+static atomic_uint owner; /* the generation of the process that has the driver's threads */
 static atomic_bool has_begun;
 
 static void finish_queues(void *unused)
 {
     (void)unused;
     /* The child of a fork would wait for ever. */
-    if (atomic_load(&owner) != clbi_process_id())
+    if (atomic_load(&owner) != clbi_process_generation())
         return;
     clbi_lock_acquire(&lock);
     for (const clbi_opencl *cl = live; cl; cl = cl->next_live)
@@ -41,7 +41,7 @@ void clbi_exit_watch(clbi_opencl *cl)
 {
     clbi_at_early_exit(finish_queues);
     clbi_lock_acquire(&lock);
-    if (atomic_exchange(&owner, clbi_process_id()) == 0)
+    if (atomic_exchange(&owner, clbi_process_generation()) == 0)
         (void)atexit(finish_once);
     cl->next_live = live;
     live = cl;

@@ -8,26 +8,18 @@
 /* What OpenCL promises of the start of a buffer: a vector of 16 eight-byte elements. */
 enum { ALIGNMENT = CLBI_OFFSET_PERIOD * 8 };
 
-typedef struct clbi_foreign {
-    clbi_opencl_buffer buffer;
-    /* Writable host memory is in the list cl->host_wraps, under cl->wraps_lock. */
-    void *host; /* NULL outside the list */
-    struct clbi_foreign *next;
-    struct clbi_foreign **link; /* what points here */
-} clbi_foreign;
-
 /* It takes over the reference to `memory`. */
 static clb_status make_buffer(clbi_buffer **out, clbi_opencl *cl, cl_mem memory,
                               const clbi_buffer *place)
 {
-    clbi_foreign *foreign = clbi_alloc(1, sizeof *foreign);
+    clbi_opencl_buffer *foreign = clbi_alloc(1, sizeof *foreign);
     if (!foreign) {
         (void)clReleaseMemObject(memory);
         return CLB_ERROR_NO_MEMORY;
     }
-    foreign->buffer.memory = memory;
-    foreign->buffer.serial = clbi_pool_next_serial(cl);
-    clbi_buffer *buffer = *out = &foreign->buffer.base;
+    foreign->memory = memory;
+    foreign->serial = clbi_pool_next_serial(cl);
+    clbi_buffer *buffer = *out = &foreign->base;
     atomic_init(&buffer->references, 1);
     buffer->bytes = place->bytes;
     buffer->space = place->space;
@@ -67,35 +59,8 @@ static clb_status copy(clbi_buffer **out, clbi_opencl *cl, const void *data, clb
     CLB_TRY(make_buffer(out, cl, memory, &place));
     const clb_status status = clbi_transfer_write_idle(&cl->base, *out, 0, data, place.bytes);
     if (status != CLB_OK)
-        clbi_foreign_release(cl, (clbi_opencl_buffer *)*out);
+        clbi_foreign_release(*out);
     return status;
-}
-
-static void enlist(clbi_opencl *cl, clbi_foreign *foreign, void *host)
-{
-    clbi_lock_acquire(&cl->wraps_lock);
-    foreign->host = host;
-    foreign->next = cl->host_wraps;
-    if (foreign->next)
-        foreign->next->link = &foreign->next;
-    foreign->link = &cl->host_wraps;
-    cl->host_wraps = foreign;
-    clbi_lock_release(&cl->wraps_lock);
-}
-
-/* Returns the host memory, or NULL if it was not in the list. */
-static void *unlist(clbi_opencl *cl, clbi_foreign *foreign)
-{
-    void *host = foreign->host;
-    if (!host)
-        return NULL;
-    clbi_lock_acquire(&cl->wraps_lock);
-    *foreign->link = foreign->next;
-    if (foreign->next)
-        foreign->next->link = foreign->link;
-    foreign->host = NULL;
-    clbi_lock_release(&cl->wraps_lock);
-    return host;
 }
 
 clb_status clbi_foreign_wrap_host(clbi_buffer **out, clbi_backend *backend, void *data,
@@ -106,9 +71,25 @@ clb_status clbi_foreign_wrap_host(clbi_buffer **out, clbi_backend *backend, void
     const clbi_buffer place = {.bytes = bytes, .read_only = read_only};
     CLB_TRY(backend->device.shares_host_memory ? share(out, cl, data, place)
                                                : copy(out, cl, data, place));
-    if (!read_only)
-        enlist(cl, (clbi_foreign *)*out, data);
+    (*out)->is_copy = !cl->wraps_in_place;
     return CLB_OK;
+}
+
+/* The host may not write to a read-only buffer that `share` made, but the device may copy to it. */
+clb_status clbi_foreign_reload(clbi_backend *backend, clbi_buffer *buffer, size_t at,
+                               const void *data, size_t bytes)
+{
+    if (!buffer->read_only || !backend->device.shares_host_memory)
+        return clbi_transfer_write(backend, buffer, at, data, bytes);
+    const clbi_opencl *cl = (clbi_opencl *)backend;
+    cl_int code = CL_SUCCESS;
+    cl_mem fresh = clCreateBuffer(cl->context, CL_MEM_COPY_HOST_PTR, bytes, (void *)data, &code);
+    CLB_TRY(clbi_opencl_check("clCreateBuffer", code));
+    code = clEnqueueCopyBuffer(cl->queue, fresh, ((clbi_opencl_buffer *)buffer)->memory, 0, at,
+                               bytes, 0, NULL, NULL);
+    (void)clReleaseMemObject(fresh);
+    CLB_TRY(clbi_opencl_check("clEnqueueCopyBuffer", code));
+    return clbi_opencl_check("clFinish", clbi_opencl_finish(cl, cl->queue));
 }
 
 typedef struct memory_facts {
@@ -170,46 +151,8 @@ clb_status clbi_foreign_wrap_memory(clbi_buffer **out, clbi_opencl *cl, cl_mem m
     return make_buffer(out, cl, memory, &place);
 }
 
-/* OpenCL allows reading a buffer into its own host memory, and a driver with no copy skips it.
- * Mapping would do too, but Rusticl cannot queue the unmapping before the mapping has run. The
- * user's own kernels may have written to a buffer that was lent. */
-static clb_status write_back(clbi_opencl *cl, clbi_opencl_buffer *buffer, void *host)
+void clbi_foreign_release(clbi_buffer *buffer)
 {
-    if (!atomic_exchange(&buffer->base.written, false) && !buffer->lent)
-        return CLB_OK;
-    const clb_status status =
-        clbi_transfer_read(&cl->base, host, &buffer->base, 0, buffer->base.bytes);
-    if (status != CLB_OK)
-        clbi_buffer_mark_written(&buffer->base);
-    return status;
-}
-
-clb_status clbi_foreign_write_back(clbi_opencl *cl)
-{
-    clb_status status = CLB_OK;
-    clbi_lock_acquire(&cl->wraps_lock);
-    for (clbi_foreign *f = cl->host_wraps; f && status == CLB_OK; f = f->next)
-        status = write_back(cl, &f->buffer, f->host);
-    clbi_lock_release(&cl->wraps_lock);
-    return status;
-}
-
-void clbi_foreign_settle(clbi_backend *backend, clbi_buffer *buffer)
-{
-    clbi_opencl *cl = (clbi_opencl *)backend;
-    clbi_foreign *foreign = (clbi_foreign *)buffer;
-    clbi_saved_error saved;
-    clbi_error_save(&saved);
-    void *host = unlist(cl, foreign);
-    if (host)
-        (void)write_back(cl, &foreign->buffer, host);
-    (void)clbi_opencl_finish(cl, cl->queue);
-    clbi_error_restore(&saved);
-}
-
-void clbi_foreign_release(clbi_opencl *cl, clbi_opencl_buffer *buffer)
-{
-    (void)unlist(cl, (clbi_foreign *)buffer);
-    (void)clReleaseMemObject(buffer->memory);
+    (void)clReleaseMemObject(((clbi_opencl_buffer *)buffer)->memory);
     clbi_free(buffer);
 }

@@ -4,17 +4,15 @@
 
 #include "backend/opencl/opencl.h"
 
-/* The back end's `wrap_host` and `settle`. */
+/* The back end's `wrap_host` and `reload`. */
 clb_status clbi_foreign_wrap_host(clbi_buffer **out, clbi_backend *backend, void *data,
                                   size_t bytes, bool read_only);
-void clbi_foreign_settle(clbi_backend *backend, clbi_buffer *buffer);
+clb_status clbi_foreign_reload(clbi_backend *backend, clbi_buffer *buffer, size_t at,
+                               const void *data, size_t bytes);
 
 /* Retains `memory`. */
 clb_status clbi_foreign_wrap_memory(clbi_buffer **out, clbi_opencl *cl, cl_mem memory);
 
-void clbi_foreign_release(clbi_opencl *cl, clbi_opencl_buffer *buffer);
-
-/* Brings up to date all wrapped host memory that was written, in case the device has a copy. */
-clb_status clbi_foreign_write_back(clbi_opencl *cl);
+void clbi_foreign_release(clbi_buffer *buffer);
 
 #endif

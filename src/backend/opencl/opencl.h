@@ -16,6 +16,7 @@ typedef struct clbi_opencl {
     cl_context context;
     cl_command_queue queue;
     clbi_target target;
+    bool wraps_in_place; /* the driver never keeps a copy of wrapped host memory */
 
     /* Some calls come without the runtime's lock. This one guards what they share with the others,
      * and is never held while waiting for the device or the compiler. */
@@ -27,18 +28,13 @@ typedef struct clbi_opencl {
     cl_command_queue upload_queue;   /* transfer.c's; NULL until it is needed */
     cl_event checkpoint;             /* queue.c's */
     struct clbi_opencl *next_live;   /* exit.c's */
-
-    /* foreign.c's. It holds the lock while it copies wrapped memory back. */
-    clbi_lock wraps_lock;
-    struct clbi_foreign *host_wraps;
 } clbi_opencl;
 
 typedef struct clbi_opencl_buffer {
     clbi_buffer base;
     cl_mem memory;
-    uint64_t serial;  /* from 1; unlike a cl_mem's address, never used again in this back end */
-    size_t capacity;  /* of `memory`; 0 if it is the user's */
-    atomic_bool lent; /* the user has seen `memory` and may keep it, so it is never reused */
+    uint64_t serial; /* from 1; unlike a cl_mem's address, never used again in this back end */
+    size_t capacity; /* of `memory`; 0 if it is the user's */
 } clbi_opencl_buffer;
 
 /* The OpenCL back end behind `backend`, or NULL if it is another. */

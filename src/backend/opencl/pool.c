@@ -262,7 +262,7 @@ void clbi_pool_release(clbi_opencl *cl, clbi_opencl_buffer *buffer)
 {
     clbi_pool *pool = cl->pool;
     clbi_lock_acquire(&cl->guard);
-    if (buffer->lent || buffer->capacity > pool->max_pooled) {
+    if (buffer->base.aliased || buffer->capacity > pool->max_pooled) {
         give_back(pool, buffer);
     } else {
         shrink(pool, pool->max_pooled - buffer->capacity);

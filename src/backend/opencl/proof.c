@@ -18,7 +18,7 @@ static const char source[] = "__kernel void " CLBI_KERNEL_NAME "(__global ulong 
                              "    x[get_global_id(0)] += 0xffffffffUL;\n"
                              "}\n";
 
-static clbi_lock lock = CLBI_LOCK_INIT;
+static clbi_lock lock = CLBI_DRIVER_LOCK_INIT;
 static uint64_t proven[REMEMBERED]; /* hashes of keys, for when the disk cache is of no use */
 static size_t nproven;
 

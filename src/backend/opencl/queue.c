@@ -3,7 +3,6 @@
 
 #include "backend/opencl/compiler.h"
 #include "backend/opencl/exit.h"
-#include "backend/opencl/foreign.h"
 #include "backend/opencl/pool.h"
 
 enum {
@@ -76,7 +75,6 @@ clb_status clbi_queue_sync(clbi_backend *backend)
 {
     clbi_opencl *cl = (clbi_opencl *)backend;
     CLB_TRY(clbi_opencl_check("clFinish", clbi_opencl_finish(cl, cl->queue)));
-    CLB_TRY(clbi_foreign_write_back(cl));
     clbi_compiler_save(cl);
     return CLB_OK;
 }

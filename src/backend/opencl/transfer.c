@@ -39,10 +39,7 @@ static clb_status download(void *data, clbi_extent from)
 clb_status clbi_transfer_write_queued(clbi_backend *backend, clbi_buffer *buffer, size_t at,
                                       const void *data, size_t bytes)
 {
-    clbi_opencl *cl = (clbi_opencl *)backend;
-    const clb_status status = upload(extent_of(cl, buffer, at, bytes), data);
-    clbi_buffer_mark_written(buffer);
-    return status;
+    return upload(extent_of((clbi_opencl *)backend, buffer, at, bytes), data);
 }
 
 /* Like OpenCL's blocking write, it waits for earlier work, but not for its own data to arrive. So a

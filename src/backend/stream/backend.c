@@ -227,6 +227,7 @@ static clb_status set_up(clbi_stream *stream, size_t ncontexts, clb_context *con
     for (; stream->ndevices < ncontexts; stream->ndevices++) {
         if (!contexts[stream->ndevices])
             return CLBI_FAIL(CLB_ERROR_ARGUMENT, "context %zu is NULL", stream->ndevices);
+        CLB_TRY(clbi_context_check_process(contexts[stream->ndevices]));
         for (size_t i = 0; i < stream->ndevices; i++)
             if (contexts[i] == contexts[stream->ndevices])
                 return CLBI_FAIL(CLB_ERROR_ARGUMENT, "contexts %zu and %zu are the same one", i,
@@ -267,7 +268,7 @@ clb_status clbi_stream_of(clbi_stream **stream, clb_context *ctx)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT,
                          "this call needs a streaming context, from clb_stream_context_create");
     *stream = (clbi_stream *)ctx->backend;
-    return CLB_OK;
+    return clbi_context_check_process(ctx);
 }
 
 clb_status clb_stream_get_stats(clb_stream_stats *stats, clb_context *ctx, size_t index)

@@ -181,7 +181,7 @@ static clb_status set_up(clbi_channel *channel, const clbi_channel *twin)
 {
     CLB_TRY(allocate(channel, twin));
     /* Queued work may still use a buffer that came from the pool. */
-    CLB_TRY(clb_context_sync(channel->device->ctx));
+    CLB_TRY(clbi_context_finish(channel->device->ctx));
     clbi_box box;
     clbi_grid_box(&box, &channel->job->grid, 0);
     for (size_t i = 0; i < channel->stage.ninputs; i++)

@@ -169,6 +169,7 @@ static clb_status fill(saving *save)
         CLB_TRY(open_draft(save, i));
     CLB_TRY(clb_expr_eval_into(save->count, save->dsts, save->e, save->nargs, save->args));
     for (size_t i = 0; i < save->count; i++) {
+        CLB_TRY(clb_tensor_sync(save->dsts[i])); /* an index may have been out of range */
         const clbi_store *store = (clbi_store *)save->dsts[i]->buffer;
         if (store && store->shared)
             CLB_TRY(clbi_random_flush(store->file));

@@ -198,8 +198,9 @@ static void check_that_only_what_was_written_comes_back(clb_context *ctx)
 static void wrapped_memory_comes_back_only_if_it_was_written(void **state)
 {
     (void)state;
-    const mock_device devices[] = {{.discrete = true},
-                                   {.integrated = true, .copies_host_memory = true}};
+    const mock_device devices[] = {
+        {.discrete = true},
+        {.type = CL_DEVICE_TYPE_GPU, .integrated = true, .copies_host_memory = true}};
     for (size_t i = 0; i < 2; i++) {
         CLB_AUTO(clb_context) *ctx = open_as(devices[i]);
         check_that_only_what_was_written_comes_back(ctx);

@@ -1,0 +1,43 @@
+/* Wrapped host memory of which the device may have a copy.
+ *
+ * Each wrap has a copy of its own, and wraps may interleave or overlap. So a wrap logs the views
+ * that were written, and only their elements go back to the host. A write also makes that part of
+ * every other wrap stale. Before a stale wrap is used, all logs go back and it is loaded again. */
+#ifndef CLBI_RUNTIME_HOST_COPY_H
+#define CLBI_RUNTIME_HOST_COPY_H
+
+#include "backend/backend.h"
+#include "base/lock.h"
+
+/* A context's copies. Start from {0}, with the back end set and the lock initialised. */
+typedef struct clbi_host_copies {
+    clbi_backend *backend;
+    clbi_lock lock; /* held during transfers. It may be taken under the context's lock. */
+    struct clbi_host_copy *first;
+    bool lost_write; /* a release could not write back, which the next sync reports */
+} clbi_host_copies;
+
+/* Before a new wrap is made: brings these bytes of host memory up to date. */
+clb_status clbi_host_copies_flush(clbi_host_copies *copies, void *host, size_t bytes);
+
+/* For a sync: brings all wrapped memory up to date. */
+clb_status clbi_host_copies_sync(clbi_host_copies *copies);
+
+/* Starts to track `t`, a new wrap whose buffer `is_copy` of the memory at `host`. */
+clb_status clbi_host_copy_add(clbi_host_copies *copies, const clb_tensor *t, void *host);
+
+/* The others do nothing unless there is a buffer with a `host_copy`. */
+
+/* Before the buffer is read or written. */
+clb_status clbi_host_copy_refresh(clbi_host_copies *copies, const clbi_buffer *buffer);
+
+/* After a write to `t` is queued, so that whoever sees it in the log can wait for it. */
+clb_status clbi_host_copy_log(clbi_host_copies *copies, const clb_tensor *t);
+
+/* The user's own kernels may write any element of the wrap from now on. */
+void clbi_host_copy_lend(clbi_host_copies *copies, const clbi_buffer *buffer);
+
+/* Writes back, and ends the tracking. */
+void clbi_host_copy_remove(clbi_host_copies *copies, clbi_buffer *buffer);
+
+#endif

@@ -1,0 +1,309 @@
+/* Indices out of range, and the tensors that they spoil. See Note [Index errors]. */
+#include "runtime/index_error.h"
+
+#include "base/memory.h"
+#include "graph/graph.h"
+#include "runtime/tensor.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct clbi_listed_check {
+    clbi_buffer *buffer;
+    int64_t size; /* of the dimension that the indices are for */
+    size_t bit;   /* in a taint. The checks of one call share the place of the first. */
+} listed_check;
+
+/* A buffer's taint, in one of its context's two lists. */
+typedef struct clbi_tainted {
+    clbi_taint taint;
+    clbi_span spoiled; /* the addresses that the taint's checks and error concern */
+    clbi_buffer *buffer;
+    struct clbi_tainted *next;
+    struct clbi_tainted **link; /* what points here */
+} tainted;
+
+static bool has_checks(const clbi_taint *taint)
+{
+    uint64_t any = 0;
+    for (size_t i = 0; i < CLBI_COUNT(taint->checks); i++)
+        any |= taint->checks[i];
+    return any != 0;
+}
+
+static bool may_spoil(const clbi_taint *taint)
+{
+    return taint->error.size > 0 || has_checks(taint);
+}
+
+static void join_spoilage(clbi_taint *taint, const clbi_taint *other)
+{
+    for (size_t i = 0; i < CLBI_COUNT(taint->checks); i++)
+        taint->checks[i] |= other->checks[i];
+    if (taint->error.size == 0)
+        taint->error = other->error;
+}
+
+static void join_skipped(clbi_taint *taint, const clbi_taint *other)
+{
+    if (other->skipped.serial > 0 && !other->skipped.reported)
+        taint->skipped = other->skipped;
+}
+
+static void unlink_tainted(const tainted *entry)
+{
+    *entry->link = entry->next;
+    if (entry->next)
+        entry->next->link = entry->link;
+}
+
+void clbi_taint_drop(clbi_buffer *buffer)
+{
+    if (!buffer->tainted)
+        return;
+    unlink_tainted(buffer->tainted);
+    clbi_free(buffer->tainted);
+    buffer->tainted = NULL;
+}
+
+/* The entry after `entry`, or the first if that is NULL, whose memory `buffer` may share. */
+static tainted *next_sharing(clbi_index_errors *errors, const clbi_buffer *buffer, tainted *entry)
+{
+    if (!buffer)
+        return NULL;
+    if (!buffer->aliased)
+        return entry ? NULL : buffer->tainted;
+    entry = entry ? entry->next : errors->tainted[true];
+    while (entry && !clbi_buffers_may_share(buffer, entry->buffer))
+        entry = entry->next;
+    return entry;
+}
+
+void clbi_taint_inherit(clbi_taint *taint, clbi_index_errors *errors, const clb_tensor *t)
+{
+    for (tainted *entry = NULL; (entry = next_sharing(errors, t->buffer, entry));) {
+        if (clbi_spans_overlap(entry->spoiled, clbi_tensor_span(t)))
+            join_spoilage(taint, &entry->taint);
+        join_skipped(taint, &entry->taint);
+    }
+}
+
+/* Puts the entry of `buffer` in the list where it now belongs. */
+static void relink(clbi_index_errors *errors, clbi_buffer *buffer)
+{
+    tainted *entry = buffer->tainted;
+    if (entry->link)
+        unlink_tainted(entry);
+    entry->buffer = buffer;
+    entry->link = &errors->tainted[buffer->aliased];
+    entry->next = *entry->link;
+    if (entry->next)
+        entry->next->link = &entry->next;
+    *entry->link = entry;
+}
+
+clb_status clbi_taint_add(clbi_index_errors *errors, const clb_tensor *t, const clbi_taint *taint)
+{
+    if (!t->buffer || (!may_spoil(taint) && taint->skipped.serial == 0))
+        return CLB_OK;
+    if (!t->buffer->tainted)
+        t->buffer->tainted = clbi_alloc(1, sizeof(tainted));
+    tainted *entry = t->buffer->tainted;
+    if (!entry)
+        return CLB_ERROR_NO_MEMORY;
+    relink(errors, t->buffer);
+    if (may_spoil(taint))
+        entry->spoiled = clbi_span_hull(entry->spoiled, clbi_tensor_span(t));
+    join_spoilage(&entry->taint, taint);
+    join_skipped(&entry->taint, taint);
+    return CLB_OK;
+}
+
+void clbi_taint_overwrite(clbi_index_errors *errors, const clb_tensor *t)
+{
+    for (tainted *entry = NULL; (entry = next_sharing(errors, t->buffer, entry));) {
+        const clbi_span written = clbi_tensor_span(t);
+        const int64_t bytes =
+            clbi_shape_count(&t->layout.shape) * (int64_t)clb_dtype_size(t->dtype);
+        if (written.end - written.begin == bytes && written.begin <= entry->spoiled.begin &&
+            written.end >= entry->spoiled.end) {
+            entry->taint = (clbi_taint){.skipped = entry->taint.skipped};
+            entry->spoiled = (clbi_span){0};
+        }
+    }
+}
+
+static void spread_error(clbi_index_errors *errors, size_t bit, clbi_bad_index error)
+{
+    errors->news = error;
+    for (size_t list = 0; list < 2; list++)
+        for (tainted *entry = errors->tainted[list]; entry; entry = entry->next)
+            if (entry->taint.error.size == 0 && entry->taint.checks[bit / 64] >> bit % 64 & 1)
+                entry->taint.error = error;
+}
+
+/* Every check has been read, so the list and its bits can be used again. */
+static void empty_list(clbi_index_errors *errors)
+{
+    errors->nchecks = errors->nread = 0;
+    for (size_t list = 0; list < 2; list++) {
+        for (tainted *entry = errors->tainted[list], *next; entry; entry = next) {
+            next = entry->next;
+            memset(entry->taint.checks, 0, sizeof entry->taint.checks);
+            if (entry->taint.error.size > 0)
+                continue;
+            entry->spoiled = (clbi_span){0};
+            if (entry->taint.skipped.serial == 0)
+                clbi_taint_drop(entry->buffer);
+        }
+    }
+}
+
+static void release_check(clbi_index_errors *errors, clbi_buffer *buffer)
+{
+    if (atomic_fetch_sub(&buffer->references, 1) == 1)
+        errors->backend->calls->release(errors->backend, buffer);
+}
+
+/* Reads the checks that are listed now. The caller holds the lock. With `yields` it is released
+ * during each wait, and another thread may then read the same check first. */
+static clb_status read_checks(clbi_index_errors *errors, bool yields)
+{
+    clbi_backend *backend = errors->backend;
+    const uint64_t end = errors->ever_read + (errors->nchecks - errors->nread);
+    while (errors->ever_read < end) {
+        const uint64_t serial = errors->ever_read;
+        const listed_check check = errors->checks[errors->nread];
+        int64_t index = CLBI_NO_BAD_INDEX;
+        atomic_fetch_add(&check.buffer->references, 1);
+        if (yields)
+            clbi_lock_release(errors->lock);
+        const clb_status status =
+            backend->calls->read(backend, &index, check.buffer, 0, sizeof index);
+        if (yields)
+            clbi_lock_acquire(errors->lock);
+        release_check(errors, check.buffer);
+        CLB_TRY(status);
+        if (errors->ever_read != serial)
+            continue;
+        release_check(errors, check.buffer);
+        errors->ever_read++;
+        if (index != CLBI_NO_BAD_INDEX)
+            spread_error(errors, check.bit, (clbi_bad_index){index, check.size});
+        if (++errors->nread == errors->nchecks)
+            empty_list(errors);
+    }
+    return CLB_OK;
+}
+
+clb_status clbi_checks_reserve(clbi_taint *taint, clbi_index_errors *errors, size_t count)
+{
+    if (errors->nchecks >= CLBI_MOST_UNREAD_CHECKS)
+        CLB_TRY(read_checks(errors, false));
+    const size_t bit = errors->nchecks;
+    CLB_TRY(CLBI_RESERVE(errors->checks, errors->capacity, bit + count));
+    for (size_t i = 0; i < count; i++)
+        errors->checks[bit + i].bit = bit;
+    taint->checks[bit / 64] |= UINT64_C(1) << bit % 64;
+    return CLB_OK;
+}
+
+void clbi_checks_add(clbi_index_errors *errors, clbi_buffer *buffer, int64_t size)
+{
+    listed_check *check = &errors->checks[errors->nchecks++];
+    check->buffer = buffer;
+    check->size = size;
+}
+
+void clbi_index_errors_destroy(clbi_index_errors *errors)
+{
+    for (size_t i = errors->nread; i < errors->nchecks; i++)
+        release_check(errors, errors->checks[i].buffer);
+    clbi_free(errors->checks);
+}
+
+static clb_status fail_if(clbi_bad_index error, const char *consequence)
+{
+    if (error.size == 0)
+        return CLB_OK;
+    return CLBI_FAIL(CLB_ERROR_SHAPE,
+                     "index %" PRId64 " is out of range for a dimension of size %" PRId64 "%s",
+                     error.index, error.size, consequence);
+}
+
+clb_status clbi_index_errors_report_any(clbi_index_errors *errors)
+{
+    clbi_lock_acquire(errors->lock);
+    clb_status status = read_checks(errors, true);
+    if (status == CLB_OK) {
+        status = fail_if(errors->news, "");
+        errors->news.size = 0;
+    }
+    clbi_lock_release(errors->lock);
+    return status;
+}
+
+/* Takes the note of a skipped write from `buffer`, and stops its copies from spreading. */
+static clbi_bad_index take_skipped(clbi_index_errors *errors, const clbi_buffer *buffer)
+{
+    clbi_skipped_write taken = {0};
+    for (tainted *entry = NULL; (entry = next_sharing(errors, buffer, entry));) {
+        if (entry->taint.skipped.serial > taken.serial)
+            taken = entry->taint.skipped;
+        entry->taint.skipped = (clbi_skipped_write){0};
+    }
+    for (size_t list = 0; list < 2 && taken.serial > 0; list++)
+        for (tainted *entry = errors->tainted[list]; entry; entry = entry->next)
+            entry->taint.skipped.reported |= entry->taint.skipped.serial == taken.serial;
+    return taken.cause;
+}
+
+static clb_status report(clbi_index_errors *errors, const clb_tensor *t)
+{
+    clbi_taint taint = {0};
+    clbi_taint_inherit(&taint, errors, t);
+    CLB_TRY(fail_if(take_skipped(errors, t->buffer), ", so an earlier write was not made"));
+    return fail_if(taint.error, "");
+}
+
+clb_status clbi_index_errors_report(clbi_index_errors *errors, const clb_tensor *t)
+{
+    clbi_lock_acquire(errors->lock);
+    clb_status status = read_checks(errors, true);
+    if (status == CLB_OK)
+        status = report(errors, t);
+    clbi_lock_release(errors->lock);
+    return status;
+}
+
+clb_status clbi_index_errors_lend(clbi_index_errors *errors, const clb_tensor *t)
+{
+    clbi_taint taint = {0};
+    clbi_lock_acquire(errors->lock);
+    clbi_taint_inherit(&taint, errors, t);
+    clb_status status = has_checks(&taint) ? read_checks(errors, true) : CLB_OK;
+    if (status == CLB_OK)
+        status = report(errors, t);
+    t->buffer->aliased |= status == CLB_OK;
+    if (t->buffer->tainted)
+        relink(errors, t->buffer);
+    clbi_lock_release(errors->lock);
+    return status;
+}
+
+clb_status clbi_index_errors_veto(bool *skip, clbi_index_errors *errors, size_t count,
+                                  clb_tensor *const *dsts, clb_tensor *const *values)
+{
+    clbi_lock_acquire(errors->lock);
+    clb_status status = read_checks(errors, true);
+    clbi_taint found = {0};
+    for (size_t i = 0; i < count; i++)
+        clbi_taint_inherit(&found, errors, values[i]);
+    *skip = found.error.size > 0;
+    errors->nskipped += *skip;
+    const clbi_taint note = {.skipped = {.cause = found.error, .serial = errors->nskipped}};
+    for (size_t i = 0; i < count && *skip && status == CLB_OK; i++)
+        status = clbi_taint_add(errors, dsts[i], &note);
+    clbi_lock_release(errors->lock);
+    return status;
+}
