@@ -1,12 +1,13 @@
 /* Seeded random programs, fused, against the same ops run one by one: their values, and their work.
- * CLB_TEST_PROGRAMS multiplies the number of programs. */
+ * support/backends.h says how to choose the programs and the back ends. */
 #include "schedule/counts.h"
+#include "support/backends.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { PARAMETERS = 3, MOST_VALUES = 48, MOST_RESULTS = 3 };
+enum { PARAMETERS = 3, MOST_VALUES = 48, MOST_RESULTS = PARAMETERS };
 
 /* `a` and `b` stand for two earlier values. A line that does not suit their shapes is skipped. */
 static const char *const lines[] = {
@@ -46,6 +47,41 @@ static const char *const lines[] = {
     "contiguous(a.mT)",
     "a[None]",
 };
+
+static const char *const masked_and_positional_lines[] = {
+    "F.pad(a[..., 1:], (0, 1))",
+    "F.pad(a[1:], (0, 0, 1, 0), value=0.5)",
+    "cat([a[1:], b[:1]])",
+    "a.roll(1, -1)",
+    "a.tril(1)",
+    "a*(arange(a.shape[-1]) % 3)",
+    "a.unfold(-1, 2, 1).sum(-1)",
+};
+
+static const char *const unstreamable_lines[] = {
+    "a[arange(a.shape[0])*5 % a.shape[0]]",
+    "a[..., arange(a.shape[-1])*3 % a.shape[-1]]",
+    "a.index_add(0, arange(b.shape[0]) % a.shape[0] // 2, b)",
+    "cumsum(a, -1)*0.1",
+    "cumsum(a, 0)*0.1",
+};
+
+/* Each has the lines of those before it too. */
+typedef enum vocabulary { BASIC, STREAMABLE, COMPLETE } vocabulary;
+
+#define COUNT(list) ((int64_t)(sizeof(list) / sizeof *(list)))
+
+static const char *draw_line(uint64_t *seed, vocabulary allowed)
+{
+    const int64_t basic = COUNT(lines);
+    const int64_t streamable = basic + COUNT(masked_and_positional_lines);
+    const int64_t ends[] = {basic, streamable, streamable + COUNT(unstreamable_lines)};
+    const int64_t n = random_below(seed, ends[allowed]);
+    if (n < basic)
+        return lines[n];
+    return n < streamable ? masked_and_positional_lines[n - basic]
+                          : unstreamable_lines[n - streamable];
+}
 
 typedef struct value {
     const char *line;
@@ -118,7 +154,7 @@ static void write_source(program *p)
 }
 
 /* With a `scale` above 1, the operands are placeholders. */
-static void generate(program *p, clb_context *ctx, uint64_t seed, int64_t scale)
+static void generate(program *p, clb_context *ctx, uint64_t seed, int64_t scale, vocabulary allowed)
 {
     static const int64_t sizes[] = {2, 3, 6, 16, 34, 70};
     const int64_t rows = sizes[random_below(&seed, 6)] * scale;
@@ -132,7 +168,7 @@ static void generate(program *p, clb_context *ctx, uint64_t seed, int64_t scale)
     const int length = PARAMETERS + 2 + (int)random_below(&seed, MOST_VALUES - PARAMETERS - 2);
     while (p->count < length) {
         value *v = &p->values[p->count];
-        v->line = lines[random_below(&seed, sizeof lines / sizeof *lines)];
+        v->line = draw_line(&seed, allowed);
         v->a = pick_recent(&seed, p->count);
         v->b = pick_recent(&seed, p->count);
         p->count += try_line(v, p, hollow, longest * longest);
@@ -151,108 +187,85 @@ static void destroy(program *p)
 
 #define ARGUMENTS(p) CLB_ARGS((p).values[0].tensor, (p).values[1].tensor, (p).values[2].tensor)
 
-static uint64_t programs(uint64_t usual)
-{
-    const char *factor = getenv("CLB_TEST_PROGRAMS");
-    return usual * (factor ? strtoull(factor, NULL, 10) : 1);
-}
-
-/* Only the order of a sum may differ, and float64 leaves that far below any mistake. */
-static void assert_close(const clb_tensor *actual, const clb_tensor *expected, const program *p)
-{
-    assert_int_equal(clb_tensor_numel(actual), clb_tensor_numel(expected));
-    double *got = values_of(actual);
-    double *want = values_of(expected);
-    for (int64_t i = 0; i < clb_tensor_numel(expected); i++)
-        if (!(fabs(got[i] - want[i]) <= 1e-7 * (1 + fabs(want[i]))) && isfinite(want[i]))
-            fail_msg("element %lld is %g, not %g, in\n%s", (long long)i, got[i], want[i],
-                     p->source);
-    free(got);
-    free(want);
-}
-
-static void evaluate(clb_tensor **outs, const program *p, const clb_operand *args)
-{
-    CLB_AUTO(clb_expr) *e = NULL;
-    assert_ok(clb_expr_parse(&e, p->source));
-    assert_ok(clb_expr_eval(p->nresults, outs, e, PARAMETERS, args));
-}
-
-static void differentiate(clb_tensor **gradients, const program *p, const clb_operand *args)
-{
-    const clb_operand ones[] = {clb_operand_int(1), clb_operand_int(1), clb_operand_int(1)};
-    CLB_AUTO(clb_expr) *e = NULL;
-    assert_ok(clb_expr_parse(&e, p->source));
-    assert_ok(clb_expr_vjp(PARAMETERS, gradients, e, (const size_t[]){0, 1, 2}, PARAMETERS, args,
-                           p->nresults, ones));
-}
-
-static void copy_arguments(clb_tensor **copies, clb_operand *args, clb_context *ctx,
-                           const program *p)
-{
-    for (int i = 0; i < PARAMETERS; i++) {
-        const clb_tensor *t = p->values[i].tensor;
-        double *values = values_of(t);
-        copies[i] = tensor_of(ctx, CLB_FLOAT64, clb_tensor_ndim(t), clb_tensor_shape(t),
-                              (size_t)clb_tensor_numel(t), values);
-        args[i] = clb_operand_tensor(copies[i]);
-        free(values);
-    }
-}
-
 static void release_all(clb_tensor **tensors, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         clb_tensor_release(tensors[i]);
 }
 
-static bool is_reference(const clb_context *ctx)
+static clb_tensor *copy_to(clb_context *ctx, const clb_tensor *t)
 {
-    return !clbi_opencl_of(ctx->backend);
+    double *values = values_of(t);
+    clb_tensor *copy = tensor_of(ctx, CLB_FLOAT64, clb_tensor_ndim(t), clb_tensor_shape(t),
+                                 (size_t)clb_tensor_numel(t), values);
+    free(values);
+    return copy;
 }
 
-static void fused_programs_give_the_values_of_their_ops(void **state)
+/* Gives the program's results, or else the gradient of their sum for each parameter. */
+static void run_fused(clb_tensor **outs, clb_context *ctx, const program *p, bool differentiates)
 {
-    CLB_AUTO(clb_context) *reference = open_engine(ENGINE_REFERENCE);
-    static program p;
-    for (uint64_t seed = 1; seed <= programs(is_reference(*state) ? 200 : 3); seed++) {
-        generate(&p, reference, seed, 1);
-        clb_tensor *copies[PARAMETERS], *outs[MOST_RESULTS];
-        clb_operand args[PARAMETERS];
-        copy_arguments(copies, args, *state, &p);
-        evaluate(outs, &p, args);
-        for (size_t i = 0; i < p.nresults; i++)
-            assert_close(outs[i], p.values[p.results[i]].tensor, &p);
-        release_all(outs, p.nresults);
-        release_all(copies, PARAMETERS);
-        destroy(&p);
-    }
+    CLB_AUTO(clb_expr) *e = NULL;
+    assert_ok(clb_expr_parse(&e, p->source));
+    CLB_AUTO(clb_tensor) *v0 = copy_to(ctx, p->values[0].tensor);
+    CLB_AUTO(clb_tensor) *v1 = copy_to(ctx, p->values[1].tensor);
+    CLB_AUTO(clb_tensor) *v2 = copy_to(ctx, p->values[2].tensor);
+    const clb_operand ones[] = {clb_operand_int(1), clb_operand_int(1), clb_operand_int(1)};
+    if (differentiates)
+        assert_ok(clb_expr_vjp(PARAMETERS, outs, e, (const size_t[]){0, 1, 2}, CLB_ARGS(v0, v1, v2),
+                               p->nresults, ones));
+    else
+        assert_ok(clb_expr_eval(p->nresults, outs, e, CLB_ARGS(v0, v1, v2)));
 }
 
-/* A streaming context gets neither masks nor joined reductions, so its schedule is quite another.
+/* The values are those of the ops one by one. The gradients come from another schedule: the
+ * reference's or, to judge that itself, a stream's, which has neither masks nor joined reductions.
  */
-static void gradients_do_not_depend_on_the_schedule(void **state)
+static void find_right_answers(clb_tensor **outs, const test_backend *on, const program *p,
+                               bool differentiates)
 {
+    clb_context *reference = clb_tensor_context(p->values[0].tensor);
+    CLB_AUTO(clb_context) *stream = NULL;
+    if (is_reference(on) && !on->streamed)
+        assert_ok(clb_stream_context_create(&stream, 1, &reference, NULL));
+    if (differentiates)
+        run_fused(outs, stream ? stream : reference, p, true);
+    for (size_t i = 0; i < p->nresults && !differentiates; i++)
+        outs[i] = clb_tensor_retain(p->values[p->results[i]].tensor);
+}
+
+/* An odd seed tests the gradients. Only the order of a sum may differ, and float64 leaves that far
+ * below any mistake. */
+static bool program_passes(const test_backend *on, uint64_t seed)
+{
+    static const uint64_t block_bytes[] = {1000, 4000, 30000, 0};
+    const bool differentiates = seed % 2;
+    const bool streams = on->streamed || (differentiates && is_reference(on));
     CLB_AUTO(clb_context) *reference = open_engine(ENGINE_REFERENCE);
-    CLB_AUTO(clb_context) *plain = NULL;
-    assert_ok(clb_stream_context_create(&plain, 1, &reference, NULL));
+    CLB_AUTO(clb_context) *ctx = open_backend(on, block_bytes[seed / 2 % 4]);
     static program p;
-    for (uint64_t seed = 1; seed <= programs(is_reference(*state) ? 100 : 1); seed++) {
-        generate(&p, reference, seed, 1);
-        clb_tensor *copies[2][PARAMETERS], *gradients[2][PARAMETERS];
-        for (int i = 0; i < 2; i++) {
-            clb_operand args[PARAMETERS];
-            copy_arguments(copies[i], args, i ? plain : *state, &p);
-            differentiate(gradients[i], &p, args);
-        }
-        for (int k = 0; k < PARAMETERS; k++)
-            assert_close(gradients[0][k], gradients[1][k], &p);
-        for (int i = 0; i < 2; i++) {
-            release_all(gradients[i], PARAMETERS);
-            release_all(copies[i], PARAMETERS);
-        }
-        destroy(&p);
-    }
+    generate(&p, reference, seed, 1, streams ? STREAMABLE : COMPLETE);
+    clb_tensor *actual[PARAMETERS], *expected[PARAMETERS];
+    run_fused(actual, ctx, &p, differentiates);
+    find_right_answers(expected, on, &p, differentiates);
+    const size_t count = differentiates ? PARAMETERS : p.nresults;
+    bool passes = true;
+    for (size_t i = 0; i < count; i++)
+        passes &= tensors_agree(actual[i], expected[i], 1e-7);
+    if (!passes)
+        print_error("in the %s of\n%s\n", differentiates ? "gradients" : "values", p.source);
+    release_all(actual, count);
+    release_all(expected, count);
+    destroy(&p);
+    assert_int_equal(stats_of(ctx).live_tensors, 0);
+    return passes;
+}
+
+static void fused_programs_have_the_right_values_and_gradients(void **state)
+{
+    const test_backend *on = *state;
+    const uint64_t usual = is_reference(on) ? 150 : is_plain_device(on) ? 2 : 1;
+    run_seeded_cases(on, usual, program_passes);
 }
 
 /* A yardstick of the test's own, apart from the scheduler's costs. */
@@ -285,11 +298,12 @@ static counts count_one_by_one(program *p)
 
 static void fusing_never_adds_much_work(void **state)
 {
+    CLB_AUTO(clb_context) *ctx = open_engine(((const test_backend *)*state)->engine);
     static program p;
     double log_ratios = 0;
-    const uint64_t count = programs(300);
+    const uint64_t count = 300;
     for (uint64_t seed = 1; seed <= count; seed++) {
-        generate(&p, *state, seed, 64);
+        generate(&p, ctx, seed, 64, BASIC);
         const counts fused = counts_of(p.source, 0, ARGUMENTS(p));
         const counts alone = count_one_by_one(&p);
         const double copies = 16.0 * (double)clb_tensor_numel(p.values[0].tensor);
@@ -304,12 +318,16 @@ static void fusing_never_adds_much_work(void **state)
     assert_true(exp(log_ratios / (double)count) < 0.7);
 }
 
-int main(void)
+static bool is_one_for_each_engine(const test_backend *on)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(fusing_never_adds_much_work),
-        cmocka_unit_test(fused_programs_give_the_values_of_their_ops),
-        cmocka_unit_test(gradients_do_not_depend_on_the_schedule),
+    return is_plain_device(on) || (is_reference(on) && !on->streamed);
+}
+
+int main(int argc, char **argv)
+{
+    const backend_test tests[] = {
+        {cmocka_unit_test(fusing_never_adds_much_work), is_one_for_each_engine},
+        {cmocka_unit_test(fused_programs_have_the_right_values_and_gradients), NULL},
     };
-    return run_on_every_engine(tests);
+    return run_on_backends(tests, argc, argv);
 }

@@ -40,15 +40,20 @@ void check_shape(const clb_tensor *t, size_t ndim, const int64_t *shape, const c
         _assert_int_equal(clb_tensor_shape(t)[d], shape[d], file, line);
 }
 
-clb_context *open_engine(engine which)
+clb_context *open_selected(engine which, const char *selector)
 {
     const clb_context_options options = {
         .struct_size = sizeof options,
         .kernels = which == ENGINE_GPU_LOOPS ? CLB_KERNELS_GPU : CLB_KERNELS_CPU,
     };
     clb_context *ctx = NULL;
-    assert_ok(clb_context_create(&ctx, which == ENGINE_REFERENCE ? "ref" : NULL, &options));
+    assert_ok(clb_context_create(&ctx, which == ENGINE_REFERENCE ? "ref" : selector, &options));
     return ctx;
+}
+
+clb_context *open_engine(engine which)
+{
+    return open_selected(which, NULL);
 }
 
 static engine current_engine;

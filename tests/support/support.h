@@ -34,6 +34,7 @@ void check_shape(const clb_tensor *t, size_t ndim, const int64_t *shape, const c
 typedef enum engine { ENGINE_REFERENCE, ENGINE_CPU_LOOPS, ENGINE_GPU_LOOPS, ENGINE_COUNT } engine;
 
 clb_context *open_engine(engine which);
+clb_context *open_selected(engine which, const char *selector); /* on another device */
 
 /* Runs the tests once on each engine, with its context as *state, and fails if a tensor leaks. */
 #define run_on_every_engine(tests)                                                                 \
