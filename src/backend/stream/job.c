@@ -22,6 +22,7 @@ uint64_t clbi_job_hash(const clbi_job *job)
     state = clbi_hash(state, job->numbers, stage->nnumbers * sizeof *job->numbers);
     for (size_t i = 0; i < stage->noperands; i++) {
         state = clbi_hash(state, &stage->operands[i].dtype, sizeof stage->operands[i].dtype);
+        state = clbi_hash(state, &stage->operands[i].offset, sizeof stage->operands[i].offset);
         state = clbi_hash(state, stage->operands[i].stride, dims_bytes);
     }
     return state;

@@ -13,6 +13,7 @@ typedef struct member {
     struct crew *crew;
     size_t process;
     const char *input;
+    const char *source;  /* in place of the usual one */
     uint64_t cancels_at; /* unless it is 0 */
     const void *offered; /* in the current collective */
     size_t offered_bytes;
@@ -86,7 +87,7 @@ static clb_status take_part(member *self)
     CLB_TRY(clb_context_create(&device, "ref", NULL));
     CLB_TRY(clb_stream_context_create(&stream, 1, &device, &options));
     CLB_TRY(clb_stream_open_npy(&x, stream, self->input ? self->input : "x.npy"));
-    CLB_TRY(clb_expr_parse(&e, source));
+    CLB_TRY(clb_expr_parse(&e, self->source ? self->source : source));
     CLB_TRY(self->crew->saves ? clb_stream_save_npy(RESULTS, paths, e, CLB_ARGS(x))
                               : clb_expr_eval(RESULTS, self->results, e, CLB_ARGS(x)));
     self->work.struct_size = sizeof self->work;
@@ -188,12 +189,24 @@ static void one_failure_fails_every_process_and_leaves_the_old_output(void **sta
     assert_int_equal(count_files(), 4);
 }
 
+static void processes_that_differ_only_in_a_slice_are_refused(void **state)
+{
+    (void)state;
+    make_input(NULL, "x.npy", 41, 7);
+    crew team = {.count = 2,
+                 .saves = true,
+                 .members[0].source = "x -> x[1:], x, x, x, x, x",
+                 .members[1].source = "x -> x[:-1], x, x, x, x, x"};
+    run_crew(&team, CLB_ERROR_ARGUMENT, "ranks 0 and 1 were given different work");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(several_processes_give_the_result_of_one_device),
         scratch_test(each_process_reads_only_its_share),
         scratch_test(one_failure_fails_every_process_and_leaves_the_old_output),
+        scratch_test(processes_that_differ_only_in_a_slice_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
