@@ -4,22 +4,22 @@ option(CLB_WITH_JANSSON "Read and write safetensors files, if Jansson is found" 
 option(CLB_WITH_LIBZIP "Read .npz files, if libzip is found" ON)
 
 add_library(clbroadcast_files_objects OBJECT
-    files/archive.c files/failure.c files/safetensors.c files/safetensors_save.c)
+    files/archive.c files/failure.c files/safetensors.c files/safetensors_save.c src/io/formats.c)
 set_target_properties(clbroadcast_files_objects PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     C_VISIBILITY_PRESET hidden)
-target_include_directories(clbroadcast_files_objects PRIVATE include)
+target_include_directories(clbroadcast_files_objects PRIVATE include src)
 if(BUILD_SHARED_LIBS)
     target_compile_definitions(clbroadcast_files_objects PRIVATE CLB_BUILDING_FILES_SHARED)
 endif()
 
-# Adds `source` if the pkg-config `module` is wanted and found. Its target is PkgConfig::CLB_NAME.
-macro(clb_add_format name module source)
+# Adds the sources that follow if the pkg-config `module` is wanted and found. Its target is PkgConfig::CLB_NAME.
+macro(clb_add_format name module)
     if(CLB_WITH_${name} AND PkgConfig_FOUND)
         pkg_check_modules(CLB_${name} IMPORTED_TARGET GLOBAL ${module})
     endif()
     if(TARGET PkgConfig::CLB_${name})
-        target_sources(clbroadcast_files_objects PRIVATE ${source})
+        target_sources(clbroadcast_files_objects PRIVATE ${ARGN})
         target_compile_definitions(clbroadcast_files_objects PRIVATE CLB_HAVE_${name}=1)
         list(APPEND files_dependencies PkgConfig::CLB_${name})
         list(APPEND files_modules ${module})
@@ -32,7 +32,7 @@ find_package(PkgConfig QUIET)
 set(files_dependencies "")
 set(files_modules "")
 set(files_find_modules "")
-clb_add_format(JANSSON jansson files/safetensors_load.c)
+clb_add_format(JANSSON jansson files/index.c files/safetensors_load.c)
 clb_add_format(LIBZIP libzip files/npz.c)
 target_link_libraries(clbroadcast_files_objects PRIVATE ${files_dependencies})
 

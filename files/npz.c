@@ -17,6 +17,7 @@ typedef struct member {
     clb_reader reader;
     uint64_t position;
     bool reports;       /* progress */
+    bool is_array;      /* by its name, or by its first bytes */
     clb_status stopped; /* why a read failed */
     char name[1024];
 } member;
@@ -28,15 +29,27 @@ static const char *member_name(const clb_archive *archive, size_t index)
     return name ? name : "";
 }
 
-static clb_status add_key(clb_archive *archive)
+static bool is_named_npy(const char *name)
 {
-    char *key = strdup(member_name(archive, archive->count));
-    if (!key)
-        return OUT_OF_MEMORY(archive->path);
-    char *extension = strrchr(key, '.');
-    if (extension && strcmp(extension, ".npy") == 0)
-        *extension = '\0';
-    archive->keys[archive->count++] = key;
+    const char *extension = strrchr(name, '.');
+    return extension && strcmp(extension, ".npy") == 0;
+}
+
+/* Other formats are zip files too. One with no array is named by its ending. */
+static clb_status add_keys(clb_archive *archive, size_t count)
+{
+    CLB_TRY(clbi_archive_reserve_keys(archive, count));
+    bool has_array = false;
+    for (size_t i = 0; i < count; i++) {
+        CLB_TRY(clbi_archive_add_key(archive, member_name(archive, i)));
+        if (is_named_npy(archive->keys[i])) {
+            *strrchr(archive->keys[i], '.') = '\0';
+            has_array = true;
+        }
+    }
+    const clbi_format *named = clbi_format_by_ending(archive->path, strlen(archive->path));
+    if (!has_array && named && named->kind == CLBI_FORMAT_FOREIGN)
+        return clbi_archive_refuse(archive, named);
     return CLB_OK;
 }
 
@@ -65,26 +78,20 @@ static clb_status open_npz(clb_archive *archive)
         return OUT_OF_MEMORY(archive->path);
     CLB_TRY(open_zip(self, archive));
     const size_t count = (size_t)zip_get_num_entries(self->zip, 0);
-    archive->keys = calloc(count + 1, sizeof *archive->keys);
     self->headers = calloc(count + 1, sizeof *self->headers);
-    if (!archive->keys || !self->headers)
-        return OUT_OF_MEMORY(archive->path);
-    while (archive->count < count)
-        CLB_TRY(add_key(archive));
-    return CLB_OK;
+    return self->headers ? add_keys(archive, count) : OUT_OF_MEMORY(archive->path);
 }
 
 /* As in NumPy, the exact name comes before the name with .npy added, and of members with one name
  * the last counts, since appending to an archive is how a member is replaced. */
 static size_t find(const clb_archive *archive, const char *key)
 {
-    for (size_t i = archive->count; i-- > 0;)
-        if (strcmp(member_name(archive, i), key) == 0)
-            return i;
-    for (size_t i = archive->count; i-- > 0;)
-        if (strcmp(archive->keys[i], key) == 0)
-            return i;
-    return archive->count;
+    const npz *self = archive->state;
+    if (zip_name_locate(self->zip, key, 0) >= 0)
+        for (size_t i = archive->count; i-- > 0;)
+            if (strcmp(member_name(archive, i), key) == 0)
+                return i;
+    return clbi_archive_find_key(archive, key);
 }
 
 static int64_t read_member(void *user, void *data, size_t nbytes)
@@ -93,9 +100,12 @@ static int64_t read_member(void *user, void *data, size_t nbytes)
     const int64_t count = zip_fread(from->file, data, nbytes);
     if (count < 0) {
         from->stopped = CLB_ERROR_IO;
-    } else if (count > 0 && from->reports) {
+    } else if (count > 0) {
+        from->is_array |= from->position == 0 && *(const char *)data == '\x93';
         from->position += (uint64_t)count;
-        from->stopped = clbi_archive_advance(from->archive, from->position, from->reader.nbytes);
+        if (from->reports)
+            from->stopped =
+                clbi_archive_advance(from->archive, from->position, from->reader.nbytes);
     }
     return from->stopped == CLB_OK ? count : -1;
 }
@@ -103,7 +113,7 @@ static int64_t read_member(void *user, void *data, size_t nbytes)
 static clb_status open_member(member *from, const clb_archive *archive, size_t index)
 {
     const npz *self = archive->state;
-    *from = (member){.archive = archive};
+    *from = (member){.archive = archive, .is_array = is_named_npy(member_name(archive, index))};
     (void)snprintf(from->name, sizeof from->name, "%s:%s", archive->path, archive->keys[index]);
     zip_stat_t info;
     if (zip_stat_index(self->zip, index, 0, &info) == 0)
@@ -114,7 +124,8 @@ static clb_status open_member(member *from, const clb_archive *archive, size_t i
     return CLB_OK;
 }
 
-/* The .npy reader knows that a read failed, but not why. */
+/* The .npy reader knows that a read failed, but not why. A member that is no array, such as a note
+ * that was packed with them, is not damage. */
 static clb_status close_member(member *from, clb_status outcome)
 {
     if (from->stopped == CLB_ERROR_IO)
@@ -122,7 +133,9 @@ static clb_status close_member(member *from, clb_status outcome)
     else if (from->stopped == CLB_ERROR_CANCELLED)
         clbi_files_error("loading %s was cancelled", from->name);
     zip_fclose(from->file);
-    return from->stopped != CLB_OK ? from->stopped : outcome;
+    if (from->stopped != CLB_OK)
+        return from->stopped;
+    return outcome == CLB_ERROR_IO && !from->is_array ? CLB_ERROR_UNSUPPORTED : outcome;
 }
 
 static clb_status describe(clb_archive_info *info, clb_archive *archive, size_t index)

@@ -5,42 +5,42 @@
 
 #include <string.h>
 
-static const clbi_safetensors_dtype dtypes[] = {
-    {"BOOL", 1, true, CLB_BOOL},
-    {"U8", 1, true, CLB_UINT8},
-    {"U16", 2, true, CLB_UINT16},
-    {"U32", 4, true, CLB_UINT32},
-    {"U64", 8, true, CLB_UINT64},
-    {"I8", 1, true, CLB_INT8},
-    {"I16", 2, true, CLB_INT16},
-    {"I32", 4, true, CLB_INT32},
-    {"I64", 8, true, CLB_INT64},
-    {"F16", 2, true, CLB_FLOAT16},
-    {"BF16", 2, true, CLB_BFLOAT16},
-    {"F32", 4, true, CLB_FLOAT32},
-    {"F64", 8, true, CLB_FLOAT64},
-    {"F8_E4M3", .size = 1},
-    {"F8_E5M2", .size = 1},
-    {"F8_E8M0", .size = 1},
-    {"C64", .size = 8},
+static const char *const names[] = {
+    [CLB_BOOL] = "BOOL",   [CLB_UINT8] = "U8",    [CLB_UINT16] = "U16",    [CLB_UINT32] = "U32",
+    [CLB_UINT64] = "U64",  [CLB_INT8] = "I8",     [CLB_INT16] = "I16",     [CLB_INT32] = "I32",
+    [CLB_INT64] = "I64",   [CLB_FLOAT16] = "F16", [CLB_BFLOAT16] = "BF16", [CLB_FLOAT32] = "F32",
+    [CLB_FLOAT64] = "F64",
 };
 
-enum { DTYPE_COUNT = sizeof dtypes / sizeof *dtypes };
+/* The format's other dtypes. Their tensors cannot be loaded, but their lengths are checked. */
+static const struct {
+    const char *name;
+    size_t bits;
+} foreign[] = {
+    {"F4", 4},      {"F6_E2M3", 6},     {"F6_E3M2", 6},     {"F8_E4M3", 8}, {"F8_E5M2", 8},
+    {"F8_E8M0", 8}, {"F8_E4M3FNUZ", 8}, {"F8_E5M2FNUZ", 8}, {"C64", 64},
+};
 
-const clbi_safetensors_dtype *clbi_safetensors_dtype_named(const char *name)
+bool clbi_safetensors_dtype_named(clb_dtype *dtype, const char *name)
 {
-    for (size_t i = 0; i < DTYPE_COUNT; i++)
-        if (strcmp(dtypes[i].name, name) == 0)
-            return &dtypes[i];
-    return NULL;
+    for (*dtype = CLB_BOOL; *dtype < sizeof names / sizeof *names; ++*dtype)
+        if (strcmp(names[*dtype], name) == 0)
+            return true;
+    return false;
 }
 
 const char *clbi_safetensors_dtype_name(clb_dtype dtype)
 {
-    for (size_t i = 0; i < DTYPE_COUNT; i++)
-        if (dtypes[i].is_supported && dtypes[i].dtype == dtype)
-            return dtypes[i].name;
-    return NULL;
+    return names[dtype];
+}
+
+size_t clbi_safetensors_dtype_bits(const char *name)
+{
+    for (size_t i = 0; i < sizeof foreign / sizeof *foreign; i++)
+        if (strcmp(foreign[i].name, name) == 0)
+            return foreign[i].bits;
+    clb_dtype dtype;
+    return clbi_safetensors_dtype_named(&dtype, name) ? 8 * clb_dtype_size(dtype) : 0;
 }
 
 uint64_t clbi_safetensors_length(const char start[SAFETENSORS_LENGTH_BYTES])

@@ -1,49 +1,31 @@
 /* Reading a safetensors file. Nothing in it is trusted: opening checks the whole header, so that a
  * load allocates no more than the file holds, and reads only its own tensor's bytes. */
-#include "archive.h"
+#include "json.h"
 #include "safetensors.h"
 #include <clbroadcast/tensor.h>
 #include <clbroadcast/view.h>
 
-#include <errno.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_RANK = 32, CHUNK_BYTES = 4 << 20 };
+enum { CHUNK_BYTES = SAFETENSORS_CHUNK_BYTES };
 
-typedef struct entry {
-    const char *key; /* lent by the parsed header, so it is gone once the archive is open */
-    const clbi_safetensors_dtype *type;
-    size_t ndim;
-    int64_t shape[MAX_RANK];
-    int64_t begin;
-    int64_t end;
-} entry;
+typedef clbi_safetensors_entry entry;
 
 typedef struct safetensors {
+    json_t *header;
     uint64_t data_offset;
-    entry entries[]; /* in the order of their offsets, like the archive's keys */
+    entry *entries; /* in the order of their offsets, like the archive's keys */
 } safetensors;
 
 #define DAMAGED(archive, format, ...)                                                              \
     FAIL(CLB_ERROR_IO, "%s is damaged: " format, (archive)->path, __VA_ARGS__)
 
-static clb_status read_at(void *data, size_t bytes, const clb_archive *archive, uint64_t at)
-{
-    clearerr(archive->file);
-    if (fseeko(archive->file, (off_t)at, SEEK_SET) == 0 &&
-        fread(data, 1, bytes, archive->file) == bytes)
-        return CLB_OK;
-    return FAIL(CLB_ERROR_IO, "cannot read %s: %s", archive->path,
-                feof(archive->file) ? "it was cut short while in use" : strerror(errno));
-}
-
 static clb_status read_length(size_t *length, const clb_archive *archive)
 {
     char start[SAFETENSORS_LENGTH_BYTES];
-    CLB_TRY(read_at(start, sizeof start, archive, 0));
+    CLB_TRY(clbi_archive_read(start, sizeof start, archive, 0));
     const uint64_t stated = clbi_safetensors_length(start);
     if (archive->bytes < sizeof start || stated > archive->bytes - sizeof start)
         return FAIL(CLB_ERROR_IO,
@@ -56,37 +38,28 @@ static clb_status read_length(size_t *length, const clb_archive *archive)
     return CLB_OK;
 }
 
-static clb_status parse_json(json_t **out, const clb_archive *archive, size_t length)
-{
-    char *text = malloc(length + 1);
-    if (!text)
-        return OUT_OF_MEMORY(archive->path);
-    json_error_t error;
-    const clb_status status = read_at(text, length, archive, SAFETENSORS_LENGTH_BYTES);
-    *out = status == CLB_OK ? json_loadb(text, length, JSON_REJECT_DUPLICATES, &error) : NULL;
-    free(text);
-    CLB_TRY(status);
-    if (!*out)
-        return DAMAGED(archive, "at byte %d of its header: %s", error.position, error.text);
-    return CLB_OK;
-}
-
-/* False unless `list` is an array of integers, none of them negative. */
-static bool read_sizes(int64_t *sizes, const json_t *list)
+/* False unless `list` is an array of integers, none of them negative. The first `room` are kept. */
+static bool read_sizes(int64_t *sizes, size_t room, const json_t *list)
 {
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *item = json_array_get(list, i);
-        sizes[i] = json_integer_value(item);
-        if (!json_is_integer(item) || sizes[i] < 0)
+        if (!json_is_integer(item) || json_integer_value(item) < 0)
             return false;
+        if (i < room)
+            sizes[i] = json_integer_value(item);
     }
     return json_is_array(list);
 }
 
-/* A size of 0 does not excuse the others, since strides are made from them. */
-static clb_status check_length(const entry *tensor, const clb_archive *archive)
+static const char *dtype_of(const entry *tensor)
 {
-    int64_t bytes = (int64_t)tensor->type->size;
+    return json_string_value(json_object_get(tensor->fields, "dtype"));
+}
+
+/* A size of 0 does not excuse the others, since strides are made from them. */
+static clb_status check_length(const entry *tensor, const clb_archive *archive, int64_t bits)
+{
+    int64_t bytes = (bits + 7) / 8;
     bool is_empty = false;
     for (size_t i = 0; i < tensor->ndim; i++) {
         const int64_t size = tensor->shape[i];
@@ -95,9 +68,8 @@ static clb_status check_length(const entry *tensor, const clb_archive *archive)
         is_empty |= size == 0;
         bytes *= size ? size : 1;
     }
-    if (tensor->end < tensor->begin)
-        return DAMAGED(archive, "'%.200s' ends at offset %" PRId64 ", before it begins at %" PRId64,
-                       tensor->key, tensor->end, tensor->begin);
+    if (bits < 8) /* the elements are packed */
+        bytes = bytes / 8 * bits + (bytes % 8 * bits + 7) / 8;
     if (tensor->end - tensor->begin != (is_empty ? 0 : bytes))
         return DAMAGED(archive,
                        "'%.200s' has %" PRId64 " bytes, but its dtype and shape need %" PRId64,
@@ -105,29 +77,29 @@ static clb_status check_length(const entry *tensor, const clb_archive *archive)
     return CLB_OK;
 }
 
+/* A tensor that cannot be loaded, for its dtype or its rank, spoils no other. */
 static clb_status read_entry(entry *tensor, const clb_archive *archive, const char *key,
-                             const json_t *fields)
+                             json_t *fields)
 {
-    const char *dtype = json_string_value(json_object_get(fields, "dtype"));
-    if (!dtype)
-        return DAMAGED(archive, "'%.200s' has no dtype", key);
     const json_t *shape = json_object_get(fields, "shape");
-    *tensor = (entry){key, clbi_safetensors_dtype_named(dtype), .ndim = json_array_size(shape)};
-    if (!tensor->type)
-        return FAIL(CLB_ERROR_UNSUPPORTED, "cannot read %s: '%.200s' has the unknown dtype '%.40s'",
-                    archive->path, key, dtype);
-    if (tensor->ndim > MAX_RANK)
-        return FAIL(CLB_ERROR_LIMIT, "cannot read %s: '%.200s' has %zu dimensions: the limit is %d",
-                    archive->path, key, tensor->ndim, MAX_RANK);
-    if (!read_sizes(tensor->shape, shape))
+    *tensor = (entry){key, fields, .ndim = json_array_size(shape)};
+    if (!dtype_of(tensor))
+        return DAMAGED(archive, "'%.200s' has no dtype", key);
+    if (!read_sizes(tensor->shape, SAFETENSORS_MAX_RANK, shape))
         return DAMAGED(archive, "the shape of '%.200s' is not a list of sizes", key);
     const json_t *pair = json_object_get(fields, "data_offsets");
     int64_t offsets[2] = {0};
-    if (json_array_size(pair) != 2 || !read_sizes(offsets, pair))
+    if (json_array_size(pair) != 2 || !read_sizes(offsets, 2, pair))
         return DAMAGED(archive, "the data_offsets of '%.200s' are not two offsets", key);
     tensor->begin = offsets[0];
     tensor->end = offsets[1];
-    return check_length(tensor, archive);
+    if (tensor->end < tensor->begin)
+        return DAMAGED(archive, "'%.200s' ends at offset %" PRId64 ", before it begins at %" PRId64,
+                       key, tensor->end, tensor->begin);
+    const size_t bits = clbi_safetensors_dtype_bits(dtype_of(tensor));
+    if (bits == 0 || tensor->ndim > SAFETENSORS_MAX_RANK)
+        return CLB_OK;
+    return check_length(tensor, archive, (int64_t)bits);
 }
 
 static clb_status check_metadata(const clb_archive *archive, json_t *metadata)
@@ -174,76 +146,88 @@ static clb_status check_coverage(const clb_archive *archive, size_t count)
     return CLB_OK;
 }
 
-static clb_status read_entries(clb_archive *archive, json_t *header, size_t length)
+static clb_status read_entries(clb_archive *archive)
 {
-    if (!json_is_object(header))
+    safetensors *self = archive->state;
+    if (!json_is_object(self->header))
         return DAMAGED(archive, "its header is not a JSON %s", "object");
-    CLB_TRY(check_metadata(archive, json_object_get(header, SAFETENSORS_METADATA)));
-    (void)json_object_del(header, SAFETENSORS_METADATA);
-
-    const size_t count = json_object_size(header);
-    safetensors *self = archive->state = calloc(1, sizeof *self + count * sizeof(entry));
-    archive->keys = calloc(count + 1, sizeof *archive->keys);
-    if (!self || !archive->keys)
+    CLB_TRY(check_metadata(archive, clbi_safetensors_metadata(archive)));
+    self->entries = calloc(json_object_size(self->header) + 1, sizeof(entry));
+    if (!self->entries)
         return OUT_OF_MEMORY(archive->path);
-    self->data_offset = SAFETENSORS_LENGTH_BYTES + length;
-    void *at = json_object_iter(header);
-    for (size_t i = 0; i < count; i++, at = json_object_iter_next(header, at))
-        CLB_TRY(read_entry(&self->entries[i], archive, json_object_iter_key(at),
-                           json_object_iter_value(at)));
+    size_t count = 0;
+    for (void *at = json_object_iter(self->header); at;
+         at = json_object_iter_next(self->header, at))
+        if (strcmp(json_object_iter_key(at), SAFETENSORS_METADATA) != 0)
+            CLB_TRY(read_entry(&self->entries[count++], archive, json_object_iter_key(at),
+                               json_object_iter_value(at)));
     qsort(self->entries, count, sizeof(entry), by_offset);
     CLB_TRY(check_coverage(archive, count));
-
-    for (; archive->count < count; archive->count++) {
-        archive->keys[archive->count] = strdup(self->entries[archive->count].key);
-        if (!archive->keys[archive->count])
-            return OUT_OF_MEMORY(archive->path);
-    }
+    CLB_TRY(clbi_archive_reserve_keys(archive, count));
+    for (size_t i = 0; i < count; i++)
+        CLB_TRY(clbi_archive_add_key(archive, self->entries[i].key));
     return CLB_OK;
 }
 
 static clb_status open_safetensors(clb_archive *archive)
 {
     size_t length = 0;
-    json_t *header = NULL;
     CLB_TRY(clbi_safetensors_check_byte_order(archive->path));
     CLB_TRY(read_length(&length, archive));
-    CLB_TRY(parse_json(&header, archive, length));
-    const clb_status status = read_entries(archive, header, length);
-    json_decref(header);
-    return status;
+    safetensors *self = archive->state = calloc(1, sizeof *self);
+    if (!self)
+        return OUT_OF_MEMORY(archive->path);
+    self->data_offset = SAFETENSORS_LENGTH_BYTES + length;
+    json_error_t error;
+    CLB_TRY(
+        clbi_archive_read_json(&self->header, &error, archive, SAFETENSORS_LENGTH_BYTES, length));
+    if (!self->header)
+        return DAMAGED(archive, "at byte %d of its header: %s", error.position, error.text);
+    return read_entries(archive);
 }
 
-static size_t find(const clb_archive *archive, const char *key)
+const clbi_safetensors_entry *clbi_safetensors_entries(const clb_archive *archive)
 {
-    size_t index = 0;
-    while (index < archive->count && strcmp(archive->keys[index], key) != 0)
-        index++;
-    return index;
+    const safetensors *self = archive->state;
+    return self->entries;
+}
+
+json_t *clbi_safetensors_metadata(const clb_archive *archive)
+{
+    const safetensors *self = archive->state;
+    return json_object_get(self->header, SAFETENSORS_METADATA);
+}
+
+clb_status clbi_safetensors_read(void *data, size_t bytes, const clb_archive *archive, int64_t at)
+{
+    const safetensors *self = archive->state;
+    return clbi_archive_read(data, bytes, archive, self->data_offset + (uint64_t)at);
 }
 
 static clb_status describe(clb_archive_info *info, clb_archive *archive, size_t index)
 {
-    const safetensors *self = archive->state;
-    const entry *tensor = &self->entries[index];
-    if (!tensor->type->is_supported)
-        return FAIL(CLB_ERROR_UNSUPPORTED, "cannot load %s:%s: the dtype %s is not supported",
-                    archive->path, archive->keys[index], tensor->type->name);
-    *info = (clb_archive_info){info->struct_size, tensor->type->dtype, false, tensor->ndim,
-                               tensor->shape};
+    const entry *tensor = &clbi_safetensors_entries(archive)[index];
+    clb_dtype dtype;
+    if (!clbi_safetensors_dtype_named(&dtype, dtype_of(tensor)))
+        return FAIL(CLB_ERROR_UNSUPPORTED,
+                    "cannot load %s:%s: the dtype %.40s is not supported; save the tensor in "
+                    "another, such as float32",
+                    archive->path, tensor->key, dtype_of(tensor));
+    if (tensor->ndim > SAFETENSORS_MAX_RANK)
+        return FAIL(CLB_ERROR_LIMIT, "cannot load %s:%s: it has %zu dimensions: the limit is %d",
+                    archive->path, tensor->key, tensor->ndim, SAFETENSORS_MAX_RANK);
+    *info = (clb_archive_info){info->struct_size, dtype, false, tensor->ndim, tensor->shape};
     return CLB_OK;
 }
 
 static clb_status fill(clb_tensor *flat, const clb_archive *archive, const entry *tensor,
                        void *chunk)
 {
-    const safetensors *self = archive->state;
-    const int64_t size = (int64_t)tensor->type->size;
+    const int64_t size = (int64_t)clb_dtype_size(clb_tensor_dtype(flat));
     const int64_t total = tensor->end - tensor->begin;
     for (int64_t done = 0; done < total;) {
         const int64_t bytes = total - done < CHUNK_BYTES ? total - done : CHUNK_BYTES;
-        CLB_TRY(read_at(chunk, (size_t)bytes, archive,
-                        self->data_offset + (uint64_t)(tensor->begin + done)));
+        CLB_TRY(clbi_safetensors_read(chunk, (size_t)bytes, archive, tensor->begin + done));
         clb_tensor *part;
         CLB_TRY(clb_slice(&part, flat, 0, done / size, (done + bytes) / size, 1));
         const clb_status status = clb_tensor_write(part, chunk, (size_t)bytes);
@@ -277,8 +261,13 @@ static clb_status load(clb_tensor **out, clb_context *ctx, clb_archive *archive,
 
 static void close_safetensors(clb_archive *archive)
 {
-    free(archive->state);
+    safetensors *self = archive->state;
+    if (!self)
+        return;
+    json_decref(self->header);
+    free(self->entries);
+    free(self);
 }
 
-const clbi_archive_format clbi_safetensors_format = {open_safetensors, find, describe, load,
-                                                     close_safetensors};
+const clbi_archive_format clbi_safetensors_format = {open_safetensors, clbi_archive_find_key,
+                                                     describe, load, close_safetensors};

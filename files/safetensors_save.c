@@ -1,158 +1,319 @@
-/* Writing a safetensors file: its header here, and the rest through the core's atomic writer. */
-#include "failure.h"
+/* Writing a safetensors file, from tensors and from what an earlier file holds. The core's writer
+ * makes it atomic. */
+#include "archive.h"
 #include "safetensors.h"
-#include <clbroadcast/files.h>
 #include <clbroadcast/tensor.h>
+#include <clbroadcast/view.h>
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
-/* What is to be written. */
-typedef struct contents {
+/* What the caller asks for. */
+typedef struct request {
     const char *path;
     size_t count;
     const char *const *keys;
     clb_tensor *const *tensors;
-} contents;
-
-static size_t element_size(const clb_tensor *t)
-{
-    return clb_dtype_size(clb_tensor_dtype(t));
-}
+    enum { HEADER_ONLY, REPLACE, UPDATE } mode;
+    clb_progress_fn progress;
+    void *user;
+} request;
 
 #ifdef CLB_HAVE_JANSSON
 #include <jansson.h>
 
-static json_t *shape_of(const clb_tensor *t)
+enum { PROGRESS_STEP_BYTES = 64 << 20 };
+
+/* A tensor of the new file. */
+typedef struct part {
+    const char *key;
+    clb_tensor *tensor;
+    const clbi_safetensors_entry *kept; /* in place of `tensor`: bytes of the earlier file */
+    int64_t bytes;
+    size_t alignment;
+    size_t position; /* before sorting */
+} part;
+
+typedef struct new_file {
+    const request *given;
+    clb_archive *earlier; /* or NULL */
+    clb_npy_writer *writer;
+    size_t count;
+    part *parts;
+    int64_t data_bytes;
+    int64_t written;
+    char *start; /* the header, after its length */
+    size_t start_bytes;
+} new_file;
+
+static clb_status add_part(new_file *file, part added, int64_t count, int64_t size)
 {
+    if (count > (INT64_MAX - file->data_bytes) / size)
+        return FAIL(CLB_ERROR_LIMIT, "cannot write %s: it would pass 2^63 bytes",
+                    file->given->path);
+    added.bytes = count * size;
+    added.position = file->count;
+    file->data_bytes += added.bytes;
+    file->parts[file->count++] = added;
+    return CLB_OK;
+}
+
+/* `keys` collects those that are taken. */
+static clb_status add_given(new_file *file, json_t *keys, const char *key, clb_tensor *t)
+{
+    const char *path = file->given->path;
+    if (strcmp(key, SAFETENSORS_METADATA) == 0)
+        return FAIL(CLB_ERROR_ARGUMENT, "cannot write %s: the format reserves the key %s", path,
+                    key);
+    if (json_object_get(keys, key))
+        return FAIL(CLB_ERROR_ARGUMENT, "cannot write %s: the key '%s' is given twice", path, key);
+    if (json_object_set_new(keys, key, json_true()) != 0)
+        return FAIL(CLB_ERROR_ARGUMENT, "cannot write %s: the key '%s' is not UTF-8", path, key);
+    const size_t size = clb_dtype_size(clb_tensor_dtype(t));
+    if (file->given->mode == HEADER_ONLY && file->count > 0 &&
+        size > file->parts[file->count - 1].alignment)
+        return FAIL(CLB_ERROR_ARGUMENT,
+                    "cannot write %s: '%s' has larger elements than '%s', so it must come first",
+                    path, key, file->parts[file->count - 1].key);
+    return add_part(file, (part){key, t, .alignment = size}, clb_tensor_numel(t), (int64_t)size);
+}
+
+/* A kept tensor's dtype may be unknown, but its elements are no wider than what divides its length.
+ */
+static clb_status add_kept(new_file *file, const clbi_safetensors_entry *kept)
+{
+    const int64_t bytes = kept->end - kept->begin;
+    size_t alignment = sizeof(uint64_t);
+    while (bytes % (int64_t)alignment != 0)
+        alignment /= 2;
+    return add_part(file, (part){kept->key, .kept = kept, .alignment = alignment}, bytes, 1);
+}
+
+static int by_alignment(const void *left, const void *right)
+{
+    const part *a = left;
+    const part *b = right;
+    if (a->alignment != b->alignment)
+        return a->alignment > b->alignment ? -1 : 1;
+    return (a->position > b->position) - (a->position < b->position);
+}
+
+/* The format allows no padding, so larger elements come first, and then all are aligned. */
+static clb_status list_parts(new_file *file)
+{
+    const request *given = file->given;
+    const size_t earlier_count = clb_archive_count(file->earlier);
+    file->parts = calloc(given->count + earlier_count + 1, sizeof *file->parts);
+    json_t *keys = json_object();
+    clb_status status = file->parts && keys ? CLB_OK : OUT_OF_MEMORY(given->path);
+    for (size_t i = 0; i < given->count && status == CLB_OK; i++)
+        status = add_given(file, keys, given->keys[i], given->tensors[i]);
+    for (size_t i = 0; i < earlier_count && status == CLB_OK; i++)
+        if (!json_object_get(keys, clb_archive_key(file->earlier, i)))
+            status = add_kept(file, &clbi_safetensors_entries(file->earlier)[i]);
+    json_decref(keys);
+    if (status == CLB_OK)
+        qsort(file->parts, file->count, sizeof *file->parts, by_alignment);
+    return status;
+}
+
+/* All but the offsets. NULL if memory runs out. */
+static json_t *fields_of(const part *from)
+{
+    if (from->kept)
+        return json_copy(from->kept->fields);
     json_t *shape = json_array();
-    for (size_t i = 0; i < clb_tensor_ndim(t); i++) {
-        if (json_array_append_new(shape, json_integer(clb_tensor_shape(t)[i])) != 0) {
+    for (size_t i = 0; i < clb_tensor_ndim(from->tensor); i++) {
+        if (json_array_append_new(shape, json_integer(clb_tensor_shape(from->tensor)[i])) != 0) {
             json_decref(shape);
             return NULL;
         }
     }
-    return shape;
+    return json_pack("{s:s, s:o}", "dtype",
+                     clbi_safetensors_dtype_name(clb_tensor_dtype(from->tensor)), "shape", shape);
 }
 
-/* Moves *offset past the tensor. */
-static clb_status add_entry(json_t *header, json_int_t *offset, const contents *file, size_t index)
+static bool fill_header(json_t *header, const new_file *file)
 {
-    const char *key = file->keys[index];
-    const clb_tensor *t = file->tensors[index];
-    if (strcmp(key, SAFETENSORS_METADATA) == 0)
-        return FAIL(CLB_ERROR_ARGUMENT, "cannot write %s: the format reserves the key %s",
-                    file->path, key);
-    if (json_object_get(header, key))
-        return FAIL(CLB_ERROR_ARGUMENT, "cannot write %s: the key '%s' is given twice", file->path,
-                    key);
-    if (index > 0 && element_size(t) > element_size(file->tensors[index - 1]))
-        return FAIL(CLB_ERROR_ARGUMENT,
-                    "cannot write %s: '%s' has larger elements than '%s', so it must come first",
-                    file->path, key, file->keys[index - 1]);
-    const json_int_t begin = *offset;
-    const json_int_t size = (json_int_t)element_size(t);
-    if (clb_tensor_numel(t) > (INT64_MAX - begin) / size)
-        return FAIL(CLB_ERROR_LIMIT, "cannot write %s: it would pass 2^63 bytes", file->path);
-    *offset += clb_tensor_numel(t) * size;
-    json_t *fields =
-        json_pack("{s:s, s:o, s:[I,I]}", "dtype", clbi_safetensors_dtype_name(clb_tensor_dtype(t)),
-                  "shape", shape_of(t), "data_offsets", begin, *offset);
-    if (!fields)
-        return OUT_OF_MEMORY(file->path);
-    if (json_object_set_new(header, key, fields) != 0)
-        return FAIL(CLB_ERROR_ARGUMENT, "cannot write %s: the key '%s' is not UTF-8", file->path,
-                    key);
-    return CLB_OK;
+    json_t *metadata = file->earlier ? clbi_safetensors_metadata(file->earlier) : NULL;
+    if (metadata && json_object_set(header, SAFETENSORS_METADATA, metadata) != 0)
+        return false;
+    json_int_t begin = 0;
+    for (const part *next = file->parts; next < file->parts + file->count; next++) {
+        json_t *fields = fields_of(next);
+        if (json_object_set_new(header, next->key, fields) != 0 ||
+            json_object_set_new(fields, "data_offsets",
+                                json_pack("[I,I]", begin, begin + next->bytes)) != 0)
+            return false;
+        begin += next->bytes;
+    }
+    return true;
 }
 
 /* Spaces after the JSON bring the first element to a multiple of 8 bytes. */
-static clb_status start_with(clb_npy_writer **out, const contents *file, json_t *header)
+static clb_status print_header(new_file *file, const json_t *header)
 {
-    json_int_t data_bytes = 0;
-    for (size_t i = 0; i < file->count; i++)
-        CLB_TRY(add_entry(header, &data_bytes, file, i));
-    const size_t json_bytes = json_dumpb(header, NULL, 0, JSON_COMPACT);
-    const size_t length = (json_bytes + 7) / 8 * 8;
+    const char *path = file->given->path;
+    const size_t length = (json_dumpb(header, NULL, 0, JSON_COMPACT) + 7) / 8 * 8;
     if (length > SAFETENSORS_MAX_HEADER_BYTES)
         return FAIL(CLB_ERROR_LIMIT, "cannot write %s with a header of %zu bytes: the limit is %d",
-                    file->path, length, SAFETENSORS_MAX_HEADER_BYTES);
-    char *start = malloc(SAFETENSORS_LENGTH_BYTES + length);
-    if (!start)
-        return OUT_OF_MEMORY(file->path);
+                    path, length, SAFETENSORS_MAX_HEADER_BYTES);
+    file->start_bytes = SAFETENSORS_LENGTH_BYTES + length;
+    file->start = malloc(file->start_bytes);
+    if (!file->start || length == 0)
+        return OUT_OF_MEMORY(path);
     for (size_t i = 0; i < SAFETENSORS_LENGTH_BYTES; i++)
-        start[i] = (char)((uint64_t)length >> 8 * i);
-    char *json = memset(start + SAFETENSORS_LENGTH_BYTES, ' ', length);
-    const clb_status status =
-        json_dumpb(header, json, length, JSON_COMPACT) == 0
-            ? OUT_OF_MEMORY(file->path)
-            : clb_npy_writer_create_raw(out, file->path, start, SAFETENSORS_LENGTH_BYTES + length,
-                                        (uint64_t)data_bytes);
-    free(start);
+        file->start[i] = (char)((uint64_t)length >> 8 * i);
+    char *json = memset(file->start + SAFETENSORS_LENGTH_BYTES, ' ', length);
+    return json_dumpb(header, json, length, JSON_COMPACT) > 0 ? CLB_OK : OUT_OF_MEMORY(path);
+}
+
+static clb_status make_header(new_file *file)
+{
+    json_t *header = json_object();
+    const clb_status status = header && fill_header(header, file)
+                                  ? print_header(file, header)
+                                  : OUT_OF_MEMORY(file->given->path);
+    json_decref(header);
     return status;
 }
 
-static clb_status start_file(clb_npy_writer **out, const contents *file)
+static clb_status advance(new_file *file, int64_t bytes)
 {
-    CLB_TRY(clbi_safetensors_check_byte_order(file->path));
-    json_t *header = json_object();
-    const clb_status status = header ? start_with(out, file, header) : OUT_OF_MEMORY(file->path);
-    json_decref(header);
+    const request *given = file->given;
+    file->written += bytes;
+    if (given->progress &&
+        !given->progress(given->user, (uint64_t)file->written, (uint64_t)file->data_bytes))
+        return FAIL(CLB_ERROR_CANCELLED, "saving %s was cancelled", given->path);
+    return CLB_OK;
+}
+
+static clb_status write_kept(new_file *file, const clbi_safetensors_entry *kept, void *chunk)
+{
+    for (int64_t at = kept->begin; at < kept->end; at += SAFETENSORS_CHUNK_BYTES) {
+        const int64_t bytes =
+            kept->end - at < SAFETENSORS_CHUNK_BYTES ? kept->end - at : SAFETENSORS_CHUNK_BYTES;
+        CLB_TRY(clbi_safetensors_read(chunk, (size_t)bytes, file->earlier, at));
+        CLB_TRY(clb_npy_writer_append_bytes(file->writer, chunk, (size_t)bytes));
+        CLB_TRY(advance(file, bytes));
+    }
+    return CLB_OK;
+}
+
+/* A large one goes in runs of rows, so that it shows progress and can be stopped. */
+static clb_status write_tensor(new_file *file, clb_tensor *t, int64_t bytes)
+{
+    if (bytes <= PROGRESS_STEP_BYTES) {
+        CLB_TRY(clb_npy_writer_append(file->writer, t));
+        return advance(file, bytes);
+    }
+    const int64_t rows = clb_tensor_shape(t)[0];
+    const int64_t step = PROGRESS_STEP_BYTES / (bytes / rows);
+    for (int64_t row = 0; row<rows; row += step> 0 ? step : 1) {
+        clb_tensor *run;
+        CLB_TRY(step > 0 ? clb_slice(&run, t, 0, row, row + step, 1) : clb_select(&run, t, 0, row));
+        const clb_status status = write_tensor(file, run, (int64_t)clb_tensor_nbytes(run));
+        clb_tensor_release(run);
+        CLB_TRY(status);
+    }
+    return CLB_OK;
+}
+
+static clb_status write_parts(new_file *file)
+{
+    void *chunk = malloc(file->earlier ? SAFETENSORS_CHUNK_BYTES : 1);
+    clb_status status = chunk ? CLB_OK : OUT_OF_MEMORY(file->given->path);
+    for (const part *next = file->parts; next < file->parts + file->count && status == CLB_OK;
+         next++)
+        status = next->kept ? write_kept(file, next->kept, chunk)
+                            : write_tensor(file, next->tensor, next->bytes);
+    free(chunk);
+    return status;
+}
+
+/* What is written directly, such as a pipe, has no earlier content. */
+static clb_status open_earlier(new_file *file)
+{
+    const char *path = file->given->path;
+    CLB_TRY(clb_npy_writer_create_update(&file->writer, path));
+    struct stat info;
+    const bool is_new = stat(path, &info) == 0 ? info.st_size == 0 : errno == ENOENT;
+    if (is_new || !clb_npy_writer_draft_path(file->writer))
+        return CLB_OK;
+    const clb_status status = clbi_safetensors_open(&file->earlier, path);
+    if (status != CLB_OK)
+        return FAIL(status, "cannot keep what %s holds, so it is left as it is: %s", path,
+                    clb_last_error());
+    return CLB_OK;
+}
+
+static clb_status fill_draft(new_file *file)
+{
+    const request *given = file->given;
+    CLB_TRY(clbi_safetensors_check_byte_order(given->path));
+    if (given->mode == UPDATE)
+        CLB_TRY(open_earlier(file));
+    CLB_TRY(list_parts(file));
+    CLB_TRY(make_header(file));
+    CLB_TRY(advance(file, 0));
+    CLB_TRY(file->writer
+                ? clb_npy_writer_append_bytes(file->writer, file->start, file->start_bytes)
+                : clb_npy_writer_create_raw(&file->writer, given->path, file->start,
+                                            file->start_bytes, (uint64_t)file->data_bytes));
+    return given->mode == HEADER_ONLY ? CLB_OK : write_parts(file);
+}
+
+static clb_status make_draft(clb_npy_writer **out, const request *given)
+{
+    new_file file = {.given = given};
+    const clb_status status = fill_draft(&file);
+    if (status == CLB_OK)
+        *out = file.writer;
+    else
+        clb_npy_writer_release(file.writer);
+    clb_archive_release(file.earlier);
+    free(file.parts);
+    free(file.start);
     return status;
 }
 
 #else
 
-static clb_status start_file(clb_npy_writer **out, const contents *file)
+static clb_status make_draft(clb_npy_writer **out, const request *given)
 {
-    *out = NULL;
+    (void)out;
     return FAIL(
         CLB_ERROR_UNSUPPORTED,
         "cannot write %s: clbroadcast was built without Jansson; install it and build again",
-        file->path);
+        given->path);
 }
 
 #endif
 
-static clb_status check_arguments(const contents *file)
+static clb_status draft(clb_npy_writer **out, const request *given)
 {
-    if (!file->path)
-        return FAIL(CLB_ERROR_ARGUMENT, "the path of a safetensors file is NULL");
-    for (size_t i = 0; i < file->count; i++)
-        if (!file->keys || !file->keys[i] || !file->tensors || !file->tensors[i])
-            return FAIL(CLB_ERROR_ARGUMENT, "cannot write %s: key or tensor %zu is NULL",
-                        file->path, i);
-    return CLB_OK;
-}
-
-clb_status clb_safetensors_writer_create(clb_npy_writer **out, const char *path, size_t ntensors,
-                                         const char *const *keys, clb_tensor *const *tensors)
-{
-    REQUIRE(out);
     *out = NULL;
-    const contents file = {path, ntensors, keys, tensors};
-    CLB_TRY(check_arguments(&file));
-    return start_file(out, &file);
+    if (!given->path)
+        return FAIL(CLB_ERROR_ARGUMENT, "the path of a safetensors file is NULL");
+    for (size_t i = 0; i < given->count; i++)
+        if (!given->keys || !given->keys[i] || !given->tensors || !given->tensors[i])
+            return FAIL(CLB_ERROR_ARGUMENT, "cannot write %s: key or tensor %zu is NULL",
+                        given->path, i);
+    const clbi_format *other = clbi_format_other_than(CLBI_FORMAT_SAFETENSORS, given->path);
+    if (other)
+        return FAIL(CLB_ERROR_ARGUMENT,
+                    "cannot write %s as a safetensors file: its ending says that it is %s",
+                    given->path, other->name);
+    return make_draft(out, given);
 }
 
-/* `keys` and `tensors` are room for the contents, in the order of the file. */
-static clb_status save_sorted(const contents *given, const char **keys, clb_tensor **tensors)
+static clb_status save(const request *given)
 {
-    contents file = {given->path, 0, keys, tensors};
-    for (size_t size = sizeof(uint64_t); size > 0; size /= 2) {
-        for (size_t i = 0; i < given->count; i++) {
-            if (element_size(given->tensors[i]) == size) {
-                keys[file.count] = given->keys[i];
-                tensors[file.count++] = given->tensors[i];
-            }
-        }
-    }
-    clb_npy_writer *writer = NULL;
-    clb_status status = start_file(&writer, &file);
-    for (size_t i = 0; i < file.count && status == CLB_OK; i++)
-        status = clb_npy_writer_append(writer, tensors[i]);
-    if (status == CLB_OK)
-        status = clb_npy_writer_commit(1, &writer);
+    clb_npy_writer *writer;
+    CLB_TRY(draft(&writer, given));
+    const clb_status status = clb_npy_writer_commit(1, &writer);
     clb_npy_writer_release(writer);
     return status;
 }
@@ -160,13 +321,26 @@ static clb_status save_sorted(const contents *given, const char **keys, clb_tens
 clb_status clb_safetensors_save(const char *path, size_t ntensors, const char *const *keys,
                                 clb_tensor *const *tensors)
 {
-    const contents given = {path, ntensors, keys, tensors};
-    CLB_TRY(check_arguments(&given));
-    const char **sorted_keys = calloc(ntensors + 1, sizeof *sorted_keys);
-    clb_tensor **sorted = calloc(ntensors + 1, sizeof *sorted);
-    const clb_status status =
-        sorted_keys && sorted ? save_sorted(&given, sorted_keys, sorted) : OUT_OF_MEMORY(path);
-    free(sorted_keys);
-    free(sorted);
-    return status;
+    return save(&(request){path, ntensors, keys, tensors, .mode = REPLACE});
+}
+
+clb_status clb_safetensors_update(const char *path, size_t ntensors, const char *const *keys,
+                                  clb_tensor *const *tensors)
+{
+    return save(&(request){path, ntensors, keys, tensors, .mode = UPDATE});
+}
+
+clb_status clb_safetensors_draft_update(clb_npy_writer **out, const char *path, size_t ntensors,
+                                        const char *const *keys, clb_tensor *const *tensors,
+                                        clb_progress_fn progress, void *user)
+{
+    REQUIRE(out);
+    return draft(out, &(request){path, ntensors, keys, tensors, UPDATE, progress, user});
+}
+
+clb_status clb_safetensors_writer_create(clb_npy_writer **out, const char *path, size_t ntensors,
+                                         const char *const *keys, clb_tensor *const *tensors)
+{
+    REQUIRE(out);
+    return draft(out, &(request){path, ntensors, keys, tensors, .mode = HEADER_ONLY});
 }

@@ -13,9 +13,11 @@ add_library(clb_parts STATIC ${sources})
 target_include_directories(clb_parts PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(clb_parts PUBLIC OpenCL::OpenCL Threads::Threads $<$<BOOL:${UNIX}>:m>)
 
-# The library does not export its parser of sizes, so the command compiles a copy.
-target_sources(clb_parts PRIVATE ../src/base/size.c)
-set_source_files_properties(../src/base/size.c clb/eval.c
+# The library exports neither its parser of sizes nor its table of formats, so the command compiles
+# copies.
+set(copies ../src/base/size.c ../src/io/formats.c)
+target_sources(clb_parts PRIVATE ${copies})
+set_source_files_properties(${copies} clb/eval.c clb/input.c clb/outputs.c report/report.c
     PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 
 # The benchmark's own kernels, as the bytes of an array.

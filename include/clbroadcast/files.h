@@ -1,8 +1,10 @@
-/* Files of many named tensors: safetensors, and NumPy's .npz. These functions are in a library of
- * their own, clbroadcast::files (-lclbroadcast-files), and keep the conventions of clbroadcast.h.
+/* Files of many named tensors: safetensors, whole or in shards, and NumPy's .npz. These functions
+ * are in a library of their own, clbroadcast::files (-lclbroadcast-files), and keep the conventions
+ * of clbroadcast.h.
  *
- * A file that is damaged or cut short is CLB_ERROR_IO. A dtype that the library lacks, or a format
- * that it was built without, is CLB_ERROR_UNSUPPORTED. */
+ * A file that is damaged, cut short or of another format is CLB_ERROR_IO. A format that the library
+ * was built without is CLB_ERROR_UNSUPPORTED. So is a member of a dtype that it lacks, but the
+ * file's other members load. */
 #ifndef CLBROADCAST_FILES_H
 #define CLBROADCAST_FILES_H
 
@@ -24,7 +26,10 @@ extern "C" {
 typedef struct clb_archive clb_archive;
 
 /* Opens a regular file, whose format is told by its content. The whole header of a safetensors
- * file is checked here, against the file's length too. No element is read. */
+ * file is checked here, against the file's length too. No element is read.
+ *
+ * A sharded model opens through its model.safetensors.index.json. A shard is opened and checked
+ * when one of its tensors is asked for, and must lie in the index's folder. */
 CLB_FILES_API clb_status clb_archive_open(clb_archive **out, const char *path);
 
 /* Tensors that were loaded stay valid. */
@@ -57,9 +62,24 @@ CLB_FILES_API void clb_archive_set_progress(clb_archive *archive, clb_progress_f
                                             void *user);
 
 /* Writes tensors[i] under keys[i], by the rules of clb_npy_save: a failure leaves an earlier file
- * intact. The keys must be UTF-8, and differ. Waits. */
+ * intact. The new file holds nothing else. The keys must be UTF-8, and differ. Waits. */
 CLB_FILES_API clb_status clb_safetensors_save(const char *path, size_t ntensors,
                                               const char *const *keys, clb_tensor *const *tensors);
+
+/* The same, but the file keeps its metadata and its tensors under other keys, also those that
+ * cannot be loaded. A file that is missing or empty is made, and one that is not safetensors is
+ * refused. Updates of one file take turns, so none is lost. Each copies the file. */
+CLB_FILES_API clb_status clb_safetensors_update(const char *path, size_t ntensors,
+                                                const char *const *keys,
+                                                clb_tensor *const *tensors);
+
+/* The same up to the commit, for an update together with other files (io.h). `progress` may be
+ * NULL. Its first call comes when all is checked and no element has been read, so a caller that
+ * stops there may pass placeholders. */
+CLB_FILES_API clb_status clb_safetensors_draft_update(clb_npy_writer **out, const char *path,
+                                                      size_t ntensors, const char *const *keys,
+                                                      clb_tensor *const *tensors,
+                                                      clb_progress_fn progress, void *user);
 
 /* Saving in steps, or together with other files (io.h). `tensors` give only dtypes and shapes, and
  * may be placeholders. Append their elements in the same order, and commit. No tensor may have

@@ -18,7 +18,8 @@ CLB_API clb_status clb_npy_load(clb_tensor **out, clb_context *ctx, const char *
 
 /* Writes in C order, atomically: a failure leaves an earlier file intact. A symbolic link is
  * followed; a pipe, a device or /dev/stdout is written directly. The format has no bfloat16, so
- * that is CLB_ERROR_UNSUPPORTED. Waits. */
+ * that is CLB_ERROR_UNSUPPORTED. A path with the ending of another format, such as .csv or .npz, is
+ * CLB_ERROR_ARGUMENT. Dimension names are not saved. Waits. */
 CLB_API clb_status clb_npy_save(const char *path, const clb_tensor *t);
 
 /* The tensor as PyTorch prints it, shortened when large. Waits. */
@@ -78,9 +79,18 @@ CLB_API clb_status clb_npy_writer_create_raw(clb_npy_writer **out, const char *p
                                              const void *header, size_t header_bytes,
                                              uint64_t data_bytes);
 
+/* Starts a raw draft of any length, for new content that is made from the file's old content. Read
+ * the file only afterwards: this waits until any other such writer of the same file, in any thread
+ * or process, has been released. So start several in the same order everywhere. */
+CLB_API clb_status clb_npy_writer_create_update(clb_npy_writer **out, const char *path);
+
 /* Adds the elements of `t`, in row-major order, after those added before. Its dtype must be the
  * file's, unless the writer is raw; its shape is free. Waits. */
 CLB_API clb_status clb_npy_writer_append(clb_npy_writer *writer, const clb_tensor *t);
+
+/* Adds bytes that are on the host, as they are. */
+CLB_API clb_status clb_npy_writer_append_bytes(clb_npy_writer *writer, const void *data,
+                                               size_t nbytes);
 
 /* In place of appending: grows the draft to its full size, so that any process can open
  * clb_npy_writer_draft_path and store the elements, in this machine's byte order, from

@@ -28,13 +28,11 @@ from ._create import (
     as_tensor,
     from_dlpack,
     from_pyopencl,
-    load,
     manual_seed,
     rand,
     rand_like,
     randn,
     randn_like,
-    save,
     tensor,
     where,
 )
@@ -42,6 +40,7 @@ from ._devices import Device, DeviceInfo, device, devices, empty_cache, stats, s
 from ._dtypes import DType as dtype
 from ._errors import Error
 from ._evaluate import evaluate, explain
+from ._files import load, save
 from ._fuse import fuse, grad, value_and_grad
 from ._inquiries import broadcast_shapes, finfo, iinfo, is_tensor, promote_types, result_type
 from ._tensor import Tensor

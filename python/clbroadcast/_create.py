@@ -1,10 +1,9 @@
-"""Tensors from outside the language: Python's data, random numbers, other libraries and files."""
+"""Tensors from outside the language: Python's data, random numbers and other libraries."""
 
 import operator
-import os
 import random
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,6 @@ from ._devices import DeviceLike
 from ._dtypes import CODES, DType, as_dtype, find_dtype
 from ._operation import Operation, current_device, refuse_in_trace, tracing
 from ._tensor import Tensor
-
-Path = str | bytes | os.PathLike[str]
 
 _seeds = random.Random()
 _where = Operation("torch.where({all})").function()
@@ -152,22 +149,3 @@ def from_pyopencl(array: Any) -> Tensor:
         array.offset // size,
         array,
     )
-
-
-def _path(path: Path) -> bytes:
-    if b"\0" in os.fsencode(path):
-        raise ValueError("a path cannot hold a NUL character")
-    return os.fsencode(path)
-
-
-def load(path: Path, device: DeviceLike = None) -> dict[str, Tensor]:
-    """All the tensors of a safetensors or .npz file, by their keys."""
-    return _core.load(current_device(device)._context, _path(path))
-
-
-def save(tensors: Mapping[str, Tensor], path: Path) -> None:
-    """Writes a safetensors file. A failure leaves an earlier file intact."""
-    for key, value in tensors.items():
-        if not isinstance(key, str) or "\0" in key or not isinstance(value, Tensor):
-            raise TypeError(f"save takes tensors under strings, not {type(value)} under {key!r}")
-    _core.save(_path(path), dict(tensors))

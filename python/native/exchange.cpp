@@ -107,20 +107,30 @@ template <class Form> static nb::object from_capsule(const Context &ctx, nb::han
     return to_python(std::move(t));
 }
 
-static nb::dict load(const Context &ctx, const nb::bytes &path)
+/* The tensors, and for each member that cannot be loaded, why. Without a context, only the latter.
+ */
+static nb::tuple load(const Context *ctx, const nb::bytes &path)
 {
     clb_archive *raw = nullptr;
     run(clb_archive_open, &raw, path.c_str());
     const std::unique_ptr<clb_archive, void (*)(clb_archive *)> archive(raw, clb_archive_release);
     nb::dict tensors;
+    nb::dict reasons;
     for (size_t i = 0; i < clb_archive_count(raw); i++) {
         const char *key = clb_archive_key(raw, i);
-        tensors[key] = make_tensor(clb_archive_load, ctx.get(), raw, key);
+        clb_archive_info info{};
+        info.struct_size = sizeof info;
+        const clb_status status =
+            without_gil([&] { return clb_archive_get_info(&info, raw, key); });
+        if (status == CLB_ERROR_UNSUPPORTED || status == CLB_ERROR_LIMIT)
+            reasons[key] = nb::bytes(clb_last_error()).attr("decode")("utf-8", "replace");
+        else if (ctx)
+            tensors[key] = make_tensor(clb_archive_load, ctx->get(), raw, key);
     }
-    return tensors;
+    return nb::make_tuple(tensors, reasons);
 }
 
-static void save(const nb::bytes &path, const nb::dict &tensors)
+static void save(const nb::bytes &path, const nb::dict &tensors, bool update)
 {
     std::vector<const char *> keys;
     std::vector<clb_tensor *> values;
@@ -128,7 +138,8 @@ static void save(const nb::bytes &path, const nb::dict &tensors)
         keys.push_back(nb::borrow<nb::str>(key).c_str());
         values.push_back(nb::cast<const Tensor &>(tensor).get());
     }
-    run(clb_safetensors_save, path.c_str(), keys.size(), keys.data(), values.data());
+    run(update ? clb_safetensors_update : clb_safetensors_save, path.c_str(), keys.size(),
+        keys.data(), values.data());
 }
 
 void bind_exchange(nb::module_ &module)
@@ -145,6 +156,6 @@ void bind_exchange(nb::module_ &module)
         return unused_struct<Versioned>(capsule.ptr()) ? from_capsule<Versioned>(ctx, capsule)
                                                        : from_capsule<Plain>(ctx, capsule);
     });
-    module.def("load", load);
+    module.def("load", load, nb::arg("ctx").none(), nb::arg("path"));
     module.def("save", save);
 }

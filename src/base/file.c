@@ -1,10 +1,12 @@
 /* Reading files, and replacing them atomically. */
 #include "base/file.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +17,10 @@
 #ifdef _WIN32
 #include <windows.h>
 #define OPEN_FLAGS (O_BINARY | O_NOINHERIT)
+#define LOCK_FLAGS O_TEMPORARY
 #else
+#include <sys/file.h>
+#define LOCK_FLAGS O_NOFOLLOW
 #define OPEN_FLAGS O_CLOEXEC
 #endif
 
@@ -24,11 +29,13 @@ enum { PATH_BYTES = 4096, MAX_LINKS = 40, MAX_TRANSFER = 1 << 30 };
 struct clbi_draft {
     char *name; /* as the caller spelt it */
     int descriptor;
+    int lock;       /* the descriptor of `lock_path` while that is held, or -1 */
     bool replaces;  /* a file was there */
     bool committed; /* `hidden` is gone */
     char target[PATH_BYTES];
     char hidden[PATH_BYTES]; /* empty if the draft is written directly */
     char backup[PATH_BYTES]; /* a second link to the old file, during a commit */
+    char lock_path[PATH_BYTES];
 };
 
 static const char *base_name(const char *path)
@@ -75,6 +82,13 @@ static bool move(const char *from, const char *to)
 static bool add_link(const char *from, const char *to)
 {
     return CreateHardLinkA(to, from, NULL) != 0;
+}
+
+static bool wait_for_lock(int descriptor)
+{
+    OVERLAPPED start = {0};
+    errno = EACCES;
+    return LockFileEx((HANDLE)_get_osfhandle(descriptor), LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, &start);
 }
 
 static bool flush(int descriptor)
@@ -153,6 +167,15 @@ static bool move(const char *from, const char *to)
 static bool add_link(const char *from, const char *to)
 {
     return link(from, to) == 0;
+}
+
+/* Some network file systems have no locks, and saving must work there all the same. */
+static bool wait_for_lock(int descriptor)
+{
+    while (flock(descriptor, LOCK_EX) != 0)
+        if (errno != EINTR)
+            return errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP;
+    return true;
 }
 
 static bool flush(int descriptor)
@@ -276,7 +299,7 @@ clb_status clbi_draft_create(clbi_draft **out, const char *path)
     clbi_draft *draft = clbi_alloc(1, sizeof *draft);
     if (!draft)
         return CLB_ERROR_NO_MEMORY;
-    draft->descriptor = -1;
+    draft->descriptor = draft->lock = -1;
     draft->name = clbi_duplicate(path, strlen(path) + 1, 1);
     clb_status status = CLB_ERROR_NO_MEMORY;
     if (draft->name)
@@ -288,6 +311,48 @@ clb_status clbi_draft_create(clbi_draft **out, const char *path)
     return status;
 }
 
+static bool is_still_named(int descriptor, const char *path)
+{
+    struct stat opened;
+    struct stat named;
+    return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 &&
+           opened.st_ino == named.st_ino;
+}
+
+/* The lock is a file of its own, since the target may not exist, and is replaced. Its holder
+ * deletes it, so whoever waited for it must then start again. */
+static bool take_lock(clbi_draft *draft)
+{
+    const char *base = base_name(draft->target);
+    char name[48];
+    (void)snprintf(name, sizeof name, ".clb-%016" PRIx64 ".lock",
+                   clbi_hash(CLBI_HASH_START, base, strlen(base)));
+    if (!join(draft->lock_path, draft->target, (size_t)(base - draft->target), name))
+        return false;
+    while (draft->lock < 0) {
+        const int lock = open(draft->lock_path, O_RDWR | O_CREAT | OPEN_FLAGS | LOCK_FLAGS, 0666);
+        if (lock < 0)
+            return false;
+        const bool is_held = wait_for_lock(lock);
+        if (is_held && is_still_named(lock, draft->lock_path))
+            draft->lock = lock;
+        else if (close(lock) != 0 || !is_held)
+            return false;
+    }
+    return true;
+}
+
+clb_status clbi_draft_lock(clbi_draft *draft)
+{
+    if (!draft->hidden[0])
+        return CLB_OK;
+    if (!take_lock(draft))
+        return cannot("lock", draft->name);
+    /* The lock's last holder may have made the file. */
+    draft->replaces = access(draft->target, F_OK) == 0;
+    return CLB_OK;
+}
+
 void clbi_draft_release(clbi_draft *draft)
 {
     if (!draft)
@@ -296,6 +361,10 @@ void clbi_draft_release(clbi_draft *draft)
         (void)close(draft->descriptor);
     if (draft->hidden[0] && !draft->committed)
         (void)unlink(draft->hidden);
+    if (draft->lock >= 0) {
+        (void)unlink(draft->lock_path);
+        (void)close(draft->lock);
+    }
     clbi_free(draft->name);
     clbi_free(draft);
 }

@@ -28,6 +28,10 @@ clb_status clbi_draft_create(clbi_draft **out, const char *path);
 /* Deletes the draft unless it was committed. Accepts NULL, and keeps the error message. */
 void clbi_draft_release(clbi_draft *draft);
 
+/* Waits until no other draft of the same file holds its lock, in any process, and holds it until
+ * this one is released. Whoever makes new content from the old takes it before reading. */
+clb_status clbi_draft_lock(clbi_draft *draft);
+
 clb_status clbi_draft_write(clbi_draft *draft, const void *data, size_t bytes);
 
 /* The absolute hidden name; NULL if the draft is written directly. */

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/versioned.h"
+#include "io/formats.h"
 #include "io/npy_header.h"
 #include <clbroadcast/tensor.h>
 #include <clbroadcast/view.h>
@@ -78,18 +79,20 @@ static clb_status read_all(void *data, size_t bytes, source *from)
 
 static clb_status read_magic(source *from)
 {
-    char magic[CLBI_NPY_MAGIC_BYTES] = "";
+    char start[CLBI_FORMAT_START_BYTES] = "";
     size_t count;
-    CLB_TRY(read_some(&count, magic, sizeof magic, from));
+    CLB_TRY(read_some(&count, start, CLBI_NPY_MAGIC_BYTES, from));
     from->position = count;
-    if (memcmp(magic, CLBI_NPY_MAGIC, sizeof magic) == 0)
+    if (memcmp(start, CLBI_NPY_MAGIC, CLBI_NPY_MAGIC_BYTES) == 0)
         return CLB_OK;
-    const char *why = "it does not start with NumPy's magic string";
-    if (count == 0)
-        why = "it is empty";
-    else if (memcmp(magic, "PK\3\4", 4) == 0)
-        why = "it is a zip archive, such as an .npz";
-    return CLBI_FAIL(CLB_ERROR_IO, "%s is not a .npy file: %s", from->name, why);
+    size_t more;
+    CLB_TRY(read_some(&more, start + count, sizeof start - count, from));
+    const clbi_format *format = clbi_format_identify(from->name, start, count + more);
+    if (format)
+        return CLBI_FAIL(CLB_ERROR_IO, "%s is not a .npy file: it is %s; %s", from->name,
+                         format->name, format->advice);
+    return CLBI_FAIL(CLB_ERROR_IO, "%s is not a .npy file: %s", from->name,
+                     count ? "it does not start with NumPy's magic string" : "it is empty");
 }
 
 /* Version 2 widened the length. Version 3 allows UTF-8, which only structured dtypes use. */

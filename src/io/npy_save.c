@@ -2,6 +2,7 @@
 #include "base/arithmetic.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "io/formats.h"
 #include "io/npy_header.h"
 #include <clbroadcast/tensor.h>
 #include <clbroadcast/view.h>
@@ -11,7 +12,8 @@
 
 struct clb_npy_writer {
     clbi_draft *draft;
-    bool is_raw; /* it takes tensors of any dtype, and counts bytes */
+    bool is_raw;        /* it takes tensors of any dtype, and counts bytes */
+    bool is_open_ended; /* it may be committed at any length */
     clb_dtype dtype;
     uint64_t data_offset;
     uint64_t data_bytes;
@@ -56,6 +58,11 @@ clb_status clb_npy_writer_create(clb_npy_writer **out, const char *path, clb_dty
     CLBI_REQUIRE(path);
     if (ndim > 0)
         CLBI_REQUIRE(shape);
+    const clbi_format *other = clbi_format_other_than(CLBI_FORMAT_NPY, path);
+    if (other)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT,
+                         "cannot write %s as a .npy file: its ending says that it is %s", path,
+                         other->name);
     clbi_text header = {0};
     uint64_t data_bytes = 0;
     clb_status status = clbi_npy_header_format(&header, &data_bytes, dtype, ndim, shape);
@@ -68,6 +75,18 @@ clb_status clb_npy_writer_create(clb_npy_writer **out, const char *path, clb_dty
     (*out)->is_raw = false;
     (*out)->dtype = dtype;
     return CLB_OK;
+}
+
+clb_status clb_npy_writer_create_update(clb_npy_writer **out, const char *path)
+{
+    CLB_TRY(clb_npy_writer_create_raw(out, path, NULL, 0, INT64_MAX));
+    (*out)->is_open_ended = true;
+    const clb_status status = clbi_draft_lock((*out)->draft);
+    if (status != CLB_OK) {
+        clb_npy_writer_release(*out);
+        *out = NULL;
+    }
+    return status;
 }
 
 void clb_npy_writer_release(clb_npy_writer *writer)
@@ -144,10 +163,28 @@ clb_status clb_npy_writer_append(clb_npy_writer *writer, const clb_tensor *t)
     return status;
 }
 
+clb_status clb_npy_writer_append_bytes(clb_npy_writer *writer, const void *data, size_t nbytes)
+{
+    CLB_TRY(check_open(writer));
+    if (nbytes > 0)
+        CLBI_REQUIRE(data);
+    if (nbytes > writer->missing_bytes)
+        return CLBI_FAIL(CLB_ERROR_SHAPE,
+                         "cannot append %zu bytes to %s, which has room for %" PRIu64, nbytes,
+                         writer->path, writer->missing_bytes);
+    writer->missing_bytes -= nbytes;
+    const clb_status status = clbi_draft_write(writer->draft, data, nbytes);
+    writer->finished = status != CLB_OK;
+    return status;
+}
+
 clb_status clb_npy_writer_reserve(uint64_t *data_offset, clb_npy_writer *writer)
 {
     CLBI_REQUIRE(data_offset);
     CLB_TRY(check_open(writer));
+    if (writer->is_open_ended)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the update of %s has no size to reserve",
+                         writer->path);
     CLB_TRY(clbi_draft_reserve(writer->draft, writer->data_offset + writer->data_bytes));
     writer->missing_bytes = 0;
     *data_offset = writer->data_offset;
@@ -157,7 +194,7 @@ clb_status clb_npy_writer_reserve(uint64_t *data_offset, clb_npy_writer *writer)
 static clb_status check_full(const clb_npy_writer *writer)
 {
     CLB_TRY(check_open(writer));
-    if (writer->missing_bytes > 0)
+    if (writer->missing_bytes > 0 && !writer->is_open_ended)
         return CLBI_FAIL(CLB_ERROR_SHAPE, "cannot finish %s: it lacks %" PRIu64 " %s", writer->path,
                          writer->missing_bytes / clb_dtype_size(writer->dtype),
                          writer->is_raw ? "bytes" : "elements");

@@ -113,17 +113,58 @@ class Archives(CommandTest):
     def test_what_is_no_archive_has_no_members(self) -> None:
         np.save("a.npy", 1)
         os.mkfifo("pipe")
-        self.refuses(1, "it is a .npy file, which has no keys", "eval", "x", "x=a.npy:key")
+        self.refuses(1, "it is a .npy file; it has no keys", "eval", "x", "x=a.npy:key")
         self.refuses(1, "must be a regular file", "eval", "x", "x=pipe:key")
 
     def test_nothing_is_written_over_an_archive_that_is_read(self) -> None:
         np.savez("a.npz", x=1, y=2)
-        os.rename("a.npz", "a.zip")
-        before = Path("a.zip").read_bytes()
+        os.rename("a.npz", "a.data")
+        before = Path("a.data").read_bytes()
         for option in ("-o", "--stats"):
-            for path in ("./a.zip", "a.zip:x"):
-                self.refuses(1, "whole archive", "eval", "x", "x=a.zip:x", option, path)
-        self.assertEqual((os.listdir(), Path("a.zip").read_bytes()), (["a.zip"], before))
+            self.refuses(1, "whole archive", "eval", "x", "x=a.data:x", option, "./a.data")
+        self.refuses(1, "left as it is", "eval", "x", "x=a.data:x", "-o", "a.data:x")
+        self.assertEqual((os.listdir(), Path("a.data").read_bytes()), (["a.data"], before))
+
+    def test_members_that_are_no_tensors_spoil_no_other(self) -> None:
+        np.savez("a.npz", z=1j, o=np.array([None]), s="text", x=3)
+        with zipfile.ZipFile("a.npz", "a") as archive:
+            archive.writestr("README", "A note")
+        self.assertEqual(self.clb("eval", "x", "x=a.npz:x").stdout, "tensor(3)\n")
+        for key, cause in [("z", "complex"), ("o", "pickled"), ("README", "plain text")]:
+            self.refuses(1, cause, "eval", "x", f"x=a.npz:{key}")
+
+    def test_another_format_is_named_with_a_way_to_convert_it(self) -> None:
+        for name, member in [("weights", "archive/data.pkl"), ("b.xlsx", "xl/workbook.xml")]:
+            with zipfile.ZipFile(name, "w") as archive:
+                archive.writestr(member, "")
+        Path("llama").write_bytes(b"GGUF\3\0\0\0\x23\1\0\0")
+        Path("cat.npy").write_bytes(b"\x89PNG\r\n\x1a\n")
+        Path("net.ONNX").write_bytes(b"\x08\x07\x12\x07pytorch")
+        Path("t.csv").write_text("a;b\n1;2\n", "utf-16")
+        Path("config.json").write_text('{"meta":{}}')
+        causes = {
+            "weights": "PyTorch checkpoint; convert it in Python with safetensors.torch",
+            "b.xlsx": "pandas.read_excel",
+            "llama": "GGUF model; convert",
+            "cat.npy": "PNG image; convert",
+            "net.ONNX": "ONNX model; convert",
+            "t.csv": "CSV table; convert",
+            "config.json": 'JSON, but has no "weight_map"',
+        }
+        for (name, cause), key in itertools.product(causes.items(), ("", ":key")):
+            self.refuses(1, cause, "eval", "x", f"x={name}{key}")
+
+    def test_no_result_is_saved_under_the_ending_of_another_format(self) -> None:
+        np.savez("a.npz", x=1)
+        before = Path("a.npz").read_bytes()
+        for path in ("a.npz", "a.npz:y", "y.PT", "y.txt", "y.npy.gz", "y.h5:d", "y.npy:key"):
+            self.refuses(2, "its ending says", "eval", "x", "x=1", "-o", path)
+        self.refuses(2, "its ending says", "grad", "x", "x=1.0", "--wrt=x", "-o", "y.png")
+        self.refuses(2, "its ending says", "report", "-o", "report.pdf")
+        self.assertEqual((os.listdir(), Path("a.npz").read_bytes()), (["a.npz"], before))
+        for path in ("y.csv.npy", "y.1", "12:30.npy"):
+            self.clb("eval", "x", "x=1", "-o", path)
+            self.assertEqual(np.load(path), 1)
 
     def test_a_damaged_member_is_refused(self) -> None:
         np.savez("a.npz", x=np.frombuffer(b"elements", np.uint8))

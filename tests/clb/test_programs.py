@@ -90,7 +90,7 @@ class ManyOperands(CommandTest):
 class Indexing(CommandTest):
     def test_an_index_out_of_range_prints_and_writes_nothing(self) -> None:
         Path("old.npy").write_text("old")
-        Path("old.safetensors").write_text("old")
+        Path("old.safetensors").write_text(empty := "\2\0\0\0\0\0\0\0{}")
         operands = ["x=[1.,2,3]", "i=[0,7]"]
         for device in ("ref", "auto"):
             for job in (["eval", "x, x[i]"], ["grad", "x[i]", "--wrt=x", "--results"]):
@@ -98,7 +98,7 @@ class Indexing(CommandTest):
                     outputs = [word for path in paths for word in ("-o", path)]
                     self.refuses(1, "index 7", *job, *operands, *outputs, "--device", device)
         contents = {name: Path(name).read_text() for name in os.listdir()}
-        self.assertEqual(contents, {"old.npy": "old", "old.safetensors": "old"})
+        self.assertEqual(contents, {"old.npy": "old", "old.safetensors": empty})
 
     def test_a_table_that_is_large_enough_to_stream_is_loaded_whole_instead(self) -> None:
         table = np.lib.format.open_memmap("table.npy", "w+", np.int64, (2**27 + 1,))

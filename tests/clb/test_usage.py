@@ -89,7 +89,7 @@ class WrongUsage(CommandTest):
             "eval x x=[1,[2]]": "the value of x",
             "eval x x=float32:(2,3)": "only 'clb explain'",
             "eval x,x x=1 -o a.npy": "2 results but 1 -o",
-            "eval x x=1 -o a.npz": "saved as .npy",
+            "eval x x=1 -o a.npz": "saved as FILE.npy",
             "eval x x=1 -o a.safetensors": "write -o a.safetensors:KEY",
             "eval x x=1 -o a.safetensors:": "write -o a.safetensors:KEY",
             "eval -f a.py -f b.py": "--file is given twice",

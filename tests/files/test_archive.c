@@ -60,6 +60,7 @@ static void a_damaged_header_is_refused_on_opening_with_its_cause(void **state)
         {ONE("U8", "[4]", "[-4,0]"), 4, "data_offsets of 'a'"},
         {ONE("U8", "[4]", "[0,4,4]"), 4, "data_offsets of 'a'"},
         {ONE("F32", "[2]", "[0,4]"), 4, "has 4 bytes, but its dtype and shape need 8"},
+        {ONE("F4", "[2,4]", "[0,8]"), 8, "has 8 bytes, but its dtype and shape need 4"},
         {ONE("F32", "[4611686018427387905]", "[0,4]"), 4, "the shape of 'a' overflows"},
         {ONE("U8", "[0,4294967296,4294967296]", "[0,0]"), 0, "the shape of 'a' overflows"},
         {ONE("U8", "[-2,-2]", "[0,4]"), 4, "not a list of sizes"},
@@ -77,12 +78,6 @@ static void a_damaged_header_is_refused_on_opening_with_its_cause(void **state)
         put_model(cases[i].header, cases[i].data_bytes);
         assert_not_opened(CLB_ERROR_IO, cases[i].cause);
     }
-    put_model(ONE("F33", "[1]", "[0,4]"), 4);
-    assert_not_opened(CLB_ERROR_UNSUPPORTED, "'a' has the unknown dtype 'F33'");
-    put_model(
-        ONE("U8", "[1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1]", "[0,1]"),
-        1);
-    assert_not_opened(CLB_ERROR_LIMIT, "33 dimensions");
 }
 
 static void a_length_is_not_believed(void **state)
@@ -224,6 +219,34 @@ static void a_save_that_fails_leaves_the_old_file_and_no_other(void **state)
     assert_int_equal(count_files(), 1);
 }
 
+static void an_update_sets_its_keys_and_keeps_the_rest(void **state)
+{
+    put_model(TWO("[0,4]", "[4,8]"), 8);
+    CLB_AUTO(clb_tensor) *wide = tensor_of(*state, CLB_INT64, CLB_DIMS(1), VALUES(-9));
+    CLB_AUTO(clb_tensor) *hollow = NULL, *a = NULL, *b = NULL;
+    assert_ok(clb_tensor_placeholder(&hollow, *state, CLB_UINT8, CLB_DIMS(1)));
+    assert_refused(clb_safetensors_update(PATH, CLB_NAMES("b"), &hollow), CLB_ERROR_ARGUMENT,
+                   "placeholder");
+    assert_ok(clb_safetensors_update(PATH, CLB_NAMES("a"), &wide));
+    CLB_AUTO(clb_archive) *archive = NULL;
+    assert_ok(clb_archive_open(&archive, PATH));
+    assert_ok(clb_archive_load(&a, *state, archive, "a"));
+    assert_ok(clb_archive_load(&b, *state, archive, "b"));
+    assert_values(a, -9);
+    assert_values(b, 5, 6, 7, 8);
+    assert_int_equal(count_files(), 1);
+}
+
+static void no_format_is_saved_under_the_ending_of_another(void **state)
+{
+    CLB_AUTO(clb_tensor) *t = tensor_of(*state, CLB_UINT8, CLB_DIMS(1), VALUES(1));
+    assert_refused(clb_safetensors_save("m.npz", CLB_NAMES("a"), &t), CLB_ERROR_ARGUMENT, "zip");
+    assert_refused(clb_safetensors_update("m.pth", CLB_NAMES("a"), &t), CLB_ERROR_ARGUMENT,
+                   "PyTorch");
+    assert_refused(clb_npy_save(PATH, t), CLB_ERROR_ARGUMENT, "it is a safetensors file");
+    assert_int_equal(count_files(), 0);
+}
+
 int main(void)
 {
     if (!HAVE_JANSSON) {
@@ -238,6 +261,8 @@ int main(void)
         scratch_test(every_dtype_makes_a_round_trip_from_a_transposed_view),
         scratch_test(a_large_tensor_is_read_in_parts_which_can_be_cancelled_or_cut_short),
         scratch_test(a_save_that_fails_leaves_the_old_file_and_no_other),
+        scratch_test(an_update_sets_its_keys_and_keeps_the_rest),
+        scratch_test(no_format_is_saved_under_the_ending_of_another),
     };
     return run_on_engine(tests, ENGINE_REFERENCE);
 }

@@ -13,29 +13,39 @@ def dtype_name(dtype):
 DTYPES = {dtype_name(np.dtype(code)): np.dtype(code) for code in "?BHIQbhiqefd"}
 
 
-def save(path, arrays):
-    header, data = {}, b""
-    for key, array in arrays.items():
-        header[key] = {
-            "dtype": dtype_name(array.dtype),
-            "shape": array.shape,
-            "data_offsets": [len(data), len(data) + array.nbytes],
-        }
-        data += array.tobytes()
+def save_raw(path, members, metadata=None):
+    """Each member is a dtype's name, a shape and bytes."""
+    header, data = {"__metadata__": metadata} if metadata else {}, b""
+    for key, (dtype, shape, content) in members.items():
+        offsets = [len(data), len(data) + len(content)]
+        header[key] = {"dtype": dtype, "shape": shape, "data_offsets": offsets}
+        data += content
     text = json.dumps(header).encode()
     Path(path).write_bytes(len(text).to_bytes(8, "little") + text + data)
 
 
-def load(path):
-    """Also insists that every tensor is aligned in the file, as readers that map it need."""
+def save(path, arrays):
+    save_raw(path, {key: (dtype_name(x.dtype), x.shape, x.tobytes()) for key, x in arrays.items()})
+
+
+def load_raw(path):
+    """The members, where each starts in the file, and the metadata."""
     content = Path(path).read_bytes()
     start = 8 + int.from_bytes(content[:8], "little")
+    header, members, offsets = json.loads(content[8:start]), {}, {}
+    metadata = header.pop("__metadata__", None)
+    for key, entry in header.items():
+        offsets[key], end = (start + offset for offset in entry["data_offsets"])
+        members[key] = (entry["dtype"], entry["shape"], content[offsets[key] : end])
+    assert start + sum(len(data) for _, _, data in members.values()) == len(content)
+    return members, offsets, metadata
+
+
+def load(path):
+    """Also insists that every tensor is aligned in the file, as readers that map it need."""
+    members, offsets, _ = load_raw(path)
     arrays = {}
-    for key, entry in json.loads(content[8:start]).items():
-        begin, end = (start + offset for offset in entry["data_offsets"])
-        arrays[key] = np.frombuffer(content[begin:end], DTYPES[entry["dtype"]]).reshape(
-            entry["shape"]
-        )
-        assert begin % arrays[key].itemsize == 0, key
-    assert start + sum(array.nbytes for array in arrays.values()) == len(content)
+    for key, (dtype, shape, data) in members.items():
+        arrays[key] = np.frombuffer(data, DTYPES[dtype]).reshape(shape)
+        assert offsets[key] % arrays[key].itemsize == 0, key
     return arrays

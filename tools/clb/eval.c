@@ -122,8 +122,9 @@ int eval_command(int argc, char **argv)
         "\n"
         "A VALUE is a .npy file, a tensor in a safetensors or .npz file (data.npz:key), a\n"
         "number, or a nested list with an optional dtype: [[1,2],[3,4]] or uint8:[1,2].\n"
-        "It may also be pasted as PyTorch or NumPy prints it. An OUT is a .npy file or\n"
-        "FILE.safetensors:KEY. An EXPR that starts with '-' can follow '--'. Data that\n"
+        "It may also be pasted as PyTorch or NumPy prints it. A sharded model opens by\n"
+        "its index.json. An OUT is a .npy file or FILE.safetensors:KEY, which keeps the\n"
+        "file's other tensors. An EXPR that starts with '-' can follow '--'. Data that\n"
         "does not fit the device is streamed.\n",
         "  clb eval 'a + b' a='[[1,2,3]]' b='[[4],[5]]' --check\n"
         "  clb eval 'sigmoid(x*w + b)' x=x.npy w=w.npy b=0.5 -o y.npy\n"

@@ -1,6 +1,7 @@
 /* Reading an operand from a file, a pipe or an archive. */
 #include "input.h"
 
+#include "io/formats.h"
 #include "message.h"
 #include "progress.h"
 
@@ -28,7 +29,13 @@ typedef struct npy_stream {
 
 enum { PATH_BYTES = 4096 };
 
-typedef enum file_kind { FILE_NONE, FILE_SPECIAL, FILE_REGULAR, FILE_ARCHIVE } file_kind;
+typedef enum file_kind {
+    FILE_NONE,
+    FILE_SPECIAL,
+    FILE_FOLDER,
+    FILE_REGULAR,
+    FILE_ARCHIVE
+} file_kind;
 
 /* What the first `length` bytes of `location` name. As in NumPy, an archive is known by its first
  * bytes, and not by its name's ending. */
@@ -40,16 +47,18 @@ static file_kind examine(const char *location, size_t length)
         stat(path, &info) != 0)
         return FILE_NONE;
     if (!S_ISREG(info.st_mode))
-        return FILE_SPECIAL;
-    char start[9] = "";
+        return S_ISDIR(info.st_mode) ? FILE_FOLDER : FILE_SPECIAL;
+    char start[CLBI_FORMAT_START_BYTES];
     FILE *file = fopen(path, "rb");
-    if (file) {
-        (void)!fread(start, 1, sizeof start, file);
-        (void)fclose(file);
-    }
-    const bool is_zip = memcmp(start, "PK\3\4", 4) == 0 || memcmp(start, "PK\5\6", 4) == 0;
-    const bool is_safetensors = start[8] == '{' && memcmp(start, "\x93NUMPY", 6) != 0;
-    return is_zip || is_safetensors ? FILE_ARCHIVE : FILE_REGULAR;
+    if (!file)
+        return FILE_REGULAR;
+    const clbi_format *format =
+        clbi_format_identify(path, start, fread(start, 1, sizeof start, file));
+    (void)fclose(file);
+    const bool is_archive =
+        format && (format->kind == CLBI_FORMAT_NPZ || format->kind == CLBI_FORMAT_SAFETENSORS ||
+                   format->kind == CLBI_FORMAT_JSON);
+    return is_archive ? FILE_ARCHIVE : FILE_REGULAR;
 }
 
 /* Both a path and a key may hold colons. The whole is a path if it exists. Otherwise the path ends
@@ -70,6 +79,11 @@ size_t input_path_length(const char *location)
     return length;
 }
 
+bool input_is_archive(const char *location)
+{
+    return examine(location, input_path_length(location)) == FILE_ARCHIVE;
+}
+
 bool input_exists(const char *location)
 {
     return examine(location, input_path_length(location)) != FILE_NONE;
@@ -79,7 +93,7 @@ static input_kind classify(const char *location)
 {
     const size_t length = input_path_length(location);
     const file_kind kind = examine(location, length);
-    if (kind == FILE_ARCHIVE || location[length] == ':')
+    if (kind == FILE_ARCHIVE || kind == FILE_FOLDER || location[length] == ':')
         return INPUT_MEMBER;
     return kind == FILE_SPECIAL ? INPUT_PIPE : INPUT_FILE;
 }

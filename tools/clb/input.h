@@ -26,8 +26,9 @@ typedef struct input {
 /* How much of `location` is the path of a file: all but a member's ":KEY". */
 size_t input_path_length(const char *location);
 
-/* Whether there is a file at that path. */
+/* Whether there is a file at that path, and whether it is an archive. */
 bool input_exists(const char *location);
+bool input_is_archive(const char *location);
 
 /* Reads the header, unless `location` is a pipe. Release the input whatever the outcome. */
 int input_open(input *in, archive_list **archives, const char *location);

@@ -8,8 +8,8 @@ enum { MAX_OUTPUTS = MAX_RESULTS + MAX_OPERANDS }; /* results and gradients */
 
 typedef struct output_file {
     char *path;
-    bool is_safetensors; /* it takes any number of results, and a .npy file takes one */
-    clb_npy_writer *writer;
+    bool is_safetensors;    /* it takes any number of results, and a .npy file takes one */
+    clb_npy_writer *writer; /* of a safetensors file, only while the results are delivered */
 } output_file;
 
 typedef struct destination {
@@ -36,8 +36,9 @@ int outputs_parse(outputs *out);
 /* Sets `count`, and checks that the paths are as many, or none. */
 int outputs_expect(outputs *out, size_t count);
 
-/* Starts the drafts that are not started yet, so that a bad path shows before the work is done.
- * `results` may be placeholders. Without paths, it refuses a result that is too large to hold. */
+/* Starts the drafts of .npy files that are not started yet, and tries those of safetensors files,
+ * so that a bad path shows before the work is done. `results` may be placeholders. Without paths,
+ * it refuses a result that is too large to hold. */
 int outputs_open(outputs *out, clb_tensor *const *results);
 
 /* Prints the results, or writes and commits them. */

@@ -19,6 +19,7 @@ typedef enum role_kind {
     ROLE_ARCHIVE, /* holds an operand, and maybe much else */
     ROLE_PIPE,    /* an operand that can be read only once */
     ROLE_RESULT,  /* replaces the file after all has been read */
+    ROLE_UPDATE,  /* sets keys of a safetensors file after all has been read */
     ROLE_WRITTEN, /* written in place */
     ROLE_STDOUT   /* added to standard output, where one follows another */
 } role_kind;
@@ -80,7 +81,7 @@ static bool may_share(role_kind earlier, role_kind later)
 {
     if (earlier == ROLE_ARRAY || earlier == ROLE_ARCHIVE)
         return later == ROLE_ARRAY || later == ROLE_ARCHIVE ||
-               (earlier == ROLE_ARRAY && later == ROLE_RESULT);
+               later == (earlier == ROLE_ARRAY ? ROLE_RESULT : ROLE_UPDATE);
     return (earlier == ROLE_PIPE && later == ROLE_RESULT) ||
            (earlier == ROLE_STDOUT && later == ROLE_STDOUT);
 }
@@ -130,7 +131,8 @@ static int add_roles(role_list *roles, const job *work, const outputs *out, cons
     for (size_t i = 0; i < out->file_count; i++) {
         const char *path = out->files[i].path;
         const bool is_stdout = names_stdout(path);
-        TRY(add_role(roles, (role){is_stdout ? ROLE_STDOUT : ROLE_RESULT, "-o", " ", .path = path},
+        const role_kind kind = out->files[i].is_safetensors ? ROLE_UPDATE : ROLE_RESULT;
+        TRY(add_role(roles, (role){is_stdout ? ROLE_STDOUT : kind, "-o", " ", .path = path},
                      is_stdout ? "/dev/stdout" : path));
     }
     /* In a pipe, printed results and statistics only follow one another. */

@@ -8,6 +8,7 @@
 #include "clb/device.h"
 #include "clb/interrupt.h"
 #include "clb/message.h"
+#include "io/formats.h"
 #include "report/document.h"
 #include "report/loops.h"
 #include "report/transfers.h"
@@ -169,6 +170,10 @@ int report_command(int argc, char **argv)
     const long seconds = timeout ? strtol(timeout, &end, 10) : DEFAULT_TIMEOUT;
     if ((end && *end) || seconds < 1)
         return FAIL(STATUS_USAGE, "--timeout takes a whole number of seconds, not '%s'", timeout);
+    const clbi_format *other = path ? clbi_format_other_than(CLBI_FORMAT_TEXT, path) : NULL;
+    if (other)
+        return FAIL(STATUS_USAGE, "cannot write %s as Markdown: its ending says that it is %s",
+                    path, other->name);
 
     /* An interrupt stops the checks, and ends the command once the file is finished. */
     hold_interrupts();

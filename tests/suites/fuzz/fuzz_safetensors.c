@@ -1,6 +1,7 @@
 /* Any bytes are refused with the file's name, or hold tensors that load as they are described and
  * that take no more memory than the file has bytes. */
 #include "fuzz.h"
+#include "io/formats.h"
 #include <clbroadcast/files.h>
 
 #include <unistd.h>
@@ -26,7 +27,7 @@ static size_t load(clb_archive *archive, const char *key)
     clb_archive_info info = {.struct_size = sizeof info};
     CLB_AUTO(clb_tensor) *t = NULL;
     const clb_status status = clb_archive_get_info(&info, archive, key);
-    EXPECT(status == CLB_OK || status == CLB_ERROR_UNSUPPORTED);
+    EXPECT(status == CLB_OK || status == CLB_ERROR_UNSUPPORTED || status == CLB_ERROR_LIMIT);
     EXPECT(clb_archive_load(&t, small_context(), archive, key) == status);
     if (status != CLB_OK)
         return 0;
@@ -50,7 +51,9 @@ static void try_file(const char *path, size_t size)
  * mutation alone would rarely keep the length right. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (size < 2 || memcmp(data, "PK", 2) != 0) /* zip files are libzip's to read */
+    const clbi_format *format = clbi_format_identify("", (const char *)data, size);
+    /* Zip files are libzip's to read, and an index has its own fuzzer. */
+    if (!format || (format->kind != CLBI_FORMAT_NPZ && format->kind != CLBI_FORMAT_JSON))
         try_file(store("", 0, data, size), size);
     uint64_t length = size;
     while (length > 0 && data[length - 1] != '}')
