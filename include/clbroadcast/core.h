@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define CLB_VERSION_MAJOR 1
-#define CLB_VERSION_MINOR 0
+#define CLB_VERSION_MINOR 2
 #define CLB_VERSION_PATCH 0
 
 #if defined(_WIN32) && defined(CLB_BUILDING_SHARED)
@@ -60,7 +60,7 @@ typedef enum clb_dtype {
     CLB_FLOAT64 = 12
 } clb_dtype;
 
-/* The version of the library that is linked, such as "1.0.0". */
+/* The version of the library that is linked, such as "1.2.0". */
 CLB_API const char *clb_version(void);
 
 /* Why this thread's latest failed call failed; "" if none has. Only another failure changes it. */

@@ -8,8 +8,9 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from binding import DTYPES
 from results import FORMATS, Bound, Tolerance
+
+DTYPES = ["bool", *(f"{sign}int{bits}" for sign in ("u", "") for bits in (8, 16, 32, 64)), *FORMATS]
 
 
 @dataclass

@@ -1,7 +1,8 @@
 """commands.py OLD NEW CORPUS: the command `clb` of two installations behaves alike.
 
-Each line of the corpus runs in bash, in a fresh folder of input files. It must succeed, and give
-the same standard output and the same files with both. Messages may be reworded.
+Each line of the corpus, and each command that the release's manual shows, runs in bash, in a fresh
+folder of input files. It must succeed, and give the same standard output and the same files with
+both. Messages may be reworded.
 """
 
 import os
@@ -68,16 +69,29 @@ def options(prefix: Path) -> set[str]:
     }
 
 
+def functions(prefix: Path) -> set[str]:
+    page = subprocess.check_output([prefix / "bin/clb", "functions", "--markdown"], text=True)
+    return set(re.findall(r"^\| `([\w.]+)", page, re.M))
+
+
+def shown_commands(source: Path) -> list[str]:
+    """The manual shows some that fail, so each is followed by its status."""
+    text = "".join(page.read_text() for page in [source / "README.md", *source.glob("docs/*.md")])
+    return [f"clb {words}; echo $?" for words in re.findall(r"^\$ \S+ (.*)", text, re.M)]
+
+
 def main() -> int:
     old, new, corpus = map(Path, sys.argv[1:])
     make_inputs(Path("inputs"))
     lines = [line for line in corpus.read_text().splitlines() if line and not line.startswith("#")]
+    lines += shown_commands(old / "source")
     faults = [f"{line}\n    {fault}" for line in lines if (fault := difference(old, new, line))]
     old_options = options(old)
     faults += [f"the help no longer has: {lost}" for lost in sorted(old_options - options(new))]
+    faults += [f"the language has lost {name}" for name in sorted(functions(old) - functions(new))]
     print(*faults, sep="\n", end="\n" if faults else "")
     print(f"{len(faults)} faults in {len(lines)} command lines and {len(old_options)} options")
-    return bool(faults) or not lines or not old_options
+    return bool(faults) or not lines or not old_options or not functions(old)
 
 
 if __name__ == "__main__":

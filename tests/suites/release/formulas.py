@@ -5,54 +5,35 @@ results come from the reference back end. So do the new ones, except where the c
 device as well.
 """
 
+import os
+import pickle
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import cases
-import numpy as np
-from binding import Context, Expression, Library, LibraryError, Tensor
 from cases import Case
 from results import Result, difference
 
 FAULTS_SHOWN = 30
 
-
-class Engine:
-    """One build on one device, with its own copy of the operands."""
-
-    def __init__(self, prefix: Path, selector: str, kernels: str = "auto") -> None:
-        self.name = selector if kernels == "auto" else f"{selector}, {kernels} loops"
-        self.library = Library(f"{prefix}/lib/libclbroadcast.so")
-        self.context = Context(self.library, selector, kernels)
-        self.operands = {name: self._upload(x) for name, x in cases.OPERANDS.items()}
-
-    def _upload(self, x: cases.Operand) -> Tensor | float:
-        if not isinstance(x, cases.Array):
-            return x
-        values = np.ascontiguousarray(x.values)
-        flat = self.context.from_host(
-            values.dtype.name, [values.size], values.ctypes.data, values.nbytes
-        )
-        [cast] = Expression(self.library, f"x -> {x.dtype}(x)").evaluate([flat])
-        view = cast.as_strided(x.shape, x.strides, 0)
-        return view.named(*x.names) if x.names else view
-
-    def run(self, case: Case) -> list[Result]:
-        expression = Expression(self.library, case.source, case.parameters)
-        args = [self.operands[name] for name in case.operands]
-        if case.wrt:
-            tensors = expression.gradients(case.wrt, args, [1.5] * expression.result_count)
-        else:
-            tensors = expression.evaluate(args)
-        return [Result(tensor) for tensor in tensors]
+Outcome = list[Result] | str  # or why it was refused
 
 
-def faults_of(case: Case, expected: list[Result], engine: Engine) -> Iterator[str]:
-    try:
-        actual = engine.run(case)
-    except LibraryError as error:
-        yield f"is refused: {error}"
+def evaluate(prefix: Path, chosen: list[Case], device: str, kernels: str = "auto") -> list[Outcome]:
+    """In a process of its own, since two builds of the package cannot share one."""
+    Path("cases").write_bytes(pickle.dumps(chosen))
+    script = Path(__file__).with_name("evaluate.py")
+    command = [sys.executable, "-B", script, prefix / "bin/clb", device, "cases", "results"]
+    settings = {"PYTHONPATH": str(prefix / "python"), "CLB_KERNELS": kernels}
+    subprocess.run(command, env=os.environ | settings, check=True)
+    return pickle.loads(Path("results").read_bytes())
+
+
+def faults_of(case: Case, actual: Outcome, expected: list[Result]) -> Iterator[str]:
+    if isinstance(actual, str):
+        yield f"is refused: {actual}"
         return
     if len(actual) != len(expected):
         yield f"has {len(actual)} results instead of {len(expected)}"
@@ -63,25 +44,23 @@ def faults_of(case: Case, expected: list[Result], engine: Engine) -> Iterator[st
 
 def main() -> int:
     old, new, corpus = map(Path, sys.argv[1:])
-    release, reference = Engine(old, "ref"), Engine(new, "ref")
-    devices = [Engine(new, "pocl", kernels) for kernels in ("cpu", "gpu")]
-    faults, compared = [], 0
-    for group in [*cases.of_manual(old / "source/docs/ops.md"), *cases.of_corpus(corpus)]:
+    groups = [*cases.of_manual(old / "source/docs/ops.md"), *cases.of_corpus(corpus)]
+    released = iter(evaluate(old, [case for group in groups for case in group], "ref"))
+    faults, compared = [], []
+    for group in groups:
         # What the release refused may since have become a feature, so it is not compared.
-        refusals = []
-        for case in group:
-            try:
-                expected = release.run(case)
-            except LibraryError as error:
-                refusals.append(error)
-                continue
-            compared += 1
-            for engine in [reference, *devices] if case.on_devices else [reference]:
-                where = f"{case} on {engine.name}"
-                faults += [f"{where}: {fault}" for fault in faults_of(case, expected, engine)]
-        if len(refusals) == len(group):
-            faults.append(f"{group[0]} checks nothing, as the release refuses it: {refusals[0]}")
-    print(*faults[:FAULTS_SHOWN], f"{len(faults)} faults in {compared} formulas", sep="\n")
+        pairs = [(case, next(released)) for case in group]
+        accepted = [pair for pair in pairs if not isinstance(pair[1], str)]
+        if not accepted:
+            faults.append(f"{group[0]} checks nothing, as the release refuses it: {pairs[0][1]}")
+        compared += accepted
+    for device, kernels in (("ref", "auto"), ("pocl", "cpu"), ("pocl", "gpu")):
+        pairs = [pair for pair in compared if device == "ref" or pair[0].on_devices]
+        outcomes = evaluate(new, [case for case, _ in pairs], device, kernels)
+        for (case, expected), actual in zip(pairs, outcomes, strict=True):
+            where = f"{case} on {device}, {kernels} loops"
+            faults += [f"{where}: {fault}" for fault in faults_of(case, actual, expected)]
+    print(*faults[:FAULTS_SHOWN], f"{len(faults)} faults in {len(compared)} formulas", sep="\n")
     return bool(faults)
 
 

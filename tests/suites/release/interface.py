@@ -1,6 +1,6 @@
 """interface.py OLD NEW: the installation NEW keeps the C interface of the installation OLD.
 
-abidiff runs twice. It compares the two libraries' symbols, and then the types of their functions.
+abidiff runs twice. It compares the libraries' symbols, and then the types of their functions.
 For the types it is given a model of each library, compiled from the public headers alone, in which
 handles are opaque and no struct has grown. So it needs no suppressions, which would also hide
 breaks in the types and functions that are near a suppressed one.
@@ -16,8 +16,8 @@ COMPILER = ["cc", "-std=c11", "-DCL_TARGET_OPENCL_VERSION=120", "-x", "c", "-"]
 MADE_BY_THE_LIBRARY = {"clb_npy_header"}
 
 
-def library(prefix: Path) -> Path:
-    return (prefix / "lib/libclbroadcast.so").resolve()
+def libraries(prefix: Path) -> list[Path]:
+    return [(prefix / f"lib/lib{name}.so").resolve() for name in ("clbroadcast", "clbroadcast-files")]
 
 
 def preprocess(prefix: Path, *options: str) -> str:
@@ -57,12 +57,12 @@ def abidiff(*arguments: str | Path) -> bool:
 
 
 def symbols_remain(old: Path, new: Path) -> bool:
-    return abidiff(library(old), library(new))
+    return all(abidiff(*pair) for pair in zip(libraries(old), libraries(new), strict=True))
 
 
 def types_remain(old: Path, new: Path) -> bool:
     """A model has a variable for each of the release's functions, which could point to it."""
-    listing = subprocess.check_output(["nm", "-D", "--defined-only", library(old)], text=True)
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", *libraries(old)], text=True)
     functions = re.findall(r" T (clb_\w+)", listing)
     variables = "".join(f"__typeof__({name}) *to_{name};\n" for name in functions)
     old_structs = growing_structs(preprocess(old))

@@ -1,9 +1,9 @@
 """Comparing a result of the new build with that of a release."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from binding import Tensor
 
 # The bits after the point, and the lowest normal exponent.
 FORMATS = {
@@ -34,15 +34,15 @@ class Tolerance:
 
 
 class Result:
-    def __init__(self, tensor: Tensor) -> None:
-        self.dtype, self.shape, self.names = tensor.dtype, tensor.shape, tensor.names
+    """What is compared of a tensor. It can be pickled without the package that made it."""
+
+    def __init__(self, tensor: Any) -> None:
+        self.dtype = str(tensor.dtype).rpartition(".")[2]
+        self.shape, self.names = tuple(tensor.shape), tensor.names
         # A stride says nothing along a dimension of size 1, or in a tensor with no elements.
-        pairs = zip(self.shape, tensor.strides, strict=True)
+        pairs = zip(self.shape, tensor.stride(), strict=True)
         self.strides = [stride if size > 1 and all(self.shape) else None for size, stride in pairs]
-        values = np.empty(self.shape, "uint16" if self.dtype == "bfloat16" else self.dtype).ravel()
-        tensor.read(values.ctypes.data, values.nbytes)
-        if self.dtype == "bfloat16":
-            values = (values.astype(np.uint32) << 16).view(np.float32)
+        values = (tensor.float() if self.dtype == "bfloat16" else tensor).numpy().ravel()
         self.values = values.astype(np.float64) if self.dtype in FORMATS else values
 
 

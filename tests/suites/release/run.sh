@@ -4,9 +4,12 @@
 #
 #     interface   no function, type, constant or macro of the headers has changed or gone
 #     examples    the release's programs run on the new library, as they were built and rebuilt
+#     package     its page on Python prints the same, and the package has lost no name
 #     formulas    formulas give the same dtypes, shapes, memory orders, names and values
 #     commands    command lines give the same output, files and exit status
-#     stored      the files that the release wrote still open
+#     stored      the files that the release wrote still open, and those of 1.0
+#
+# $CLB_PYTHON may name a Python with NumPy, PyTorch and nanobind, in place of one from conda-forge.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$here/../../.." && pwd)
@@ -18,14 +21,25 @@ fail() {
     exit 1
 }
 
-# install_build SOURCE FOLDER: installs into FOLDER. The build is unoptimised, which is quicker, and
-# has no debugging information, in which abidiff would find the private structs.
+# install_build SOURCE FOLDER: installs into FOLDER, with the Python package in FOLDER/python. The
+# build is unoptimised, which is quicker, and has no debugging information, in which abidiff would
+# find the private structs.
 install_build() {
     quietly cmake -S "$1" -B "$2/build" -G Ninja -DCMAKE_BUILD_TYPE=None \
-        -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX="$2" -DCMAKE_INSTALL_LIBDIR=lib
+        -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX="$2" -DCMAKE_INSTALL_LIBDIR=lib \
+        -DSKBUILD=2 -DSKBUILD_SCRIPTS_DIR=bin -DPython_EXECUTABLE="$python" \
+        -Dnanobind_DIR="$("$python" -m nanobind --cmake_dir)"
     quietly cmake --build "$2/build"
-    rm -rf "${2:?}"/{bin,include,lib,share}
+    rm -rf "${2:?}"/{bin,include,lib,python,share}
     quietly cmake --install "$2/build"
+    local package=$2/python/clbroadcast
+    mkdir -p "$package" "$package-0.dist-info"
+    cp -r "$1"/python/clbroadcast/. "$package"
+    rm -f "$package"/*.so
+    cp "$2"/build/python/_core*.so "$package"
+    printf '[torch_dynamo_backends]\nclbroadcast = clbroadcast.compiler:backend\n' \
+        >"$package-0.dist-info/entry_points.txt"
+    echo "Name: clbroadcast" >"$package-0.dist-info/METADATA"
 }
 
 # install_release COMMIT FOLDER
@@ -45,53 +59,93 @@ sandboxed() {
     "$root/tests/support/sandbox.sh" "$root/build/release/sandbox" "$@"
 }
 
-python() {
-    sandboxed "$root/tests/support/python.sh" numpy "$here/$1" "${@:2}"
+script() {
+    sandboxed "$python" -B "$here/$1" "${@:2}"
 }
 
 part_interface() {
-    python interface.py "$old" "$new"
+    script interface.py "$old" "$new"
 }
 
 # compile SOURCE PREFIX PROGRAM: builds against an installation, with no run-time path to it.
 compile() {
-    local compiler=(cc -std=c11) libraries=(-lclbroadcast -lm)
+    local compiler=(cc -std=c11) libraries=(-lclbroadcast-files -lclbroadcast -lm)
     [[ $1 != *.cpp ]] || compiler=(c++ -std=c++17)
     [[ ${1##*/} != clblast* ]] || libraries+=(-lclblast -lOpenCL)
     "${compiler[@]}" -Wall -Wextra -Werror -DCL_TARGET_OPENCL_VERSION=120 -I "$2/include" "$1" \
         -o "$3" -L "$2/lib" "${libraries[@]}"
 }
 
+# blocks LANGUAGE PAGE: those of a page of the release.
+blocks() {
+    "$old/source/tests/suites/docs/blocks.sh" "$1" "$old/source/$2"
+}
+
+# run_example SOURCE PROGRAM: an example checks itself, and a page's program must print what the page
+# shows. The two models are slow to compile, so they run small, and only on the reference.
+run_example() {
+    local name=${1##*/} device
+    case $name in
+    sentence_embeddings.c)
+        quietly sandboxed env CLB_DEVICE=ref PYTHONPATH="$old/source/tests/support" \
+            "$python" -B "$old/source/tests/suites/models/tiny_bert.py" "$PWD/$2"
+        ;;
+    train_classifier.c) quietly sandboxed env CLB_DEVICE=ref "./$2" small ;;
+    clblast.c) quietly sandboxed env CLB_DEVICE=pocl "./$2" ;;
+    *)
+        for device in ref pocl; do
+            sandboxed env CLB_DEVICE=$device "./$2" >printed || return
+            [ ! -e "$name.shown" ] || diff -u "$name.shown" printed || return
+        done
+        ;;
+    esac
+}
+
 part_examples() {
-    local source program devices device count=0
+    local page source program count=0
     export LD_LIBRARY_PATH=$new/lib LD_BIND_NOW=1
-    for source in "$old"/source/examples/*.c $(find "$old/source/tests" -path '*/consumer/*.cpp'); do
+    for page in README.md:c docs/tutorial.md:c docs/cpp.md:cpp; do
+        source=page$((++count)).${page#*:}
+        blocks "${page#*:}" "${page%:*}" >"$source"
+        blocks text "${page%:*}" >"$source.shown"
+    done
+    count=0
+    for source in page*.c page*.cpp "$old"/source/examples/*.c \
+        "$old"/source/tests/suites/{cpp/wrapper.cpp,packaging/consumer/{job.cpp,model.c}}; do
         compile "$source" "$old" released
         compile "$source" "$new" rebuilt
-        devices="ref pocl"
-        [[ ${source##*/} != clblast* ]] || devices=pocl
         for program in released rebuilt; do
             [[ $(ldd $program) = *"$new/lib/"* ]] || fail "$source does not load the new library"
-            for device in $devices; do
-                quietly sandboxed env CLB_DEVICE="$device" "./$program" ||
-                    fail "${source##*/}, as $program, fails on $device"
-            done
+            run_example "$source" $program || fail "${source##*/} fails, as $program"
         done
         count=$((count + 1))
     done
     echo "$count programs run, as released and as rebuilt"
 }
 
+part_package() {
+    local lost
+    # Which ops PyTorch is left to run is no promise.
+    grep -v '^print(list(fallbacks()))' "$old/source/docs/python.md" >python.md
+    export CLB_DEVICE=ref PYTHONDONTWRITEBYTECODE=1
+    PYTHONPATH=$new/python sandboxed "$old/source/tests/python/check_page.sh" "$python" python.md
+    PYTHONPATH=$old/python script package_names.py | sort >released
+    PYTHONPATH=$new/python script package_names.py | sort >current
+    lost=$(comm -23 released current)
+    [ -z "$lost" ] || fail "the package no longer has:" "$lost"
+    echo "the page prints what it shows, and all $(wc -l <released) names remain"
+}
+
 part_formulas() {
-    python formulas.py "$old" "$new" "$here/$version/formulas.txt"
+    script formulas.py "$old" "$new" "$here/$version/formulas.txt"
 }
 
 part_commands() {
-    python commands.py "$old" "$new" "$here/$version/commands.txt"
+    script commands.py "$old" "$new" "$here/$version/commands.txt"
 }
 
 part_stored() {
-    sandboxed "$here/stored.sh" "$old/bin/clb" "$new/bin/clb"
+    sandboxed "$here/stored.sh" "$old/bin/clb" "$new/bin/clb" "$here/1.0"
 }
 
 # start_part PART: starts it in the background, in an empty folder, with its output in a log.
@@ -120,12 +174,18 @@ check_release() {
     done
 }
 
-parts=${*:-interface examples formulas commands stored}
+parts=${*:-interface examples package formulas commands stored}
 for part in $parts; do
     declare -F "part_$part" >/dev/null || fail "there is no part '$part'; see the top of $0"
 done
 need_test_packages
 need_packages abigail-tools
+python=${CLB_PYTHON:-$work/venv/bin/python}
+if [ -z "${CLB_PYTHON:-}" ]; then
+    need_conda pytorch pytorch-cpu=2.10 numpy
+    [ -e "$python" ] || quietly "$environment/bin/python" -m venv --system-site-packages "$work/venv"
+    quietly "$python" -m pip install 'nanobind>=2.9,<4'
+fi
 new=$work/new
 install_build "$root" "$new"
 

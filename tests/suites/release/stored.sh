@@ -1,8 +1,10 @@
 #!/bin/bash
-# stored.sh OLD_CLB NEW_CLB: the new build opens the files that the old one wrote.
+# stored.sh OLD_CLB NEW_CLB KEPT: the new build opens the files that the old one wrote, and those that
+# an earlier release left in the folder KEPT.
 set -euo pipefail
 old=$1
 new=$2
+kept=$3
 export XDG_CONFIG_HOME=$PWD/config XDG_CACHE_HOME=$PWD/cache CLB_CACHE=64M
 unset CLB_DEVICE
 
@@ -27,7 +29,33 @@ for dtype in bool {u,}int{8,16,32,64} float{16,32,64}; do
 done
 echo ".npy files of every dtype open, and are saved again with the same bytes"
 
+# Each holds [[0,1,100],[3,0,7]] in the dtype that it is named after.
+for file in "$kept"/*.npy; do
+    dtype=$(basename "$file" .npy)
+    expect "$file reads as" "$("$new" eval x x="$file" --device ref)" \
+        "$("$new" eval "$dtype(x)" x='[[0,1,100],[3,0,7]]' --device ref)"
+done
+
+results=
+outputs=()
+for dtype in bool {u,}int{8,16,32,64} {b,}float16 float{32,64}; do
+    results+="$dtype(x.T), "
+    outputs+=(-o "old.safetensors:$dtype")
+done
+"$old" eval "$results" x='float64:[[0,1.5,100],[3,0.1,7]]' "${outputs[@]}" --device ref
+cp old.safetensors updated.safetensors
+"$new" eval x x=1 -o updated.safetensors:more --device ref
+for dtype in ${results//(x.T),/}; do
+    printed=$("$old" eval x x="old.safetensors:$dtype" --device ref)
+    expect "the saved $dtype reads as" \
+        "$("$new" eval x x="old.safetensors:$dtype" --device ref)" "$printed"
+    expect "after an update, the release reads $dtype as" \
+        "$("$old" eval x x="updated.safetensors:$dtype" --device ref)" "$printed"
+done
+echo "safetensors files of every dtype open, and the release opens them after an update"
+
 # With no saved choice the default is PoCL, so `ref` shows that the file was read.
+expect "the kept choice picks" "$(XDG_CONFIG_HOME=$kept "$new" select)" "$("$new" select ref)"
 for selector in ref REF no-such-device,ref; do
     "$old" select "$selector" --save >/dev/null
     expect "the saved choice '$selector' picks" "$("$new" select)" "$("$new" select ref)"
