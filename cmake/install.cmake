@@ -45,8 +45,9 @@ if(TARGET clb)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)
-    install(FILES README.md TYPE DOC OPTIONAL)
-    install(DIRECTORY docs TYPE DOC OPTIONAL)
+    install(CODE "set(SOURCE [[${PROJECT_SOURCE_DIR}]])
+        set(DESTINATION [[${CMAKE_INSTALL_DOCDIR}]])
+        include([[${CMAKE_CURRENT_LIST_DIR}/install_manual.cmake]])" COMPONENT manual)
 
     set(CPACK_GENERATOR DEB TGZ)
     set(CPACK_PACKAGE_CONTACT "The clbroadcast project")

@@ -17,3 +17,8 @@ if(TARGET clb)
         README.md docs/tutorial.md docs/expressions.md)
     clb_add_test(docs_functions LABELS docs COMMAND ${CMAKE_CURRENT_LIST_DIR}/check_functions.sh)
 endif()
+
+if(CLB_INSTALL)
+    clb_add_test(docs_links LABELS docs COMMAND ${PROJECT_SOURCE_DIR}/tests/support/python.sh re
+        ${CMAKE_CURRENT_LIST_DIR}/links.py ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
+endif()

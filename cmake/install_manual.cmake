@@ -1,0 +1,25 @@
+# Runs at install time, with SOURCE set to the checkout and DESTINATION to the manual's folder. It
+# installs the pages and whatever they link to, laid out as in the checkout, so that the links hold.
+file(GLOB pages RELATIVE ${SOURCE} ${SOURCE}/README.md ${SOURCE}/CHANGELOG.md ${SOURCE}/docs/*.md)
+set(wanted ${pages})
+foreach(page IN LISTS pages)
+    file(READ ${SOURCE}/${page} text)
+    string(REGEX MATCHALL "\\]\\([A-Za-z0-9_./-]+[#)]" links "${text}")
+    string(REGEX REPLACE "\\]\\(|[#)]" "" targets "${links}")
+    cmake_path(GET page PARENT_PATH folder)
+    foreach(target IN LISTS targets)
+        cmake_path(APPEND folder ${target} OUTPUT_VARIABLE path)
+        cmake_path(NORMAL_PATH path)
+        list(APPEND wanted ${path})
+    endforeach()
+endforeach()
+
+list(TRANSFORM wanted REPLACE "/$" "")
+list(REMOVE_DUPLICATES wanted)
+cmake_path(ABSOLUTE_PATH DESTINATION BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}/)
+foreach(path IN LISTS wanted)
+    cmake_path(GET path PARENT_PATH folder)
+    if(EXISTS ${SOURCE}/${path}) # code such as f[0](x) only looks like a link
+        file(INSTALL ${SOURCE}/${path} DESTINATION ${DESTINATION}/${folder})
+    endif()
+endforeach()
