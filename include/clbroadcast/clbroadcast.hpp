@@ -7,7 +7,9 @@
 #include <clbroadcast/clbroadcast.h>
 
 #include <array>
+#include <cmath>
 #include <iterator>
+#include <limits>
 #include <memory>
 #include <ostream>
 #include <stdexcept>
@@ -251,7 +253,7 @@ public:
         return clb_tensor_is_contiguous(get());
     }
 
-    /* The elements in row-major order, converted to T. Waits. */
+    /* The elements in row-major order, cast to T as `to` casts them. Waits. */
     template <class T> std::vector<T> to_vector() const
     {
         const Tensor source = to(dtype_of<T>());
@@ -264,13 +266,17 @@ public:
             return values;
     }
 
-    /* The only element, converted to T. Waits. */
+    /* The only element, converted to T. As in PyTorch, one that T cannot hold throws. Waits. */
     template <class T = double> T item() const
     {
         if (get() && numel() != 1)
             throw Error(CLB_ERROR_SHAPE,
                         "item() needs one element, not " + std::to_string(numel()));
-        return to_vector<T>()[0];
+        const T value = to_vector<T>()[0];
+        if (!std::is_same_v<T, bool> && dtype() != dtype_of<T>() && !fits<T>())
+            throw Error(CLB_ERROR_DTYPE, std::string("item(): ") + clb_dtype_name(dtype_of<T>()) +
+                                             " cannot hold the value of " + str());
+        return value;
     }
 
     /* As PyTorch prints it. Waits. */
@@ -352,6 +358,21 @@ public:
 private:
     explicit Tensor(clb_tensor *owned) noexcept : Handle(owned)
     {
+    }
+
+    /* Whether the only element is within the range of T. A fraction may be cut off. */
+    template <class T> bool fits() const
+    {
+        using Limits = std::numeric_limits<T>;
+        double x = 0;
+        check(clb_tensor_item(&x, get()));
+        if constexpr (std::is_floating_point_v<T>)
+            return !std::isfinite(x) || std::abs(x) <= static_cast<double>((Limits::max)());
+        else if (dtype() == CLB_UINT64) /* which a double would round */
+            return to_vector<uint64_t>()[0] <= static_cast<uint64_t>((Limits::max)());
+        else
+            return std::trunc(x) >= static_cast<double>(Limits::lowest()) &&
+                   x < std::ldexp(1.0, Limits::digits);
     }
 
     template <class Function> Tensor with(Function function, const Dims &dims) const

@@ -3,12 +3,39 @@
 
 #include "message.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 option_spec wrt_option(wrt_list *wrt)
 {
     return (option_spec){"--wrt", NULL, "A,B", "the float operands to differentiate by",
                          .values = &wrt->words};
+}
+
+static bool has_float64(const job *work)
+{
+    for (const job_operand *x = work->operands; x < work->operands + work->count; x++)
+        if ((input_has_info(&x->file) ? x->file.info.dtype : x->value.dtype) == CLB_FLOAT64)
+            return true;
+    return false;
+}
+
+/* Only a tensor has a gradient. Beside float64, a plain number must keep all its digits, or the
+ * results would differ from those of `clb eval`. */
+static int make_tensor(literal *value, const job *work)
+{
+    if (value->number.kind == CLB_OPERAND_FLOAT && has_float64(work)) {
+        double *wide = malloc(sizeof *wide);
+        if (!wide)
+            return FAIL(STATUS_FAILED, "out of memory");
+        *wide = value->number.as.f;
+        free(value->data);
+        value->data = wide;
+        value->nbytes = sizeof *wide;
+        value->dtype = CLB_FLOAT64;
+    }
+    value->number = clb_operand_none();
+    return STATUS_DONE;
 }
 
 static int add_operand(wrt_list *wrt, job *work, const char *name, size_t length)
@@ -23,8 +50,7 @@ static int add_operand(wrt_list *wrt, job *work, const char *name, size_t length
         if (wrt->indices[i] == index)
             return FAIL(STATUS_USAGE, "--wrt names %.*s twice", (int)length, name);
     wrt->indices[wrt->count++] = index;
-    work->operands[index].value.number = clb_operand_none(); /* only a tensor has a gradient */
-    return STATUS_DONE;
+    return make_tensor(&work->operands[index].value, work);
 }
 
 int wrt_resolve(wrt_list *wrt, job *work)
