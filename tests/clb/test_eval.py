@@ -91,7 +91,9 @@ class Operands(CommandTest):
         np.testing.assert_array_equal(np.load("dw.npy"), [4, 6])
 
     def test_a_number_keeps_its_digits_when_it_gets_a_gradient_beside_float64(self) -> None:
-        self.clb("grad", "x*b", "x=float64:[3]", "b=0.1", "--wrt=x,b", "-o", "dx.npy", "-o", "db.npy")
+        self.clb(
+            "grad", "x*b", "x=float64:[3]", "b=0.1", "--wrt=x,b", "-o", "dx.npy", "-o", "db.npy"
+        )
         self.assertEqual((np.load("dx.npy").item(), np.load("db.npy").item()), (0.1, 3))
 
     def test_explain_takes_shapes_of_any_size(self) -> None:

@@ -72,7 +72,8 @@ static void failures(const clb::Context &ctx)
     EXPECT(status_of([&] { x.item(); }) == CLB_ERROR_SHAPE);
     EXPECT(status_of([&] { (x[0] * 3e9).item<int>(); }) == CLB_ERROR_DTYPE);
     EXPECT(status_of([&] { (x[0] * NAN).item<int64_t>(); }) == CLB_ERROR_DTYPE);
-    EXPECT(status_of([&] { clb::Tensor(ctx, {}, {UINT64_MAX}).item<int64_t>(); }) == CLB_ERROR_DTYPE);
+    EXPECT(status_of([&] { clb::Tensor(ctx, {}, {UINT64_MAX}).item<int64_t>(); }) ==
+           CLB_ERROR_DTYPE);
     EXPECT((x[0] * 255.5).item<uint8_t>() == 255 && (x[0] * -128).item<int8_t>() == -128);
     EXPECT(status_of([&] { (void)(x & x); }) == CLB_ERROR_DTYPE);
     EXPECT(status_of([&] { clb::eval("x -> x +", x); }) == CLB_ERROR_SYNTAX);

@@ -40,7 +40,9 @@ def faults(manual):
 def main(cmake, build):
     with tempfile.TemporaryDirectory() as stage:
         install = [cmake, "--install", build, "--component", "manual"]
-        subprocess.run(install, env=os.environ | {"DESTDIR": stage}, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            install, env=os.environ | {"DESTDIR": stage}, check=True, stdout=subprocess.DEVNULL
+        )
         [changelog] = Path(stage).rglob("CHANGELOG.md")
         found = [*faults(Path(os.environ["PROJECT_ROOT"])), *faults(changelog.parent)]
     print("\n".join(found) or "every link holds")

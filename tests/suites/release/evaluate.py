@@ -23,14 +23,18 @@ def upload(x: cases.Operand, device: str) -> Any:
     return view.refine_names(*x.names) if x.names else view
 
 
-def gradients(command: str, device: str, source: str, operands: dict[str, Any], wrt: list[str]) -> Any:
+def gradients(
+    command: str, device: str, source: str, operands: dict[str, Any], wrt: list[str]
+) -> Any:
     tensors = {name: x for name, x in operands.items() if isinstance(x, clb.Tensor)}
     clb.save(tensors, "in.safetensors")
     Path("out.safetensors").unlink(missing_ok=True)
     words = [f"{k}=in.safetensors:{k}" if k in tensors else f"{k}={x}" for k, x in operands.items()]
     words += [f"--output=out.safetensors:{name}" for name in wrt]
     options = [f"--device={device}", f"--wrt={','.join(wrt)}", "--file=-"]
-    ended = subprocess.run([command, "grad", *options, *words], input=source, text=True, capture_output=True)
+    ended = subprocess.run(
+        [command, "grad", *options, *words], input=source, text=True, capture_output=True
+    )
     if ended.returncode != 0:
         raise ValueError(ended.stderr)
     found = clb.load("out.safetensors", device=device)
@@ -42,7 +46,9 @@ def main() -> None:
     uploaded = {name: upload(x, device) for name, x in cases.OPERANDS.items()}
     outcomes: list[list[Result] | str] = []
     for case in pickle.loads(Path(given).read_bytes()):
-        operands = {name: uploaded[key] for name, key in zip(case.parameters, case.operands, strict=True)}
+        operands = {
+            name: uploaded[key] for name, key in zip(case.parameters, case.operands, strict=True)
+        }
         try:
             if case.wrt:
                 wrt = [case.parameters[at] for at in case.wrt]

@@ -17,7 +17,9 @@ MADE_BY_THE_LIBRARY = {"clb_npy_header"}
 
 
 def libraries(prefix: Path) -> list[Path]:
-    return [(prefix / f"lib/lib{name}.so").resolve() for name in ("clbroadcast", "clbroadcast-files")]
+    return [
+        (prefix / f"lib/lib{name}.so").resolve() for name in ("clbroadcast", "clbroadcast-files")
+    ]
 
 
 def preprocess(prefix: Path, *options: str) -> str:
