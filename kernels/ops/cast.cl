@@ -82,6 +82,30 @@ INLINE RESULT CAST(DTYPE, TARGET)(T x)
     return CAST(float32, TARGET)(OP(rounded_to_odd)(x));
 }
 
+//! bit_cast: half float
+INLINE MASK OP(bit_cast)(T x)
+{
+    return AS(SIGNED, x);
+}
+
+//! bit_cast: int16
+INLINE WORD OP(bit_cast)(T x)
+{
+    return WORD_OF(x);
+}
+
+//! bit_cast: int32
+INLINE VECTOR(float) OP(bit_cast)(T x)
+{
+    return AS(float, x);
+}
+
+//! bit_cast: int64
+INLINE VECTOR(double) OP(bit_cast)(T x)
+{
+    return AS(double, x);
+}
+
 //! rounded_to_odd: bool uint8 uint16 int8 int16
 INLINE VECTOR(float) OP(rounded_to_odd)(T x)
 {

@@ -9,12 +9,15 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import _core, _views
+from . import _core
 from ._operation import InPlace, Operation, one_or_tuple, tracing
 from ._tensor import Tensor
 
 Function = Callable[..., Any]
 Pack = Callable[[Sequence[Tensor]], Any]
+
+# The names of the first parameter, in the functions that are methods too.
+_SUBJECTS = ("input", "self", "tensor")
 
 # These give plain values, which no expression can return. _inquiries.py has the useful ones.
 _NO_TENSORS = (
@@ -39,7 +42,7 @@ _PACKS: dict[str, Pack] = {
     "histogram": _named("hist", "bin_edges"),
     "allclose equal": _truth,
     "broadcast_tensors chunk dsplit gradient hsplit meshgrid split split_with_sizes": tuple,
-    "split_with_sizes_copy tensor_split unbind unbind_copy unravel_index vsplit": tuple,
+    "split_with_sizes_copy tensor_split unbind_copy unravel_index vsplit": tuple,
     "unsafe_chunk unsafe_split": tuple,
 }
 _PACK_OF = {name: pack for names, pack in _PACKS.items() for name in names.split()}
@@ -53,13 +56,27 @@ def _describe(operation: Operation, name: str, parameters: str, summary: str) ->
     return function
 
 
+class _ReadsPositions(Operation):
+    """A position that comes as a tensor is read, as in PyTorch, so that the result is a view."""
+
+    def function(self) -> Function:
+        plain = super().function()
+
+        def read(x: Any) -> Any:
+            return x.tolist() if isinstance(x, Tensor) and not tracing.get() else x
+
+        def function(*args: Any, **kwargs: Any) -> Any:
+            options = {key: x if key in _SUBJECTS else read(x) for key, x in kwargs.items()}
+            return plain(*args[:1], *map(read, args[1:]), **options)
+
+        return function
+
+
 def _operation(module: str, name: str, pattern: str) -> Operation:
     if module not in ("torch", "Tensor"):
         return Operation(pattern)
-    pack = _PACK_OF.get(name, one_or_tuple)
-    if name in _views.RULES:
-        return _views.View(pattern, pack, _views.RULES[name])
-    return Operation(pattern, pack)
+    kind = _ReadsPositions if name in ("narrow", "select", "tensor_split") else Operation
+    return kind(pattern, _PACK_OF.get(name, one_or_tuple))
 
 
 def _add_methods(name: str, parameters: str, summary: str) -> None:
@@ -67,8 +84,9 @@ def _add_methods(name: str, parameters: str, summary: str) -> None:
         return
     pattern = f"{{0}}.{name}({{rest}})"
     setattr(Tensor, name, _describe(_operation("Tensor", name, pattern), name, parameters, summary))
-    if name not in _views.RULES and name not in _PACK_OF:
-        in_place = InPlace(pattern, f"{{0}}.{name}_({{rest}})")
+    if name not in _PACK_OF:
+        statement = f"{{0}}.{name}_({{rest}})"
+        in_place = InPlace(statement, statement)
         setattr(Tensor, f"{name}_", _describe(in_place, f"{name}_", parameters, summary))
 
 
@@ -88,11 +106,11 @@ def install(package: types.ModuleType) -> None:
     listing = [row for row in _core.functions() if row[1] not in _NO_TENSORS.split()]
     by_hand = set(vars(Tensor)) | set(vars(_core.Tensor))
     for module, name, parameters, summary in listing:  # "Tensor" comes before "torch"
-        if module in ("Tensor", "torch") and parameters.partition(",")[0] in _views.SUBJECTS:
+        if module in ("Tensor", "torch") and parameters.partition(",")[0] in _SUBJECTS:
             _add_methods(name, parameters, summary)
         if not module.startswith("torch") or name in vars(home := _submodule(package, module)):
             continue
-        if module == "torch" and name in by_hand:
+        if module == "torch" and name in by_hand and callable(getattr(Tensor, name)):
             setattr(home, name, getattr(Tensor, name))
         else:
             operation = _operation(module, name, f"{module}.{name}({{all}})")

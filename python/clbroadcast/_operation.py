@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 
-_OPTIONS = ("out", "inplace", "device")  # keywords that the library never sees
+_OPTIONS = ("out", "device")  # keywords that the library never sees
 
 # While `fuse` or `grad` runs a function, its calls are recorded here and not computed.
 tracing: ContextVar[Trace | None] = ContextVar("tracing", default=None)
@@ -135,7 +135,6 @@ class Operation:
     list of its results into what PyTorch returns."""
 
     in_place = False
-    may_be_view = False
     sizes_by_floats = False  # as the step of arange does
 
     def __init__(
@@ -163,9 +162,8 @@ class Operation:
 
     def call(self, args: Args, kwargs: Kwargs) -> Any:
         out = kwargs.get("out")
-        if out is not None or kwargs.get("inplace"):
-            refuse_in_trace("pass out= or inplace=")
-            out = args[0] if out is None else out
+        if out is not None:
+            refuse_in_trace("pass out=")
         where = kwargs.get("device")
         plain = kwargs and {k: v for k, v in kwargs.items() if k not in _OPTIONS}
         try:
@@ -187,7 +185,7 @@ class Operation:
             call.expression.evaluate_into(args[:1], call.operands)
             result = args[0]
         else:
-            result = self.pack(call.expression.evaluate(call.operands))
+            result = self.pack(call.expression.call(call.operands))
         if call.is_flat and isinstance(result, _core.Tensor):
             self.shortcuts[(len(args), *kwargs) if kwargs else len(args)] = call.expression
         return result

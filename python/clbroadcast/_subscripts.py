@@ -17,13 +17,10 @@ if TYPE_CHECKING:
 Key = tuple[Any, ...]
 
 _MOST = 2**63 - 1
+_LONGEST_KEY = 32
+_WHOLE_ITEMS = (list, tuple, range, slice, np.ndarray, _core.Tensor)
 
 
-class _Read(Operation):
-    may_be_view = True
-
-
-_READ_BASIC = _Read("{0}[{1}]")
 _READ = Operation("{0}[{1}]")
 _WRITE = InPlace("new = {0}.clone(); new[{1}] = {2}; new", "{0}[{1}] = {2}")
 _copy = InPlace("{0}.copy({1})", "{0}.copy_({1})").function()
@@ -48,8 +45,15 @@ def _item(x: Tensor, item: Any) -> Any:
     return index
 
 
+def _is_several(key: Any) -> bool:
+    """PyTorch takes a short list for a tuple, if any item could not be an element of a tensor."""
+    if isinstance(key, list) and len(key) < _LONGEST_KEY:
+        return any(item is None or item is ... or isinstance(item, _WHOLE_ITEMS) for item in key)
+    return isinstance(key, tuple)
+
+
 def _items(x: Tensor, key: Any) -> Key:
-    return tuple(_item(x, item) for item in (key if isinstance(key, tuple) else (key,)))
+    return tuple(_item(x, item) for item in (key if _is_several(key) else (key,)))
 
 
 def _is_basic(key: Key) -> bool:
@@ -118,12 +122,17 @@ def _without_masks(x: Tensor, key: Key) -> Key:
 def read(x: Tensor, subscript: Any) -> Any:
     key = _items(x, subscript)
     if tracing.get():
-        return (_READ_BASIC if _is_basic(key) else _READ).call((x, key), {})
+        return _READ.call((x, key), {})
     if _is_basic(key):
         return _view(x, key)
     if len(key) == 1 and _is_mask(key[0]) and key[0].ndim == 0:
         return _core.unsqueeze(x, 0)[: int(bool(key[0]))].clone()
     return _READ.call((x, _without_masks(x, key)), {})
+
+
+def unbind(input: Tensor, dim: int | str = 0) -> tuple[Tensor, ...]:
+    """Every slice along a dimension. There may be more than a text can have results."""
+    return tuple(input.movedim(dim, 0))
 
 
 def write(x: Tensor, subscript: Any, value: Any) -> None:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _arrays, _core, _numpy, _subscripts, _views
+from . import _arrays, _core, _numpy, _subscripts
 from ._devices import Device, DeviceLike
 from ._devices import device as find_device
 from ._dtypes import CODES, DType, as_dtype, dtype_of, find_dtype
-from ._operation import Args, InPlace, Kwargs, Operation, one_or_tuple, refuse_in_trace, tracing
+from ._operation import Args, InPlace, Kwargs, Operation, refuse_in_trace, tracing
 
 _DLPACK_HOST, _DLPACK_OPENCL = (1, 0), 4
 
@@ -43,15 +43,12 @@ def _arithmetic(sign: str) -> tuple[Binary, Binary, Binary]:
     return _operator(pattern), _operator(f"{{1}} {sign} {{0}}"), augmented
 
 
-def _view(pattern: str, rule: str) -> Operation:
-    return _views.View(pattern, one_or_tuple, _views.RULES[rule])
+def _attribute(pattern: str) -> Any:
+    return property(Operation(pattern).function())
 
 
-def _attribute(name: str) -> Any:
-    return property(_view(f"{{0}}.{name}", name).function())
-
-
-_CAST = _view("{0}.to({1})", "to")
+_CAST = Operation("{0}.to({1})")
+_view = Operation("{0}.view({rest})").function()
 
 
 class Tensor(_core.Tensor):
@@ -85,16 +82,16 @@ class Tensor(_core.Tensor):
     __gt__: Binary = _operator("{0} > {1}")
     __ge__: Binary = _operator("{0} >= {1}")
     __neg__: Unary = _operator("-{0}")
-    __pos__: Unary = _view("+{0}", "positive").function()
+    __pos__: Unary = _operator("+{0}")
     __invert__: Unary = _operator("~{0}")
     __abs__: Unary = _operator("{0}.abs()")
     __hash__ = object.__hash__
 
-    T: Tensor = _attribute("T")
-    mT: Tensor = _attribute("mT")
-    H: Tensor = _attribute("H")
-    mH: Tensor = _attribute("mH")
-    real: Tensor = property(_view("torch.real({0})", "real").function())  # type: ignore[assignment]
+    T: Tensor = _attribute("{0}.T")
+    mT: Tensor = _attribute("{0}.mT")
+    H: Tensor = _attribute("{0}.H")
+    mH: Tensor = _attribute("{0}.mH")
+    real: Tensor = _attribute("{0}.real")
 
     if TYPE_CHECKING:
 
@@ -151,8 +148,17 @@ class Tensor(_core.Tensor):
     def __iter__(self) -> Iterator[Tensor]:
         return (self[i] for i in range(len(self)))
 
+    unbind = _subscripts.unbind
+
     def __contains__(self, value: Any) -> bool:
         return bool((self == value).any())
+
+    def view(self, *shape: Any, **options: Any) -> Any:
+        """The same memory in another shape, or as another dtype."""
+        dtype = find_dtype(shape[0] if len(shape) == 1 else options.get("dtype"))
+        if dtype is None or tracing.get():
+            return _view(self, *shape, **options)
+        return _core.view_as_dtype(self, CODES[dtype])
 
     def as_strided(
         self, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None
@@ -201,7 +207,7 @@ class Tensor(_core.Tensor):
         if device is not None and find_device(device) != self.device:
             refuse_in_trace("move a tensor to another device")
             return _from_bytes(result._bytes(), result.dtype, result.shape, device)
-        return result.clone() if copy else result
+        return result.clone() if copy and result.dtype is self.dtype else result
 
     def _bytes(self) -> _arrays.Array:
         data = np.empty(self.nbytes, np.uint8)

@@ -134,19 +134,21 @@ class Trace:
         text = spell_call(operation.pattern, args, kwargs, self.name)
         plain = {key: _plain(value) for key, value in kwargs.items()}
         call = Call(operation.pattern, _plain(args), plain, Device(self.context))
-        results = call.expression.infer(call.operands)
+        results, sources, written = call.expression.infer_call(call.operands)
         if operation.sizes_by_floats and _has_number((args, tuple(kwargs.values()))):
             self.looked_at_numbers = True
-        is_outside = bool(args) and id(args[0]) in self._outside
+        is_outside = [id(x) in self._outside for x in call.operands]
+        is_in_place = isinstance(operation, InPlace)
+        if (is_in_place and is_outside[0]) or any(map(operator.and_, written, is_outside)):
+            raise NotImplementedError(
+                "a function that is fused or differentiated cannot write to a tensor that it "
+                "was given; return the new value, or write to a clone()"
+            )
         if isinstance(operation, InPlace):
-            if is_outside:
-                raise NotImplementedError(
-                    "a function that is fused or differentiated cannot write to a tensor that it "
-                    "was given; return the new value, or write to a clone()"
-                )
             self.statements.append(spell_call(operation.statement, args, kwargs, self.name))
             return args[0]
-        names = [self._declare(t, is_outside and operation.may_be_view) for t in results]
+        shared = [k >= 0 and is_outside[k] for k in sources]
+        names = list(map(self._declare, results, shared))
         packed = operation.pack(results)
         if isinstance(packed, Tensor):
             self.statements.append(f"{names[0]} = {text}")

@@ -2,6 +2,7 @@
 #include "binding.hpp"
 
 #include <algorithm>
+#include <clbroadcast/detail/bindings.h>
 
 using Operands = std::vector<clb_operand>;
 using Positions = std::vector<size_t>;
@@ -75,6 +76,16 @@ static clb_status write_results(size_t ndsts, clb_tensor *const *dsts, const clb
     return status;
 }
 
+/* A result that is one of the operands is the same Python object, as in PyTorch. */
+static nb::object adopt(clb_tensor *result, const nb::tuple &values, const clb_operand *operands)
+{
+    clb::Tensor tensor = clb::Tensor::adopt(result);
+    for (size_t i = 0; i < values.size(); i++)
+        if (operands[i].kind == CLB_OPERAND_TENSOR && operands[i].as.tensor == result)
+            return nb::borrow(values[i]);
+    return to_python(std::move(tensor));
+}
+
 class Expression
 {
 public:
@@ -104,11 +115,34 @@ public:
 
     nb::list evaluate(const nb::tuple &values)
     {
-        return results(clb_expr_eval, read_operands(values));
+        return adopt_all(results(clb_expr_eval, read_operands(values)));
     }
     nb::list infer(const nb::tuple &values)
     {
-        return results(clb_expr_infer, read_operands(values));
+        return adopt_all(results(clb_expr_infer, read_operands(values)));
+    }
+
+    nb::list call(const nb::tuple &values)
+    {
+        const Operands operands = read_operands(values);
+        nb::list list;
+        for (clb_tensor *result : results(clb_expr_call, operands))
+            list.append(adopt(result, values, operands.data()));
+        return list;
+    }
+
+    nb::tuple infer_call(const nb::tuple &values)
+    {
+        std::vector<int> sources;
+        const auto written = std::make_unique<bool[]>(values.size());
+        const auto function = [&](size_t nouts, clb_tensor **outs, auto... rest) {
+            sources.resize(nouts);
+            return clb_expr_infer_call(nouts, outs, sources.data(), written.get(), rest...);
+        };
+        const std::vector<clb_tensor *> outs = results(function, read_operands(values));
+        sources.resize(outs.size());
+        return nb::make_tuple(adopt_all(outs), sources,
+                              std::vector<bool>(written.get(), written.get() + values.size()));
     }
 
     /* The short way for an operator or function. It gives None where the long way is needed: for
@@ -128,10 +162,10 @@ public:
         clb_tensor *out = in_place ? const_cast<clb_tensor *>(operands[0].as.tensor) : nullptr;
         const clb_status status = without_gil([&] {
             return in_place ? clb_expr_eval_into(1, &out, expr_, count, operands.data())
-                            : clb_expr_eval(1, &out, expr_, count, operands.data());
+                            : clb_expr_call(1, &out, expr_, count, operands.data());
         });
         if (status == CLB_OK)
-            return in_place ? nb::borrow(values[0]) : to_python(clb::Tensor::adopt(out));
+            return in_place ? nb::borrow(values[0]) : adopt(out, values, operands.data());
         if (status >= CLB_ERROR_NO_MEMORY) /* not refused, so it may have begun */
             clb::check(status);
         return nb::none();
@@ -173,7 +207,8 @@ public:
 
 private:
     /* Counting the results runs the text, so the last count is tried first. */
-    template <class Function> nb::list results(Function function, const Operands &operands)
+    template <class Function>
+    std::vector<clb_tensor *> results(Function function, const Operands &operands)
     {
         std::vector<clb_tensor *> outs(last_count_);
         const clb_status status = without_gil([&] {
@@ -181,7 +216,7 @@ private:
         });
         if (status != CLB_ERROR_ARGUMENT) {
             clb::check(status);
-            return adopt_all(outs);
+            return outs;
         }
         size_t count = 0;
         run(clb_expr_count_results, &count, expr_, operands.size(), operands.data());
@@ -190,7 +225,7 @@ private:
             run(function, count, outs.data(), expr_, operands.size(), operands.data());
             last_count_ = count;
         }
-        return adopt_all(outs);
+        return outs;
     }
 
     clb_expr *expr_ = nullptr;
@@ -203,6 +238,8 @@ void bind_expressions(nb::module_ &module)
         .def(nb::init<const std::string &, const std::vector<std::string> &>())
         .def("parameters", &Expression::parameters)
         .def("evaluate", &Expression::evaluate)
+        .def("call", &Expression::call)
+        .def("infer_call", &Expression::infer_call)
         .def("try_evaluate", &Expression::try_evaluate)
         .def("evaluate_into", &Expression::evaluate_into)
         .def("infer", &Expression::infer)

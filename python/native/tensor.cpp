@@ -1,6 +1,8 @@
 /* Tensors: their properties, their views, and the constructors that no expression has. */
 #include "binding.hpp"
 
+#include <clbroadcast/detail/bindings.h>
+
 nb::handle tensor_class;
 
 nb::object to_python(clb::Tensor tensor)
@@ -110,9 +112,9 @@ void bind_tensors(nb::module_ &module)
     module.def("storage_nbytes", [](T t) { return clb_tensor_storage_nbytes(t.get()); });
     module.def("format", [](T t) { return without_gil([&] { return t->str(); }); });
 
-    module.def("view", view<clb_view>);
-    module.def("reshape", view<clb_reshape>);
-    module.def("expand", view<clb_expand>);
+    module.def("view_as_dtype", [](T t, int dtype) {
+        return make_tensor(clb_view_as_dtype, t.get(), static_cast<clb_dtype>(dtype));
+    });
     module.def("permute", view<clb_permute>);
     module.def("as_strided", as_strided);
     module.def("rename", renamed);

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "runtime/tensor.h"
 #include "shape/names.h"
+#include <clbroadcast/detail/bindings.h>
 #include <clbroadcast/view.h>
 
 #include <inttypes.h>
@@ -167,6 +168,44 @@ clb_status clb_reshape(clb_tensor **out, clb_tensor *t, size_t ndim, const int64
     CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(t);
     return reshape(out, t, ndim, shape, true);
+}
+
+/* Counts a length in elements of another size; false if they do not come out whole. */
+static bool recount(int64_t *length, int64_t old_size, int64_t new_size)
+{
+    const bool is_whole = clbi_checked_mul(length, *length, old_size) && *length % new_size == 0;
+    *length /= new_size;
+    return is_whole;
+}
+
+clb_status clb_view_as_dtype(clb_tensor **out, const clb_tensor *t, clb_dtype dtype)
+{
+    CLBI_REQUIRE_OUT(out);
+    CLBI_REQUIRE(t);
+    CLB_TRY(clbi_dtype_check(dtype));
+    CLB_TRY(clbi_context_check_dtype(t->ctx, dtype));
+    const int64_t old_size = (int64_t)clb_dtype_size(t->dtype);
+    const int64_t new_size = (int64_t)clb_dtype_size(dtype);
+    clbi_layout layout = t->layout;
+    const int last = layout.shape.rank - 1;
+    bool fits = old_size == new_size;
+    if (!fits && last >= 0 && (layout.stride[last] == 1 || layout.shape.size[last] <= 1)) {
+        layout.stride[last] = 1;
+        fits = recount(&layout.shape.size[last], old_size, new_size) &&
+               recount(&layout.offset, old_size, new_size) &&
+               (!t->buffer || t->buffer->origin % new_size == 0);
+        for (int d = 0; d < last; d++)
+            fits &= recount(&layout.stride[d], old_size, new_size) || layout.shape.size[d] <= 1;
+    }
+    if (!fits)
+        return CLBI_FAIL(CLB_ERROR_SHAPE,
+                         "cannot view %s %s as %s: the last dimension must have no gaps, and each "
+                         "row must start and end at a multiple of %" PRId64 " bytes",
+                         clb_dtype_name(t->dtype), clbi_shape_spell(&t->layout.shape).text,
+                         clb_dtype_name(dtype), new_size);
+    CLB_TRY(clbi_tensor_share(out, t, &layout));
+    (*out)->dtype = dtype;
+    return CLB_OK;
 }
 
 clb_status clb_broadcast_shapes(size_t *ndim, int64_t *shape, size_t nshapes, const size_t *ndims,

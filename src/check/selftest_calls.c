@@ -76,6 +76,8 @@ void clbi_selftest_list(clbi_selftest_calls *calls, clb_dtype dtype, bool has_fl
     clbi_error_save(&saved);
     calls->count = 0;
     for (clbi_op op = 0; op < CLBI_OP_COUNT; op++) {
+        if (op == CLBI_OP_BIT_CAST && dtype == CLB_INT64 && !has_float64)
+            continue;
         list_op(calls, op, clbi_op_get(op)->required, dtype);
         if (clbi_op_arity(op) > clbi_op_get(op)->required)
             list_op(calls, op, clbi_op_arity(op), dtype);

@@ -190,6 +190,24 @@ clb_status clbi_graph_op(int *out, clbi_graph *graph, clbi_op op, clb_dtype dtyp
     return clbi_graph_add(out, graph, &node);
 }
 
+/* Casts between integers keep the bits, and the op pairs each float with a signed integer. */
+clb_status clbi_graph_bit_cast(int *out, clbi_graph *graph, int operand, clb_dtype dtype)
+{
+    static const clb_dtype signed_of_size[] = {
+        [1] = CLB_INT8, [2] = CLB_INT16, [4] = CLB_INT32, [8] = CLB_INT64};
+    const clb_dtype way[] = {signed_of_size[clb_dtype_size(dtype)], dtype};
+    *out = operand;
+    for (size_t i = 0; i < CLBI_COUNT(way); i++) {
+        const clbi_node *node = &graph->nodes[*out];
+        const bool meets_float = clbi_dtype_kind(node->dtype) == CLBI_KIND_FLOAT ||
+                                 clbi_dtype_kind(way[i]) == CLBI_KIND_FLOAT;
+        CLB_TRY(meets_float ? clbi_graph_op(out, graph, CLBI_OP_BIT_CAST, way[i],
+                                            &node->layout.shape, (const int[CLBI_MAX_ARITY]){*out})
+                            : clbi_graph_cast(out, graph, *out, way[i]));
+    }
+    return CLB_OK;
+}
+
 void clbi_graph_stretched_layout(clbi_layout *layout, const clbi_graph *graph, int node,
                                  const clbi_shape *shape)
 {
@@ -301,6 +319,24 @@ clb_status clbi_graph_detach(int *out, clbi_graph *graph, int operand)
     clbi_node node = derived(graph, CLBI_NODE_DETACH, operand);
     node.code = CLBI_NO_NODE;
     node.in_memory = graph->nodes[operand].in_memory;
+    return clbi_graph_add(out, graph, &node);
+}
+
+bool clbi_graph_is_row_major(const clbi_graph *graph, int node)
+{
+    clbi_layout layout;
+    clbi_graph_dense_layout(&layout, graph, node);
+    return clbi_layout_is_row_major(&layout);
+}
+
+clb_status clbi_graph_row_major(int *out, clbi_graph *graph, int operand)
+{
+    *out = operand;
+    if (clbi_graph_is_row_major(graph, operand))
+        return CLB_OK;
+    clbi_node node = derived(graph, CLBI_NODE_DETACH, operand);
+    node.code = operand;
+    clbi_layout_row_major(&node.layout, clbi_graph_shape(graph, operand));
     return clbi_graph_add(out, graph, &node);
 }
 

@@ -103,6 +103,9 @@ clb_status clbi_graph_number(int *out, clbi_graph *graph, int source, clb_operan
 clb_status clbi_graph_position(int *out, clbi_graph *graph, const clbi_shape *shape,
                                clbi_dims dims);
 clb_status clbi_graph_cast(int *out, clbi_graph *graph, int operand, clb_dtype dtype);
+
+/* The same bits as another dtype of the same size. */
+clb_status clbi_graph_bit_cast(int *out, clbi_graph *graph, int operand, clb_dtype dtype);
 clb_status clbi_graph_op(int *out, clbi_graph *graph, clbi_op op, clb_dtype dtype,
                          const clbi_shape *shape, const int *operands);
 clb_status clbi_graph_view(int *out, clbi_graph *graph, int operand, const clbi_view *view);
@@ -110,6 +113,12 @@ clb_status clbi_graph_expand(int *out, clbi_graph *graph, int operand, const clb
 clb_status clbi_graph_squeeze(int *out, clbi_graph *graph, int operand, clbi_dims dims);
 clb_status clbi_graph_detach(int *out, clbi_graph *graph, int operand);
 clb_status clbi_graph_reshape(int *out, clbi_graph *graph, int operand, const clbi_shape *shape);
+
+/* The operand, which is to lie in row-major order if it is ever stored. */
+clb_status clbi_graph_row_major(int *out, clbi_graph *graph, int operand);
+
+/* Whether a copy of the node would be row-major. */
+bool clbi_graph_is_row_major(const clbi_graph *graph, int node);
 
 /* The operand in memory: in any layout, or in row-major order. */
 clb_status clbi_graph_store(int *out, clbi_graph *graph, int operand);

@@ -20,6 +20,10 @@ clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index);
 clb_status clbi_graph_windows(int *out, clbi_graph *graph, int source, int64_t count, int64_t step,
                               int64_t size, int64_t gap);
 
+/* `diagonal`, which is the main one of `matrices` and passes on their gradient. If those lie in
+ * memory, it is read there by one stride. */
+clb_status clbi_graph_diagonal(int *out, clbi_graph *graph, int matrices, int diagonal);
+
 /* `base`, with source[i] combined into base[index[i]] for each i. The index has one dimension and
  * is trusted as above. The source has the base's dtype, and its shape but for the first dimension.
  * `combine` is that of a reduction, or CLB_OP_COPY, for which the last of equal indices wins. Only

@@ -1,4 +1,5 @@
 /* Reading by indices, checking indices, and replacing a part. */
+#include "base/arithmetic.h"
 #include "base/memory.h"
 #include "graph/builder.h"
 #include "graph/indexing.h"
@@ -147,6 +148,26 @@ clb_status clbi_graph_windows(int *out, clbi_graph *graph, int source, int64_t c
                               ? windows_as_slices(&s, source, &node.layout.shape, step, gap)
                               : taken;
     return clbi_build_finish(out, &s, CLBI_BUILD(&s, clbi_graph_with_gradient, windows, surrogate));
+}
+
+clb_status clbi_graph_diagonal(int *out, clbi_graph *graph, int matrices, int diagonal)
+{
+    const clbi_node *source = &graph->nodes[matrices];
+    *out = diagonal;
+    if (!source->in_memory)
+        return CLB_OK;
+    clbi_node node = {.kind = CLBI_NODE_RESHAPE,
+                      .dtype = source->dtype,
+                      .noperands = 1,
+                      .operands = {matrices},
+                      .layout = source->layout,
+                      .in_memory = true};
+    const int last = --node.layout.shape.rank - 1;
+    node.layout.shape.size[last] =
+        clbi_min(node.layout.shape.size[last], node.layout.shape.size[last + 1]);
+    node.layout.stride[last] += node.layout.stride[last + 1];
+    CLB_TRY(clbi_graph_add(out, graph, &node));
+    return clbi_graph_with_gradient(out, graph, *out, diagonal);
 }
 
 clb_status clbi_graph_update(int *out, clbi_graph *graph, int base, const clbi_view *view,

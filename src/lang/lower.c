@@ -6,6 +6,7 @@
 #include "lang/builtins/dialect.h"
 #include "lang/builtins/vocabulary.h"
 #include "lang/composite.h"
+#include "lang/effects.h"
 #include "lang/interpreter/definition.h"
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/statement.h"
@@ -22,16 +23,22 @@ static clb_status add_result(clbi_results *results, const clbi_value *value)
 
 /* Texts */
 
-static clb_status flatten(clbi_results *results, clbi_run *run, const clbi_object *object)
+/* Gathers the tensors of nested sequences, and makes a tensor of each number. */
+static clb_status flatten(clbi_sequence *tensors, clbi_results *results, clbi_run *run,
+                          const clbi_object *object)
 {
     if (!clbi_is_sequence(object)) {
         clbi_value value;
+        clbi_object tensor = *object;
         CLB_TRY(clbi_read_tensor(&value, NULL, run, object));
-        return add_result(results, &value);
+        CLB_TRY(add_result(results, &value));
+        if (object->type != CLBI_TENSOR)
+            CLB_TRY(clbi_tensor_object(&tensor, run, &value));
+        return clbi_sequence_append(run, tensors, &tensor);
     }
     CLB_TRY(clbi_enter(run));
     for (size_t i = 0; i < object->sequence->count; i++)
-        CLB_TRY(flatten(results, run, &object->sequence->items[i]));
+        CLB_TRY(flatten(tensors, results, run, &object->sequence->items[i]));
     run->depth--;
     return CLB_OK;
 }
@@ -39,7 +46,7 @@ static clb_status flatten(clbi_results *results, clbi_run *run, const clbi_objec
 /* A text that ends in a def is that function. The operands go to its parameters by name if it has
  * all their names, and else by position. */
 static clb_status call_last_def(clbi_object *result, clbi_run *run, const clb_expr *e,
-                                const clbi_value *values)
+                                const clbi_sequence *operands)
 {
     const clbi_ast *def = e->body->last;
     clbi_arguments arguments = {.count = e->nparameters};
@@ -47,38 +54,71 @@ static clb_status call_last_def(clbi_object *result, clbi_run *run, const clb_ex
     CLB_TRY(CLBI_TAKE(arguments.items, &run->arena, e->nparameters));
     for (size_t i = 0; i < e->nparameters; i++)
         by_name &= clbi_def_parameter(&(size_t){0}, def, e->parameters[i].variable->name) != NULL;
-    for (size_t i = 0; i < e->nparameters; i++) {
+    for (size_t i = 0; i < operands->count; i++) {
         arguments.items[i].keyword = by_name ? e->parameters[i].variable->name : clbi_word_of("");
-        CLB_TRY(clbi_tensor_object(&arguments.items[i].value, run, &values[i]));
+        arguments.items[i].value = operands->items[i];
     }
     return clbi_closure_call(result, run, run->frame->variables[def->variable->index].closure,
                              &arguments);
 }
 
-static clb_status run_text(clbi_results *results, clbi_run *run, const clb_expr *e,
-                           const clbi_value *arguments)
+/* The operands as the text first sees them, before it can bind their names to anything else. */
+static clb_status gather_operands(clbi_sequence *operands, clbi_run *run, const clbi_frame *frame)
 {
-    const clbi_ast *last = e->body->last;
-    const clbi_frame *frame;
-    clbi_object result;
-    CLB_TRY(clbi_frame_of_text(&frame, run, e, arguments));
-    CLB_TRY(clbi_run_body(&result, run, frame, e->body));
-    run->frame = frame;
-    if (result.type == CLBI_ABSENT && last->kind == CLBI_AST_DEF)
-        CLB_TRY(clbi_blame(run, last->at, call_last_def(&result, run, e, arguments)));
-    if (result.type != CLBI_ABSENT)
-        CLB_TRY(clbi_blame(run, last->at, flatten(results, run, &result)));
-    if (results->count == 0)
-        return clbi_blame(run, last->at, CLBI_ILL_FORMED("an expression needs a result"));
+    for (size_t i = 0; i < frame->text->nparameters; i++) {
+        const clbi_object *operand = &frame->variables[frame->text->parameters[i].variable->index];
+        if (operand->type == CLBI_TENSOR)
+            operand->tensor->is_operand = true;
+        CLB_TRY(clbi_sequence_append(run, operands, operand));
+    }
     return CLB_OK;
 }
 
-clb_status clbi_lower(clbi_results *results, const clbi_lowering *lowering, clbi_guards *guards,
-                      const clb_expr *e, const clbi_value *arguments)
+static clb_status finish(clbi_results *results, clbi_effects *effects, clbi_run *run,
+                         const clbi_sequence *operands, const clbi_object *result)
+{
+    const clbi_graph *graph = run->lowering.graph;
+    clbi_sequence tensors = {0};
+    if (result->type != CLBI_ABSENT)
+        CLB_TRY(flatten(&tensors, results, run, result));
+    if (results->count == 0)
+        return CLBI_ILL_FORMED("an expression needs a result");
+    if (!effects) {
+        const int lost = clbi_find_lost_write(graph, operands, &tensors);
+        results->lost_write = lost < 0 ? NULL : run->frame->text->parameters[lost].name;
+        return CLB_OK;
+    }
+    CLB_TRY(clbi_find_effects(effects, graph, operands, &tensors));
+    for (size_t i = tensors.count; i < effects->count; i++) {
+        clbi_value value;
+        CLB_TRY(clbi_read_value(&value, run, &operands->items[effects->items[i].operand]));
+        CLB_TRY(add_result(results, &value));
+    }
+    return CLB_OK;
+}
+
+static clb_status run_text(clbi_results *results, clbi_effects *effects, clbi_run *run,
+                           const clb_expr *e, const clbi_value *arguments)
+{
+    const clbi_ast *last = e->body->last;
+    const clbi_frame *frame;
+    clbi_sequence operands = {0};
+    clbi_object result;
+    CLB_TRY(clbi_frame_of_text(&frame, run, e, arguments));
+    CLB_TRY(gather_operands(&operands, run, frame));
+    CLB_TRY(clbi_run_body(&result, run, frame, e->body));
+    run->frame = frame;
+    if (result.type == CLBI_ABSENT && last->kind == CLBI_AST_DEF)
+        CLB_TRY(clbi_blame(run, last->at, call_last_def(&result, run, e, &operands)));
+    return clbi_blame(run, last->at, finish(results, effects, run, &operands, &result));
+}
+
+clb_status clbi_lower(clbi_results *results, clbi_effects *effects, const clbi_lowering *lowering,
+                      clbi_guards *guards, const clb_expr *e, const clbi_value *arguments)
 {
     CLB_TRY(clbi_vocabulary_open());
     clbi_run run = {.dialect = &clbi_whole_language, .lowering = *lowering, .guards = guards};
-    const clb_status status = run_text(results, &run, e, arguments);
+    const clb_status status = run_text(results, effects, &run, e, arguments);
     clbi_arena_destroy(&run.arena);
     return status;
 }

@@ -2,6 +2,7 @@
 #ifndef CLBI_LANG_LOWER_H
 #define CLBI_LANG_LOWER_H
 
+#include "graph/effect.h"
 #include "graph/value.h"
 #include "lang/interpreter/guards.h"
 #include "lang/syntax/expr.h"
@@ -27,11 +28,13 @@ typedef struct clbi_single {
 typedef struct clbi_results {
     size_t count, capacity;
     clbi_value *values;
+    const char *lost_write; /* the name of an operand that is written, but is in no result */
 } clbi_results;
 
-/* `arguments` has a value for each parameter. A plain number has its entry in the guards. */
-clb_status clbi_lower(clbi_results *results, const clbi_lowering *lowering, clbi_guards *guards,
-                      const clb_expr *e, const clbi_value *arguments);
+/* `arguments` has a value for each parameter. A plain number has its entry in the guards. With
+ * `effects`, the new values of the operands that are written follow the results. */
+clb_status clbi_lower(clbi_results *results, clbi_effects *effects, const clbi_lowering *lowering,
+                      clbi_guards *guards, const clb_expr *e, const clbi_value *arguments);
 
 clb_status clbi_lower_single(clbi_results *results, const clbi_lowering *lowering,
                              const clbi_single *single, size_t count, const clbi_value *arguments);

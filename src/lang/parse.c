@@ -2,6 +2,8 @@
 #include "lang/result_count.h"
 #include "lang/review.h"
 
+#include <clbroadcast/detail/bindings.h>
+
 clb_status clb_expr_parse_with(clb_expr **out, const char *source, size_t nnames,
                                const char *const *names)
 {
@@ -25,4 +27,12 @@ clb_status clb_expr_parse_with(clb_expr **out, const char *source, size_t nnames
 clb_status clb_expr_parse(clb_expr **out, const char *source)
 {
     return clb_expr_parse_with(out, source, 0, NULL);
+}
+
+clb_status clb_expr_parse_by_value(clb_expr **out, const char *source, size_t nnames,
+                                   const char *const *names)
+{
+    CLB_TRY(clb_expr_parse_with(out, source, nnames, names));
+    (*out)->is_by_value = true;
+    return CLB_OK;
 }

@@ -13,6 +13,9 @@ typedef enum clbi_op_id {
     /* float_order(x), float32 to int32 and float64 to int64: keeps order, joins the zeros, and puts
      * NaN on top */
     CLBI_OP_FLOAT_ORDER,
+    /* bit_cast(x): the bits of a float as the signed integer of its width, or the reverse. Those of
+     * an int16 serve either half type. */
+    CLBI_OP_BIT_CAST,
     CLBI_OP_TRIGAMMA, /* for the derivative of digamma */
     /* term(a, b): a product in a matrix product or its gradient. The sum that follows may take it
      * unrounded, and may add CLBI_PLAIN_TERMS of them with no compensation, as a BLAS does. */

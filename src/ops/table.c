@@ -185,6 +185,7 @@ static const clbi_op_info table[CLBI_OP_COUNT] = {
 
     [CLBI_OP_RANDOM_BITS] = OP("random_bits", TAKES(2, "counter", "key"), INTEGER, 0, NULL),
     [CLBI_OP_FLOAT_ORDER] = OP("float_order", UNARY, FLOAT, 0, NULL),
+    [CLBI_OP_BIT_CAST] = OP("bit_cast", UNARY, NUMERIC, 0, NULL),
     [CLBI_OP_TRIGAMMA] = OP("trigamma", UNARY, TO_FLOAT, 16, NULL),
     [CLBI_OP_TERM] = OP("term", BINARY, NUMERIC, 0, NULL),
 

@@ -370,12 +370,30 @@ static clb_operand number_to_check(const untyped_call *call, int index, clb_dtyp
     return is_negative_scale && clbi_number_fits(complement, dtype) ? complement : number;
 }
 
+static clb_status type_bit_cast(clbi_typed_call *typed, clb_dtype dtype)
+{
+    static const clb_dtype counterparts[CLBI_DTYPE_COUNT] = {
+        [CLB_INT16] = CLB_FLOAT16, [CLB_FLOAT16] = CLB_INT16, [CLB_BFLOAT16] = CLB_INT16,
+        [CLB_INT32] = CLB_FLOAT32, [CLB_FLOAT32] = CLB_INT32, [CLB_INT64] = CLB_FLOAT64,
+        [CLB_FLOAT64] = CLB_INT64};
+    if (counterparts[dtype] == CLB_BOOL)
+        return CLBI_FAIL(CLB_ERROR_DTYPE, "bit_cast does not take %s", clb_dtype_name(dtype));
+    *typed = (clbi_typed_call){.op = CLBI_OP_BIT_CAST,
+                               .noperands = 1,
+                               .operands = {{0, clb_operand_none(), dtype, dtype}},
+                               .computed = counterparts[dtype],
+                               .result = counterparts[dtype]};
+    return CLB_OK;
+}
+
 clb_status clbi_op_type(clbi_typed_call *typed, clbi_op op, size_t noperands,
                         const clbi_operand_type *operands)
 {
     untyped_call call;
     CLB_TRY(gather(&call, op, noperands, operands));
     CLB_TRY(check_pairing(&call));
+    if (op == CLBI_OP_BIT_CAST)
+        return type_bit_cast(typed, dtype_of(&call.operands[0]));
     if (is_plain_equality(&call))
         CLB_TRY(gather(&call, CLB_OP_EQ, 2, operands));
 

@@ -98,6 +98,7 @@ static clb_status describe(description *d, const clbi_call *call, clbi_text *not
     }
     d->signature = (clbi_signature){.expr = call->expr,
                                     .single = &call->single,
+                                    .calling = call->calling,
                                     .nargs = call->nargs,
                                     .nupstream = call->nupstream,
                                     .operands = d->operands,

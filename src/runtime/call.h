@@ -16,6 +16,8 @@ typedef struct clbi_observer {
 typedef struct clbi_call {
     const clb_expr *expr; /* or if it is NULL, `single` */
     clbi_single single;
+    clbi_calling calling;
+    clbi_effects *effects; /* by reference: receives the program's, and then nothing has run */
     size_t nargs;
     const clb_operand *args;
 
@@ -70,6 +72,11 @@ clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clb
 /* Opens and runs a call. `outs` receives the new tensors, or NULLs after a failure; it is not used
  * if the call has destinations. */
 clb_status clbi_evaluate(clb_tensor **outs, clbi_call *call);
+
+/* Copies them all in one call, which changes every destination or none. With `has_indices`, it
+ * changes none if a source was computed from an index out of range. */
+clb_status clbi_copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *const *sources,
+                         bool has_indices);
 
 /* Evaluates a single function of one result, into `dst` unless that is NULL. */
 static inline clb_status clbi_evaluate_single(clb_tensor **out, clb_tensor *dst, clbi_single single,

@@ -1,4 +1,5 @@
 /* Running a call: find its program, bind its buffers, queue its stages. */
+#include "base/memory.h"
 #include "runtime/call.h"
 #include "runtime/hazard.h"
 #include "runtime/program_cache.h"
@@ -180,6 +181,13 @@ static bool could_save_memory(const clbi_program *program)
     return false;
 }
 
+static clb_status copy_effects(clbi_effects *copy, const clbi_effects *effects)
+{
+    copy->items = clbi_duplicate(effects->items, effects->count, sizeof *effects->items);
+    copy->count = copy->capacity = copy->items ? effects->count : 0;
+    return copy->items ? CLB_OK : CLB_ERROR_NO_MEMORY;
+}
+
 /* What to do about a call that could not run as it was planned, and has changed nothing. */
 typedef enum remedy { NO_REMEDY, USE_TEMPORARIES, CHECK_INDICES_FIRST, BE_FRUGAL } remedy;
 
@@ -207,6 +215,8 @@ static clb_status run_locked(clb_tensor **outs, remedy *next, const clbi_call *c
     clbi_executable *executable;
     CLB_TRY(clbi_program_cache_get(&executable, call));
     const clbi_program *program = &executable->program;
+    if (program->effects.count > 0)
+        return copy_effects(call->effects, &program->effects);
     bind(executable, call);
     if (call->dsts && (program->nchecks > 0 || clbi_hazard_exists(executable))) {
         *next = program->nchecks > 0 ? CHECK_INDICES_FIRST : USE_TEMPORARIES;
@@ -229,9 +239,14 @@ static void release_all(size_t count, clb_tensor **tensors)
 
 static clb_status run(clb_tensor **outs, const clbi_call *call);
 
-/* Copies them all in one call, which changes every destination or none. */
-static clb_status copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *const *sources)
+clb_status clbi_copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *const *sources,
+                         bool has_indices)
 {
+    bool skip = false;
+    if (has_indices)
+        CLB_TRY(clbi_index_errors_veto(&skip, &dsts[0]->ctx->index_errors, count, dsts, sources));
+    if (skip)
+        return CLB_OK;
     clb_operand args[CLBI_MAX_RESULTS];
     for (size_t i = 0; i < count; i++)
         args[i] = clb_operand_tensor(sources[i]);
@@ -250,13 +265,9 @@ static clb_status run_through_temporaries(const clbi_call *call, bool has_indice
     clb_tensor *temporaries[CLBI_MAX_RESULTS] = {NULL};
     clbi_call fresh = *call;
     fresh.dsts = NULL;
-    bool skip = false;
     clb_status status = run(temporaries, &fresh);
-    if (status == CLB_OK && has_indices)
-        status = clbi_index_errors_veto(&skip, &call->ctx->index_errors, call->nresults, call->dsts,
-                                        temporaries);
-    if (status == CLB_OK && !skip)
-        status = copy_all(call->nresults, call->dsts, temporaries);
+    if (status == CLB_OK)
+        status = clbi_copy_all(call->nresults, call->dsts, temporaries, has_indices);
     release_all(call->nresults, temporaries);
     return status;
 }

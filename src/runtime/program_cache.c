@@ -32,7 +32,8 @@ static clb_status make_key(size_t *words, const clbi_call *call)
     uint64_t *key = ctx->key;
     *key++ = call->expr ? call->expr->serial : 0;
     *key++ = single->dims | (uint64_t)single->code << 32 | (uint64_t)single->kind << 48 |
-             (uint64_t)single->keepdim << 56 | (uint64_t)call->counts_only << 63;
+             (uint64_t)single->keepdim << 56 | (uint64_t)call->calling << 57 |
+             (uint64_t)call->counts_only << 63;
     *key++ = (uint64_t)call->nwrt << 48 | (uint64_t)count << 32 | (uint64_t)call->nresults << 4 |
              (uint64_t)call->gradients_only << 3 | (uint64_t)(call->dsts != NULL) << 2 |
              (uint64_t)call->frugal << 1 | (call->observer != NULL);

@@ -11,6 +11,7 @@ typedef struct workspace {
     clbi_graph graph;
     clbi_value *arguments;
     clbi_results results; /* those of the function, and then its gradients */
+    clbi_effects effects;
     clbi_value *wrt;
     int *nodes; /* of the program's results */
 } workspace;
@@ -44,8 +45,10 @@ static clb_status lower(workspace *work, clbi_guards *guards, const clbi_signatu
                                     .strict = signature->strict,
                                     .notes = signature->notes,
                                     .differentiates = signature->nwrt > 0};
+    clbi_effects *effects = signature->calling == CLBI_AS_VALUES ? NULL : &work->effects;
     if (signature->expr)
-        return clbi_lower(&work->results, &lowering, guards, signature->expr, work->arguments);
+        return clbi_lower(&work->results, effects, &lowering, guards, signature->expr,
+                          work->arguments);
     return clbi_lower_single(&work->results, &lowering, signature->single, signature->nargs,
                              work->arguments);
 }
@@ -111,21 +114,35 @@ static void describe_result(clbi_slot *slot, const clbi_graph *graph, const clbi
     slot->bytes = clbi_slot_bytes(slot);
 }
 
-static clb_status build(workspace *work, clbi_program *program, clbi_guards *guards,
-                        const clbi_signature *signature)
+static size_t count_results(const workspace *work)
 {
-    clbi_graph *graph = &work->graph;
-    graph->scatter_parts = signature->policy.scatter_parts;
-    CLB_TRY(lower(work, guards, signature));
-    if (signature->nwrt > 0)
-        CLB_TRY(differentiate(work, signature));
-    const size_t skipped = signature->gradients_only ? signature->nupstream : 0;
-    const size_t count = work->results.count - skipped;
-    if (signature->nresults != CLBI_ANY_COUNT && signature->nresults != count)
-        return CLBI_FAIL(CLB_ERROR_ARGUMENT,
-                         "the expression has %zu results, but there is room for %zu",
-                         count - signature->nwrt, signature->nresults - signature->nwrt);
+    size_t count = work->results.count;
+    for (size_t i = 0; i < work->effects.count; i++)
+        count -= work->effects.items[i].kind == CLBI_EFFECT_WRITE;
+    return count;
+}
 
+static bool has_only_effects(const workspace *work, clbi_calling calling)
+{
+    for (size_t i = 0; calling == CLBI_BY_REFERENCE && i < work->effects.count; i++)
+        if (work->effects.items[i].kind != CLBI_EFFECT_NEW)
+            return true;
+    return calling == CLBI_EFFECTS_ALONE;
+}
+
+static void keep_what_is_computed(workspace *work)
+{
+    work->results.count = 0;
+    for (size_t i = 0; i < work->effects.count; i++)
+        if (clbi_effect_is_computed(&work->effects.items[i]))
+            work->results.values[work->results.count++] = work->results.values[i];
+    work->effects.count = 0;
+}
+
+/* Gives the program a slot for each argument, and for the last `count` of the results. */
+static clb_status make_slots(workspace *work, clbi_program *program, size_t count,
+                             const clbi_signature *signature)
+{
     program->narguments = signature->nargs + signature->nupstream;
     program->nresults = count;
     program->slots = clbi_alloc(program->narguments + count, sizeof *program->slots);
@@ -136,16 +153,47 @@ static clb_status build(workspace *work, clbi_program *program, clbi_guards *gua
     for (size_t i = 0; i < program->narguments; i++)
         program->slots[i] = signature->arguments[i];
     for (size_t i = 0; i < count; i++) {
-        clbi_value *result = &work->results.values[skipped + i];
+        clbi_value *result = &work->results.values[work->results.count - count + i];
         clbi_slot *slot = &program->slots[program->narguments + i];
         if (signature->destinations) {
             *slot = signature->destinations[i];
-            CLB_TRY(fit_destination(result, graph, slot));
+            CLB_TRY(fit_destination(result, &work->graph, slot));
         } else {
-            describe_result(slot, graph, result);
+            describe_result(slot, &work->graph, result);
         }
         work->nodes[i] = result->node;
     }
+    return CLB_OK;
+}
+
+static clb_status build(workspace *work, clbi_program *program, clbi_guards *guards,
+                        const clbi_signature *signature)
+{
+    clbi_graph *graph = &work->graph;
+    graph->scatter_parts = signature->policy.scatter_parts;
+    CLB_TRY(lower(work, guards, signature));
+    const char *lost = work->results.lost_write;
+    if (lost && !signature->expr->is_by_value)
+        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
+                         "the text writes to its operand `%s`, and that write would be lost; "
+                         "return `%s` too, or begin with %s = %s.clone()",
+                         lost, lost, lost, lost);
+    if (signature->nwrt > 0)
+        CLB_TRY(differentiate(work, signature));
+    if (signature->calling == CLBI_FOR_EFFECTS)
+        keep_what_is_computed(work);
+    const size_t skipped = signature->gradients_only ? signature->nupstream : 0;
+    const size_t count = count_results(work) - skipped;
+    if (signature->nresults != CLBI_ANY_COUNT && signature->nresults != count)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT,
+                         "the expression has %zu results, but there is room for %zu",
+                         count - signature->nwrt, signature->nresults - signature->nwrt);
+    if (has_only_effects(work, signature->calling)) {
+        program->effects = work->effects;
+        work->effects = (clbi_effects){0};
+        return CLB_OK;
+    }
+    CLB_TRY(make_slots(work, program, count, signature));
     return clbi_schedule(program, graph, work->nodes, &signature->policy);
 }
 
@@ -154,6 +202,7 @@ static void clean_up(workspace *work)
     clbi_graph_destroy(&work->graph);
     clbi_free(work->arguments);
     clbi_free(work->results.values);
+    clbi_free(work->effects.items);
     clbi_free(work->wrt);
     clbi_free(work->nodes);
 }
@@ -172,7 +221,7 @@ clb_status clbi_count_results(size_t *count, clbi_guards *guards, const clbi_sig
 {
     workspace work = {0};
     const clb_status status = lower(&work, guards, signature);
-    *count = status == CLB_OK ? work.results.count : 0;
+    *count = status == CLB_OK ? count_results(&work) : 0;
     clean_up(&work);
     return status;
 }

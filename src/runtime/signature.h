@@ -9,10 +9,21 @@
 
 #define CLBI_ANY_COUNT SIZE_MAX
 
+/* How a call treats its operands. See Note [Effects] in lang/effects.h. */
+typedef enum clbi_calling {
+    CLBI_AS_VALUES,
+    /* The program is as above if its results are all new and it writes nothing. Otherwise it has
+     * only effects, and a second call gets the values that they need: */
+    CLBI_BY_REFERENCE,
+    CLBI_FOR_EFFECTS,
+    CLBI_EFFECTS_ALONE /* the program has only effects in any case */
+} clbi_calling;
+
 /* All that a program depends on. */
 typedef struct clbi_signature {
     const clb_expr *expr; /* or if it is NULL, `single` */
     const clbi_single *single;
+    clbi_calling calling;
     size_t nargs, nupstream;
     /* The arguments, then the upstream operands. Of a tensor, the first has only its kind. */
     const clb_operand *operands;

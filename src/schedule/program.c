@@ -9,6 +9,7 @@ void clbi_program_destroy(clbi_program *program)
         clbi_stage_destroy(&program->stages[i]);
     clbi_free(program->stages);
     clbi_free(program->slots);
+    clbi_free(program->effects.items);
     *program = (clbi_program){0};
 }
 

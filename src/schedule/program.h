@@ -6,6 +6,7 @@
 #define CLBI_SCHEDULE_PROGRAM_H
 
 #include "base/error.h"
+#include "graph/effect.h"
 #include "schedule/stage.h"
 
 /* A tensor that the program reads or writes. */
@@ -26,6 +27,7 @@ typedef struct clbi_program {
     clbi_slot *slots;
     size_t nstages, stage_capacity;
     clbi_stage *stages;
+    clbi_effects effects; /* a program that has any has nothing else; see clbi_calling */
 } clbi_program;
 
 /* What the scheduler must know of the back end and of the call. */

@@ -95,7 +95,7 @@ static void a_write_shows_through_every_view(void **state)
     (void)state;
     assert_gives("row, same = a[1], a\na.T[0] = 9\nrow[1:] += 1\nsame",
                  "float32(2, 3)=9 -2 3 9 6 -5");
-    assert_gives("y = b.clone()\nb.zero_()\ny", "float32(3,)=0.5 2 4");
+    assert_gives("b = b.clone()\ny = b.clone()\nb.zero_()\ny", "float32(3,)=0.5 2 4");
     assert_fails("y = b.detach()\ny += 1\nb", CLB_ERROR_UNSUPPORTED, "clone()");
     assert_fails("y = b.expand(2, 3)\ny += a\ny", CLB_ERROR_OVERLAP, "expanded");
 }

@@ -7,6 +7,7 @@
 #include "progress.h"
 #include "stray.h"
 
+#include <clbroadcast/detail/bindings.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -94,8 +95,8 @@ static int parse_text(job *work, bindings *given, const char *text)
     /* The library learns the device from an operand, so '1 + 2' gets one that it does not use. */
     if (given->count == 0 && !strstr(text, "->"))
         TRY(add_binding(given, "unused=0"));
-    if (clb_expr_parse_with(&work->expr, text, given->count, (const char *const *)given->names) ==
-        CLB_OK)
+    if (clb_expr_parse_by_value(&work->expr, text, given->count,
+                                (const char *const *)given->names) == CLB_OK)
         return STATUS_DONE;
     const char *path = work->program_path;
     return FAIL(STATUS_FAILED, "%s%s%s%s", path ? path : "", path ? ": " : "", clb_last_error(),

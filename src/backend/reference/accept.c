@@ -109,7 +109,7 @@ static bool accepts(double *error_ulp, const trial *t, clbi_bits *expected)
                       (is_real && isnan(clbi_bits_to_double(t->actual, t->result_dtype)) &&
                        isnan(clbi_bits_to_double(*expected, t->result_dtype)));
     *error_ulp = same ? 0 : INFINITY;
-    if (same || !is_real || t->op == CLB_OP_NEXTAFTER)
+    if (same || !is_real || t->op == CLB_OP_NEXTAFTER || t->op == CLBI_OP_BIT_CAST)
         return same;
     return accepts_real(error_ulp, t, false) || (t->flushes && accepts_real(error_ulp, t, true));
 }

@@ -70,6 +70,8 @@ void clbi_reference_decode(double *values, clbi_op op, clb_dtype dtype, const cl
 
 clbi_bits clbi_reference_op(clbi_op op, clb_dtype dtype, const clbi_bits *operands)
 {
+    if (op == CLBI_OP_BIT_CAST)
+        return operands[0];
     if (clbi_dtype_kind(dtype) != CLBI_KIND_FLOAT)
         return clbi_reference_integer_op(op, dtype, operands);
 

@@ -1,7 +1,8 @@
-/* What a name, an attribute or a call does: which function it picks, what memory its result shares,
- * and whether it writes in place. */
+/* What a name, an attribute or a call does: which function it picks, and whether it writes in
+ * place. */
 #include "lang/builtins/dialect.h"
 
+#include "lang/builtins/sharing.h"
 #include "lang/builtins/tables.h"
 #include "lang/builtins/vocabulary.h"
 #include "lang/interpreter/definition.h"
@@ -53,79 +54,15 @@ static clb_status pick(const clbi_function **out, const clbi_run *run, clbi_qual
     return clbi_function_resolve(out);
 }
 
-/* Memory that results share */
-
-/* The functions whose result PyTorch makes a view of an argument, or may. */
-static bool gives_views(clbi_word name)
-{
-    return clbi_word_among(
-        name,
-        "_get_H _get_data _get_mH _get_real adjoint align_as align_to alpha_dropout as_strided "
-        "as_tensor asarray atleast_1d atleast_2d atleast_3d broadcast_tensors broadcast_to chunk "
-        "conj conj_physical contiguous cpu cuda detach diagonal dropout dropout1d dropout2d "
-        "dropout3d dsplit einsum expand expand_as feature_alpha_dropout flatten hsplit "
-        "matrix_transpose meshgrid moveaxis movedim narrow permute ravel real refine_names rename "
-        "reshape reshape_as resolve_conj resolve_neg select split split_with_sizes squeeze "
-        "sum_to_size swapaxes swapdims t tensor_split to transpose type type_as unbind unflatten "
-        "unfold unsafe_chunk unsafe_split unsqueeze view view_as vsplit");
-}
-
-/* The argument, or the item of one, whose memory the tensor may share; NULL if there is none. */
-static const clbi_object *find_sharer(const clbi_handle *tensor, const clbi_arguments *arguments)
-{
-    for (size_t i = 0; i < arguments->count; i++) {
-        const clbi_object *argument = &arguments->items[i].value;
-        for (size_t k = 0; k < clbi_count_of(argument); k++) {
-            const clbi_object *item = clbi_item_of(argument, k);
-            if (item->type == CLBI_TENSOR && item->tensor->group == tensor->group)
-                return item;
-        }
-    }
-    return NULL;
-}
-
-/* The library may build a copy from views, or a view from a copy. This makes one of its results
- * share memory as PyTorch's would, or at least refuse a write that could tell. See Note [Writes].
- */
-static clb_status settle(clbi_object *result, clbi_run *run, const clbi_function *function,
-                         const clbi_arguments *arguments)
-{
-    const clbi_object *sharer = find_sharer(result->tensor, arguments);
-    const bool is_view =
-        gives_views(function->name) && strcmp(function->module, "masked") != 0 &&
-        !(clbi_word_is(function->name, "unfold") && strcmp(function->module, CLBI_METHODS) != 0);
-    if (is_view && sharer)
-        return CLB_OK;
-    clbi_value value;
-    CLB_TRY(clbi_read_value(&value, run, result));
-    if (sharer && sharer->tensor != result->tensor)
-        sharer = NULL;
-    const bool may_be_view =
-        is_view && !clbi_word_among(function->name, "to type type_as as_tensor asarray");
-    return clbi_possible_view(result, run, &value,
-                              may_be_view ? first_argument(arguments) : sharer);
-}
-
 static clb_status call_library(clbi_object *out, clbi_run *run, const clbi_function *function,
                                const clbi_arguments *arguments)
 {
     const clbi_frame top = {.text = function->text};
     const clbi_closure closure = {.def = function->def, .outer = &top};
     CLB_TRY(clbi_closure_call(out, run, &closure, arguments));
-    if ((function->name.text[0] == '_' && !gives_views(function->name)) ||
-        clbi_module_is_pythons(function->module))
+    if (clbi_module_is_pythons(function->module))
         return CLB_OK;
-    if (out->type == CLBI_TENSOR)
-        return settle(out, run, function, arguments);
-    if (!clbi_is_sequence(out))
-        return CLB_OK;
-    const clbi_sequence *results = out->sequence;
-    CLB_TRY(clbi_sequence_make(out, run, out->type, results->count, results->items));
-    out->sequence->fields = results->fields;
-    for (size_t i = 0; i < results->count; i++)
-        if (results->items[i].type == CLBI_TENSOR)
-            CLB_TRY(settle(&out->sequence->items[i], run, function, arguments));
-    return CLB_OK;
+    return clbi_settle_results(out, run, function, arguments);
 }
 
 /* Calling */
@@ -209,7 +146,7 @@ static clb_status call_named(clbi_object *out, clbi_run *run, clbi_qualified_nam
         if (clbi_word_is(arguments->items[i].keyword, "out"))
             return call_into(out, run, path, arguments, i);
     const bool is_in_place = clbi_name_is_in_place(path.name);
-    if (is_in_place && gives_views(function->name))
+    if (is_in_place && clbi_gives_views(function))
         return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "%.*s() is not supported; write x = x.%.*s(...)",
                          CLBI_SHOW(path.name), CLBI_SHOW(function->name));
     CLB_TRY(function->def ? call_library(out, run, function, arguments)

@@ -249,6 +249,15 @@ static clb_status integer_info(clbi_object *out, const clbi_invocation *call)
     return make_record(out, call->run, "bits max min", CLBI_COUNT(values), values);
 }
 
+static clb_status is_contiguous(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_layout layout = {0};
+    if (call->arguments[0].type == CLBI_TENSOR)
+        clbi_read_layout(&layout, call->run->lowering.graph, call->arguments[0].tensor);
+    *out = CLBI_BOOL(clbi_layout_is_row_major(&layout));
+    return CLB_OK;
+}
+
 // clang-format off
 const clbi_builtin clbi_tensor_methods[] = {
     CLBI_BUILTIN("size", size, 0, 1, "The shape, or the size of one dimension.", "self", CLBI_DIM),
@@ -256,6 +265,8 @@ const clbi_builtin clbi_tensor_methods[] = {
     CLBI_BUILTIN("ndimension", answer, RANK, 1, "The number of dimensions.", "self"),
     CLBI_BUILTIN("nelement", answer, COUNT, 1, "The number of elements.", "self"),
     CLBI_BUILTIN("element_size", answer, ELEMENT_BYTES, 1, "The bytes of one element.", "self"),
+    CLBI_BUILTIN("is_contiguous", is_contiguous, 0, 1, "Whether the order in memory is row-major.",
+                 "self"),
     CLBI_BUILTIN("where", where, CLB_OP_WHERE, 3, "The same as where(condition, input, other).",
                  "input", "condition", "other"),
     {0},

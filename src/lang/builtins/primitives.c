@@ -99,6 +99,17 @@ static clb_status full(clbi_object *out, const clbi_invocation *call)
     return yield(out, call, value.node, NULL);
 }
 
+static clb_status reinterpret(clbi_object *out, const clbi_invocation *call)
+{
+    operand x;
+    clb_dtype dtype;
+    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(clbi_read_dtype(&dtype, &call->arguments[1]));
+    CLB_TRY(require(clb_dtype_size(dtype) == clb_dtype_size(x.dtype), call, "dtypes of one size"));
+    CLB_TRY(clbi_graph_bit_cast(&x.node, graph_of(call), x.node, dtype));
+    return yield(out, call, x.node, &x);
+}
+
 static clb_status check_index(clbi_object *out, const clbi_invocation *call)
 {
     operand index;
@@ -164,6 +175,19 @@ static clb_status windows(clbi_object *out, const clbi_invocation *call)
     return yield(out, call, x.node, NULL);
 }
 
+/* The result is the second argument, so that a write to it still reaches the matrices. */
+static clb_status diagonal_of(clbi_object *out, const clbi_invocation *call)
+{
+    operand matrices;
+    operand diagonal;
+    CLB_TRY(read_operand(&matrices, call, 0));
+    CLB_TRY(read_operand(&diagonal, call, 1));
+    CLB_TRY(require(matrices.shape.rank >= 2 && diagonal.shape.rank > 0, call, "matrices"));
+    *out = call->arguments[1];
+    return clbi_graph_diagonal(&out->tensor->value.node, graph_of(call), matrices.node,
+                               diagonal.node);
+}
+
 static clb_status scan(clbi_object *out, const clbi_invocation *call)
 {
     operand x;
@@ -221,11 +245,15 @@ const clbi_builtin clbi_primitives[] = {
     CLBI_BUILTIN("arange", positions, false, 1, "The int64 integers below n.", "n"),
     CLBI_BUILTIN("position", positions, true, 1, "Each element's row-major position.", "input"),
     CLBI_BUILTIN("full", full, 0, 3, "A constant.", "shape", "value", "dtype"),
+    CLBI_BUILTIN("reinterpret", reinterpret, 0, 2, "The same bits, as a dtype of the same size.",
+                 "x", "dtype"),
     CLBI_BUILTIN("check_index", check_index, 0, 3, "A user's indices as int64 in [0, size).",
                  "index", "size", "wraps"),
     CLBI_BUILTIN("take", take, 0, 2, "x[index], for trusted indices.", "x", "index"),
     CLBI_BUILTIN("windows", windows, 0, 4, "x[i*step + j*gap] at (i, j), for j below size.",
                  "x", "size", "step", "gap"),
+    CLBI_BUILTIN("diagonal_of", diagonal_of, 0, 2, "A view of the main diagonal, with no copy.",
+                 "matrices", "diagonal"),
     CLBI_BUILTIN("put", put, 0, 4, "The base, with source[i] combined into base[index[i]].",
                  "base", "index", "source", "op"),
     CLBI_BUILTIN("scan", scan, 0, 3, "A running sum, prod, amax or amin.", "x", "op", "dim"),

@@ -28,6 +28,9 @@ static clb_status run_composite(clbi_object *out, clbi_run *run, int which, cons
     clbi_dims dims;
     bool keepdim = false;
     CLB_TRY(clbi_read_dims(&dims, run, &r->dims, &shape));
+    /* No dimensions are all of them in PyTorch, except in any() and all(). */
+    if (clbi_count_of(&r->dims) == 0 && which != CLB_REDUCE_ANY && which != CLB_REDUCE_ALL)
+        dims = clbi_dims_all(shape.rank);
     CLB_TRY(clbi_read_flag(&keepdim, &r->keepdim));
     clbi_value result;
     CLB_TRY(clbi_lower_reduction(&result, graph, which, dims, keepdim, operands));
@@ -86,8 +89,8 @@ static clb_status sum_to_size(clbi_object *out, const clbi_invocation *call)
     CLB_TRY(clbi_read_integers(&sizes, call->run, &call->arguments[1], NULL));
     CLB_TRY(clbi_shape_make(&target, sizes.count, sizes.items));
     CLB_TRY(clbi_lower_sum_to_size(&result, call->run->lowering.graph, &input, &target));
-    return clbi_possible_view(out, call->run, &result,
-                              result.node == input.node ? call->arguments : NULL);
+    const bool is_input = result.node == input.node && target.rank > 0;
+    return clbi_possible_view(out, call->run, &result, is_input ? call->arguments : NULL);
 }
 
 static clb_status matmul(clbi_object *out, const clbi_invocation *call)

@@ -3,6 +3,7 @@
  * The files of this folder, each of which calls only those below it:
  *
  *     dialect.c      what a call or an attribute does, with the library and writes in place
+ *     sharing.c      what memory the results of a function of the library share, and their order
  *     listing.c      the public list of functions
  *     vocabulary.c   finding a name among these tables and the library's files
  *     lacking.c      what PyTorch has and the language lacks

@@ -174,8 +174,21 @@ static clb_status reshape_to(clbi_object *out, const clbi_invocation *call, cons
     return CLB_OK;
 }
 
+static clb_status view_as_dtype(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_argument items[] = {{.value = call->arguments[0]},
+                             {.value = *clbi_item_of(&call->arguments[1], 0)}};
+    const clbi_object function = {.type = CLBI_FUNCTION,
+                                  .path = {"private", clbi_word_of("_view_as_dtype")}};
+    return call->run->dialect->call(out, call->run, &function,
+                                    &(clbi_arguments){.count = 2, .items = items});
+}
+
 static clb_status reshape(clbi_object *out, const clbi_invocation *call)
 {
+    if (call->function->code && clbi_count_of(&call->arguments[1]) == 1 &&
+        clbi_item_of(&call->arguments[1], 0)->type == CLBI_DTYPE)
+        return view_as_dtype(out, call);
     clbi_shape source;
     clbi_shape shape;
     clbi_integers sizes;
@@ -232,8 +245,8 @@ const clbi_builtin clbi_view_builtins[] = {
                  "input", "*shape|size"),
     CLBI_BUILTIN("reshape_as", reshape, false, 2, "Reshapes to the shape of another tensor.",
                  "input", "other"),
-    CLBI_BUILTIN("view", reshape, true, 2, "A reshape through which writes show.",
-                 "input", "*shape|size"),
+    CLBI_BUILTIN("view", reshape, true, 2, "A reshape through which writes show, or the bits as a dtype.",
+                 "input", "*shape|size|dtype"),
     CLBI_BUILTIN("view_as", reshape, true, 2, "A view in the shape of another tensor.",
                  "input", "other"),
     CLBI_BUILTIN("flatten", flatten, false, 1, "Joins a run of dimensions into one.",

@@ -163,6 +163,24 @@ clb_status clbi_read_shape(clbi_shape *shape, clb_dtype *dtype, const clbi_run *
     return CLB_OK;
 }
 
+void clbi_read_layout(clbi_layout *layout, const clbi_graph *graph, const clbi_handle *tensor)
+{
+    *layout = graph->nodes[tensor->value.node].layout;
+    if (tensor == tensor->group && !tensor->is_operand) /* a copy has the node of its original */
+        clbi_graph_dense_layout(layout, graph, tensor->value.node);
+    if (!tensor->source)
+        return;
+    clbi_layout source;
+    clbi_read_layout(&source, graph, tensor->source);
+    if (tensor->map) {
+        clbi_view view;
+        unpack(&view, graph, tensor);
+        clbi_view_apply(layout, &view, &source);
+    } else {
+        (void)clbi_layout_reshape(layout, &source, clbi_graph_shape(graph, tensor->value.node));
+    }
+}
+
 /* Writing */
 
 clb_status clbi_write(clbi_run *run, clbi_handle *tensor, int node)

@@ -3,8 +3,8 @@
  * Note [Writes]
  * The graph's nodes never change, so a tensor object is a handle, which a write points at a new
  * node. A view remembers its source. A write to a view is carried up through its sources, and any
- * other view of them is taken afresh when it is next read. An operand's handle is the text's own,
- * so no write reaches the caller.
+ * other view of them is taken afresh when it is next read. An operand's handle is the text's own;
+ * Note [Effects] in lang/effects.h says what becomes of a write to it.
  *
  * Sometimes PyTorch may or may not share memory, as in `reshape`. The two handles then only share a
  * count of writes, so that reading one after a write to the other is refused.
@@ -18,10 +18,11 @@ typedef struct clbi_handle {
     clbi_value value;
     struct clbi_handle *source; /* NULL unless it is certainly a view */
     const int64_t *map;         /* the packed clbi_view of the source; NULL for a reshape */
-    int depth;                  /* how many sources lie above it */
-    struct clbi_handle *group;  /* the first of the handles that may share its memory */
-    size_t writes;              /* to the group, if this is its first */
-    size_t seen;                /* the group's writes when `value` was last right */
+    bool is_operand;
+    int depth;                 /* how many sources lie above it */
+    struct clbi_handle *group; /* the first of the handles that may share its memory */
+    size_t writes;             /* to the group, if this is its first */
+    size_t seen;               /* the group's writes when `value` was last right */
 } clbi_handle;
 
 /* Makes a tensor with memory of its own. A value without a node gives a number. */
@@ -47,6 +48,9 @@ clb_status clbi_read_tensor(clbi_value *value, clbi_shape *shape, clbi_run *run,
 /* The shape and the dtype of a tensor or a number, which no write changes. `dtype` may be NULL. */
 clb_status clbi_read_shape(clbi_shape *shape, clb_dtype *dtype, const clbi_run *run,
                            const clbi_object *object);
+
+/* The strides that a tensor would have if the ops ran one by one. */
+void clbi_read_layout(clbi_layout *layout, const clbi_graph *graph, const clbi_handle *tensor);
 
 /* Gives a tensor the value of `node`, which has its shape and dtype. */
 clb_status clbi_write(clbi_run *run, clbi_handle *tensor, int node);

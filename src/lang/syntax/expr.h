@@ -25,6 +25,7 @@ struct clb_expr {
     atomic_size_t references;
     uint64_t serial; /* from 1; no two texts have the same */
     clbi_author author;
+    bool is_by_value; /* see clb_expr_parse_by_value */
     clbi_arena arena; /* holds all that the rest point to */
     const char *source;
     size_t nparameters;

@@ -22,7 +22,8 @@ exports_of() {
 }
 
 declared_with() {
-    cat "$PROJECT_ROOT"/include/clbroadcast/*.h | grep -v '^#' | tr '\n' ' ' |
+    cat "$PROJECT_ROOT"/include/clbroadcast/*.h "$PROJECT_ROOT"/include/clbroadcast/detail/bindings.h |
+        grep -v '^#' | tr '\n' ' ' |
         grep -o "$1 [^;(]*(" | sed 's/.*[ *]\([a-z0-9_]*\)($/\1/' | sort
 }
 

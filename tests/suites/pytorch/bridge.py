@@ -37,6 +37,7 @@ class Context:
     def __init__(self, selector: str | None, kernels: str | None = None) -> None:
         with patch.dict(os.environ, {"CLB_KERNELS": kernels} if kernels else {}):
             self._context = _core.Context.open(selector)
+        self.is_reference = selector == "ref"
         # Expressions are kept, so that repeated calls meet the library's caches.
         self._expressions: dict[str, _core.Expression] = {}
 

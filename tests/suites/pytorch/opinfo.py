@@ -2,7 +2,8 @@
 
     python3 tests/suites/pytorch/opinfo.py [ENTRY...]
 
-Python and the library get the same text. The reference runs every sample, and the default device,
+Python and the library get the same text, and opinfo_memory.py compares what eager calls share and
+write. The reference runs every sample, and the default device,
 which must have float64, a seeded few. An entry is right when every sample was compared and agreed.
 The run fails on a wrong value, and when opinfo_right.txt or the count in docs/pytorch.md is stale.
 With names or patterns, it runs only those entries, on the reference, and explains each that is not
@@ -26,11 +27,13 @@ from typing import Any
 import torch
 from bridge import Context, LibraryError
 from opinfo_departures import DEPARTURES
+from opinfo_memory import check_memory
 from opinfo_samples import ENTRIES, EXTRA, Sample, is_elementwise, samples
 
 DOCS = Path(__file__).parents[3] / "docs"
 RIGHT_ENTRIES = Path(__file__).with_name("opinfo_right.txt")
 DOCUMENTED_COUNT = re.compile(r"\d+ of the \d+ entries")
+WRITERS = re.compile(r"(batch|instance)_norm|max_norm")  # a text must give these copies
 DEVICE_SAMPLES = 32
 LARGEST = 200_000  # elements in all of a sample's tensors; only grid_sampler_3d has more
 
@@ -93,6 +96,7 @@ def check(context: Context, entry: str, sample: Sample, wide: Any) -> None:
     """Compares a sample's results, and then its gradients if it has any."""
     result, copies = run_pytorch(sample, wide)
     text, wanted = sample.text, [result]
+    written = list(copies) if WRITERS.search(text) else []
     if isinstance(result, list | tuple) and not result:
         text, wanted = f"len({text})", [0]
     elif isinstance(result, list | tuple):
@@ -100,7 +104,10 @@ def check(context: Context, entry: str, sample: Sample, wide: Any) -> None:
         text, wanted = f"{names}, = {text}; {names}", list(result)
     # A constructor needs an operand to say which device it is for.
     operands = {name: t.detach() for name, t in sample.tensors.items()} or {"t0": torch.zeros(())}
+    text = f"{''.join(f'{name} = {name}.clone(); ' for name in written)}{text}"
     compare(entry, context.evaluate(text, operands), wanted)
+    if context.is_reference and not wide and not sample.has_gradient:
+        check_memory(sample)
 
     wrt = [name for name, t in copies.items() if t.requires_grad]
     varies = [torch.is_tensor(y) and y.requires_grad for y in wanted]

@@ -1,0 +1,37 @@
+/* What the command and the Python package need beyond the public calls. It may change in any
+ * release. */
+#ifndef CLBROADCAST_DETAIL_BINDINGS_H
+#define CLBROADCAST_DETAIL_BINDINGS_H
+
+#include <clbroadcast/expr.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* As clb_expr_parse_with, for operands that nobody reads afterwards, so that the text may write to
+ * them and need not return them. */
+CLB_API clb_status clb_expr_parse_by_value(clb_expr **out, const char *source, size_t nnames,
+                                           const char *const *names);
+
+/* As clb_expr_eval, but as PyTorch calls a function: a result that is a view of an operand shares
+ * its memory, one that is the operand is a new reference to it, and writes reach the operands.
+ * It waits if it writes to wrapped host memory. */
+CLB_API clb_status clb_expr_call(size_t nouts, clb_tensor **outs, const clb_expr *e, size_t nargs,
+                                 const clb_operand *args);
+
+/* Tells what clb_expr_call would do, and runs nothing. `outs` receives placeholders. sources[i] is
+ * the operand whose memory result i shares, or would share if the strides allowed, or else -1.
+ * written[k] says whether operand k is written. */
+CLB_API clb_status clb_expr_infer_call(size_t nouts, clb_tensor **outs, int *sources, bool *written,
+                                       const clb_expr *e, size_t nargs, const clb_operand *args);
+
+/* A view of the same bytes as another dtype. If that has another size, the last dimension must lie
+ * without gaps, and its size changes to suit. */
+CLB_API clb_status clb_view_as_dtype(clb_tensor **out, const clb_tensor *t, clb_dtype dtype);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,141 @@
+/* Calls by reference, which make views of their operands and write to them. See Note [Effects] in
+ * lang/effects.h. */
+#include "runtime/call.h"
+#include "base/memory.h"
+
+#include <clbroadcast/detail/bindings.h>
+
+static clb_tensor *operand_of(const clbi_call *call, const clbi_effect *effect)
+{
+    return (clb_tensor *)clbi_call_tensor(call, (size_t)effect->operand);
+}
+
+static clb_status make_view(clb_tensor **out, clb_tensor *operand, const clbi_effect *effect)
+{
+    if (effect->kind == CLBI_EFFECT_BAD_VIEW)
+        return CLBI_FAIL(CLB_ERROR_SHAPE,
+                         "cannot view %s as %s: its strides do not allow that; reshape copies",
+                         clbi_shape_spell(&operand->layout.shape).text,
+                         clbi_shape_spell(&effect->layout.shape).text);
+    if (effect->kind == CLBI_EFFECT_SAME) {
+        *out = clb_tensor_retain(operand);
+        return CLB_OK;
+    }
+    clbi_layout layout = effect->layout;
+    layout.offset += operand->layout.offset;
+    CLB_TRY(clbi_tensor_share(out, operand, &layout));
+    (*out)->read_only |= clbi_layout_overlaps_itself(&layout);
+    return CLB_OK;
+}
+
+/* Computes the new results, which `outs` lacks, and the writes. Writes alone go straight to their
+ * operands. Beside new results they are copied there, which changes every operand or none. */
+static clb_status compute(clb_tensor **outs, const clbi_call *call, const clbi_effects *effects)
+{
+    clb_tensor *values[CLBI_MAX_RESULTS];
+    clb_tensor *written[CLBI_MAX_RESULTS];
+    const size_t nwrites = effects->count - call->nresults;
+    size_t nnew = 0;
+    for (size_t i = 0; i < call->nresults; i++)
+        nnew += !outs[i];
+    for (size_t i = 0; i < nwrites; i++)
+        written[i] = operand_of(call, &effects->items[call->nresults + i]);
+    if (nnew + nwrites == 0)
+        return CLB_OK;
+
+    clbi_call second = *call;
+    second.calling = CLBI_FOR_EFFECTS;
+    second.nresults = nnew + nwrites;
+    second.dsts = nnew == 0 ? written : NULL;
+    CLB_TRY(clbi_evaluate(values, &second));
+    if (second.dsts)
+        return CLB_OK;
+    clb_tensor **next = values;
+    for (size_t i = 0; i < call->nresults; i++)
+        outs[i] = outs[i] ? outs[i] : *next++;
+    const clb_status status = nwrites > 0 ? clbi_copy_all(nwrites, written, next, true) : CLB_OK;
+    for (size_t i = 0; i < nwrites; i++)
+        clb_tensor_release(next[i]);
+    return status;
+}
+
+static clb_status carry_out(clb_tensor **outs, const clbi_call *call, const clbi_effects *effects)
+{
+    for (size_t i = 0; i < call->nresults; i++)
+        if (!clbi_effect_is_computed(&effects->items[i]))
+            CLB_TRY(make_view(&outs[i], operand_of(call, &effects->items[i]), &effects->items[i]));
+    CLB_TRY(compute(outs, call, effects));
+    /* The owner of host memory reads it without asking us, so a write there does not stay queued.
+     */
+    for (size_t i = call->nresults; i < effects->count; i++)
+        if (clb_tensor_wraps_host(operand_of(call, &effects->items[i])))
+            CLB_TRY(clb_tensor_sync(operand_of(call, &effects->items[i])));
+    return CLB_OK;
+}
+
+/* Returns `status`. Unless that is CLB_OK, it first releases the results. */
+static clb_status keep_if(size_t nouts, clb_tensor **outs, clb_status status)
+{
+    for (size_t i = 0; i < nouts; i++)
+        (void)clbi_tensor_keep_if(&outs[i], status);
+    return status;
+}
+
+clb_status clb_expr_call(size_t nouts, clb_tensor **outs, const clb_expr *e, size_t nargs,
+                         const clb_operand *args)
+{
+    CLBI_REQUIRE(outs);
+    CLBI_REQUIRE(e);
+    clbi_effects effects = {0};
+    clbi_call call = {.expr = e,
+                      .calling = CLBI_BY_REFERENCE,
+                      .effects = &effects,
+                      .nargs = nargs,
+                      .args = args,
+                      .nresults = nouts};
+    const clb_status status = clbi_evaluate(outs, &call);
+    if (effects.count == 0)
+        return status;
+    const clb_status outcome = carry_out(outs, &call, &effects);
+    clbi_free(effects.items);
+    return keep_if(nouts, outs, outcome);
+}
+
+static clb_status report(clb_tensor **outs, int *sources, bool *written, const clbi_call *call,
+                         const clbi_effects *effects)
+{
+    for (size_t k = 0; k < call->nargs; k++)
+        written[k] = false;
+    for (size_t i = call->nresults; i < effects->count; i++)
+        written[effects->items[i].operand] = true;
+    for (size_t i = 0; i < call->nresults; i++) {
+        clbi_effect effect = effects->items[i];
+        if (effect.kind == CLBI_EFFECT_VIEW)
+            effect.layout.offset += operand_of(call, &effect)->layout.offset;
+        sources[i] = effect.operand;
+        CLB_TRY(clbi_tensor_wrap(&outs[i], call->ctx, NULL, effect.dtype, &effect.layout));
+        outs[i]->placeholder = true;
+    }
+    return CLB_OK;
+}
+
+clb_status clb_expr_infer_call(size_t nouts, clb_tensor **outs, int *sources, bool *written,
+                               const clb_expr *e, size_t nargs, const clb_operand *args)
+{
+    CLBI_REQUIRE(outs);
+    for (size_t i = 0; i < nouts; i++)
+        outs[i] = NULL;
+    CLBI_REQUIRE(sources);
+    CLBI_REQUIRE(written);
+    CLBI_REQUIRE(e);
+    clbi_call call = {
+        .expr = e, .calling = CLBI_EFFECTS_ALONE, .nargs = nargs, .args = args, .nresults = nouts};
+    clbi_program program = {0};
+    clb_status status = clbi_call_open(&call);
+    if (status == CLB_OK)
+        status = clbi_call_build(&program, NULL, &call, NULL);
+    if (status == CLB_OK)
+        status = report(outs, sources, written, &call, &program.effects);
+    clbi_program_destroy(&program);
+    return keep_if(nouts, outs, status);
+}

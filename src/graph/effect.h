@@ -1,0 +1,39 @@
+/* What a text does to its operands, as PyTorch would have it: which results share their memory, and
+ * which operands are written. See Note [Effects] in lang/effects.h. */
+#ifndef CLBI_GRAPH_EFFECT_H
+#define CLBI_GRAPH_EFFECT_H
+
+#include "ops/dtype.h"
+#include "shape/layout.h"
+
+typedef enum clbi_effect_kind {
+    CLBI_EFFECT_NEW,      /* a result with memory of its own */
+    CLBI_EFFECT_SAME,     /* a result that is the operand itself */
+    CLBI_EFFECT_VIEW,     /* a result that lies in the operand's memory */
+    CLBI_EFFECT_BAD_VIEW, /* one that must lie there, but which no strides describe */
+    CLBI_EFFECT_WRITE     /* no result, but the operand's new value */
+} clbi_effect_kind;
+
+enum { CLBI_NO_OPERAND = -1 };
+
+typedef struct clbi_effect {
+    clbi_effect_kind kind;
+    /* Or CLBI_NO_OPERAND. A new result has one if other strides could have made it a view. */
+    int operand;
+    clb_dtype dtype;
+    clbi_layout layout; /* the offset of a view counts from that of its operand */
+} clbi_effect;
+
+/* One for each result, and then one for each write. Start from {0}, and free `items` afterwards. */
+typedef struct clbi_effects {
+    size_t count, capacity;
+    clbi_effect *items;
+} clbi_effects;
+
+/* Whether a program must compute the value. */
+static inline bool clbi_effect_is_computed(const clbi_effect *effect)
+{
+    return effect->kind == CLBI_EFFECT_NEW || effect->kind == CLBI_EFFECT_WRITE;
+}
+
+#endif

@@ -1,0 +1,113 @@
+/* Reads the effects of a run from its handles. See Note [Effects]. */
+#include "lang/effects.h"
+
+#include "base/memory.h"
+#include "lang/interpreter/handle.h"
+#include "shape/overlap.h"
+
+/* A write that leaves the values as they were, as requires_grad_() does, is none. */
+static bool is_written(const clbi_graph *graph, const clbi_sequence *operands, size_t index)
+{
+    if (operands->items[index].type != CLBI_TENSOR)
+        return false;
+    const clbi_handle *operand = operands->items[index].tensor;
+    const clbi_node *node = &graph->nodes[operand->value.node];
+    while (node->kind == CLBI_NODE_DETACH)
+        node = &graph->nodes[node->operands[0]];
+    return operand->seen != operand->writes || node->kind != CLBI_NODE_PARAMETER ||
+           node->code != (int)index;
+}
+
+/* The parameter over whose memory a node is only another layout, or NULL. */
+static const clbi_node *parameter_under(const clbi_graph *graph, const clbi_node *node)
+{
+    while (node->kind == CLBI_NODE_VIEW || node->kind == CLBI_NODE_RESHAPE ||
+           node->kind == CLBI_NODE_DETACH) {
+        if (!node->in_memory)
+            return NULL;
+        node = &graph->nodes[node->operands[0]];
+    }
+    return node->kind == CLBI_NODE_PARAMETER ? node : NULL;
+}
+
+static bool is_certainly_view(const clbi_handle *handle)
+{
+    while (handle->source)
+        handle = handle->source;
+    return handle == handle->group;
+}
+
+static clbi_effect new_tensor(const clbi_graph *graph, const clbi_value *value)
+{
+    clbi_effect effect = {.operand = CLBI_NO_OPERAND, .dtype = graph->nodes[value->node].dtype};
+    clbi_graph_dense_layout(&effect.layout, graph, value->node);
+    effect.layout.shape = clbi_value_shape(graph, value);
+    return effect;
+}
+
+static clbi_effect effect_of_result(const clbi_graph *graph, const clbi_sequence *operands,
+                                    const clbi_handle *result)
+{
+    clbi_effect effect = new_tensor(graph, &result->value);
+    for (size_t i = 0; i < operands->count; i++)
+        if (operands->items[i].type == CLBI_TENSOR && operands->items[i].tensor == result->group)
+            effect.operand = (int)i;
+    if (effect.operand == CLBI_NO_OPERAND)
+        return effect;
+
+    const clbi_node *node = &graph->nodes[result->value.node];
+    const clbi_node *parameter = parameter_under(graph, node);
+    if (result == result->group) {
+        effect.kind = CLBI_EFFECT_SAME;
+    } else if (parameter && parameter->code == effect.operand) {
+        effect.kind = CLBI_EFFECT_VIEW;
+        effect.layout.offset = node->layout.offset - parameter->layout.offset;
+        memcpy(effect.layout.stride, node->layout.stride, sizeof effect.layout.stride);
+    } else if (is_certainly_view(result) && clbi_shape_count(&node->layout.shape) > 0) {
+        effect.kind = CLBI_EFFECT_BAD_VIEW;
+    }
+    return effect;
+}
+
+clb_status clbi_find_effects(clbi_effects *effects, const clbi_graph *graph,
+                             const clbi_sequence *operands, const clbi_sequence *results)
+{
+    CLB_TRY(CLBI_RESERVE(effects->items, effects->capacity, results->count + operands->count));
+    for (size_t i = 0; i < results->count; i++)
+        effects->items[effects->count++] =
+            effect_of_result(graph, operands, results->items[i].tensor);
+    for (size_t i = 0; i < operands->count; i++) {
+        if (!is_written(graph, operands, i))
+            continue;
+        clbi_effect *write = &effects->items[effects->count++];
+        *write = new_tensor(graph, &operands->items[i].tensor->value);
+        write->kind = CLBI_EFFECT_WRITE;
+        write->operand = (int)i;
+    }
+    return CLB_OK;
+}
+
+/* A result shows an operand if it is a copy of it, or a view that leaves nothing out. */
+static bool shows_all(const clbi_graph *graph, const clbi_handle *result,
+                      const clbi_handle *operand)
+{
+    if (operand->seen == operand->writes && result->value.node == operand->value.node)
+        return true;
+    const clbi_node *node = &graph->nodes[result->value.node];
+    return result->group == operand && !clbi_layout_overlaps_itself(&node->layout) &&
+           clbi_shape_count(&node->layout.shape) ==
+               clbi_shape_count(clbi_graph_shape(graph, operand->value.node));
+}
+
+int clbi_find_lost_write(const clbi_graph *graph, const clbi_sequence *operands,
+                         const clbi_sequence *results)
+{
+    for (size_t i = 0; i < operands->count; i++) {
+        bool is_lost = is_written(graph, operands, i);
+        for (size_t k = 0; is_lost && k < results->count; k++)
+            is_lost = !shows_all(graph, results->items[k].tensor, operands->items[i].tensor);
+        if (is_lost)
+            return (int)i;
+    }
+    return CLBI_NO_OPERAND;
+}
