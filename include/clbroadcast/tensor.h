@@ -35,10 +35,10 @@ typedef struct clb_wrap_options {
 /* A tensor over host memory, without a copy where the device shares that memory. `data` is the
  * address of element (0, 0, ...). NULL `strides` means row-major, and `options` may be NULL.
  *
- * The elements belong to the tensor until its last view is released, which waits. They hold the
- * tensor's values after that, and after a sync. The bytes between them must be readable, and are
- * never written. A device that keeps a copy misses what the host writes to the elements meanwhile:
- * wrap again for new values. */
+ * The elements hold the tensor's values after a sync, and after its last view is released, which
+ * waits. The caller may change them before the tensor's first use, and between a sync or a read and
+ * its next use; but never if it is `read_only`, since a device may then copy them just once. The
+ * bytes between the elements must be readable, and are never written. */
 CLB_API clb_status clb_tensor_wrap_host(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
                                         size_t ndim, const int64_t *shape, const int64_t *strides,
                                         void *data, const clb_wrap_options *options);

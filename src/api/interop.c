@@ -70,8 +70,10 @@ clb_status clb_opencl_lend_buffer(cl_mem *buffer, clb_tensor *t)
     if (!ours)
         return CLB_OK;
     CLB_TRY(clbi_index_errors_lend(&t->ctx->index_errors, t));
-    CLB_TRY(clbi_host_copy_refresh(&t->ctx->host_copies, t->buffer));
-    clbi_host_copy_lend(&t->ctx->host_copies, t->buffer);
+    clbi_lock_acquire(&t->ctx->lock);
+    const clb_status status = clbi_host_copy_lend(&t->ctx->host_copies, t->buffer);
+    clbi_lock_release(&t->ctx->lock);
+    CLB_TRY(status);
     *buffer = ours->memory;
     return CLB_OK;
 }

@@ -21,10 +21,16 @@ static clb_status check_host_data(const void *data, size_t nbytes, clb_dtype dty
 
 static clb_status read_run(void *data, const clb_tensor *t, int64_t first, int64_t count)
 {
-    clbi_backend *backend = t->ctx->backend;
+    clb_context *ctx = t->ctx;
+    clbi_lock_acquire(&ctx->lock);
+    const clb_status status = clbi_host_copy_refresh(&ctx->host_copies, t);
+    clbi_lock_release(&ctx->lock);
+    CLB_TRY(status);
     const size_t size = clb_dtype_size(t->dtype);
-    return backend->calls->read(backend, data, t->buffer, (size_t)first * size,
-                                (size_t)count * size);
+    CLB_TRY(ctx->backend->calls->read(ctx->backend, data, t->buffer, (size_t)first * size,
+                                      (size_t)count * size));
+    ctx->host_copies.waits++;
+    return CLB_OK;
 }
 
 /* Reads all of the storage from `lowest` to `highest`, and picks the elements out of it. */
@@ -73,7 +79,6 @@ clb_status clb_tensor_read(void *data, size_t nbytes, const clb_tensor *t)
     CLB_TRY(clbi_tensor_check_readable(t));
     CLB_TRY(check_host_data(data, nbytes, t->dtype, &t->layout.shape));
     CLB_TRY(clbi_index_errors_report(&t->ctx->index_errors, t));
-    CLB_TRY(clbi_host_copy_refresh(&t->ctx->host_copies, t->buffer));
     const int64_t count = clb_tensor_numel(t);
     if (count == 0)
         return CLB_OK;
@@ -99,12 +104,11 @@ static clb_status write_row_major(clb_tensor *dst, const void *data, size_t nbyt
         return CLB_OK;
     clb_context *ctx = dst->ctx;
     const size_t at = (size_t)dst->layout.offset * clb_dtype_size(dst->dtype);
-    CLB_TRY(clbi_host_copy_refresh(&ctx->host_copies, dst->buffer));
     CLB_TRY(ctx->backend->calls->write(ctx->backend, dst->buffer, at, data, nbytes));
     clbi_lock_acquire(&ctx->lock);
     clbi_taint_overwrite(&ctx->index_errors, dst);
     clbi_lock_release(&ctx->lock);
-    return clbi_host_copy_log(&ctx->host_copies, dst);
+    return CLB_OK;
 }
 
 clb_status clb_tensor_from_host(clb_tensor **out, clb_context *ctx, clb_dtype dtype, size_t ndim,
@@ -127,7 +131,8 @@ clb_status clb_tensor_write(clb_tensor *dst, const void *data, size_t nbytes)
     CLBI_REQUIRE(dst);
     CLB_TRY(clbi_tensor_check_writable(dst));
     CLB_TRY(check_host_data(data, nbytes, dst->dtype, &dst->layout.shape));
-    if (clbi_layout_is_row_major(&dst->layout))
+    /* A write to a device's copy of host memory must be logged, as a call's is. */
+    if (clbi_layout_is_row_major(&dst->layout) && !(dst->buffer && dst->buffer->host_copy))
         return write_row_major(dst, data, nbytes);
 
     clb_tensor *ordered;

@@ -71,7 +71,8 @@ typedef struct clbi_backend_calls {
     void (*release)(clbi_backend *backend, clbi_buffer *buffer);
     void (*trim)(clbi_backend *backend);
 
-    /* A buffer over the user's host memory, or with a copy of it. */
+    /* A buffer over the user's host memory, or for a copy of it, which it fills only if
+     * `read_only`. */
     clb_status (*wrap_host)(clbi_buffer **out, clbi_backend *backend, void *data, size_t bytes,
                             bool read_only);
     /* Like `write`, for a buffer that `is_copy`, even a read-only one. NULL if none ever is. */

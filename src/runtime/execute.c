@@ -116,12 +116,16 @@ static clb_status hand_over(clb_tensor **outs, clbi_executable *executable, clb_
 }
 
 /* Brings the device's copies of wrapped host memory up to date. */
-static clb_status refresh_copies(const clbi_executable *executable, clb_context *ctx)
+static clb_status refresh_copies(const clbi_executable *executable, const clbi_call *call)
 {
-    const clbi_program *program = &executable->program;
-    for (size_t slot = 0; slot < program->narguments + program->nresults; slot++)
-        if (executable->slots[slot].buffer && executable->slots[slot].buffer->host_copy)
-            CLB_TRY(clbi_host_copy_refresh(&ctx->host_copies, executable->slots[slot].buffer));
+    const size_t narguments = executable->program.narguments;
+    for (size_t slot = 0; slot < narguments + call->nresults; slot++) {
+        const clbi_buffer *buffer = executable->slots[slot].buffer;
+        if (buffer && buffer->host_copy)
+            CLB_TRY(clbi_host_copy_refresh(&call->ctx->host_copies,
+                                           slot < narguments ? clbi_call_tensor(call, slot)
+                                                             : call->dsts[slot - narguments]));
+    }
     return CLB_OK;
 }
 
@@ -195,7 +199,7 @@ static clb_status run_bound(clb_tensor **outs, remedy *next, clbi_executable *ex
                             const clbi_call *call)
 {
     clbi_taint taint = {0};
-    CLB_TRY(refresh_copies(executable, call->ctx));
+    CLB_TRY(refresh_copies(executable, call));
     CLB_TRY(find_taint(&taint, executable, call));
     bool changed = false;
     const clb_status status = run_stages(&changed, executable, call);

@@ -20,7 +20,9 @@ typedef struct clbi_host_copy {
     char *host;
     view elements; /* as they were wrapped */
     bool lent;
-    clbi_span stale; /* in the host's addresses */
+    clbi_span loaded;   /* the bytes of the buffer that were brought up to date */
+    uint64_t loaded_at; /* the count of waits then */
+    bool stale;         /* another wrap has written to its memory since */
     size_t nwritten, capacity;
     view *written;
     struct clbi_host_copy *next;
@@ -32,10 +34,20 @@ static view view_of(const clb_tensor *t)
     return (view){clb_dtype_size(t->dtype), t->layout};
 }
 
+static bool is_copied(const clb_tensor *t)
+{
+    return t->buffer && t->buffer->host_copy && clbi_shape_count(&t->layout.shape) > 0;
+}
+
 static clbi_span host_span(const void *host, size_t bytes)
 {
     const int64_t begin = (int64_t)(uintptr_t)host;
     return (clbi_span){begin, begin + (int64_t)bytes};
+}
+
+static bool holds_any(const host_copy *copy, clbi_span addresses)
+{
+    return clbi_spans_overlap(host_span(copy->host, copy->buffer->bytes), addresses);
 }
 
 /* Copies the elements in the dimensions order[0] to order[last], which lie alike on both sides. */
@@ -112,23 +124,26 @@ static void make_others_stale(clbi_host_copies *copies, const host_copy *copy, c
 {
     const clbi_span span = clbi_layout_bytes(&v->layout, v->element_bytes);
     const clbi_span written = host_span(copy->host + span.begin, (size_t)(span.end - span.begin));
-    for (host_copy *other = copies->first; other; other = other->next) {
-        const clbi_span whole = host_span(other->host, other->buffer->bytes);
-        const clbi_span common = {clbi_max(whole.begin, written.begin),
-                                  clbi_min(whole.end, written.end)};
-        if (other != copy && common.begin < common.end)
-            other->stale = clbi_span_hull(other->stale, common);
-    }
+    for (host_copy *other = copies->first; other; other = other->next)
+        other->stale |= other != copy && holds_any(other, written);
 }
 
-/* The host must be up to date. */
-static clb_status reload(clbi_backend *backend, host_copy *copy)
+static clbi_span whole(const host_copy *copy)
 {
-    const size_t at = (size_t)(copy->stale.begin - host_span(copy->host, 0).begin);
-    const size_t bytes = (size_t)(copy->stale.end - copy->stale.begin);
-    if (bytes > 0)
-        CLB_TRY(backend->calls->reload(backend, copy->buffer, at, copy->host + at, bytes));
-    copy->stale = (clbi_span){0};
+    return (clbi_span){0, (int64_t)copy->buffer->bytes};
+}
+
+/* The host must be up to date. If no queued work uses the buffer, the upload can pass that work. */
+static clb_status upload(clbi_host_copies *copies, host_copy *copy, clbi_span span, bool is_idle)
+{
+    const clbi_backend_calls *calls = copies->backend->calls;
+    const uint64_t waits = copies->waits;
+    CLB_TRY((is_idle ? calls->write_idle
+                     : calls->reload)(copies->backend, copy->buffer, (size_t)span.begin,
+                                      copy->host + span.begin, (size_t)(span.end - span.begin)));
+    copy->loaded = span;
+    copy->loaded_at = waits;
+    copy->stale = false;
     return CLB_OK;
 }
 
@@ -147,8 +162,8 @@ static clb_status write_back(clbi_host_copies *copies)
         for (; copy->nwritten > 0; copy->nwritten--)
             CLB_TRY(download(backend, copy, &copy->written[copy->nwritten - 1]));
     for (host_copy *copy = copies->first; copy; copy = copy->next)
-        if (copy->lent)
-            CLB_TRY(reload(backend, copy));
+        if (copy->lent && copy->stale)
+            CLB_TRY(upload(copies, copy, whole(copy), false));
     return CLB_OK;
 }
 
@@ -162,9 +177,7 @@ clb_status clbi_host_copies_flush(clbi_host_copies *copies, void *host, size_t b
     clbi_lock_acquire(&copies->lock);
     bool needed = false;
     for (const host_copy *copy = copies->first; copy && !needed; copy = copy->next)
-        needed =
-            is_ahead_of_host(copy) &&
-            clbi_spans_overlap(host_span(copy->host, copy->buffer->bytes), host_span(host, bytes));
+        needed = is_ahead_of_host(copy) && holds_any(copy, host_span(host, bytes));
     const clb_status status = needed ? write_back(copies) : CLB_OK;
     clbi_lock_release(&copies->lock);
     return status;
@@ -178,6 +191,7 @@ clb_status clbi_host_copies_sync(clbi_host_copies *copies)
         status = CLBI_FAIL(CLB_ERROR_DEVICE, "a wrap of host memory was released, but its new "
                                              "values could not be read from the device");
     copies->lost_write = false;
+    copies->waits++;
     clbi_lock_release(&copies->lock);
     return status;
 }
@@ -188,6 +202,8 @@ clb_status clbi_host_copy_add(clbi_host_copies *copies, const clb_tensor *t, voi
     if (!copy)
         return CLB_ERROR_NO_MEMORY;
     *copy = (host_copy){.buffer = t->buffer, .host = host, .elements = view_of(t)};
+    if (t->buffer->read_only)
+        copy->loaded = whole(copy);
     clbi_lock_acquire(&copies->lock);
     copy->link = &copies->first;
     copy->next = copies->first;
@@ -198,15 +214,28 @@ clb_status clbi_host_copy_add(clbi_host_copies *copies, const clb_tensor *t, voi
     return CLB_OK;
 }
 
-clb_status clbi_host_copy_refresh(clbi_host_copies *copies, const clbi_buffer *buffer)
+/* The first use after a change loads only what it needs, so that reading a wrap piece by piece
+ * moves each piece once. The next miss loads the rest. */
+static clb_status refresh(clbi_host_copies *copies, host_copy *copy, clbi_span needed)
 {
-    host_copy *copy = buffer ? buffer->host_copy : NULL;
-    if (!copy)
+    const bool follows_host = !copy->buffer->read_only && !copy->lent;
+    const bool is_outdated =
+        copy->stale || copy->loaded.end == 0 || (follows_host && copy->loaded_at != copies->waits);
+    if (!is_outdated && copy->loaded.begin <= needed.begin && copy->loaded.end >= needed.end)
+        return CLB_OK;
+    if (copy->stale || copy->nwritten > 0)
+        CLB_TRY(write_back(copies));
+    const bool is_idle = is_outdated && follows_host;
+    return upload(copies, copy, is_idle ? needed : whole(copy), is_idle);
+}
+
+clb_status clbi_host_copy_refresh(clbi_host_copies *copies, const clb_tensor *t)
+{
+    if (!is_copied(t))
         return CLB_OK;
     clbi_lock_acquire(&copies->lock);
-    clb_status status = copy->stale.begin < copy->stale.end ? write_back(copies) : CLB_OK;
-    if (status == CLB_OK)
-        status = reload(copies->backend, copy);
+    const clb_status status = refresh(copies, t->buffer->host_copy,
+                                      clbi_layout_bytes(&t->layout, clb_dtype_size(t->dtype)));
     clbi_lock_release(&copies->lock);
     return status;
 }
@@ -244,7 +273,7 @@ static clb_status log_write(clbi_host_copies *copies, host_copy *copy, const vie
 
 clb_status clbi_host_copy_log(clbi_host_copies *copies, const clb_tensor *t)
 {
-    if (!t->buffer || !t->buffer->host_copy || clbi_shape_count(&t->layout.shape) == 0)
+    if (!is_copied(t))
         return CLB_OK;
     const view v = view_of(t);
     clbi_lock_acquire(&copies->lock);
@@ -253,14 +282,17 @@ clb_status clbi_host_copy_log(clbi_host_copies *copies, const clb_tensor *t)
     return status;
 }
 
-void clbi_host_copy_lend(clbi_host_copies *copies, const clbi_buffer *buffer)
+clb_status clbi_host_copy_lend(clbi_host_copies *copies, const clbi_buffer *buffer)
 {
     host_copy *copy = buffer->host_copy;
-    if (!copy || buffer->read_only || clbi_layout_overlaps_itself(&copy->elements.layout))
-        return;
+    if (!copy)
+        return CLB_OK;
     clbi_lock_acquire(&copies->lock);
-    copy->lent = true;
+    const clb_status status = refresh(copies, copy, whole(copy));
+    copy->lent |= status == CLB_OK && !buffer->read_only &&
+                  !clbi_layout_overlaps_itself(&copy->elements.layout);
     clbi_lock_release(&copies->lock);
+    return status;
 }
 
 void clbi_host_copy_remove(clbi_host_copies *copies, clbi_buffer *buffer)

@@ -44,8 +44,8 @@ static void interleaved_destinations_both_arrive_and_gaps_are_the_hosts(void **s
     CLB_AUTO(clb_expr) *e = NULL;
     assert_ok(clb_expr_parse(&e, "x -> x + 100, x + 200"));
     clb_tensor *dsts[] = {wrap(*state, 0, 3, 3), wrap(*state, 7, 3, -3)};
-    host[2] = host[5] = -1;
     assert_ok(clb_expr_eval_into(2, dsts, e, CLB_ARGS(counting(*state, CLB_DIMS(3)))));
+    host[2] = host[5] = -1;
     release_held(state);
     assert_memory_equal(host, ((int32_t[]){100, 202, -1, 101, 201, -1, 102, 200, 8}),
                         9 * sizeof *host);
@@ -56,12 +56,12 @@ static void a_large_view_with_gaps_comes_back_in_pieces(void **state)
     enum { ROWS = 3, COLUMNS = 400000, PITCH = 1000003 };
     clb_tensor *t = MADE(clb_tensor_wrap_host, *state, CLB_INT32, CLB_DIMS(COLUMNS, ROWS),
                          (int64_t[]){2, -PITCH}, &host[(size_t)2 * PITCH], NULL);
+    assert_ok(clb_add_(t, 1));
     for (int32_t i = 0; i < LARGE; i++) {
         const bool is_element = i / PITCH < ROWS && i % PITCH % 2 == 0 && i % PITCH / 2 < COLUMNS;
         host[i] = is_element ? i : -i;
         expected[i] = is_element ? i + 1 : -i;
     }
-    assert_ok(clb_add_(t, 1));
     assert_ok(clb_context_sync(*state));
     assert_host_is_expected();
 }
@@ -101,7 +101,22 @@ static void more_writes_than_a_log_holds_all_arrive(void **state)
     assert_host_is_expected();
 }
 
-/* Random wraps of 24 elements come, are written, are read and go, as if they were that memory. */
+static void reading_in_pieces_uploads_each_once_and_read_only_memory_never_again(void **state)
+{
+    const clb_wrap_options options = {sizeof options, .read_only = true};
+    clb_tensor *fixed =
+        MADE(clb_tensor_wrap_host, *state, CLB_INT32, CLB_DIMS(2), NULL, host, &options);
+    clb_tensor *t = wrap(*state, 100, 40, 1);
+    const uint64_t before = mock_count.bytes_up;
+    for (int i = 0; i < 40; i += 2) {
+        assert_values(MADE(clb_slice, t, 0, i, i + 2, 1), 100 + i, 101 + i);
+        assert_values(fixed, 0, 1);
+    }
+    assert_int_equal(mock_count.bytes_up - before, 40 * sizeof *host);
+}
+
+/* Random wraps of 24 elements come, are written, are read and go, as if they were that memory.
+ * The host writes to it too, after a sync. */
 static void random_wraps_act_as_one_memory(void **state)
 {
     enum { WRAPS = 4, COUNT = 6 };
@@ -109,9 +124,9 @@ static void random_wraps_act_as_one_memory(void **state)
     int64_t first[WRAPS];
     int64_t stride[WRAPS];
     uint64_t seed = 5;
-    for (int step = 0; step < 400; step++) {
+    for (int step = 0; step < 1000; step++) {
         const int64_t w = random_below(&seed, WRAPS);
-        const int64_t action = wraps[w] ? random_below(&seed, 4) : 0;
+        const int64_t action = wraps[w] ? random_below(&seed, 6) : 0;
         int32_t found[COUNT];
         if (action == 0) {
             clb_tensor_release(wraps[w]);
@@ -123,9 +138,15 @@ static void random_wraps_act_as_one_memory(void **state)
             assert_ok(clb_tensor_read(found, sizeof found, wraps[w]));
             for (int64_t i = 0; i < COUNT; i++)
                 assert_int_equal(found[i], expected[first[w] + i * stride[w]]);
+        } else if (action == 2) {
+            assert_ok(clb_context_sync(*state));
+            host[first[w]] = expected[first[w]] = -step;
         } else {
-            assert_ok(clb_add_(wraps[w], step));
-            for (int64_t i = 0; i < COUNT; i++)
+            const int64_t start = random_below(&seed, 2) * COUNT / 2;
+            CLB_AUTO(clb_tensor) *half = NULL;
+            assert_ok(clb_slice(&half, wraps[w], 0, start, start + COUNT / 2, 1));
+            assert_ok(clb_add_(half, step));
+            for (int64_t i = start; i < start + COUNT / 2; i++)
                 expected[first[w] + i * stride[w]] += step;
         }
     }
@@ -147,6 +168,7 @@ int main(void)
         ON(integrated, a_read_only_wrap_sees_a_write_through_another),
         ON(card, a_lent_wrap_does_not_undo_a_write_through_another),
         ON(card, more_writes_than_a_log_holds_all_arrive),
+        ON(card, reading_in_pieces_uploads_each_once_and_read_only_memory_never_again),
         ON(card, random_wraps_act_as_one_memory),
         ON(integrated, random_wraps_act_as_one_memory),
     };

@@ -57,6 +57,8 @@ static clb_status copy(clbi_buffer **out, clbi_opencl *cl, const void *data, clb
     CLB_TRY(clbi_opencl_check("clCreateBuffer", code));
     place.space = memory;
     CLB_TRY(make_buffer(out, cl, memory, &place));
+    if (!place.read_only) /* the runtime loads it when it is used */
+        return CLB_OK;
     const clb_status status = clbi_transfer_write_idle(&cl->base, *out, 0, data, place.bytes);
     if (status != CLB_OK)
         clbi_foreign_release(*out);

@@ -151,6 +151,7 @@ static void a_wrap_is_uploaded_while_the_queue_is_busy(void **state)
     cl_event busy = clCreateUserEvent(clb_opencl_context(ctx), NULL);
     assert_ok(clb_opencl_wait(ctx, 1, &busy));
     CLB_AUTO(clb_tensor) *x = wrap(ctx, values, COUNT);
+    assert_ok(clb_opencl_lend_buffer(&(cl_mem){NULL}, x));
     assert_int_equal(mock_count.bytes_pinned, sizeof values);
     assert_int_equal(mock_count.copies_held, 0);
     assert_int_equal(clSetUserEventStatus(busy, CL_COMPLETE), CL_SUCCESS);
