@@ -1,10 +1,13 @@
 /* Arrays larger than a device's memory, several devices, and several machines.
  *
  * The tensors of a streaming context live in host memory or in files: clb_tensor_wrap_host takes an
- * array or a mapped file without a copy, and clb_stream_open_npy takes a .npy file. Every op, view
- * and expression works on them: each stage, or pass over memory, is cut into blocks, which go
- * through whichever device is free. Element-wise results have the bits that the device gives for
- * the whole array. Reductions are combined pairwise, in an order that timing does not change.
+ * array or a mapped file without a copy, and clb_stream_open_npy takes a .npy file. Each stage of
+ * an expression, or pass over memory, is cut into blocks, which go through whichever device is
+ * free. Element-wise results have the bits that the device gives for the whole array. Reductions
+ * are combined pairwise, in an order that timing does not change.
+ *
+ * Scans, sorts, scatters and indexing by a tensor cannot be cut into blocks. A call that needs one
+ * fails with CLB_ERROR_UNSUPPORTED before any work starts.
  *
  * Calls on a streaming context wait. One that fails midway may have written part of a destination
  * tensor, but never part of a path. */
