@@ -49,7 +49,7 @@ on_driver() {
         rm -f "$work/findings"
         set -- env OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 \
             OCLGRIND_CHECK_API=1 OCLGRIND_MAX_WGSIZE=256 OCLGRIND_BUILD_OPTIONS=-cl-opt-disable \
-            OCLGRIND_LOG="$work/findings" "$@"
+            OCLGRIND_LOG="$work/findings" CLB_TEST_POINTS=1500 "$@"
         # This check crashes the simulator on reductions and on the CPU-shaped tiles.
         [ "$program $family" != "check_selftest gpu" ] || set -- env OCLGRIND_UNINITIALIZED=1 "$@"
         ;;
@@ -94,6 +94,7 @@ test_driver() {
         run_test opencl_queue
         if [ "$driver" = oclgrind ]; then # which gets through a few thousand points in a second
             run_test loops_layouts "$family" short
+            run_test loops_cross "$family"
         else
             run_test loops_layouts "$family"
         fi
