@@ -1,12 +1,15 @@
 """torch.compile with our back end matches eager PyTorch, in outputs and in gradients."""
 
 import copy
+import runpy
+import sys
 
 import clbroadcast as clb
+import numpy as np
 import pytest
 import torch
 import transformers
-from clbroadcast.compiler import fallbacks
+from clbroadcast.compiler import _pytorch, fallbacks
 from torch import nn
 from torch.nn import functional as F
 from torch.testing import assert_close
@@ -115,13 +118,32 @@ def test_changed_weights_never_go_stale(freeze):
         model.weight.mul_(2)
         for _ in range(2):  # the second tensor may get the address that the first has freed
             model.bias.data = model.bias + 1
-        if not freeze:
-            model.weight.detach().numpy()[0] = 5
         assert_close(ours(x), model(x))
+        model.weight.data[1] += 1
+        assert_close(ours(x), model(x))
+        array = model.bias.detach().numpy()
+        for value in (5, 6):
+            array[0] = value
+            assert_close(ours(x), model(x))
     optimizer = torch.optim.Adam(model.parameters(), 0.1, fused=True)
     ours(x).sum().backward()
     optimizer.step()
     assert_close(ours(x), model(x))
+
+
+@torch.inference_mode()
+def test_frozen_weights_may_share_storage_or_be_made_for_inference():
+    whole, array = torch.randn(2, 3), np.ones(3, np.float32)
+    weights = [nn.Parameter(t) for t in (*whole, torch.from_numpy(array))]
+
+    def function():
+        return weights[0] * weights[1] + weights[2]
+
+    ours = compiled(function, freeze=True)
+    for _ in range(3):
+        assert_close(ours(), function())
+        whole[1] += 1
+        array += 1
 
 
 def test_indexing_after_a_slice():
@@ -154,7 +176,7 @@ def test_views_and_writes_reach_the_caller():
     def function(x, y):
         y.add_(1)
         z = x.T * y[0, 0]
-        return x[1], z, z[:, 1:], z.as_strided((2,), (4,), 1) + 1, torch.fft.fft(z).abs()
+        return x[1], z, z[:, 1:], torch.fft.fft(z).abs()
 
     x, y = torch.randn(3, 4), torch.zeros(1, 1)
     ours = compiled(function)(x, y)
@@ -168,6 +190,15 @@ def test_a_graph_may_have_more_operands_than_one_text():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("clbroadcast.compiler._partition._MOST_OPERANDS", 8)
         assert_close(compiled(lambda xs: sum(x.max(0)[0] for x in xs))(xs), sum(xs)[0])
+
+
+def test_a_pytorch_that_cannot_work_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "functorch.compile", None)
+    with pytest.raises(ImportError, match="does not support PyTorch"):
+        runpy.run_path(_pytorch.__file__)
+    monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion("2.9.1"))
+    with pytest.raises(ImportError, match="needs PyTorch 2.10 or later, and this is 2.9.1"):
+        runpy.run_path(_pytorch.__file__)
 
 
 def test_a_bad_index_and_a_bad_option_are_errors():

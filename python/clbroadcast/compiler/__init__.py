@@ -2,18 +2,19 @@
 
 PyTorch hands over graphs of ATen ops. `_translate` spells each op that the library can run,
 `_partition` gathers those into as few programs as it can, and `_runtime` runs the programs in turn
-with the ops that are left.
+with the ops that are left. Where the library might not give eager PyTorch's answer, PyTorch runs.
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
-
-from functorch.compile import make_boxed_func, min_cut_rematerialization_partition
-from torch._dynamo.backends.common import aot_autograd
 
 from .._devices import device
 from ._partition import partition
-from ._runtime import Host, Plan
+from ._pytorch import aot_autograd, make_boxed_func, min_cut_rematerialization_partition
+from ._runtime import Plan
+from ._storage import calls_on_storage, shares_storage, written_inputs
+from ._transfer import Host
 from ._translate import decompositions
 
 __all__ = ["backend", "fallbacks"]
@@ -27,6 +28,27 @@ def fallbacks(clear: bool = False) -> dict[str, str]:
     if clear:
         _fallbacks.clear()
     return found
+
+
+def _compile(module: Any, example_inputs: list[Any], host: Host) -> Callable[..., Any]:
+    def compile_graph(graph_module: Any, _: object) -> Any:
+        steps, left = partition(graph_module.graph, host.context)
+        _fallbacks.update(left)
+        return make_boxed_func(Plan(graph_module, steps, host))
+
+    compiled: Callable[..., Any] = aot_autograd(
+        fw_compiler=compile_graph,
+        bw_compiler=compile_graph,
+        decompositions=decompositions(),
+        partition_fn=min_cut_rematerialization_partition,
+    )(module, example_inputs)
+    return compiled
+
+
+def _eager(module: Any, causes: list[str], reason: str) -> Callable[..., Any]:
+    _fallbacks.update(dict.fromkeys(causes, f"{reason}, so PyTorch runs its whole graph"))
+    forward: Callable[..., Any] = module.forward
+    return forward
 
 
 def backend(
@@ -43,16 +65,14 @@ def backend(
     if unknown := set(options) - {"device", "freeze"}:
         raise ValueError(f"the options are 'device' and 'freeze', not {sorted(unknown)}")
     host = Host(device(options.get("device"))._context, bool(options.get("freeze")))
+    if calls := calls_on_storage(module):
+        return _eager(module, calls, "it addresses storage")
+    if not (written := written_inputs(module)):
+        return _compile(module, example_inputs, host)
 
-    def compile_graph(graph_module: Any, _: object) -> Any:
-        steps, left = partition(graph_module.graph, host.context)
-        _fallbacks.update(left)
-        return make_boxed_func(Plan(graph_module, steps, host))
-
-    compiled: Callable[..., Any] = aot_autograd(
-        fw_compiler=compile_graph,
-        bw_compiler=compile_graph,
-        decompositions=decompositions(),
-        partition_fn=min_cut_rematerialization_partition,
-    )(module, example_inputs)
-    return compiled
+    # A traced write does not reach the other views of an input, and any call may bring some.
+    aliased = partial(_eager, module, ["inputs that share storage"], "one may be written")
+    if shares_storage(example_inputs, written):
+        return aliased()
+    compiled = _compile(module, example_inputs, host)
+    return lambda *args: (aliased() if shares_storage(args, written) else compiled)(*args)

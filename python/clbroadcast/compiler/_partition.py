@@ -16,6 +16,7 @@ import torch
 from torch.fx import Graph, Node
 
 from .. import _core
+from ._storage import is_view, storage_keepers
 from ._translate import Untranslatable, check, leaves, parse, spell_node, variable
 
 # Well within the library's limits for one text.
@@ -39,9 +40,9 @@ def is_item(node: Node) -> bool:
     return node.target is operator.getitem
 
 
-def _is_view(node: Node) -> bool:
-    target = node.target
-    return bool(getattr(target, "is_view", False)) or target is torch.ops.aten._unsafe_view.default
+def _is_write(node: Node) -> bool:
+    """PyTorch leaves few in a graph. Turns reorder ops, and would move reads across them."""
+    return isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
 
 
 def _is_about_sizes(node: Node) -> bool:
@@ -52,8 +53,9 @@ def _is_about_sizes(node: Node) -> bool:
 
 
 class _Partition:
-    def __init__(self, context: _core.Context) -> None:
+    def __init__(self, context: _core.Context, keepers: set[Node]) -> None:
         self.context = context
+        self.keepers = keepers
         self.turns: dict[Node, int] = {}  # in which each value is ready
         self.members: dict[int, list[Node]] = collections.defaultdict(list)
         self.views: set[Node] = set()
@@ -67,6 +69,8 @@ class _Partition:
         if _is_about_sizes(node):
             return False
         try:
+            if node in self.keepers:
+                raise Untranslatable("a later op addresses the storage around its result")
             check(node, self.context)
         except Untranslatable as reason:
             self.left.setdefault(str(node.target), str(reason))
@@ -76,11 +80,11 @@ class _Partition:
     def place(self, node: Node) -> None:
         turn = max((self.turns[source] for source in node.all_input_nodes), default=0)
         if (is_item(node) and node.args[0] in self.views) or (
-            _is_view(node) and self._can_run(node)
+            is_view(node) and self._can_run(node)
         ):
             self.views.add(node)
         elif node.op == "call_function":
-            if not _is_view(node) and self._can_run(node):
+            if not is_view(node) and self._can_run(node):
                 self.on_device.add(node)
                 turn += 1 - turn % 2
             elif _is_about_sizes(node):
@@ -139,7 +143,12 @@ def _with_items(node: Node) -> Iterator[Node]:
 
 def partition(graph: Graph, context: _core.Context) -> tuple[list[Step], dict[str, str]]:
     """The steps in their order, and why each kind of op was left to PyTorch."""
-    parts = _Partition(context)
+    calls = [node for node in graph.nodes if node.op == "call_function"]
+    if writes := [str(node.target) for node in calls if _is_write(node)]:
+        return [*calls], dict.fromkeys(
+            writes, "it writes in place, so PyTorch runs its whole graph"
+        )
+    parts = _Partition(context, storage_keepers(graph))
     for node in _in_order(graph):
         parts.place(node)
     steps: list[Step] = []

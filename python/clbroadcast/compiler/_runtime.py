@@ -1,75 +1,13 @@
-"""Running a partitioned graph, and moving values between PyTorch and the device."""
+"""Running a partitioned graph."""
 
-import functools
 import operator
 from typing import Any
 
-import torch
 from torch.fx import GraphModule, Node, map_arg
-from torch.fx.experimental.symbolic_shapes import hint_int
-from torch.optim.optimizer import register_optimizer_step_post_hook
-from torch.utils.weak import WeakIdKeyDictionary
 
-from .. import _core
-from .._dtypes import CODES, as_dtype
 from .._operation import anchor
 from ._partition import Program, Step
-
-# The copies of frozen weights, for each weight and context. They last as long as their weights.
-_frozen: Any = WeakIdKeyDictionary()
-
-
-def _forget_stepped(optimizer: Any, *_: object) -> None:
-    for group in optimizer.param_groups:
-        for weight in group["params"]:
-            _frozen.pop(weight, None)
-
-
-@functools.cache
-def _watch_optimizers() -> None:
-    """A fused optimiser changes weights, but not their versions."""
-    register_optimizer_step_post_hook(torch.compiler.disable(_forget_stepped))
-
-
-class Host:
-    """Carries tensors to one device and back."""
-
-    def __init__(self, context: _core.Context, freeze: bool) -> None:
-        self.context = context
-        self._freeze = freeze
-        if freeze:
-            _watch_optimizers()
-
-    def _lend(self, t: torch.Tensor) -> _core.Tensor:
-        t = t.resolve_neg()
-        code = CODES[as_dtype(t.dtype)]
-        return _core.wrap_host(self.context, code, t.shape, t.stride(), t.data_ptr(), True, t)
-
-    def to_device(self, value: Any) -> Any:
-        """A tensor's memory is lent anew for each call, so that no change to it is missed."""
-        if not isinstance(value, torch.Tensor):
-            return value
-        if not self._freeze or not isinstance(value, torch.nn.Parameter):
-            return self._lend(value)
-        copies = _frozen.setdefault(value, {})
-        # While the storage is kept, no other can take its address.
-        place = value.untyped_storage(), value.data_ptr(), value.shape, value.stride(), value.dtype
-        state = place, value.is_inference() or value._version
-        key = self.context.address()
-        if key not in copies or copies[key][0] != state:
-            copies[key] = state, _COPY.evaluate((self._lend(value),))[0]
-        return copies[key][1]
-
-    @staticmethod
-    def to_host(t: _core.Tensor, like: torch.Tensor) -> torch.Tensor:
-        """In the order of dimensions that PyTorch has planned for."""
-        order = sorted(range(t.ndim), key=lambda d: -hint_int(like.stride(d)))
-        result = torch.empty_permuted(t.shape, order, dtype=like.dtype, device="cpu")
-        _core.to_host(_core.permute(t, order), result.data_ptr(), result.nbytes)
-        return result
-
-
-_COPY = _core.Expression("x -> x.clone()", ())
+from ._transfer import Host
 
 
 class _Values:

@@ -8,15 +8,14 @@ from importlib import resources
 from typing import Any
 
 import torch
-from torch._decomp import core_aten_decompositions, get_decompositions
 from torch.fx import Node
-from torch.fx.experimental.symbolic_shapes import hint_int
 
 from .. import _core
 from .._dtypes import CODES, DType, as_dtype, dtype_of
 from .._errors import Error, without_place
 from .._operation import anchor
 from .._text import spell_call, spell_function
+from ._pytorch import core_aten_decompositions, example, get_decompositions
 
 _PRELUDE = resources.files(__package__).joinpath("aten.clb").read_text()
 
@@ -84,22 +83,57 @@ def parse(inputs: Iterable[Node], statements: list[str]) -> _core.Expression:
     return _core.Expression(f"{_PRELUDE}\n\n{text}\nprogram({', '.join(names)})\n", names)
 
 
+def _example(size: Any) -> int:
+    if (value := example(size)) is None:
+        raise Untranslatable("a size depends on a tensor's values")
+    return value
+
+
 def _describe(value: Any) -> tuple[DType, tuple[int, ...]]:
     if not isinstance(value, torch.Tensor) or value.layout != torch.strided:
         raise Untranslatable("it involves a value that is no dense tensor")
     if value.device.type != "cpu":
         raise Untranslatable(f"it runs on {value.device}")
-    return as_dtype(value.dtype), tuple(hint_int(size) for size in value.shape)
+    return as_dtype(value.dtype), tuple(_example(size) for size in value.shape)
 
 
 def _stand_in(context: _core.Context, node: Node) -> Any:
     value = node.meta.get("val")
     if isinstance(value, torch.SymInt):
-        return hint_int(value)
+        return _example(value)
     if isinstance(value, (int, float)):
         return value
     dtype, shape = _describe(value)
     return _core.placeholder(context, CODES[dtype], shape)
+
+
+def _numbers(node: Node) -> list[Any]:
+    """The plain numbers that an op computes with, which its sizes and dimensions are not."""
+    op: Any = node.target
+    kinds = {parameter.name: str(parameter.type) for parameter in op._schema.arguments}
+    arguments = dict(zip(kinds, node.args, strict=False)) | node.kwargs
+    values = [x for name, x in arguments.items() if re.search("number|Tensor", kinds[name])]
+    values = [x.meta.get("val") if isinstance(x, Node) else x for x in values]
+    return [x for x in values if isinstance(x, (int, float, torch.SymInt))]
+
+
+def _fits(number: Any, dtype: torch.dtype) -> bool:
+    if isinstance(number, torch.SymInt):  # it may be any other in a later call
+        return bool(dtype == torch.int64)
+    return isinstance(number, float) or torch.iinfo(dtype).min <= number <= torch.iinfo(dtype).max
+
+
+def _check_numbers(node: Node) -> None:
+    """The library and PyTorch differ in how some numbers meet integer tensors."""
+    values = [x for source in (node, *node.all_input_nodes) for x in leaves(source)]
+    dtypes = {x.dtype for x in values if isinstance(x, torch.Tensor)}
+    integers = {dtype for dtype in dtypes if not dtype.is_floating_point} - {torch.bool}
+    for number in _numbers(node):
+        if misfits := [dtype for dtype in integers if not _fits(number, dtype)]:
+            raise Untranslatable(f"PyTorch would wrap a number that does not fit {misfits[0]}")
+        takes_default = isinstance(number, float) and not any(d.is_floating_point for d in dtypes)
+        if takes_default and torch.get_default_dtype() != torch.float32:
+            raise Untranslatable("it computes in the default dtype, which is not float32")
 
 
 def check(node: Node, context: _core.Context) -> None:
@@ -112,11 +146,12 @@ def check(node: Node, context: _core.Context) -> None:
         results = parse(inputs, [f"return {text}"]).infer((*operands, anchor(context)))
     except Error as error:
         raise Untranslatable(str(without_place(error))) from None
-    except (TypeError, RuntimeError) as error:  # another dtype, or a size that depends on values
+    except TypeError as error:  # such as a dtype that the library lacks
         raise Untranslatable(str(error).partition("\n")[0]) from None
     found = [(dtype_of(t), t.shape) for t in results]
     if found != expected:
         raise Untranslatable(f"the library would give {found}, and PyTorch {expected}")
+    _check_numbers(node)
     tensors = [*results, *(x for x in operands if isinstance(x, _core.Tensor))]
     if any(dtype_of(t) is DType.float64 for t in tensors) and not context.info()["has_float64"]:
         raise Untranslatable("the device has no float64")

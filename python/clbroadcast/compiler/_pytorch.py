@@ -1,0 +1,40 @@
+"""The parts of PyTorch that the back end needs and that PyTorch is free to change."""
+
+from typing import Any
+
+import torch
+
+__all__ = [
+    "aot_autograd",
+    "core_aten_decompositions",
+    "example",
+    "get_decompositions",
+    "is_copy_on_write",
+    "lazy_clone",
+    "make_boxed_func",
+    "min_cut_rematerialization_partition",
+]
+
+if torch.__version__ < (2, 10):
+    raise ImportError(
+        f"clbroadcast's back end for torch.compile needs PyTorch 2.10 or later, "
+        f"and this is {torch.__version__}"
+    )
+
+try:
+    from functorch.compile import make_boxed_func, min_cut_rematerialization_partition
+    from torch import _lazy_clone as lazy_clone
+    from torch._C import _is_cow_tensor as is_copy_on_write
+    from torch._decomp import core_aten_decompositions, get_decompositions
+    from torch._dynamo.backends.common import aot_autograd
+except ImportError as error:
+    raise ImportError(
+        f"clbroadcast's back end for torch.compile does not support PyTorch {torch.__version__} "
+        f"({error}); upgrade clbroadcast, or install an earlier PyTorch"
+    ) from error
+
+
+def example(size: Any) -> int | None:
+    """A size as it was while tracing, or None if it depends on a tensor's values."""
+    hint: int | None = size.node.hint if isinstance(size, torch.SymInt) else size
+    return hint
