@@ -26,7 +26,9 @@ def evaluate(prefix: Path, chosen: list[Case], device: str, kernels: str = "auto
     Path("cases").write_bytes(pickle.dumps(chosen))
     script = Path(__file__).with_name("evaluate.py")
     command = [sys.executable, "-B", script, prefix / "bin/clb", device, "cases", "results"]
-    settings = {"PYTHONPATH": str(prefix / "python"), "CLB_KERNELS": kernels}
+    settings = {"CLB_KERNELS": kernels}
+    if (prefix / "python").exists():  # a release's; the new package is installed
+        settings["PYTHONPATH"] = str(prefix / "python")
     subprocess.run(command, env=os.environ | settings, check=True)
     return pickle.loads(Path("results").read_bytes())
 

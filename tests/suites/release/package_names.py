@@ -13,5 +13,5 @@ for suffix in MODULES:
         if not name.startswith("_") and not inspect.ismodule(getattr(module, name)):
             print(f"clbroadcast{suffix}.{name}")
 for name in dir(clbroadcast.Tensor):
-    if not name.startswith("_") or name.endswith("__"):
+    if not name.startswith("_"):
         print(f"Tensor.{name}")

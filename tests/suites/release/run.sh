@@ -9,7 +9,7 @@
 #     commands    command lines give the same output, files and exit status
 #     stored      the files that the release wrote still open, and those of 1.0
 #
-# $CLB_PYTHON may name a Python with NumPy, PyTorch and nanobind, in place of one from conda-forge.
+# $CLB_PYTHON may name a Python that has the working tree's package, PyTorch and nanobind.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$here/../../.." && pwd)
@@ -21,28 +21,9 @@ fail() {
     exit 1
 }
 
-# install_build SOURCE FOLDER: installs into FOLDER, with the Python package in FOLDER/python. The
+# install_release COMMIT FOLDER: installs into FOLDER, with the Python package in FOLDER/python. The
 # build is unoptimised, which is quicker, and has no debugging information, in which abidiff would
 # find the private structs.
-install_build() {
-    quietly cmake -S "$1" -B "$2/build" -G Ninja -DCMAKE_BUILD_TYPE=None \
-        -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX="$2" -DCMAKE_INSTALL_LIBDIR=lib \
-        -DSKBUILD=2 -DSKBUILD_SCRIPTS_DIR=bin -DPython_EXECUTABLE="$python" \
-        -Dnanobind_DIR="$("$python" -m nanobind --cmake_dir)"
-    quietly cmake --build "$2/build"
-    rm -rf "${2:?}"/{bin,include,lib,python,share}
-    quietly cmake --install "$2/build"
-    local package=$2/python/clbroadcast
-    mkdir -p "$package" "$package-0.dist-info"
-    cp -r "$1"/python/clbroadcast/. "$package"
-    rm -f "$package"/*.so
-    cp "$2"/build/python/_core*.so "$package"
-    printf '[torch_dynamo_backends]\nclbroadcast = clbroadcast.compiler:backend\n' \
-        >"$package-0.dist-info/entry_points.txt"
-    echo "Name: clbroadcast" >"$package-0.dist-info/METADATA"
-}
-
-# install_release COMMIT FOLDER
 install_release() {
     [ ! -e "$2/complete" ] || return 0
     git -C "$root" cat-file -e "$1^{commit}" ||
@@ -50,7 +31,14 @@ install_release() {
     rm -rf "$2"
     mkdir -p "$2/source"
     git -C "$root" archive "$1" | tar -x -C "$2/source"
-    install_build "$2/source" "$2"
+    quietly cmake -S "$2/source" -B "$2/build" -G Ninja -DCMAKE_BUILD_TYPE=None \
+        -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX="$2" -DCMAKE_INSTALL_LIBDIR=lib \
+        -DSKBUILD=2 -DSKBUILD_SCRIPTS_DIR=bin -DPython_EXECUTABLE="$python" \
+        -Dnanobind_DIR="$("$python" -m nanobind --cmake_dir)"
+    quietly cmake --build "$2/build"
+    quietly cmake --install "$2/build"
+    cp -r "$2/source/python" "$2"
+    cp "$2"/build/python/_core*.so "$2/python/clbroadcast"
     touch "$2/complete"
 }
 
@@ -73,7 +61,7 @@ compile() {
     [[ $1 != *.cpp ]] || compiler=(c++ -std=c++17)
     [[ ${1##*/} != clblast* ]] || libraries+=(-lclblast -lOpenCL)
     "${compiler[@]}" -Wall -Wextra -Werror -DCL_TARGET_OPENCL_VERSION=120 -I "$2/include" "$1" \
-        -o "$3" -L "$2/lib" "${libraries[@]}"
+        -o "$3" -Wl,-z,now -L "$2/lib" "${libraries[@]}"
 }
 
 # blocks LANGUAGE PAGE: those of a page of the release.
@@ -103,7 +91,7 @@ run_example() {
 
 part_examples() {
     local page source program count=0
-    export LD_LIBRARY_PATH=$new/lib LD_BIND_NOW=1
+    export LD_LIBRARY_PATH=$new/lib
     for page in README.md:c docs/tutorial.md:c docs/cpp.md:cpp; do
         source=page$((++count)).${page#*:}
         blocks "${page#*:}" "${page%:*}" >"$source"
@@ -128,9 +116,9 @@ part_package() {
     # Which ops PyTorch is left to run is no promise.
     grep -v '^print(list(fallbacks()))' "$old/source/docs/python.md" >python.md
     export CLB_DEVICE=ref PYTHONDONTWRITEBYTECODE=1
-    PYTHONPATH=$new/python sandboxed "$old/source/tests/python/check_page.sh" "$python" python.md
+    sandboxed "$old/source/tests/python/check_page.sh" "$python" python.md
     PYTHONPATH=$old/python script package_names.py | sort >released
-    PYTHONPATH=$new/python script package_names.py | sort >current
+    script package_names.py | sort >current
     lost=$(comm -23 released current)
     [ -z "$lost" ] || fail "the package no longer has:" "$lost"
     echo "the page prints what it shows, and all $(wc -l <released) names remain"
@@ -180,14 +168,17 @@ for part in $parts; do
 done
 need_test_packages
 need_packages abigail-tools
-python=${CLB_PYTHON:-$work/venv/bin/python}
-if [ -z "${CLB_PYTHON:-}" ]; then
+python=${CLB_PYTHON:-}
+if [ -z "$python" ]; then
     need_conda pytorch pytorch-cpu=2.10 numpy
-    [ -e "$python" ] || quietly "$environment/bin/python" -m venv --system-site-packages "$work/venv"
-    quietly "$python" -m pip install 'nanobind>=2.9,<4'
+    python=$root/build/venv/bin/python
+    [ -e "$python" ] || quietly "$environment/bin/python" -m venv --system-site-packages "$root/build/venv"
+    install_wheel "$python"
 fi
+build release
 new=$work/new
-install_build "$root" "$new"
+rm -rf "$new"
+quietly cmake --install "$root/build/release" --prefix "$new"
 
 failed=
 while read -r version commit; do
