@@ -26,7 +26,8 @@ def tensor(data: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
     context = current_device(device)._context
     if hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray):
         lent = from_dlpack(_exportable(data), device=device)
-        return _core.contiguous(lent.to(dtype=dtype, copy=True))
+        copied: Tensor = lent.to(dtype=dtype, copy=True).contiguous()
+        return copied
     wanted = None if dtype is None else as_dtype(dtype)
     if hasattr(data, "__array__") and data.__class__ is not float:  # a traced float has it too
         array = np.asanyarray(data)

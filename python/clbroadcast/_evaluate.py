@@ -13,7 +13,9 @@ from ._operation import Args, anchor, find_context, infer, one_or_tuple, parse, 
 def _operand(context: _core.Context, value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, (_core.Tensor, int, float)):
+    if isinstance(value, float):
+        return float(value)
+    if isinstance(value, (_core.Tensor, int)):
         return value
     return _arrays.lend(context, np.asanyarray(value), read_only=True)
 

@@ -3,94 +3,23 @@
 import functools
 import itertools
 import types
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, ParamSpec, TypeVar, cast
+from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from . import _arrays, _core, _trees
-from ._devices import device
+from . import _objects, _trees
+from ._arguments import Arguments
 from ._errors import Error, without_place
-from ._operation import Args, Kwargs, find_context, refuse_in_trace, tracing
+from ._operation import Args, Kwargs, refuse_in_trace, tracing
+from ._program import Program, Tracer, deliver
 from ._tensor import Tensor
-from ._trace import Number, Trace
+from ._watch import MOST_BYTES
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_PROGRAMS_KEPT = 256
-
-
-class _Arguments:
-    """Those of one call. Tensors, arrays and floats are operands; the rest must be constant."""
-
-    def __init__(self, args: Args, kwargs: Kwargs) -> None:
-        given: list[Any] = []
-        self.structure = _trees.flatten((args, kwargs), given)
-        found = find_context(given)
-        self.context = found or device()._context
-        self.wants_arrays = found is None and any(isinstance(x, np.ndarray) for x in given)
-        self.leaves = [self._convert(x) for x in given]
-        self.operands = tuple(x for x in self.leaves if isinstance(x, (Tensor, float)))
-
-    def _convert(self, x: Any) -> Any:
-        if isinstance(x, np.ndarray):
-            return _arrays.lend(self.context, x, read_only=True)
-        return x.item() if isinstance(x, np.generic) else x
-
-    def signature(self) -> object:
-        kinds = (
-            (_core.dtype(x), x.shape, x.names)
-            if isinstance(x, Tensor)
-            else (float if isinstance(x, float) else (type(x), x))
-            for x in self.leaves
-        )
-        return self.context.address(), self.structure, *kinds
-
-    def floats(self) -> object:
-        return tuple(x.hex() for x in self.operands if isinstance(x, float))
-
-
-@dataclass
-class _Program:
-    source: str
-    expression: _core.Expression
-    captured: tuple[Tensor, ...]
-    structure: _trees.Structure
-    results: list[Any]  # constants, and the class Tensor in place of each result of the text
-
-    def unpack(self, values: Sequence[Any]) -> Any:
-        pending = iter(values)
-        leaves = (next(pending) if x is Tensor else x for x in self.results)
-        return _trees.rebuild(self.structure, leaves)
-
-
-def _trace(function: Callable[..., Any], arguments: _Arguments) -> tuple[_Program, bool]:
-    """Also tells whether the program is only for these values of the float arguments."""
-    trace = Trace(arguments.context)
-    leaves = [
-        trace.add_parameter(x) if isinstance(x, (Tensor, float)) else x for x in arguments.leaves
-    ]
-    args, kwargs = _trees.rebuild(arguments.structure, iter(leaves))
-    token = tracing.set(trace)
-    try:
-        returned = function(*args, **kwargs)
-    finally:
-        tracing.reset(token)
-    results: list[Any] = []
-    structure = _trees.flatten(returned, results)
-    tensors = [x for x in results if isinstance(x, Tensor)]
-    if not tensors:
-        raise TypeError("the function must return tensors, alone or in tuples, lists and dicts")
-    source = trace.finish(tensors)
-    results = [
-        Tensor if isinstance(x, Tensor) else x.look() if isinstance(x, Number) else x
-        for x in results
-    ]
-    expression = _core.Expression(source, ())
-    program = _Program(source, expression, tuple(trace.captured), structure, results)
-    return program, trace.looked_at_numbers
+_SIGNATURES_KEPT = 256
+_PROGRAMS_KEPT = 64  # for one signature, and different states outside
 
 
 class Fused:
@@ -99,101 +28,154 @@ class Fused:
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function = function
-        self._programs: dict[object, _Program] = {}
+        self._programs: dict[object, list[Program]] = {}  # the last one used comes first
+        self._leaves_something = False
 
     def __get__(self, instance: object, owner: object = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
-    def _program(self, arguments: _Arguments) -> _Program:
-        key = arguments.signature()
-        program = self._programs.get(key) or self._programs.get((key, arguments.floats()))
-        if program is None:
-            program, is_tied = _trace(self._function, arguments)
-            if len(self._programs) >= _PROGRAMS_KEPT:
-                self._programs.clear()
-            self._programs[(key, arguments.floats()) if is_tied else key] = program
-        return program
-
-    def source(self, *args: Any, **kwargs: Any) -> str:
-        """The text that the function becomes for these arguments."""
-        return self._program(_Arguments(args, kwargs)).source
-
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if tracing.get():
             return self._inline(args, kwargs)
-        arguments = _Arguments(args, kwargs)
-        program = self._program(arguments)
+        arguments = Arguments(args, kwargs, self._opened(args))
         try:
-            return self._run(program, arguments, args)
+            return self._run(arguments)
         except Error as error:
             raise without_place(error) from None
+
+    def source(self, *args: Any, **kwargs: Any) -> str:
+        """The text that the function becomes for these arguments. It refuses others that have
+        different shapes or dtypes."""
+        return self._trace(Arguments(args, kwargs, self._opened(args))).source()
+
+    def _trace(self, arguments: Arguments) -> Tracer:
+        tracer = Tracer(self._function, arguments)
+        tracer.run(self._check_result, self._leaves_something)
+        self._leaves_something = tracer.has_left_something
+        if tracer.program.guard:
+            self._keep(tracer.program, arguments.signature)
+        return tracer
+
+    def _keep(self, program: Program, signature: object) -> None:
+        if len(self._programs) >= _SIGNATURES_KEPT:
+            self._programs.clear()
+        programs = [program, *self._programs.get(signature, ())][:_PROGRAMS_KEPT]
+        totals = itertools.accumulate(p.guard.nbytes if p.guard else 0 for p in programs)
+        self._programs[signature] = programs[: sum(total <= MOST_BYTES for total in totals)]
+
+    def _program(self, arguments: Arguments) -> tuple[Program, Sequence[Any]]:
+        """One that serves for this call, and the values outside the function."""
+        programs = self._programs.get(arguments.signature, [])
+        for i, program in enumerate(programs):
+            if (outside := program.admit(self._function, arguments)) is not None:
+                if i > 0:  # a new list, as another thread may be reading this one
+                    programs = [program, *programs[:i], *programs[i + 1 :]]
+                    self._programs[arguments.signature] = programs
+                return program, outside
+        tracer = self._trace(arguments)
+        return tracer.program, tracer.outside
+
+    # What a gradient does differently
+
+    def _opened(self, args: Args) -> Collection[int]:
+        return ()
+
+    def _check_result(self, result: Any) -> None:
+        pass
 
     def _inline(self, args: Args, kwargs: Kwargs) -> Any:
         return self._function(*args, **kwargs)
 
-    def _run(self, program: _Program, arguments: _Arguments, args: Args) -> Any:
-        results = program.expression.evaluate(arguments.operands + program.captured)
-        return program.unpack(_deliver(results, arguments))
-
-
-def _deliver(results: list[Tensor], arguments: _Arguments) -> list[Any]:
-    return [t.numpy() for t in results] if arguments.wants_arrays else results
+    def _run(self, arguments: Arguments) -> Any:
+        program, outside = self._program(arguments)
+        return program.run(arguments, outside)
 
 
 class _Gradient(Fused):
     def __init__(
         self, function: Callable[..., Any], argnums: int | Sequence[int], with_value: bool
     ) -> None:
-        super().__init__(lambda *args, **kwargs: _scalar(function(*args, **kwargs)))
-        functools.update_wrapper(self, function, updated=())
+        super().__init__(function)
         self._argnums = argnums
+        self._numbers = (argnums,) if isinstance(argnums, int) else tuple(argnums)
         self._with_value = with_value
+        self._marks: WeakKeyDictionary[Program, list[int | None]] = WeakKeyDictionary()
+
+    def _opened(self, args: Args) -> Collection[int]:
+        if not all(-len(args) <= n < len(args) for n in self._numbers):
+            raise TypeError(f"argnums is {self._argnums}, but the call has {len(args)} arguments")
+        return [n % len(args) for n in self._numbers]
+
+    def _check_result(self, result: Any) -> None:
+        if not isinstance(result, Tensor):
+            raise TypeError(f"the function must return one tensor, not a {type(result).__name__}")
+        if result.numel() != 1:
+            raise ValueError(f"the function must return one number, not the shape {result.shape}")
 
     def _inline(self, args: Args, kwargs: Kwargs) -> Any:
         refuse_in_trace("take a gradient; call the gradient function outside it")
 
-    def _positions(self, arguments: _Arguments, args: Args) -> tuple[list[int], _trees.Structure]:
-        """The operands to differentiate by, and how their gradients are put together."""
-        is_one = isinstance(self._argnums, int)
-        numbers = [self._argnums] if isinstance(self._argnums, int) else self._argnums
-        if not all(-len(args) <= n < len(args) for n in numbers):
-            raise TypeError(f"argnums is {self._argnums}, but the call has {len(args)} arguments")
-        # A float takes an operand's place, but has no gradient.
-        counts = itertools.accumulate(isinstance(x, (Tensor, float)) for x in arguments.leaves)
-        pairs = zip(arguments.leaves, counts, strict=True)
-        marks = (count - 1 if isinstance(x, Tensor) else None for x, count in pairs)
-        marked, _ = _trees.rebuild(arguments.structure, marks)
-        chosen = tuple(marked[n] for n in numbers)
-        positions: list[Any] = []
-        structure = _trees.flatten(chosen[0] if is_one else chosen, positions)
-        if None in positions:
-            raise TypeError("a gradient is taken for float tensors or arrays, not for plain values")
-        return positions, structure
-
-    def _run(self, program: _Program, arguments: _Arguments, args: Args) -> Any:
-        positions, structure = self._positions(arguments, args)
-        operands = arguments.operands + program.captured
+    def _run(self, arguments: Arguments) -> Any:
+        chosen = [n % (len(arguments.structures) - 1) for n in self._numbers]
+        program, outside = self._program(arguments)
+        if program not in self._marks:
+            self._marks[program] = [mark for n in chosen for mark in _positions(arguments, n)]
+        marks = self._marks[program]
+        positions = [mark for mark in marks if mark is not None]
+        assert program.expression
+        operands = program.operands(arguments, outside)
         results = program.expression.differentiate(positions, operands, (1.0,), self._with_value)
-        values = iter(_deliver(results, arguments))
-        if self._with_value:
-            return next(values), _trees.rebuild(structure, values)
-        return _trees.rebuild(structure, values)
+        values = iter(deliver(results, arguments))
+        value = next(values) if self._with_value else None
+        leaves = (None if mark is None else next(values) for mark in marks)
+        trees = tuple(_trees.rebuild(arguments.structures[n], leaves) for n in chosen)
+        gradients = trees[0] if isinstance(self._argnums, int) else trees
+        return (value, gradients) if self._with_value else gradients
 
 
-def _scalar(result: Any) -> Tensor:
-    if not isinstance(result, Tensor):
-        raise TypeError(f"the function must return one tensor, not a {type(result).__name__}")
-    if result.numel() != 1:
-        raise ValueError(f"the function must return one number, not the shape {result.shape}")
-    return result
+def _positions(arguments: Arguments, number: int) -> list[int | None]:
+    """For each leaf of an argument, the operand to differentiate by. An object may hold other
+    things than float tensors, and those get None."""
+    start, stop = arguments.starts[number : number + 2]
+    position = sum(isinstance(x, (Tensor, float)) for x in arguments.leaves[:start])
+    is_held = _trees.within_objects(arguments.structures[number])
+    objects = {id(node) for node in arguments.nodes if not isinstance(node, _trees.CONTAINERS)}
+    marks: list[int | None] = []
+    for x, may_be_plain in zip(arguments.leaves[start:stop], is_held, strict=True):
+        if isinstance(x, Tensor):
+            marks.append(position if not may_be_plain or x.is_floating_point() else None)
+        elif may_be_plain:
+            _refuse_cycle(x, objects)
+            marks.append(None)
+        else:
+            raise TypeError("a gradient is taken for float tensors or arrays, not for plain values")
+        position += isinstance(x, (Tensor, float))
+    return marks
+
+
+def _refuse_cycle(leaf: Any, opened: set[int]) -> None:
+    """The trace works on a copy of an object, and would miss uses by way of the original."""
+    if isinstance(leaf, types.FunctionType):
+        targets = list(_objects.cells(leaf).values())
+    elif isinstance(leaf, types.MethodType):
+        targets = [leaf.__self__]
+    elif _trees.is_object(leaf):
+        targets = [leaf, *_objects.attributes(leaf).values()]
+    else:
+        return
+    if not opened.isdisjoint(map(id, targets)):
+        raise TypeError(
+            "a gradient cannot be taken for an object that refers to itself; "
+            "pass its tensors in a dict"
+        )
 
 
 def fuse(function: Callable[P, R]) -> Callable[P, R]:
     """Runs a function of tensors as one program, with its work fused.
 
-    The function is traced once for each signature: the dtypes and shapes of its tensors, and the
-    values of its other arguments but floats. It cannot branch on a tensor's values or write to its
-    arguments. What it takes from outside, it keeps from that first call.
+    It gives what the plain function would. The function is traced again when the dtypes or layouts
+    of its tensors change, or any other value that it reads, but for a float argument. It cannot
+    branch on a tensor's values, or write to a tensor that it did not make.
     """
     return cast(Callable[P, R], function if isinstance(function, Fused) else Fused(function))
 
@@ -201,7 +183,7 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
 def grad(function: Callable[P, Any], argnums: int | Sequence[int] = 0) -> Callable[P, Any]:
     """The gradient of a function that returns one number, for the arguments at `argnums`.
 
-    Each is a tensor, or tuples, lists and dicts of them. The rules of `fuse` apply.
+    Each is a tensor, or containers and objects that hold tensors. The rules of `fuse` apply.
     """
     return _Gradient(function, argnums, with_value=False)
 

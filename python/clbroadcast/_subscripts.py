@@ -121,12 +121,10 @@ def _without_masks(x: Tensor, key: Key) -> Key:
 
 def read(x: Tensor, subscript: Any) -> Any:
     key = _items(x, subscript)
-    if tracing.get():
-        return _READ.call((x, key), {})
     if _is_basic(key):
-        return _view(x, key)
+        return _READ.call((x, key), {}) if tracing.get() else _view(x, key)
     if len(key) == 1 and _is_mask(key[0]) and key[0].ndim == 0:
-        return _core.unsqueeze(x, 0)[: int(bool(key[0]))].clone()
+        return x[None][: len(key[0].nonzero())].clone()
     return _READ.call((x, _without_masks(x, key)), {})
 
 
@@ -141,7 +139,7 @@ def write(x: Tensor, subscript: Any, value: Any) -> None:
         value = np.asarray(value)
     if isinstance(value, np.ndarray):
         value = _arrays.upload(_core.context(x), value)
-    if tracing.get():
+    if _is_basic(key) and tracing.get():
         _WRITE.call((x, key, value), {})
     elif _is_basic(key):
         target = _view(x, key)

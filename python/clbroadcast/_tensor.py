@@ -47,6 +47,7 @@ def _attribute(pattern: str) -> Any:
     return property(Operation(pattern).function())
 
 
+_BROADCAST = Operation("torch.broadcast_tensors({all})")
 _CAST = Operation("{0}.to({1})")
 _view = Operation("{0}.view({rest})").function()
 
@@ -119,6 +120,14 @@ class Tensor(_core.Tensor):
         refuse_in_trace("look at strides")
         return self._of_dimension(_core.strides(self), dim)
 
+    def storage_offset(self) -> int:
+        refuse_in_trace("look at strides")
+        return super().storage_offset()
+
+    def is_contiguous(self) -> bool:
+        trace = tracing.get()
+        return _core.Tensor.is_contiguous(trace.value(self) if trace else self)
+
     def dim(self) -> int:
         return self.ndim
 
@@ -170,17 +179,21 @@ class Tensor(_core.Tensor):
 
     def nonzero(self, *, as_tuple: bool = False) -> Any:
         """The indices of the elements that are not zero, a row each. Waits."""
-        refuse_in_trace("call nonzero, as its shape depends on values")
         if as_tuple:
-            return _core.nonzero(self if self.ndim else self[None]).unbind(1)
-        return _core.nonzero(self)
+            return (self if self.ndim else self[None]).nonzero().unbind(1)
+        trace = tracing.get()
+        return trace.decide_by(_core.nonzero, self) if trace else _core.nonzero(self)
 
     def argwhere(self) -> Any:
         return self.nonzero()
 
     def masked_select(self, mask: Tensor) -> Tensor:
         """A vector of the elements where the mask is true. Waits."""
-        refuse_in_trace("call masked_select, as its shape depends on values")
+        if tracing.get():
+            if mask.dtype is not DType.bool:
+                raise TypeError(f"masked_select needs a mask of bool, not of {mask.dtype}")
+            values, mask = _BROADCAST.call((self, mask), {})
+            return values[mask]  # type: ignore[no-any-return]
         return _core.masked_select(self, mask)
 
     # Conversions

@@ -1,176 +1,182 @@
 """Recording a Python function's calls as one text, while it runs on tensors that have no values."""
 
-import operator
-from collections.abc import Callable
+import contextlib
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from . import _arrays, _core
 from ._devices import Device
-from ._operation import Args, Call, InPlace, Kwargs, Operation, anchor
+from ._number import Number
+from ._operation import Args, Call, InPlace, Kwargs, Operation, anchor, parse, tracing
 from ._tensor import Tensor
-from ._text import spell, spell_call, spell_function
+from ._text import spell_call, spell_function
+
+_MOST_RESULTS = 256  # that are computed in one go
 
 
-class Number:
-    """A float argument. Arithmetic on it is recorded, so that one trace serves all its values.
-    Any other use looks at the value, and ties the trace to it."""
-
-    __class__ = float  # type: ignore[assignment]  # for the function's calls of isinstance
-
-    def __init__(self, trace: "Trace", text: str, value: float) -> None:
-        self._trace, self._text, self._value = trace, text, value
-
-    def look(self) -> float:
-        self._trace.looked_at_numbers = True
-        return self._value
-
-    def _calculate(self, pattern: str, function: Callable[..., float], *others: Any) -> Any:
-        if not all(isinstance(other, (int, float, Number)) for other in others):
-            return NotImplemented
-        value = function(self._value, *(getattr(other, "_value", other) for other in others))
-        variable = self._trace.fresh_name()
-        text = spell_call(pattern, (self, *others), {}, self._trace.name)
-        self._trace.statements.append(f"{variable} = {text}")
-        return Number(self._trace, variable, value)
-
-    def __neg__(self) -> Any:
-        return self._calculate("-{0}", operator.neg)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> _arrays.Array:
-        return np.array(self.look(), dtype)
-
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        return getattr(ufunc, method)(*map(_looked_at, inputs), **options)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(self.look(), name)
-
-
-def _looked_at(value: Any) -> Any:
-    return value.look() if isinstance(value, Number) else value
-
-
-def _add_arithmetic(name: str, sign: str) -> None:
-    function = getattr(operator, name)
-
-    def forward(self: Number, other: Any) -> Any:
-        return self._calculate(f"{{0}} {sign} {{1}}", function, other)
-
-    def reflected(self: Number, other: Any) -> Any:
-        return self._calculate(f"{{1}} {sign} {{0}}", lambda a, b: function(b, a), other)
-
-    setattr(Number, f"__{name}__", forward)
-    setattr(Number, f"__r{name}__", reflected)
-
-
-def _add_look(name: str) -> None:
-    def look(self: Number, *others: Any) -> Any:
-        if any(isinstance(other, Tensor) for other in others):
-            return NotImplemented
-        return getattr(self.look(), f"__{name}__")(*map(_looked_at, others))
-
-    setattr(Number, f"__{name}__", look)
-
-
-for _name, _sign in {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "pow": "**"}.items():
-    _add_arithmetic(_name, _sign)
-_LOOKS = "eq ne lt le gt ge bool int float hash repr format abs pos round trunc floor ceil"
-_LOOKS += " floordiv rfloordiv mod rmod divmod rdivmod"
-for _name in _LOOKS.split():
-    _add_look(_name)
+@dataclass
+class Variable:
+    name: str
+    tensor: weakref.ref[Tensor]  # what the function holds. It tells whether that is still alive.
+    position: int | None = None  # among the operands, if it is one
+    base: "Variable | None" = None  # that of which it may be a view
+    statement: int = 0  # the one that makes it
 
 
 class Trace:
     """The text so far. Its parameters are the function's own, and then the tensors that it took
-    from elsewhere, which are `captured`."""
+    from elsewhere. `operands` are their values in this call."""
 
     def __init__(self, context: _core.Context) -> None:
         self.context = context
         self.parameters: list[str] = []
-        self.captured: list[Tensor] = []
+        self.operands: list[Any] = []
         self.statements: list[str] = []
-        self.looked_at_numbers = False
+        self.captured: list[Variable] = []
+        self.numbers: list[Callable[[], Number | None]] = []  # weak references
+        self.looked_at: set[int] = set()  # the float operands whose values the text relies on
+        self.needs_values = False  # the text relies on the values of its tensors too
         self._count = 0
-        self._variables: dict[int, tuple[str, Tensor]] = {}  # a tensor kept here keeps its id
-        self._outside: set[int] = set()  # those that the caller sees, and their views
+        self._variables: dict[int, Variable] = {}  # by the id of the tensor
+        self._placeholders: list[Variable] = []
 
     def fresh_name(self) -> str:
         self._count += 1
         return f"v{self._count}"
 
-    def _declare(self, t: Tensor, is_outside: bool) -> str:
-        self._variables[id(t)] = self.fresh_name(), t
-        if is_outside:
-            self._outside.add(id(t))
-        return self._variables[id(t)][0]
+    def _variable(self, t: Tensor) -> Variable:
+        variable = self._variables.get(id(t))
+        if variable is None or variable.tensor() is not t:
+            # The operand is another handle, so that the trace does not keep this one alive.
+            variable = self._declare_parameter(t, _core.rename(t, t.names))
+            self.captured.append(variable)
+        return variable
+
+    def _declare(self, t: Tensor, base: Variable | None = None) -> Variable:
+        variable = Variable(self.fresh_name(), weakref.ref(t), None, base, len(self.statements))
+        self._variables[id(t)] = variable
+        return variable
+
+    def _declare_parameter(self, t: Tensor, operand: Tensor) -> Variable:
+        variable = self._declare(t)
+        variable.position = len(self.operands)
+        self.parameters.append(variable.name)
+        self.operands.append(operand)
+        return variable
 
     def add_parameter(self, value: Tensor | float) -> Tensor | Number:
         """What stands for an argument while the function runs."""
         if isinstance(value, float):
             self.parameters.append(self.fresh_name())
-            return Number(self, self.parameters[-1], value)
+            self.operands.append(value)
+            return Number(self, self.parameters[-1], value, frozenset([len(self.operands) - 1]))
         placeholder = _core.placeholder(self.context, _core.dtype(value), value.shape)
         placeholder = _core.rename(placeholder, value.names)
-        self.parameters.append(self._declare(placeholder, is_outside=True))
+        self._placeholders.append(self._declare_parameter(placeholder, value))
         return placeholder
 
     def name(self, value: Any) -> str | None:
         if isinstance(value, Number):
-            return value._text
+            return value._text if value.varies() else None
         if isinstance(value, np.ndarray):
             value = _arrays.upload(self.context, value)
-        if not isinstance(value, Tensor):
-            return None
-        if id(value) not in self._variables:
-            self.captured.append(value)
-            self.parameters.append(self._declare(value, is_outside=True))
-        return self._variables[id(value)][0]
+        return self._variable(value).name if isinstance(value, Tensor) else None
 
     def record(self, operation: Operation, args: Args, kwargs: Kwargs) -> Any:
+        if operation.sizes_by_floats:
+            _plain((args, tuple(kwargs.values())), Number.look)
         text = spell_call(operation.pattern, args, kwargs, self.name)
         plain = {key: _plain(value) for key, value in kwargs.items()}
         call = Call(operation.pattern, _plain(args), plain, Device(self.context))
         results, sources, written = call.expression.infer_call(call.operands)
-        if operation.sizes_by_floats and _has_number((args, tuple(kwargs.values()))):
-            self.looked_at_numbers = True
-        is_outside = [id(x) in self._outside for x in call.operands]
-        is_in_place = isinstance(operation, InPlace)
-        if (is_in_place and is_outside[0]) or any(map(operator.and_, written, is_outside)):
+        for k, operand in enumerate(call.operands):
+            if written[k] or (k == 0 and isinstance(operation, InPlace)):
+                self._check_write(operand)
+        if isinstance(operation, InPlace):
+            self.statements.append(spell_call(operation.statement, args, kwargs, self.name))
+            return args[0]
+        bases = [self._variable(call.operands[k]) if k >= 0 else None for k in sources]
+        variables = list(map(self._declare, results, bases))
+        self._placeholders += variables
+        packed = operation.pack(results)
+        if isinstance(packed, Tensor):
+            self.statements.append(f"{variables[0].name} = {text}")
+        elif variables:
+            self.statements.append(f"{', '.join(v.name for v in variables)}, = {text}")
+        return packed
+
+    def _check_write(self, target: Tensor) -> None:
+        """Only the operands' strides decide whether such calls as `reshape` have made a copy."""
+        chain = [self._variable(target)]
+        while chain[-1].base:
+            chain.append(chain[-1].base)
+        if chain[-1].position is None:
+            return
+        *values, operand = self.compute([v.name for v in chain])
+        copies = [
+            i for i, t in enumerate(values) if _core.storage_id(t) != _core.storage_id(operand)
+        ]
+        # A text copies for a view as another dtype too, but the plain function does not.
+        if not copies or values[copies[-1]].dtype is not operand.dtype:
             raise NotImplementedError(
                 "a function that is fused or differentiated cannot write to a tensor that it "
                 "was given; return the new value, or write to a clone()"
             )
-        if isinstance(operation, InPlace):
-            self.statements.append(spell_call(operation.statement, args, kwargs, self.name))
-            return args[0]
-        shared = [k >= 0 and is_outside[k] for k in sources]
-        names = list(map(self._declare, results, shared))
-        packed = operation.pack(results)
-        if isinstance(packed, Tensor):
-            self.statements.append(f"{names[0]} = {text}")
-        elif names:
-            self.statements.append(f"{', '.join(names)}, = {text}")
-        return packed
+        first = chain[copies[-1]]
+        first.base = None
+        self.statements[first.statement] += f"; {first.name} = {first.name}.clone()"
 
-    def finish(self, results: list[Tensor]) -> str:
-        returned = spell(tuple(results), self.name)
-        if not self._outside:
+    def source(self, results: Sequence[str], checks: Sequence[str] = ()) -> str:
+        if not any(isinstance(x, Tensor) for x in self.operands):
             self.name(anchor(self.context))
-        return spell_function(self.parameters, [*self.statements, f"return {returned}"])
+        returned = f"return ({', '.join(results)},)"
+        return spell_function(self.parameters, [*checks, *self.statements, returned])
+
+    def compute(self, names: Sequence[str]) -> list[Tensor]:
+        """Runs the text so far, for the values that variables have in this call."""
+        values = []
+        for start in range(0, len(names), _MOST_RESULTS):
+            expression = parse(self.source(names[start : start + _MOST_RESULTS]))
+            values += expression.call(tuple(self.operands))
+        return values
+
+    def value(self, t: Tensor) -> Tensor:
+        return self.compute([self._variable(t).name])[0]
+
+    def decide_by(self, function: Callable[[Tensor], Tensor], t: Tensor) -> Tensor:
+        """Applies a function whose result has a shape that depends on the tensor's values."""
+        self.needs_values = True
+        return function(self.value(t))
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[None]:
+        token = tracing.set(self)
+        try:
+            yield
+        finally:
+            tracing.reset(token)
+
+    def has_survivors(self) -> bool:
+        """Whether a placeholder or a Number is still held by someone."""
+        has_tensor = any(v.tensor() is not None for v in self._placeholders)
+        return has_tensor or any(number() is not None for number in self.numbers)
+
+    def settle(self, unshare: Callable[[list[Tensor]], list[Tensor]]) -> None:
+        """Gives the survivors their values, as if the function had run without a trace."""
+        for reference in self.numbers:
+            if (number := reference()) is not None:
+                number._trace = None
+        alive = {v.name: t for v in self._placeholders if (t := v.tensor()) is not None}
+        for t, value in zip(alive.values(), unshare(self.compute(list(alive))), strict=True):
+            _core.become(t, value)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, convert: Callable[[Number], float] = lambda number: number._value) -> Any:
     """With floats for Numbers, as stand-ins while only the results' dtypes and shapes are asked."""
     if isinstance(value, (tuple, list)):
-        return (tuple if isinstance(value, tuple) else list)(map(_plain, value))
-    return value._value if isinstance(value, Number) else value
-
-
-def _has_number(value: Any) -> bool:
-    if isinstance(value, (tuple, list)):
-        return any(map(_has_number, value))
-    return isinstance(value, Number)
+        return (tuple if isinstance(value, tuple) else list)(_plain(x, convert) for x in value)
+    return convert(value) if isinstance(value, Number) else value

@@ -151,7 +151,6 @@ def test_writes_inside_a_fused_function():
     "function, words",
     [
         (lambda x: x if x.sum() > 0 else -x, "values"),
-        (lambda x: x[x > 0], "where"),
         (lambda x: x.add_(1), "write"),
         (lambda x: x[0].view(-1).zero_(), "write"),
         (lambda x: clb.flatten(input=+x).zero_(), "write"),

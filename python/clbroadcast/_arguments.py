@@ -1,0 +1,118 @@
+"""The arguments of one call of a fused function, and the copies that a trace works on."""
+
+import collections
+import itertools
+import operator
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _arrays, _core, _objects, _trees
+from ._devices import device
+from ._operation import Args, Kwargs
+from ._tensor import Tensor
+from ._watch import ATOMS
+
+_MOST_SEARCHED = 256
+
+
+def _find_context(objects: Sequence[Any]) -> _core.Context:
+    """That of a tensor near the top of the objects, or else the default."""
+    pending = collections.deque(objects)
+    for _ in range(_MOST_SEARCHED):
+        if not pending:
+            break
+        value = pending.popleft()
+        if isinstance(value, Tensor):
+            return _core.context(value)
+        if isinstance(value, _trees.CONTAINERS):
+            inner = dict.values(value) if isinstance(value, dict) else value
+            pending += itertools.islice(inner, 16)
+        elif _trees.is_object(value):
+            pending += _objects.attributes(value).values()
+    return device()._context
+
+
+class Arguments:
+    """Tensors, arrays and floats are operands. Other plain values are part of the `signature`, and
+    `objects` are watched like all that the function reads from outside. Containers are opened, and
+    so are the objects in the positions `opened`."""
+
+    def __init__(self, args: Args, kwargs: Kwargs, opened: Collection[int] = ()) -> None:
+        flat = _trees.Flattening()
+        self.structures = []  # of each positional argument, and then of the keywords or None
+        self.starts = []  # the same for their first leaves
+        for position, argument in enumerate((*args, kwargs or None)):
+            self.starts.append(len(flat.leaves))
+            self.structures.append(flat.add(argument, position in opened))
+        self.given, self.nodes = flat.leaves, flat.nodes
+        self.leaves = list(self.given)
+        self.objects: list[Any] = []
+        if self.nodes:  # the classes have methods and attributes too
+            self.objects += [
+                x for x in dict.fromkeys(map(type, self.nodes)) if x not in _trees.CONTAINERS
+            ]
+        tensors, arrays, kinds = self._sort()
+        self.context = _core.context(tensors[0]) if tensors else _find_context(self.objects)
+        self.wants_arrays = bool(arrays) and not tensors
+        for i in arrays:
+            self.leaves[i] = _arrays.lend(self.context, self.leaves[i], read_only=True)
+        self.lent = [self.leaves[i] for i in arrays]
+        self.operands = tuple([x for x in self.leaves if isinstance(x, (Tensor, float))])
+        layouts = _core.signature(tensors + self.lent)
+        self.signature = self.context.address(), layouts, tuple(kinds), *self.structures
+
+    def _sort(self) -> tuple[list[Tensor], list[int], list[object]]:
+        tensors: list[Tensor] = []
+        arrays: list[int] = []
+        kinds: list[object] = []
+        for i, x in enumerate(self.given):
+            if isinstance(x, Tensor):
+                tensors.append(x)
+                kinds.append(Tensor)
+                continue
+            if isinstance(x, np.generic):
+                x = self.leaves[i] = x.item()
+            if isinstance(x, np.ndarray):
+                arrays.append(i)
+                kinds.append(np.ndarray)
+            elif isinstance(x, float):
+                self.leaves[i] = float(x)
+                kinds.append(float)
+            elif isinstance(x, ATOMS):
+                kinds.append((type(x), x))
+            else:
+                self.objects.append(x)
+                kinds.append(type(x))
+        return tensors, arrays, kinds
+
+
+class Copies:
+    """The arguments as a traced function gets them, with other leaves."""
+
+    def __init__(self, arguments: Arguments, leaves: list[Any]) -> None:
+        self._nodes: list[Any] = []
+        self._leaves, pending = leaves, iter(leaves)
+        *self.args, self.kwargs = (
+            _trees.rebuild(structure, pending, self._nodes) for structure in arguments.structures
+        )
+        self._arguments = arguments
+        self._before = [(form, list(values)) for form, values in map(_trees.split, self._nodes)]
+
+    def write_back(self) -> bool:
+        """Makes the caller's containers hold what the function has put into the copies, and tells
+        whether there was anything."""
+        copies = map(id, self._nodes + self._leaves)
+        given = dict(zip(copies, self._arguments.nodes + self._arguments.given, strict=True))
+        has_changed = False
+        for node, (old_form, old) in zip(self._nodes, self._before, strict=True):
+            form, values = _trees.split(node)
+            if (
+                form != old_form
+                or len(values) != len(old)
+                or any(map(operator.is_not, values, old))
+            ):
+                _trees.fill(given[id(node)], form, [given.get(id(x), x) for x in values])
+                has_changed = True
+        return has_changed

@@ -1,0 +1,180 @@
+"""Tracing a function into a program, and what a later call must meet to use that program."""
+
+import contextlib
+import gc
+import math
+import traceback
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import _core, _trees
+from ._arguments import Arguments, Copies
+from ._devices import Device
+from ._errors import Error
+from ._guard import Guard
+from ._number import looked_at
+from ._operation import Args, parse
+from ._tensor import Tensor
+from ._text import spell
+from ._trace import Trace
+from ._watch import ATOMS, Watch
+
+# Gives one leaf of the result, from the text's results and the values outside the function.
+_Leaf = Callable[[Sequence[Any], Sequence[Any]], Any]
+
+
+class Program:
+    """One trace. `outside`, which its methods take, lists the values that the function reaches
+    besides its operands: as the Watch found them, or as the Guard finds them in a later call."""
+
+    def __init__(self) -> None:
+        self.guard: Guard | None = None  # without one, the program serves only the first call
+        self.expression: _core.Expression | None = None  # None if there is nothing to compute
+        self.floats: dict[int, str] = {}  # the only values that some operands may have
+        self.captured: list[int | Tensor] = []  # a position in `outside`, or a constant
+        self.structure: _trees.Structure = None
+        self.leaves: list[_Leaf] = []
+        self.private: set[int] = set()  # the storages of the constants
+
+    def admit(self, function: object, arguments: Arguments) -> list[Any] | None:
+        """What is outside now, if the program gives what the function would."""
+        for i, value in self.floats.items():
+            if arguments.operands[i].hex() != value:
+                return None
+        return self.guard.check([function, *arguments.objects]) if self.guard else None
+
+    def operands(self, arguments: Arguments, outside: Sequence[Any]) -> Args:
+        captured = [outside[x] if type(x) is int else x for x in self.captured]
+        return (*arguments.operands, *captured)
+
+    def unshare(self, values: list[Tensor], arguments: Arguments) -> list[Tensor]:
+        """Copies the views of constants and of lent arrays, which a write must not reach."""
+        private = self.private.union(map(_core.storage_id, arguments.lent))
+        return [t.clone() if _core.storage_id(t) in private else t for t in values]
+
+    def run(self, arguments: Arguments, outside: Sequence[Any]) -> Any:
+        results = self.expression.call(self.operands(arguments, outside)) if self.expression else []
+        if not arguments.wants_arrays and (self.private or arguments.lent):
+            results = self.unshare(results, arguments)
+        leaves = [leaf(results, outside) for leaf in self.leaves]
+        return _trees.rebuild(self.structure, iter(deliver(leaves, arguments)))
+
+
+def deliver(leaves: list[Any], arguments: Arguments) -> list[Any]:
+    if arguments.wants_arrays:
+        return [x.numpy() if isinstance(x, Tensor) else x for x in leaves]
+    return leaves
+
+
+class Tracer:
+    """Runs a function once, and makes a `program` of it.
+
+    The program is kept for later calls only if running the function again would do nothing else.
+    So it has no guard if the function changed what it reads, or stored a tensor anywhere. Such a
+    function is traced at each call, and what it stored gets its value when the call ends.
+    """
+
+    def __init__(self, function: Callable[..., Any], arguments: Arguments) -> None:
+        self._function, self._arguments = function, arguments
+        self._trace = Trace(arguments.context)
+        self._watch = Watch([function, *arguments.objects])
+        self._results: dict[str, int] = {}  # the variables that the text returns, numbered
+        self._is_repeatable = True
+        self.program = Program()
+        self.outside = self._watch.values
+        self.has_left_something = False
+
+    def run(self, check: Callable[[Any], None], expects_survivors: bool) -> None:
+        """`check` may refuse what the function returns."""
+        trace = self._trace
+        try:
+            leaves = self._call(check)
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)
+            with contextlib.suppress(Error):
+                trace.settle(self._unshare)
+            raise
+        if trace.has_survivors():
+            gc.collect(1 if expects_survivors else 2)  # they may be garbage in a cycle
+        self.has_left_something = trace.has_survivors()
+        if self._results:
+            self.program.expression = parse(trace.source(list(self._results)))
+        self.program.leaves = [self._leaf(*leaf) for leaf in leaves]
+        self._capture()
+        self.program.floats = {i: trace.operands[i].hex() for i in trace.looked_at}
+        if self.has_left_something:
+            trace.settle(self._unshare)
+        elif self._is_repeatable and not trace.needs_values:
+            self.program.guard = self._watch.guard()
+
+    def _unshare(self, values: list[Tensor]) -> list[Tensor]:
+        return self.program.unshare(values, self._arguments)
+
+    def _call(self, check: Callable[[Any], None]) -> list[tuple[int | None, Any]]:
+        """For each leaf of the result: its place among the text's results, and a weak reference;
+        or None, and the leaf. So no placeholder is alive afterwards unless the function kept it."""
+        trace, is_outside = self._trace, self._watch.positions.__contains__
+        leaves = [
+            trace.add_parameter(x) if isinstance(x, (Tensor, float)) else x
+            for x in self._arguments.leaves
+        ]
+        copies = Copies(self._arguments, leaves)
+        try:
+            with trace.recording(), self._watch.running():
+                returned = self._function(*copies.args, **copies.kwargs or {})
+        finally:
+            self._is_repeatable = not copies.write_back()
+        check(returned)
+        flat = _trees.Flattening(keeps=is_outside)
+        self.program.structure = flat.add(returned, opens_objects=True)
+        found: list[tuple[int | None, Any]] = []
+        for x in flat.leaves:
+            if isinstance(x, Tensor):
+                place = self._results.setdefault(str(trace.name(x)), len(self._results))
+                found.append((place, weakref.ref(x)))
+            else:
+                found.append((None, looked_at(x)))
+        return found
+
+    def _leaf(self, place: int | None, value: Any) -> _Leaf:
+        if place is not None and (value := value()) is None:
+            return lambda results, outside: results[place]
+        position = self._watch.positions.get(id(value))
+        if position is not None:
+            return lambda results, outside: outside[position]
+        self._is_repeatable &= isinstance(value, (*ATOMS, Device))
+        return lambda results, outside: value
+
+    def _capture(self) -> None:
+        """A tensor that nobody holds any more was made from data in the function."""
+        for variable in self._trace.captured:
+            t, operand = variable.tensor(), self._trace.operands[variable.position or 0]
+            position = None if t is None else self._watch.positions.get(id(t))
+            self.program.captured.append(operand if position is None else position)
+            if t is None:
+                self.program.private.add(_core.storage_id(operand))
+            elif position is None:
+                self._is_repeatable = False
+
+    def source(self) -> str:
+        """The text, with checks that its operands are such as it was traced for."""
+        trace = self._trace
+        if trace.needs_values:
+            raise NotImplementedError("no one text serves, as a shape depends on a mask's values")
+        if not self._results:
+            raise TypeError("the function must return tensors, alone or in tuples, lists and dicts")
+        checks = []
+        for i, (name, x) in enumerate(zip(trace.parameters, trace.operands, strict=True)):
+            if isinstance(x, Tensor):
+                checks += [_check(f"{name}.shape", x.shape), _check(f"{name}.dtype", x.dtype)]
+            elif i in trace.looked_at:
+                checks.append(_check(name, x))
+        return trace.source(list(self._results), checks)
+
+
+def _check(subject: str, expected: Any) -> str:
+    text = spell(expected, lambda _: None)
+    is_nan = isinstance(expected, float) and math.isnan(expected)
+    condition = f"{subject} != {subject}" if is_nan else f"{subject} == {text}"
+    return f'assert {condition}, f"{subject} is {{{subject}}}, but was {expected} in the trace"'
