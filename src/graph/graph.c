@@ -140,7 +140,7 @@ clb_status clbi_graph_number(int *out, clbi_graph *graph, int source, clb_operan
                              clb_dtype dtype)
 {
     clbi_node node = {.kind = CLBI_NODE_NUMBER, .dtype = dtype, .code = source};
-    if (source == CLBI_CONSTANT)
+    if (source <= CLBI_CONSTANT)
         node.constant = constant;
     return clbi_graph_add(out, graph, &node);
 }

@@ -11,7 +11,9 @@
 
 typedef enum clbi_node_kind {
     /* Values that a stage computes on the fly. */
-    CLBI_NODE_NUMBER, /* 0-d; `code` is its place among the call's numbers, or CLBI_CONSTANT */
+    /* 0-d; `code` is its place among the call's numbers, or CLBI_CONSTANT. A constant with a lower
+     * code is not merged with equal ones of other codes. */
+    CLBI_NODE_NUMBER,
     CLBI_NODE_CAST,
     CLBI_NODE_OP,       /* `code` is a clbi_op; the operands broadcast to the node's shape */
     CLBI_NODE_POSITION, /* each element is its own offset in `layout` */

@@ -24,8 +24,14 @@ void clbi_value_set_names(clbi_value *value, const clbi_shape *shape)
 
 static clb_status to_node(int *out, clbi_graph *graph, const clbi_value *value, clb_dtype dtype)
 {
-    if (value->node != CLBI_NO_NODE)
-        return clbi_graph_cast(out, graph, value->node, dtype);
+    if (value->node != CLBI_NO_NODE) {
+        /* A float that was widened only to be a number needs no float64 on the device. */
+        const clbi_node *node = &graph->nodes[value->node];
+        const bool is_widened = value->is_weak && node->kind == CLBI_NODE_CAST &&
+                                node->dtype == CLB_FLOAT64 &&
+                                graph->nodes[node->operands[0]].dtype == CLB_FLOAT32;
+        return clbi_graph_cast(out, graph, is_widened ? node->operands[0] : value->node, dtype);
+    }
     if (value->number.kind == CLB_OPERAND_NONE)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "None stands where a tensor or a number is needed");
     return clbi_graph_number(out, graph, value->entry, value->number, dtype);
@@ -33,15 +39,32 @@ static clb_status to_node(int *out, clbi_graph *graph, const clbi_value *value, 
 
 clb_status clbi_value_cast(clbi_value *value, clbi_graph *graph, clb_dtype dtype)
 {
-    return to_node(&value->node, graph, value, dtype);
+    CLB_TRY(to_node(&value->node, graph, value, dtype));
+    value->is_weak = false;
+    return CLB_OK;
+}
+
+static clbi_operand_type type_of(const clbi_graph *graph, const clbi_value *value)
+{
+    if (value->node == CLBI_NO_NODE)
+        return (clbi_operand_type){.value = value->number};
+    /* Typing rewrites no op for a 7, and every dtype holds it. A bool promotes nothing anyway. */
+    const clb_dtype dtype = graph->nodes[value->node].dtype;
+    if (value->is_weak && dtype != CLB_BOOL)
+        return (clbi_operand_type){.value = dtype == CLB_INT64 ? clb_operand_int(7)
+                                                               : clb_operand_float(7)};
+    return (clbi_operand_type){.value.kind = CLB_OPERAND_TENSOR,
+                               .dtype = dtype,
+                               .has_dims = clbi_graph_shape(graph, value->node)->rank > 0};
 }
 
 clb_status clbi_value_to_tensor(clbi_value *value, clbi_graph *graph)
 {
-    if (value->node != CLBI_NO_NODE)
+    const clb_operand number = type_of(graph, value).value;
+    if (number.kind == CLB_OPERAND_TENSOR)
         return CLB_OK;
     int node;
-    CLB_TRY(to_node(&node, graph, value, clbi_number_dtype(value->number)));
+    CLB_TRY(to_node(&node, graph, value, clbi_number_dtype(number)));
     *value = clbi_value_of_node(node);
     return CLB_OK;
 }
@@ -72,15 +95,6 @@ static clb_status broadcast(clbi_shape *result, const clbi_lowering *lowering, c
     return CLB_OK;
 }
 
-static clbi_operand_type type_of(const clbi_graph *graph, const clbi_value *value)
-{
-    if (value->node == CLBI_NO_NODE)
-        return (clbi_operand_type){.value = value->number};
-    return (clbi_operand_type){.value.kind = CLB_OPERAND_TENSOR,
-                               .dtype = graph->nodes[value->node].dtype,
-                               .has_dims = clbi_graph_shape(graph, value->node)->rank > 0};
-}
-
 clb_status clbi_lower_op(clbi_value *result, const clbi_lowering *lowering, clbi_op op, int count,
                          const clbi_value *operands)
 {
@@ -92,6 +106,14 @@ clb_status clbi_lower_op(clbi_value *result, const clbi_lowering *lowering, clbi
     CLB_TRY(clbi_op_type(&call, op, (size_t)count, types));
     clbi_shape shape;
     CLB_TRY(broadcast(&shape, lowering, op, count, operands));
+
+    /* A weak integer may lie outside the range of the integers that it is compared with. */
+    const bool compares = op >= CLB_OP_EQ && op <= CLB_OP_GE;
+    for (int i = 0; compares && (operands[0].is_weak || operands[1].is_weak) && i < call.noperands;
+         i++)
+        if (call.op == op && clbi_dtype_kind(call.operands[i].dtype) == CLBI_KIND_INTEGER &&
+            call.operands[i].dtype != CLB_UINT64)
+            call.operands[i].rounded = call.operands[i].dtype = CLB_INT64;
 
     int nodes[CLBI_MAX_ARITY] = {0};
     for (int i = 0; i < call.noperands; i++) {

@@ -12,6 +12,7 @@ typedef struct clbi_value {
     int node;  /* CLBI_NO_NODE for a number */
     int entry; /* of a number: its place among the program's guards, or CLBI_CONSTANT */
     clb_operand number;
+    bool is_weak;                  /* a 0-d node that promotes as a number does */
     clbi_name name[CLBI_MAX_RANK]; /* kept here because the graph's nodes have no names */
 } clbi_value;
 
@@ -23,6 +24,11 @@ static inline clbi_value clbi_value_of_node(int node)
 static inline clbi_value clbi_value_of_constant(clb_operand number)
 {
     return (clbi_value){.node = CLBI_NO_NODE, .entry = CLBI_CONSTANT, .number = number};
+}
+
+static inline bool clbi_value_is_given(const clbi_value *value)
+{
+    return value->node != CLBI_NO_NODE || value->number.kind != CLB_OPERAND_NONE;
 }
 
 /* The shape has the value's names. That of a number is (). */

@@ -9,6 +9,7 @@
 #include "lang/effects.h"
 #include "lang/interpreter/definition.h"
 #include "lang/interpreter/handle.h"
+#include "lang/interpreter/iterator.h"
 #include "lang/interpreter/statement.h"
 
 static clb_status add_result(clbi_results *results, const clbi_value *value)
@@ -27,6 +28,11 @@ static clb_status add_result(clbi_results *results, const clbi_value *value)
 static clb_status flatten(clbi_sequence *tensors, clbi_results *results, clbi_run *run,
                           const clbi_object *object)
 {
+    clbi_object result = *object;
+    object = &result;
+    result.is_number = false; /* float(x) keeps all its digits */
+    if (result.type == CLBI_ITERATOR || result.type == CLBI_DICT_VIEW)
+        CLB_TRY(clbi_collect(&result, run, CLBI_TUPLE, &result));
     if (!clbi_is_sequence(object)) {
         clbi_value value;
         clbi_object tensor = *object;

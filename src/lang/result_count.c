@@ -54,11 +54,10 @@ static bool chain_is_single(const clbi_ast *chain)
     bool single = is_single(head);
     clbi_object global;
     if (single && head->kind == CLBI_AST_NAME && link->kind == CLBI_AST_CALL) {
-        single =
-            call_is_single(clbi_bare_module(CLBI_AUTHOR_USER), head->variable->name, link, false);
+        single = call_is_single(clbi_bare_module(CLBI_AUTHOR_USER), head->word, link, false);
         link = link->next;
-    } else if (single && head->kind == CLBI_AST_NAME && !clbi_is_assigned(head->variable) &&
-               clbi_global_find(&global, NULL, CLBI_AUTHOR_USER, head->variable->name) &&
+    } else if (single && head->kind == CLBI_AST_NAME && !head->variable &&
+               clbi_global_find(&global, NULL, CLBI_AUTHOR_USER, head->word) &&
                global.type == CLBI_MODULE) {
         single = link->kind == CLBI_AST_METHOD &&
                  call_is_single(global.path.module, link->word, link, false);

@@ -17,7 +17,7 @@ static void lambdas_are_functions_that_see_their_surroundings(void **state)
     assert_same("functools.reduce(functools.partial(torch.add, alpha=2), [a, b], 1)",
                 "1 + 2*a + 2*b");
     assert_same("lambda, with -> lambda - with", "a - b");
-    assert_fails("[lambda: i for i in range(2)][0]() * b", CLB_ERROR_SYNTAX, "write a for loop");
+    assert_same("[lambda: i for i in range(3)][0]() * b", "2 * b");
     assert_fails("(lambda x: x)(a, b)", CLB_ERROR_SYNTAX, "lambda() takes at most 1");
 }
 
@@ -88,6 +88,16 @@ static void any_other_use_of_a_selection_is_refused(void **state)
     for (size_t i = 0; i < CLBI_COUNT(texts); i++)
         assert_fails(texts[i], CLB_ERROR_UNSUPPORTED, "torch.where(mask, x, 0)");
     assert_fails("a if b[b > 1] else b", CLB_ERROR_SYNTAX, "nothing can branch");
+}
+
+static void iterators_are_lazy_and_are_used_up(void **state)
+{
+    (void)state;
+    assert_same("ys = [b, b, b]\nfor i, y in zip((1, 2), ys):\n    ys[i] = y * 2\nys[2]", "b * 4");
+    assert_same("def rows(k):\n    return (row * k for row in a)\ng = rows(3)\nnext(g), list(g)",
+                "a[0] * 3, a[1] * 3");
+    assert_same("d = {'x': a}\nvs = d.values()\nd['x'] = b\nvs", "b");
+    assert_same("b * {'w007': 1, '0.50|\\t': 2}[f'{0.5:.2f}|\\x09']", "b * 2");
 }
 
 static void a_write_shows_through_every_view(void **state)
@@ -172,7 +182,7 @@ static void a_text_without_an_end_meets_a_limit(void **state)
         {"def f(n):\n    return f(n - 1) + f(n - 1) if n else 1\na * f(99)", "steps"},
         {"for i in range(10**12):\n    pass\na", "at most 1048576 items"},
         {"s = [1]\nfor i in s:\n    s.append(i)\na", "at most 1048576 items"},
-        {"d = {}\nwhile True:\n    d[len(d)] = 1\na", "steps"},
+        {"d = {}\nwhile True:\n    d[len(d)] = 1\na", "at most 1048576 items"},
         {"s = []\ns.append(s)\ns", "nest"},
     };
     for (size_t i = 0; i < CLBI_COUNT(cases); i++)
@@ -211,6 +221,7 @@ int main(void)
         cmocka_unit_test(the_habits_of_scripts_are_harmless),
         cmocka_unit_test(a_selection_can_be_changed_stored_and_summed),
         cmocka_unit_test(any_other_use_of_a_selection_is_refused),
+        cmocka_unit_test(iterators_are_lazy_and_are_used_up),
         cmocka_unit_test(a_write_shows_through_every_view),
         cmocka_unit_test(results_are_counted_without_operands_where_they_are_evident),
         cmocka_unit_test(an_unrelated_line_changes_no_meaning),

@@ -19,16 +19,44 @@ static const clbi_object *first_argument(const clbi_arguments *arguments)
     return arguments->count > 0 ? &arguments->items[0].value : &absent;
 }
 
-/* Python's sum(), any() and all() are for sequences. And a keyword that Python lacks, as in
- * max(x, dim=0), shows that PyTorch's function is meant. */
-static bool suits_python(const clbi_function *function, const clbi_arguments *arguments)
+/* Whether a bare sum(x), max(x) or min(x) of a tensor could have come from a Python program, in
+ * which it goes through the rows. A formula means PyTorch's function, and so does a keyword such as
+ * dim=. */
+static bool could_be_pythons(const clbi_run *run, clbi_qualified_name path,
+                             const clbi_function *function, const clbi_arguments *arguments)
 {
-    if (!function->builtin.body)
-        return true;
-    if (clbi_word_among(function->name, "sum any all") &&
-        !clbi_is_sequence(first_argument(arguments)))
-        return false;
-    return clbi_builtin_takes(&function->builtin, arguments);
+    const bool is_in_def =
+        clbi_in_users_text(run) ? run->frame->scope->is_in_def : path.module != NULL;
+    const size_t most = clbi_word_is(function->name, "sum") ? 2 : 1;
+    return is_in_def && clbi_word_among(function->name, "sum max min") &&
+           first_argument(arguments)->type == CLBI_TENSOR &&
+           clbi_count_positional(arguments) <= most &&
+           clbi_builtin_takes(&function->builtin, arguments);
+}
+
+/* Some names are those of a function of Python's and of one of PyTorch's. *function is the first,
+ * and is replaced if the second is meant. */
+static clb_status choose_namesake(const clbi_function **function, const clbi_run *run,
+                                  clbi_qualified_name path, const clbi_arguments *arguments)
+{
+    const clbi_word name = (*function)->name;
+    const clbi_object *first = first_argument(arguments);
+    if (could_be_pythons(run, path, *function, arguments)) {
+        const int rank = clbi_graph_shape(run->lowering.graph, first->tensor->value.node)->rank;
+        if (rank < 2 && arguments->count == 1)
+            return CLB_OK;
+        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
+                         "in a def, this %.*s() of a tensor could be Python's, which goes through "
+                         "its rows, or PyTorch's; write torch.%.*s(x) or %.*s(x.unbind())",
+                         CLBI_SHOW(name), CLBI_SHOW(name), CLBI_SHOW(name));
+    }
+    const bool is_numeric =
+        first->type == CLBI_TENSOR || first->type == CLBI_SELECTION || first->type == CLBI_NUMBER;
+    const clbi_function *of_torch = clbi_function_find("torch", name);
+    if (of_torch && ((is_numeric && clbi_word_among(name, "sum any all")) ||
+                     !clbi_builtin_takes(&(*function)->builtin, arguments)))
+        *function = of_torch;
+    return CLB_OK;
 }
 
 static clb_status pick(const clbi_function **out, const clbi_run *run, clbi_qualified_name path,
@@ -41,15 +69,15 @@ static clb_status pick(const clbi_function **out, const clbi_run *run, clbi_qual
         module = subject->type == CLBI_STRING ? "str" : "list";
     else if (strcmp(module, CLBI_METHODS) == 0 && subject->type == CLBI_DICT)
         module = "dict";
+    else if (strcmp(module, CLBI_METHODS) == 0 && subject->type == CLBI_MESSAGE)
+        return CLBI_MISMATCH(subject, "a value with methods");
     const clbi_function *function = clbi_function_find_callee(module, path.name);
     if (!function) {
         CLB_TRY(clbi_refuse_unknown(module, true, &(clbi_suggestion){.wanted = path.name}));
         return CLB_ERROR_SYNTAX;
     }
-    if (strcmp(function->module, "python") == 0 && !suits_python(function, arguments)) {
-        const clbi_function *of_torch = clbi_function_find("torch", function->name);
-        function = of_torch ? of_torch : function;
-    }
+    if (strcmp(function->module, "python") == 0 && function->builtin.body)
+        CLB_TRY(choose_namesake(&function, run, path, arguments));
     *out = function;
     return clbi_function_resolve(out);
 }

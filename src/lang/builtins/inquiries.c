@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "lang/builtins/tables.h"
 #include "lang/interpreter/handle.h"
+#include "lang/interpreter/iterator.h"
 
 #include <math.h>
 
@@ -111,7 +112,7 @@ static clb_status where(clbi_object *out, const clbi_invocation *call)
 
 static clb_status is_tensor(clbi_object *out, const clbi_invocation *call)
 {
-    *out = CLBI_BOOL(call->arguments[0].type == CLBI_TENSOR ||
+    *out = CLBI_BOOL(clbi_is_true_tensor(call->arguments) ||
                      call->arguments[0].type == CLBI_SELECTION);
     return CLB_OK;
 }
@@ -120,10 +121,11 @@ static clb_status is_tensor(clbi_object *out, const clbi_invocation *call)
 static clb_status first_argument(clbi_object *out, const clbi_invocation *call)
 {
     *out = call->arguments[0];
-    if (out->type != CLBI_LIST)
+    if (!call->function->code)
         return CLB_OK;
-    return clbi_sequence_make(out, call->run, CLBI_TUPLE, out->sequence->count,
-                              out->sequence->items);
+    CLB_TRY(clbi_collect(out, call->run, CLBI_TUPLE, out));
+    out->sequence->subtype = CLBI_SIZE_TUPLE;
+    return CLB_OK;
 }
 
 static clb_status broadcast_shapes(clbi_object *out, const clbi_invocation *call)
@@ -277,7 +279,7 @@ const clbi_builtin clbi_torch_inquiries[] = {
     CLBI_BUILTIN("is_floating_point", answer, IS_FLOAT, 1, "Whether the dtype is a float.", "input"),
     CLBI_BUILTIN("is_complex", answer, IS_COMPLEX, 1, "False, as no dtype is complex.", "input"),
     CLBI_BUILTIN("is_tensor", is_tensor, 0, 1, "Whether a value is a tensor.", "obj"),
-    CLBI_BUILTIN("Size", first_argument, 0, 1, "A shape, which is a tuple.", "sizes"),
+    CLBI_BUILTIN("Size", first_argument, true, 1, "A shape, which is a tuple.", "sizes"),
     CLBI_BUILTIN("device", first_argument, 0, 1, "A device, which changes nothing.", "type", "index"),
     CLBI_BUILTIN("dtype", first_argument, 0, 1, "The type of dtypes, for isinstance.", "dtype"),
     CLBI_BUILTIN("broadcast_shapes", broadcast_shapes, 0, 0, "The shape that shapes broadcast to.",

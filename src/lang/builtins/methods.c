@@ -1,6 +1,7 @@
-/* The methods of lists, tuples and strings. The subject is the first argument. */
+/* The methods of lists, tuples, dicts and strings. The subject is the first argument. */
 #include "base/arithmetic.h"
 #include "lang/builtins/tables.h"
+#include "lang/interpreter/iterator.h"
 #include "lang/interpreter/operators.h"
 #include "lang/interpreter/spelling.h"
 #include "lang/interpreter/subscript.h"
@@ -27,10 +28,8 @@ static clb_status extend(clbi_object *out, const clbi_invocation *call)
 {
     (void)out;
     clbi_sequence *list;
-    const clbi_sequence *items;
     CLB_TRY(read_list(&list, call));
-    CLB_TRY(clbi_iterate(&items, call->run, &call->arguments[1]));
-    return clbi_sequence_extend(call->run, list, items);
+    return clbi_extend(call->run, list, &call->arguments[1]);
 }
 
 static clb_status insert(clbi_object *out, const clbi_invocation *call)
@@ -91,6 +90,16 @@ static clb_status count_elements(clbi_object *out, const clbi_invocation *call)
     return CLB_OK;
 }
 
+/* Dicts */
+
+static clb_status view_dict(clbi_object *out, const clbi_invocation *call)
+{
+    *out = (clbi_object){.type = CLBI_DICT_VIEW,
+                         .part = (uint8_t)call->function->code,
+                         .sequence = call->arguments[0].sequence};
+    return CLB_OK;
+}
+
 /* Strings */
 
 static clb_status read_string(clbi_word *string, const clbi_object *object)
@@ -99,7 +108,14 @@ static clb_status read_string(clbi_word *string, const clbi_object *object)
     return object->type == CLBI_STRING ? CLB_OK : CLBI_MISMATCH(object, "a string");
 }
 
-/* Without a separator it splits at spaces, and drops the empty pieces. */
+static int find_space(clbi_word string, int from)
+{
+    while (from < string.length && !strchr(" \t\n\v\f\r\x1c\x1d\x1e\x1f", string.text[from]))
+        from++;
+    return from < string.length ? from : -1;
+}
+
+/* Without a separator it splits at white space, and drops the empty pieces. */
 static clb_status split(clbi_object *out, const clbi_invocation *call)
 {
     const clbi_word whole = call->arguments[0].string;
@@ -110,9 +126,13 @@ static clb_status split(clbi_object *out, const clbi_invocation *call)
     if (separator.length == 0)
         return CLBI_FAIL(CLB_ERROR_SHAPE, "%s() cannot look for an empty string",
                          call->function->name);
+    CLB_TRY(clbi_spend(call->run, (size_t)whole.length / 16));
     CLB_TRY(clbi_sequence_make(out, call->run, CLBI_LIST, 0, NULL));
     for (int start = 0, end = 0; end >= 0; start = end + separator.length) {
-        CLB_TRY(clbi_find_text(&end, call->run, whole, separator, start));
+        if (has_separator)
+            CLB_TRY(clbi_find_text(&end, call->run, whole, separator, start));
+        else
+            end = find_space(whole, start);
         const clbi_word piece = {whole.text + start, (end < 0 ? whole.length : end) - start};
         const clbi_object item = clbi_string_object(piece);
         if (has_separator || piece.length > 0)
@@ -141,8 +161,8 @@ static clb_status replace(clbi_object *out, const clbi_invocation *call)
 
 static clb_status join(clbi_object *out, const clbi_invocation *call)
 {
-    const clbi_sequence *items;
-    CLB_TRY(clbi_iterate(&items, call->run, &call->arguments[1]));
+    CLB_TRY(clbi_collect(out, call->run, CLBI_TUPLE, &call->arguments[1]));
+    const clbi_sequence *items = out->sequence;
     return clbi_spell(out, call->run, items->count, items->items, call->arguments[0].string);
 }
 
@@ -157,6 +177,13 @@ const clbi_builtin clbi_list_methods[] = {
     CLBI_BUILTIN("count", find, false, 2, SAME, "self", "value"),
     CLBI_BUILTIN("index", find, true, 2, SAME, "self", "value"),
     CLBI_BUILTIN("numel", count_elements, 0, 1, "The product of a shape's sizes.", "self"),
+    {0},
+};
+
+const clbi_builtin clbi_dict_methods[] = {
+    CLBI_BUILTIN("keys", view_dict, CLBI_KEYS, 1, SAME, "self"),
+    CLBI_BUILTIN("values", view_dict, CLBI_VALUES, 1, SAME, "self"),
+    CLBI_BUILTIN("items", view_dict, CLBI_ITEMS, 1, SAME, "self"),
     {0},
 };
 

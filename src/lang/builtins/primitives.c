@@ -4,6 +4,7 @@
 #include "graph/indexing.h"
 #include "lang/builtins/tables.h"
 #include "lang/interpreter/handle.h"
+#include "lang/interpreter/subscript.h"
 
 /* A tensor argument. */
 typedef struct operand {
@@ -108,6 +109,19 @@ static clb_status reinterpret(clbi_object *out, const clbi_invocation *call)
     CLB_TRY(require(clb_dtype_size(dtype) == clb_dtype_size(x.dtype), call, "dtypes of one size"));
     CLB_TRY(clbi_graph_bit_cast(&x.node, graph_of(call), x.node, dtype));
     return yield(out, call, x.node, &x);
+}
+
+static clb_status distinct(clbi_object *out, const clbi_invocation *call)
+{
+    operand x;
+    size_t place;
+    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(clbi_read_index(&place, call->run, &call->arguments[1], CLBI_MAX_ITEMS));
+    const clbi_node node = graph_of(call)->nodes[x.node];
+    if (node.kind == CLBI_NODE_NUMBER && node.code == CLBI_CONSTANT)
+        CLB_TRY(clbi_graph_number(&x.node, graph_of(call), CLBI_CONSTANT - 1 - (int)place,
+                                  node.constant, node.dtype));
+    return yield(out, call, x.node, NULL);
 }
 
 static clb_status check_index(clbi_object *out, const clbi_invocation *call)
@@ -247,6 +261,8 @@ const clbi_builtin clbi_primitives[] = {
     CLBI_BUILTIN("full", full, 0, 3, "A constant.", "shape", "value", "dtype"),
     CLBI_BUILTIN("reinterpret", reinterpret, 0, 2, "The same bits, as a dtype of the same size.",
                  "x", "dtype"),
+    CLBI_BUILTIN("distinct", distinct, 0, 2,
+                 "A 0-d constant that is not merged with an equal one of another place.", "x", "place"),
     CLBI_BUILTIN("check_index", check_index, 0, 3, "A user's indices as int64 in [0, size).",
                  "index", "size", "wraps"),
     CLBI_BUILTIN("take", take, 0, 2, "x[index], for trusted indices.", "x", "index"),

@@ -1,11 +1,52 @@
-/* Python's functions of numbers, and its math module. On plain numbers they have Python's meaning,
- * and on tensors that of the PyTorch function beside them in the tables. */
+/* Python's functions of numbers, and its math module. As in Python, they take a tensor of one
+ * element for a number. See Note [Numbers from tensors]. */
 #include "lang/builtins/tables.h"
 #include "lang/interpreter/handle.h"
+#include "lang/interpreter/iterator.h"
 #include "lang/interpreter/operators.h"
-#include "lang/interpreter/subscript.h"
 
 #include <clbroadcast/reduce.h>
+
+/* Makes a number of a tensor's one element. Any other value stays as it is. */
+static clb_status make_number(clbi_object *object, const clbi_invocation *call, clbi_kind kind,
+                              const char *advice)
+{
+    if (object->type == CLBI_SELECTION)
+        return clbi_refuse_selection();
+    if (object->type != CLBI_TENSOR)
+        return CLB_OK;
+    clbi_graph *graph = call->run->lowering.graph;
+    clbi_value value;
+    CLB_TRY(clbi_read_value(&value, call->run, object));
+    const clbi_shape shape = clbi_value_shape(graph, &value);
+    if (clbi_shape_count(&shape) != 1)
+        return CLBI_FAIL(
+            CLB_ERROR_SHAPE,
+            "Python's %s() takes a tensor of one element, not one of shape %s; write %s",
+            call->function->name, clbi_shape_spell(&shape).text, advice);
+    if (kind == CLBI_KIND_INTEGER && graph->nodes[value.node].dtype == CLB_UINT64)
+        return CLBI_FAIL(
+            CLB_ERROR_DTYPE,
+            "int() of a tensor is an int64, which cannot hold every uint64; write x.long()");
+    CLB_TRY(clbi_graph_squeeze(&value.node, graph, value.node, clbi_dims_all(shape.rank)));
+    CLB_TRY(clbi_graph_detach(&value.node, graph, value.node));
+    value = clbi_value_of_node(value.node);
+    CLB_TRY(clbi_value_cast(&value, graph, clbi_widest_dtype(kind)));
+    CLB_TRY(clbi_tensor_object(object, call->run, &value));
+    object->is_number = true;
+    return CLB_OK;
+}
+
+/* The math module's functions of one or two floats. */
+static clb_status call_math(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_invocation on_numbers = *call;
+    for (int i = 0; i < 2; i++)
+        if (!call->arguments[i].is_number)
+            CLB_TRY(make_number(&on_numbers.arguments[i], call, CLBI_KIND_FLOAT,
+                                "torch in place of math"));
+    return clbi_call_op(out, &on_numbers);
+}
 
 static clb_status convert(clbi_object *out, const clbi_invocation *call)
 {
@@ -14,10 +55,16 @@ static clb_status convert(clbi_object *out, const clbi_invocation *call)
     if (input->type == CLBI_NUMBER)
         return clbi_apply(out, call->run, (clbi_calculation){dtype, CLBI_ON_NUMBERS_CONVERT, 1},
                           input);
-    if (dtype == CLB_FLOAT32)
-        return clbi_call_float(out, call);
-    if (dtype != CLB_BOOL || input->type == CLBI_TENSOR)
-        return clbi_cast(out, call->run, input, dtype);
+    if (input->type == CLBI_TENSOR || input->type == CLBI_SELECTION) {
+        *out = *input;
+        return make_number(out, call, clbi_dtype_kind(dtype),
+                           dtype == CLB_BOOL    ? "x.bool()"
+                           : dtype == CLB_INT64 ? "x.long()"
+                                                : "x.float()");
+    }
+    if (dtype != CLB_BOOL)
+        return dtype == CLB_INT64 ? CLBI_MISMATCH(input, "a tensor or a number")
+                                  : clbi_call_float(out, call);
     bool truth;
     CLB_TRY(clbi_truth(&truth, input));
     *out = CLBI_BOOL(truth);
@@ -50,16 +97,14 @@ static clb_status choose_by_key(clbi_object *best, const clbi_invocation *call,
     const int beyond = call->function->code == CLB_OP_MAXIMUM ? CLB_OP_GT : CLB_OP_LT;
     clbi_object best_key;
     for (size_t i = 0; i < values->count; i++) {
-        clbi_argument item = {.value = values->items[i]};
-        clbi_object key = item.value;
-        if (clbi_is_given(&call->arguments[1]))
-            CLB_TRY(run->dialect->call(&key, run, &call->arguments[1],
-                                       &(clbi_arguments){.count = 1, .items = &item}));
+        const clbi_object item = values->items[i];
+        clbi_object key;
+        CLB_TRY(clbi_key_of(&key, run, &call->arguments[1], &item));
         bool wins = true;
         if (i > 0)
             CLB_TRY(clbi_holds(&wins, run, beyond, &key, &best_key));
         if (wins) {
-            *best = item.value;
+            *best = item;
             best_key = key;
         }
     }
@@ -71,10 +116,12 @@ static clb_status choose(clbi_object *out, const clbi_invocation *call)
 {
     const clbi_object *argument = &call->arguments[0];
     const clbi_op op = call->function->code;
-    if (!clbi_is_sequence(argument))
+    if ((argument->type == CLBI_TENSOR || argument->type == CLBI_NUMBER) &&
+        !clbi_is_given(&call->arguments[1]))
         return clbi_reduce_whole(
             out, call->run, op == CLB_OP_MAXIMUM ? CLB_REDUCE_AMAX : CLB_REDUCE_AMIN, argument);
-    const clbi_sequence *values = argument->sequence;
+    CLB_TRY(clbi_collect(out, call->run, CLBI_TUPLE, argument));
+    const clbi_sequence *values = out->sequence;
     if (values->count == 0) {
         *out = call->arguments[2];
         return out->type != CLBI_ABSENT
@@ -108,24 +155,14 @@ static clb_status choose(clbi_object *out, const clbi_invocation *call)
 /* Python also computes a logarithm to another base as the ratio of two natural ones. */
 static clb_status logarithm(clbi_object *out, const clbi_invocation *call)
 {
-    CLB_TRY(clbi_call_op(out, call));
+    CLB_TRY(call_math(out, call));
     if (call->arguments[1].type == CLBI_ABSENT)
         return CLB_OK;
+    clbi_invocation of_base = *call;
     clbi_object divisor;
-    CLB_TRY(clbi_apply(&divisor, call->run, (clbi_calculation){CLB_OP_LOG, CLBI_ON_NUMBERS_OP, 1},
-                       &call->arguments[1]));
+    of_base.arguments[0] = call->arguments[1];
+    CLB_TRY(call_math(&divisor, &of_base));
     return clbi_binary(out, call->run, CLB_OP_DIV, out, &divisor);
-}
-
-static clb_status product(clbi_object *out, const clbi_invocation *call)
-{
-    const clbi_sequence *items;
-    CLB_TRY(clbi_iterate(&items, call->run, call->arguments));
-    CLB_TRY(clbi_spend(call->run, items->count));
-    *out = call->arguments[1].type == CLBI_ABSENT ? CLBI_INT(1) : call->arguments[1];
-    for (size_t i = 0; i < items->count; i++)
-        CLB_TRY(clbi_binary(out, call->run, CLB_OP_MUL, out, &items->items[i]));
-    return CLB_OK;
 }
 
 /* comb(n, k) and factorial(n), as products that stay whole at each step. */
@@ -166,15 +203,15 @@ static clb_status common_divisor(clbi_object *out, const clbi_invocation *call)
 // clang-format off
 #define SAME "As in Python."
 #define UNARY(name, op, rule)                                                                      \
-    {name, clbi_call_op, CLB_OP_##op, 1, {"x"}, SAME, CLBI_ON_NUMBERS_##rule}
+    {name, call_math, CLB_OP_##op, 1, {"x"}, SAME, CLBI_ON_NUMBERS_##rule}
 #define BINARY(name, op, rule)                                                                     \
-    {name, clbi_call_op, CLB_OP_##op, 2, {"x", "y"}, SAME, CLBI_ON_NUMBERS_##rule}
+    {name, call_math, CLB_OP_##op, 2, {"x", "y"}, SAME, CLBI_ON_NUMBERS_##rule}
 
 /* abs and pow need no rows, because their ops already treat plain numbers as Python does. */
 const clbi_builtin clbi_python_numbers[] = {
-    CLBI_BUILTIN("bool", convert, CLB_BOOL, 1, "As in Python; a tensor is cast to bool.", "x"),
-    CLBI_BUILTIN("int", convert, CLB_INT32, 1, "As in Python; a tensor is cast to int32.", "x"),
-    CLBI_BUILTIN("float", convert, CLB_FLOAT32, 1, "As in Python; a tensor is cast to float32.", "x"),
+    CLBI_BUILTIN("bool", convert, CLB_BOOL, 1, SAME, "x"),
+    CLBI_BUILTIN("int", convert, CLB_INT64, 1, SAME, "x"),
+    CLBI_BUILTIN("float", convert, CLB_FLOAT64, 1, SAME, "x"),
     {"round", round_number, CLB_OP_ROUND, 1, {"number", "ndigits"}, SAME, CLBI_ON_NUMBERS_TO_INTEGER},
     CLBI_BUILTIN("max", choose, CLB_OP_MAXIMUM, 1,
                  "As in Python; of one tensor it is amax, and of two it is maximum.",
@@ -208,7 +245,7 @@ const clbi_builtin clbi_math_functions[] = {
 };
 
 const clbi_builtin clbi_math_on_integers[] = {
-    CLBI_BUILTIN("prod", product, 0, 1, SAME, "iterable", "=start"),
+    CLBI_BUILTIN("prod", clbi_call_fold, CLB_OP_MUL, 1, SAME, "iterable", "=start"),
     CLBI_BUILTIN("factorial", count_ways, 0, 1, SAME, "n"),
     CLBI_BUILTIN("comb", count_ways, 0, 2, SAME, "n", "k"),
     CLBI_BUILTIN("gcd", common_divisor, 0, 2, SAME, "a", "b"),

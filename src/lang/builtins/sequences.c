@@ -1,29 +1,30 @@
-/* Python's functions of sequences and of types. What Python makes lazily is a tuple here. */
+/* Python's functions of sequences and of types.  */
 #include "base/arithmetic.h"
 #include "lang/builtins/tables.h"
 #include "lang/interpreter/handle.h"
+#include "lang/interpreter/iterator.h"
 #include "lang/interpreter/operators.h"
 #include "lang/interpreter/spelling.h"
-#include "lang/interpreter/subscript.h"
+
+#include <math.h>
+
+clb_status clbi_key_of(clbi_object *key, clbi_run *run, const clbi_object *function,
+                       const clbi_object *item)
+{
+    clbi_argument argument = {.value = *item};
+    *key = *item;
+    return clbi_is_given(function)
+               ? run->dialect->call(key, run, function,
+                                    &(clbi_arguments){.count = 1, .items = &argument})
+               : CLB_OK;
+}
 
 static clb_status length(clbi_object *out, const clbi_invocation *call)
 {
-    const clbi_object *object = &call->arguments[0];
-    if (object->type == CLBI_STRING || clbi_is_sequence(object)) {
-        *out = object->type == CLBI_STRING ? CLBI_INT(object->string.length)
-                                           : CLBI_INT(object->sequence->count);
-        return CLB_OK;
-    }
-    if (object->type == CLBI_DICT) {
-        *out = CLBI_INT(object->sequence->count / 2);
-        return CLB_OK;
-    }
-    if (object->type != CLBI_TENSOR)
-        return CLBI_MISMATCH(object, "a tuple, a list, a dict, a string or a tensor");
-    const clbi_shape *shape =
-        clbi_graph_shape(call->run->lowering.graph, object->tensor->value.node);
-    *out = CLBI_INT(shape->size[0]);
-    return shape->rank > 0 ? CLB_OK : CLBI_FAIL(CLB_ERROR_SHAPE, "a 0-d tensor has no len()");
+    size_t count;
+    CLB_TRY(clbi_length(&count, call->run, call->arguments));
+    *out = CLBI_INT(count);
+    return CLB_OK;
 }
 
 static clb_status range(clbi_object *out, const clbi_invocation *call)
@@ -40,7 +41,8 @@ static clb_status range(clbi_object *out, const clbi_invocation *call)
     uint64_t count =
         low < high ? ((uint64_t)high - (uint64_t)low - 1) / clbi_magnitude(step) + 1 : 0;
     count = count > CLBI_MAX_ITEMS ? CLBI_MAX_ITEMS + 1 : count;
-    CLB_TRY(clbi_sequence_make(out, call->run, CLBI_TUPLE, (size_t)count, NULL));
+    CLB_TRY(clbi_sequence_make(out, call->run, CLBI_LIST, (size_t)count, NULL));
+    out->sequence->subtype = CLBI_RANGE_LIST;
     for (uint64_t i = 0; i < count; i++)
         out->sequence->items[i] = CLBI_INT((uint64_t)bounds[0] + i * (uint64_t)step);
     return CLB_OK;
@@ -49,122 +51,52 @@ static clb_status range(clbi_object *out, const clbi_invocation *call)
 /* Makes a tuple or a list, as the function's code says, of the first argument's items. */
 static clb_status collect(clbi_object *out, const clbi_invocation *call)
 {
-    const clbi_sequence *items = &(clbi_sequence){0};
-    if (call->arguments[0].type != CLBI_ABSENT)
-        CLB_TRY(clbi_iterate(&items, call->run, call->arguments));
-    return clbi_sequence_make(out, call->run, (clbi_type)call->function->code, items->count,
-                              items->items);
+    const clbi_type type = (clbi_type)call->function->code;
+    return call->arguments[0].type == CLBI_ABSENT
+               ? clbi_sequence_make(out, call->run, type, 0, NULL)
+               : clbi_collect(out, call->run, type, call->arguments);
 }
 
-static clb_status reversed(clbi_object *out, const clbi_invocation *call)
-{
-    const clbi_sequence *items;
-    CLB_TRY(clbi_iterate(&items, call->run, call->arguments));
-    CLB_TRY(clbi_sequence_make(out, call->run, CLBI_TUPLE, items->count, NULL));
-    for (size_t i = 0; i < items->count; i++)
-        out->sequence->items[i] = items->items[items->count - 1 - i];
-    out->is_iterator = true;
-    return CLB_OK;
-}
+typedef struct keyed {
+    clbi_object key, item;
+} keyed;
 
-static clb_status enumerate(clbi_object *out, const clbi_invocation *call)
+/* A merge sort, which is stable. `spare` has room for half of the entries. */
+static clb_status sort(keyed *entries, size_t count, keyed *spare, clbi_run *run, clbi_op before)
 {
-    clbi_object pair[] = {call->arguments[1].type == CLBI_ABSENT ? CLBI_INT(0) : call->arguments[1],
-                          CLBI_NOTHING};
-    const clbi_object one = CLBI_INT(1);
-    CLB_TRY(collect(out, call));
-    out->is_iterator = true;
-    for (size_t i = 0; i < out->sequence->count; i++) {
-        pair[1] = out->sequence->items[i];
-        CLB_TRY(clbi_sequence_make(&out->sequence->items[i], call->run, CLBI_TUPLE, 2, pair));
-        CLB_TRY(clbi_binary(&pair[0], call->run, CLB_OP_ADD, &pair[0], &one));
+    const size_t half = count / 2;
+    if (half == 0)
+        return CLB_OK;
+    CLB_TRY(sort(entries, half, spare, run, before));
+    CLB_TRY(sort(entries + half, count - half, spare, run, before));
+    memcpy(spare, entries, half * sizeof *entries);
+    for (size_t left = 0, right = half, place = 0; left < half; place++) {
+        bool takes_right = false;
+        if (right < count)
+            CLB_TRY(clbi_holds(&takes_right, run, before, &entries[right].key, &spare[left].key));
+        entries[place] = takes_right ? entries[right++] : spare[left++];
     }
     return CLB_OK;
 }
 
-static clb_status zip(clbi_object *out, const clbi_invocation *call)
-{
-    clbi_run *run = call->run;
-    const clbi_object *sources = &call->arguments[0];
-    const size_t width = sources->type == CLBI_ABSENT ? 0 : clbi_count_of(sources);
-    bool strict = false;
-    CLB_TRY(clbi_read_flag(&strict, &call->arguments[1]));
-    CLB_TRY(clbi_sequence_make(out, run, CLBI_TUPLE, 0, NULL));
-    out->is_iterator = true;
-    clbi_sequence *rows = out->sequence;
-    for (size_t k = 0; k < width; k++) {
-        const clbi_sequence *items;
-        CLB_TRY(clbi_iterate(&items, run, clbi_item_of(sources, k)));
-        if (k > 0 && strict && items->count != rows->count)
-            return CLBI_FAIL(CLB_ERROR_SHAPE, "zip() got %zu items and then %zu", rows->count,
-                             items->count);
-        for (size_t i = 0; k == 0 && i < items->count; i++) {
-            clbi_object row;
-            CLB_TRY(clbi_sequence_make(&row, run, CLBI_TUPLE, width, NULL));
-            CLB_TRY(clbi_sequence_append(run, rows, &row));
-        }
-        rows->count = items->count < rows->count ? items->count : rows->count;
-        for (size_t i = 0; i < rows->count; i++)
-            rows->items[i].sequence->items[k] = items->items[i];
-    }
-    return CLB_OK;
-}
-
-/* An insertion sort, which is stable. A long list meets the limit of steps. */
 static clb_status sorted(clbi_object *out, const clbi_invocation *call)
 {
-    clbi_run *run = call->run;
     bool reverse = false;
-    clbi_object copy;
+    keyed *entries;
     CLB_TRY(clbi_read_flag(&reverse, &call->arguments[2]));
     CLB_TRY(collect(out, call));
-    CLB_TRY(clbi_sequence_make(&copy, run, CLBI_TUPLE, out->sequence->count, NULL));
-    clbi_object *items = out->sequence->items;
-    clbi_object *keys = copy.sequence->items;
-    for (size_t i = 0; i < out->sequence->count; i++) {
-        clbi_argument item = {.value = items[i]};
-        clbi_object key = item.value;
-        if (clbi_is_given(&call->arguments[1]))
-            CLB_TRY(run->dialect->call(&key, run, &call->arguments[1],
-                                       &(clbi_arguments){.count = 1, .items = &item}));
-        size_t place = i;
-        for (; place > 0; place--) {
-            bool before;
-            CLB_TRY(
-                clbi_holds(&before, run, reverse ? CLB_OP_GT : CLB_OP_LT, &key, &keys[place - 1]));
-            if (!before)
-                break;
-            items[place] = items[place - 1];
-            keys[place] = keys[place - 1];
-        }
-        items[place] = item.value;
-        keys[place] = key;
+    const size_t count = out->sequence->count;
+    CLB_TRY(CLBI_TAKE(entries, &call->run->arena, count + count / 2));
+    for (size_t i = 0; i < count; i++) {
+        entries[i].item = out->sequence->items[i];
+        CLB_TRY(clbi_key_of(&entries[i].key, call->run, &call->arguments[1], &entries[i].item));
+        if (entries[i].key.type == CLBI_NUMBER &&
+            isnan(clbi_number_to_double(entries[i].key.plain.number)))
+            return CLBI_FAIL(CLB_ERROR_SHAPE, "sorted() cannot place a NaN");
     }
-    return CLB_OK;
-}
-
-static clb_status sum(clbi_object *out, const clbi_invocation *call)
-{
-    const clbi_sequence *items;
-    CLB_TRY(clbi_iterate(&items, call->run, call->arguments));
-    CLB_TRY(clbi_spend(call->run, items->count));
-    *out = call->arguments[1].type == CLBI_ABSENT ? CLBI_INT(0) : call->arguments[1];
-    for (size_t i = 0; i < items->count; i++)
-        CLB_TRY(clbi_binary(out, call->run, CLB_OP_ADD, out, &items->items[i]));
-    return CLB_OK;
-}
-
-/* any() and all(). The function's code is the truth that ends the search. */
-static clb_status search(clbi_object *out, const clbi_invocation *call)
-{
-    const bool stop = call->function->code;
-    const clbi_sequence *items;
-    CLB_TRY(clbi_iterate(&items, call->run, call->arguments));
-    CLB_TRY(clbi_spend(call->run, items->count));
-    bool truth = !stop;
-    for (size_t i = 0; i < items->count && truth != stop; i++)
-        CLB_TRY(clbi_truth(&truth, &items->items[i]));
-    *out = CLBI_BOOL(truth);
+    CLB_TRY(sort(entries, count, entries + count, call->run, reverse ? CLB_OP_GT : CLB_OP_LT));
+    for (size_t i = 0; i < count; i++)
+        out->sequence->items[i] = entries[i].item;
     return CLB_OK;
 }
 
@@ -198,29 +130,45 @@ static clb_status print(clbi_object *out, const clbi_invocation *call)
     return CLB_OK;
 }
 
-static clb_status has_type(bool *truth, const clbi_object *object, const clbi_object *type)
+static clb_status has_type(bool *truth, clbi_run *run, const clbi_object *object,
+                           const clbi_object *type)
 {
     static const struct {
-        const char *names;
+        const char *name;
         clbi_type type;
-    } types[] = {{"tuple Size", CLBI_TUPLE}, {"list", CLBI_LIST},   {"str device", CLBI_STRING},
-                 {"slice", CLBI_SLICE},      {"dtype", CLBI_DTYPE}, {"dict", CLBI_DICT},
-                 {NULL, CLBI_ABSENT}};
-    if (object->type == CLBI_SELECTION)
-        return clbi_refuse_selection();
-    const bool is_whole = clbi_is_bool(object) || clbi_is_integer(object);
-    if (type->is_python_type) {
-        *truth = type->dtype == CLB_BOOL    ? clbi_is_bool(object)
-                 : type->dtype == CLB_INT64 ? is_whole
-                                            : object->type == CLBI_NUMBER && !is_whole;
-        return CLB_OK;
+        int subtype; /* -1 for any */
+    } types[] = {{"tuple", CLBI_TUPLE, -1},
+                 {"Size", CLBI_TUPLE, CLBI_SIZE_TUPLE},
+                 {"list", CLBI_LIST, CLBI_PLAIN_SEQUENCE},
+                 {"range", CLBI_LIST, CLBI_RANGE_LIST},
+                 {"str", CLBI_STRING, -1},
+                 {"device", CLBI_STRING, -1},
+                 {"slice", CLBI_SLICE, -1},
+                 {"dtype", CLBI_DTYPE, -1},
+                 {"dict", CLBI_DICT, -1},
+                 {NULL, CLBI_ABSENT, -1}};
+    if (object->type == CLBI_SELECTION || object->type == CLBI_MESSAGE)
+        return CLBI_MISMATCH(object, "a value");
+    *truth = false;
+    if (type->is_python_type && (object->type == CLBI_NUMBER || object->is_number)) {
+        clbi_shape shape;
+        clb_dtype dtype = CLB_INT64;
+        if (!clbi_is_integer(object))
+            CLB_TRY(clbi_read_shape(&shape, &dtype, run, object));
+        *truth = clbi_dtype_kind(dtype) == clbi_dtype_kind(type->dtype) ||
+                 (dtype == CLB_BOOL && type->dtype == CLB_INT64);
     }
-    *truth = object->type == CLBI_TENSOR;
+    if (type->is_python_type)
+        return CLB_OK;
+    *truth = clbi_is_true_tensor(object);
     if (type->type == CLBI_MODULE && strcmp(type->path.module, CLBI_METHODS) == 0)
         return CLB_OK;
-    for (size_t i = 0; type->type == CLBI_FUNCTION && types[i].names; i++) {
-        *truth = object->type == types[i].type;
-        if (clbi_word_among(type->path.name, types[i].names))
+    for (size_t i = 0; type->type == CLBI_FUNCTION && types[i].name; i++) {
+        /* The library takes a range wherever it takes a list. */
+        *truth =
+            object->type == types[i].type && (types[i].subtype < 0 || !clbi_in_users_text(run) ||
+                                              (int)object->sequence->subtype == types[i].subtype);
+        if (clbi_word_is(type->path.name, types[i].name))
             return CLB_OK;
     }
     return CLBI_MISMATCH(type, "a type such as int or torch.Tensor");
@@ -232,27 +180,20 @@ static clb_status isinstance(clbi_object *out, const clbi_invocation *call)
     bool truth = false;
     CLB_TRY(clbi_spend(call->run, clbi_count_of(types)));
     for (size_t i = 0; i < clbi_count_of(types) && !truth; i++)
-        CLB_TRY(has_type(&truth, call->arguments, clbi_item_of(types, i)));
+        CLB_TRY(has_type(&truth, call->run, call->arguments, clbi_item_of(types, i)));
     *out = CLBI_BOOL(truth);
     return CLB_OK;
 }
 
 // clang-format off
 #define SAME "As in Python."
-#define OR_TORCH "As in Python for a tuple or a list, and as in PyTorch for a tensor."
 
 const clbi_builtin clbi_python_sequences[] = {
     CLBI_BUILTIN("len", length, 0, 1, SAME, "obj"),
     CLBI_BUILTIN("range", range, 0, 1, SAME, "start", "stop", "step"),
     CLBI_BUILTIN("tuple", collect, CLBI_TUPLE, 0, SAME, "iterable"),
     CLBI_BUILTIN("list", collect, CLBI_LIST, 0, SAME, "iterable"),
-    CLBI_BUILTIN("reversed", reversed, 0, 1, SAME, "sequence"),
-    CLBI_BUILTIN("enumerate", enumerate, CLBI_TUPLE, 1, SAME, "iterable", "start"),
-    CLBI_BUILTIN("zip", zip, 0, 0, SAME, "**iterables", "=strict"),
     CLBI_BUILTIN("sorted", sorted, CLBI_LIST, 1, SAME, "iterable", "=key", "=reverse"),
-    CLBI_BUILTIN("sum", sum, 0, 1, OR_TORCH, "iterable", "start"),
-    CLBI_BUILTIN("any", search, true, 1, OR_TORCH, "iterable"),
-    CLBI_BUILTIN("all", search, false, 1, OR_TORCH, "iterable"),
     CLBI_BUILTIN("divmod", divmod, 0, 2, SAME, "x", "y"),
     CLBI_BUILTIN("slice", slice, 0, 1, SAME, "start", "stop", "step"),
     CLBI_BUILTIN("str", string, 0, 1, SAME, "object"),

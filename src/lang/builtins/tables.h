@@ -24,13 +24,22 @@ extern const clbi_builtin clbi_python_numbers[];
 extern const clbi_builtin clbi_math_functions[];
 extern const clbi_builtin clbi_python_sequences[];
 extern const clbi_builtin clbi_math_on_integers[];
+extern const clbi_builtin clbi_python_iterators[];
 extern const clbi_builtin clbi_list_methods[];
+extern const clbi_builtin clbi_dict_methods[];
 extern const clbi_builtin clbi_string_methods[];
 
 #define CLBI_DIM "dim|axis"
 
 /* elementwise.c: a cast to float32, or a string such as "-inf" as Python's float() reads it. */
 clb_status clbi_call_float(clbi_object *out, const clbi_invocation *call);
+
+/* iterators.c: sum() or math.prod(), by the op that is the function's code. */
+clb_status clbi_call_fold(clbi_object *out, const clbi_invocation *call);
+
+/* sequences.c: what `key=function` makes of an item; the item itself if no function is given. */
+clb_status clbi_key_of(clbi_object *key, clbi_run *run, const clbi_object *function,
+                       const clbi_object *item);
 
 /* reductions.c: `which` is a clb_reduction. */
 clb_status clbi_reduce_whole(clbi_object *out, clbi_run *run, int which, const clbi_object *input);

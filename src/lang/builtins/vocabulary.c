@@ -20,6 +20,7 @@ static const struct {
     {"math", clbi_math_functions, true}, {"math", clbi_math_on_integers, false},
     {"python", clbi_python_sequences, false}, {CLBI_METHODS, clbi_tensor_methods, false},
     {"torch", clbi_torch_inquiries, false}, {"prim", clbi_primitives, false},
+    {"python", clbi_python_iterators, false}, {"dict", clbi_dict_methods, false},
     {"list", clbi_list_methods, false}, {"str", clbi_string_methods, false},
 };
 
@@ -51,7 +52,8 @@ static const char *const searches[][7] = {
 
 /* The modules that need no import, by the names that a text gives them. */
 static const char *const modules[][2] = {
-    {"torch", "torch"}, {"F", "functional"}, {"math", "math"}, {"np", "numpy"}, {"numpy", "numpy"},
+    {"torch", "torch"}, {"clbroadcast", "torch"},
+    {"F", "functional"}, {"math", "math"}, {"np", "numpy"}, {"numpy", "numpy"},
     {"functools", "functools"}, {"itertools", "itertools"},
 };
 
@@ -336,7 +338,7 @@ static const clbi_function *find_aliased(const clbi_function *alias, const clbi_
     const clbi_ast *head = value->kind == CLBI_AST_CHAIN ? value->first : value;
     if (head->kind != CLBI_AST_NAME)
         return NULL;
-    clbi_word name = head->variable->name;
+    clbi_word name = head->word;
     if (head == value) {
         const clbi_function *sibling = clbi_function_find(files[alias->file].module, name);
         return sibling ? sibling : clbi_function_find(clbi_bare_module(CLBI_AUTHOR_LIBRARY), name);
@@ -360,10 +362,9 @@ static clb_status resolve_once(const clbi_function **function)
     CLBI_EACH_PART (statement, own->text->body) {
         const bool is_alias =
             statement->kind == CLBI_AST_ASSIGN && statement->last->kind == CLBI_AST_NAME;
-        if (is_alias && clbi_words_equal(statement->last->variable->name, own->name))
+        if (is_alias && clbi_words_equal(statement->last->word, own->name))
             *function = find_aliased(own, statement->first);
-        if (statement->kind == CLBI_AST_DEF &&
-            clbi_words_equal(statement->variable->name, own->name))
+        if (statement->kind == CLBI_AST_DEF && clbi_words_equal(statement->word, own->name))
             own->def = statement;
     }
     return CLB_OK;

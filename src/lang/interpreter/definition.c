@@ -17,7 +17,7 @@ const clbi_ast *clbi_def_parameter(size_t *place, const clbi_ast *def, clbi_word
 {
     *place = 0;
     EACH_PARAMETER (parameter, def) {
-        if (!clbi_gathers(parameter) && clbi_words_equal(parameter->variable->name, keyword))
+        if (!clbi_gathers(parameter) && clbi_words_equal(parameter->word, keyword))
             return parameter;
         ++*place;
     }
@@ -40,7 +40,7 @@ static clb_status bind_positional(clbi_object *variables, clbi_run *run, const c
         if (parameter->code == CLBI_BY_EITHER && next < count)
             *variable = arguments->items[next++].value;
     }
-    return next < count ? CLBI_TOO_MANY(def->variable->name, next) : CLB_OK;
+    return next < count ? CLBI_TOO_MANY(def->word, next) : CLB_OK;
 }
 
 /* `others` is the parameter that gathers the keywords which the def lacks, or NULL. */
@@ -49,7 +49,7 @@ static clb_status bind_keyword(clbi_object *variables, clbi_run *run, const clbi
 {
     size_t place;
     const clbi_ast *found = clbi_def_parameter(&place, def, argument->keyword);
-    if (others && !(found && clbi_words_equal(found->variable->name, argument->keyword))) {
+    if (others && !(found && clbi_words_equal(found->word, argument->keyword))) {
         const clbi_object key = clbi_string_object(argument->keyword);
         return clbi_dict_set(run, &variables[others->variable->index], &key, &argument->value);
     }
@@ -59,11 +59,11 @@ static clb_status bind_keyword(clbi_object *variables, clbi_run *run, const clbi
         clbi_suggestion near = {.wanted = argument->keyword};
         EACH_PARAMETER (parameter, def)
             if (!clbi_gathers(parameter))
-                clbi_suggest(&near, parameter->variable->name);
-        return CLBI_NO_KEYWORD(def->variable->name, near);
+                clbi_suggest(&near, parameter->word);
+        return CLBI_NO_KEYWORD(def->word, near);
     }
     if (variables[found->variable->index].type != CLBI_ABSENT)
-        return CLBI_GIVEN_TWICE(def->variable->name, argument->keyword);
+        return CLBI_GIVEN_TWICE(def->word, argument->keyword);
     variables[found->variable->index] = argument->value;
     return CLB_OK;
 }
@@ -77,7 +77,7 @@ static clb_status bind_defaults(clbi_object *variables, clbi_run *run, const clb
         if (variable->type != CLBI_ABSENT)
             continue;
         if (!parameter->first)
-            return CLBI_NOT_GIVEN(closure->def->variable->name, parameter->variable->name);
+            return CLBI_NOT_GIVEN(closure->def->word, parameter->word);
         if (closure->defaults) {
             *variable = closure->defaults[own_place];
             continue;
@@ -121,10 +121,10 @@ clb_status clbi_closure_call(clbi_object *out, clbi_run *run, const clbi_closure
 {
     const clbi_scope *scope = closure->def->scope;
     const size_t count = (size_t)scope->nvariables;
-    clbi_frame frame = {.text = closure->outer->text, .outer = closure->outer};
+    clbi_frame frame = {.text = closure->outer->text, .scope = scope, .outer = closure->outer};
     CLB_TRY(clbi_spend(run, count / 4 + arguments->count));
-    /* A def inside this one may outlive the call, and still see its variables. */
-    if (scope->holds_defs) {
+    /* A def or a generator inside this one may outlive the call, and still see its variables. */
+    if (scope->is_captured) {
         clbi_frame *kept;
         CLB_TRY(CLBI_TAKE(kept, &run->arena, 1));
         CLB_TRY(CLBI_TAKE(frame.variables, &run->arena, count));

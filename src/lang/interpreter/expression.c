@@ -3,46 +3,42 @@
 
 #include "base/memory.h"
 #include "lang/interpreter/dict.h"
+#include "lang/interpreter/iterator.h"
 #include "lang/interpreter/operators.h"
 #include "lang/interpreter/spelling.h"
 #include "lang/interpreter/subscript.h"
 
 /* Names */
 
-/* Returns the innermost value of a variable, or NULL if it has none. */
-static clbi_object *find_variable(const clbi_run *run, const clbi_variable *variable)
+/* Returns the innermost value of a name, or NULL if it has none. */
+static const clbi_object *find_variable(const clbi_run *run, const clbi_ast *name)
 {
-    for (const clbi_frame *frame = run->frame; frame && frame->variables; frame = frame->outer) {
+    const clbi_frame *frame = run->frame;
+    for (const clbi_variable *variable = name->variable; variable; variable = variable->outer) {
+        while (frame->scope != variable->scope)
+            frame = frame->outer;
         if (frame->variables[variable->index].type != CLBI_ABSENT)
             return &frame->variables[variable->index];
-        variable = variable->outer;
     }
     return NULL;
 }
 
-static clb_status evaluate_name(clbi_object *out, clbi_run *run, const clbi_variable *variable)
-{
-    clbi_object *value = find_variable(run, variable);
-    if (!value)
-        return run->dialect->look_up(out, run, NULL, variable->name);
-    if (value->is_used_up)
-        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
-                         "'%.*s' is an iterator, which Python can go through only once; make a "
-                         "list() of it",
-                         CLBI_SHOW(variable->name));
-    *out = *value;
-    value->is_used_up = value->is_iterator && clbi_in_users_text(run);
-    return CLB_OK;
-}
-
 /* Before a bracket, only a variable that can be called hides a function: `mean(x) - mean`. */
-static clbi_object find_callee(const clbi_run *run, const clbi_variable *variable)
+static clb_status evaluate_name(clbi_object *out, clbi_run *run, const clbi_ast *name,
+                                bool is_called)
 {
-    const clbi_object *value = find_variable(run, variable);
-    if (value &&
-        (value->type == CLBI_FUNCTION || value->type == CLBI_CLOSURE || value->is_python_type))
-        return *value;
-    return (clbi_object){.type = CLBI_FUNCTION, .path.name = variable->name};
+    const clbi_object *value = find_variable(run, name);
+    if (value && value->type == CLBI_MISSING)
+        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "the language lacks what was imported as '%.*s'",
+                         CLBI_SHOW(name->word));
+    if (value && (!is_called || value->type == CLBI_FUNCTION || value->type == CLBI_CLOSURE ||
+                  value->is_python_type))
+        *out = *value;
+    else if (is_called)
+        *out = (clbi_object){.type = CLBI_FUNCTION, .path.name = name->word};
+    else
+        return run->dialect->look_up(out, run, NULL, name->word);
+    return CLB_OK;
 }
 
 /* Displays */
@@ -50,13 +46,10 @@ static clbi_object find_callee(const clbi_run *run, const clbi_variable *variabl
 static clb_status add_item(clbi_sequence *sequence, clbi_run *run, const clbi_ast *node)
 {
     const bool is_starred = node->kind == CLBI_AST_STARRED;
-    const clbi_sequence *items;
     clbi_object item;
     CLB_TRY(clbi_evaluate_expression(&item, run, is_starred ? node->first : node));
-    if (!is_starred)
-        return clbi_sequence_append(run, sequence, &item);
-    CLB_TRY(clbi_iterate(&items, run, &item));
-    return clbi_sequence_extend(run, sequence, items);
+    return is_starred ? clbi_extend(run, sequence, &item)
+                      : clbi_sequence_append(run, sequence, &item);
 }
 
 static clb_status evaluate_items(clbi_object *out, clbi_run *run, const clbi_ast *node,
@@ -72,48 +65,93 @@ static clb_status evaluate_items(clbi_object *out, clbi_run *run, const clbi_ast
     return CLB_OK;
 }
 
-/* A comprehension's variables are its own, so the frame's are put aside while it runs. */
-static clb_status swap_variables(clbi_sequence *kept, size_t *restored, clbi_run *run,
-                                 const clbi_ast *target)
+static clb_status evaluate_field(clbi_object *out, clbi_run *run, const clbi_ast *field)
 {
-    if (target->kind == CLBI_AST_NAME) {
-        clbi_object *variable = &run->frame->variables[target->variable->index];
-        if (!restored)
-            return clbi_sequence_append(run, kept, variable);
-        *variable = kept->items[(*restored)++];
-    } else if (target->kind != CLBI_AST_CHAIN) {
-        CLBI_EACH_PART (part, target)
-            CLB_TRY(swap_variables(kept, restored, run, part));
+    clbi_object spec;
+    CLB_TRY(clbi_evaluate_expression(out, run, field->first));
+    CLB_TRY(clbi_evaluate_expression(&spec, run, field->last));
+    if (field->code)
+        CLB_TRY(field->code == 's' ? clbi_spell(out, run, 1, out, clbi_word_of(""))
+                                   : clbi_repr(out, run, out));
+    return clbi_format(out, run, out, &spec);
+}
+
+/* Generators */
+
+/* A `for` clause that is under way, inside those before it. */
+typedef struct open_loop {
+    const clbi_ast *clause;
+    clbi_iterator *items;
+} open_loop;
+
+typedef struct generator {
+    clbi_iterator iterator;
+    const clbi_ast *item;
+    clbi_frame frame;
+    open_loop *loops;
+    size_t nopen;
+    bool is_running;
+} generator;
+
+static clb_status begin_loop(generator *g, clbi_run *run, const clbi_ast *clause)
+{
+    open_loop *loop = &g->loops[g->nopen++];
+    loop->clause = clause;
+    return clbi_evaluate_iterator(&loop->items, run, clause->last);
+}
+
+static clb_status resume(clbi_object *item, clbi_run *run, generator *g)
+{
+    while (g->nopen > 0) {
+        const open_loop *loop = &g->loops[g->nopen - 1];
+        clbi_object value;
+        CLB_TRY(clbi_next(&value, run, loop->items));
+        if (value.type == CLBI_ABSENT) {
+            g->nopen--;
+            continue;
+        }
+        CLB_TRY(clbi_assign(run, loop->clause->first, &value));
+        bool passes = true;
+        const clbi_ast *clause = loop->clause->next;
+        for (; passes && clause && clause->kind != CLBI_AST_FOR; clause = clause->next)
+            CLB_TRY(clbi_evaluate_condition(&passes, run, clause));
+        if (passes && !clause)
+            return clbi_evaluate_expression(item, run, g->item);
+        if (passes)
+            CLB_TRY(begin_loop(g, run, clause));
     }
     return CLB_OK;
 }
 
-static clb_status run_clauses(clbi_sequence *list, clbi_run *run, const clbi_ast *item,
-                              const clbi_ast *clause)
+static clb_status next_generated(clbi_object *item, clbi_run *run, clbi_iterator *self)
 {
-    for (; clause && clause->kind != CLBI_AST_FOR; clause = clause->next) {
-        bool truth;
-        CLB_TRY(clbi_evaluate_condition(&truth, run, clause));
-        if (!truth)
-            return CLB_OK;
-    }
-    if (!clause)
-        return add_item(list, run, item);
-    if (!run->frame->variables)
-        return CLBI_ILL_FORMED("a default in the library cannot be a comprehension");
-    clbi_object source;
-    const clbi_sequence *items;
-    clbi_sequence kept = {0};
-    CLB_TRY(clbi_enter(run));
-    CLB_TRY(clbi_evaluate_expression(&source, run, clause->last));
-    CLB_TRY(clbi_blame(run, clause->last->at, clbi_iterate(&items, run, &source)));
-    CLB_TRY(swap_variables(&kept, NULL, run, clause->first));
-    for (size_t i = 0; i < items->count; i++) {
-        CLB_TRY(clbi_assign(run, clause->first, &items->items[i]));
-        CLB_TRY(run_clauses(list, run, item, clause->next));
-    }
-    run->depth--;
-    return swap_variables(&kept, &(size_t){0}, run, clause->first);
+    generator *g = (generator *)self;
+    if (g->is_running)
+        return CLBI_ILL_FORMED("a generator cannot use its own items");
+    const clbi_frame *caller = run->frame;
+    run->frame = &g->frame;
+    g->is_running = true;
+    const clb_status status = resume(item, run, g);
+    g->is_running = false;
+    run->frame = caller;
+    return status;
+}
+
+/* As in Python, only the first source is worked out now. */
+static clb_status make_generator(clbi_object *out, clbi_run *run, const clbi_ast *node)
+{
+    size_t nloops = 0;
+    CLBI_EACH_PART (part, node)
+        nloops += part->kind == CLBI_AST_FOR;
+    generator *g;
+    CLB_TRY(CLBI_TAKE(g, &run->arena, 1));
+    *g = (generator){{.next = next_generated},
+                     node->first,
+                     .frame = {run->frame->text, node->scope, .outer = run->frame}};
+    CLB_TRY(CLBI_TAKE(g->frame.variables, &run->arena, (size_t)node->scope->nvariables));
+    CLB_TRY(CLBI_TAKE(g->loops, &run->arena, nloops));
+    *out = clbi_iterator_object(&g->iterator);
+    return begin_loop(g, run, node->first->next);
 }
 
 /* Chains */
@@ -151,8 +189,9 @@ static clb_status add_argument(clbi_arguments *arguments, clbi_run *run, const c
         return push_entries(arguments, run, &value);
     if (!is_starred)
         return push_argument(arguments, keyword, &value);
-    const clbi_sequence *items;
-    CLB_TRY(clbi_iterate(&items, run, &value));
+    if (!clbi_is_sequence(&value))
+        CLB_TRY(clbi_collect(&value, run, CLBI_TUPLE, &value));
+    const clbi_sequence *items = value.sequence;
     CLB_TRY(clbi_spend(run, items->count));
     if (arguments->count + items->count > CLBI_MAX_ITEMS)
         return CLBI_FAIL(CLB_ERROR_LIMIT, "a call can have at most %d arguments", CLBI_MAX_ITEMS);
@@ -202,7 +241,7 @@ static clb_status evaluate_chain(clbi_object *out, clbi_run *run, const clbi_ast
 {
     const clbi_ast *head = chain->first;
     if (head->kind == CLBI_AST_NAME && head->next->kind == CLBI_AST_CALL)
-        *out = find_callee(run, head->variable);
+        CLB_TRY(evaluate_name(out, run, head, true));
     else
         CLB_TRY(clbi_evaluate_expression(out, run, head));
     for (const clbi_ast *link = head->next; link != end; link = link->next) {
@@ -251,6 +290,13 @@ clb_status clbi_evaluate_condition(bool *truth, clbi_run *run, const clbi_ast *n
     return clbi_blame(run, node->at, clbi_truth(truth, &value));
 }
 
+clb_status clbi_evaluate_iterator(clbi_iterator **items, clbi_run *run, const clbi_ast *node)
+{
+    clbi_object source;
+    CLB_TRY(clbi_evaluate_expression(&source, run, node));
+    return clbi_blame(run, node->at, clbi_iterate(items, run, &source));
+}
+
 /* Any expression */
 
 clb_status clbi_evaluate_def(clbi_object *out, clbi_run *run, const clbi_ast *def)
@@ -279,12 +325,15 @@ static clb_status evaluate(clbi_object *out, clbi_run *run, const clbi_ast *node
         return CLB_OK;
     case CLBI_AST_STRING:
         *out = clbi_string_object(node->word);
+        out->type = node->code == CLBI_NOT_EXACT ? CLBI_MESSAGE : CLBI_STRING;
         return CLB_OK;
     case CLBI_AST_ELLIPSIS:
         *out = (clbi_object){.type = CLBI_DOTS};
         return CLB_OK;
     case CLBI_AST_NAME:
-        return evaluate_name(out, run, node->variable);
+        return evaluate_name(out, run, node, false);
+    case CLBI_AST_FIELD:
+        return evaluate_field(out, run, node);
     case CLBI_AST_FORMAT:
         CLB_TRY(evaluate_items(out, run, node, CLBI_TUPLE));
         return clbi_spell(out, run, out->sequence->count, out->sequence->items, clbi_word_of(""));
@@ -299,10 +348,8 @@ static clb_status evaluate(clbi_object *out, clbi_run *run, const clbi_ast *node
         return clbi_evaluate_def(out, run, node->first);
     case CLBI_AST_SLICE:
         return evaluate_items(out, run, node, CLBI_SLICE);
-    case CLBI_AST_COMPREHENSION:
-        CLB_TRY(clbi_sequence_make(out, run, CLBI_LIST, 0, NULL));
-        out->is_iterator = node->code;
-        return run_clauses(out->sequence, run, node->first, node->first->next);
+    case CLBI_AST_GENERATOR:
+        return make_generator(out, run, node);
     case CLBI_AST_PREFIX:
         CLB_TRY(clbi_evaluate_expression(out, run, node->first));
         return clbi_unary(out, run, node->code, out);
@@ -340,10 +387,22 @@ clb_status clbi_evaluate_place(clbi_object *subject, clbi_object *key, clbi_run 
     return clbi_evaluate_expression(key, run, target->last->first);
 }
 
+clb_status clbi_assign_item(clbi_run *run, const clbi_object *subject, const clbi_object *key,
+                            const clbi_object *value)
+{
+    clbi_object assigned = *value;
+    if (subject->type == CLBI_LIST && key->type == CLBI_SLICE)
+        CLB_TRY(clbi_collect(&assigned, run, CLBI_TUPLE, value));
+    return clbi_set_item(run, subject, key, &assigned);
+}
+
 static clb_status unpack(clbi_run *run, const clbi_ast *targets, const clbi_object *value)
 {
-    const clbi_sequence *source;
-    CLB_TRY(clbi_iterate(&source, run, value));
+    /* A list is copied too, since an assignment could change it. */
+    clbi_object tuple = *value;
+    if (tuple.type != CLBI_TUPLE)
+        CLB_TRY(clbi_collect(&tuple, run, CLBI_TUPLE, value));
+    const clbi_sequence *source = tuple.sequence;
     size_t needed = 0;
     bool has_star = false;
     CLBI_EACH_PART (target, targets) {
@@ -354,12 +413,6 @@ static clb_status unpack(clbi_run *run, const clbi_ast *targets, const clbi_obje
         return CLBI_FAIL(CLB_ERROR_SHAPE, "cannot unpack %zu values into %s%zu", source->count,
                          has_star ? "at least " : "", needed);
 
-    /* An assignment could change a list that is being unpacked. */
-    clbi_object copy;
-    if (value->type == CLBI_LIST) {
-        CLB_TRY(clbi_sequence_make(&copy, run, CLBI_TUPLE, source->count, source->items));
-        source = copy.sequence;
-    }
     size_t next = 0;
     CLBI_EACH_PART (target, targets) {
         if (target->kind != CLBI_AST_STARRED) {
@@ -388,5 +441,5 @@ clb_status clbi_assign(clbi_run *run, const clbi_ast *target, const clbi_object 
     clbi_object subject;
     clbi_object key;
     CLB_TRY(clbi_evaluate_place(&subject, &key, run, target));
-    return clbi_blame(run, target->last->at, clbi_set_item(run, &subject, &key, value));
+    return clbi_blame(run, target->last->at, clbi_assign_item(run, &subject, &key, value));
 }

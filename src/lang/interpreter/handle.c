@@ -125,6 +125,7 @@ clb_status clbi_read_value(clbi_value *value, clbi_run *run, const clbi_object *
     if (object->type == CLBI_TENSOR) {
         CLB_TRY(refresh(object->tensor, run->lowering.graph));
         *value = object->tensor->value;
+        value->is_weak = object->is_number;
     } else if (object->type == CLBI_NUMBER && object->plain.wide) {
         return CLBI_FAIL(CLB_ERROR_DTYPE,
                          "an integer of about 2**%d is beyond int64 and uint64, so no tensor can "
@@ -160,6 +161,8 @@ clb_status clbi_read_shape(clbi_shape *shape, clb_dtype *dtype, const clbi_run *
     if (dtype)
         *dtype = is_tensor ? graph->nodes[object->tensor->value.node].dtype
                            : clbi_number_dtype(object->plain.number);
+    if (dtype && object->is_number && *dtype == CLB_FLOAT64)
+        *dtype = CLB_FLOAT32; /* as for any number */
     return CLB_OK;
 }
 

@@ -101,6 +101,7 @@ clb_status clbi_string_make(clbi_object *out, char **bytes, clbi_run *run, size_
 clb_status clbi_sizes_object(clbi_object *out, clbi_run *run, const clbi_shape *shape)
 {
     CLB_TRY(clbi_sequence_make(out, run, CLBI_TUPLE, (size_t)shape->rank, NULL));
+    out->sequence->subtype = CLBI_SIZE_TUPLE;
     for (int d = 0; d < shape->rank; d++)
         out->sequence->items[d] = CLBI_INT(shape->size[d]);
     return CLB_OK;
@@ -111,14 +112,25 @@ clb_status clbi_sizes_object(clbi_object *out, clbi_run *run, const clbi_shape *
 const char *clbi_describe(const clbi_object *object)
 {
     static const char *const descriptions[] = {
-        [CLBI_ABSENT] = "nothing",     [CLBI_NONE] = "None",
-        [CLBI_NUMBER] = "a float",     [CLBI_TENSOR] = "a tensor",
-        [CLBI_STRING] = "this string", [CLBI_DTYPE] = "a dtype",
-        [CLBI_DOTS] = "'...'",         [CLBI_TUPLE] = "a tuple",
-        [CLBI_LIST] = "a list",        [CLBI_SLICE] = "a slice",
-        [CLBI_MODULE] = "a module",    [CLBI_FUNCTION] = "a function",
-        [CLBI_CLOSURE] = "a function", [CLBI_DICT] = "a dict",
+        [CLBI_ABSENT] = "nothing",
+        [CLBI_NONE] = "None",
+        [CLBI_NUMBER] = "a float",
+        [CLBI_TENSOR] = "a tensor",
+        [CLBI_STRING] = "this string",
+        [CLBI_DTYPE] = "a dtype",
+        [CLBI_DOTS] = "'...'",
+        [CLBI_TUPLE] = "a tuple",
+        [CLBI_LIST] = "a list",
+        [CLBI_SLICE] = "a slice",
+        [CLBI_MODULE] = "a module",
+        [CLBI_FUNCTION] = "a function",
+        [CLBI_CLOSURE] = "a function",
+        [CLBI_DICT] = "a dict",
         [CLBI_SELECTION] = "x[mask]",
+        [CLBI_DICT_VIEW] = "a dict's view",
+        [CLBI_ITERATOR] = "an iterator",
+        [CLBI_MISSING] = "an import that the language lacks",
+        [CLBI_MESSAGE] = "a string that may differ from Python's, and so can only be a message",
     };
     if (clbi_is_bool(object))
         return "a bool";
@@ -130,6 +142,47 @@ clb_operand clbi_pin(const clbi_run *run, const clbi_object *number)
     if (number->entry != CLBI_CONSTANT && run->guards)
         clbi_guards_pin(run->guards, number->entry);
     return number->plain.number;
+}
+
+bool clbi_are_one_object(const clbi_run *run, const clbi_object *a, const clbi_object *b)
+{
+    if (a->type != b->type)
+        return false;
+    switch (a->type) {
+    case CLBI_NUMBER:
+        if (clbi_is_bool(a) || clbi_is_bool(b))
+            return clbi_is_bool(a) && clbi_is_bool(b) &&
+                   a->plain.number.as.b == b->plain.number.as.b;
+        return clbi_is_integer(a) == clbi_is_integer(b) &&
+               clbi_pin(run, a).as.u == clbi_pin(run, b).as.u;
+    case CLBI_TENSOR:
+        return a->tensor == b->tensor;
+    case CLBI_ITERATOR:
+        return a->iterator == b->iterator;
+    case CLBI_SELECTION:
+    case CLBI_DICT_VIEW:
+    case CLBI_MESSAGE:
+        return false;
+    case CLBI_STRING:
+        return clbi_words_equal(a->string, b->string);
+    case CLBI_DTYPE:
+        return a->dtype == b->dtype &&
+               (a->is_python_type == b->is_python_type || !clbi_in_users_text(run));
+    case CLBI_TUPLE:
+    case CLBI_LIST:
+    case CLBI_SLICE:
+    case CLBI_DICT:
+        return a->sequence == b->sequence;
+    case CLBI_MODULE:
+        return strcmp(a->path.module, b->path.module) == 0;
+    case CLBI_FUNCTION:
+        return clbi_words_equal(a->path.name, b->path.name) &&
+               strcmp(a->path.module, b->path.module) == 0;
+    case CLBI_CLOSURE:
+        return a->closure == b->closure;
+    default:
+        return true;
+    }
 }
 
 clb_status clbi_read_integer(int64_t *value, const clbi_run *run, const clbi_object *object)

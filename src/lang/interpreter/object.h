@@ -6,9 +6,10 @@
  *     statement.c    statements
  *     expression.c   expressions and targets
  *     binding.c      the arguments of a function that is written in C
- *     subscript.c    subscripts, and iteration
- *     dict.c         dicts
  *     operators.c    arithmetic, comparison and truth
+ *     iterator.c     going through items
+ *     subscript.c    subscripts
+ *     dict.c         dicts
  *     spelling.c     values as text
  *     selection.c    x[mask]
  *     handle.c       tensors, and what a write shows through their other names
@@ -28,16 +29,22 @@ typedef enum clbi_type {
     CLBI_TENSOR,
     CLBI_SELECTION, /* x[mask]; see Note [Selections] */
     CLBI_STRING,
+    CLBI_MESSAGE, /* a string that may differ from Python's; see Note [Messages] */
     CLBI_DTYPE,
     CLBI_DOTS,
     CLBI_TUPLE,
     CLBI_LIST,
-    CLBI_SLICE, /* a sequence of three */
-    CLBI_DICT,  /* a sequence of keys and values by turns */
+    CLBI_SLICE,     /* a sequence of three */
+    CLBI_DICT,      /* a sequence of keys and values by turns */
+    CLBI_DICT_VIEW, /* a `part` of the sequence of a dict */
+    CLBI_ITERATOR,
+    CLBI_MISSING, /* what was imported from a module that the language lacks */
     CLBI_MODULE,
     CLBI_FUNCTION, /* a built-in, or one of the library */
     CLBI_CLOSURE   /* a def of the user's */
 } clbi_type;
+
+enum { CLBI_KEYS, CLBI_VALUES, CLBI_ITEMS };
 
 /* A name, and where to look for it. What it means may depend on the arguments of a call. */
 typedef struct clbi_qualified_name {
@@ -48,8 +55,8 @@ typedef struct clbi_qualified_name {
 typedef struct clbi_object {
     clbi_type type;
     bool is_python_type; /* of a dtype: it is int, float or bool, which can also be called */
-    /* Of a sequence: Python would make it lazily, and find it empty once it has been used. */
-    bool is_iterator, is_used_up;
+    bool is_number;      /* of a tensor; see Note [Numbers from tensors] */
+    uint8_t part;        /* of a dict's view: CLBI_KEYS, CLBI_VALUES or CLBI_ITEMS */
     union {
         struct {
             clbi_plain plain;
@@ -62,15 +69,21 @@ typedef struct clbi_object {
         clbi_word string;
         clb_dtype dtype;
         struct clbi_sequence *sequence;
+        struct clbi_iterator *iterator;
         clbi_qualified_name path; /* of a module, only `module` is set */
         const struct clbi_closure *closure;
     };
 } clbi_object;
 
+/* PyTorch's shapes are tuples here, and Python's ranges are lists. */
+typedef enum clbi_subtype { CLBI_PLAIN_SEQUENCE, CLBI_SIZE_TUPLE, CLBI_RANGE_LIST } clbi_subtype;
+
 typedef struct clbi_sequence {
     size_t count, capacity;
     clbi_object *items;
     const struct clbi_sequence *fields; /* the names of the items of a named tuple */
+    clbi_subtype subtype;
+    uint32_t nbuckets, *buckets; /* of a dict; see dict.c */
 } clbi_sequence;
 
 typedef struct clbi_argument {
@@ -83,10 +96,11 @@ typedef struct clbi_arguments {
     clbi_argument *items;
 } clbi_arguments;
 
-/* The variables of the text, or of one call of a def. */
+/* The variables of the text, of one call of a def, or of a generator. */
 typedef struct clbi_frame {
     const clb_expr *text;
-    clbi_object *variables; /* NULL at the top of a library file, which has none */
+    const clbi_scope *scope;
+    clbi_object *variables;
     const struct clbi_frame *outer;
 } clbi_frame;
 
@@ -171,6 +185,17 @@ static inline bool clbi_is_sequence(const clbi_object *object)
     return object->type == CLBI_TUPLE || object->type == CLBI_LIST;
 }
 
+/* A tensor that does not stand for a number. */
+static inline bool clbi_is_true_tensor(const clbi_object *object)
+{
+    return object->type == CLBI_TENSOR && !object->is_number;
+}
+
+static inline bool clbi_is_text(const clbi_object *object)
+{
+    return object->type == CLBI_STRING || object->type == CLBI_MESSAGE;
+}
+
 static inline bool clbi_is_bool(const clbi_object *object)
 {
     return object->type == CLBI_NUMBER && object->plain.number.kind == CLB_OPERAND_BOOL;
@@ -218,6 +243,9 @@ static inline clb_status clbi_refuse_selection(void)
 
 /* The exact value of a number, on which the program then relies. */
 clb_operand clbi_pin(const clbi_run *run, const clbi_object *number);
+
+/* Python's `is`. */
+bool clbi_are_one_object(const clbi_run *run, const clbi_object *a, const clbi_object *b);
 
 /* An integer beyond int64 becomes the nearest one, which is just as much out of range. */
 clb_status clbi_read_integer(int64_t *value, const clbi_run *run, const clbi_object *object);

@@ -3,8 +3,11 @@
 
 #include "base/arithmetic.h"
 #include "graph/matmul.h"
+#include "lang/interpreter/dict.h"
 #include "lang/interpreter/handle.h"
+#include "lang/interpreter/iterator.h"
 #include "lang/interpreter/selection.h"
+#include "lang/interpreter/spelling.h"
 
 /* What a calculation costs, in steps. */
 enum { CALCULATION_STEPS = 10, WIDE_CALCULATION_STEPS = 20000 };
@@ -95,6 +98,46 @@ static clb_status calculate(clbi_object *out, clbi_run *run, clbi_calculation ca
 
 /* Tensors */
 
+/* Note [Numbers from tensors]
+ * float(x), int(x) and math.sqrt(x) are Python numbers whose value is known only at run time. Each
+ * is a 0-d tensor of float64, int64 or bool that `is_number`. Beside a tensor it promotes as a
+ * number does, and among other numbers it gives a number again, by Python's rules. */
+static clb_status lower_numbers(clbi_object *out, clbi_run *run, clbi_calculation calculation,
+                                clbi_value *values)
+{
+    const clbi_lowering lowering = {.graph = run->lowering.graph};
+    const clbi_op_info *info = clbi_op_get(calculation.code);
+    const bool keeps_bools =
+        info->rule == CLBI_RULE_BITS && calculation.rule != CLBI_ON_NUMBERS_NO_BOOLS;
+    clbi_kind kind = keeps_bools ? CLBI_KIND_BOOL : CLBI_KIND_INTEGER;
+    for (int i = 0; i < calculation.noperands; i++) {
+        const clbi_value *v = &values[i];
+        const clb_dtype dtype = v->node == CLBI_NO_NODE ? clbi_number_dtype(v->number)
+                                                        : lowering.graph->nodes[v->node].dtype;
+        if (info->roles[i] == CLBI_ROLE_VALUE && clbi_value_is_given(v) &&
+            clbi_dtype_kind(dtype) > kind)
+            kind = clbi_dtype_kind(dtype);
+    }
+    const bool is_power = calculation.code == CLB_OP_POW;
+    if (info->rule == CLBI_RULE_TO_FLOAT || info->rule == CLBI_RULE_FLOAT ||
+        calculation.rule == CLBI_ON_NUMBERS_FLOAT_OP ||
+        (is_power && values[1].node == CLBI_NO_NODE && clbi_number_to_double(values[1].number) < 0))
+        kind = CLBI_KIND_FLOAT;
+    if (is_power && kind != CLBI_KIND_FLOAT && values[1].node != CLBI_NO_NODE)
+        return CLBI_FAIL(CLB_ERROR_DTYPE, "the type of an integer to the power of int(x) depends "
+                                          "on the sign of x; make either one a float");
+    for (int i = 0; i < calculation.noperands; i++)
+        if (info->roles[i] == CLBI_ROLE_VALUE && clbi_value_is_given(&values[i]))
+            CLB_TRY(clbi_value_cast(&values[i], lowering.graph, clbi_widest_dtype(kind)));
+    clbi_value result;
+    CLB_TRY(clbi_lower_op(&result, &lowering, calculation.code, calculation.noperands, values));
+    if (calculation.rule == CLBI_ON_NUMBERS_TO_INTEGER)
+        CLB_TRY(clbi_value_cast(&result, lowering.graph, CLB_INT64));
+    CLB_TRY(clbi_tensor_object(out, run, &result));
+    out->is_number = true;
+    return CLB_OK;
+}
+
 static clb_status lower(clbi_object *out, clbi_run *run, clbi_calculation calculation,
                         const clbi_object *operands)
 {
@@ -102,8 +145,13 @@ static clb_status lower(clbi_object *out, clbi_run *run, clbi_calculation calcul
         if (operands[i].type == CLBI_SELECTION)
             return clbi_selection_apply(out, run, &operands[i], calculation, operands);
     clbi_value values[CLBI_MAX_ARITY];
-    for (int i = 0; i < calculation.noperands; i++)
+    bool all_numbers = run->guards && calculation.rule != CLBI_ON_NUMBERS_TENSOR;
+    for (int i = 0; i < calculation.noperands; i++) {
         CLB_TRY(clbi_read_value(&values[i], run, &operands[i]));
+        all_numbers &= !clbi_is_true_tensor(&operands[i]);
+    }
+    if (all_numbers)
+        return lower_numbers(out, run, calculation, values);
     const clbi_lowering lowering = clbi_lowering_of(run);
     clbi_value result;
     CLB_TRY(clbi_lower_op(&result, &lowering, calculation.code, calculation.noperands, values));
@@ -131,7 +179,7 @@ clb_status clbi_cast(clbi_object *out, clbi_run *run, const clbi_object *object,
     CLB_TRY(clbi_read_value(&value, run, object));
     const int before = value.node;
     CLB_TRY(clbi_value_cast(&value, run->lowering.graph, dtype));
-    if (value.node != before)
+    if (value.node != before || object->is_number)
         return clbi_tensor_object(out, run, &value);
     *out = *object;
     return CLB_OK;
@@ -158,46 +206,12 @@ clb_status clbi_truth(bool *truth, const clbi_object *object)
                                "'or', ~ for 'not', and where(condition, a, b) for 'if'");
     if (object->type == CLBI_NUMBER)
         *truth = clbi_number_to_double(object->plain.number) != 0;
-    else if (object->type == CLBI_STRING)
+    else if (clbi_is_text(object))
         *truth = object->string.length > 0;
-    else if (clbi_is_sequence(object) || object->type == CLBI_DICT)
+    else if (clbi_is_sequence(object) || object->type == CLBI_DICT ||
+             object->type == CLBI_DICT_VIEW)
         *truth = object->sequence->count > 0;
     return CLB_OK;
-}
-
-static bool are_one_object(const clbi_run *run, const clbi_object *a, const clbi_object *b)
-{
-    if (a->type != b->type)
-        return false;
-    switch (a->type) {
-    case CLBI_NUMBER:
-        if (clbi_is_bool(a) || clbi_is_bool(b))
-            return clbi_is_bool(a) && clbi_is_bool(b) &&
-                   a->plain.number.as.b == b->plain.number.as.b;
-        return clbi_is_integer(a) == clbi_is_integer(b) &&
-               clbi_pin(run, a).as.u == clbi_pin(run, b).as.u;
-    case CLBI_TENSOR:
-        return a->tensor == b->tensor;
-    case CLBI_SELECTION:
-        return false;
-    case CLBI_STRING:
-        return clbi_words_equal(a->string, b->string);
-    case CLBI_DTYPE:
-        return a->dtype == b->dtype;
-    case CLBI_TUPLE:
-    case CLBI_LIST:
-    case CLBI_SLICE:
-    case CLBI_DICT:
-        return a->sequence == b->sequence;
-    case CLBI_MODULE:
-        return strcmp(a->path.module, b->path.module) == 0;
-    case CLBI_FUNCTION:
-        return clbi_words_equal(a->path.name, b->path.name);
-    case CLBI_CLOSURE:
-        return a->closure == b->closure;
-    default:
-        return true;
-    }
 }
 
 clb_status clbi_holds(bool *truth, clbi_run *run, int code, const clbi_object *left,
@@ -212,7 +226,7 @@ clb_status clbi_holds(bool *truth, clbi_run *run, int code, const clbi_object *l
 
 clb_status clbi_matches(bool *truth, clbi_run *run, const clbi_object *a, const clbi_object *b)
 {
-    *truth = a->type == CLBI_TENSOR && are_one_object(run, a, b);
+    *truth = a->type == CLBI_TENSOR && clbi_are_one_object(run, a, b);
     return *truth ? CLB_OK : clbi_holds(truth, run, CLB_OP_EQ, a, b);
 }
 
@@ -245,7 +259,12 @@ static clb_status compare_sequences(clbi_object *out, clbi_run *run, clbi_op op,
 static clb_status compare(clbi_object *out, clbi_run *run, clbi_op op, const clbi_object *a,
                           const clbi_object *b)
 {
-    if (a->type == b->type && (clbi_is_sequence(a) || a->type == CLBI_SLICE))
+    if (a->type == CLBI_MESSAGE || b->type == CLBI_MESSAGE)
+        return CLBI_MISMATCH(a->type == CLBI_MESSAGE ? a : b, "a value to compare");
+    if (a->type == b->type &&
+        (a->type == CLBI_TUPLE || a->type == CLBI_SLICE ||
+         (a->type == CLBI_LIST &&
+          (a->sequence->subtype == b->sequence->subtype || !clbi_in_users_text(run)))))
         return compare_sequences(out, run, op, a->sequence, b->sequence);
     if (a->type == b->type && a->type == CLBI_STRING) {
         const int64_t shared = clbi_min(a->string.length, b->string.length);
@@ -254,11 +273,11 @@ static clb_status compare(clbi_object *out, clbi_run *run, clbi_op op, const clb
         return compare_integers(out, run, op, order ? order : a->string.length - b->string.length,
                                 0);
     }
-    if (a->type == b->type && a->type == CLBI_DICT)
-        return CLBI_ILL_FORMED("dicts cannot be compared");
+    if (a->type == b->type && (a->type == CLBI_DICT || a->type == CLBI_DICT_VIEW))
+        return CLBI_ILL_FORMED("dicts and their views cannot be compared");
     if (op != CLB_OP_EQ && op != CLB_OP_NE)
         return CLBI_ILL_FORMED("cannot order %s and %s", clbi_describe(a), clbi_describe(b));
-    *out = CLBI_BOOL(are_one_object(run, a, b) == (op == CLB_OP_EQ));
+    *out = CLBI_BOOL(clbi_are_one_object(run, a, b) == (op == CLB_OP_EQ));
     return CLB_OK;
 }
 
@@ -283,11 +302,24 @@ static clb_status contains(bool *truth, clbi_run *run, const clbi_object *whole,
         *truth = place >= 0;
         return CLB_OK;
     }
-    const bool is_dict = whole->type == CLBI_DICT;
-    if (!clbi_is_sequence(whole) && !is_dict)
+    if (whole->type == CLBI_DICT || (whole->type == CLBI_DICT_VIEW && whole->part == CLBI_KEYS)) {
+        const clbi_object *value;
+        CLB_TRY(clbi_dict_find(&value, run, whole, item));
+        *truth = value != NULL;
+        return CLB_OK;
+    }
+    if (whole->type == CLBI_STRING)
+        return CLBI_MISMATCH(item, "a string before 'in'");
+    if (whole->type == CLBI_TENSOR)
         return CLBI_MISMATCH(whole, "a tuple, a list or a dict after 'in'");
-    for (size_t i = 0; i < whole->sequence->count && !*truth; i += 1 + is_dict)
-        CLB_TRY(clbi_matches(truth, run, item, &whole->sequence->items[i]));
+    clbi_iterator *items;
+    CLB_TRY(clbi_iterate(&items, run, whole));
+    for (clbi_object other; !*truth;) {
+        CLB_TRY(clbi_next(&other, run, items));
+        if (other.type == CLBI_ABSENT)
+            break;
+        CLB_TRY(clbi_matches(truth, run, item, &other));
+    }
     return CLB_OK;
 }
 
@@ -298,7 +330,7 @@ static size_t length_of(const clbi_object *object)
     return object->type == CLBI_STRING ? (size_t)object->string.length : object->sequence->count;
 }
 
-/* Makes `times` copies of `first`, followed by `second` if that is not NULL. */
+/* Makes `times` copies of `first`, followed by the sequence `second` if that is not NULL. */
 static clb_status join(clbi_object *out, clbi_run *run, const clbi_object *first, size_t times,
                        const clbi_object *second)
 {
@@ -309,11 +341,13 @@ static clb_status join(clbi_object *out, clbi_run *run, const clbi_object *first
         char *bytes;
         CLB_TRY(clbi_string_make(out, &bytes, run, total));
         for (size_t i = 0; i < total; i++)
-            bytes[i] = *(i < repeated ? &first->string.text[i % length]
-                                      : &second->string.text[i - repeated]);
+            bytes[i] = first->string.text[i % length];
         return CLB_OK;
     }
     CLB_TRY(clbi_sequence_make(out, run, first->type, total, NULL));
+    if (first->sequence->subtype == CLBI_SIZE_TUPLE ||
+        (second && second->sequence->subtype == CLBI_SIZE_TUPLE && first->type == CLBI_TUPLE))
+        out->sequence->subtype = CLBI_SIZE_TUPLE;
     for (size_t i = 0; i < total; i++)
         out->sequence->items[i] = i < repeated ? first->sequence->items[i % length]
                                                : second->sequence->items[i - repeated];
@@ -380,7 +414,7 @@ clb_status clbi_binary(clbi_object *out, clbi_run *run, int code, const clbi_obj
         return clbi_multiply_matrices(out, run, pair, false);
     case CLBI_OPERATOR_IS:
     case CLBI_OPERATOR_IS_NOT:
-        *out = CLBI_BOOL(are_one_object(run, a, b) == (code == CLBI_OPERATOR_IS));
+        *out = CLBI_BOOL(clbi_are_one_object(run, a, b) == (code == CLBI_OPERATOR_IS));
         return CLB_OK;
     case CLBI_OPERATOR_IN:
     case CLBI_OPERATOR_NOT_IN:
@@ -392,9 +426,13 @@ clb_status clbi_binary(clbi_object *out, clbi_run *run, int code, const clbi_obj
     }
     if (code >= CLB_OP_EQ && code <= CLB_OP_GE && !(is_numeric(a) && is_numeric(b)))
         return compare(out, run, code, a, b);
+    if (code == CLB_OP_ADD && clbi_is_text(a) && clbi_is_text(b))
+        return clbi_spell(out, run, 2, pair, clbi_word_of(""));
+    if (code == CLB_OP_REMAINDER && clbi_is_text(a))
+        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
+                         "%% does not format strings here; write an f-string");
     /* A shape is a tuple here, and PyTorch's own type for it can be added to a list. */
-    if (code == CLB_OP_ADD && can_be_joined(a) && can_be_joined(b) &&
-        (a->type == CLBI_STRING) == (b->type == CLBI_STRING))
+    if (code == CLB_OP_ADD && clbi_is_sequence(a) && clbi_is_sequence(b))
         return join(out, run, a, 1, b);
     if (code == CLB_OP_MUL && can_be_joined(a) && b->type == CLBI_NUMBER)
         return repeat(out, run, a, b);

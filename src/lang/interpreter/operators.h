@@ -7,6 +7,12 @@
 /* How ops are lowered here: strict mode and the pictures of broadcasts leave the library out. */
 clbi_lowering clbi_lowering_of(const clbi_run *run);
 
+/* The dtype that holds Python's numbers of this kind. */
+static inline clb_dtype clbi_widest_dtype(clbi_kind kind)
+{
+    return kind == CLBI_KIND_FLOAT ? CLB_FLOAT64 : kind == CLBI_KIND_INTEGER ? CLB_INT64 : CLB_BOOL;
+}
+
 /* Applies an op to tensors, numbers and Nones. Numbers alone give a number, by the rule. */
 clb_status clbi_apply(clbi_object *out, clbi_run *run, clbi_calculation calculation,
                       const clbi_object *operands);

@@ -29,14 +29,11 @@ static clb_status update(clbi_object *value, clbi_run *run, const clbi_ast *stat
 {
     clbi_object other;
     CLB_TRY(clbi_evaluate_expression(&other, run, statement->last));
-    if (value->type == CLBI_LIST && statement->code == CLB_OP_ADD) {
-        const clbi_sequence *items;
-        CLB_TRY(clbi_iterate(&items, run, &other));
-        return clbi_sequence_extend(run, value->sequence, items);
-    }
+    if (value->type == CLBI_LIST && statement->code == CLB_OP_ADD)
+        return clbi_extend(run, value->sequence, &other);
     CLB_TRY(clbi_binary(&other, run, statement->code, value, &other));
     /* PyTorch has no in-place matmul, so `@=` makes a new tensor. */
-    if (value->type == CLBI_TENSOR && statement->code != CLBI_OPERATOR_MATMUL)
+    if (clbi_is_true_tensor(value) && statement->code != CLBI_OPERATOR_MATMUL)
         return clbi_write_result(run, value, &other);
     if (value->type == CLBI_LIST && other.type == CLBI_LIST)
         *value->sequence = *other.sequence;
@@ -67,7 +64,7 @@ static clb_status run_update(clbi_run *run, const clbi_ast *statement)
     CLB_TRY(update(&value, run, statement));
     if (is_part && value.type == CLBI_TENSOR && value.tensor->source == subject.tensor)
         return CLB_OK;
-    return clbi_set_item(run, &subject, &key, &value);
+    return clbi_assign_item(run, &subject, &key, &value);
 }
 
 static clb_status run_if(outcome *end, clbi_run *run, const clbi_ast *statement)
@@ -82,22 +79,26 @@ static clb_status run_if(outcome *end, clbi_run *run, const clbi_ast *statement)
     return part ? run_block(end, run, part) : CLB_OK;
 }
 
+static clb_status assign_next(bool *found, clbi_run *run, const clbi_ast *target,
+                              clbi_iterator *items)
+{
+    clbi_object item;
+    CLB_TRY(clbi_next(&item, run, items));
+    *found = item.type != CLBI_ABSENT;
+    return *found ? clbi_assign(run, target, &item) : CLB_OK;
+}
+
 static clb_status run_loop(outcome *end, clbi_run *run, const clbi_ast *loop)
 {
-    const clbi_sequence *items = NULL;
-    if (loop->kind == CLBI_AST_FOR) {
-        clbi_object source;
-        CLB_TRY(clbi_evaluate_expression(&source, run, loop->first->next));
-        CLB_TRY(clbi_blame(run, loop->first->next->at, clbi_iterate(&items, run, &source)));
-    }
-    for (size_t i = 0;; i++) {
-        bool goes_on = items && i < items->count;
-        if (!items)
-            CLB_TRY(clbi_evaluate_condition(&goes_on, run, loop->first));
+    clbi_iterator *items = NULL;
+    if (loop->kind == CLBI_AST_FOR)
+        CLB_TRY(clbi_evaluate_iterator(&items, run, loop->first->next));
+    for (;;) {
+        bool goes_on;
+        CLB_TRY(items ? assign_next(&goes_on, run, loop->first, items)
+                      : clbi_evaluate_condition(&goes_on, run, loop->first));
         if (!goes_on)
             return CLB_OK;
-        if (items)
-            CLB_TRY(clbi_assign(run, loop->first, &items->items[i]));
         CLB_TRY(run_block(end, run, loop->last));
         const clbi_ast *jump = end->jump;
         if (jump && jump->kind == CLBI_AST_RETURN)
@@ -158,6 +159,7 @@ static clb_status run_import(clbi_run *run, const clbi_ast *import)
     clbi_saved_error *saved;
     CLB_TRY(CLBI_TAKE(saved, &run->arena, 1));
     clbi_error_save(saved);
+    run->frame->variables[import->variable->index] = (clbi_object){.type = CLBI_MISSING};
     clbi_object value = {.type = CLBI_ABSENT};
     CLBI_EACH_PART (step, import) {
         const clbi_object module = value;
@@ -244,6 +246,7 @@ clb_status clbi_frame_of_text(const clbi_frame **out, clbi_run *run, const clb_e
     CLB_TRY(CLBI_TAKE(frame, &run->arena, 1));
     CLB_TRY(CLBI_TAKE(frame->variables, &run->arena, (size_t)e->scope.nvariables));
     frame->text = e;
+    frame->scope = &e->scope;
     *out = frame;
     for (size_t i = 0; i < e->nparameters; i++)
         CLB_TRY(clbi_tensor_object(&frame->variables[e->parameters[i].variable->index], run,

@@ -82,6 +82,8 @@ static clb_status ask_library(clbi_value *result, clbi_run *run, const clbi_obje
 {
     clbi_argument items[] = {{.value = *tensor}, {.value = *key}, {.value = value ? *value : *key}};
     CLB_TRY(clbi_sequence_make(&items[1].value, run, CLBI_TUPLE, count_items(key), items_of(key)));
+    for (size_t i = 0; i < count_items(key); i++)
+        items[1].value.sequence->items[i].is_number = false; /* x[int(i)] is x[i] */
     const clbi_object function = {
         .type = CLBI_FUNCTION,
         .path = {"private", clbi_word_of(value ? "_index_assign" : "_index")}};
@@ -181,6 +183,7 @@ static clb_status pick(clbi_object *out, clbi_run *run, clbi_object subject, con
     if (key->type == CLBI_SLICE) {
         CLB_TRY(clbi_sequence_make(out, run, subject.type, picked.count, NULL));
         items = out->sequence->items;
+        out->sequence->subtype = subject.sequence->subtype;
     }
     for (size_t i = 0; i < picked.count; i++)
         items[i] = subject.sequence->items[picked.start + (int64_t)i * picked.step];
@@ -189,24 +192,26 @@ static clb_status pick(clbi_object *out, clbi_run *run, clbi_object subject, con
 
 /* Assigns to a slice of a list, which may change its length. */
 static clb_status splice(clbi_run *run, clbi_sequence *list, const clbi_object *key,
-                         const clbi_object *value)
+                         const clbi_sequence *items)
 {
-    const clbi_sequence *items;
     clbi_subscript item;
-    CLB_TRY(clbi_iterate(&items, run, value));
     CLB_TRY(read_slice(&item, run, key));
     if (item.step != 1)
         return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "a slice of a list can be assigned only by step 1");
     const int64_t count = (int64_t)list->count;
     const int64_t start =
         clbi_min(item.start < 0 ? clbi_max(item.start + count, 0) : item.start, count);
-    const int64_t stop = clbi_max(item.stop < 0 ? item.stop + count : item.stop, start);
-    clbi_object joined;
-    CLB_TRY(clbi_sequence_make(&joined, run, CLBI_LIST, (size_t)start, list->items));
-    CLB_TRY(clbi_sequence_extend(run, joined.sequence, items));
-    for (int64_t i = stop; i < count; i++)
-        CLB_TRY(clbi_sequence_append(run, joined.sequence, &list->items[i]));
-    *list = *joined.sequence;
+    const int64_t stop =
+        clbi_min(clbi_max(item.stop < 0 ? item.stop + count : item.stop, start), count);
+    CLB_TRY(clbi_sequence_extend(run, list, items)); /* for the room */
+    list->count = (size_t)(count - (stop - start)) + items->count;
+    if (stop < count && (size_t)(stop - start) != items->count) {
+        memmove(&list->items[(size_t)start + items->count], &list->items[stop],
+                (size_t)(count - stop) * sizeof *list->items);
+        CLB_TRY(clbi_spend(run, (size_t)(count - stop) / 4));
+    }
+    for (size_t i = 0; i < items->count; i++)
+        list->items[(size_t)start + i] = items->items[i];
     return CLB_OK;
 }
 
@@ -230,14 +235,14 @@ clb_status clbi_set_item(clbi_run *run, const clbi_object *subject, const clbi_o
     if (subject->type == CLBI_DICT)
         return clbi_dict_set(run, subject, key, value);
     if (subject->type == CLBI_LIST && key->type == CLBI_SLICE)
-        return splice(run, subject->sequence, key, value);
+        return splice(run, subject->sequence, key, value->sequence);
     if (subject->type == CLBI_LIST) {
         size_t index;
         CLB_TRY(clbi_read_index(&index, run, key, subject->sequence->count));
         subject->sequence->items[index] = *value;
         return CLB_OK;
     }
-    if (subject->type != CLBI_TENSOR)
+    if (!clbi_is_true_tensor(subject))
         return CLBI_MISMATCH(subject, "a tensor, a list or a dict to assign into");
     if (value->type == CLBI_SELECTION)
         return clbi_selection_assign(run, subject, key, value);
@@ -249,34 +254,4 @@ clb_status clbi_set_item(clbi_run *run, const clbi_object *subject, const clbi_o
     clbi_value whole;
     CLB_TRY(ask_library(&whole, run, subject, key, value));
     return clbi_write(run, subject->tensor, whole.node);
-}
-
-clb_status clbi_iterate(const clbi_sequence **items, clbi_run *run, const clbi_object *object)
-{
-    if (clbi_is_sequence(object)) {
-        *items = object->sequence;
-        return CLB_OK;
-    }
-    int64_t count = object->type == CLBI_STRING ? object->string.length : 0;
-    if (object->type == CLBI_TENSOR) {
-        const clbi_shape *shape = clbi_graph_shape(run->lowering.graph, object->tensor->value.node);
-        if (shape->rank == 0)
-            return CLBI_FAIL(CLB_ERROR_SHAPE, "a 0-d tensor has no items to go through");
-        count = clbi_min(shape->size[0], CLBI_MAX_ITEMS + 1);
-    } else if (object->type == CLBI_DICT) {
-        count = (int64_t)object->sequence->count / 2;
-    } else if (object->type != CLBI_STRING) {
-        return CLBI_MISMATCH(object, "a tuple, a list or a tensor");
-    }
-    clbi_object rows;
-    CLB_TRY(clbi_sequence_make(&rows, run, CLBI_TUPLE, (size_t)count, NULL));
-    *items = rows.sequence;
-    for (int64_t i = 0; i < count; i++) {
-        clbi_object *row = &rows.sequence->items[i];
-        if (object->type == CLBI_DICT)
-            *row = object->sequence->items[2 * i];
-        else
-            CLB_TRY(clbi_get_item(row, run, object, (const clbi_object[]){CLBI_INT(i)}));
-    }
-    return CLB_OK;
 }

@@ -1,4 +1,4 @@
-/* Subscripts of tensors, sequences and strings, and going through their items. */
+/* Subscripts of tensors, sequences and strings. */
 #ifndef CLBI_LANG_INTERPRETER_SUBSCRIPT_H
 #define CLBI_LANG_INTERPRETER_SUBSCRIPT_H
 
@@ -7,11 +7,10 @@
 /* `out` may be the subject. */
 clb_status clbi_get_item(clbi_object *out, clbi_run *run, const clbi_object *subject,
                          const clbi_object *key);
+
+/* A slice of a list takes a tuple, and no other value. */
 clb_status clbi_set_item(clbi_run *run, const clbi_object *subject, const clbi_object *key,
                          const clbi_object *value);
-
-/* What a `for` would go through: a sequence itself, a string's characters, or a tensor's rows. */
-clb_status clbi_iterate(const clbi_sequence **items, clbi_run *run, const clbi_object *object);
 
 /* Wraps a negative index into a sequence, and checks its range. */
 clb_status clbi_read_index(size_t *index, const clbi_run *run, const clbi_object *key,

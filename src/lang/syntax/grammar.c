@@ -141,23 +141,17 @@ clb_status clbi_parse_loop_target(clbi_ast *loop, clbi_parser *p)
 {
     clbi_ast *target;
     CLB_TRY(parse_tuple(&target, p, parse_target));
-    CLB_TRY(clbi_make_target(p, target));
+    CLB_TRY(clbi_check_target(p, target));
     clbi_ast_append(loop, target);
     return clbi_expect(p, "in");
 }
 
-/* An item and, if a `for` follows, the comprehension that it starts. */
-static clb_status parse_comprehension(clbi_ast **out, clbi_parser *p, parse_rule rule)
+/* If a `for` follows the item *out, replaces it with the generator that it starts. */
+static clb_status parse_clauses(clbi_ast **out, clbi_parser *p)
 {
-    const int lambdas = p->lambdas;
-    CLB_TRY(rule(out, p));
     if (!clbi_continues_with(p, "for") || (*out)->kind == CLBI_AST_STARRED)
         return CLB_OK;
-    /* It could outlive the comprehension's variables, which the interpreter does not keep. */
-    if (p->lambdas != lambdas)
-        return CLBI_SYNTAX_ERROR(p, (*out)->at,
-                                 "a comprehension cannot make lambdas; write a for loop");
-    CLB_TRY(clbi_ast_wrap(out, p, CLBI_AST_COMPREHENSION));
+    CLB_TRY(clbi_ast_wrap(out, p, CLBI_AST_GENERATOR));
     const int depth = p->depth;
     while (clbi_continues_with(p, "for") || clbi_continues_with(p, "if")) {
         clbi_ast *clause = *out;
@@ -175,7 +169,8 @@ static clb_status parse_comprehension(clbi_ast **out, clbi_parser *p, parse_rule
 
 static clb_status parse_generator(clbi_ast **out, clbi_parser *p)
 {
-    return parse_comprehension(out, p, parse_item);
+    CLB_TRY(parse_item(out, p));
+    return parse_clauses(out, p);
 }
 
 static clb_status parse_parentheses(clbi_ast **out, clbi_parser *p)
@@ -193,16 +188,18 @@ static clb_status parse_list(clbi_ast **out, clbi_parser *p, parse_rule rule, co
     CLB_TRY(open_bracket(p));
     if (clbi_at(p, closer))
         return close_bracket(p, closer);
-    const char *start = p->lexer.word.text;
-    clbi_ast *first;
-    CLB_TRY(parse_comprehension(&first, p, rule));
+    (*out)->at = p->lexer.word.text;
+    clbi_ast *item;
+    CLB_TRY(rule(&item, p));
+    clbi_ast *first = item;
+    CLB_TRY(parse_clauses(&first, p));
+    if (first != item) {
+        first->code = CLBI_USED_AT_ONCE;
+        CLB_TRY(clbi_ast_wrap(&first, p, CLBI_AST_STARRED));
+    }
     clbi_ast_append(*out, first);
-    /* A comprehension is the list itself, unless it has brackets of its own. */
-    if ((*out)->first->kind == CLBI_AST_COMPREHENSION && !(*out)->first->code)
-        *out = (*out)->first;
-    else
+    if (first == item)
         CLB_TRY(add_further_items(*out, p, rule));
-    (*out)->at = start;
     return close_bracket(p, closer);
 }
 
@@ -227,57 +224,73 @@ static clb_status parse_entry(clbi_ast **out, clbi_parser *p)
 
 /* Strings */
 
-static clb_status add_text(clbi_ast *format, clbi_parser *p, const char *text, const char *end)
-{
-    clbi_ast *part;
-    CLB_TRY(clbi_ast_add(&part, p, format, CLBI_AST_STRING));
-    part->word = (clbi_word){text, (int)(end - text)};
-    return CLB_OK;
-}
+static clb_status add_pieces(clbi_ast *format, const char **c, clbi_parser *p, bool is_spec);
 
-/* Adds the value between the braces that open at *c, and moves *c past them. How to format it, as
- * in {x!r} or {x:.2f}, is ignored. */
-static clb_status add_field(clbi_ast *format, const char **c, clbi_parser *p, const char *end)
+/* Adds the {value=!conversion:format} that opens at *c, and moves *c past it. */
+static clb_status add_field(clbi_ast *format, const char **c, clbi_parser *p)
 {
     const clbi_lexer outer = p->lexer;
+    const char *end = outer.string.text + outer.string.length;
+    clbi_ast *field;
+    clbi_ast *spec;
+    CLB_TRY(clbi_ast_add(&field, p, NULL, CLBI_AST_FIELD));
     p->lexer.word = (clbi_word){*c, 1};
     p->brackets++;
-    CLB_TRY(add_nested(format, p, clbi_parse_sequence));
+    CLB_TRY(add_nested(field, p, clbi_parse_sequence));
     p->brackets--;
     const char *rest = p->lexer.word.text;
-    const char *closer = rest < end ? memchr(rest, '}', (size_t)(end - rest)) : NULL;
-    if (!closer || !clbi_word_among(p->lexer.word, "} ! : ="))
+    if (rest >= end)
         return clbi_unexpected(p, "'}'");
-    *c = closer + 1;
     p->lexer = outer;
-    return CLB_OK;
+    if (*rest == '=') {
+        rest += 1 + strspn(rest + 1, " ");
+        CLB_TRY(clbi_add_text(format, p, *c + 1, rest));
+        field->code = *rest == '}' ? 'r' : 0;
+    }
+    if (*rest == '!' && rest + 1 < end && strchr("ars", rest[1])) {
+        field->code = (unsigned char)rest[1];
+        rest += 2;
+    }
+    clbi_ast_append(format, field);
+    CLB_TRY(clbi_ast_add(&spec, p, field, CLBI_AST_FORMAT));
+    if (*rest == ':') {
+        rest++;
+        CLB_TRY(clbi_descend(p));
+        CLB_TRY(add_pieces(spec, &rest, p, true));
+        p->depth--;
+    }
+    *c = rest + 1;
+    return *rest == '}' ? CLB_OK : CLBI_SYNTAX_ERROR(p, rest, "expected '}' in this f-string");
 }
 
-static clb_status add_string(clbi_ast *format, clbi_parser *p)
+/* Adds the text and the fields from *c to the end of the string, or of a field's format. */
+static clb_status add_pieces(clbi_ast *format, const char **c, clbi_parser *p, bool is_spec)
 {
-    const char *text = p->lexer.string.text;
-    const char *end = text + p->lexer.string.length;
-    for (const char *c = text; *p->lexer.word.text == 'f' && c < end;) {
-        if ((*c == '{' || *c == '}') && c[1] == *c) {
-            CLB_TRY(add_text(format, p, text, c + 1));
-            text = c += 2;
-        } else if (*c == '{') {
-            CLB_TRY(add_text(format, p, text, c));
-            CLB_TRY(add_field(format, &c, p, end));
-            text = c;
+    const bool has_fields = *p->lexer.word.text == 'f';
+    const char *end = p->lexer.string.text + p->lexer.string.length;
+    const char *text = *c;
+    while (*c < end && !(is_spec && **c == '}')) {
+        if (has_fields && !is_spec && (**c == '{' || **c == '}') && (*c)[1] == **c) {
+            CLB_TRY(clbi_add_text(format, p, text, *c + 1));
+            text = *c += 2;
+        } else if (has_fields && **c == '{') {
+            CLB_TRY(clbi_add_text(format, p, text, *c));
+            CLB_TRY(add_field(format, c, p));
+            text = *c;
         } else {
-            c++;
+            ++*c;
         }
     }
-    CLB_TRY(add_text(format, p, text, end));
-    return clbi_advance(p);
+    return clbi_add_text(format, p, text, *c);
 }
 
 static clb_status parse_strings(clbi_ast **out, clbi_parser *p)
 {
     CLB_TRY(clbi_ast_add(out, p, NULL, CLBI_AST_FORMAT));
     do {
-        CLB_TRY(add_string(*out, p));
+        const char *c = p->lexer.string.text;
+        CLB_TRY(add_pieces(*out, &c, p, false));
+        CLB_TRY(clbi_advance(p));
     } while (p->lexer.kind == CLBI_TOKEN_STRING && !clbi_line_has_ended(p));
     if ((*out)->first == (*out)->last)
         *out = (*out)->first;
@@ -295,12 +308,8 @@ static clb_status parse_atom(clbi_ast **out, clbi_parser *p)
         CLB_TRY(parse_list(out, p, parse_entry, "}"));
         return clbi_ast_wrap(out, p, CLBI_AST_DICT);
     }
-    if (clbi_at(p, "(")) {
-        CLB_TRY(parse_parentheses(out, p));
-        if ((*out)->kind == CLBI_AST_COMPREHENSION)
-            (*out)->code = true;
-        return CLB_OK;
-    }
+    if (clbi_at(p, "("))
+        return parse_parentheses(out, p);
     if (lexer->kind == CLBI_TOKEN_STRING)
         return parse_strings(out, p);
     CLB_TRY(clbi_ast_add(out, p, NULL, CLBI_AST_NUMBER));
@@ -314,7 +323,7 @@ static clb_status parse_atom(clbi_ast **out, clbi_parser *p)
         (*out)->number = clb_operand_bool(*lexer->word.text == 'T');
     } else if (!clbi_word_is(lexer->word, "None")) {
         (*out)->kind = CLBI_AST_NAME;
-        CLB_TRY(clbi_variable_use(&(*out)->variable, p, lexer->word));
+        (*out)->word = lexer->word;
     }
     return clbi_advance(p);
 }
@@ -574,26 +583,17 @@ clb_status clbi_skip_annotation(clbi_parser *p, const char *symbol)
     return clbi_parse_expression(&ignored, p);
 }
 
-/* A default belongs to the scope around the def, and the parameter to the def's own. */
 static clb_status add_parameter(clbi_ast *def, clbi_parser *p, clbi_passing passing,
                                 const char *closer)
 {
     clbi_ast *parameter;
-    clbi_word name;
     CLB_TRY(clbi_ast_add(&parameter, p, def, CLBI_AST_PARAMETER));
     parameter->code = (int)passing;
-    CLB_TRY(clbi_read_name(&name, p));
-    CLB_TRY(clbi_variable_use(&parameter->variable, p, name));
-    if (parameter->variable->is_assigned)
-        return CLBI_SYNTAX_ERROR(p, name.text, "two parameters are named '%.*s'", CLBI_SHOW(name));
-    parameter->variable->is_assigned = true;
-    clbi_scope *inner = p->scope;
-    p->scope = inner->outer;
+    CLB_TRY(clbi_read_name(&parameter->word, p));
     if (!clbi_at(p, closer))
         CLB_TRY(clbi_skip_annotation(p, ":"));
     if (clbi_at(p, "=") && !clbi_gathers(parameter))
         CLB_TRY(add_nested(parameter, p, clbi_parse_expression));
-    p->scope = inner;
     return CLB_OK;
 }
 
@@ -623,25 +623,21 @@ clb_status clbi_parse_parameters(clbi_ast *def, clbi_parser *p, const char *clos
     return CLB_OK;
 }
 
-/* It becomes a def that returns the expression. No scope holds the def's name. */
+/* It becomes a def that returns the expression.  */
 static clb_status parse_lambda(clbi_ast **out, clbi_parser *p)
 {
     clbi_ast *def;
     clbi_ast *block;
     clbi_ast *result;
-    p->lambdas++;
     CLB_TRY(clbi_descend(p));
     CLB_TRY(clbi_ast_add(out, p, NULL, CLBI_AST_LAMBDA));
     CLB_TRY(clbi_ast_add(&def, p, *out, CLBI_AST_DEF));
-    CLB_TRY(CLBI_TAKE(def->variable, &p->e->arena, 1));
-    CLB_TRY(clbi_read_name(&def->variable->name, p));
-    CLB_TRY(clbi_open_scope(def, p));
+    CLB_TRY(clbi_read_name(&def->word, p));
     CLB_TRY(clbi_parse_parameters(def, p, ":"));
     CLB_TRY(clbi_advance(p));
     CLB_TRY(clbi_ast_add(&block, p, def, CLBI_AST_BLOCK));
     CLB_TRY(clbi_ast_add(&result, p, block, CLBI_AST_RETURN));
     CLB_TRY(clbi_parse_part(result, p));
-    p->scope = def->scope->outer;
     p->depth--;
     return CLB_OK;
 }

@@ -14,7 +14,7 @@ enum {
     HUGE_EXPONENT = 1 << 24 /* still out of range after the longest run of digits */
 };
 
-static int digit_value(char c)
+int clbi_digit_value(char c)
 {
     if (c >= '0' && c <= '9')
         return c - '0';
@@ -24,7 +24,7 @@ static int digit_value(char c)
 
 static bool is_digit(char c)
 {
-    return digit_value(c) < 10;
+    return clbi_digit_value(c) < 10;
 }
 
 static bool is_letter(char c)
@@ -43,8 +43,8 @@ size_t clbi_identifier_length(const char *text)
 /* Digits may have single underscores between them. */
 static const char *skip_digits(const char *c, int base)
 {
-    while (digit_value(*c) < base)
-        c += c[1] == '_' && digit_value(c[2]) < base ? 2 : 1;
+    while (clbi_digit_value(*c) < base)
+        c += c[1] == '_' && clbi_digit_value(c[2]) < base ? 2 : 1;
     return c;
 }
 
@@ -54,7 +54,7 @@ static bool read_integer(uint64_t *value, const char *c, const char *end, int ba
     for (*value = 0; c < end; c++) {
         if (*c == '_')
             continue;
-        const unsigned digit = (unsigned)digit_value(*c);
+        const unsigned digit = (unsigned)clbi_digit_value(*c);
         if (*value > (UINT64_MAX - digit) / (unsigned)base)
             return false;
         *value = *value * (unsigned)base + digit;

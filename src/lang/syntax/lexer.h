@@ -74,6 +74,9 @@ static inline bool clbi_lexer_at_name(const clbi_lexer *lexer, const char *name)
     return lexer->kind == CLBI_TOKEN_NAME && clbi_word_is(lexer->word, name);
 }
 
+/* From 0 to 15, or 16 for a character that is no digit. */
+int clbi_digit_value(char c);
+
 /* The length of the identifier that `text` starts with; 0 if there is none. */
 size_t clbi_identifier_length(const char *text);
 

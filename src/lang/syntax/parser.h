@@ -1,28 +1,29 @@
 /* What the parts of the parser share. Each file calls only those below it.
  *
  *     text.c        the header and the result
+ *     scopes.c      the variables that names mean
  *     statement.c   statements and blocks
  *     grammar.c     expressions, by recursive descent
- *     parser.c      tokens, nodes and variables
+ *     escapes.c     the characters of a string
+ *     parser.c      tokens and nodes
  */
 #ifndef CLBI_LANG_SYNTAX_PARSER_H
 #define CLBI_LANG_SYNTAX_PARSER_H
 
 #include "lang/syntax/expr.h"
 
+#define CLBI_KEYWORDS                                                                              \
+    "and assert break class continue def del elif else for from global if import in is "           \
+    "lambda nonlocal not or pass raise return try while with yield"
+
 typedef struct clbi_parser {
     clbi_lexer lexer;
     clb_expr *e;
-    clbi_scope *scope;
     int depth;
     int brackets; /* that are open; inside them a line break is a space */
     int indent;   /* of the statement in hand */
     int loops;    /* that are open in this scope */
-    int lambdas;  /* so far */
-
-    /* A hash table of the variables of every scope. Its size is 0 or a power of two. */
-    size_t nvariables, table_size;
-    clbi_variable **table;
+    char parameter_keywords[sizeof CLBI_KEYWORDS + 1]; /* those that name a parameter */
 } clbi_parser;
 
 #define CLBI_SYNTAX_ERROR(p, at, ...) CLBI_FAIL_AT(&(p)->lexer, at, CLB_ERROR_SYNTAX, __VA_ARGS__)
@@ -70,16 +71,13 @@ void clbi_ast_append(clbi_ast *parent, clbi_ast *part);
 /* Replaces *node with a new one, of which it is the first part. */
 clb_status clbi_ast_wrap(clbi_ast **node, clbi_parser *p, clbi_ast_kind kind);
 
-/* Finds or adds the variable of this name in the current scope. The second also marks it as
- * assigned. */
-clb_status clbi_variable_use(clbi_variable **out, clbi_parser *p, clbi_word name);
-clb_status clbi_variable_assign(clbi_variable **out, clbi_parser *p, clbi_word name);
+/* Checks that a node can be assigned to. */
+clb_status clbi_check_target(const clbi_parser *p, const clbi_ast *node);
 
-/* Gives a def a scope of its own, which becomes the current one. */
-clb_status clbi_open_scope(clbi_ast *def, clbi_parser *p);
+/* escapes.c */
 
-/* Checks that a node can be assigned to, and marks its variables. */
-clb_status clbi_make_target(clbi_parser *p, const clbi_ast *node);
+/* Adds the text from `c` to `end`, which lies in the current token, as a STRING. */
+clb_status clbi_add_text(clbi_ast *parent, clbi_parser *p, const char *c, const char *end);
 
 /* grammar.c */
 
@@ -107,5 +105,10 @@ bool clbi_at_update(int *code, const clbi_parser *p);
 
 /* Adds statements to `block` until the text ends. */
 clb_status clbi_parse_statements(clbi_ast *block, clbi_parser *p);
+
+/* scopes.c */
+
+/* Gives the nodes of a whole text their scopes and variables. */
+clb_status clbi_resolve_names(clbi_parser *p);
 
 #endif

@@ -44,7 +44,7 @@ static clb_status add_expression(clbi_ast *block, clbi_parser *p)
     if (clbi_at_update(&code, p)) {
         if (node->kind == CLBI_AST_TUPLE || node->kind == CLBI_AST_LIST)
             return clbi_unexpected(p, "'='");
-        CLB_TRY(clbi_make_target(p, node));
+        CLB_TRY(clbi_check_target(p, node));
         clbi_ast *update;
         CLB_TRY(begin(&update, block, p, CLBI_AST_UPDATE));
         update->code = code;
@@ -53,7 +53,7 @@ static clb_status add_expression(clbi_ast *block, clbi_parser *p)
     }
     clbi_ast targets = {0};
     while (clbi_continues_with(p, "=")) {
-        CLB_TRY(clbi_make_target(p, node));
+        CLB_TRY(clbi_check_target(p, node));
         clbi_ast_append(&targets, node);
         CLB_TRY(clbi_advance(p));
         CLB_TRY(clbi_parse_sequence(&node, p));
@@ -122,8 +122,11 @@ static clb_status add_path(clbi_ast *import, clbi_parser *p)
 /* Adds one of the names after `import`. The path starts with the steps of `module`. */
 static clb_status add_imported(clbi_ast *block, clbi_parser *p, const clbi_ast *module)
 {
+    /* PyTorch's functions need no prefix anyway, but another module's would be taken for them. */
     if (clbi_at(p, "*"))
-        return clbi_advance(p);
+        return module->first && clbi_word_among(module->first->word, "torch typing")
+                   ? clbi_advance(p)
+                   : clbi_unexpected(p, "the names to import");
     clbi_ast *import;
     CLB_TRY(clbi_ast_add(&import, p, NULL, CLBI_AST_IMPORT));
     CLBI_EACH_PART (step, module) {
@@ -140,7 +143,8 @@ static clb_status add_imported(clbi_ast *block, clbi_parser *p, const clbi_ast *
         return CLB_OK; /* the modules are there under their own names already */
     }
     clbi_ast_append(block, import);
-    return clbi_variable_assign(&import->variable, p, name);
+    import->word = name;
+    return CLB_OK;
 }
 
 static clb_status add_imports(clbi_ast *block, clbi_parser *p)
@@ -276,9 +280,8 @@ static clb_status add_mode(clbi_ast **mode, clbi_ast *block, clbi_parser *p)
     clbi_word name = clbi_word_of("");
     const clbi_ast *last = node->kind == CLBI_AST_CHAIN ? node->last : node;
     const clbi_ast *named = last->kind == CLBI_AST_CALL ? node->first : last;
-    if (named->kind == CLBI_AST_NAME)
-        name = named->variable->name;
-    else if (named->kind == CLBI_AST_METHOD || named->kind == CLBI_AST_ATTRIBUTE)
+    if (named->kind == CLBI_AST_NAME || named->kind == CLBI_AST_METHOD ||
+        named->kind == CLBI_AST_ATTRIBUTE)
         name = named->word;
 
     bool is_harmless = clbi_word_among(name, "compile script staticmethod");
@@ -314,14 +317,11 @@ static clb_status add_def(clbi_ast *block, clbi_parser *p)
         mode = next ? next : mode;
     }
     clbi_ast *def;
-    clbi_word name;
     CLB_TRY(clbi_ast_add(&def, p, block, CLBI_AST_DEF));
     CLB_TRY(clbi_expect(p, "def"));
-    CLB_TRY(clbi_read_name(&name, p));
-    def->at = name.text;
-    CLB_TRY(clbi_variable_assign(&def->variable, p, name));
+    CLB_TRY(clbi_read_name(&def->word, p));
+    def->at = def->word.text;
 
-    CLB_TRY(clbi_open_scope(def, p));
     const int loops = p->loops;
     p->loops = 0;
     p->brackets++;
@@ -336,7 +336,6 @@ static clb_status add_def(clbi_ast *block, clbi_parser *p)
         clbi_ast_append(def, mode);
     }
     p->loops = loops;
-    p->scope = def->scope->outer;
     return CLB_OK;
 }
 

@@ -16,11 +16,15 @@ static clb_status add_parameter(clbi_parser *p, clbi_word name)
     char *copy;
     CLB_TRY(CLBI_TAKE(copy, &e->arena, (size_t)name.length + 1));
     name.text = memcpy(copy, name.text, (size_t)name.length);
-    clbi_variable *variable;
-    CLB_TRY(clbi_variable_assign(&variable, p, name));
     for (size_t i = 0; i < e->nparameters; i++)
-        if (e->parameters[i].variable == variable)
+        if (strcmp(e->parameters[i].name, copy) == 0)
             return CLBI_FAIL(CLB_ERROR_SYNTAX, "two parameters are named '%.*s'", CLBI_SHOW(name));
+
+    if (clbi_word_among(name, CLBI_KEYWORDS)) {
+        char *end = strchr(p->parameter_keywords, '\0');
+        memcpy(end, copy, (size_t)name.length);
+        end[name.length] = ' ';
+    }
 
     /* The array doubles whenever its length is a power of two. */
     if ((e->nparameters & (e->nparameters - 1)) == 0) {
@@ -29,7 +33,7 @@ static clb_status add_parameter(clbi_parser *p, clbi_word name)
         for (size_t i = 0; i < e->nparameters; i++)
             e->parameters[i] = old[i];
     }
-    e->parameters[e->nparameters++] = (clbi_parameter){copy, variable};
+    e->parameters[e->nparameters++] = (clbi_parameter){.name = copy};
     return CLB_OK;
 }
 
@@ -104,7 +108,7 @@ static clb_status adopt_parameters(clbi_parser *p, const clbi_ast *def)
 {
     CLBI_EACH_PART (part, def)
         if (part->kind == CLBI_AST_PARAMETER && !clbi_gathers(part) && !part->first)
-            CLB_TRY(add_parameter(p, part->variable->name));
+            CLB_TRY(add_parameter(p, part->word));
     return CLB_OK;
 }
 
@@ -142,7 +146,8 @@ static clb_status parse_text(clbi_parser *p, const char *source, size_t nnames,
     CLB_TRY(find_arrow(&has_header, p->lexer));
     CLB_TRY(has_header ? parse_header(p) : add_given_parameters(p, nnames, names));
     CLB_TRY(clbi_ast_add(&e->body, p, NULL, CLBI_AST_BLOCK));
-    return parse_program(p);
+    CLB_TRY(parse_program(p));
+    return clbi_resolve_names(p);
 }
 
 clb_status clbi_expr_read(clb_expr **out, const char *source, clbi_author author, size_t nnames,
@@ -162,9 +167,8 @@ clb_status clbi_expr_read(clb_expr **out, const char *source, clbi_author author
     atomic_init(&e->references, 1);
     e->serial = atomic_fetch_add(&serial, 1) + 1;
     e->author = author;
-    clbi_parser parser = {.e = e, .scope = &e->scope};
+    clbi_parser parser = {.e = e};
     const clb_status status = parse_text(&parser, source, nnames, names);
-    clbi_free(parser.table);
     if (status == CLB_OK)
         *out = e;
     else

@@ -8,19 +8,20 @@
 /* Each kind's comment lists its parts. */
 typedef enum clbi_ast_kind {
     CLBI_AST_NUMBER, /* `number`, which may be None */
-    CLBI_AST_STRING, /* `word` */
-    CLBI_AST_FORMAT, /* the values to spell, one after another */
+    CLBI_AST_STRING, /* `word`; `code` may be CLBI_NOT_EXACT */
+    CLBI_AST_FORMAT, /* strings and fields, to be joined */
+    CLBI_AST_FIELD,  /* a value and its FORMAT; `code` is the letter after a "!", or 0 */
     CLBI_AST_ELLIPSIS,
-    CLBI_AST_NAME,    /* `variable` */
+    CLBI_AST_NAME,    /* `word` and `variable` */
     CLBI_AST_TUPLE,   /* items */
     CLBI_AST_LIST,    /* items */
-    CLBI_AST_DICT,    /* a LIST or a COMPREHENSION of pairs, and of STARRED dicts */
+    CLBI_AST_DICT,    /* a LIST of pairs */
     CLBI_AST_LAMBDA,  /* a DEF */
     CLBI_AST_SLICE,   /* start, stop and step */
     CLBI_AST_STARRED, /* a sequence to unpack */
-    /* The item, then clauses: a FOR without a block, or a condition. `code` is set once it is
-     * inside parentheses of its own. */
-    CLBI_AST_COMPREHENSION,
+    /* The item, then clauses: a FOR without a block, or a condition. It has a `scope`, and `code`
+     * may be CLBI_USED_AT_ONCE. [x for x in xs] is a LIST with one of these STARRED. */
+    CLBI_AST_GENERATOR,
     CLBI_AST_PREFIX,      /* the operand of the operator `code` */
     CLBI_AST_COMPARISON,  /* a value, then OPERATOR links */
     CLBI_AST_AND,         /* values */
@@ -45,7 +46,7 @@ typedef enum clbi_ast_kind {
     CLBI_AST_FOR,       /* the target, the sequence and the block */
     CLBI_AST_WHILE,     /* the condition and the block */
     CLBI_AST_WITH,      /* the block, which stops gradients if `code` is set */
-    CLBI_AST_DEF,       /* parameters, then the block; `variable` and `scope` */
+    CLBI_AST_DEF,       /* parameters, then the block; `word`, `variable` and `scope` */
     CLBI_AST_PARAMETER, /* the default, if any; `variable`, and a clbi_passing in `code` */
     CLBI_AST_RETURN,    /* the value */
     CLBI_AST_ASSERT,    /* the condition, and perhaps a message */
@@ -66,6 +67,11 @@ enum {
     CLBI_OPERATOR_NOT_IN = -7
 };
 
+enum {
+    CLBI_NOT_EXACT = 1,   /* the string has a character that is not ASCII; see Note [Messages] */
+    CLBI_USED_AT_ONCE = 1 /* the generator cannot outlive the expression that holds it */
+};
+
 typedef enum clbi_passing {
     CLBI_BY_EITHER,
     CLBI_BY_KEYWORD,
@@ -73,22 +79,22 @@ typedef enum clbi_passing {
     CLBI_BY_GATHERING_KEYWORDS /* **kwargs */
 } clbi_passing;
 
-/* The whole text, or one def. */
+/* The whole text, a def or a generator. */
 typedef struct clbi_scope {
     struct clbi_scope *outer;
     struct clbi_variable *variables; /* a list */
     int nvariables;
-    bool holds_defs;
+    bool is_captured; /* a def or a generator inside it may outlive it */
+    bool is_in_def;
 } clbi_scope;
 
-/* A name that occurs in a scope, or in one inside it. */
+/* A name that a scope assigns to. */
 typedef struct clbi_variable {
     clbi_word name;
     const clbi_scope *scope;
-    int index; /* within its scope */
-    bool is_assigned;
+    int index;                   /* within its scope */
     bool may_be_compound;        /* see lang/result_count.c */
-    struct clbi_variable *outer; /* the same name in the outer scope */
+    struct clbi_variable *outer; /* the one that it hides, or NULL */
     struct clbi_variable *next;
 } clbi_variable;
 
@@ -99,22 +105,12 @@ typedef struct clbi_ast {
     union {
         clb_operand number;
         clbi_word word;
-        struct {
-            clbi_variable *variable;
-            const clbi_scope *scope;
-        };
     };
+    clbi_variable *variable; /* NULL for a name that the text does not assign to */
+    const clbi_scope *scope;
     struct clbi_ast *first, *last; /* of its parts */
     struct clbi_ast *next;         /* among the parts of its parent */
 } clbi_ast;
-
-/* Whether the text assigns to the name, in this scope or in one around it. */
-static inline bool clbi_is_assigned(const clbi_variable *variable)
-{
-    while (variable && !variable->is_assigned)
-        variable = variable->outer;
-    return variable != NULL;
-}
 
 static inline bool clbi_gathers(const clbi_ast *parameter)
 {

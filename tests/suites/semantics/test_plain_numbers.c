@@ -56,7 +56,7 @@ static void python_types_are_64_bit_dtypes(void **state)
     assert_tensor("u.to(torch.float)", CLB_FLOAT32, 200);
 }
 
-static void conversions_give_numbers_of_numbers_and_cast_tensors(void **state)
+static void conversions_give_numbers_of_numbers_and_of_tensors(void **state)
 {
     (void)state;
     assert_int("int(-2.9)", -2);
@@ -67,12 +67,12 @@ static void conversions_give_numbers_of_numbers_and_cast_tensors(void **state)
     assert_bool("bool(1e-300)", 1);
     assert_int("bool(2) + bool(nan)", 2);
     assert_with(0.1, "x * float(n)", CLB_FLOAT64, 0.1);
-    assert_tensor("int(u)", CLB_INT32, 200);
-    assert_tensor("float(x)", CLB_FLOAT32, 1);
+    assert_tensor("int(u)", CLB_INT64, 200);
+    assert_tensor("float(x)", CLB_FLOAT64, 1);
     assert_tensor("int32(3)", CLB_INT32, 3);
     assert_fails("int(inf)", CLB_ERROR_DTYPE, "infinity to an integer");
     assert_fails("round(nan)", CLB_ERROR_DTYPE, "NaN to an integer");
-    assert_fails("int(n)", CLB_ERROR_ARGUMENT, "None");
+    assert_fails("int(n)", CLB_ERROR_SYNTAX, "None");
 }
 
 static void rounding_gives_integers_unless_digits_are_given(void **state)
@@ -189,7 +189,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(python_types_are_64_bit_dtypes),
-        cmocka_unit_test(conversions_give_numbers_of_numbers_and_cast_tensors),
+        cmocka_unit_test(conversions_give_numbers_of_numbers_and_of_tensors),
         cmocka_unit_test(rounding_gives_integers_unless_digits_are_given),
         cmocka_unit_test(signs_take_a_bool_for_an_integer),
         cmocka_unit_test(max_and_min_choose_one_of_their_numbers),
