@@ -1,4 +1,5 @@
-/* `exit` first destroys the calling thread's thread_local objects of C++, so this poses as one. */
+/* The handler is registered as the destructor of a C++ thread_local object, which `exit` runs
+ * first. */
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 #include "base/early_exit.h"
 

@@ -2,8 +2,8 @@
 #ifndef CLBI_BASE_EARLY_EXIT_H
 #define CLBI_BASE_EARLY_EXIT_H
 
-/* Has the main thread's `exit` call `handler` before all that atexit was given, however late. It
- * does so only with glibc, and only the first call from the main thread counts. */
+/* Makes `exit` call `handler` before any function that was registered with atexit. This works only
+ * with glibc, and only if the main thread both calls this and exits. Later calls do nothing. */
 void clbi_at_early_exit(void (*handler)(void *unused));
 
 #endif

@@ -1,15 +1,14 @@
 /* clb_expr_check.
  *
  * Note [checking]
- * Error bounds do not add up through cancellation, `floor` or a comparison, so no bound could be
- * put on a whole expression. Instead the real, fused kernels run; after each, the device writes out
- * that stage's intermediate values too, and every step is judged alone: the reference gets the
- * device's own operands. The inputs and the fused outputs are found in host copies with `/` and
- * `%`, so a mistake of the planner or of a loop shows as well.
+ * No error bound holds for a whole expression: cancellation, `floor` or a comparison can turn a
+ * small error into a large one. So each step is checked alone. The real, fused kernels run first.
+ * After each, a second kernel writes out that stage's intermediate values. The reference then
+ * computes every step from the device's own operands, and the two results are compared. Inputs and
+ * outputs are located with plain `/` and `%`, so a mistake of the planner or of a loop shows too.
  *
- * The bits of a sum depend on its kernel, so no other kernel can repeat them. The checked kernels
- * therefore store the outcome of every reduction and scan, also where only the next step needs it.
- */
+ * A second kernel would add a sum's terms in another order, and get other bits. So the checked
+ * kernels store every reduction and scan, even one that only the next step needs. */
 #include "check/check.h"
 
 #include "backend/reference/reference.h"
@@ -36,7 +35,7 @@ typedef struct checker {
     int output_of[CLBI_MAX_STAGE_STEPS]; /* see clbi_output_of_step */
     clbi_bits values[CLBI_MAX_STAGE_STEPS];
     int64_t nrows;
-    clbi_tally *tallies; /* of each reduction, for each row */
+    clbi_accumulator *accumulators; /* of each reduction, for each row */
 } checker;
 
 static clb_status copy_operand(checker *c, clbi_backend *backend, size_t k)
@@ -178,21 +177,21 @@ static void check_bins(const checker *c, size_t k)
 static void check_point(checker *c, const point *p)
 {
     const clbi_stage *stage = c->stage;
-    clbi_tally *tally = &c->tallies[p->row * stage->nreductions];
+    clbi_accumulator *acc = &c->accumulators[p->row * stage->nreductions];
     for (size_t s = 0; s < stage->nsteps; s++) {
         const clbi_step *step = &stage->steps[s];
         c->values[s] = value_on_device(c, s, p);
         if (step->kind == CLBI_STEP_SCAN && step->noperands > 1 && c->values[step->operands[1]])
-            *tally = (clbi_tally){0};
+            *acc = (clbi_accumulator){0};
         if (clbi_step_combines(step))
-            clbi_tally_add(tally++, step->code, step->dtype, c->values[step->operands[0]]);
+            clbi_accumulator_add(acc++, step->code, step->dtype, c->values[step->operands[0]]);
         const clbi_step *term = &stage->steps[step->operands[0]];
         if (step->kind == CLBI_STEP_REDUCE && term->kind == CLBI_STEP_OP &&
             term->code == CLBI_OP_TERM)
-            clbi_tally_allow_fusing(tally - 1, step->dtype, c->values[term->operands[0]],
-                                    c->values[term->operands[1]]);
+            clbi_accumulator_allow_fusing(acc - 1, step->dtype, c->values[term->operands[0]],
+                                          c->values[term->operands[1]]);
         if (step->kind == CLBI_STEP_SCAN)
-            clbi_judge_reduction(c->judge, step, tally - 1, c->values[s], p->position);
+            clbi_judge_reduction(c->judge, step, acc - 1, c->values[s], p->position);
         if (step->per_row && !p->starts_row)
             continue;
         const int64_t where = step->per_row ? p->row : p->position;
@@ -210,13 +209,13 @@ static void check_point(checker *c, const point *p)
 static void check_reductions(const checker *c)
 {
     const clbi_stage *stage = c->stage;
-    const clbi_tally *tally = c->tallies;
+    const clbi_accumulator *acc = c->accumulators;
     for (int64_t row = 0; row < c->nrows && stage->inner; row++) {
         int64_t index[CLBI_MAX_RANK];
         unravel(index, stage, row, stage->inner);
         for (size_t s = 0; s < stage->nsteps; s++)
             if (stage->steps[s].kind == CLBI_STEP_REDUCE)
-                clbi_judge_reduction(c->judge, &stage->steps[s], tally++,
+                clbi_judge_reduction(c->judge, &stage->steps[s], acc++,
                                      element(c, (size_t)c->output_of[s], index), row);
     }
 }
@@ -258,8 +257,9 @@ static clb_status check(checker *c, clbi_backend *backend)
 {
     const clbi_stage *stage = c->stage;
     c->nrows = clbi_stage_count(stage, ~(stage->inner | stage->ordered));
-    c->tallies = clbi_alloc((size_t)c->nrows * (size_t)stage->nreductions, sizeof *c->tallies);
-    if (!c->tallies)
+    c->accumulators =
+        clbi_alloc((size_t)c->nrows * (size_t)stage->nreductions, sizeof *c->accumulators);
+    if (!c->accumulators)
         return CLB_ERROR_NO_MEMORY;
     for (size_t k = 0; k < stage->noperands; k++)
         if (!clbi_access_is_position(&stage->operands[k]))
@@ -290,7 +290,7 @@ static clb_status check(checker *c, clbi_backend *backend)
     return CLB_OK;
 }
 
-clb_status clbi_check_stage(clbi_judge *judge, clbi_backend *backend, const clbi_stage *stage,
+clb_status clbi_check_stage(void *judge, clbi_backend *backend, const clbi_stage *stage,
                             const clbi_binding *operands, const clbi_bits *numbers)
 {
     checker *c = clbi_alloc(1, sizeof *c);
@@ -308,15 +308,9 @@ clb_status clbi_check_stage(clbi_judge *judge, clbi_backend *backend, const clbi
     }
     for (size_t s = 0; s < stage->nsteps; s++)
         clbi_free(c->traced[s]);
-    clbi_free(c->tallies);
+    clbi_free(c->accumulators);
     clbi_free(c);
     return status;
-}
-
-static clb_status see_stage(void *judge, clbi_backend *backend, const clbi_stage *stage,
-                            const clbi_binding *operands, const clbi_bits *numbers)
-{
-    return clbi_check_stage(judge, backend, stage, operands, numbers);
 }
 
 clb_status clb_expr_check(clb_check_report *report, const clb_expr *e, size_t nargs,
@@ -325,7 +319,7 @@ clb_status clb_expr_check(clb_check_report *report, const clb_expr *e, size_t na
     CLBI_REQUIRE(report);
     CLBI_REQUIRE(e);
     clbi_judge judge = {.report.worst_op = ""};
-    const clbi_observer observer = {see_stage, &judge};
+    const clbi_observer observer = {clbi_check_stage, &judge};
     clbi_call call = {.expr = e, .nargs = nargs, .args = args, .observer = &observer};
     CLB_TRY(clb_expr_count_results(&call.nresults, e, nargs, args));
     clb_tensor *outs[CLBI_MAX_RESULTS];

@@ -3,10 +3,10 @@
 #define CLBI_CHECK_CHECK_H
 
 #include "backend/backend.h"
-#include "check/verdict.h"
+#include "check/compare.h"
 
 /* The stage must store every reduction, and no output may have replaced an input. */
-clb_status clbi_check_stage(clbi_judge *judge, clbi_backend *backend, const clbi_stage *stage,
+clb_status clbi_check_stage(void *judge, clbi_backend *backend, const clbi_stage *stage,
                             const clbi_binding *operands, const clbi_bits *numbers);
 
 #endif

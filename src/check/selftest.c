@@ -172,8 +172,7 @@ static clb_status run(char **out, selftest *test)
 clb_status clb_context_selftest(char **out, uint64_t *mismatches, clb_context *ctx,
                                 clb_progress_fn progress, void *user)
 {
-    CLBI_REQUIRE(out);
-    *out = NULL;
+    CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(mismatches);
     CLBI_REQUIRE(ctx);
     selftest *test = clbi_alloc(1, sizeof *test);

@@ -4,15 +4,20 @@
 #include "runtime/hazard.h"
 #include "runtime/program_cache.h"
 
+/* The caller's tensor for an argument or a result; NULL for a number or a new result. */
+static const clb_tensor *given_tensor(const clbi_call *call, size_t slot)
+{
+    const size_t narguments = clbi_call_count(call);
+    if (slot < narguments)
+        return clbi_call_tensor(call, slot);
+    return call->dsts ? call->dsts[slot - narguments] : NULL;
+}
+
 static void bind(clbi_executable *executable, const clbi_call *call)
 {
     const clbi_program *program = &executable->program;
     for (size_t i = 0; i < program->narguments + program->nresults; i++) {
-        const clb_tensor *t = NULL;
-        if (i < program->narguments)
-            t = clbi_call_tensor(call, i);
-        else if (call->dsts)
-            t = call->dsts[i - program->narguments];
+        const clb_tensor *t = given_tensor(call, i);
         executable->slots[i] = (clbi_binding){NULL, 0};
         if (t)
             executable->slots[i] =
@@ -85,8 +90,8 @@ static bool writes_result(const clbi_program *program, const clbi_stage *stage)
     return false;
 }
 
-/* A temporary lives only from its first stage to its last. But nothing may fail for want of memory
- * once a destination has changed, so all that is still needed then is allocated beforehand. */
+/* A temporary is allocated just before its first stage. But a call must not run out of memory after
+ * it has changed a destination, so the first write to one allocates all the remaining ones. */
 static clb_status run_stages(bool *changed, clbi_executable *executable, const clbi_call *call)
 {
     const clbi_program *program = &executable->program;
@@ -118,14 +123,9 @@ static clb_status hand_over(clb_tensor **outs, clbi_executable *executable, clb_
 /* Brings the device's copies of wrapped host memory up to date. */
 static clb_status refresh_copies(const clbi_executable *executable, const clbi_call *call)
 {
-    const size_t narguments = executable->program.narguments;
-    for (size_t slot = 0; slot < narguments + call->nresults; slot++) {
-        const clbi_buffer *buffer = executable->slots[slot].buffer;
-        if (buffer && buffer->host_copy)
-            CLB_TRY(clbi_host_copy_refresh(&call->ctx->host_copies,
-                                           slot < narguments ? clbi_call_tensor(call, slot)
-                                                             : call->dsts[slot - narguments]));
-    }
+    for (size_t slot = 0; slot < executable->program.narguments + call->nresults; slot++)
+        if (executable->slots[slot].buffer && executable->slots[slot].buffer->host_copy)
+            CLB_TRY(clbi_host_copy_refresh(&call->ctx->host_copies, given_tensor(call, slot)));
     return CLB_OK;
 }
 
@@ -262,8 +262,8 @@ clb_status clbi_copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *cons
     return clbi_evaluate(NULL, &call);
 }
 
-/* "As if every input were read before any write": the results go to new tensors first. That also
- * keeps a destination as it was if an index is out of range, for which this must wait. */
+/* Computes into new tensors, and then copies those to the destinations. So every input is read
+ * before any write. With indices it waits in between, and copies nothing if one is out of range. */
 static clb_status run_through_temporaries(const clbi_call *call, bool has_indices)
 {
     clb_tensor *temporaries[CLBI_MAX_RESULTS] = {NULL};

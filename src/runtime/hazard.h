@@ -5,8 +5,8 @@
 #include "runtime/executable.h"
 #include "runtime/tensor.h"
 
-/* Whether running the bound program would overwrite something that it has yet to read. It would not
- * if each stage only writes elements that it alone reads, one for one. */
+/* Whether the bound program would overwrite an element before its last read. It is safe for a stage
+ * to write each element at the same point at which it reads it, as in x += 1. */
 bool clbi_hazard_exists(const clbi_executable *executable);
 
 /* CLB_ERROR_OVERLAP if two destinations share memory. */

@@ -2,6 +2,7 @@
 #include "runtime/host_copy.h"
 
 #include "base/arithmetic.h"
+#include "base/list.h"
 #include "base/memory.h"
 #include "runtime/tensor.h"
 
@@ -25,8 +26,7 @@ typedef struct clbi_host_copy {
     bool stale;         /* another wrap has written to its memory since */
     size_t nwritten, capacity;
     view *written;
-    struct clbi_host_copy *next;
-    struct clbi_host_copy **link; /* what points here */
+    struct clbi_host_copy *next, **link;
 } host_copy;
 
 static view view_of(const clb_tensor *t)
@@ -205,11 +205,7 @@ clb_status clbi_host_copy_add(clbi_host_copies *copies, const clb_tensor *t, voi
     if (t->buffer->read_only)
         copy->loaded = whole(copy);
     clbi_lock_acquire(&copies->lock);
-    copy->link = &copies->first;
-    copy->next = copies->first;
-    if (copy->next)
-        copy->next->link = &copy->next;
-    copies->first = copy;
+    CLBI_LIST_PUSH(copies->first, copy);
     clbi_lock_release(&copies->lock);
     return CLB_OK;
 }
@@ -303,9 +299,7 @@ void clbi_host_copy_remove(clbi_host_copies *copies, clbi_buffer *buffer)
     clbi_lock_acquire(&copies->lock);
     if (is_ahead_of_host(copy) && write_back(copies) != CLB_OK)
         copies->lost_write = true;
-    *copy->link = copy->next;
-    if (copy->next)
-        copy->next->link = copy->link;
+    CLBI_LIST_REMOVE(copy);
     clbi_lock_release(&copies->lock);
     clbi_free(copy->written);
     clbi_free(copy);

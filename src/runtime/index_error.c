@@ -1,6 +1,7 @@
 /* Indices out of range, and the tensors that they spoil. See Note [Index errors]. */
 #include "runtime/index_error.h"
 
+#include "base/list.h"
 #include "base/memory.h"
 #include "graph/graph.h"
 #include "runtime/tensor.h"
@@ -19,8 +20,7 @@ typedef struct clbi_tainted {
     clbi_taint taint;
     clbi_span spoiled; /* the addresses that the taint's checks and error concern */
     clbi_buffer *buffer;
-    struct clbi_tainted *next;
-    struct clbi_tainted **link; /* what points here */
+    struct clbi_tainted *next, **link;
 } tainted;
 
 static bool has_checks(const clbi_taint *taint)
@@ -50,18 +50,11 @@ static void join_skipped(clbi_taint *taint, const clbi_taint *other)
         taint->skipped = other->skipped;
 }
 
-static void unlink_tainted(const tainted *entry)
-{
-    *entry->link = entry->next;
-    if (entry->next)
-        entry->next->link = entry->link;
-}
-
 void clbi_taint_drop(clbi_buffer *buffer)
 {
     if (!buffer->tainted)
         return;
-    unlink_tainted(buffer->tainted);
+    CLBI_LIST_REMOVE(buffer->tainted);
     clbi_free(buffer->tainted);
     buffer->tainted = NULL;
 }
@@ -93,13 +86,9 @@ static void relink(clbi_index_errors *errors, clbi_buffer *buffer)
 {
     tainted *entry = buffer->tainted;
     if (entry->link)
-        unlink_tainted(entry);
+        CLBI_LIST_REMOVE(entry);
     entry->buffer = buffer;
-    entry->link = &errors->tainted[buffer->aliased];
-    entry->next = *entry->link;
-    if (entry->next)
-        entry->next->link = &entry->next;
-    *entry->link = entry;
+    CLBI_LIST_PUSH(errors->tainted[buffer->aliased], entry);
 }
 
 clb_status clbi_taint_add(clbi_index_errors *errors, const clb_tensor *t, const clbi_taint *taint)
@@ -262,7 +251,7 @@ static clb_status report(clbi_index_errors *errors, const clb_tensor *t)
 {
     clbi_taint taint = {0};
     clbi_taint_inherit(&taint, errors, t);
-    CLB_TRY(fail_if(take_skipped(errors, t->buffer), ", so an earlier write was not made"));
+    CLB_TRY(fail_if(take_skipped(errors, t->buffer), ", so a destination was not written"));
     return fail_if(taint.error, "");
 }
 

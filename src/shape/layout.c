@@ -58,10 +58,10 @@ void clbi_memory_order(int *order, int rank, const int64_t *size, size_t noperan
         const int dim = rank - 1 - i;
         int at = i;
         for (int earlier = i - 1; earlier >= 0; earlier--) {
-            const int verdict = compare_dims(order[earlier], dim, size, noperands, strides);
-            if (verdict < 0)
+            const int comparison = compare_dims(order[earlier], dim, size, noperands, strides);
+            if (comparison < 0)
                 break;
-            if (verdict > 0) {
+            if (comparison > 0) {
                 order[at] = order[earlier];
                 at = earlier;
             }

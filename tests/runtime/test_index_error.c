@@ -78,7 +78,7 @@ static void a_destination_keeps_its_values_and_fails_one_read(void **state)
 
     assert_ok(clb_eval_into(tail, "t, i -> t[i]", CLB_ARGS(table, indices(*state, 0, 8))));
     assert_ok(clb_eval_into(tail, "t, i -> t[i]", CLB_ARGS(table, indices(*state, 1, 0))));
-    assert_spoiled(read_all(whole), "write was not made");
+    assert_spoiled(read_all(whole), "was not written");
     assert_values(whole, 0, 1, 1, 0);
 }
 

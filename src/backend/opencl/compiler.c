@@ -1,12 +1,12 @@
 /* Building kernels, through the disk cache.
  *
  * Note [When binaries are saved]
- * PoCL generates machine code only at a kernel's first launch, specialised to the work-group size.
- * A binary holds the code generated so far, and fetching one first generates a generic version too,
- * which takes as long again. So a binary is fetched after the queue has next been waited for, when
- * it has the specialised code, and a process spends only so long fetching. What does not fit is
- * left to later processes, each of which adds to the cache. On drivers that compile when asked to,
- * fetching is a copy and everything fits. */
+ * A binary is fetched from the driver only after the queue has next been waited for. The reason is
+ * PoCL: it generates machine code at a kernel's first launch, so an earlier binary would lack it.
+ *
+ * On PoCL, fetching also compiles a generic version of the kernel, which takes as long again. So a
+ * process has a budget of time for fetching, and leaves the remaining kernels to later processes.
+ * On other drivers fetching is only a copy, and the budget is never used up. */
 #include "backend/opencl/compiler.h"
 
 #include "backend/opencl/disk_cache.h"
@@ -35,48 +35,47 @@ typedef struct unsaved {
 
 struct clbi_compiler {
     clbi_build_options options;
-    unsigned seat; /* see take_seat; NO_SEAT on other drivers */
+    unsigned context_id; /* see take_context_id; NO_ID on other drivers */
     clbi_identity identity;
     uint64_t cache_bytes; /* 0 if the disk cache is off */
     size_t nunsaved;      /* under cl->guard */
     unsaved unsaved[MAX_UNSAVED];
 };
 
-/* Older PoCL miscounts the users of a kernel's machine code, and aborts, if two queues run that
- * kernel at once on grids of different sizes. So each live context takes the lowest free seat, and
- * names it in its build options: the driver then sees different kernels, and the caches still work.
- */
-enum { SEATS = 64, NO_SEAT = 0 };
-static atomic_uint_least64_t taken_seats;
-static atomic_uint next_spare_seat = SEATS + 1;
+/* PoCL before version 7 can abort if two queues run the same kernel at once. So each live context
+ * gets an id, and puts it in its build options, which makes its kernels differ from the others'.
+ * Ids are reused, lowest first, so that cached binaries still match. */
+enum { REUSED_IDS = 64, NO_ID = 0 };
+static atomic_uint_least64_t taken_ids;
+static atomic_uint next_fresh_id = REUSED_IDS + 1;
 
-static unsigned take_seat(const clbi_device *device)
+static unsigned take_context_id(const clbi_device *device)
 {
     if (!clbi_device_is_pocl(device) || strtol(device->driver_version, NULL, 10) >= 7)
-        return NO_SEAT;
-    for (unsigned seat = 1; seat <= SEATS; seat++) {
-        const uint64_t bit = UINT64_C(1) << (seat - 1);
-        if (!(atomic_fetch_or(&taken_seats, bit) & bit))
-            return seat;
+        return NO_ID;
+    for (unsigned id = 1; id <= REUSED_IDS; id++) {
+        const uint64_t bit = UINT64_C(1) << (id - 1);
+        if (!(atomic_fetch_or(&taken_ids, bit) & bit))
+            return id;
     }
-    return atomic_fetch_add(&next_spare_seat, 1);
+    return atomic_fetch_add(&next_fresh_id, 1);
 }
 
-static void leave_seat(unsigned seat)
+static void release_context_id(unsigned id)
 {
-    if (seat != NO_SEAT && seat <= SEATS)
-        atomic_fetch_and(&taken_seats, ~(UINT64_C(1) << (seat - 1)));
+    if (id != NO_ID && id <= REUSED_IDS)
+        atomic_fetch_and(&taken_ids, ~(UINT64_C(1) << (id - 1)));
 }
 
 /* Without -w, some drivers print warnings on standard error. */
-clbi_build_options clbi_compiler_options(cl_device_fp_config float32, unsigned seat)
+clbi_build_options clbi_compiler_options(cl_device_fp_config float32, unsigned context_id)
 {
     clbi_build_options options;
-    (void)snprintf(options.text, sizeof options.text, "-cl-std=CL1.2 -w -DSEAT=%u%s%s", seat,
-                   float32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
-                       ? " -cl-fp32-correctly-rounded-divide-sqrt"
-                       : "",
-                   float32 & CL_FP_FMA ? "" : " -DNO_HARDWARE_FMA");
+    (void)snprintf(
+        options.text, sizeof options.text, "-cl-std=CL1.2 -w -DCONTEXT_ID=%u%s%s", context_id,
+        float32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT ? " -cl-fp32-correctly-rounded-divide-sqrt"
+                                                      : "",
+        float32 & CL_FP_FMA ? "" : " -DNO_HARDWARE_FMA");
     return options;
 }
 
@@ -85,8 +84,8 @@ clb_status clbi_compiler_create(clbi_opencl *cl, const clbi_device *device)
     cl->compiler = clbi_alloc(1, sizeof *cl->compiler);
     if (!cl->compiler)
         return CLB_ERROR_NO_MEMORY;
-    cl->compiler->seat = take_seat(device);
-    cl->compiler->options = clbi_compiler_options(device->float32, cl->compiler->seat);
+    cl->compiler->context_id = take_context_id(device);
+    cl->compiler->options = clbi_compiler_options(device->float32, cl->compiler->context_id);
     clbi_device_identify(&cl->compiler->identity, device);
     return clbi_disk_cache_limit(&cl->compiler->cache_bytes);
 }
@@ -95,7 +94,7 @@ void clbi_compiler_destroy(clbi_opencl *cl)
 {
     if (cl->compiler) {
         clbi_compiler_save(cl);
-        leave_seat(cl->compiler->seat);
+        release_context_id(cl->compiler->context_id);
     }
     clbi_free(cl->compiler);
 }
@@ -210,7 +209,7 @@ static clb_status compile(cl_kernel *out, cl_program *program, clbi_opencl *cl, 
 {
     const uint64_t start = clbi_microseconds();
     cl_int code = CL_SUCCESS;
-    clbi_failed_kernel_presume(source);
+    clbi_failed_kernel_save(source);
     *program = clCreateProgramWithSource(cl->context, 1, &source, NULL, &code);
     CLB_TRY(clbi_opencl_check("clCreateProgramWithSource", code));
     code = clBuildProgram(*program, 1, &cl->device, cl->compiler->options.text, NULL, NULL);
@@ -222,7 +221,7 @@ static clb_status compile(cl_kernel *out, cl_program *program, clbi_opencl *cl, 
     atomic_fetch_add(&fetching_left,
                      (int64_t)(clbi_microseconds() - start) / BUILD_TIME_PER_FETCHING);
     if (code == CL_SUCCESS)
-        clbi_failed_kernel_clear(source);
+        clbi_failed_kernel_remove(source);
     return clbi_opencl_check("clCreateKernel", code);
 }
 

@@ -8,8 +8,8 @@ typedef struct clbi_build_options {
     char text[160];
 } clbi_build_options;
 
-/* The options for a device with these abilities. `seat` is 0 on all drivers but older PoCL. */
-clbi_build_options clbi_compiler_options(cl_device_fp_config float32, unsigned seat);
+/* The options for a device with these abilities. `context_id` is 0 except on older PoCL. */
+clbi_build_options clbi_compiler_options(cl_device_fp_config float32, unsigned context_id);
 
 clb_status clbi_compiler_create(clbi_opencl *cl, const clbi_device *device);
 

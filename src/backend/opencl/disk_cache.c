@@ -180,8 +180,7 @@ clb_status clb_cache_get_info(clb_cache_info *info)
 
 clb_status clb_cache_get_path(char **out)
 {
-    CLBI_REQUIRE(out);
-    *out = NULL;
+    CLBI_REQUIRE_OUT(out);
     clbi_path path;
     CLB_TRY(clbi_folder_path(&path, CLBI_CACHE_FOLDER, NULL));
     *out = clbi_duplicate(path.text, strlen(path.text) + 1, 1);

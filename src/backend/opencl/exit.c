@@ -1,14 +1,15 @@
 /* Finishing every queue before the process ends.
  *
- * Exit handlers and the destructors of static objects run in reverse order of registration. A
- * driver's compiler makes its static objects on first use, and PoCL needs them for work that is
- * still queued. So the queues are finished before any handler runs, where the system allows that.
- * For other systems and threads, an ordinary handler is registered again after the first few
- * compilations. */
+ * PoCL needs its compiler's static objects for work that is still queued. The compiler makes them
+ * on first use, and exit destroys them before it runs any handler that was registered earlier. So
+ * the queues are finished in a hook that runs before all handlers (base/early_exit.h). Where there
+ * is no such hook, an ordinary handler does it. That one is registered again after each of the
+ * first few compilations, so that it stays ahead of the compiler's destructors. */
 #include "backend/opencl/exit.h"
 
+#include "backend/opencl/device.h"
 #include "base/early_exit.h"
-#include "base/fork.h"
+#include "base/list.h"
 
 #include <stdlib.h>
 
@@ -16,17 +17,15 @@ enum { MAX_RENEWALS = 8 }; /* C promises room for only 32 handlers */
 
 static clbi_lock lock = CLBI_DRIVER_LOCK_INIT;
 static clbi_opencl *live;
-static atomic_uint owner; /* the generation of the process that has the driver's threads */
 static atomic_bool has_begun;
 
 static void finish_queues(void *unused)
 {
     (void)unused;
-    /* The child of a fork would wait for ever. */
-    if (atomic_load(&owner) != clbi_process_generation())
+    if (clbi_opencl_claim() != CLB_OK) /* the child of a fork would wait for ever */
         return;
     clbi_lock_acquire(&lock);
-    for (const clbi_opencl *cl = live; cl; cl = cl->next_live)
+    for (const clbi_opencl *cl = live; cl; cl = cl->next)
         (void)clbi_opencl_finish(cl, cl->queue);
     clbi_lock_release(&lock);
 }
@@ -39,22 +38,19 @@ static void finish_once(void)
 
 void clbi_exit_watch(clbi_opencl *cl)
 {
+    static atomic_flag registered = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&registered))
+        (void)atexit(finish_once);
     clbi_at_early_exit(finish_queues);
     clbi_lock_acquire(&lock);
-    if (atomic_exchange(&owner, clbi_process_generation()) == 0)
-        (void)atexit(finish_once);
-    cl->next_live = live;
-    live = cl;
+    CLBI_LIST_PUSH(live, cl);
     clbi_lock_release(&lock);
 }
 
 void clbi_exit_forget(clbi_opencl *cl)
 {
     clbi_lock_acquire(&lock);
-    clbi_opencl **link = &live;
-    while (*link != cl)
-        link = &(*link)->next_live;
-    *link = cl->next_live;
+    CLBI_LIST_REMOVE(cl);
     clbi_lock_release(&lock);
 }
 

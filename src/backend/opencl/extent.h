@@ -25,11 +25,9 @@ static inline clb_status clbi_extent_write(clbi_extent to, const void *data, cl_
 {
     cl_int code =
         clEnqueueWriteBuffer(to.queue, to.memory, !event, to.at, to.bytes, data, 0, NULL, event);
-    if (clbi_opencl_is_shortage(code)) {
-        clbi_pool_reclaim(to.cl);
+    if (clbi_pool_reclaim_after(to.cl, code))
         code = clEnqueueWriteBuffer(to.queue, to.memory, !event, to.at, to.bytes, data, 0, NULL,
                                     event);
-    }
     return clbi_opencl_check("clEnqueueWriteBuffer", code);
 }
 

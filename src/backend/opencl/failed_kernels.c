@@ -24,7 +24,7 @@ static FILE *create(const char *source, const char *ending)
     return find_path(&path, source, ending) ? fopen(path.text, "wb") : NULL;
 }
 
-void clbi_failed_kernel_presume(const char *source)
+void clbi_failed_kernel_save(const char *source)
 {
     FILE *file = create(source, "cl");
     if (!file)
@@ -33,7 +33,7 @@ void clbi_failed_kernel_presume(const char *source)
     (void)fclose(file);
 }
 
-void clbi_failed_kernel_clear(const char *source)
+void clbi_failed_kernel_remove(const char *source)
 {
     clbi_path path;
     if (find_path(&path, source, "cl"))

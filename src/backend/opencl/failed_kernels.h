@@ -4,10 +4,10 @@
 #define CLBI_BACKEND_OPENCL_FAILED_KERNELS_H
 
 /* Writes HASH.cl. It comes before the build, because a compiler that crashes never returns. */
-void clbi_failed_kernel_presume(const char *source);
+void clbi_failed_kernel_save(const char *source);
 
 /* Deletes it again, after a build that went well. */
-void clbi_failed_kernel_clear(const char *source);
+void clbi_failed_kernel_remove(const char *source);
 
 /* Writes HASH.log beside it. */
 void clbi_failed_kernel_add_log(const char *source, const char *options, const char *log);

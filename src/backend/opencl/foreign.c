@@ -50,10 +50,8 @@ static clb_status copy(clbi_buffer **out, clbi_opencl *cl, const void *data, clb
     const cl_mem_flags access = place.read_only ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
     cl_int code = CL_SUCCESS;
     cl_mem memory = clCreateBuffer(cl->context, access, place.bytes, NULL, &code);
-    if (clbi_opencl_is_shortage(code)) {
-        clbi_pool_reclaim(cl);
+    if (clbi_pool_reclaim_after(cl, code))
         memory = clCreateBuffer(cl->context, access, place.bytes, NULL, &code);
-    }
     CLB_TRY(clbi_opencl_check("clCreateBuffer", code));
     place.space = memory;
     CLB_TRY(make_buffer(out, cl, memory, &place));

@@ -21,13 +21,13 @@ typedef struct clbi_opencl {
     /* Some calls come without the runtime's lock. This one guards what they share with the others,
      * and is never held while waiting for the device or the compiler. */
     clbi_lock guard;
-    clbi_cache kernels;              /* kernel_cache.c's */
-    struct clbi_pool *pool;          /* pool.c's */
-    struct clbi_compiler *compiler;  /* compiler.c's */
-    struct clbi_pinned *idle_pinned; /* pinned.c's */
-    cl_command_queue upload_queue;   /* transfer.c's; NULL until it is needed */
-    cl_event checkpoint;             /* queue.c's */
-    struct clbi_opencl *next_live;   /* exit.c's */
+    clbi_cache kernels;               /* kernel_cache.c's */
+    struct clbi_pool *pool;           /* pool.c's */
+    struct clbi_compiler *compiler;   /* compiler.c's */
+    struct clbi_pinned *idle_pinned;  /* pinned.c's */
+    cl_command_queue upload_queue;    /* transfer.c's; NULL until it is needed */
+    cl_event checkpoint;              /* queue.c's */
+    struct clbi_opencl *next, **link; /* exit.c's */
 } clbi_opencl;
 
 typedef struct clbi_opencl_buffer {

@@ -3,7 +3,8 @@
  * A card can copy over the bus by itself only from pages that cannot move. Given ordinary memory, a
  * driver pins or copies it first, and makes the caller wait. OpenCL has no call for pinning, but
  * the vendors' drivers pin a CL_MEM_ALLOC_HOST_PTR buffer and recognise its mapped address. Two
- * such buffers take turns, so that the host fills or empties one while the other is on the bus. */
+ * such buffers alternate (double buffering): the host fills or empties one while the other is on
+ * the bus. */
 #include "backend/opencl/pinned.h"
 
 #include "base/memory.h"
@@ -18,7 +19,7 @@ typedef struct pinned_buffer {
 
 struct clbi_pinned {
     pinned_buffer buffers[2];
-    int turn;
+    int current;
     clbi_pinned *next_idle; /* under cl->guard */
 };
 
@@ -92,11 +93,11 @@ void clbi_pinned_destroy(clbi_opencl *cl)
         destroy_pair(clbi_pinned_take(cl, cl->queue), cl->queue);
 }
 
-/* The buffer that has waited longer for its turn. */
-static pinned_buffer *take_turn(clbi_pinned *pair)
+/* Switches to the other buffer, and returns it. */
+static pinned_buffer *swap_buffers(clbi_pinned *pair)
 {
-    pair->turn = !pair->turn;
-    return &pair->buffers[pair->turn];
+    pair->current = !pair->current;
+    return &pair->buffers[pair->current];
 }
 
 /* What one copy takes, `done` bytes into the extent. */
@@ -112,7 +113,7 @@ clb_status clbi_pinned_write(clbi_pinned *pair, clbi_extent to, const void *data
 {
     for (size_t done = 0; done < to.bytes; done += CLBI_PINNED_BYTES) {
         const clbi_extent piece = piece_of(to, done);
-        pinned_buffer *buffer = take_turn(pair);
+        pinned_buffer *buffer = swap_buffers(pair);
         CLB_TRY(clbi_opencl_check("clWaitForEvents", await(buffer)));
         memcpy(buffer->address, (const char *)data + done, piece.bytes);
         CLB_TRY(clbi_extent_write(piece, buffer->address, &buffer->copy));
@@ -131,11 +132,11 @@ static clb_status start_read(pinned_buffer *buffer, clbi_extent piece)
 
 clb_status clbi_pinned_read(clbi_pinned *pair, void *data, clbi_extent from)
 {
-    CLB_TRY(start_read(take_turn(pair), piece_of(from, 0)));
+    CLB_TRY(start_read(swap_buffers(pair), piece_of(from, 0)));
     for (size_t done = 0; done < from.bytes; done += CLBI_PINNED_BYTES) {
-        pinned_buffer *buffer = &pair->buffers[pair->turn];
+        pinned_buffer *buffer = &pair->buffers[pair->current];
         if (from.bytes - done > CLBI_PINNED_BYTES)
-            CLB_TRY(start_read(take_turn(pair), piece_of(from, done + CLBI_PINNED_BYTES)));
+            CLB_TRY(start_read(swap_buffers(pair), piece_of(from, done + CLBI_PINNED_BYTES)));
         CLB_TRY(clbi_opencl_check("clWaitForEvents", await(buffer)));
         memcpy((char *)data + done, buffer->address, piece_of(from, done).bytes);
     }

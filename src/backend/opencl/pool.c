@@ -110,13 +110,16 @@ void clbi_pool_trim(clbi_backend *backend)
     clbi_lock_release(&cl->guard);
 }
 
-void clbi_pool_reclaim(clbi_opencl *cl)
+bool clbi_pool_reclaim_after(clbi_opencl *cl, cl_int code)
 {
+    if (!clbi_opencl_is_shortage(code))
+        return false;
     clbi_lock_acquire(&cl->guard);
     shrink(cl->pool, 0);
     cl->pool->retiring = 0;
     clbi_lock_release(&cl->guard);
     (void)clbi_opencl_finish(cl, cl->queue);
+    return true;
 }
 
 /* Rounds a size up to its class, by at most an eighth, so that similar sizes share buffers. */
@@ -210,10 +213,8 @@ static clb_status create_or_retry(clbi_opencl *cl, clbi_opencl_buffer *buffer)
     clbi_saved_error saved;
     clbi_error_save(&saved);
     cl_int code = create_memory(cl, buffer);
-    if (clbi_opencl_is_shortage(code)) {
-        clbi_pool_reclaim(cl);
+    if (clbi_pool_reclaim_after(cl, code))
         code = create_memory(cl, buffer);
-    }
     clbi_error_restore(&saved);
     if (clbi_opencl_is_shortage(code))
         return CLBI_FAIL(CLB_ERROR_NO_MEMORY,

@@ -17,9 +17,10 @@ void clbi_pool_release(clbi_opencl *cl, clbi_opencl_buffer *buffer);
 /* CLB_ERROR_NO_MEMORY if the device has no buffers this large. */
 clb_status clbi_pool_check_size(const clbi_opencl *cl, size_t bytes);
 
-/* Empties the pool and waits until the driver really has the memory back, before a second try. It
- * needs no lock, and so leaves the stats to the next allocation or release. */
-void clbi_pool_reclaim(clbi_opencl *cl);
+/* If `code` means that memory ran short, empties the pool, waits until the driver has the memory
+ * back, and returns true: the caller should try once more. It needs no lock, and so leaves the
+ * stats to the next allocation or release. */
+bool clbi_pool_reclaim_after(clbi_opencl *cl, cl_int code);
 
 /* A number for clbi_opencl_buffer's `serial`. */
 uint64_t clbi_pool_next_serial(clbi_opencl *cl);

@@ -59,10 +59,8 @@ clb_status clbi_opencl_enqueue(clbi_opencl *cl, cl_kernel kernel, size_t global,
     }
     cl_int code =
         clEnqueueNDRangeKernel(cl->queue, kernel, 1, NULL, &global, &local, 0, NULL, event);
-    if (code != CL_SUCCESS && clbi_opencl_is_shortage(code)) {
-        clbi_pool_reclaim(cl);
+    if (clbi_pool_reclaim_after(cl, code))
         code = clEnqueueNDRangeKernel(cl->queue, kernel, 1, NULL, &global, &local, 0, NULL, event);
-    }
     CLB_TRY(clbi_opencl_check("clEnqueueNDRangeKernel", code));
     cl->base.stats.kernels_launched++;
     /* A GPU's driver may hold work back until a flush. A failure shows at the next wait. */

@@ -5,17 +5,16 @@
 #include "base/system.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static atomic_int arrived;
 
-/* It holds its thread until the others have theirs, or that thread could take a second turn. */
+/* It spins until every worker has started one, so that no worker runs two of them. */
 static void CL_CALLBACK take_a_core(void *workers)
 {
-    enum { PATIENCE = 20000 /* microseconds */ };
+    enum { TIMEOUT = 20000 /* microseconds */ };
     clbi_bind_to_core(atomic_fetch_add(&arrived, 1));
     const uint64_t start = clbi_microseconds();
-    while (arrived < *(const int *)workers && clbi_microseconds() - start < PATIENCE)
+    while (arrived < *(const int *)workers && clbi_microseconds() - start < TIMEOUT)
         continue;
 }
 
@@ -23,7 +22,7 @@ void clbi_workers_bind(cl_context context, const clbi_device *device)
 {
     static atomic_flag done = ATOMIC_FLAG_INIT;
     int workers = (int)device->compute_units;
-    if (strcmp(device->platform, "Portable Computing Language") != 0 || getenv("POCL_AFFINITY") ||
+    if (!clbi_device_is_pocl(device) || getenv("POCL_AFFINITY") ||
         clbi_device_type(device) != CLB_DEVICE_CPU || workers < 2 ||
         workers != clbi_count_allowed_cores() || atomic_flag_test_and_set(&done))
         return;

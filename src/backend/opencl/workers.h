@@ -1,9 +1,9 @@
 /* Giving each of PoCL's worker threads a core of its own.
  *
- * They sleep between launches, and some schedulers then wake them all on one core, which takes away
- * all parallelism from work of a few milliseconds. PoCL binds them itself under POCL_AFFINITY=1,
- * but a library cannot safely set a variable, and PoCL ignores the cores that the process is
- * allowed. */
+ * The workers sleep between launches. Some schedulers then wake them all on one core, so that a
+ * short kernel runs with no parallelism. PoCL can bind them itself, under POCL_AFFINITY=1. But a
+ * library cannot safely set an environment variable, and PoCL would ignore the process's own set of
+ * allowed cores. */
 #ifndef CLBI_BACKEND_OPENCL_WORKERS_H
 #define CLBI_BACKEND_OPENCL_WORKERS_H
 

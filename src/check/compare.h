@@ -1,6 +1,6 @@
-/* Judging a device's values against the reference's, and keeping the score. */
-#ifndef CLBI_CHECK_VERDICT_H
-#define CLBI_CHECK_VERDICT_H
+/* Comparing a device's values with the reference's, and counting the mismatches. */
+#ifndef CLBI_CHECK_COMPARE_H
+#define CLBI_CHECK_COMPARE_H
 
 #include "schedule/stage.h"
 #include <clbroadcast/expr.h>
@@ -19,22 +19,23 @@ void clbi_judge_exact(clbi_judge *judge, const char *op, clb_dtype dtype, clbi_b
                       clbi_bits expected, int64_t index);
 
 /* The terms of one row of a reduction, or of a scan so far. Start from {0}. */
-typedef struct clbi_tally {
+typedef struct clbi_accumulator {
     int64_t count;
     bool is_blas_like; /* its terms are those of CLBI_OP_TERM */
     clbi_bits exact;   /* where the order makes no difference */
     long double value; /* of a sum or a product of floats */
     long double lost;  /* a sum's compensation; the product of the factors below 1 */
     long double scale; /* the sum of the magnitudes; the product of the factors above 1 */
-} clbi_tally;
+} clbi_accumulator;
 
-void clbi_tally_add(clbi_tally *tally, clbi_op combine, clb_dtype dtype, clbi_bits term);
+void clbi_accumulator_add(clbi_accumulator *acc, clbi_op combine, clb_dtype dtype, clbi_bits term);
 
 /* Notes that the last term was a CLBI_OP_TERM of these factors, and may have been left unrounded.
  */
-void clbi_tally_allow_fusing(clbi_tally *tally, clb_dtype dtype, clbi_bits a, clbi_bits b);
+void clbi_accumulator_allow_fusing(clbi_accumulator *acc, clb_dtype dtype, clbi_bits a,
+                                   clbi_bits b);
 
-void clbi_judge_reduction(clbi_judge *judge, const clbi_step *reduction, const clbi_tally *tally,
-                          clbi_bits actual, int64_t index);
+void clbi_judge_reduction(clbi_judge *judge, const clbi_step *reduction,
+                          const clbi_accumulator *acc, clbi_bits actual, int64_t index);
 
 #endif
