@@ -1,10 +1,12 @@
-# The companion library for safetensors and .npz. It calls only the core's public API. Without a
-# format's library it still builds, and says what is missing when it meets that format.
+# The companion library for safetensors and .npz. It calls only the core's public API, and compiles
+# its own copies of two tables. Without a format's library it still builds, and says what is missing
+# when it meets that format.
 option(CLB_WITH_JANSSON "Read and write safetensors files, if Jansson is found" ON)
 option(CLB_WITH_LIBZIP "Read .npz files, if libzip is found" ON)
 
 add_library(clbroadcast_files_objects OBJECT
-    files/archive.c files/failure.c files/safetensors.c files/safetensors_save.c src/io/formats.c)
+    files/archive.c files/failure.c files/safetensors.c files/safetensors_save.c
+    src/io/formats.c src/ops/dtype_table.c)
 set_target_properties(clbroadcast_files_objects PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     C_VISIBILITY_PRESET hidden)

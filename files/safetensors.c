@@ -2,15 +2,9 @@
 #include "safetensors.h"
 
 #include "failure.h"
+#include "ops/dtype.h"
 
 #include <string.h>
-
-static const char *const names[] = {
-    [CLB_BOOL] = "BOOL",   [CLB_UINT8] = "U8",    [CLB_UINT16] = "U16",    [CLB_UINT32] = "U32",
-    [CLB_UINT64] = "U64",  [CLB_INT8] = "I8",     [CLB_INT16] = "I16",     [CLB_INT32] = "I32",
-    [CLB_INT64] = "I64",   [CLB_FLOAT16] = "F16", [CLB_BFLOAT16] = "BF16", [CLB_FLOAT32] = "F32",
-    [CLB_FLOAT64] = "F64",
-};
 
 /* The format's other dtypes. Their tensors cannot be loaded, but their lengths are checked. */
 static const struct {
@@ -23,15 +17,10 @@ static const struct {
 
 bool clbi_safetensors_dtype_named(clb_dtype *dtype, const char *name)
 {
-    for (*dtype = CLB_BOOL; *dtype < sizeof names / sizeof *names; ++*dtype)
-        if (strcmp(names[*dtype], name) == 0)
+    for (*dtype = 0; *dtype < (int)CLBI_DTYPE_COUNT; ++*dtype)
+        if (strcmp(clbi_dtypes[*dtype].safetensors, name) == 0)
             return true;
     return false;
-}
-
-const char *clbi_safetensors_dtype_name(clb_dtype dtype)
-{
-    return names[dtype];
 }
 
 size_t clbi_safetensors_dtype_bits(const char *name)

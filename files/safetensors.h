@@ -26,7 +26,6 @@ size_t clbi_safetensors_dtype_bits(const char *name);
 
 /* False if the library has no such dtype. */
 bool clbi_safetensors_dtype_named(clb_dtype *dtype, const char *name);
-const char *clbi_safetensors_dtype_name(clb_dtype dtype);
 
 /* A tensor as an open file stores it, whatever its dtype. */
 typedef struct clbi_safetensors_entry {

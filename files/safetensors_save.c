@@ -1,6 +1,7 @@
 /* Writing a safetensors file, from tensors and from what an earlier file holds. The core's writer
  * makes it atomic. */
 #include "archive.h"
+#include "ops/dtype.h"
 #include "safetensors.h"
 #include <clbroadcast/tensor.h>
 #include <clbroadcast/view.h>
@@ -131,8 +132,8 @@ static json_t *fields_of(const part *from)
             return NULL;
         }
     }
-    return json_pack("{s:s, s:o}", "dtype",
-                     clbi_safetensors_dtype_name(clb_tensor_dtype(from->tensor)), "shape", shape);
+    return json_pack("{s:s, s:o}", "dtype", clbi_dtypes[clb_tensor_dtype(from->tensor)].safetensors,
+                     "shape", shape);
 }
 
 static bool fill_header(json_t *header, const new_file *file)

@@ -13,12 +13,10 @@ add_library(clb_parts STATIC ${sources})
 target_include_directories(clb_parts PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(clb_parts PUBLIC OpenCL::OpenCL Threads::Threads $<$<BOOL:${UNIX}>:m>)
 
-# The library exports neither its parser of sizes nor its table of formats, so the command compiles
-# copies.
-set(copies ../src/base/size.c ../src/io/formats.c)
-target_sources(clb_parts PRIVATE ${copies})
-set_source_files_properties(${copies} clb/eval.c clb/input.c clb/outputs.c report/report.c
-    PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
+# The library does not export these few tables and conversions, so the command compiles copies.
+target_sources(clb_parts PRIVATE
+    ../src/base/size.c ../src/io/formats.c ../src/ops/dtype_table.c ../src/ops/number.c)
+target_include_directories(clb_parts PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 # The benchmark's own kernels, as the bytes of an array.
 file(READ bench/baseline.cl bytes HEX)

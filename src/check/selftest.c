@@ -149,15 +149,18 @@ static clb_status run(char **out, selftest *test)
 {
     test->device.struct_size = sizeof test->device;
     CLB_TRY(clb_context_get_device(&test->device, test->ctx));
-    const clb_dtype last = test->device.has_float64 ? CLB_FLOAT64 : CLB_FLOAT32;
-    for (clb_dtype dtype = CLB_BOOL; dtype <= last; dtype++) {
+    for (clb_dtype dtype = 0; dtype < (int)CLBI_DTYPE_COUNT; dtype++) {
+        if (dtype == CLB_FLOAT64 && !test->device.has_float64)
+            continue;
         clbi_selftest_list(&test->calls[dtype], dtype, test->device.has_float64);
         test->total += test->calls[dtype].count;
     }
 
     start_table(test);
     CLB_TRY(report_progress(test));
-    for (clb_dtype dtype = CLB_BOOL; dtype <= last; dtype++) {
+    for (clb_dtype dtype = 0; dtype < (int)CLBI_DTYPE_COUNT; dtype++) {
+        if (test->calls[dtype].count == 0)
+            continue;
         const clb_status status = check_dtype(test, dtype);
         clbi_selftest_release(test->operands);
         if (status != CLB_OK)

@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "io/dlpack_abi.h"
+#include "ops/dtype.h"
 #include <clbroadcast/dlpack.h>
 #include <clbroadcast/opencl.h>
 
@@ -10,19 +11,11 @@
 
 enum { MAJOR_VERSION = 1, HOST_ALIGNMENT = 256 };
 
-static const uint8_t type_codes[] = {
-    [CLB_BOOL] = CLBI_DL_BOOL, [CLB_UINT8] = kDLUInt,      [CLB_UINT16] = kDLUInt,
-    [CLB_UINT32] = kDLUInt,    [CLB_UINT64] = kDLUInt,     [CLB_INT8] = kDLInt,
-    [CLB_INT16] = kDLInt,      [CLB_INT32] = kDLInt,       [CLB_INT64] = kDLInt,
-    [CLB_FLOAT16] = kDLFloat,  [CLB_BFLOAT16] = kDLBfloat, [CLB_FLOAT32] = kDLFloat,
-    [CLB_FLOAT64] = kDLFloat,
-};
-
 static clb_status find_dtype(clb_dtype *dtype, DLDataType type)
 {
-    for (size_t i = 0; i < CLBI_COUNT(type_codes); i++) {
+    for (size_t i = 0; i < CLBI_DTYPE_COUNT; i++) {
         *dtype = (clb_dtype)i;
-        if (type.code == type_codes[i] && type.bits == 8 * clb_dtype_size(*dtype) &&
+        if (type.code == clbi_dtypes[i].dlpack && type.bits == 8 * clb_dtype_size(*dtype) &&
             type.lanes == 1)
             return CLB_OK;
     }
@@ -164,7 +157,7 @@ static clb_status lend(loan **out, clb_tensor *t, clb_dlpack_memory memory)
     DLTensor described = {
         .device = {(DLDeviceType)memory, 0},
         .ndim = (int32_t)clb_tensor_ndim(t),
-        .dtype = {type_codes[dtype], (uint8_t)(8 * clb_dtype_size(dtype)), 1},
+        .dtype = {clbi_dtypes[dtype].dlpack, (uint8_t)(8 * clb_dtype_size(dtype)), 1},
         .shape = lent->shape,
         .strides = lent->strides,
     };

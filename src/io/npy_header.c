@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "ops/dtype.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,13 +11,6 @@
 #include <string.h>
 
 enum { WORD_BYTES = 32, ALIGNMENT = 64 };
-
-/* The kind and the size in bytes, as NumPy writes them. */
-static const char *const codes[] = {
-    [CLB_BOOL] = "b1",   [CLB_UINT8] = "u1",   [CLB_UINT16] = "u2",  [CLB_UINT32] = "u4",
-    [CLB_UINT64] = "u8", [CLB_INT8] = "i1",    [CLB_INT16] = "i2",   [CLB_INT32] = "i4",
-    [CLB_INT64] = "i8",  [CLB_FLOAT16] = "f2", [CLB_FLOAT32] = "f4", [CLB_FLOAT64] = "f8",
-};
 
 /* NumPy also reads a dtype's own name, and these names of C's types, each between spaces. Like
  * NumPy, this takes the size of a long or a pointer from the machine that reads. */
@@ -147,10 +141,11 @@ static bool find_dtype(clb_dtype *dtype, const char *code)
             bytes = (unsigned long)aliases[i].bytes;
         }
     }
-    for (size_t i = 0; i < CLBI_COUNT(codes); i++) {
+    for (size_t i = 0; i < CLBI_DTYPE_COUNT; i++) {
         *dtype = (clb_dtype)i;
-        if (codes[i] && (strcmp(code, clb_dtype_name(*dtype)) == 0 ||
-                         (kind == codes[i][0] && bytes == clb_dtype_size(*dtype))))
+        if (clbi_dtypes[i].numpy &&
+            (strcmp(code, clb_dtype_name(*dtype)) == 0 ||
+             (kind == clbi_dtypes[i].numpy[0] && bytes == clb_dtype_size(*dtype))))
             return true;
     }
     return false;
@@ -273,7 +268,7 @@ static clb_status measure(uint64_t *data_bytes, clb_dtype dtype, size_t ndim, co
 {
     if (clb_dtype_size(dtype) == 0)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%d is not a dtype", (int)dtype);
-    if (!codes[dtype])
+    if (!clbi_dtypes[dtype].numpy)
         return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
                          "the .npy format has no %s: cast to float32 first, which loses nothing",
                          clb_dtype_name(dtype));
@@ -301,7 +296,7 @@ clb_status clbi_npy_header_format(clbi_text *text, uint64_t *data_bytes, clb_dty
     CLB_TRY(measure(data_bytes, dtype, ndim, shape));
     clbi_text_append(text, start, start_bytes);
     clbi_text_printf(text, "{'descr': '%c%s', 'fortran_order': False, 'shape': ",
-                     clb_dtype_size(dtype) == 1 ? '|' : native_order(), codes[dtype]);
+                     clb_dtype_size(dtype) == 1 ? '|' : native_order(), clbi_dtypes[dtype].numpy);
     clbi_text_add_tuple(text, ndim, shape);
     clbi_text_add(text, ", }");
     clbi_text_printf(text, "%*s\n", (int)(ALIGNMENT - 1 - text->length % ALIGNMENT), "");

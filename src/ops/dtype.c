@@ -1,22 +1,9 @@
-/* The dtypes' names and sizes, and promotion between two of them. */
+/* Looking dtypes up, and promotion between two of them. */
 #include "ops/dtype.h"
 
 #include "base/error.h"
-#include <float.h>
+#include <math.h>
 #include <string.h>
-
-static const struct {
-    const char *name;
-    size_t size;
-} dtypes[CLBI_DTYPE_COUNT] = {
-    [CLB_BOOL] = {"bool", 1},         [CLB_UINT8] = {"uint8", 1},
-    [CLB_UINT16] = {"uint16", 2},     [CLB_UINT32] = {"uint32", 4},
-    [CLB_UINT64] = {"uint64", 8},     [CLB_INT8] = {"int8", 1},
-    [CLB_INT16] = {"int16", 2},       [CLB_INT32] = {"int32", 4},
-    [CLB_INT64] = {"int64", 8},       [CLB_FLOAT16] = {"float16", 2},
-    [CLB_BFLOAT16] = {"bfloat16", 2}, [CLB_FLOAT32] = {"float32", 4},
-    [CLB_FLOAT64] = {"float64", 8},
-};
 
 static bool is_dtype(clb_dtype dtype)
 {
@@ -25,12 +12,12 @@ static bool is_dtype(clb_dtype dtype)
 
 const char *clb_dtype_name(clb_dtype dtype)
 {
-    return is_dtype(dtype) ? dtypes[dtype].name : NULL;
+    return is_dtype(dtype) ? clbi_dtypes[dtype].name : NULL;
 }
 
 size_t clb_dtype_size(clb_dtype dtype)
 {
-    return is_dtype(dtype) ? dtypes[dtype].size : 0;
+    return is_dtype(dtype) ? clbi_dtypes[dtype].size : 0;
 }
 
 clb_status clb_dtype_from_name(clb_dtype *dtype, const char *name)
@@ -38,7 +25,7 @@ clb_status clb_dtype_from_name(clb_dtype *dtype, const char *name)
     CLBI_REQUIRE(dtype);
     CLBI_REQUIRE(name);
     for (int i = 0; i < CLBI_DTYPE_COUNT; i++) {
-        if (strcmp(name, dtypes[i].name) == 0) {
+        if (strcmp(name, clbi_dtypes[i].name) == 0) {
             *dtype = (clb_dtype)i;
             return CLB_OK;
         }
@@ -58,27 +45,31 @@ clb_status clbi_dtype_check(clb_dtype dtype)
 
 double clbi_dtype_largest(clb_dtype dtype)
 {
-    if (clbi_dtype_is_half(dtype))
-        return dtype == CLB_FLOAT16 ? 0x1.FFCp15 : 0x1.FEp127;
-    return dtype == CLB_FLOAT32 ? FLT_MAX : DBL_MAX;
+    const clbi_dtype_info *info = &clbi_dtypes[dtype];
+    return ldexp(2 - ldexp(1, -info->fraction_bits), 1 - info->min_exponent);
 }
 
-/* The enum runs by kind, with the unsigned integers before the signed ones, and then by size. */
+/* Whether promotion may take `narrow` to `wide`. A higher kind takes any dtype of a lower one. */
+static bool holds(const clbi_dtype_info *wide, const clbi_dtype_info *narrow)
+{
+    if (wide->kind != narrow->kind)
+        return wide->kind > narrow->kind;
+    return wide == narrow || (wide->size > narrow->size && wide->is_signed >= narrow->is_signed);
+}
+
+/* The smallest dtype of the higher kind that holds both. */
 clb_status clbi_dtype_promote(clb_dtype *result, clb_dtype a, clb_dtype b)
 {
-    const clb_dtype low = a < b ? a : b;
-    const clb_dtype high = a < b ? b : a;
-    const bool signs_mix =
-        low != CLB_BOOL && !clbi_dtype_is_signed_integer(low) && clbi_dtype_is_signed_integer(high);
-    if (signs_mix && low == CLB_UINT64)
-        return CLBI_FAIL(CLB_ERROR_DTYPE, "no dtype holds both uint64 and %s; cast one of them",
-                         dtypes[high].name);
-
-    if (signs_mix && dtypes[low].size >= dtypes[high].size)
-        *result = (clb_dtype)(CLB_INT16 + (low - CLB_UINT8));
-    else if (low == CLB_FLOAT16 && high == CLB_BFLOAT16)
-        *result = CLB_FLOAT32;
-    else
-        *result = high;
-    return CLB_OK;
+    const clbi_dtype_info *x = &clbi_dtypes[a];
+    const clbi_dtype_info *y = &clbi_dtypes[b];
+    *result = holds(x, y) ? a : b;
+    if (holds(x, y) || holds(y, x))
+        return CLB_OK;
+    for (*result = 0; is_dtype(*result); ++*result) /* within a kind, the table runs by size */
+        if (clbi_dtypes[*result].kind == x->kind && holds(&clbi_dtypes[*result], x) &&
+            holds(&clbi_dtypes[*result], y))
+            return CLB_OK;
+    *result = a;
+    return CLBI_FAIL(CLB_ERROR_DTYPE, "no dtype holds both uint64 and %s; cast one of them",
+                     x->is_signed ? x->name : y->name);
 }

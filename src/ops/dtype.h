@@ -9,6 +9,21 @@ enum { CLBI_DTYPE_COUNT = CLB_FLOAT64 + 1 };
 
 typedef enum clbi_kind { CLBI_KIND_BOOL, CLBI_KIND_INTEGER, CLBI_KIND_FLOAT } clbi_kind;
 
+typedef struct clbi_dtype_info {
+    const char *name;
+    const char *c_name; /* PyTorch's other name for it, or NULL */
+    const char *numpy;  /* the kind and the size in a .npy file; NULL if NumPy lacks it */
+    const char *safetensors;
+    uint8_t dlpack; /* its DLDataTypeCode */
+    uint8_t size;
+    clbi_kind kind;
+    bool is_signed;
+    int fraction_bits; /* of a float */
+    int min_exponent;  /* of a normal float; the largest is 1 - min_exponent */
+} clbi_dtype_info;
+
+extern const clbi_dtype_info clbi_dtypes[CLBI_DTYPE_COUNT];
+
 /* One element as memory holds it, in the low bytes; the other bytes are zero. */
 typedef uint64_t clbi_bits;
 
@@ -17,19 +32,17 @@ clb_status clbi_dtype_check(clb_dtype dtype);
 
 static inline clbi_kind clbi_dtype_kind(clb_dtype dtype)
 {
-    if (dtype == CLB_BOOL)
-        return CLBI_KIND_BOOL;
-    return dtype >= CLB_FLOAT16 ? CLBI_KIND_FLOAT : CLBI_KIND_INTEGER;
+    return clbi_dtypes[dtype].kind;
 }
 
 static inline bool clbi_dtype_is_half(clb_dtype dtype)
 {
-    return dtype == CLB_FLOAT16 || dtype == CLB_BFLOAT16;
+    return clbi_dtypes[dtype].kind == CLBI_KIND_FLOAT && clbi_dtypes[dtype].size == 2;
 }
 
 static inline bool clbi_dtype_is_signed_integer(clb_dtype dtype)
 {
-    return dtype >= CLB_INT8 && dtype <= CLB_INT64;
+    return clbi_dtypes[dtype].kind == CLBI_KIND_INTEGER && clbi_dtypes[dtype].is_signed;
 }
 
 /* The dtype that arithmetic runs in: float32 for the half types. */

@@ -81,45 +81,39 @@ static uint64_t saturate(double value, clb_dtype dtype)
 
 enum { HALF_SIGN = 0x8000 };
 
-typedef struct half_format {
-    int fraction_bits;
-    int min_exponent; /* of a normal number */
-    unsigned infinity;
-} half_format;
-
-static half_format format_of(clb_dtype dtype)
+static unsigned infinity_of(const clbi_dtype_info *format)
 {
-    return dtype == CLB_FLOAT16 ? (half_format){10, -14, 0x7C00} : (half_format){7, -126, 0x7F80};
+    return (HALF_SIGN - 1U) >> format->fraction_bits << format->fraction_bits;
 }
 
-static double decode_half(clbi_bits bits, half_format format)
+static double decode_half(clbi_bits bits, const clbi_dtype_info *format)
 {
     const unsigned magnitude = (unsigned)bits & (HALF_SIGN - 1);
-    double value = magnitude == format.infinity ? INFINITY : NAN;
-    if (magnitude < format.infinity) {
-        const unsigned field = magnitude >> format.fraction_bits;
+    double value = magnitude == infinity_of(format) ? INFINITY : NAN;
+    if (magnitude < infinity_of(format)) {
+        const unsigned field = magnitude >> format->fraction_bits;
         const unsigned binade = field ? field - 1 : 0;
-        value = ldexp(magnitude - (binade << format.fraction_bits),
-                      (int)binade + format.min_exponent - format.fraction_bits);
+        value = ldexp(magnitude - (binade << format->fraction_bits),
+                      (int)binade + format->min_exponent - format->fraction_bits);
     }
     return bits & HALF_SIGN ? -value : value;
 }
 
-static clbi_bits encode_half(double value, half_format format)
+static clbi_bits encode_half(double value, const clbi_dtype_info *format)
 {
     const clbi_bits sign = signbit(value) ? HALF_SIGN : 0;
     if (isnan(value))
-        return sign | format.infinity | 1U << (format.fraction_bits - 1);
+        return sign | infinity_of(format) | 1U << (format->fraction_bits - 1);
     if (isinf(value))
-        return sign | format.infinity;
+        return sign | infinity_of(format);
     if (value == 0)
         return sign;
     /* The significand is added with its leading bit, which raises the exponent field by one. If
      * rounding carries out of the significand, that raises it again, as it should. */
-    const int exponent = (int)clbi_max(ilogb(value), format.min_exponent);
-    const int64_t significand = llrint(ldexp(fabs(value), format.fraction_bits - exponent));
-    const int64_t binade = (int64_t)(exponent - format.min_exponent) << format.fraction_bits;
-    return sign | (clbi_bits)clbi_min(binade + significand, format.infinity);
+    const int exponent = (int)clbi_max(ilogb(value), format->min_exponent);
+    const int64_t significand = llrint(ldexp(fabs(value), format->fraction_bits - exponent));
+    const int64_t binade = (int64_t)(exponent - format->min_exponent) << format->fraction_bits;
+    return sign | (clbi_bits)clbi_min(binade + significand, infinity_of(format));
 }
 
 /* Returns a double that rounds to a narrower float as the number itself does. If a long integer has
@@ -144,7 +138,7 @@ clb_operand clbi_bits_to_number(clbi_bits bits, clb_dtype dtype)
     if (dtype == CLB_BOOL)
         return clb_operand_bool(bits != 0);
     if (clbi_dtype_is_half(dtype))
-        return clb_operand_float(decode_half(bits, format_of(dtype)));
+        return clb_operand_float(decode_half(bits, &clbi_dtypes[dtype]));
     if (dtype == CLB_FLOAT32)
         return clb_operand_float((element){.u32 = (uint32_t)bits}.f32);
     if (dtype == CLB_FLOAT64)
@@ -173,7 +167,7 @@ clbi_bits clbi_number_to_bits(clb_operand number, clb_dtype dtype)
     if (dtype == CLB_FLOAT64)
         return (element){.f64 = clbi_number_to_double(number)}.u64;
     if (clbi_dtype_is_half(dtype))
-        return encode_half(round_to_odd(number), format_of(dtype));
+        return encode_half(round_to_odd(number), &clbi_dtypes[dtype]);
     if (dtype == CLB_BOOL)
         return clbi_number_to_double(number) != 0;
     if (number.kind == CLB_OPERAND_FLOAT)

@@ -1,16 +1,17 @@
 /* Dtypes as PyTorch and NumPy spell them. */
 #include "dtype_name.h"
 
-#include <stdio.h>
+#include "ops/dtype.h"
+
 #include <string.h>
 
 static const struct {
     const char *spelling;
     clb_dtype dtype;
 } aliases[] = {
-    {"torch.short", CLB_INT16},  {"torch.int", CLB_INT32},     {"torch.long", CLB_INT64},
-    {"torch.half", CLB_FLOAT16}, {"torch.float", CLB_FLOAT32}, {"torch.double", CLB_FLOAT64},
-    {"np.bool_", CLB_BOOL},      {"np.longlong", CLB_INT64},   {"np.ulonglong", CLB_UINT64},
+    {"np.bool_", CLB_BOOL},
+    {"np.longlong", CLB_INT64},
+    {"np.ulonglong", CLB_UINT64},
 };
 
 size_t module_length(const char *text)
@@ -22,15 +23,12 @@ size_t module_length(const char *text)
     return 0;
 }
 
-/* NumPy prints a dtype in the other byte order as >i4. */
-static bool from_descriptor(clb_dtype *dtype, const char *word)
+/* NumPy prints a dtype in the other byte order as >i4, and PyTorch has torch.long for int64. */
+static bool is_other_name(const char *word, const clbi_dtype_info *info)
 {
-    if (strlen(word) != 3 || !strchr("<>", word[0]) || !strchr("iuf", word[1]))
-        return false;
-    const char *kind = word[1] == 'f' ? "float" : word[1] == 'i' ? "int" : "uint";
-    char name[24];
-    (void)snprintf(name, sizeof name, "%s%d", kind, 8 * (word[2] - '0'));
-    return clb_dtype_from_name(dtype, name) == CLB_OK;
+    if (word[0] == '<' || word[0] == '>')
+        return info->numpy && strcmp(word + 1, info->numpy) == 0;
+    return info->c_name && strncmp(word, "torch.", 6) == 0 && strcmp(word + 6, info->c_name) == 0;
 }
 
 bool dtype_from_spelling(clb_dtype *dtype, const char *text, size_t length)
@@ -46,6 +44,8 @@ bool dtype_from_spelling(clb_dtype *dtype, const char *text, size_t length)
             return true;
         }
     }
-    return from_descriptor(dtype, word) ||
-           clb_dtype_from_name(dtype, word + module_length(word)) == CLB_OK;
+    for (*dtype = 0; *dtype < (int)CLBI_DTYPE_COUNT; ++*dtype)
+        if (is_other_name(word, &clbi_dtypes[*dtype]))
+            return true;
+    return clb_dtype_from_name(dtype, word + module_length(word)) == CLB_OK;
 }

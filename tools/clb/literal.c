@@ -332,11 +332,11 @@ static bool store(parser *p)
         return reject(p, p->numerals[i].text, why);
     }
     value->nbytes = p->count * clb_dtype_size(value->dtype);
-    value->data = calloc(p->count + 1, sizeof(double));
+    value->data = malloc(value->nbytes + 1);
     if (!value->data)
         return reject(p, p->text, "out of memory");
-    return numerals_store(value->data, value->dtype, p->count, p->numerals) == CLB_OK ||
-           reject(p, p->text, clb_last_error());
+    numerals_store(value->data, value->dtype, p->count, p->numerals);
+    return true;
 }
 
 /* The length of a leading word that ends in a colon, with the colon; or 0. */

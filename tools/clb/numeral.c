@@ -2,7 +2,7 @@
  * every locale. */
 #include "numeral.h"
 
-#include <clbroadcast/clbroadcast.h>
+#include "ops/dtype.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -87,18 +87,11 @@ const char *numeral_scan(numeral *n, const char *text)
     return end && parts_digits(end, text) ? scan_grouped(n, text) : end;
 }
 
-static bool is_float(clb_dtype dtype)
-{
-    return dtype == CLB_FLOAT16 || dtype == CLB_BFLOAT16 || dtype == CLB_FLOAT32 ||
-           dtype == CLB_FLOAT64;
-}
-
 bool numeral_fits(const numeral *n, clb_dtype dtype)
 {
-    if (dtype == CLB_BOOL || is_float(dtype))
+    if (clbi_dtype_kind(dtype) != CLBI_KIND_INTEGER)
         return true;
-    const bool is_signed =
-        dtype == CLB_INT8 || dtype == CLB_INT16 || dtype == CLB_INT32 || dtype == CLB_INT64;
+    const bool is_signed = clbi_dtypes[dtype].is_signed;
     const uint64_t highest = UINT64_MAX >> (64 - 8 * clb_dtype_size(dtype) + is_signed);
     if (n->value < 0)
         return n->whole && is_signed && n->magnitude - 1 <= highest;
@@ -121,41 +114,13 @@ clb_operand numeral_operand(const numeral *n)
     return clb_operand_int((int64_t)twos_complement(n));
 }
 
-/* A half is stored as a double, and rounded later. */
-static void store_one(void *data, size_t i, clb_dtype dtype, const numeral *n)
+void numerals_store(void *data, clb_dtype dtype, size_t count, const numeral *numerals)
 {
-    const uint64_t bits = dtype == CLB_BOOL ? n->value != 0 : twos_complement(n);
-    if (dtype == CLB_FLOAT32)
-        ((float *)data)[i] = (float)n->value;
-    else if (is_float(dtype))
-        ((double *)data)[i] = n->value;
-    else if (clb_dtype_size(dtype) == 1)
-        ((uint8_t *)data)[i] = (uint8_t)bits;
-    else if (clb_dtype_size(dtype) == 2)
-        ((uint16_t *)data)[i] = (uint16_t)bits;
-    else if (clb_dtype_size(dtype) == 4)
-        ((uint32_t *)data)[i] = (uint32_t)bits;
-    else
-        ((uint64_t *)data)[i] = bits;
-}
-
-/* C has no half types, so the library's reference rounds the doubles in `data`, in place. */
-static clb_status round_to_half(void *data, clb_dtype dtype, size_t count)
-{
-    CLB_AUTO(clb_context) *ctx = NULL;
-    CLB_AUTO(clb_tensor) *wide = NULL;
-    CLB_AUTO(clb_tensor) *narrow = NULL;
-    CLB_TRY(clb_context_create(&ctx, "ref", NULL));
-    CLB_TRY(clb_tensor_from_host(&wide, ctx, CLB_FLOAT64, CLB_DIMS((int64_t)count), data,
-                                 count * sizeof(double)));
-    CLB_TRY(clb_cast(&narrow, wide, dtype));
-    return clb_tensor_read(data, count * clb_dtype_size(dtype), narrow);
-}
-
-clb_status numerals_store(void *data, clb_dtype dtype, size_t count, const numeral *numerals)
-{
-    for (size_t i = 0; i < count; i++)
-        store_one(data, i, dtype, &numerals[i]);
-    const bool is_half = dtype == CLB_FLOAT16 || dtype == CLB_BFLOAT16;
-    return is_half ? round_to_half(data, dtype, count) : CLB_OK;
+    const bool is_integer = clbi_dtype_kind(dtype) == CLBI_KIND_INTEGER;
+    for (size_t i = 0; i < count; i++) {
+        const clb_operand number = is_integer ? clb_operand_uint(twos_complement(&numerals[i]))
+                                              : clb_operand_float(numerals[i].value);
+        clbi_bits_store((char *)data + i * clb_dtype_size(dtype), dtype,
+                        clbi_number_to_bits(number, dtype));
+    }
 }

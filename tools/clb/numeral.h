@@ -24,7 +24,7 @@ bool numeral_fits(const numeral *n, clb_dtype dtype);
 /* As a plain number. An integer must fit int64 or uint64. */
 clb_operand numeral_operand(const numeral *n);
 
-/* Stores numbers that fit `dtype` in `data`, which must have room for as many doubles. */
-clb_status numerals_store(void *data, clb_dtype dtype, size_t count, const numeral *numerals);
+/* Stores numbers that fit `dtype` in `data`. */
+void numerals_store(void *data, clb_dtype dtype, size_t count, const numeral *numerals);
 
 #endif

@@ -204,13 +204,6 @@ static clbi_object real(double value)
 
 static clb_status float_info(clbi_object *out, const clbi_invocation *call)
 {
-    static const struct {
-        int fraction_bits, least_exponent;
-        double resolution;
-    } formats[CLBI_DTYPE_COUNT] = {[CLB_FLOAT16] = {10, -14, 1e-3},
-                                   [CLB_BFLOAT16] = {7, -126, 1e-2},
-                                   [CLB_FLOAT32] = {23, -126, 1e-6},
-                                   [CLB_FLOAT64] = {52, -1022, 1e-15}};
     clb_dtype dtype = CLB_FLOAT32;
     if (call->arguments[0].type != CLBI_ABSENT)
         CLB_TRY(clbi_read_dtype(&dtype, call->arguments));
@@ -218,14 +211,15 @@ static clb_status float_info(clbi_object *out, const clbi_invocation *call)
         return CLBI_FAIL(CLB_ERROR_DTYPE, "finfo needs a float dtype, not %s; there is also iinfo",
                          clb_dtype_name(dtype));
     const double largest = clbi_dtype_largest(dtype);
-    const clbi_object tiny = real(ldexp(1, formats[dtype].least_exponent));
+    const int fraction_bits = clbi_dtypes[dtype].fraction_bits;
+    const clbi_object tiny = real(ldexp(1, clbi_dtypes[dtype].min_exponent));
     const clbi_object values[] = {CLBI_INT(8 * clb_dtype_size(dtype)),
-                                  real(ldexp(1, -formats[dtype].fraction_bits)),
+                                  real(ldexp(1, -fraction_bits)),
                                   real(largest),
                                   real(-largest),
                                   tiny,
                                   tiny,
-                                  real(formats[dtype].resolution)};
+                                  real(1 / pow(10, floor(fraction_bits * log10(2))))};
     return make_record(out, call->run, "bits eps max min tiny smallest_normal resolution",
                        CLBI_COUNT(values), values);
 }

@@ -266,15 +266,10 @@ clb_status clbi_read_dims(clbi_dims *dims, const clbi_run *run, const clbi_objec
 
 bool clbi_dtype_find(clb_dtype *dtype, clbi_word name)
 {
-    static const char *const other_names[CLBI_DTYPE_COUNT] = {
-        [CLB_UINT8] = "byte",    [CLB_INT8] = "char",      [CLB_INT16] = "short",
-        [CLB_INT32] = "int",     [CLB_INT64] = "long",     [CLB_FLOAT16] = "half",
-        [CLB_FLOAT32] = "float", [CLB_FLOAT64] = "double",
-    };
     for (int i = 0; i < CLBI_DTYPE_COUNT; i++) {
         *dtype = (clb_dtype)i;
         if (clbi_word_is(name, clb_dtype_name(*dtype)) ||
-            (other_names[i] && clbi_word_is(name, other_names[i])))
+            (clbi_dtypes[i].c_name && clbi_word_is(name, clbi_dtypes[i].c_name)))
             return true;
     }
     return false;

@@ -39,7 +39,7 @@ MAY_USE = {
     "runtime": BELOW_RUNTIME,
     "api": BELOW_RUNTIME | {"runtime"},
     "check": BELOW_BACKEND | LANG | {"backend", "backend/reference", "runtime"},
-    "io": {"base"},
+    "io": {"base", "ops"},
 }
 USE_THE_PUBLIC_API = {"io", "backend/stream", "check"}
 SYSTEM_HEADER = re.compile(r"(sys/.*|windows|unistd|pthread|fcntl|dirent|dlfcn|io|direct)\.h")
