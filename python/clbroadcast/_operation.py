@@ -97,6 +97,7 @@ class Call:
     def __init__(self, pattern: str, args: Args, kwargs: Kwargs, where: DeviceLike = None) -> None:
         values = (*args, *kwargs.values())
         operands: list[Any] = []
+        self.copies: list[int] = []  # the operands that came as NumPy arrays
         numbers = {id(x) for x in values if type(x) in (bool, int, float) and abs(x) < 2**64}
 
         def context() -> _core.Context:
@@ -104,6 +105,7 @@ class Call:
 
         def name(value: Any) -> str | None:
             if isinstance(value, np.ndarray):
+                self.copies.append(len(operands))
                 value = _arrays.upload(context(), value)
             if not isinstance(value, _core.Tensor) and id(value) not in numbers:
                 return None
@@ -117,6 +119,11 @@ class Call:
             self.is_flat = False
         self.operands = tuple(operands)
         self.expression = _parse_call(text, len(operands))
+
+    def refuse_write_to_copy(self) -> None:
+        written = self.expression.infer_call(self.operands)[2]
+        if any(written[k] for k in self.copies):
+            raise TypeError("the call would write to a NumPy array; pass clb.from_dlpack(array)")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -135,6 +142,7 @@ class Operation:
     list of its results into what PyTorch returns."""
 
     in_place = False
+    may_write = True  # to any operand, as batch_norm does
     sizes_by_floats = False  # as the step of arange does
 
     def __init__(
@@ -181,6 +189,8 @@ class Operation:
 
     def run(self, args: Args, kwargs: Kwargs, where: DeviceLike) -> Any:
         call = Call(self.pattern, args, kwargs, where)
+        if call.copies and self.may_write:
+            call.refuse_write_to_copy()
         if self.in_place:
             call.expression.evaluate_into(args[:1], call.operands)
             result = args[0]
@@ -202,6 +212,7 @@ class InPlace(Operation):
     """Writes the value of `pattern` over the first argument. `statement` does so in a trace."""
 
     in_place = True
+    may_write = False  # to the others
 
     def __init__(self, pattern: str, statement: str) -> None:
         super().__init__(pattern)

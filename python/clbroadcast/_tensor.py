@@ -23,6 +23,8 @@ Binary = Callable[["Tensor", Any], "Tensor"]
 
 
 class _Operator(Operation):
+    may_write = False
+
     def call(self, args: Args, kwargs: Kwargs) -> Any:
         """Leaves what is no operand to Python, so that `x == None` is False."""
         if isinstance(args[-1], _OPERANDS):

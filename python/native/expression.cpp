@@ -175,8 +175,12 @@ public:
     {
         const Operands operands = read_operands(values);
         std::vector<clb_tensor *> dsts;
-        for (const nb::handle target : targets)
+        for (const nb::handle target : targets) {
+            if (!nb::isinstance<Tensor>(target))
+                throw clb::Error(CLB_ERROR_DTYPE,
+                                 "only a tensor can be written to; pass clb.from_dlpack(array)");
             dsts.push_back(nb::cast<const Tensor &>(target).get());
+        }
         run(write_results, dsts.size(), dsts.data(), expr_, operands.size(), operands.data());
     }
 

@@ -108,6 +108,22 @@ def test_numpy_writes_to_its_own_arrays_and_never_to_a_tensor():
             write()
 
 
+def test_a_call_writes_to_an_array_only_through_a_shared_tensor():
+    F, x = clb.nn.functional, clb.tensor([[10.0], [30]])
+    mean, variance = np.zeros(1, "f4"), np.ones(1, "f4")
+    assert F.batch_norm(x, mean, variance).shape == (2, 1)
+    for write in (
+        lambda: F.batch_norm(x, mean, variance, training=True),
+        lambda: F.relu(mean, True),
+    ):
+        with pytest.raises(TypeError, match="from_dlpack"):
+            write()
+    with pytest.raises(TypeError, match="from_dlpack"):
+        clb.neg_(mean)
+    F.batch_norm(x, clb.from_dlpack(mean), clb.from_dlpack(variance), training=True)
+    assert mean.tolist() == [2]
+
+
 def test_numpys_functions_keep_their_meaning():
     x = clb.tensor([[1.0, 5], [3, 2]])
     for function in (lambda a: np.max(a, 0), np.std, np.size, np.shape, np.sqrt, np.sort):
