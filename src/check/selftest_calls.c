@@ -84,9 +84,12 @@ void clbi_selftest_list(clbi_selftest_calls *calls, clb_dtype dtype, bool has_fl
     }
     clbi_error_restore(&saved);
 
-    for (clb_dtype target = CLB_BOOL; target <= (has_float64 ? CLB_FLOAT64 : CLB_FLOAT32); target++)
-        if (target != dtype)
-            list_call(calls, clb_dtype_name(target), "(a)", true);
+    for (clb_dtype target = 0; target < (int)CLBI_DTYPE_COUNT; target++) {
+        char cast[32];
+        (void)snprintf(cast, sizeof cast, "(torch.%s)", clb_dtype_name(target));
+        if (target != dtype && (target != CLB_FLOAT64 || has_float64))
+            list_call(calls, "a.to", cast, true);
+    }
     for (size_t i = 0; i < CLBI_COUNT(primitives) && dtype == CLB_FLOAT32; i++)
         list_call(calls, primitives[i], "", false);
 }

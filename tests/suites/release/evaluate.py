@@ -18,7 +18,7 @@ from results import Result
 def upload(x: cases.Operand, device: str) -> Any:
     if not isinstance(x, cases.Array):
         return x
-    flat = clb.evaluate(f"{x.dtype}(x)", x=clb.tensor(x.values, device=device))
+    flat = clb.tensor(x.values, device=device).to(getattr(clb, x.dtype))
     view = flat.as_strided(x.shape, x.strides, 0)
     return view.refine_names(*x.names) if x.names else view
 

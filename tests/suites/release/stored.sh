@@ -33,7 +33,7 @@ echo ".npy files of every dtype open, and are saved again with the same bytes"
 for file in "$kept"/*.npy; do
     dtype=$(basename "$file" .npy)
     expect "$file reads as" "$("$new" eval x x="$file" --device ref)" \
-        "$("$new" eval "$dtype(x)" x='[[0,1,100],[3,0,7]]' --device ref)"
+        "$("$new" eval "x.to(torch.$dtype)" x='[[0,1,100],[3,0,7]]' --device ref)"
 done
 
 results=
