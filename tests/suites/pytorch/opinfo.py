@@ -3,8 +3,8 @@
     python3 tests/suites/pytorch/opinfo.py [ENTRY...]
 
 Python and the library get the same text, and opinfo_memory.py compares what eager calls share and
-write. The reference runs every sample, and the default device,
-which must have float64, a seeded few. An entry is right when every sample was compared and agreed.
+write. The reference runs every sample. The default device, which must have float64, runs a seeded
+choice in each family of loop. An entry is right when every sample was compared and agreed.
 The run fails on a wrong value, and when opinfo_right.txt or the count in docs/pytorch.md is stale.
 With names or patterns, it runs only those entries, on the reference, and explains each that is not
 right. The database needs PyPI's expecttest.
@@ -34,7 +34,7 @@ DOCS = Path(__file__).parents[3] / "docs"
 RIGHT_ENTRIES = Path(__file__).with_name("opinfo_right.txt")
 DOCUMENTED_COUNT = re.compile(r"\d+ of the \d+ entries")
 WRITERS = re.compile(r"(batch|instance)_norm|max_norm")  # a text must give these copies
-DEVICE_SAMPLES = 32
+DEVICE_SAMPLES = 64  # in each family of loop, and each of another entry
 LARGEST = 200_000  # elements in all of a sample's tensors; only grid_sampler_3d has more
 
 # From the worst to the best. An entry gets the worst verdict among its samples.
@@ -150,25 +150,26 @@ def judge(context: Context, entry: str, sample: Sample, wide: Any = None) -> Out
 
 
 @functools.cache
-def open_context(selector: str | None) -> Context:
-    return Context(selector)
+def open_context(family: str | None) -> Context:
+    """The default device with the "cpu" or the "gpu" family of loop, or else the reference."""
+    return Context(None, family) if family else Context("ref")
 
 
-def run_entry(is_on_device: bool, entry: str) -> list[Outcome]:
+def run_entry(family: str | None, seed: int, entry: str) -> list[Outcome]:
     chosen = samples(entry)
-    if is_on_device:
-        chosen = [Random(entry).choice(chosen)]
-    context = open_context(None if is_on_device else "ref")
-    outcomes = [judge(context, entry, sample) for sample in chosen]
+    if family:  # a sample of scalars and empty tensors would hardly test a loop
+        with_rows = [s for s in chosen if any(t.numel() > 1 for t in s.tensors.values())]
+        chosen = [Random(f"{seed} {family} {entry}").choice(with_rows or chosen)]
+    outcomes = [judge(open_context(family), entry, sample) for sample in chosen]
     return outcomes or [("untested", "it has no samples on the CPU")]
 
 
 def run_entries(
-    options: argparse.Namespace, entries: list[str], is_on_device: bool
+    options: argparse.Namespace, entries: list[str], family: str | None
 ) -> dict[str, str]:
     """Gives each entry's verdict, and prints the reasons that are worth reading."""
-    shown = VERDICTS[:-1] if options.entries or is_on_device else ("wrong",)
-    run = functools.partial(run_entry, is_on_device)
+    shown = VERDICTS[:-1] if options.entries or family else ("wrong",)
+    run = functools.partial(run_entry, family, options.seed)
     verdicts = {}
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
         for entry, outcomes in zip(entries, pool.map(run, entries), strict=True):
@@ -178,9 +179,28 @@ def run_entries(
                 for reason in reasons if entry == EXTRA else reasons[:1]:
                     print(f"{verdict} {entry} ({len(reasons)} of {len(outcomes)}): {reason}")
     totals = Counter(verdict for entry, verdict in verdicts.items() if entry != EXTRA)
-    place = "the device" if is_on_device else "the reference"
+    place = f"the {family.upper()}-shaped loops" if family else "the reference"
     print(f"On {place}: {', '.join(f'{totals[v]} {v}' for v in reversed(VERDICTS))}", flush=True)
     return verdicts
+
+
+def device_problems(options: argparse.Namespace, right: list[str]) -> list[str]:
+    """Runs one sample each of some entries that are right on the reference, in both families."""
+
+    def lot(family: str, entry: str) -> float:
+        # Each entry draws its own, so that one more right entry changes little of the choice. The
+        # self-test covers the element-wise ops, so those are chosen less often.
+        weight = 4 if is_elementwise(entry) else 1
+        return weight * Random(f"{options.seed} {family} {entry}").random()
+
+    problems = []
+    for family in ("cpu", "gpu") if options.device_samples else ():
+        chosen = sorted(right, key=functools.partial(lot, family))[: options.device_samples]
+        verdicts = run_entries(options, chosen, family)
+        problems += [
+            f"{e} is not right on {family} loops" for e in chosen if verdicts[e] != "right"
+        ]
+    return problems
 
 
 def stale_records(right: list[str], is_recording: bool) -> list[str]:
@@ -204,7 +224,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("entries", nargs="*", help="such as cumsum or 'masked.*' (default: all)")
     parser.add_argument("--jobs", type=int, help="processes (default: one for each core)")
-    parser.add_argument("--no-device", action="store_true", help="run only on the reference")
+    parser.add_argument(
+        "--device-samples", type=int, default=DEVICE_SAMPLES, help="in each family; may be 0"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="chooses the device's samples")
     parser.add_argument("--record", action="store_true", help="update the list and the count")
     options = parser.parse_intermixed_args()
     names = [EXTRA, *ENTRIES]
@@ -216,18 +239,14 @@ def main() -> int:
 
     patterns = options.entries or ["*"]
     entries = [entry for entry in names if any(fnmatchcase(entry, p) for p in patterns)]
-    verdicts = run_entries(options, entries, is_on_device=False)
+    verdicts = run_entries(options, entries, family=None)
     problems = [f"{entry} is wrong" for entry in entries if verdicts[entry] == "wrong"]
     if verdicts.get(EXTRA, "right") != "right":
         problems.append("not every call of opinfo_extra.txt is right")
     right = sorted(entry for entry in ENTRIES if verdicts.get(entry) == "right")
     if not options.entries:
         problems += stale_records(right, options.record)
-    if not options.entries and not options.no_device:
-        # Each entry draws its own lot, so that one more right entry changes little of the choice.
-        chosen = sorted(right, key=lambda entry: Random(f"device {entry}").random())
-        verdicts = run_entries(options, chosen[:DEVICE_SAMPLES], is_on_device=True)
-        problems += [f"{e} is not right on the device" for e, v in verdicts.items() if v != "right"]
+        problems += device_problems(options, right)
     for problem in problems:
         print(f"FAILED: {problem}")
     return 1 if problems else 0
