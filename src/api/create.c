@@ -1,9 +1,6 @@
-/* Constructors of constant and of random tensors. */
-#include "lang/syntax/expr.h"
-#include "runtime/tensor.h"
+/* Constructors of constant, evenly spaced and random tensors. */
+#include "runtime/call.h"
 #include <clbroadcast/create.h>
-
-#include <math.h>
 
 clb_status clb_empty_like(clb_tensor **out, const clb_tensor *t)
 {
@@ -61,72 +58,61 @@ clb_status clb_ones_like(clb_tensor **out, const clb_tensor *t)
     return clb_full_like(out, t, clb_operand_int(1));
 }
 
-static clb_status check_random_dtype(clb_dtype dtype)
+/* An empty tensor tells the function its context and dtype. */
+static clb_status make_range(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
+                             const char *function, clb_operand a, clb_operand b, clb_operand c)
 {
-    if (clbi_dtype_kind(dtype) != CLBI_KIND_FLOAT)
-        return CLBI_FAIL(CLB_ERROR_DTYPE, "random values need a float dtype, not %s",
-                         clb_dtype_name(dtype));
-    return CLB_OK;
+    CLBI_REQUIRE_OUT(out);
+    clb_tensor *like = NULL;
+    CLB_TRY(clb_tensor_empty(&like, ctx, dtype, 1, &(int64_t){0}));
+    const clb_operand args[] = {clb_operand_tensor(like), a, b, c};
+    const clb_status status = clbi_evaluate_function(out, NULL, function, 4, args);
+    clb_tensor_release(like);
+    return status;
 }
 
-/* Takes as many bits as the dtype holds exactly, so that no value rounds up to 1. */
-static clb_status fill_uniform(clb_tensor *t, uint64_t seed)
+clb_status clb_arange(clb_tensor **out, clb_context *ctx, clb_dtype dtype, clb_operand start,
+                      clb_operand stop, clb_operand step)
 {
-    static const char narrow[] = "x, seed, shift, unit -> bits = random_bits("
-                                 "uint64(position(x)), seed); "
-                                 "float32(int32(bits >> shift)) * unit";
-    static const char wide[] = "x, seed, shift, unit -> bits = random_bits("
-                               "uint64(position(x)), seed); "
-                               "float64(bits >> shift) * unit";
-    static const int precision[CLBI_DTYPE_COUNT] = {
-        [CLB_FLOAT16] = 11, [CLB_BFLOAT16] = 8, [CLB_FLOAT32] = 24, [CLB_FLOAT64] = 53};
-    CLB_TRY(check_random_dtype(t->dtype));
-    const int bits = precision[t->dtype];
-    const clb_expr *e;
-    CLB_TRY(clbi_expr_parse_once(&e, t->dtype == CLB_FLOAT64 ? wide : narrow, 0, NULL));
-    return clb_expr_eval_into(1, &t, e, CLB_ARGS(t, seed, 64 - bits, ldexp(1, -bits)));
+    return make_range(out, ctx, dtype, "_eager_arange", start, stop, step);
 }
 
-/* The Box-Muller transform. Adding a half keeps the logarithm's operand above 0. */
-static clb_status fill_normal(clb_tensor *t, uint64_t seed)
+clb_status clb_linspace(clb_tensor **out, clb_context *ctx, clb_dtype dtype, double start,
+                        double stop, int64_t count)
 {
-    static const char narrow[] = "x, seed -> bits = random_bits(uint64(position(x)), seed);"
-                                 "u = (float32(uint32(bits >> 32)) + 0.5) * 2.0**-32;"
-                                 "angle = float32(int32(bits & 0xffffff)) * (2*pi * 2.0**-24);"
-                                 "sqrt(-2 * log(u)) * cos(angle)";
-    static const char wide[] =
-        "x, seed -> counter = uint64(position(x)) * 2;"
-        "u = (float64(random_bits(counter, seed)) + 0.5) * 2.0**-64;"
-        "angle = float64(random_bits(counter + 1, seed) >> 11) * (2*pi * 2.0**-53);"
-        "sqrt(-2 * log(u)) * cos(angle)";
-    CLB_TRY(check_random_dtype(t->dtype));
-    const clb_expr *e;
-    CLB_TRY(clbi_expr_parse_once(&e, t->dtype == CLB_FLOAT64 ? wide : narrow, 0, NULL));
-    return clb_expr_eval_into(1, &t, e, CLB_ARGS(t, seed));
+    return make_range(out, ctx, dtype, "_eager_linspace", clb_operand_float(start),
+                      clb_operand_float(stop), clb_operand_int(count));
+}
+
+/* Fills the tensor that has just been made, or else releases it. */
+static clb_status draw(clb_tensor **out, const char *function, uint64_t seed)
+{
+    const clb_operand args[] = {clb_operand_tensor(*out), clb_operand_uint(seed)};
+    return clbi_tensor_keep_if(out, clbi_evaluate_function(NULL, *out, function, 2, args));
 }
 
 clb_status clb_rand(clb_tensor **out, clb_context *ctx, clb_dtype dtype, size_t ndim,
                     const int64_t *shape, uint64_t seed)
 {
     CLB_TRY(clb_tensor_empty(out, ctx, dtype, ndim, shape));
-    return clbi_tensor_keep_if(out, fill_uniform(*out, seed));
+    return draw(out, "_eager_rand", seed);
 }
 
 clb_status clb_rand_like(clb_tensor **out, const clb_tensor *t, uint64_t seed)
 {
     CLB_TRY(clb_empty_like(out, t));
-    return clbi_tensor_keep_if(out, fill_uniform(*out, seed));
+    return draw(out, "_eager_rand", seed);
 }
 
 clb_status clb_randn(clb_tensor **out, clb_context *ctx, clb_dtype dtype, size_t ndim,
                      const int64_t *shape, uint64_t seed)
 {
     CLB_TRY(clb_tensor_empty(out, ctx, dtype, ndim, shape));
-    return clbi_tensor_keep_if(out, fill_normal(*out, seed));
+    return draw(out, "_eager_randn", seed);
 }
 
 clb_status clb_randn_like(clb_tensor **out, const clb_tensor *t, uint64_t seed)
 {
     CLB_TRY(clb_empty_like(out, t));
-    return clbi_tensor_keep_if(out, fill_normal(*out, seed));
+    return draw(out, "_eager_randn", seed);
 }

@@ -1,6 +1,5 @@
 /* Eager reductions and their relatives. Each is a call of a single function. */
-#include "lang/composite.h"
-#include "lang/library/composites.h"
+#include "lang/builtins/tables.h"
 #include "runtime/call.h"
 
 #include <clbroadcast/reduce.h>
@@ -9,7 +8,7 @@
 static clb_status over_dims(clb_tensor **out, int which, const clb_tensor *t, size_t ndims,
                             const int64_t *dims, clb_operand correction, bool keepdim)
 {
-    clbi_single single = {.kind = CLBI_SINGLE_COMPOSITE, .code = which, .keepdim = keepdim};
+    clbi_single single = {.kind = CLBI_SINGLE_REDUCTION, .code = which, .keepdim = keepdim};
     CLB_TRY(clbi_dims_resolve(&single.dims, ndims, dims, t->layout.shape.rank));
     const clb_operand operands[] = {clb_operand_tensor(t), correction};
     return clbi_evaluate_single(out, NULL, single, 2, operands);
@@ -64,28 +63,12 @@ static clb_status normalise(clb_tensor **out, int which, const clb_tensor *t, in
 
 clb_status clb_softmax(clb_tensor **out, const clb_tensor *t, int64_t dim)
 {
-    return normalise(out, CLBI_COMPOSITE_SOFTMAX, t, dim);
+    return normalise(out, CLBI_REDUCE_SOFTMAX, t, dim);
 }
 
 clb_status clb_log_softmax(clb_tensor **out, const clb_tensor *t, int64_t dim)
 {
-    return normalise(out, CLBI_COMPOSITE_LOG_SOFTMAX, t, dim);
-}
-
-clb_status clb_sum_to_size(clb_tensor **out, const clb_tensor *t, size_t ndim, const int64_t *shape)
-{
-    CLBI_REQUIRE_OUT(out);
-    CLBI_REQUIRE(t);
-    clbi_shape target;
-    CLB_TRY(clbi_shape_make(&target, ndim, shape));
-    CLB_TRY(clbi_check_sums_to(&t->layout.shape, &target));
-    /* Each size of the target is 1 or the tensor's own, and the program cache knows the tensor's
-     * shape. So the rank and the places of the 1s are enough to tell two targets apart. */
-    clbi_single single = {.kind = CLBI_SINGLE_SUM_TO_SIZE, .code = (int)ndim};
-    for (size_t d = 0; d < ndim; d++)
-        single.dims |= (clbi_dims)(shape[d] == 1) << d;
-    const clb_operand operand = clb_operand_tensor(t);
-    return clbi_evaluate_single(out, NULL, single, 1, &operand);
+    return normalise(out, CLBI_REDUCE_LOG_SOFTMAX, t, dim);
 }
 
 clb_status clb_matmul(clb_tensor **out, const clb_tensor *a, const clb_tensor *b)

@@ -1,6 +1,6 @@
 /* The typed graph: an expression applied to operands of known dtypes and layouts.
  *
- * Promotion has become casts, composites have become primitives, and equal nodes are one node.
+ * Promotion has become casts, functions have become primitives, and equal nodes are one node.
  * Nodes are named by their index, and each comes after its operands. */
 #ifndef CLBI_GRAPH_GRAPH_H
 #define CLBI_GRAPH_GRAPH_H
@@ -42,7 +42,8 @@ typedef enum clbi_node_kind {
     CLBI_NODE_PUT
 } clbi_node_kind;
 
-enum { CLBI_CONSTANT = -1, CLBI_NO_NODE = -1 };
+/* A number whose `code` is CLBI_BLANK is a 0 that updates will cover, and so need not be stored. */
+enum { CLBI_CONSTANT = -1, CLBI_BLANK = INT32_MIN, CLBI_NO_NODE = -1 };
 
 /* A run of updates, each the base of the next, that all lie between two indices of one dimension.
  * Runs double in length, so a search through n updates in order takes about log n leaps. */
@@ -91,6 +92,13 @@ void clbi_graph_destroy(clbi_graph *graph);
 static inline const clbi_shape *clbi_graph_shape(const clbi_graph *graph, int node)
 {
     return &graph->nodes[node].layout.shape;
+}
+
+static inline bool clbi_graph_is_blank(const clbi_graph *graph, int node)
+{
+    while (graph->nodes[node].kind == CLBI_NODE_VIEW)
+        node = graph->nodes[node].operands[0];
+    return graph->nodes[node].code == CLBI_BLANK;
 }
 
 /* Each of these yields a node in *out, which is the operand itself if there is nothing to do. A

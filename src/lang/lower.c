@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "graph/matmul.h"
 #include "lang/builtins/dialect.h"
+#include "lang/builtins/tables.h"
 #include "lang/builtins/vocabulary.h"
-#include "lang/composite.h"
 #include "lang/effects.h"
 #include "lang/interpreter/definition.h"
 #include "lang/interpreter/handle.h"
@@ -131,19 +131,26 @@ clb_status clbi_lower(clbi_results *results, clbi_effects *effects, const clbi_l
 
 /* Single functions */
 
-static clb_status sum_to_size(clbi_value *result, clbi_graph *graph, const clbi_single *single,
-                              const clbi_value *operand)
+static clb_status call_library(clbi_value *result, clbi_run *run, const clbi_single *single,
+                               size_t count, const clbi_value *arguments)
 {
-    const clbi_shape source = clbi_value_shape(graph, operand);
-    clbi_shape target = {.rank = single->code};
-    for (int d = 0; d < target.rank; d++)
-        target.size[d] =
-            clbi_dims_has(single->dims, d) ? 1 : source.size[source.rank - target.rank + d];
-    return clbi_lower_sum_to_size(result, graph, operand, &target);
+    clbi_object *objects;
+    clbi_object object;
+    CLB_TRY(clbi_vocabulary_open());
+    CLB_TRY(CLBI_TAKE(objects, &run->arena, count));
+    for (size_t i = 0; i < count; i++)
+        CLB_TRY(clbi_tensor_object(&objects[i], run, &arguments[i]));
+    if (single->kind == CLBI_SINGLE_REDUCTION)
+        return clbi_reduce(result, run, single->code, single->dims, single->keepdim, arguments,
+                           &objects[1]);
+    CLB_TRY(clbi_call_private(&object, run, single->function, count, objects));
+    CLB_TRY(clbi_read_value(result, run, &object));
+    return clbi_graph_row_major(&result->node, run->lowering.graph, result->node);
 }
 
 clb_status clbi_lower_single(clbi_results *results, const clbi_lowering *lowering,
-                             const clbi_single *single, size_t count, const clbi_value *arguments)
+                             clbi_guards *guards, const clbi_single *single, size_t count,
+                             const clbi_value *arguments)
 {
     clbi_graph *graph = lowering->graph;
     clbi_value result = arguments[0];
@@ -154,13 +161,14 @@ clb_status clbi_lower_single(clbi_results *results, const clbi_lowering *lowerin
     case CLBI_SINGLE_CAST:
         CLB_TRY(clbi_value_cast(&result, graph, (clb_dtype)single->code));
         break;
-    case CLBI_SINGLE_COMPOSITE:
-        CLB_TRY(clbi_lower_reduction(&result, graph, single->code, single->dims, single->keepdim,
-                                     arguments));
+    case CLBI_SINGLE_REDUCTION:
+    case CLBI_SINGLE_FUNCTION: {
+        clbi_run run = {.dialect = &clbi_whole_language, .lowering = *lowering, .guards = guards};
+        const clb_status status = call_library(&result, &run, single, count, arguments);
+        clbi_arena_destroy(&run.arena);
+        CLB_TRY(status);
         break;
-    case CLBI_SINGLE_SUM_TO_SIZE:
-        CLB_TRY(sum_to_size(&result, graph, single, arguments));
-        break;
+    }
     case CLBI_SINGLE_MATMUL:
         CLB_TRY(clbi_lower_matmul(&result, graph, arguments, false));
         break;

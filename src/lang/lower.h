@@ -8,10 +8,10 @@
 #include "lang/syntax/expr.h"
 
 typedef enum clbi_single_kind {
-    CLBI_SINGLE_OP,          /* `code` is a clbi_op */
-    CLBI_SINGLE_CAST,        /* `code` is a clb_dtype */
-    CLBI_SINGLE_COMPOSITE,   /* see clbi_lower_reduction */
-    CLBI_SINGLE_SUM_TO_SIZE, /* `code` is the result's rank, and `dims` has its sizes of 1 */
+    CLBI_SINGLE_OP,        /* `code` is a clbi_op */
+    CLBI_SINGLE_CAST,      /* `code` is a clb_dtype */
+    CLBI_SINGLE_REDUCTION, /* `code` is as for clbi_reduce, and the second operand a correction */
+    CLBI_SINGLE_FUNCTION,  /* `function` is a static string, a name in library/torch/eager.clb */
     CLBI_SINGLE_MATMUL,
     CLBI_SINGLE_COPIES /* the operands are the results */
 } clbi_single_kind;
@@ -20,6 +20,7 @@ typedef enum clbi_single_kind {
 typedef struct clbi_single {
     clbi_single_kind kind;
     int code;
+    const char *function;
     clbi_dims dims;
     bool keepdim;
 } clbi_single;
@@ -37,6 +38,7 @@ clb_status clbi_lower(clbi_results *results, clbi_effects *effects, const clbi_l
                       clbi_guards *guards, const clb_expr *e, const clbi_value *arguments);
 
 clb_status clbi_lower_single(clbi_results *results, const clbi_lowering *lowering,
-                             const clbi_single *single, size_t count, const clbi_value *arguments);
+                             clbi_guards *guards, const clbi_single *single, size_t count,
+                             const clbi_value *arguments);
 
 #endif

@@ -87,4 +87,12 @@ static inline clb_status clbi_evaluate_single(clb_tensor **out, clb_tensor *dst,
     return clbi_evaluate(out, &call);
 }
 
+/* The same for a function of lang/library/torch/eager.clb, whose name is a static string. */
+static inline clb_status clbi_evaluate_function(clb_tensor **out, clb_tensor *dst, const char *name,
+                                                size_t nargs, const clb_operand *args)
+{
+    const clbi_single single = {.kind = CLBI_SINGLE_FUNCTION, .function = name};
+    return clbi_evaluate_single(out, dst, single, nargs, args);
+}
+
 #endif

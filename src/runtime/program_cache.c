@@ -30,7 +30,7 @@ static clb_status make_key(size_t *words, const clbi_call *call)
     CLB_TRY(CLBI_RESERVE(ctx->key, ctx->key_capacity,
                          3 + (count + ndsts) * (1 + 3 * CLBI_MAX_RANK) + call->nwrt));
     uint64_t *key = ctx->key;
-    *key++ = call->expr ? call->expr->serial : 0;
+    *key++ = call->expr ? call->expr->serial : (uintptr_t)single->function;
     *key++ = single->dims | (uint64_t)single->code << 32 | (uint64_t)single->kind << 48 |
              (uint64_t)single->keepdim << 56 | (uint64_t)call->calling << 57 |
              (uint64_t)call->counts_only << 63;

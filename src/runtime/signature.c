@@ -49,7 +49,7 @@ static clb_status lower(workspace *work, clbi_guards *guards, const clbi_signatu
     if (signature->expr)
         return clbi_lower(&work->results, effects, &lowering, guards, signature->expr,
                           work->arguments);
-    return clbi_lower_single(&work->results, &lowering, signature->single, signature->nargs,
+    return clbi_lower_single(&work->results, &lowering, guards, signature->single, signature->nargs,
                              work->arguments);
 }
 

@@ -161,7 +161,8 @@ static clb_status store(scheduler *s, int index)
     clbi_goal goal = {index, s->slots[index], node->layout, false};
     if (updates_in_place(s, index)) {
         goal.node = node->noperands > 1 ? node->operands[1] : CLBI_NO_NODE;
-        if (goal.node == CLBI_NO_NODE || s->homes[goal.node] != goal.slot)
+        if (goal.node == CLBI_NO_NODE ||
+            (s->homes[goal.node] != goal.slot && !clbi_graph_is_blank(s->graph, goal.node)))
             CLB_TRY(add_stage(s, &goal, index));
         goal.node = index;
     }

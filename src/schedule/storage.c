@@ -84,7 +84,7 @@ static bool fills_a_blank(const clbi_graph *graph, int node)
         node = graph->nodes[node].operands[1];
     while (graph->nodes[node].kind == CLBI_NODE_VIEW)
         node = graph->nodes[node].operands[0];
-    return graph->nodes[node].kind == CLBI_NODE_NUMBER;
+    return graph->nodes[node].kind == CLBI_NODE_NUMBER && !clbi_graph_is_blank(graph, node);
 }
 
 bool clbi_patch_is_masked(const clbi_graph *graph, int node, const clbi_policy *policy)

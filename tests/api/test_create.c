@@ -52,15 +52,15 @@ static void float_ranges_match_pytorch(void **state)
 
 static void ranges_without_a_clear_meaning_are_refused(void **state)
 {
-    assert_not_made(CLB_ERROR_ARGUMENT, "cannot be 0", clb_arange, ARANGE(CLB_INT32, 0, 1, 0));
-    assert_not_made(CLB_ERROR_ARGUMENT, "away", clb_arange, ARANGE(CLB_INT32, 3, 0, 1));
-    assert_not_made(CLB_ERROR_ARGUMENT, "away", clb_arange, ARANGE(CLB_FLOAT32, 0, 0.5, -1));
-    assert_not_made(CLB_ERROR_ARGUMENT, "finite", clb_arange, ARANGE(CLB_FLOAT32, 0, NAN, 1));
+    assert_not_made(CLB_ERROR_SHAPE, "step of 0", clb_arange, ARANGE(CLB_INT32, 0, 1, 0));
+    assert_not_made(CLB_ERROR_SHAPE, "not lead", clb_arange, ARANGE(CLB_INT32, 3, 0, 1));
+    assert_not_made(CLB_ERROR_SHAPE, "not lead", clb_arange, ARANGE(CLB_FLOAT32, 0, 0.5, -1));
+    assert_not_made(CLB_ERROR_SHAPE, "finite", clb_arange, ARANGE(CLB_FLOAT32, 0, NAN, 1));
     assert_not_made(CLB_ERROR_LIMIT, "large", clb_arange, ARANGE(CLB_FLOAT32, 0, 1e300, 1e-300));
-    assert_not_made(CLB_ERROR_DTYPE, "whole", clb_arange, ARANGE(CLB_INT32, 0, 3, 0.5));
-    assert_not_made(CLB_ERROR_DTYPE, "whole", clb_arange, ARANGE(CLB_INT64, 0, 0x1p63, 1));
-    assert_not_made(CLB_ERROR_DTYPE, "whole", clb_arange, ARANGE(CLB_INT64, 0, UINT64_MAX, 1));
-    assert_not_made(CLB_ERROR_DTYPE, "whole", clb_arange, ARANGE(CLB_UINT64, -1, 3, 1));
+    assert_not_made(CLB_ERROR_SHAPE, "is 0 as", clb_arange, ARANGE(CLB_INT32, 0, 3, 0.5));
+    assert_not_made(CLB_ERROR_LIMIT, "large", clb_arange, ARANGE(CLB_INT64, 0, 0x1p63, 1));
+    assert_not_made(CLB_ERROR_LIMIT, "large", clb_arange, ARANGE(CLB_INT64, 0, UINT64_MAX, 1));
+    assert_not_made(CLB_ERROR_DTYPE, "uint64", clb_arange, ARANGE(CLB_UINT64, -1, 3, 1));
     assert_not_made(CLB_ERROR_DTYPE, "bool", clb_linspace, *state, CLB_BOOL, 0, 1, 2);
     assert_not_made(CLB_ERROR_SHAPE, "negative", clb_linspace, *state, CLB_FLOAT32, 0, 1, -1);
     assert_not_made(CLB_ERROR_DTYPE, "float", clb_rand, *state, CLB_INT32, CLB_DIMS(1), 0);

@@ -141,6 +141,23 @@ static void cat_and_stack_join_and_promote(void **state)
     assert_not_made(CLB_ERROR_ARGUMENT, "NULL", clb_cat, PARTS(square, NULL), 0);
 }
 
+/* The second count is more than one call has operands. Each part but the first is a single row. */
+static void many_parts_are_joined(void **state)
+{
+    enum { ROWS = 1100, COLUMNS = 64 };
+    static clb_tensor *parts[ROWS];
+    clb_tensor *whole = counting(*state, CLB_DIMS(ROWS, COLUMNS));
+    for (int64_t count = 9; count <= ROWS; count += ROWS - 9) {
+        const int64_t head = ROWS - count + 1;
+        for (int64_t i = 0; i < count; i++)
+            assert_ok(clb_slice(&parts[i], whole, 0, i > 0 ? head + i - 1 : 0, head + i, 1));
+        clb_tensor *joined = MADE(clb_cat, (size_t)count, parts, 0);
+        assert_values(MADE(clb_eval, "a, b -> torch.equal(a, b)", CLB_ARGS(joined, whole)), 1);
+        for (int64_t i = 0; i < count; i++)
+            clb_tensor_release(parts[i]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +169,7 @@ int main(void)
         holding_test(names_are_found_aligned_and_dropped),
         holding_test(repeat_tiles_a_real_copy),
         holding_test(cat_and_stack_join_and_promote),
+        holding_test(many_parts_are_joined),
     };
     return run_on_every_engine(tests);
 }

@@ -77,7 +77,9 @@ static clb_status positions(clbi_object *out, const clbi_invocation *call)
     int node;
     CLB_TRY(of_tensor ? clbi_read_shape(&shape, NULL, call->run, call->arguments)
                       : read_sizes(&shape, call));
-    CLB_TRY(clbi_graph_position(&node, graph_of(call), &shape, clbi_dims_all(shape.rank)));
+    clbi_dims dims;
+    CLB_TRY(clbi_read_dims(&dims, call->run, &call->arguments[1], &shape));
+    CLB_TRY(clbi_graph_position(&node, graph_of(call), &shape, dims));
     return yield(out, call, node, NULL);
 }
 
@@ -98,6 +100,43 @@ static clb_status full(clbi_object *out, const clbi_invocation *call)
     CLB_TRY(clbi_lower_op(&value, &lowering, CLB_OP_FILL, 2, pair));
     CLB_TRY(clbi_graph_expand(&value.node, graph_of(call), value.node, &shape));
     return yield(out, call, value.node, NULL);
+}
+
+static clb_status blank(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_shape shape;
+    clbi_node node = {.kind = CLBI_NODE_NUMBER, .code = CLBI_BLANK, .constant = clb_operand_int(0)};
+    int index;
+    CLB_TRY(read_sizes(&shape, call));
+    CLB_TRY(clbi_read_dtype(&node.dtype, &call->arguments[1]));
+    CLB_TRY(clbi_graph_add(&index, graph_of(call), &node));
+    CLB_TRY(clbi_graph_expand(&index, graph_of(call), index, &shape));
+    return yield(out, call, index, NULL);
+}
+
+static clb_status named_as(clbi_object *out, const clbi_invocation *call)
+{
+    operand x;
+    CLB_TRY(read_operand(&x, call, 0));
+    for (size_t i = 0; i < clbi_count_of(&call->arguments[1]); i++) {
+        const clbi_shape before = x.shape;
+        clbi_shape other;
+        CLB_TRY(clbi_read_shape(&other, NULL, call->run, clbi_item_of(&call->arguments[1], i)));
+        CLB_TRY(clbi_shape_unify_names(&x.shape, &before, &other));
+    }
+    return yield(out, call, x.node, &x);
+}
+
+static clb_status reduce(clbi_object *out, const clbi_invocation *call)
+{
+    operand x;
+    clbi_op combine;
+    clbi_dims dims;
+    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(read_combine(&combine, &call->arguments[1], false));
+    CLB_TRY(clbi_read_dims(&dims, call->run, &call->arguments[2], &x.shape));
+    CLB_TRY(clbi_graph_reduce(&x.node, graph_of(call), x.node, combine, dims));
+    return yield(out, call, x.node, &x);
 }
 
 static clb_status reinterpret(clbi_object *out, const clbi_invocation *call)
@@ -257,7 +296,14 @@ static clb_status named(clbi_object *out, const clbi_invocation *call)
 // clang-format off
 const clbi_builtin clbi_primitives[] = {
     CLBI_BUILTIN("arange", positions, false, 1, "The int64 integers below n.", "n"),
-    CLBI_BUILTIN("position", positions, true, 1, "Each element's row-major position.", "input"),
+    CLBI_BUILTIN("position", positions, true, 1, "Each element's row-major position within `dims`.",
+                 "input", "dims"),
+    CLBI_BUILTIN("reduce", reduce, 0, 3, "The sum, prod, amax or amin in the same dtype and rank.",
+                 "x", "op", "dims"),
+    CLBI_BUILTIN("blank", blank, 0, 2, "A tensor of which every element is yet to be assigned.",
+                 "shape", "dtype"),
+    CLBI_BUILTIN("named_as", named_as, 0, 2, "x, with the dimension names of other tensors.",
+                 "x", "others"),
     CLBI_BUILTIN("full", full, 0, 3, "A constant.", "shape", "value", "dtype"),
     CLBI_BUILTIN("reinterpret", reinterpret, 0, 2, "The same bits, as a dtype of the same size.",
                  "x", "dtype"),

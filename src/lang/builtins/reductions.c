@@ -1,30 +1,56 @@
-/* The functions that reduce: this file reads their arguments, and lang/composite.c does the rest.
+/* The functions that reduce: this file reads their arguments, and the library has their formulas.
  */
 #include "lang/builtins/tables.h"
-#include "lang/composite.h"
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/operators.h"
-#include "lang/library/composites.h"
 
-/* The arguments of a composite; those that it lacks are absent. */
+#include <stdio.h>
+
+/* The arguments of a reduction; those that it lacks are absent. */
 typedef struct request {
     clbi_object input, dims, keepdim, dtype, correction;
 } request;
 
+clb_status clbi_reduce(clbi_value *result, clbi_run *run, int which, clbi_dims dims, bool keepdim,
+                       const clbi_value *input, const clbi_object *correction)
+{
+    const clbi_builtin *row = clbi_reduction_builtins;
+    while (row->code != which)
+        row++;
+    char name[32];
+    (void)snprintf(name, sizeof name, "_reduce_%s", row->name);
+    const clbi_shape named = clbi_value_shape(run->lowering.graph, input);
+    clbi_object arguments[3] = {[2] = *correction};
+    clbi_object reduced;
+    CLB_TRY(clbi_tensor_object(&arguments[0], run, &(clbi_value){.node = input->node}));
+    CLB_TRY(clbi_dims_object(&arguments[1], run, dims));
+    CLB_TRY(clbi_call_private(&reduced, run, name, clbi_is_given(correction) ? 3 : 2, arguments));
+    CLB_TRY(clbi_read_value(result, run, &reduced));
+    clbi_value_set_names(result, &named);
+    if (keepdim || which >= CLBI_REDUCE_SOFTMAX)
+        return CLB_OK;
+    const clbi_shape kept = clbi_value_shape(run->lowering.graph, result);
+    clbi_view view;
+    clbi_view_squeeze(&view, &kept, dims);
+    clbi_value_set_names(result, &view.shape);
+    return clbi_graph_view(&result->node, run->lowering.graph, result->node, &view);
+}
+
 /* A `dtype` casts the input. It casts the result too, because an integer sum comes out as int64. */
-static clb_status run_composite(clbi_object *out, clbi_run *run, int which, const request *r)
+static clb_status run_request(clbi_object *out, clbi_run *run, int which, const request *r)
 {
     clbi_graph *graph = run->lowering.graph;
     clb_dtype dtype = CLB_BOOL;
-    clbi_value operands[2];
-    CLB_TRY(clbi_read_value(&operands[0], run, &r->input));
-    CLB_TRY(clbi_read_value(&operands[1], run, &r->correction));
+    clbi_value input;
+    CLB_TRY(clbi_read_value(&input, run, &r->input));
+    if (r->correction.type == CLBI_TENSOR)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the correction must be a number, not a tensor");
     if (clbi_is_given(&r->dtype)) {
         CLB_TRY(clbi_read_dtype(&dtype, &r->dtype));
-        CLB_TRY(clbi_value_cast(&operands[0], graph, dtype));
+        CLB_TRY(clbi_value_cast(&input, graph, dtype));
     }
-    CLB_TRY(clbi_value_to_tensor(&operands[0], graph));
-    const clbi_shape shape = clbi_value_shape(graph, &operands[0]);
+    CLB_TRY(clbi_value_to_tensor(&input, graph));
+    const clbi_shape shape = clbi_value_shape(graph, &input);
     clbi_dims dims;
     bool keepdim = false;
     CLB_TRY(clbi_read_dims(&dims, run, &r->dims, &shape));
@@ -33,7 +59,7 @@ static clb_status run_composite(clbi_object *out, clbi_run *run, int which, cons
         dims = clbi_dims_all(shape.rank);
     CLB_TRY(clbi_read_flag(&keepdim, &r->keepdim));
     clbi_value result;
-    CLB_TRY(clbi_lower_reduction(&result, graph, which, dims, keepdim, operands));
+    CLB_TRY(clbi_reduce(&result, run, which, dims, keepdim, &input, &r->correction));
     if (clbi_is_given(&r->dtype))
         CLB_TRY(clbi_value_cast(&result, graph, dtype));
     return clbi_tensor_object(out, run, &result);
@@ -41,14 +67,14 @@ static clb_status run_composite(clbi_object *out, clbi_run *run, int which, cons
 
 clb_status clbi_reduce_whole(clbi_object *out, clbi_run *run, int which, const clbi_object *input)
 {
-    return run_composite(out, run, which, &(request){.input = *input});
+    return run_request(out, run, which, &(request){.input = *input});
 }
 
 static clb_status reduce(clbi_object *out, const clbi_invocation *call)
 {
     const clbi_object *a = call->arguments;
     const request r = {.input = a[0], .dims = a[1], .keepdim = a[2], .dtype = a[3]};
-    return run_composite(out, call->run, call->function->code, &r);
+    return run_request(out, call->run, call->function->code, &r);
 }
 
 static clb_status variance(clbi_object *out, const clbi_invocation *call)
@@ -67,7 +93,7 @@ static clb_status variance(clbi_object *out, const clbi_invocation *call)
         CLB_TRY(clbi_read_flag(&corrects, unbiased));
         r.correction = CLBI_INT(corrects);
     }
-    return run_composite(out, call->run, call->function->code, &r);
+    return run_request(out, call->run, call->function->code, &r);
 }
 
 static clb_status softmax(clbi_object *out, const clbi_invocation *call)
@@ -76,21 +102,7 @@ static clb_status softmax(clbi_object *out, const clbi_invocation *call)
     if (!clbi_is_given(&a[1]) || clbi_is_sequence(&a[1]))
         return CLBI_MISMATCH(&a[1], "one dimension");
     const request r = {.input = a[0], .dims = a[1], .dtype = a[2]};
-    return run_composite(out, call->run, call->function->code, &r);
-}
-
-static clb_status sum_to_size(clbi_object *out, const clbi_invocation *call)
-{
-    clbi_value input;
-    clbi_value result;
-    clbi_integers sizes;
-    clbi_shape target;
-    CLB_TRY(clbi_read_tensor(&input, NULL, call->run, call->arguments));
-    CLB_TRY(clbi_read_integers(&sizes, call->run, &call->arguments[1], NULL));
-    CLB_TRY(clbi_shape_make(&target, sizes.count, sizes.items));
-    CLB_TRY(clbi_lower_sum_to_size(&result, call->run->lowering.graph, &input, &target));
-    const bool is_input = result.node == input.node && target.rank > 0;
-    return clbi_possible_view(out, call->run, &result, is_input ? call->arguments : NULL);
+    return run_request(out, call->run, call->function->code, &r);
 }
 
 static clb_status matmul(clbi_object *out, const clbi_invocation *call)
@@ -123,12 +135,10 @@ const clbi_builtin clbi_reduction_builtins[] = {
     PLAIN("logsumexp", LOGSUMEXP, "log(sum(exp(input))), without overflow."),
     SPREAD("var", VAR, "The variance; the correction is 1 unless it is given."),
     SPREAD("std", STD, "The standard deviation; the correction is 1 unless it is given."),
-    CLBI_BUILTIN("softmax", softmax, CLBI_COMPOSITE_SOFTMAX, 2,
+    CLBI_BUILTIN("softmax", softmax, CLBI_REDUCE_SOFTMAX, 2,
                  "exp(input), scaled to sum to 1 along a dimension.", "input", CLBI_DIM, "dtype"),
-    CLBI_BUILTIN("log_softmax", softmax, CLBI_COMPOSITE_LOG_SOFTMAX, 2,
+    CLBI_BUILTIN("log_softmax", softmax, CLBI_REDUCE_LOG_SOFTMAX, 2,
                  "The logarithm of softmax, without overflow.", "input", CLBI_DIM, "dtype"),
-    CLBI_BUILTIN("sum_to_size", sum_to_size, 0, 2, "Sums down to a shape that expands to the input's.",
-                 "input", "*size"),
     CLBI_BUILTIN("matmul", matmul, false, 2, "The product of matrices, vectors or batches of them.",
                  "input", "other|mat2"),
     CLBI_BUILTIN("mm", matmul, true, 2, "The product of two matrices.", "input", "mat2"),

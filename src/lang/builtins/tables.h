@@ -13,6 +13,7 @@
 #define CLBI_LANG_BUILTINS_TABLES_H
 
 #include "lang/interpreter/binding.h"
+#include <clbroadcast/reduce.h>
 
 extern const clbi_builtin clbi_elementwise_builtins[]; /* those that are more than an op */
 extern const clbi_builtin clbi_reduction_builtins[];
@@ -41,7 +42,12 @@ clb_status clbi_call_fold(clbi_object *out, const clbi_invocation *call);
 clb_status clbi_key_of(clbi_object *key, clbi_run *run, const clbi_object *function,
                        const clbi_object *item);
 
-/* reductions.c: `which` is a clb_reduction. */
+/* The softmaxes, which continue clb_reduction. */
+enum { CLBI_REDUCE_SOFTMAX = CLB_REDUCE_NANMEAN + 1, CLBI_REDUCE_LOG_SOFTMAX };
+
+/* reductions.c: `which` is a clb_reduction or a softmax. Only a variance takes a correction. */
+clb_status clbi_reduce(clbi_value *result, clbi_run *run, int which, clbi_dims dims, bool keepdim,
+                       const clbi_value *input, const clbi_object *correction);
 clb_status clbi_reduce_whole(clbi_object *out, clbi_run *run, int which, const clbi_object *input);
 
 /* views.c: x.T, or with `matrices` x.mT. */

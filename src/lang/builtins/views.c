@@ -174,21 +174,13 @@ static clb_status reshape_to(clbi_object *out, const clbi_invocation *call, cons
     return CLB_OK;
 }
 
-static clb_status view_as_dtype(clbi_object *out, const clbi_invocation *call)
-{
-    clbi_argument items[] = {{.value = call->arguments[0]},
-                             {.value = *clbi_item_of(&call->arguments[1], 0)}};
-    const clbi_object function = {.type = CLBI_FUNCTION,
-                                  .path = {"private", clbi_word_of("_view_as_dtype")}};
-    return call->run->dialect->call(out, call->run, &function,
-                                    &(clbi_arguments){.count = 2, .items = items});
-}
-
 static clb_status reshape(clbi_object *out, const clbi_invocation *call)
 {
     if (call->function->code && clbi_count_of(&call->arguments[1]) == 1 &&
         clbi_item_of(&call->arguments[1], 0)->type == CLBI_DTYPE)
-        return view_as_dtype(out, call);
+        return clbi_call_private(
+            out, call->run, "_view_as_dtype", 2,
+            (const clbi_object[]){call->arguments[0], *clbi_item_of(&call->arguments[1], 0)});
     clbi_shape source;
     clbi_shape shape;
     clbi_integers sizes;

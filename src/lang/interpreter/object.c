@@ -107,6 +107,15 @@ clb_status clbi_sizes_object(clbi_object *out, clbi_run *run, const clbi_shape *
     return CLB_OK;
 }
 
+clb_status clbi_dims_object(clbi_object *out, clbi_run *run, clbi_dims dims)
+{
+    clbi_shape list = {0};
+    for (int d = 0; d < CLBI_MAX_RANK; d++)
+        if (clbi_dims_has(dims, d))
+            list.size[list.rank++] = d;
+    return clbi_sizes_object(out, run, &list);
+}
+
 /* Reading objects */
 
 const char *clbi_describe(const clbi_object *object)
@@ -273,4 +282,15 @@ bool clbi_dtype_find(clb_dtype *dtype, clbi_word name)
             return true;
     }
     return false;
+}
+
+clb_status clbi_call_private(clbi_object *out, clbi_run *run, const char *name, size_t count,
+                             const clbi_object *values)
+{
+    const clbi_object function = {.type = CLBI_FUNCTION, .path = {"private", clbi_word_of(name)}};
+    clbi_arguments arguments = {.count = count};
+    CLB_TRY(CLBI_TAKE(arguments.items, &run->arena, count));
+    for (size_t i = 0; i < count; i++)
+        arguments.items[i].value = values[i];
+    return run->dialect->call(out, run, &function, &arguments);
 }

@@ -127,8 +127,7 @@ typedef struct clbi_dialect {
 struct clbi_run {
     const clbi_dialect *dialect;
     clbi_lowering lowering;
-    clbi_guards *guards; /* NULL in a derivative or a composite, where even numbers make nodes */
-    clbi_dims reduced;   /* by the reductions of such a formula */
+    clbi_guards *guards; /* NULL in a derivative, where even numbers make nodes */
     clbi_arena arena;    /* holds the objects until the run ends */
     const clbi_frame *frame;
     size_t steps, operations;
@@ -172,6 +171,7 @@ clb_status clbi_sequence_extend(clbi_run *run, clbi_sequence *sequence, const cl
 clb_status clbi_string_make(clbi_object *out, char **bytes, clbi_run *run, size_t length);
 
 clb_status clbi_sizes_object(clbi_object *out, clbi_run *run, const clbi_shape *shape);
+clb_status clbi_dims_object(clbi_object *out, clbi_run *run, clbi_dims dims);
 
 /* Reading objects */
 
@@ -287,6 +287,10 @@ clb_status clbi_spend(clbi_run *run, size_t steps);
 
 /* Goes one level into a node or a nested value. The caller lowers `depth` afterwards. */
 clb_status clbi_enter(clbi_run *run);
+
+/* Calls a function of the library whose name starts with an underscore. */
+clb_status clbi_call_private(clbi_object *out, clbi_run *run, const char *name, size_t count,
+                             const clbi_object *values);
 
 /* Passes a status on. The innermost place in the user's text to see a failure is named in it. */
 clb_status clbi_blame(clbi_run *run, const char *at, clb_status status);

@@ -80,16 +80,13 @@ static clb_status take_view(clbi_object *out, clbi_run *run, const clbi_object *
 static clb_status ask_library(clbi_value *result, clbi_run *run, const clbi_object *tensor,
                               const clbi_object *key, const clbi_object *value)
 {
-    clbi_argument items[] = {{.value = *tensor}, {.value = *key}, {.value = value ? *value : *key}};
-    CLB_TRY(clbi_sequence_make(&items[1].value, run, CLBI_TUPLE, count_items(key), items_of(key)));
-    for (size_t i = 0; i < count_items(key); i++)
-        items[1].value.sequence->items[i].is_number = false; /* x[int(i)] is x[i] */
-    const clbi_object function = {
-        .type = CLBI_FUNCTION,
-        .path = {"private", clbi_word_of(value ? "_index_assign" : "_index")}};
-    const clbi_arguments arguments = {.count = value ? 3 : 2, .items = items};
+    clbi_object items[] = {*tensor, *key, value ? *value : *key};
     clbi_object object;
-    CLB_TRY(run->dialect->call(&object, run, &function, &arguments));
+    CLB_TRY(clbi_sequence_make(&items[1], run, CLBI_TUPLE, count_items(key), items_of(key)));
+    for (size_t i = 0; i < count_items(key); i++)
+        items[1].sequence->items[i].is_number = false; /* x[int(i)] is x[i] */
+    CLB_TRY(
+        clbi_call_private(&object, run, value ? "_index_assign" : "_index", value ? 3 : 2, items));
     return clbi_read_tensor(result, NULL, run, &object);
 }
 
