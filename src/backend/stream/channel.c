@@ -23,20 +23,10 @@ struct clbi_channel {
     clbi_piece held[CLBI_MAX_STAGE_OPERANDS]; /* what each input's buffer holds */
 };
 
-static clbi_piece piece_of(clbi_access *packed, const clbi_channel *channel, const clbi_box *box,
-                           size_t operand)
+/* The previous block's results have been read, so no queued work uses the channel's buffers. */
+static clb_status upload(clbi_channel *channel, const clbi_box *box, size_t input)
 {
-    const clbi_job *job = channel->job;
-    clbi_piece piece;
-    clbi_piece_make(&piece, packed, box, &job->stage->operands[operand],
-                    job->operands[operand].offset);
-    return piece;
-}
-
-/* The channel has waited for its last block, so its buffers are idle. */
-static clb_status send(clbi_channel *channel, const clbi_box *box, size_t input)
-{
-    const clbi_piece piece = piece_of(NULL, channel, box, input);
+    const clbi_piece piece = clbi_job_piece(NULL, channel->job, box, input);
     if (memcmp(&piece, &channel->held[input], sizeof piece) == 0)
         return CLB_OK;
     const clbi_store *store = clbi_job_store(channel->job, input);
@@ -54,23 +44,23 @@ static clb_status send(clbi_channel *channel, const clbi_box *box, size_t input)
     return CLB_OK;
 }
 
-static clb_status read_output(void *data, size_t bytes, clbi_channel *channel, size_t output)
+static clb_status download(void *data, size_t bytes, clbi_channel *channel, size_t output)
 {
     clbi_backend *backend = channel->device->ctx->backend;
     channel->stats.bytes_from_device += bytes;
     return backend->calls->read(backend, data, channel->bindings[output].buffer, 0, bytes);
 }
 
-static clb_status fetch_whole(clbi_channel *channel, const clbi_piece *piece, size_t output)
+static clb_status download_result(clbi_channel *channel, const clbi_piece *piece, size_t output)
 {
     clbi_store *store = clbi_job_store(channel->job, output);
     void *in_place = clbi_store_find_packed(store, piece);
-    CLB_TRY(read_output(in_place ? in_place : channel->packing_buffer, clbi_piece_bytes(piece),
-                        channel, output));
+    CLB_TRY(download(in_place ? in_place : channel->packing_buffer, clbi_piece_bytes(piece),
+                     channel, output));
     return in_place ? CLB_OK : clbi_store_scatter(store, piece, channel->packing_buffer);
 }
 
-static clb_status fetch_partial(clbi_channel *channel, const clbi_piece *piece, int64_t block)
+static clb_status download_partial(clbi_channel *channel, const clbi_piece *piece, int64_t block)
 {
     const size_t output = channel->stage.ninputs;
     const int64_t leaves = channel->job->grid.group_blocks;
@@ -78,14 +68,16 @@ static clb_status fetch_partial(clbi_channel *channel, const clbi_piece *piece, 
         clbi_partial_create(channel->job, (clbi_tree_place){block / leaves, 0, block % leaves});
     if (!partial)
         return CLB_ERROR_NO_MEMORY;
-    const clb_status status = read_output(partial->data, clbi_piece_bytes(piece), channel, output);
+    const clb_status status = download(partial->data, clbi_piece_bytes(piece), channel, output);
     if (status == CLB_OK)
         return clbi_combiner_add(channel->combiner, partial);
     clbi_free(partial);
     return status;
 }
 
-/* Returns how the block reaches an operand, and sets the offset that goes with that. */
+/* Gives an operand's access in this block, and binds its offset. The access keeps only the offset's
+ * alignment, so that blocks can share a task. A position has no piece: it starts at the block's
+ * place in the whole stage. */
 static clbi_access bind(clbi_channel *channel, const clbi_box *box, size_t operand)
 {
     const clbi_job *job = channel->job;
@@ -93,29 +85,29 @@ static clbi_access bind(clbi_channel *channel, const clbi_box *box, size_t opera
     if (clbi_access_is_position(&access))
         access.offset = job->operands[operand].offset + clbi_box_offset(box, access.stride);
     else
-        (void)piece_of(&access, channel, box, operand);
+        (void)clbi_job_piece(&access, job, box, operand);
     channel->bindings[operand].offset = access.offset;
     access.offset = (int64_t)((uint64_t)access.offset % CLBI_OFFSET_PERIOD);
     return access;
 }
 
-static void forget_task(clbi_channel *channel)
+static void discard_task(clbi_channel *channel)
 {
     clbi_backend_discard(channel->device->ctx->backend, channel->task);
     channel->task = NULL;
 }
 
-/* Packed strides follow from the sizes, so the task stays valid while the sizes and the offsets do.
- */
+/* The task is prepared again when the sizes or an alignment change. Packed strides need no check,
+ * since they follow from the sizes. */
 static clb_status launch(clbi_channel *channel, const clbi_box *box)
 {
     if (memcmp(channel->stage.size, box->size, sizeof box->size) != 0)
-        forget_task(channel);
+        discard_task(channel);
     memcpy(channel->stage.size, box->size, sizeof box->size);
     for (size_t i = 0; i < channel->stage.noperands; i++) {
         const clbi_access access = bind(channel, box, i);
         if (access.offset != channel->accesses[i].offset)
-            forget_task(channel);
+            discard_task(channel);
         channel->accesses[i] = access;
     }
     clb_context *ctx = channel->device->ctx;
@@ -135,12 +127,12 @@ clb_status clbi_channel_run(clbi_channel *channel, int64_t block)
     clbi_grid_box(&box, grid, block);
     for (size_t i = 0; i < channel->stage.ninputs; i++)
         if (channel->bindings[i].buffer)
-            CLB_TRY(send(channel, &box, i));
+            CLB_TRY(upload(channel, &box, i));
     CLB_TRY(launch(channel, &box));
     for (size_t i = channel->stage.ninputs; i < channel->stage.noperands; i++) {
-        const clbi_piece piece = piece_of(NULL, channel, &box, i);
-        CLB_TRY(grid->group_blocks > 1 ? fetch_partial(channel, &piece, block)
-                                       : fetch_whole(channel, &piece, i));
+        const clbi_piece piece = clbi_job_piece(NULL, channel->job, &box, i);
+        CLB_TRY(grid->group_blocks > 1 ? download_partial(channel, &piece, block)
+                                       : download_result(channel, &piece, i));
     }
     channel->stats.blocks++;
     return CLB_OK;
@@ -153,15 +145,15 @@ static bool is_sent_once(const clbi_channel *channel, size_t operand)
            clbi_grid_is_invariant(&channel->job->grid, operand);
 }
 
-static clb_status allocate(clbi_channel *channel, const clbi_channel *twin)
+static clb_status allocate(clbi_channel *channel, const clbi_channel *first)
 {
     clb_context *ctx = channel->device->ctx;
     size_t largest = 0;
     for (size_t i = 0; i < channel->stage.noperands; i++) {
         const size_t bytes = clbi_grid_bytes(&channel->job->grid, i);
-        if (twin && is_sent_once(channel, i)) {
-            channel->bindings[i].buffer = twin->bindings[i].buffer;
-            channel->held[i] = twin->held[i];
+        if (first && is_sent_once(channel, i)) {
+            channel->bindings[i].buffer = first->bindings[i].buffer;
+            channel->held[i] = first->held[i];
             atomic_fetch_add(&channel->bindings[i].buffer->references, 1);
         } else if (bytes > 0) {
             clbi_buffer *buffer;
@@ -177,21 +169,21 @@ static clb_status allocate(clbi_channel *channel, const clbi_channel *twin)
     return channel->packing_buffer ? CLB_OK : CLB_ERROR_NO_MEMORY;
 }
 
-static clb_status set_up(clbi_channel *channel, const clbi_channel *twin)
+static clb_status set_up(clbi_channel *channel, const clbi_channel *first)
 {
-    CLB_TRY(allocate(channel, twin));
+    CLB_TRY(allocate(channel, first));
     /* Queued work may still use a buffer that came from the pool. */
     CLB_TRY(clbi_context_finish(channel->device->ctx));
     clbi_box box;
     clbi_grid_box(&box, &channel->job->grid, 0);
     for (size_t i = 0; i < channel->stage.ninputs; i++)
         if (is_sent_once(channel, i))
-            CLB_TRY(send(channel, &box, i));
+            CLB_TRY(upload(channel, &box, i));
     return CLB_OK;
 }
 
 clb_status clbi_channel_create(clbi_channel **out, clbi_combiner *combiner,
-                               clbi_stream_device *device, const clbi_channel *twin)
+                               clbi_stream_device *device, const clbi_channel *first)
 {
     *out = NULL;
     clbi_channel *channel = clbi_alloc(1, sizeof *channel);
@@ -202,7 +194,7 @@ clb_status clbi_channel_create(clbi_channel **out, clbi_combiner *combiner,
     channel->device = device;
     channel->stage = *combiner->job->stage;
     channel->stage.operands = channel->accesses;
-    const clb_status status = set_up(channel, twin);
+    const clb_status status = set_up(channel, first);
     if (status == CLB_OK)
         *out = channel;
     else
@@ -218,7 +210,7 @@ void clbi_channel_destroy(clbi_channel *channel)
     device->stats.blocks += channel->stats.blocks;
     device->stats.bytes_to_device += channel->stats.bytes_to_device;
     device->stats.bytes_from_device += channel->stats.bytes_from_device;
-    forget_task(channel);
+    discard_task(channel);
     for (size_t i = 0; i < channel->stage.noperands; i++)
         clbi_buffer_release(device->ctx, channel->bindings[i].buffer);
     clbi_free(channel->packing_buffer);

@@ -8,10 +8,10 @@
 typedef struct clbi_channel clbi_channel;
 
 /* Allocates the buffers for the combiner's job, and sends each input that is the same for every
- * block. If `twin`, an earlier channel of the same device, is not NULL, the new channel shares its
- * buffers for those inputs instead. */
+ * block. `first` is the device's first channel, or NULL if this is the first. A later channel
+ * shares the first one's buffers for those inputs. */
 clb_status clbi_channel_create(clbi_channel **out, clbi_combiner *combiner,
-                               clbi_stream_device *device, const clbi_channel *twin);
+                               clbi_stream_device *device, const clbi_channel *first);
 
 /* Sends a block's inputs, runs the stage, and stores the outputs or gives them to the combiner.
  * Different channels may run on different threads. */

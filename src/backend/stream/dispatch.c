@@ -34,7 +34,7 @@ typedef struct worker {
 
 /* The caller holds the lock. Each thread has its own error message, so the message is saved for the
  * thread that called the library. */
-static void note_status(dispatcher *dispatch, clb_status status)
+static void record_status(dispatcher *dispatch, clb_status status)
 {
     if (status != CLB_OK && dispatch->status == CLB_OK) {
         dispatch->status = status;
@@ -45,7 +45,7 @@ static void note_status(dispatcher *dispatch, clb_status status)
 static void stop(dispatcher *dispatch, clb_status status)
 {
     clbi_lock_acquire(&dispatch->lock);
-    note_status(dispatch, status);
+    record_status(dispatch, status);
     clbi_lock_release(&dispatch->lock);
 }
 
@@ -56,7 +56,7 @@ static void work(void *argument)
     for (int64_t block = self->first_block; block < dispatch->end;) {
         const clb_status status = clbi_channel_run(self->channel, block);
         clbi_lock_acquire(&dispatch->lock);
-        note_status(dispatch, status);
+        record_status(dispatch, status);
         dispatch->done++;
         block = dispatch->status == CLB_OK ? dispatch->next++ : dispatch->end;
         clbi_condition_signal(&dispatch->advanced);
@@ -68,11 +68,11 @@ static clb_status start(worker *workers, size_t count, dispatcher *dispatch)
 {
     clbi_stream *stream = dispatch->stream;
     for (size_t i = 0, device = 0; i < count; i++) {
-        const clbi_channel *twin = i == device ? NULL : workers[device].channel;
+        const clbi_channel *first = i == device ? NULL : workers[device].channel;
         workers[i].dispatch = dispatch;
         workers[i].first_block = dispatch->next++;
         CLB_TRY(clbi_channel_create(&workers[i].channel, &dispatch->combiner,
-                                    &stream->devices[device], twin));
+                                    &stream->devices[device], first));
         device = device + 1 < stream->ndevices ? device + 1 : 0;
     }
     if (count == 1) {
@@ -87,7 +87,7 @@ static clb_status start(worker *workers, size_t count, dispatcher *dispatch)
 }
 
 /* Waits until more than *done of this process's blocks are done, or all `share` of them are. */
-static clb_status await_advance(int64_t *done, dispatcher *dispatch, int64_t share)
+static clb_status wait_for_progress(int64_t *done, dispatcher *dispatch, int64_t share)
 {
     clbi_lock_acquire(&dispatch->lock);
     while (dispatch->status == CLB_OK && dispatch->done == *done && *done < share)
@@ -100,7 +100,7 @@ static clb_status await_advance(int64_t *done, dispatcher *dispatch, int64_t sha
     return status;
 }
 
-static clb_status report(const dispatcher *dispatch, int64_t done)
+static clb_status report_progress(const dispatcher *dispatch, int64_t done)
 {
     const clb_stream_options *options = &dispatch->stream->options;
     const int64_t total = dispatch->job->grid.nblocks;
@@ -110,8 +110,8 @@ static clb_status report(const dispatcher *dispatch, int64_t done)
                      total);
 }
 
-/* The processes vote about once for each block, so all of them stop soon after one fails. The
- * channels do not wait for the votes. */
+/* Reports progress until all blocks are done. The processes vote about once for each block, so all
+ * of them stop soon after one fails. The channels do not wait for the votes. */
 static clb_status supervise(dispatcher *dispatch, int64_t share)
 {
     clbi_team *team = &dispatch->stream->team;
@@ -119,9 +119,9 @@ static clb_status supervise(dispatcher *dispatch, int64_t share)
     int64_t done = 0;
     int64_t done_by_all = 0;
     for (;;) {
-        clb_status status = report(dispatch, done_by_all);
+        clb_status status = report_progress(dispatch, done_by_all);
         if (status == CLB_OK)
-            status = await_advance(&done, dispatch, share);
+            status = wait_for_progress(&done, dispatch, share);
         stop(dispatch, status);
         CLB_TRY(clbi_team_vote(team, status, subject, done));
         if (done_by_all == dispatch->job->grid.nblocks)

@@ -42,7 +42,7 @@ static int64_t take_outgoing(clbi_partial **outgoing, exchange *ex)
 }
 
 /* Broadcasts one partial result, which its owner then combines. Only `root` has a `sent`. */
-static clb_status relay_partial(exchange *ex, clbi_partial *sent, size_t root, void *buffer)
+static clb_status broadcast_partial(exchange *ex, clbi_partial *sent, size_t root, void *buffer)
 {
     clbi_team *team = ex->team;
     const size_t bytes = clbi_grid_bytes(&ex->job->grid, ex->job->stage->ninputs);
@@ -66,7 +66,7 @@ static clb_status complete_groups(exchange *ex, void *buffer)
     for (size_t root = 0; root < team->size && status == CLB_OK; root++) {
         clbi_partial *sent = root == team->self ? outgoing : NULL;
         for (int64_t i = 0; i < team->votes[root].value && status == CLB_OK; i++) {
-            status = relay_partial(ex, sent, root, buffer);
+            status = broadcast_partial(ex, sent, root, buffer);
             sent = sent ? sent->next : NULL;
         }
     }
@@ -75,7 +75,7 @@ static clb_status complete_groups(exchange *ex, void *buffer)
 }
 
 /* Broadcasts each group's piece of an output from the process that stored it. */
-static clb_status spread(exchange *ex, size_t output, void *buffer)
+static clb_status broadcast_output(exchange *ex, size_t output, void *buffer)
 {
     clbi_team *team = ex->team;
     clbi_store *store = clbi_job_store(ex->job, output);
@@ -106,7 +106,7 @@ clb_status clbi_exchange_outputs(clbi_team *team, clbi_combiner *combiner)
     ex.status = buffer ? CLB_OK : CLB_ERROR_NO_MEMORY;
     clb_status status = buffer ? complete_groups(&ex, buffer) : vote(&ex, 0);
     for (size_t i = first; i < end && status == CLB_OK; i++)
-        status = spread(&ex, i, buffer);
+        status = broadcast_output(&ex, i, buffer);
     clbi_free(buffer);
     return status == CLB_OK ? vote(&ex, 0) : status;
 }

@@ -50,22 +50,20 @@ static clbi_piece largest_piece(const clbi_grid *grid, size_t operand)
 {
     clbi_box box;
     clbi_grid_box(&box, grid, 0);
-    clbi_piece piece;
-    clbi_piece_make(&piece, NULL, &box, &grid->stage->operands[operand], 0);
-    return piece;
+    return clbi_piece_of(NULL, &box, &grid->stage->operands[operand], 0);
 }
 
 /* These are doubles, because an integer sum over the operands of an uncut stage could overflow. */
-typedef struct weight {
+typedef struct block_cost {
     double points;  /* of one block */
     double bytes;   /* of one block's packed pieces */
     double traffic; /* the cost of reading and writing all the blocks */
-} weight;
+} block_cost;
 
-static weight weigh(const clbi_grid *grid)
+static block_cost estimate(const clbi_grid *grid)
 {
     const clbi_stage *stage = grid->stage;
-    weight result = {.points = 1};
+    block_cost result = {.points = 1};
     for (int d = 0; d < stage->rank; d++)
         result.points *= (double)grid->block[d];
     for (size_t i = 0; i < stage->noperands; i++) {
@@ -92,7 +90,7 @@ static bool halve(clbi_grid *grid)
         clbi_grid trial = before;
         trial.block[d] = clbi_ceil_div(before.block[d], 2);
         count_blocks(&trial);
-        const double traffic = weigh(&trial).traffic;
+        const double traffic = estimate(&trial).traffic;
         if (least < 0 || traffic < least) {
             least = traffic;
             *grid = trial;
@@ -109,11 +107,11 @@ clb_status clbi_grid_make(clbi_grid *grid, const clbi_stage *stage, int64_t max_
         grid->block[d] = stage->size[d];
     order_dimensions(grid);
     const double max_points = (double)max_bytes * MAX_POINTS_PER_BYTE;
-    weight block = weigh(grid);
+    block_cost block = estimate(grid);
     while ((block.bytes > (double)max_bytes || block.points > max_points ||
             grid->nblocks < min_blocks) &&
            halve(grid))
-        block = weigh(grid);
+        block = estimate(grid);
     if (block.bytes > (double)max_bytes)
         return CLBI_FAIL(CLB_ERROR_NO_MEMORY,
                          "cannot split the work: one element of each operand takes %.0f bytes, but "

@@ -35,7 +35,7 @@ size_t clbi_grid_bytes(const clbi_grid *grid, size_t operand);
 /* The first block of a process's share, which ends where the next process's share starts. */
 int64_t clbi_grid_share_start(const clbi_grid *grid, size_t process, size_t nprocesses);
 
-/* The process that has the first block of a group. It is the one that stores the group's result. */
+/* The process that stores a group's result, which is the one that runs its first block. */
 size_t clbi_grid_owner(const clbi_grid *grid, int64_t group, size_t nprocesses);
 
 #endif

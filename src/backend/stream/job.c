@@ -1,16 +1,20 @@
-/* What follows from the description of a job. */
+/* A job's pieces, and its hash. */
 #include "backend/stream/job.h"
 
 #include "base/hash.h"
+
+clbi_piece clbi_job_piece(clbi_access *packed, const clbi_job *job, const clbi_box *box,
+                          size_t operand)
+{
+    return clbi_piece_of(packed, box, &job->stage->operands[operand],
+                         job->operands[operand].offset);
+}
 
 clbi_piece clbi_job_group_piece(const clbi_job *job, size_t operand, int64_t group)
 {
     clbi_box box;
     clbi_grid_box(&box, &job->grid, group * job->grid.group_blocks);
-    clbi_piece piece;
-    clbi_piece_make(&piece, NULL, &box, &job->stage->operands[operand],
-                    job->operands[operand].offset);
-    return piece;
+    return clbi_job_piece(NULL, job, &box, operand);
 }
 
 uint64_t clbi_job_hash(const clbi_job *job)

@@ -18,10 +18,14 @@ static inline clbi_store *clbi_job_store(const clbi_job *job, size_t operand)
     return (clbi_store *)job->operands[operand].buffer;
 }
 
+/* The piece of an operand that a block touches. `packed` is as in clbi_piece_of. */
+clbi_piece clbi_job_piece(clbi_access *packed, const clbi_job *job, const clbi_box *box,
+                          size_t operand);
+
 /* The piece of an output that the blocks of a group have in common. */
 clbi_piece clbi_job_group_piece(const clbi_job *job, size_t operand, int64_t group);
 
-/* A hash of the work, by which processes find out whether all of them were given the same job. */
+/* Processes compare this to check that all of them were given the same job. */
 uint64_t clbi_job_hash(const clbi_job *job);
 
 #endif

@@ -92,7 +92,7 @@ typedef struct draft {
     uint64_t data_offset;
 } draft;
 
-typedef struct saving {
+typedef struct save_call {
     clb_context *ctx;
     clbi_team *team;
     size_t count;
@@ -104,15 +104,15 @@ typedef struct saving {
     clb_tensor *placeholders[CLBI_MAX_RESULTS];
     clb_npy_writer *writers[CLBI_MAX_RESULTS];
     clb_tensor *dsts[CLBI_MAX_RESULTS];
-} saving;
+} save_call;
 
-static clb_status vote(const saving *save, clb_status status)
+static clb_status vote(const save_call *save, clb_status status)
 {
     CLB_TRY(clbi_team_vote(save->team, status, save->count, 0));
     return status;
 }
 
-static clb_status start_draft(saving *save, size_t i)
+static clb_status start_draft(save_call *save, size_t i)
 {
     const clb_tensor *result = save->placeholders[i];
     CLB_TRY(clb_npy_writer_create(&save->writers[i], save->paths[i], result->dtype,
@@ -123,7 +123,7 @@ static clb_status start_draft(saving *save, size_t i)
     return CLB_OK;
 }
 
-static clb_status plan(saving *save)
+static clb_status start_drafts(save_call *save)
 {
     size_t count;
     CLB_TRY(clb_expr_count_results(&count, save->e, save->nargs, save->args));
@@ -143,10 +143,9 @@ static clb_status plan(saving *save)
     return CLB_OK;
 }
 
-/* The engine never reads a destination, and the draft must not be open for reading: an NFS client
- * that may read a file writes back whole pages, and with them stale copies of other processes'
- * bytes. */
-static clb_status open_draft(saving *save, size_t i)
+/* Opens the draft for writing only, which is enough since a destination is never read. An NFS
+ * client that may also read writes back whole pages, and would overwrite other processes' bytes. */
+static clb_status open_draft(save_call *save, size_t i)
 {
     clbi_random_file *file;
     const clb_status status =
@@ -163,7 +162,7 @@ static clb_status open_draft(saving *save, size_t i)
     return CLB_OK;
 }
 
-static clb_status fill(saving *save)
+static clb_status write_drafts(save_call *save)
 {
     for (size_t i = 0; i < save->count; i++)
         CLB_TRY(open_draft(save, i));
@@ -177,14 +176,14 @@ static clb_status fill(saving *save)
     return CLB_OK;
 }
 
-static clb_status carry_out(saving *save)
+static clb_status save_files(save_call *save)
 {
-    CLB_TRY(vote(save, plan(save)));
+    CLB_TRY(vote(save, start_drafts(save)));
     CLB_TRY(clbi_team_broadcast(save->team, save->drafts, save->count * sizeof *save->drafts, 0));
-    clb_status status = fill(save);
+    clb_status status = write_drafts(save);
     for (size_t i = 0; i < save->count; i++)
         clb_tensor_release(save->dsts[i]);
-    if (status == CLB_OK || !save->team->all_know)
+    if (status == CLB_OK || !save->team->failure_is_shared)
         status = vote(save, status);
     CLB_TRY(status);
     const bool commits = save->team->self == 0;
@@ -197,7 +196,7 @@ clb_status clb_stream_save_npy(size_t npaths, const char *const *paths, const cl
     CLBI_REQUIRE(paths);
     CLBI_REQUIRE(e);
     CLBI_REQUIRE(args);
-    saving save = {.count = npaths, .paths = paths, .e = e, .nargs = nargs, .args = args};
+    save_call save = {.count = npaths, .paths = paths, .e = e, .nargs = nargs, .args = args};
     for (size_t i = 0; i < nargs && !save.ctx; i++)
         if (args[i].kind == CLB_OPERAND_TENSOR)
             save.ctx = clb_tensor_context(args[i].as.tensor);
@@ -206,7 +205,7 @@ clb_status clb_stream_save_npy(size_t npaths, const char *const *paths, const cl
     /* A process on its own may save on several threads at once, so each call has its own team. */
     clbi_team alone = {.size = 1, .votes = &(clbi_vote){0}};
     save.team = stream->team.size > 1 ? &stream->team : &alone;
-    const clb_status status = carry_out(&save);
+    const clb_status status = save_files(&save);
     for (size_t i = 0; i < CLBI_MAX_RESULTS; i++) {
         clb_tensor_release(save.placeholders[i]);
         clb_npy_writer_release(save.writers[i]);

@@ -81,8 +81,7 @@ clb_status clbi_combiner_add(clbi_combiner *combiner, clbi_partial *partial)
         &job->stage->steps[clbi_stage_step_of(job->stage, output)->operands[0]];
     const int64_t last_leaf = job->grid.group_blocks - 1;
     while (last_leaf >> partial->place.level > 0) {
-        /* In a level with an odd number of nodes, the last has no sibling and moves up unchanged.
-         */
+        /* The last node of a level may have no sibling. It then moves up unchanged. */
         if ((partial->place.index ^ 1) <= last_leaf >> partial->place.level) {
             clbi_partial *sibling = meet_sibling(combiner, partial);
             if (!sibling)

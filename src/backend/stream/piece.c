@@ -30,29 +30,30 @@ static void add_dimension(clbi_piece *piece, int64_t size, int64_t stride)
     piece->count *= size;
 }
 
-void clbi_piece_make(clbi_piece *piece, clbi_access *packed, const clbi_box *box,
-                     const clbi_access *access, int64_t offset)
+clbi_piece clbi_piece_of(clbi_access *packed, const clbi_box *box, const clbi_access *access,
+                         int64_t offset)
 {
-    *piece = (clbi_piece){.element_bytes = (int64_t)clb_dtype_size(access->dtype),
-                          .count = 1,
-                          .first = offset + clbi_box_offset(box, access->stride)};
+    clbi_piece piece = {.element_bytes = (int64_t)clb_dtype_size(access->dtype),
+                        .count = 1,
+                        .first = offset + clbi_box_offset(box, access->stride)};
     clbi_access dense = {.slot = access->slot, .dtype = access->dtype, .step = access->step};
     int order[CLBI_MAX_RANK];
     const int moving = sort_moving(order, box, access->stride);
     for (int i = 0; i < moving; i++) {
         const int d = order[i];
         const int64_t stride = access->stride[d];
-        dense.stride[d] = stride > 0 ? piece->count : -piece->count;
+        dense.stride[d] = stride > 0 ? piece.count : -piece.count;
         if (stride < 0) {
-            piece->first += (box->size[d] - 1) * stride;
-            dense.offset += (box->size[d] - 1) * piece->count;
+            piece.first += (box->size[d] - 1) * stride;
+            dense.offset += (box->size[d] - 1) * piece.count;
         }
-        add_dimension(piece, box->size[d], stride > 0 ? stride : -stride);
+        add_dimension(&piece, box->size[d], stride > 0 ? stride : -stride);
     }
     if (moving == 0)
-        add_dimension(piece, 1, 1);
+        add_dimension(&piece, 1, 1);
     if (packed)
         *packed = dense;
+    return piece;
 }
 
 int64_t clbi_piece_run_bytes(const clbi_piece *piece)

@@ -20,8 +20,8 @@ typedef struct clbi_piece {
 
 /* Finds the piece of an operand that `box` touches. `offset` is that of the stage's first element.
  * If `packed` is not NULL, it gets the strides and the offset that reach the packed piece. */
-void clbi_piece_make(clbi_piece *piece, clbi_access *packed, const clbi_box *box,
-                     const clbi_access *access, int64_t offset);
+clbi_piece clbi_piece_of(clbi_access *packed, const clbi_box *box, const clbi_access *access,
+                         int64_t offset);
 
 static inline size_t clbi_piece_bytes(const clbi_piece *piece)
 {
@@ -41,7 +41,8 @@ enum {
 /* The length of each run. */
 int64_t clbi_piece_run_bytes(const clbi_piece *piece);
 
-/* Dimension 0 lies within a run if its stride is 1. The others lead from one run to the next. */
+/* The first dimension that leads from one run to the next: 1 if dimension 0 is contiguous, or else
+ * 0, since each element is then a run. */
 static inline int clbi_piece_first_outer(const clbi_piece *piece)
 {
     return piece->stride[0] == 1;

@@ -27,9 +27,9 @@ void clbi_team_destroy(clbi_team *team)
     clbi_free(team->votes);
 }
 
-static clb_status lose_touch(clbi_team *team)
+static clb_status fail_to_communicate(clbi_team *team)
 {
-    team->all_know = true;
+    team->failure_is_shared = true;
     return CLBI_FAIL(CLB_ERROR_IO, "rank %zu cannot reach the other ranks", team->self);
 }
 
@@ -37,10 +37,10 @@ clb_status clbi_team_broadcast(clbi_team *team, void *data, size_t bytes, size_t
 {
     const clb_ranks *calls = &team->collectives;
     const bool sent = team->size == 1 || calls->broadcast(calls->user, data, bytes, root);
-    return sent ? CLB_OK : lose_touch(team);
+    return sent ? CLB_OK : fail_to_communicate(team);
 }
 
-static clb_status take_on_failure(clbi_team *team, size_t process)
+static clb_status adopt_failure(clbi_team *team, size_t process)
 {
     clbi_saved_error error = {0};
     clbi_error_save(&error);
@@ -58,18 +58,18 @@ clb_status clbi_team_vote(clbi_team *team, clb_status status, uint64_t subject, 
         return status;
     }
     if (!calls->allgather(calls->user, team->votes, &mine, sizeof mine))
-        return lose_touch(team);
-    team->all_know = true;
+        return fail_to_communicate(team);
+    team->failure_is_shared = true;
     for (size_t process = 0; process < team->size; process++)
         if (team->votes[process].status != CLB_OK)
-            return take_on_failure(team, process);
+            return adopt_failure(team, process);
     for (size_t process = 1; process < team->size; process++)
         if (team->votes[process].subject != team->votes[0].subject)
             return CLBI_FAIL(CLB_ERROR_ARGUMENT,
                              "ranks 0 and %zu were given different work: the expression, the "
                              "numbers, or the operands' shapes, dtypes or orders differ",
                              process);
-    team->all_know = false;
+    team->failure_is_shared = false;
     return status;
 }
 

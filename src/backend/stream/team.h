@@ -1,9 +1,11 @@
 /* A team is the set of processes that share the work. They succeed or fail together.
  *
- * A process that fails must not leave the others waiting in a collective. So every stretch of work
- * ends in a vote, and whatever follows a vote is done by all processes or by none. All votes have
- * the same form, so a process that fails early can skip to its last vote, and that one pairs up
- * with whichever vote the others have reached.
+ * A vote is an allgather of each process's status, a hash of its work, and one number. Every phase
+ * of work ends in a vote, and the next phase runs in all processes or in none. So a process that
+ * fails never leaves the others waiting in a collective.
+ *
+ * All votes have the same size. A process that fails early can therefore skip to its last vote,
+ * which matches whichever vote the others have reached.
  *
  * The public interface and the messages use MPI's word, rank, for the number of a process. */
 #ifndef CLBI_BACKEND_STREAM_TEAM_H
@@ -21,9 +23,9 @@ typedef struct clbi_vote {
 typedef struct clbi_team {
     size_t self; /* the number of this process */
     size_t size;
-    clb_ranks collectives; /* the caller's; a team of one has none */
-    clbi_vote *votes;      /* each process's latest */
-    bool all_know; /* the latest vote or collective failed, so nobody waits for another vote */
+    clb_ranks collectives;  /* the caller's; a team of one has none */
+    clbi_vote *votes;       /* each process's latest */
+    bool failure_is_shared; /* all know of a failure, so no process waits for another vote */
 } clbi_team;
 
 /* If `ranks` is NULL, the team is this process alone. */

@@ -76,9 +76,8 @@ static void visit_block(int *visits, const clbi_grid *grid, int64_t block, const
     const clbi_access *source = &grid->stage->operands[0];
     clbi_box box;
     clbi_grid_box(&box, grid, block);
-    clbi_piece piece;
     clbi_access packed;
-    clbi_piece_make(&piece, &packed, &box, source, SPAN / 2);
+    const clbi_piece piece = clbi_piece_of(&packed, &box, source, SPAN / 2);
     int32_t gathered[7 * 7 * 7];
     assert_true(clbi_piece_bytes(&piece) <= clbi_grid_bytes(grid, 0));
     assert_ok(clbi_store_gather(gathered, store, &piece));
