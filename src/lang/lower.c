@@ -59,7 +59,7 @@ static clb_status call_last_def(clbi_object *result, clbi_run *run, const clb_ex
     bool by_name = true;
     CLB_TRY(CLBI_TAKE(arguments.items, &run->arena, e->nparameters));
     for (size_t i = 0; i < e->nparameters; i++)
-        by_name &= clbi_def_parameter(&(size_t){0}, def, e->parameters[i].variable->name) != NULL;
+        by_name &= clbi_def_parameter(def, e->parameters[i].variable->name) != NULL;
     for (size_t i = 0; i < operands->count; i++) {
         arguments.items[i].keyword = by_name ? e->parameters[i].variable->name : clbi_word_of("");
         arguments.items[i].value = operands->items[i];

@@ -18,16 +18,17 @@ static bool holds_singles(const clbi_variable *variable)
 }
 
 /* A method has a single as its `subject`. A function needs one as its first argument. */
-static bool call_is_single(const char *module, clbi_word name, const clbi_ast *call, bool subject)
+static bool call_is_single(clbi_module module, clbi_word name, const clbi_ast *call, bool subject)
 {
-    const clbi_function *function = clbi_function_find_callee(module, name);
+    const clbi_function *function = clbi_function_find(module, CLBI_AUTHOR_USER, name);
     /* A keyword can turn Python's max() into PyTorch's, and out= can be a tuple. */
     const bool is_pythons = function && clbi_module_is_pythons(function->module);
     CLBI_EACH_PART (argument, call)
         if (argument->kind == CLBI_AST_KEYWORD &&
             (is_pythons || clbi_word_among(argument->word, "out **")))
             return false;
-    return function && function->gives_one && (subject || (call->first && is_single(call->first)));
+    return function && function->traits & CLBI_GIVES_ONE &&
+           (subject || (call->first && is_single(call->first)));
 }
 
 /* `single` says whether the value before the link is one. */
@@ -41,7 +42,7 @@ static bool link_is_single(const clbi_ast *link, bool single)
     case CLBI_AST_ATTRIBUTE:
         return single && clbi_word_among(link->word, "T mT ndim");
     case CLBI_AST_METHOD:
-        return single && call_is_single(CLBI_METHODS, link->word, link, true);
+        return single && call_is_single(CLBI_IN_TENSOR, link->word, link, true);
     default:
         return single && link->kind == CLBI_AST_SUBSCRIPT;
     }
@@ -54,13 +55,13 @@ static bool chain_is_single(const clbi_ast *chain)
     bool single = is_single(head);
     clbi_object global;
     if (single && head->kind == CLBI_AST_NAME && link->kind == CLBI_AST_CALL) {
-        single = call_is_single(clbi_bare_module(CLBI_AUTHOR_USER), head->word, link, false);
+        single = call_is_single(CLBI_NO_MODULE, head->word, link, false);
         link = link->next;
     } else if (single && head->kind == CLBI_AST_NAME && !head->variable &&
-               clbi_global_find(&global, NULL, CLBI_AUTHOR_USER, head->word) &&
+               clbi_global_find(&global, CLBI_NO_MODULE, CLBI_AUTHOR_USER, head->word, false) &&
                global.type == CLBI_MODULE) {
         single = link->kind == CLBI_AST_METHOD &&
-                 call_is_single(global.path.module, link->word, link, false);
+                 call_is_single((clbi_module)global.module, link->word, link, false);
         link = link->next;
     }
     for (; link; link = link->next)

@@ -12,66 +12,58 @@ typedef struct place {
 static clb_status review(const place *in, const clbi_ast *node, bool may_be_function);
 
 /* The variables of `scope`, which may be NULL, are suggested too. */
-static clb_status refuse(const place *in, const char *at, const char *module, clbi_word name,
+static clb_status refuse(const place *in, const char *at, clbi_module module, clbi_word name,
                          bool is_called, const clbi_scope *scope)
 {
     clbi_suggestion near = {.wanted = name};
     for (; scope; scope = scope->outer)
         for (const clbi_variable *other = scope->variables; other; other = other->next)
             clbi_suggest(&near, other->name);
-    const clb_status status =
-        clbi_refuse_unknown(module ? module : clbi_bare_module(CLBI_AUTHOR_USER), is_called, &near);
+    const clb_status status = clbi_refuse_unknown(module, is_called, &near);
     clbi_locate_error(in->text->source, at);
     return status;
 }
 
 /* Sets *module if the name is that of one. A function's name that stands where only a value can is
  * most likely a parameter that was left out. */
-static clb_status review_name(const char **module, const place *in, const clbi_ast *node,
+static clb_status review_name(clbi_module *module, const place *in, const clbi_ast *node,
                               bool may_be_function)
 {
     clbi_object global;
-    *module = NULL;
+    *module = CLBI_NO_MODULE;
     if (node->variable)
         return CLB_OK;
-    if (!clbi_global_find(&global, NULL, CLBI_AUTHOR_USER, node->word) ||
+    if (!clbi_global_find(&global, CLBI_NO_MODULE, CLBI_AUTHOR_USER, node->word, false) ||
         (global.type == CLBI_FUNCTION && !may_be_function))
-        return refuse(in, node->at, NULL, node->word, false, in->scope);
-    *module = global.type == CLBI_MODULE ? global.path.module : NULL;
+        return refuse(in, node->at, CLBI_NO_MODULE, node->word, false, in->scope);
+    *module = global.type == CLBI_MODULE ? (clbi_module)global.module : CLBI_NO_MODULE;
     return CLB_OK;
 }
 
 static clb_status review_callee(const place *in, const clbi_ast *name)
 {
-    if (name->variable || clbi_function_find_callee(clbi_bare_module(CLBI_AUTHOR_USER), name->word))
+    if (name->variable || clbi_function_find(CLBI_NO_MODULE, CLBI_AUTHOR_USER, name->word))
         return CLB_OK;
-    return refuse(in, name->at, NULL, name->word, true, in->scope);
+    return refuse(in, name->at, CLBI_NO_MODULE, name->word, true, in->scope);
 }
 
-/* `module` is that of the subject, if it is known to be one. Any variable might hold a module. */
-static clb_status review_method(const place *in, const clbi_ast *link, const char *module,
-                                bool follows_variable)
+/* `module` is that of the subject, if it is known to be one. Any other might be any value. */
+static clb_status review_method(const place *in, const clbi_ast *link, clbi_module module)
 {
-    static const char *const of_values[] = {CLBI_METHODS, "list", "str", "dict"};
-    static const char *const of_modules[] = {"functional", "math",  "special",   "linalg",
-                                             "masked",     "numpy", "functools", "itertools"};
-    bool exists = module && clbi_function_find_callee(module, link->word);
-    for (size_t i = 0; !module && i < CLBI_COUNT(of_values); i++)
-        exists |= clbi_function_find_callee(of_values[i], link->word) != NULL;
-    for (size_t i = 0; follows_variable && i < CLBI_COUNT(of_modules); i++)
-        exists |= clbi_function_find_callee(of_modules[i], link->word) != NULL;
-    return exists ? CLB_OK
-                  : refuse(in, link->at, module ? module : CLBI_METHODS, link->word, true, NULL);
+    for (clbi_module other = CLBI_IN_PYTHON; other < CLBI_IN_PRIM; other++)
+        if ((!module || other == module) && clbi_function_find(other, CLBI_AUTHOR_USER, link->word))
+            return CLB_OK;
+    return refuse(in, link->at, module ? module : CLBI_IN_TENSOR, link->word, true, NULL);
 }
 
-static clb_status review_attribute(const char **module, const place *in, const clbi_ast *link)
+static clb_status review_attribute(clbi_module *module, const place *in, const clbi_ast *link)
 {
     clbi_object member;
     if (!*module)
         return CLB_OK;
-    if (!clbi_global_find(&member, *module, CLBI_AUTHOR_USER, link->word))
+    if (!clbi_global_find(&member, *module, CLBI_AUTHOR_USER, link->word, false))
         return refuse(in, link->at, *module, link->word, false, NULL);
-    *module = member.type == CLBI_MODULE ? member.path.module : NULL;
+    *module = member.type == CLBI_MODULE ? (clbi_module)member.module : CLBI_NO_MODULE;
     return CLB_OK;
 }
 
@@ -79,7 +71,7 @@ static clb_status review_chain(const place *in, const clbi_ast *chain)
 {
     const clbi_ast *head = chain->first;
     const bool is_named = head->kind == CLBI_AST_NAME;
-    const char *module = NULL;
+    clbi_module module = CLBI_NO_MODULE;
     if (is_named && head->next->kind == CLBI_AST_CALL)
         CLB_TRY(review_callee(in, head));
     else
@@ -91,8 +83,8 @@ static clb_status review_chain(const place *in, const clbi_ast *chain)
             continue;
         }
         if (link->kind == CLBI_AST_METHOD)
-            CLB_TRY(review_method(in, link, module, is_named && !module && link == head->next));
-        module = NULL;
+            CLB_TRY(review_method(in, link, module));
+        module = CLBI_NO_MODULE;
         CLB_TRY(review(in, link, false));
     }
     return CLB_OK;
@@ -116,7 +108,7 @@ static clb_status review_comparison(const place *in, const clbi_ast *comparison)
 
 static clb_status review(const place *in, const clbi_ast *node, bool may_be_function)
 {
-    const char *module;
+    clbi_module module;
     if (node->kind == CLBI_AST_COMPARISON)
         CLB_TRY(review_comparison(in, node));
     if (node->kind == CLBI_AST_NAME)

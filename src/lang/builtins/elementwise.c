@@ -1,9 +1,25 @@
-/* The element-wise functions that are more than a row of the op table: those with options. */
+/* The element-wise functions: ops, casts, and those that have options. */
 #include "lang/builtins/tables.h"
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/operators.h"
 
 #include <math.h>
+
+static clb_status call_as_op(clbi_object *out, const clbi_invocation *call, clbi_op op)
+{
+    const clbi_calculation calculation = {op, call->function->on_numbers, clbi_op_arity(op)};
+    return clbi_apply(out, call->run, calculation, call->arguments);
+}
+
+clb_status clbi_call_op(clbi_object *out, const clbi_invocation *call)
+{
+    return call_as_op(out, call, call->function->code);
+}
+
+clb_status clbi_call_cast(clbi_object *out, const clbi_invocation *call)
+{
+    return clbi_cast(out, call->run, call->arguments, (clb_dtype)call->function->code);
+}
 
 static bool is_literally(const clbi_object *object, int64_t value)
 {
@@ -55,9 +71,9 @@ static clb_status divide(clbi_object *out, const clbi_invocation *call)
 {
     const clbi_object *mode = &call->arguments[2];
     if (clbi_is_string(mode, "floor"))
-        return clbi_call_as_op(out, call, CLB_OP_FLOOR_DIVIDE);
+        return call_as_op(out, call, CLB_OP_FLOOR_DIVIDE);
     if (clbi_is_string(mode, "trunc"))
-        return clbi_call_as_op(out, call, CLB_OP_TRUNC_DIVIDE);
+        return call_as_op(out, call, CLB_OP_TRUNC_DIVIDE);
     if (clbi_is_given(mode))
         return CLBI_MISMATCH(mode, "None, \"floor\" or \"trunc\"");
     return clbi_call_op(out, call);
@@ -67,7 +83,7 @@ static clb_status gelu(clbi_object *out, const clbi_invocation *call)
 {
     const clbi_object *form = &call->arguments[1];
     if (clbi_is_string(form, "tanh"))
-        return clbi_call_as_op(out, call, CLB_OP_GELU_TANH);
+        return call_as_op(out, call, CLB_OP_GELU_TANH);
     if (form->type != CLBI_ABSENT && !clbi_is_string(form, "none"))
         return CLBI_MISMATCH(form, "\"none\" or \"tanh\"");
     return clbi_call_op(out, call);
@@ -132,24 +148,24 @@ static clb_status positive(clbi_object *out, const clbi_invocation *call)
 }
 
 // clang-format off
-const clbi_builtin clbi_elementwise_builtins[] = {
-    CLBI_BUILTIN("add", scaled_sum, CLB_OP_ADD, 2, "input + alpha*other.",
-                 "input", "other", "=alpha"),
-    CLBI_BUILTIN("sub", scaled_sum, CLB_OP_SUB, 2, "input - alpha*other.",
-                 "input", "other", "=alpha"),
-    CLBI_BUILTIN("div", divide, CLB_OP_DIV, 2,
-                 "The quotient, rounded by the mode \"floor\" or \"trunc\" if one is given.",
-                 "input", "other", "=rounding_mode"),
-    CLBI_BUILTIN("gelu", gelu, CLB_OP_GELU, 1, "The GELU activation, or its \"tanh\" form.",
-                 "input", "approximate"),
-    CLBI_BUILTIN("zeros_like", constant_like, 0, 1, "Zeros in the shape of a tensor.",
-                 "input", "=dtype"),
-    CLBI_BUILTIN("ones_like", constant_like, 1, 1, "Ones in the shape of a tensor.",
-                 "input", "=dtype"),
-    CLBI_BUILTIN("to", convert, 0, 2, "A cast to a dtype.", "input", "dtype"),
-    CLBI_BUILTIN("float", clbi_call_float, 0, 1, "A cast to float32.", "input"),
-    CLBI_BUILTIN("clone", copy, 0, 1, "A copy, which a write does not share.", "input"),
-    CLBI_BUILTIN("positive", positive, 0, 1, "The input itself.", "input"),
+const clbi_function clbi_elementwise_functions[] = {
+    CLBI_HEADING(CLBI_IN_BUILTIN, CLBI_GIVES_ONE),
+    CLBI_BUILTIN("add", scaled_sum, CLB_OP_ADD, "input, other, *, alpha=...",
+                 "input + alpha*other."),
+    CLBI_BUILTIN("sub", scaled_sum, CLB_OP_SUB, "input, other, *, alpha=...",
+                 "input - alpha*other."),
+    CLBI_BUILTIN("div", divide, CLB_OP_DIV, "input, other, *, rounding_mode=...",
+                 "The quotient, rounded by the mode \"floor\" or \"trunc\" if one is given."),
+    CLBI_BUILTIN("gelu", gelu, CLB_OP_GELU, "input, approximate=...",
+                 "The GELU activation, or its \"tanh\" form."),
+    CLBI_BUILTIN("zeros_like", constant_like, 0, "input, *, dtype=...",
+                 "Zeros in the shape of a tensor."),
+    CLBI_BUILTIN("ones_like", constant_like, 1, "input, *, dtype=...",
+                 "Ones in the shape of a tensor."),
+    CLBI_BUILTIN("to", convert, 0, "input, dtype", "A cast to a dtype."),
+    CLBI_BUILTIN("float", clbi_call_float, 0, "input", "A cast to float32."),
+    CLBI_BUILTIN("clone", copy, 0, "input", "A copy, which a write does not share."),
+    CLBI_BUILTIN("positive", positive, 0, "input", "The input itself."),
     {0},
 };
 // clang-format on

@@ -132,7 +132,7 @@ static clb_status broadcast_shapes(clbi_object *out, const clbi_invocation *call
 {
     const clbi_object *shapes = &call->arguments[0];
     clbi_shape common = {0};
-    for (size_t i = 0; shapes->type != CLBI_ABSENT && i < clbi_count_of(shapes); i++) {
+    for (size_t i = 0; i < clbi_count_of(shapes); i++) {
         clbi_integers sizes;
         clbi_shape shape;
         CLB_TRY(clbi_read_integers(&sizes, call->run, clbi_item_of(shapes, i), NULL));
@@ -255,37 +255,37 @@ static clb_status is_contiguous(clbi_object *out, const clbi_invocation *call)
 }
 
 // clang-format off
-const clbi_builtin clbi_tensor_methods[] = {
-    CLBI_BUILTIN("size", size, 0, 1, "The shape, or the size of one dimension.", "self", CLBI_DIM),
-    CLBI_BUILTIN("dim", answer, RANK, 1, "The number of dimensions.", "self"),
-    CLBI_BUILTIN("ndimension", answer, RANK, 1, "The number of dimensions.", "self"),
-    CLBI_BUILTIN("nelement", answer, COUNT, 1, "The number of elements.", "self"),
-    CLBI_BUILTIN("element_size", answer, ELEMENT_BYTES, 1, "The bytes of one element.", "self"),
-    CLBI_BUILTIN("is_contiguous", is_contiguous, 0, 1, "Whether the order in memory is row-major.",
-                 "self"),
-    CLBI_BUILTIN("where", where, CLB_OP_WHERE, 3, "The same as where(condition, input, other).",
-                 "input", "condition", "other"),
-    {0},
-};
+const clbi_function clbi_inquiry_functions[] = {
+    CLBI_HEADING(CLBI_IN_TENSOR, 0),
+    CLBI_BUILTIN("size", size, 0, "self, dim=...", "The shape, or the size of one dimension."),
+    CLBI_BUILTIN("dim", answer, RANK, "self", "The number of dimensions."),
+    CLBI_BUILTIN("ndimension", answer, RANK, "self", "The number of dimensions."),
+    CLBI_BUILTIN("nelement", answer, COUNT, "self", "The number of elements."),
+    CLBI_BUILTIN("element_size", answer, ELEMENT_BYTES, "self", "The bytes of one element."),
+    CLBI_BUILTIN("is_contiguous", is_contiguous, 0, "self",
+                 "Whether the order in memory is row-major."),
+    CLBI_BUILTIN("where", where, CLB_OP_WHERE, "input, condition, other",
+                 "The same as where(condition, input, other)."),
 
-const clbi_builtin clbi_torch_inquiries[] = {
-    CLBI_BUILTIN("numel", answer, COUNT, 1, "The number of elements.", "input"),
-    CLBI_BUILTIN("is_floating_point", answer, IS_FLOAT, 1, "Whether the dtype is a float.", "input"),
-    CLBI_BUILTIN("is_complex", answer, IS_COMPLEX, 1, "False, as no dtype is complex.", "input"),
-    CLBI_BUILTIN("is_tensor", is_tensor, 0, 1, "Whether a value is a tensor.", "obj"),
-    CLBI_BUILTIN("Size", first_argument, true, 1, "A shape, which is a tuple.", "sizes"),
-    CLBI_BUILTIN("device", first_argument, 0, 1, "A device, which changes nothing.", "type", "index"),
-    CLBI_BUILTIN("dtype", first_argument, 0, 1, "The type of dtypes, for isinstance.", "dtype"),
-    CLBI_BUILTIN("broadcast_shapes", broadcast_shapes, 0, 0, "The shape that shapes broadcast to.",
-                 "**shapes"),
-    CLBI_BUILTIN("get_default_dtype", default_dtype, 0, 0, "float32.", NULL),
-    CLBI_BUILTIN("promote_types", promote_types, 0, 2, "The dtype that two dtypes promote to.",
-                 "type1", "type2"),
-    CLBI_BUILTIN("result_type", result_type, 0, 2, "The dtype of arithmetic on two operands.",
-                 "tensor", "other"),
-    CLBI_BUILTIN("finfo", float_info, 0, 0,
-                 "A float dtype's bits, eps, max, min, tiny, smallest_normal and resolution.", "type"),
-    CLBI_BUILTIN("iinfo", integer_info, 0, 1, "An integer dtype's bits, max and min.", "type"),
+    CLBI_HEADING(CLBI_IN_TORCH, 0),
+    CLBI_BUILTIN("numel", answer, COUNT, "input", "The number of elements."),
+    CLBI_BUILTIN("is_floating_point", answer, IS_FLOAT, "input", "Whether the dtype is a float."),
+    CLBI_BUILTIN("is_complex", answer, IS_COMPLEX, "input", "False, as no dtype is complex."),
+    CLBI_BUILTIN("is_tensor", is_tensor, 0, "obj", "Whether a value is a tensor."),
+    CLBI_BUILTIN("Size", first_argument, true, "sizes", "A shape, which is a tuple."),
+    CLBI_BUILTIN("device", first_argument, 0, "type, index=...",
+                 "A device, which changes nothing."),
+    CLBI_BUILTIN("dtype", first_argument, 0, "dtype", "The type of dtypes, for isinstance."),
+    CLBI_BUILTIN("broadcast_shapes", broadcast_shapes, 0, "*shapes",
+                 "The shape that shapes broadcast to."),
+    CLBI_BUILTIN("get_default_dtype", default_dtype, 0, "", "float32."),
+    CLBI_BUILTIN("promote_types", promote_types, 0, "type1, type2",
+                 "The dtype that two dtypes promote to."),
+    CLBI_BUILTIN("result_type", result_type, 0, "tensor, other",
+                 "The dtype of arithmetic on two operands."),
+    CLBI_BUILTIN("finfo", float_info, 0, "type=...",
+                 "A float dtype's bits, eps, max, min, tiny, smallest_normal and resolution."),
+    CLBI_BUILTIN("iinfo", integer_info, 0, "type", "An integer dtype's bits, max and min."),
     {0},
 };
 // clang-format on

@@ -26,12 +26,9 @@ static clb_status next(clbi_object *out, const clbi_invocation *call)
 /* Of a tensor PyTorch makes a flipped copy. */
 static clb_status reversed(clbi_object *out, const clbi_invocation *call)
 {
-    if (call->arguments[0].type == CLBI_TENSOR) {
-        clbi_argument items[] = {{.value = call->arguments[0]}, {.value = CLBI_INT(0)}};
-        const clbi_object flip = {.type = CLBI_FUNCTION, .path = {"torch", clbi_word_of("flip")}};
-        return call->run->dialect->call(out, call->run, &flip,
-                                        &(clbi_arguments){.count = 2, .items = items});
-    }
+    if (call->arguments[0].type == CLBI_TENSOR)
+        return clbi_call_private(out, call->run, "flip", 2,
+                                 (const clbi_object[]){call->arguments[0], CLBI_INT(0)});
     *out = clbi_iterator_object(NULL);
     return clbi_iterate_backward(&out->iterator, call->run, call->arguments);
 }
@@ -94,8 +91,7 @@ static clb_status zip(clbi_object *out, const clbi_invocation *call)
     const clbi_object *sources = &call->arguments[0];
     zipper *z;
     CLB_TRY(CLBI_TAKE(z, &call->run->arena, 1));
-    *z = (zipper){{.next = next_zipped},
-                  .count = sources->type == CLBI_ABSENT ? 0 : clbi_count_of(sources)};
+    *z = (zipper){{.next = next_zipped}, .count = clbi_count_of(sources)};
     CLB_TRY(clbi_read_flag(&z->is_strict, &call->arguments[1]));
     CLB_TRY(CLBI_TAKE(z->sources, &call->run->arena, z->count));
     for (size_t i = 0; i < z->count; i++)
@@ -147,18 +143,20 @@ static clb_status search(clbi_object *out, const clbi_invocation *call)
 }
 
 // clang-format off
-#define SAME "As in Python."
 #define OR_TORCH "As in Python, but of a tensor as in PyTorch."
 
-const clbi_builtin clbi_python_iterators[] = {
-    CLBI_BUILTIN("iter", iter, 0, 1, SAME, "iterable"),
-    CLBI_BUILTIN("next", next, 0, 1, SAME, "iterator", "default"),
-    CLBI_BUILTIN("reversed", reversed, 0, 1, SAME, "sequence"),
-    CLBI_BUILTIN("enumerate", enumerate, 0, 1, SAME, "iterable", "start"),
-    CLBI_BUILTIN("zip", zip, 0, 0, SAME, "**iterables", "=strict"),
-    CLBI_BUILTIN("sum", sum, CLB_OP_ADD, 1, OR_TORCH, "iterable", "start"),
-    CLBI_BUILTIN("any", search, true, 1, OR_TORCH, "iterable"),
-    CLBI_BUILTIN("all", search, false, 1, OR_TORCH, "iterable"),
+const clbi_function clbi_iterator_functions[] = {
+    CLBI_HEADING(CLBI_IN_PYTHON, 0),
+    CLBI_BUILTIN("iter", iter, 0, "iterable", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("next", next, 0, "iterator, default=...", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("reversed", reversed, 0, "sequence", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("enumerate", enumerate, 0, "iterable, start=...", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("zip", zip, 0, "*iterables, strict=...", CLBI_AS_IN_PYTHON),
+
+    CLBI_HEADING(CLBI_IN_PYTHON, CLBI_GIVES_ONE),
+    CLBI_BUILTIN("sum", sum, CLB_OP_ADD, "iterable, start=...", OR_TORCH),
+    CLBI_BUILTIN("any", search, true, "iterable", OR_TORCH),
+    CLBI_BUILTIN("all", search, false, "iterable", OR_TORCH),
     {0},
 };
 // clang-format on

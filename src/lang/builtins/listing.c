@@ -12,50 +12,11 @@ static clbi_arena arena;
 static clb_function_info *entries;
 static size_t nentries;
 
-static clb_status keep(const char **out, const char *text, size_t length)
-{
-    char *copy;
-    CLB_TRY(CLBI_TAKE(copy, &arena, length + 1));
-    *out = length > 0 ? memcpy(copy, text, length) : copy;
-    return CLB_OK;
-}
-
-/* The prefix that a user writes. It is NULL for a module that users cannot reach. */
-static const char *public_module(clbi_text *text, const char *module)
-{
-    const clbi_word word = clbi_word_of(module);
-    if (clbi_word_among(word, "private prim"))
-        return NULL;
-    if (clbi_word_among(word, "torch builtin"))
-        return "torch";
-    if (clbi_word_among(word, "python " CLBI_METHODS))
-        return *module == 'p' ? "" : "Tensor";
-    if (clbi_module_is_pythons(module))
-        return module;
-    clbi_text_printf(text, "torch.%s%s", clbi_word_is(word, "functional") ? "nn." : "", module);
-    return text->failed ? "" : text->data;
-}
-
-/* The tables do not hold defaults, so an optional parameter shows "=...". */
-static void spell_builtin(clbi_text *text, const clbi_builtin *builtin)
-{
-    bool by_keyword = false;
-    for (int i = 0; i < CLBI_MAX_KEYWORDS && builtin->parameters[i]; i++) {
-        const char *rest = builtin->parameters[i];
-        const char mark = *rest;
-        const clbi_word name = clbi_next_spelling(&rest);
-        const char *before = mark == '*' ? "*" : mark == '=' && !by_keyword ? "*, " : "";
-        by_keyword |= *before != '\0';
-        clbi_text_printf(text, "%s%s%.*s%s", i ? ", " : "", before, name.length, name.text,
-                         i >= builtin->required && mark != '*' ? "=..." : "");
-    }
-}
-
 /* Copies what is between the def's brackets, onto one line. */
 static clb_status spell_def(clbi_text *text, const clbi_function *function)
 {
-    clbi_lexer lexer = {.source = function->text->source,
-                        .word = {strchr(function->def->at, '('), 1}};
+    clbi_lexer lexer = {.source = function->top.text->source,
+                        .word = {strchr(function->closure.def->at, '('), 1}};
     bool after_comma = false;
     for (int depth = 0;;) {
         CLB_TRY(clbi_lexer_advance(&lexer));
@@ -68,21 +29,23 @@ static clb_status spell_def(clbi_text *text, const clbi_function *function)
     }
 }
 
-static clb_status describe(clb_function_info *info, clbi_text *text, const clbi_function *function)
+/* `function` is the one that `entry` is, or is an alias of. */
+static clb_status describe(clb_function_info *info, clbi_text *text, const clbi_function *entry,
+                           const clbi_function *function)
 {
-    CLB_TRY(keep(&info->name, function->name.text, (size_t)function->name.length));
-    CLB_TRY(clbi_function_resolve(&function));
+    *info = (clb_function_info){
+        .name = entry->name, .parameters = function->parameters, .summary = function->summary};
+    CLB_TRY(clbi_word_copy(&info->module, &arena, clbi_module_prefix(entry->module)));
+    if (function->body)
+        return CLB_OK;
+    CLB_TRY(clbi_function_load(function));
+    const clbi_ast *first = function->closure.def->last->first;
+    info->summary = first && first->kind == CLBI_AST_STRING ? first->word.text : "";
     clbi_text_discard(text);
-    info->summary = function->def ? "" : function->builtin.summary;
-    if (function->def) {
-        const clbi_ast *first = function->def->last->first;
-        if (first && first->kind == CLBI_AST_STRING)
-            CLB_TRY(keep(&info->summary, first->word.text, (size_t)first->word.length));
-        CLB_TRY(spell_def(text, function));
-    } else {
-        spell_builtin(text, &function->builtin);
-    }
-    return keep(&info->parameters, text->data, text->length);
+    CLB_TRY(spell_def(text, function));
+    if (text->failed)
+        return CLBI_FAIL(CLB_ERROR_NO_MEMORY, "out of host memory for the list of functions");
+    return clbi_word_copy(&info->parameters, &arena, (clbi_word){text->data, (int)text->length});
 }
 
 static int order(const void *left, const void *right)
@@ -100,18 +63,16 @@ static clb_status build(clbi_text *text)
     clb_function_info *list;
     CLB_TRY(CLBI_TAKE(list, &arena, count));
     nentries = 0;
-    for (const clbi_function *function = functions; function < functions + count; function++) {
-        const bool is_builtin = strcmp(function->module, "builtin") == 0;
-        const char *module = public_module(text, function->module);
-        if (module && function == clbi_function_find(is_builtin ? "torch" : function->module,
-                                                     function->name)) {
-            CLB_TRY(keep(&list[nentries].module, module, strlen(module)));
-            if (!text->failed)
-                CLB_TRY(describe(&list[nentries++], text, function));
-        }
-        if (text->failed)
-            return CLBI_FAIL(CLB_ERROR_NO_MEMORY, "out of host memory for the list of functions");
-        clbi_text_discard(text);
+    for (const clbi_function *entry = functions; entry < functions + count; entry++) {
+        const clbi_word name = clbi_word_of(entry->name);
+        const clbi_function *function = clbi_function_find(entry->module, CLBI_AUTHOR_USER, name);
+        if (!function)
+            return CLBI_ILL_FORMED("in the library, '%s' names no function", entry->name);
+        const bool is_hidden =
+            entry->module == CLBI_IN_BUILTIN &&
+            function != clbi_function_find(CLBI_IN_TORCH, CLBI_AUTHOR_USER, name);
+        if (entry->module != CLBI_IN_PRIM && !is_hidden)
+            CLB_TRY(describe(&list[nentries++], text, entry, function));
     }
     qsort(list, nentries, sizeof *list, order);
     entries = list;

@@ -1,5 +1,4 @@
 /* The methods of lists, tuples, dicts and strings. The subject is the first argument. */
-#include "base/arithmetic.h"
 #include "lang/builtins/tables.h"
 #include "lang/interpreter/iterator.h"
 #include "lang/interpreter/operators.h"
@@ -30,22 +29,6 @@ static clb_status extend(clbi_object *out, const clbi_invocation *call)
     clbi_sequence *list;
     CLB_TRY(read_list(&list, call));
     return clbi_extend(call->run, list, &call->arguments[1]);
-}
-
-static clb_status insert(clbi_object *out, const clbi_invocation *call)
-{
-    (void)out;
-    clbi_sequence *list;
-    int64_t place;
-    CLB_TRY(read_list(&list, call));
-    CLB_TRY(clbi_read_integer(&place, call->run, &call->arguments[1]));
-    const int64_t count = (int64_t)list->count;
-    place = place < 0 ? clbi_max(place + count, 0) : clbi_min(place, count);
-    CLB_TRY(clbi_sequence_append(call->run, list, &call->arguments[2]));
-    memmove(&list->items[place + 1], &list->items[place],
-            (size_t)(count - place) * sizeof *list->items);
-    list->items[place] = call->arguments[2];
-    return clbi_spend(call->run, (size_t)(count - place) / 4);
 }
 
 static clb_status pop(clbi_object *out, const clbi_invocation *call)
@@ -124,8 +107,7 @@ static clb_status split(clbi_object *out, const clbi_invocation *call)
     if (has_separator)
         CLB_TRY(read_string(&separator, &call->arguments[1]));
     if (separator.length == 0)
-        return CLBI_FAIL(CLB_ERROR_SHAPE, "%s() cannot look for an empty string",
-                         call->function->name);
+        return CLBI_FAIL(CLB_ERROR_SHAPE, "cannot look for an empty string");
     CLB_TRY(clbi_spend(call->run, (size_t)whole.length / 16));
     CLB_TRY(clbi_sequence_make(out, call->run, CLBI_LIST, 0, NULL));
     for (int start = 0, end = 0; end >= 0; start = end + separator.length) {
@@ -141,24 +123,6 @@ static clb_status split(clbi_object *out, const clbi_invocation *call)
     return CLB_OK;
 }
 
-static clb_status count_text(clbi_object *out, const clbi_invocation *call)
-{
-    clbi_word part;
-    CLB_TRY(read_string(&part, &call->arguments[1]));
-    CLB_TRY(split(out, call));
-    *out = CLBI_INT(out->sequence->count - 1);
-    return CLB_OK;
-}
-
-static clb_status replace(clbi_object *out, const clbi_invocation *call)
-{
-    clbi_word text;
-    CLB_TRY(read_string(&text, &call->arguments[1]));
-    CLB_TRY(read_string(&text, &call->arguments[2]));
-    CLB_TRY(split(out, call));
-    return clbi_spell(out, call->run, out->sequence->count, out->sequence->items, text);
-}
-
 static clb_status join(clbi_object *out, const clbi_invocation *call)
 {
     CLB_TRY(clbi_collect(out, call->run, CLBI_TUPLE, &call->arguments[1]));
@@ -167,31 +131,23 @@ static clb_status join(clbi_object *out, const clbi_invocation *call)
 }
 
 // clang-format off
-#define SAME "As in Python."
+const clbi_function clbi_method_functions[] = {
+    CLBI_HEADING(CLBI_IN_LIST, 0),
+    CLBI_BUILTIN("append", append, 0, "self, object", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("extend", extend, 0, "self, iterable", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("pop", pop, 0, "self, index=...", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("count", find, false, "self, value", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("index", find, true, "self, value", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("numel", count_elements, 0, "self", "The product of a shape's sizes."),
 
-const clbi_builtin clbi_list_methods[] = {
-    CLBI_BUILTIN("append", append, 0, 2, SAME, "self", "object"),
-    CLBI_BUILTIN("extend", extend, 0, 2, SAME, "self", "iterable"),
-    CLBI_BUILTIN("insert", insert, 0, 3, SAME, "self", "index", "object"),
-    CLBI_BUILTIN("pop", pop, 0, 1, SAME, "self", "index"),
-    CLBI_BUILTIN("count", find, false, 2, SAME, "self", "value"),
-    CLBI_BUILTIN("index", find, true, 2, SAME, "self", "value"),
-    CLBI_BUILTIN("numel", count_elements, 0, 1, "The product of a shape's sizes.", "self"),
-    {0},
-};
+    CLBI_HEADING(CLBI_IN_DICT, 0),
+    CLBI_BUILTIN("keys", view_dict, CLBI_KEYS, "self", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("values", view_dict, CLBI_VALUES, "self", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("items", view_dict, CLBI_ITEMS, "self", CLBI_AS_IN_PYTHON),
 
-const clbi_builtin clbi_dict_methods[] = {
-    CLBI_BUILTIN("keys", view_dict, CLBI_KEYS, 1, SAME, "self"),
-    CLBI_BUILTIN("values", view_dict, CLBI_VALUES, 1, SAME, "self"),
-    CLBI_BUILTIN("items", view_dict, CLBI_ITEMS, 1, SAME, "self"),
-    {0},
-};
-
-const clbi_builtin clbi_string_methods[] = {
-    CLBI_BUILTIN("split", split, 0, 1, SAME, "self", "sep"),
-    CLBI_BUILTIN("count", count_text, 0, 2, SAME, "self", "sub"),
-    CLBI_BUILTIN("replace", replace, 0, 3, SAME, "self", "old", "new"),
-    CLBI_BUILTIN("join", join, 0, 2, SAME, "self", "iterable"),
+    CLBI_HEADING(CLBI_IN_STR, 0),
+    CLBI_BUILTIN("split", split, 0, "self, sep=...", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("join", join, 0, "self, iterable", CLBI_AS_IN_PYTHON),
     {0},
 };
 // clang-format on

@@ -165,65 +165,27 @@ static clb_status logarithm(clbi_object *out, const clbi_invocation *call)
     return clbi_binary(out, call->run, CLB_OP_DIV, out, &divisor);
 }
 
-/* comb(n, k) and factorial(n), as products that stay whole at each step. */
-static clb_status count_ways(clbi_object *out, const clbi_invocation *call)
-{
-    const bool is_comb = call->function->required == 2;
-    int64_t n;
-    int64_t k;
-    CLB_TRY(clbi_read_integer(&n, call->run, &call->arguments[0]));
-    CLB_TRY(clbi_read_integer(&k, call->run, &call->arguments[is_comb]));
-    if (n < 0 || k < 0)
-        return CLBI_FAIL(CLB_ERROR_SHAPE, "%s() takes no negative number", call->function->name);
-    *out = CLBI_INT(k <= n);
-    if (is_comb && k > n - k)
-        k = n - k;
-    for (int64_t i = 0; i < k; i++) {
-        const clbi_object factors[] = {CLBI_INT(n - i), CLBI_INT(is_comb ? i + 1 : 1)};
-        CLB_TRY(clbi_binary(out, call->run, CLB_OP_MUL, out, &factors[0]));
-        CLB_TRY(clbi_binary(out, call->run, CLB_OP_FLOOR_DIVIDE, out, &factors[1]));
-    }
-    return CLB_OK;
-}
-
-static clb_status common_divisor(clbi_object *out, const clbi_invocation *call)
-{
-    clbi_object other = call->arguments[1];
-    *out = call->arguments[0];
-    if (!clbi_is_integer(out) || !clbi_is_integer(&other))
-        return CLBI_MISMATCH(clbi_is_integer(out) ? &other : out, "an integer");
-    while (clbi_number_to_double(other.plain.number) != 0) {
-        const clbi_object divisor = other;
-        CLB_TRY(clbi_binary(&other, call->run, CLB_OP_REMAINDER, out, &divisor));
-        *out = divisor;
-    }
-    return clbi_apply(out, call->run, (clbi_calculation){CLB_OP_ABS, CLBI_ON_NUMBERS_OP, 1}, out);
-}
-
 // clang-format off
-#define SAME "As in Python."
 #define UNARY(name, op, rule)                                                                      \
-    {name, call_math, CLB_OP_##op, 1, {"x"}, SAME, CLBI_ON_NUMBERS_##rule}
+    {name, call_math, CLB_OP_##op, "x", CLBI_AS_IN_PYTHON, .on_numbers = CLBI_ON_NUMBERS_##rule}
 #define BINARY(name, op, rule)                                                                     \
-    {name, call_math, CLB_OP_##op, 2, {"x", "y"}, SAME, CLBI_ON_NUMBERS_##rule}
+    {name, call_math, CLB_OP_##op, "x, y", CLBI_AS_IN_PYTHON, .on_numbers = CLBI_ON_NUMBERS_##rule}
 
-/* abs and pow need no rows, because their ops already treat plain numbers as Python does. */
-const clbi_builtin clbi_python_numbers[] = {
-    CLBI_BUILTIN("bool", convert, CLB_BOOL, 1, SAME, "x"),
-    CLBI_BUILTIN("int", convert, CLB_INT64, 1, SAME, "x"),
-    CLBI_BUILTIN("float", convert, CLB_FLOAT64, 1, SAME, "x"),
-    {"round", round_number, CLB_OP_ROUND, 1, {"number", "ndigits"}, SAME, CLBI_ON_NUMBERS_TO_INTEGER},
-    CLBI_BUILTIN("max", choose, CLB_OP_MAXIMUM, 1,
-                 "As in Python; of one tensor it is amax, and of two it is maximum.",
-                 "*values", "=key", "=default"),
-    CLBI_BUILTIN("min", choose, CLB_OP_MINIMUM, 1,
-                 "As in Python; of one tensor it is amin, and of two it is minimum.",
-                 "*values", "=key", "=default"),
-    {0},
-};
+const clbi_function clbi_number_functions[] = {
+    /* abs and pow need no rows, because their ops already treat plain numbers as Python does. */
+    CLBI_HEADING(CLBI_IN_PYTHON, CLBI_GIVES_ONE | CLBI_TAKES_TUPLE),
+    CLBI_BUILTIN("bool", convert, CLB_BOOL, "x", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("int", convert, CLB_INT64, "x", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("float", convert, CLB_FLOAT64, "x", CLBI_AS_IN_PYTHON),
+    {"round", round_number, CLB_OP_ROUND, "number, ndigits=...", CLBI_AS_IN_PYTHON,
+     .on_numbers = CLBI_ON_NUMBERS_TO_INTEGER},
+    CLBI_BUILTIN("max", choose, CLB_OP_MAXIMUM, "*values, key=..., default=...",
+                 "As in Python; of one tensor it is amax, and of two it is maximum."),
+    CLBI_BUILTIN("min", choose, CLB_OP_MINIMUM, "*values, key=..., default=...",
+                 "As in Python; of one tensor it is amin, and of two it is minimum."),
 
-/* A function is left out if no op means the same: math.remainder is not torch.remainder. */
-const clbi_builtin clbi_math_functions[] = {
+    /* A function is left out if no op means the same: math.remainder is not torch.remainder. */
+    CLBI_HEADING(CLBI_IN_MATH, CLBI_GIVES_ONE),
     UNARY("floor", FLOOR, TO_INTEGER), UNARY("ceil", CEIL, TO_INTEGER),
     UNARY("trunc", TRUNC, TO_INTEGER),
 
@@ -231,7 +193,7 @@ const clbi_builtin clbi_math_functions[] = {
     UNARY("isnan", ISNAN, FLOAT_OP), UNARY("isinf", ISINF, FLOAT_OP),
     UNARY("isfinite", ISFINITE, FLOAT_OP),
 
-    CLBI_BUILTIN("log", logarithm, CLB_OP_LOG, 1, SAME, "x", "base"),
+    CLBI_BUILTIN("log", logarithm, CLB_OP_LOG, "x, base=...", CLBI_AS_IN_PYTHON),
     UNARY("log2", LOG2, OP), UNARY("log10", LOG10, OP), UNARY("log1p", LOG1P, OP),
     UNARY("exp", EXP, OP), UNARY("exp2", EXP2, OP), UNARY("expm1", EXPM1, OP),
     UNARY("sqrt", SQRT, OP), BINARY("hypot", HYPOT, OP), BINARY("copysign", COPYSIGN, OP),
@@ -241,14 +203,9 @@ const clbi_builtin clbi_math_functions[] = {
     UNARY("sinh", SINH, OP), UNARY("cosh", COSH, OP), UNARY("tanh", TANH, OP),
     UNARY("asinh", ASINH, OP), UNARY("acosh", ACOSH, OP), UNARY("atanh", ATANH, OP),
     UNARY("erf", ERF, OP), UNARY("erfc", ERFC, OP), UNARY("lgamma", LGAMMA, OP),
-    {0},
-};
 
-const clbi_builtin clbi_math_on_integers[] = {
-    CLBI_BUILTIN("prod", clbi_call_fold, CLB_OP_MUL, 1, SAME, "iterable", "=start"),
-    CLBI_BUILTIN("factorial", count_ways, 0, 1, SAME, "n"),
-    CLBI_BUILTIN("comb", count_ways, 0, 2, SAME, "n", "k"),
-    CLBI_BUILTIN("gcd", common_divisor, 0, 2, SAME, "a", "b"),
+    CLBI_HEADING(CLBI_IN_MATH, 0),
+    CLBI_BUILTIN("prod", clbi_call_fold, CLB_OP_MUL, "iterable, *, start=...", CLBI_AS_IN_PYTHON),
     {0},
 };
 // clang-format on

@@ -14,7 +14,7 @@ typedef struct request {
 clb_status clbi_reduce(clbi_value *result, clbi_run *run, int which, clbi_dims dims, bool keepdim,
                        const clbi_value *input, const clbi_object *correction)
 {
-    const clbi_builtin *row = clbi_reduction_builtins;
+    const clbi_function *row = &clbi_reduction_functions[1]; /* after the heading */
     while (row->code != which)
         row++;
     char name[32];
@@ -111,16 +111,15 @@ static clb_status matmul(clbi_object *out, const clbi_invocation *call)
 }
 
 // clang-format off
-#define KEEPDIM "keepdim|keepdims"
-#define TYPED(name, code, summary)                                                                 \
-    CLBI_BUILTIN(name, reduce, CLB_REDUCE_##code, 1, summary, "input", CLBI_DIM, KEEPDIM, "=dtype")
-#define PLAIN(name, code, summary)                                                                 \
-    CLBI_BUILTIN(name, reduce, CLB_REDUCE_##code, 1, summary, "input", CLBI_DIM, KEEPDIM)
+#define REDUCTION(name, body, code, more, summary)                                                 \
+    CLBI_BUILTIN(name, body, CLB_REDUCE_##code, "input, dim=..., " more, summary)
+#define PLAIN(name, code, summary) REDUCTION(name, reduce, code, "keepdim=...", summary)
+#define TYPED(name, code, summary) REDUCTION(name, reduce, code, "keepdim=..., *, dtype=...", summary)
 #define SPREAD(name, code, summary)                                                                \
-    CLBI_BUILTIN(name, variance, CLB_REDUCE_##code, 1, summary,                                    \
-                 "input", CLBI_DIM, "unbiased", KEEPDIM, "=correction")
+    REDUCTION(name, variance, code, "unbiased=..., keepdim=..., *, correction=...", summary)
 
-const clbi_builtin clbi_reduction_builtins[] = {
+const clbi_function clbi_reduction_functions[] = {
+    CLBI_HEADING(CLBI_IN_BUILTIN, CLBI_GIVES_ONE),
     TYPED("sum", SUM, "The sum."),
     TYPED("prod", PROD, "The product."),
     TYPED("mean", MEAN, "The mean."),
@@ -135,13 +134,13 @@ const clbi_builtin clbi_reduction_builtins[] = {
     PLAIN("logsumexp", LOGSUMEXP, "log(sum(exp(input))), without overflow."),
     SPREAD("var", VAR, "The variance; the correction is 1 unless it is given."),
     SPREAD("std", STD, "The standard deviation; the correction is 1 unless it is given."),
-    CLBI_BUILTIN("softmax", softmax, CLBI_REDUCE_SOFTMAX, 2,
-                 "exp(input), scaled to sum to 1 along a dimension.", "input", CLBI_DIM, "dtype"),
-    CLBI_BUILTIN("log_softmax", softmax, CLBI_REDUCE_LOG_SOFTMAX, 2,
-                 "The logarithm of softmax, without overflow.", "input", CLBI_DIM, "dtype"),
-    CLBI_BUILTIN("matmul", matmul, false, 2, "The product of matrices, vectors or batches of them.",
-                 "input", "other|mat2"),
-    CLBI_BUILTIN("mm", matmul, true, 2, "The product of two matrices.", "input", "mat2"),
+    CLBI_BUILTIN("softmax", softmax, CLBI_REDUCE_SOFTMAX, "input, dim, dtype=...",
+                 "exp(input), scaled to sum to 1 along a dimension."),
+    CLBI_BUILTIN("log_softmax", softmax, CLBI_REDUCE_LOG_SOFTMAX, "input, dim, dtype=...",
+                 "The logarithm of softmax, without overflow."),
+    CLBI_BUILTIN("matmul", matmul, false, "input, other",
+                 "The product of matrices, vectors or batches of them."),
+    CLBI_BUILTIN("mm", matmul, true, "input, mat2", "The product of two matrices."),
     {0},
 };
 // clang-format on

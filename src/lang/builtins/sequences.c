@@ -100,15 +100,6 @@ static clb_status sorted(clbi_object *out, const clbi_invocation *call)
     return CLB_OK;
 }
 
-static clb_status divmod(clbi_object *out, const clbi_invocation *call)
-{
-    const clbi_object *a = call->arguments;
-    clbi_object pair[2];
-    CLB_TRY(clbi_binary(&pair[0], call->run, CLB_OP_FLOOR_DIVIDE, &a[0], &a[1]));
-    CLB_TRY(clbi_binary(&pair[1], call->run, CLB_OP_REMAINDER, &a[0], &a[1]));
-    return clbi_sequence_make(out, call->run, CLBI_TUPLE, 2, pair);
-}
-
 static clb_status slice(clbi_object *out, const clbi_invocation *call)
 {
     clbi_object bounds[] = {CLBI_NOTHING, CLBI_NOTHING, CLBI_NOTHING};
@@ -161,14 +152,14 @@ static clb_status has_type(bool *truth, clbi_run *run, const clbi_object *object
     if (type->is_python_type)
         return CLB_OK;
     *truth = clbi_is_true_tensor(object);
-    if (type->type == CLBI_MODULE && strcmp(type->path.module, CLBI_METHODS) == 0)
+    if (type->type == CLBI_MODULE && type->module == CLBI_IN_TENSOR)
         return CLB_OK;
     for (size_t i = 0; type->type == CLBI_FUNCTION && types[i].name; i++) {
         /* The library takes a range wherever it takes a list. */
         *truth =
             object->type == types[i].type && (types[i].subtype < 0 || !clbi_in_users_text(run) ||
                                               (int)object->sequence->subtype == types[i].subtype);
-        if (clbi_word_is(type->path.name, types[i].name))
+        if (strcmp(type->function.record->name, types[i].name) == 0)
             return CLB_OK;
     }
     return CLBI_MISMATCH(type, "a type such as int or torch.Tensor");
@@ -186,19 +177,17 @@ static clb_status isinstance(clbi_object *out, const clbi_invocation *call)
 }
 
 // clang-format off
-#define SAME "As in Python."
-
-const clbi_builtin clbi_python_sequences[] = {
-    CLBI_BUILTIN("len", length, 0, 1, SAME, "obj"),
-    CLBI_BUILTIN("range", range, 0, 1, SAME, "start", "stop", "step"),
-    CLBI_BUILTIN("tuple", collect, CLBI_TUPLE, 0, SAME, "iterable"),
-    CLBI_BUILTIN("list", collect, CLBI_LIST, 0, SAME, "iterable"),
-    CLBI_BUILTIN("sorted", sorted, CLBI_LIST, 1, SAME, "iterable", "=key", "=reverse"),
-    CLBI_BUILTIN("divmod", divmod, 0, 2, SAME, "x", "y"),
-    CLBI_BUILTIN("slice", slice, 0, 1, SAME, "start", "stop", "step"),
-    CLBI_BUILTIN("str", string, 0, 1, SAME, "object"),
-    CLBI_BUILTIN("print", print, 0, 0, "Does nothing.", "**objects", "=sep", "=end", "=flush"),
-    CLBI_BUILTIN("isinstance", isinstance, 0, 2, SAME, "obj", "types"),
+const clbi_function clbi_sequence_functions[] = {
+    CLBI_HEADING(CLBI_IN_PYTHON, 0),
+    CLBI_BUILTIN("len", length, 0, "obj", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("range", range, 0, "start, stop=..., step=...", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("tuple", collect, CLBI_TUPLE, "iterable=...", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("list", collect, CLBI_LIST, "iterable=...", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("sorted", sorted, CLBI_LIST, "iterable, *, key=..., reverse=...", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("slice", slice, 0, "start, stop=..., step=...", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("str", string, 0, "object", CLBI_AS_IN_PYTHON),
+    CLBI_BUILTIN("print", print, 0, "*objects, sep=..., end=..., flush=...", "Does nothing."),
+    CLBI_BUILTIN("isinstance", isinstance, 0, "obj, types", CLBI_AS_IN_PYTHON),
     {0},
 };
 // clang-format on

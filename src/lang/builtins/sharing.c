@@ -5,12 +5,12 @@
 
 bool clbi_gives_views(const clbi_function *function)
 {
-    if (strcmp(function->module, "masked") == 0)
+    if (function->module == CLBI_IN_MASKED)
         return false;
-    if (clbi_word_is(function->name, "unfold")) /* F.unfold copies */
-        return strcmp(function->module, CLBI_METHODS) == 0;
+    if (clbi_word_is(clbi_word_of(function->name), "unfold")) /* F.unfold copies */
+        return function->module == CLBI_IN_TENSOR;
     return clbi_word_among(
-        function->name,
+        clbi_word_of(function->name),
         "_get_H _get_data _get_mH _get_real _view_as_dtype "
         "adjoint align_as align_to alpha_dropout as_strided "
         "as_tensor asarray atleast_1d atleast_2d atleast_3d broadcast_tensors broadcast_to "
@@ -56,7 +56,7 @@ static clb_status settle(clbi_object *result, clbi_run *run, const clbi_function
         return CLB_OK;
     const bool may_be_view =
         is_view &&
-        !clbi_word_among(function->name,
+        !clbi_word_among(clbi_word_of(function->name),
                          "to type type_as as_tensor asarray einsum cartesian_prod sum_to_size");
     clbi_value value;
     CLB_TRY(clbi_read_value(&value, run, result));
@@ -69,7 +69,7 @@ static clb_status settle(clbi_object *result, clbi_run *run, const clbi_function
 clb_status clbi_settle_results(clbi_object *out, clbi_run *run, const clbi_function *function,
                                const clbi_arguments *arguments)
 {
-    if (function->name.text[0] == '_' && !clbi_gives_views(function) && !clbi_in_users_text(run))
+    if (function->name[0] == '_' && !clbi_gives_views(function) && !clbi_in_users_text(run))
         return CLB_OK;
     if (out->type == CLBI_TENSOR)
         return settle(out, run, function, arguments);

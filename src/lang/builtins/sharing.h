@@ -2,7 +2,7 @@
 #ifndef CLBI_LANG_BUILTINS_SHARING_H
 #define CLBI_LANG_BUILTINS_SHARING_H
 
-#include "lang/builtins/vocabulary.h"
+#include "lang/builtins/function.h"
 
 /* Whether PyTorch makes the function's result a view of an argument, or may. */
 bool clbi_gives_views(const clbi_function *function);

@@ -1,36 +1,24 @@
-/* The functions that are written in C. Each table ends with a row that has no name.
- *
- * The files of this folder, each of which calls only those below it:
- *
- *     dialect.c      what a call or an attribute does, with the library and writes in place
- *     sharing.c      what memory the results of a function of the library share, and their order
- *     listing.c      the public list of functions
- *     vocabulary.c   finding a name among these tables and the library's files
- *     lacking.c      what PyTorch has and the language lacks
- *     the rest       one table each
- */
+/* The tables of the functions that are written in C, and what their files share. Each table ends
+ * with a row that has no name. */
 #ifndef CLBI_LANG_BUILTINS_TABLES_H
 #define CLBI_LANG_BUILTINS_TABLES_H
 
-#include "lang/interpreter/binding.h"
+#include "lang/builtins/function.h"
 #include <clbroadcast/reduce.h>
 
-extern const clbi_builtin clbi_elementwise_builtins[]; /* those that are more than an op */
-extern const clbi_builtin clbi_reduction_builtins[];
-extern const clbi_builtin clbi_view_builtins[];
-extern const clbi_builtin clbi_tensor_methods[];
-extern const clbi_builtin clbi_torch_inquiries[];
-extern const clbi_builtin clbi_primitives[];
-extern const clbi_builtin clbi_python_numbers[];
-extern const clbi_builtin clbi_math_functions[];
-extern const clbi_builtin clbi_python_sequences[];
-extern const clbi_builtin clbi_math_on_integers[];
-extern const clbi_builtin clbi_python_iterators[];
-extern const clbi_builtin clbi_list_methods[];
-extern const clbi_builtin clbi_dict_methods[];
-extern const clbi_builtin clbi_string_methods[];
+extern const clbi_function clbi_elementwise_functions[];
+extern const clbi_function clbi_reduction_functions[];
+extern const clbi_function clbi_view_functions[];
+extern const clbi_function clbi_inquiry_functions[];
+extern const clbi_function clbi_primitive_functions[];
+extern const clbi_function clbi_number_functions[];
+extern const clbi_function clbi_sequence_functions[];
+extern const clbi_function clbi_iterator_functions[];
+extern const clbi_function clbi_method_functions[];
 
-#define CLBI_DIM "dim|axis"
+/* elementwise.c: the op, or the cast to the dtype, that is the function's code. */
+clb_status clbi_call_op(clbi_object *out, const clbi_invocation *call);
+clb_status clbi_call_cast(clbi_object *out, const clbi_invocation *call);
 
 /* elementwise.c: a cast to float32, or a string such as "-inf" as Python's float() reads it. */
 clb_status clbi_call_float(clbi_object *out, const clbi_invocation *call);

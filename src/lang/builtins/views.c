@@ -21,7 +21,7 @@ typedef enum view_code {
 /* Sizes as a list, or those of a tensor where the parameter is `other`. */
 static clb_status read_sizes(clbi_integers *sizes, const clbi_invocation *call)
 {
-    if (strcmp(call->function->parameters[1], "other") != 0)
+    if (!strstr(call->function->parameters, "other"))
         return clbi_read_integers(sizes, call->run, &call->arguments[1], NULL);
     clbi_shape other;
     CLB_TRY(clbi_read_shape(&other, NULL, call->run, &call->arguments[1]));
@@ -53,7 +53,7 @@ static clb_status by_integers(clbi_view *view, const clbi_invocation *call,
 {
     const int code = call->function->code;
     int64_t n[3] = {0};
-    for (int i = 1; i < call->function->required; i++) {
+    for (int i = 1; i <= 3 && call->arguments[i].type != CLBI_ABSENT; i++) {
         const bool is_dim = code == TRANSPOSE || (i == 1 && code != UNSQUEEZE);
         CLB_TRY(clbi_read_dim(&n[i - 1], call->run, &call->arguments[i], is_dim ? source : NULL));
     }
@@ -214,38 +214,42 @@ static clb_status keep_elements(clbi_object *out, const clbi_invocation *call)
 }
 
 // clang-format off
-#define VIEW(name, code, required, summary, ...)                                                   \
-    CLBI_BUILTIN(name, take_view, code, required, summary, "input", __VA_ARGS__)
-
-const clbi_builtin clbi_view_builtins[] = {
-    VIEW("permute", PERMUTE, 2, "The dimensions in another order.", "*dims|axes"),
-    VIEW("transpose", TRANSPOSE, 3, "Swaps two dimensions.", "dim0|axis0", "dim1|axis1"),
-    VIEW("movedim", MOVEDIM, 3, "Moves dimensions to other places.", "source", "destination"),
-    VIEW("unsqueeze", UNSQUEEZE, 2, "Adds a dimension of size 1.", CLBI_DIM),
-    VIEW("squeeze", SQUEEZE, 1, "Drops dimensions of size 1.", "*" CLBI_DIM),
-    VIEW("expand", EXPAND, 2, "Stretches dimensions of size 1.", "*size|shape"),
-    VIEW("expand_as", EXPAND, 2, "Stretches to the shape of another tensor.", "other"),
-    VIEW("select", SELECT, 3, "One index of a dimension.", CLBI_DIM, "index"),
-    VIEW("narrow", NARROW, 4, "A run of indices of a dimension.", CLBI_DIM, "start", "length"),
-    VIEW("rename", RENAME, 2, "Gives the dimensions other names; None drops them.", "*names"),
-    VIEW("refine_names", REFINE_NAMES, 2, "Names the dimensions that have no name.", "*names"),
-    VIEW("align_to", ALIGN_TO, 2, "Orders and adds dimensions by name.", "*names"),
-    VIEW("align_as", ALIGN_AS, 2, "Aligns to the names of another tensor.", "other"),
-    CLBI_BUILTIN("t", small_t, 0, 1, "The transpose of a matrix.", "input"),
-    CLBI_BUILTIN("flip", flip, 0, 1, "Reverses dimensions.", "input", "*dims|axis"),
-    CLBI_BUILTIN("reshape", reshape, false, 2, "The same elements in another shape.",
-                 "input", "*shape|size"),
-    CLBI_BUILTIN("reshape_as", reshape, false, 2, "Reshapes to the shape of another tensor.",
-                 "input", "other"),
-    CLBI_BUILTIN("view", reshape, true, 2, "A reshape through which writes show, or the bits as a dtype.",
-                 "input", "*shape|size|dtype"),
-    CLBI_BUILTIN("view_as", reshape, true, 2, "A view in the shape of another tensor.",
-                 "input", "other"),
-    CLBI_BUILTIN("flatten", flatten, false, 1, "Joins a run of dimensions into one.",
-                 "input", "start_dim", "end_dim"),
-    CLBI_BUILTIN("contiguous", keep_elements, false, 1, "The same, in row-major order.", "input"),
-    CLBI_BUILTIN("detach", keep_elements, true, 1, "The same, but no gradient flows through it.",
-                 "input"),
+const clbi_function clbi_view_functions[] = {
+    CLBI_HEADING(CLBI_IN_BUILTIN, CLBI_GIVES_ONE | CLBI_TAKES_TUPLE),
+    CLBI_BUILTIN("permute", take_view, PERMUTE, "input, *dims", "The dimensions in another order."),
+    CLBI_BUILTIN("transpose", take_view, TRANSPOSE, "input, dim0, dim1", "Swaps two dimensions."),
+    CLBI_BUILTIN("movedim", take_view, MOVEDIM, "input, source, destination",
+                 "Moves dimensions to other places."),
+    CLBI_BUILTIN("unsqueeze", take_view, UNSQUEEZE, "input, dim", "Adds a dimension of size 1."),
+    CLBI_BUILTIN("squeeze", take_view, SQUEEZE, "input, *dim", "Drops dimensions of size 1."),
+    CLBI_BUILTIN("expand", take_view, EXPAND, "input, *size", "Stretches dimensions of size 1."),
+    CLBI_BUILTIN("expand_as", take_view, EXPAND, "input, other",
+                 "Stretches to the shape of another tensor."),
+    CLBI_BUILTIN("select", take_view, SELECT, "input, dim, index", "One index of a dimension."),
+    CLBI_BUILTIN("narrow", take_view, NARROW, "input, dim, start, length",
+                 "A run of indices of a dimension."),
+    CLBI_BUILTIN("rename", take_view, RENAME, "input, *names",
+                 "Gives the dimensions other names; None drops them."),
+    CLBI_BUILTIN("refine_names", take_view, REFINE_NAMES, "input, *names",
+                 "Names the dimensions that have no name."),
+    CLBI_BUILTIN("align_to", take_view, ALIGN_TO, "input, *names",
+                 "Orders and adds dimensions by name."),
+    CLBI_BUILTIN("align_as", take_view, ALIGN_AS, "input, other",
+                 "Aligns to the names of another tensor."),
+    CLBI_BUILTIN("t", small_t, 0, "input", "The transpose of a matrix."),
+    CLBI_BUILTIN("flip", flip, 0, "input, *dims", "Reverses dimensions."),
+    CLBI_BUILTIN("reshape", reshape, false, "input, *shape", "The same elements in another shape."),
+    CLBI_BUILTIN("reshape_as", reshape, false, "input, other",
+                 "Reshapes to the shape of another tensor."),
+    CLBI_BUILTIN("view", reshape, true, "input, *shape",
+                 "A reshape through which writes show, or the bits as a dtype."),
+    CLBI_BUILTIN("view_as", reshape, true, "input, other",
+                 "A view in the shape of another tensor."),
+    CLBI_BUILTIN("flatten", flatten, false, "input, start_dim=..., end_dim=...",
+                 "Joins a run of dimensions into one."),
+    CLBI_BUILTIN("contiguous", keep_elements, false, "input", "The same, in row-major order."),
+    CLBI_BUILTIN("detach", keep_elements, true, "input",
+                 "The same, but no gradient flows through it."),
     {0},
 };
 // clang-format on

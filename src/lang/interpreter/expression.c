@@ -31,13 +31,10 @@ static clb_status evaluate_name(clbi_object *out, clbi_run *run, const clbi_ast 
     if (value && value->type == CLBI_MISSING)
         return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "the language lacks what was imported as '%.*s'",
                          CLBI_SHOW(name->word));
-    if (value && (!is_called || value->type == CLBI_FUNCTION || value->type == CLBI_CLOSURE ||
-                  value->is_python_type))
-        *out = *value;
-    else if (is_called)
-        *out = (clbi_object){.type = CLBI_FUNCTION, .path.name = name->word};
-    else
-        return run->dialect->look_up(out, run, NULL, name->word);
+    if (!value || (is_called && value->type != CLBI_FUNCTION && value->type != CLBI_CLOSURE &&
+                   !value->is_python_type))
+        return run->dialect->look_up(out, run, NULL, name->word, is_called);
+    *out = *value;
     return CLB_OK;
 }
 
@@ -207,11 +204,8 @@ static clb_status follow_call(clbi_object *value, clbi_run *run, const clbi_ast 
     clbi_arguments arguments = {0};
     clb_status status = CLB_OK;
     if (link->kind == CLBI_AST_METHOD) {
-        const bool in_module = value->type == CLBI_MODULE;
-        function =
-            (clbi_object){.type = CLBI_FUNCTION,
-                          .path = {in_module ? value->path.module : CLBI_METHODS, link->word}};
-        if (!in_module)
+        CLB_TRY(run->dialect->look_up(&function, run, value, link->word, true));
+        if (value->type != CLBI_MODULE)
             status = push_argument(&arguments, clbi_word_of(""), value);
     }
     for (const clbi_ast *part = link->first; part && status == CLB_OK; part = part->next)
@@ -228,7 +222,7 @@ static clb_status follow_link(clbi_object *value, clbi_run *run, const clbi_ast 
         return follow_call(value, run, link);
     clbi_object other = *value;
     if (link->kind == CLBI_AST_ATTRIBUTE)
-        return run->dialect->look_up(value, run, &other, link->word);
+        return run->dialect->look_up(value, run, &other, link->word, false);
     CLB_TRY(clbi_evaluate_expression(&other, run, link->first));
     if (link->kind == CLBI_AST_SUBSCRIPT)
         return clbi_get_item(value, run, value, &other);

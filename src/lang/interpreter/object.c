@@ -183,10 +183,10 @@ bool clbi_are_one_object(const clbi_run *run, const clbi_object *a, const clbi_o
     case CLBI_DICT:
         return a->sequence == b->sequence;
     case CLBI_MODULE:
-        return strcmp(a->path.module, b->path.module) == 0;
+        return a->module == b->module;
     case CLBI_FUNCTION:
-        return clbi_words_equal(a->path.name, b->path.name) &&
-               strcmp(a->path.module, b->path.module) == 0;
+        return a->function.record == b->function.record &&
+               a->function.is_in_place == b->function.is_in_place;
     case CLBI_CLOSURE:
         return a->closure == b->closure;
     default:
@@ -287,7 +287,9 @@ bool clbi_dtype_find(clb_dtype *dtype, clbi_word name)
 clb_status clbi_call_private(clbi_object *out, clbi_run *run, const char *name, size_t count,
                              const clbi_object *values)
 {
-    const clbi_object function = {.type = CLBI_FUNCTION, .path = {"private", clbi_word_of(name)}};
+    clbi_object function;
+    CLB_TRY(run->dialect->look_up(&function, run, &(clbi_object){.type = CLBI_MODULE},
+                                  clbi_word_of(name), true));
     clbi_arguments arguments = {.count = count};
     CLB_TRY(CLBI_TAKE(arguments.items, &run->arena, count));
     for (size_t i = 0; i < count; i++)

@@ -5,7 +5,6 @@
  *     definition.c   calling a def
  *     statement.c    statements
  *     expression.c   expressions and targets
- *     binding.c      the arguments of a function that is written in C
  *     operators.c    arithmetic, comparison and truth
  *     iterator.c     going through items
  *     subscript.c    subscripts
@@ -46,11 +45,13 @@ typedef enum clbi_type {
 
 enum { CLBI_KEYS, CLBI_VALUES, CLBI_ITEMS };
 
-/* A name, and where to look for it. What it means may depend on the arguments of a call. */
-typedef struct clbi_qualified_name {
-    const char *module; /* NULL for a bare name */
-    clbi_word name;
-} clbi_qualified_name;
+/* A function of the language, and the way in which the text named it. */
+typedef struct clbi_callee {
+    const struct clbi_function *record;
+    bool is_in_place;     /* as add_ is */
+    bool has_prefix;      /* as torch.add has */
+    bool is_named_in_def; /* of the user's */
+} clbi_callee;
 
 typedef struct clbi_object {
     clbi_type type;
@@ -70,7 +71,8 @@ typedef struct clbi_object {
         clb_dtype dtype;
         struct clbi_sequence *sequence;
         struct clbi_iterator *iterator;
-        clbi_qualified_name path; /* of a module, only `module` is set */
+        int module; /* a clbi_module, or 0 for all that the library can name without a prefix */
+        clbi_callee function;
         const struct clbi_closure *closure;
     };
 } clbi_object;
@@ -114,15 +116,13 @@ typedef struct clbi_run clbi_run;
 
 /* The meaning of the names that a text does not define itself. */
 typedef struct clbi_dialect {
-    /* A bare name if `subject` is NULL, and else an attribute. */
+    /* A name without a prefix if `subject` is NULL, and else an attribute. One that is called is a
+     * function; a method takes its subject as the first argument. */
     clb_status (*look_up)(clbi_object *out, clbi_run *run, const clbi_object *subject,
-                          clbi_word name);
-    /* A method is a function of the module CLBI_METHODS, with its subject as the first argument. */
+                          clbi_word name, bool is_called);
     clb_status (*call)(clbi_object *out, clbi_run *run, const clbi_object *function,
                        const clbi_arguments *arguments);
 } clbi_dialect;
-
-#define CLBI_METHODS "tensor"
 
 struct clbi_run {
     const clbi_dialect *dialect;
@@ -288,7 +288,7 @@ clb_status clbi_spend(clbi_run *run, size_t steps);
 /* Goes one level into a node or a nested value. The caller lowers `depth` afterwards. */
 clb_status clbi_enter(clbi_run *run);
 
-/* Calls a function of the library whose name starts with an underscore. */
+/* Calls a function as the library would, which can also name those that start with _. */
 clb_status clbi_call_private(clbi_object *out, clbi_run *run, const char *name, size_t count,
                              const clbi_object *values);
 

@@ -167,7 +167,7 @@ static clb_status run_import(clbi_run *run, const clbi_ast *import)
         if (!is_first && module.type != CLBI_MODULE)
             return CLB_OK;
         const clb_status status =
-            run->dialect->look_up(&value, run, is_first ? NULL : &module, step->word);
+            run->dialect->look_up(&value, run, is_first ? NULL : &module, step->word, false);
         if (status == CLB_ERROR_NO_MEMORY)
             return status;
         if (status != CLB_OK) {

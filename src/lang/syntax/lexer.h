@@ -2,7 +2,7 @@
 #ifndef CLBI_LANG_SYNTAX_LEXER_H
 #define CLBI_LANG_SYNTAX_LEXER_H
 
-#include "base/error.h"
+#include "base/arena.h"
 #include <clbroadcast/operand.h>
 
 #include <string.h>
@@ -30,6 +30,15 @@ static inline bool clbi_word_is(clbi_word word, const char *string)
 static inline bool clbi_words_equal(clbi_word a, clbi_word b)
 {
     return a.length == b.length && memcmp(a.text, b.text, (size_t)a.length) == 0;
+}
+
+/* Makes a terminated copy. */
+static inline clb_status clbi_word_copy(const char **out, clbi_arena *arena, clbi_word word)
+{
+    char *copy;
+    CLB_TRY(CLBI_TAKE(copy, arena, (size_t)word.length + 1));
+    *out = word.length > 0 ? memcpy(copy, word.text, (size_t)word.length) : copy;
+    return CLB_OK;
 }
 
 /* As in `add_`. */

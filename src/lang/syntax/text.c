@@ -13,9 +13,8 @@ static clb_status add_parameter(clbi_parser *p, clbi_word name)
                          CLBI_MAX_PARAMETERS);
     if (clbi_word_among(name, "None True False"))
         return CLBI_FAIL(CLB_ERROR_SYNTAX, "'%.*s' cannot name a parameter", CLBI_SHOW(name));
-    char *copy;
-    CLB_TRY(CLBI_TAKE(copy, &e->arena, (size_t)name.length + 1));
-    name.text = memcpy(copy, name.text, (size_t)name.length);
+    const char *copy;
+    CLB_TRY(clbi_word_copy(&copy, &e->arena, name));
     for (size_t i = 0; i < e->nparameters; i++)
         if (strcmp(e->parameters[i].name, copy) == 0)
             return CLBI_FAIL(CLB_ERROR_SYNTAX, "two parameters are named '%.*s'", CLBI_SHOW(name));
@@ -137,10 +136,7 @@ static clb_status parse_text(clbi_parser *p, const char *source, size_t nnames,
                              const char *const *names)
 {
     clb_expr *e = p->e;
-    const size_t bytes = strlen(source) + 1;
-    char *copy;
-    CLB_TRY(CLBI_TAKE(copy, &e->arena, bytes));
-    e->source = memcpy(copy, source, bytes);
+    CLB_TRY(clbi_word_copy(&e->source, &e->arena, clbi_word_of(source)));
     bool has_header;
     CLB_TRY(clbi_lexer_start(&p->lexer, e->source));
     CLB_TRY(find_arrow(&has_header, p->lexer));
