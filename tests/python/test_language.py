@@ -107,6 +107,24 @@ def test_plain_values_are_pythons(body):
     check_plain(body)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "[(i.bits, i.eps, i.max, i.min, i.tiny, i.resolution) for i in "
+        "map(torch.finfo, (torch.half, torch.bfloat16, torch.float, torch.double))]",
+        "[(i.bits, i.max, i.min) for i in "
+        "map(torch.iinfo, (torch.int8, torch.uint8, torch.int, torch.long, torch.uint64))]",
+        "x = torch.ones(2, dtype=torch.uint8) | [str(torch.result_type(a, b)) for a in (x, x[0]) "
+        "for b in (-300, 0.5, True, x[0].long(), x.half()[:1])]",
+        "math.comb(60, 30), math.comb(2, 3), math.factorial(0), math.gcd(-12, 18), divmod(-7, 2)",
+        "xs = [1, 2] | xs.insert(-1, 5) | xs.insert(9, 6) | xs.insert(-9, 7) | xs",
+        "'a.b.'.count('.'), 'a.b.'.replace('.', '::')",
+    ],
+)
+def test_the_librarys_plain_functions_agree(body):
+    check_plain(body)
+
+
 def test_floats_are_spelt_as_in_python():
     rng = random.Random(0)
     values = [struct.unpack("d", rng.randbytes(8))[0] for _ in range(200)]

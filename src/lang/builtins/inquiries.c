@@ -4,8 +4,6 @@
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/iterator.h"
 
-#include <math.h>
-
 /* Attributes */
 
 static clb_status tensor_attribute(clbi_object *out, clbi_run *run, const clbi_object *tensor,
@@ -67,7 +65,7 @@ clb_status clbi_attribute(clbi_object *out, clbi_run *run, const clbi_object *su
 
 /* Tensors */
 
-typedef enum question { RANK, COUNT, IS_FLOAT, IS_COMPLEX, ELEMENT_BYTES } question;
+typedef enum question { RANK, COUNT, IS_FLOAT, ELEMENT_BYTES } question;
 
 static clb_status answer(clbi_object *out, const clbi_invocation *call)
 {
@@ -78,7 +76,6 @@ static clb_status answer(clbi_object *out, const clbi_invocation *call)
         [RANK] = CLBI_INT(shape.rank),
         [COUNT] = CLBI_INT(clbi_shape_count(&shape)),
         [IS_FLOAT] = CLBI_BOOL(clbi_dtype_kind(dtype) == CLBI_KIND_FLOAT),
-        [IS_COMPLEX] = CLBI_BOOL(false),
         [ELEMENT_BYTES] = CLBI_INT(clb_dtype_size(dtype)),
     };
     *out = answers[call->function->code];
@@ -101,29 +98,9 @@ static clb_status size(clbi_object *out, const clbi_invocation *call)
     return CLB_OK;
 }
 
-/* PyTorch's one irregular method: x.where(condition, y) is where(condition, x, y). */
-static clb_status where(clbi_object *out, const clbi_invocation *call)
+static clb_status make_size(clbi_object *out, const clbi_invocation *call)
 {
-    clbi_invocation swapped = *call;
-    swapped.arguments[0] = call->arguments[1];
-    swapped.arguments[1] = call->arguments[0];
-    return clbi_call_op(out, &swapped);
-}
-
-static clb_status is_tensor(clbi_object *out, const clbi_invocation *call)
-{
-    *out = CLBI_BOOL(clbi_is_true_tensor(call->arguments) ||
-                     call->arguments[0].type == CLBI_SELECTION);
-    return CLB_OK;
-}
-
-/* A shape is a tuple, and a device is its name. */
-static clb_status first_argument(clbi_object *out, const clbi_invocation *call)
-{
-    *out = call->arguments[0];
-    if (!call->function->code)
-        return CLB_OK;
-    CLB_TRY(clbi_collect(out, call->run, CLBI_TUPLE, out));
+    CLB_TRY(clbi_collect(out, call->run, CLBI_TUPLE, call->arguments));
     out->sequence->subtype = CLBI_SIZE_TUPLE;
     return CLB_OK;
 }
@@ -144,11 +121,13 @@ static clb_status broadcast_shapes(clbi_object *out, const clbi_invocation *call
 
 /* Dtypes */
 
-static clb_status default_dtype(clbi_object *out, const clbi_invocation *call)
+static clb_status float_format(clbi_object *out, const clbi_invocation *call)
 {
-    (void)call;
-    *out = clbi_dtype_object(CLB_FLOAT32);
-    return CLB_OK;
+    clb_dtype dtype;
+    CLB_TRY(clbi_read_dtype(&dtype, call->arguments));
+    const clbi_object format[] = {CLBI_INT(clbi_dtypes[dtype].fraction_bits),
+                                  CLBI_INT(clbi_dtypes[dtype].min_exponent)};
+    return clbi_sequence_make(out, call->run, CLBI_TUPLE, 2, format);
 }
 
 static clb_status promote_types(clbi_object *out, const clbi_invocation *call)
@@ -159,90 +138,6 @@ static clb_status promote_types(clbi_object *out, const clbi_invocation *call)
     CLB_TRY(clbi_read_dtype(&b, &call->arguments[1]));
     *out = clbi_dtype_object(a);
     return clbi_dtype_promote(&out->dtype, a, b);
-}
-
-/* Only a number's kind counts, so 1 stands in for one that the dtype might not hold. */
-static clb_status result_type(clbi_object *out, const clbi_invocation *call)
-{
-    clbi_operand_type types[2] = {0};
-    for (int i = 0; i < 2; i++) {
-        const clbi_object *operand = &call->arguments[i];
-        clbi_shape shape;
-        CLB_TRY(clbi_read_shape(&shape, &types[i].dtype, call->run, operand));
-        types[i].has_dims = shape.rank > 0;
-        types[i].value = operand->type == CLBI_TENSOR ? clb_operand_tensor(NULL)
-                         : clbi_is_integer(operand)   ? clb_operand_int(1)
-                                                      : operand->plain.number;
-    }
-    clbi_typed_call typed;
-    CLB_TRY(clbi_op_type(&typed, CLB_OP_MUL, 2, types));
-    *out = clbi_dtype_object(typed.result);
-    return CLB_OK;
-}
-
-/* Makes a named tuple, whose fields spaces part. */
-static clb_status make_record(clbi_object *out, clbi_run *run, const char *fields, size_t count,
-                              const clbi_object *values)
-{
-    clbi_object names;
-    CLB_TRY(clbi_sequence_make(&names, run, CLBI_TUPLE, count, NULL));
-    for (size_t i = 0; i < count; i++) {
-        fields += strspn(fields, " ");
-        const clbi_word field = {fields, (int)strcspn(fields, " ")};
-        names.sequence->items[i] = clbi_string_object(field);
-        fields += field.length;
-    }
-    CLB_TRY(clbi_sequence_make(out, run, CLBI_TUPLE, count, values));
-    out->sequence->fields = names.sequence;
-    return CLB_OK;
-}
-
-static clbi_object real(double value)
-{
-    return clbi_number_object(clb_operand_float(value));
-}
-
-static clb_status float_info(clbi_object *out, const clbi_invocation *call)
-{
-    clb_dtype dtype = CLB_FLOAT32;
-    if (call->arguments[0].type != CLBI_ABSENT)
-        CLB_TRY(clbi_read_dtype(&dtype, call->arguments));
-    if (clbi_dtype_kind(dtype) != CLBI_KIND_FLOAT)
-        return CLBI_FAIL(CLB_ERROR_DTYPE, "finfo needs a float dtype, not %s; there is also iinfo",
-                         clb_dtype_name(dtype));
-    const double largest = clbi_dtype_largest(dtype);
-    const int fraction_bits = clbi_dtypes[dtype].fraction_bits;
-    const clbi_object tiny = real(ldexp(1, clbi_dtypes[dtype].min_exponent));
-    const clbi_object values[] = {CLBI_INT(8 * clb_dtype_size(dtype)),
-                                  real(ldexp(1, -fraction_bits)),
-                                  real(largest),
-                                  real(-largest),
-                                  tiny,
-                                  tiny,
-                                  real(1 / pow(10, floor(fraction_bits * log10(2))))};
-    return make_record(out, call->run, "bits eps max min tiny smallest_normal resolution",
-                       CLBI_COUNT(values), values);
-}
-
-/* As an integer, an infinity saturates to the end of the dtype's range. */
-static clbi_object saturated(double infinity, clb_dtype dtype)
-{
-    const clb_operand end =
-        clbi_bits_to_number(clbi_number_to_bits(clb_operand_float(infinity), dtype), dtype);
-    return clbi_number_fits(end, CLB_INT64) ? CLBI_INT(end.as.i) : clbi_number_object(end);
-}
-
-static clb_status integer_info(clbi_object *out, const clbi_invocation *call)
-{
-    clb_dtype dtype;
-    CLB_TRY(clbi_read_dtype(&dtype, call->arguments));
-    if (clbi_dtype_kind(dtype) != CLBI_KIND_INTEGER)
-        return CLBI_FAIL(CLB_ERROR_DTYPE,
-                         "iinfo needs an integer dtype, not %s; there is also finfo",
-                         clb_dtype_name(dtype));
-    const clbi_object values[] = {CLBI_INT(8 * clb_dtype_size(dtype)), saturated(INFINITY, dtype),
-                                  saturated(-INFINITY, dtype)};
-    return make_record(out, call->run, "bits max min", CLBI_COUNT(values), values);
 }
 
 static clb_status is_contiguous(clbi_object *out, const clbi_invocation *call)
@@ -264,28 +159,19 @@ const clbi_function clbi_inquiry_functions[] = {
     CLBI_BUILTIN("element_size", answer, ELEMENT_BYTES, "self", "The bytes of one element."),
     CLBI_BUILTIN("is_contiguous", is_contiguous, 0, "self",
                  "Whether the order in memory is row-major."),
-    CLBI_BUILTIN("where", where, CLB_OP_WHERE, "input, condition, other",
-                 "The same as where(condition, input, other)."),
 
     CLBI_HEADING(CLBI_IN_TORCH, 0),
     CLBI_BUILTIN("numel", answer, COUNT, "input", "The number of elements."),
     CLBI_BUILTIN("is_floating_point", answer, IS_FLOAT, "input", "Whether the dtype is a float."),
-    CLBI_BUILTIN("is_complex", answer, IS_COMPLEX, "input", "False, as no dtype is complex."),
-    CLBI_BUILTIN("is_tensor", is_tensor, 0, "obj", "Whether a value is a tensor."),
-    CLBI_BUILTIN("Size", first_argument, true, "sizes", "A shape, which is a tuple."),
-    CLBI_BUILTIN("device", first_argument, 0, "type, index=...",
-                 "A device, which changes nothing."),
-    CLBI_BUILTIN("dtype", first_argument, 0, "dtype", "The type of dtypes, for isinstance."),
+    CLBI_BUILTIN("Size", make_size, 0, "sizes", "A shape, which is a tuple."),
     CLBI_BUILTIN("broadcast_shapes", broadcast_shapes, 0, "*shapes",
                  "The shape that shapes broadcast to."),
-    CLBI_BUILTIN("get_default_dtype", default_dtype, 0, "", "float32."),
     CLBI_BUILTIN("promote_types", promote_types, 0, "type1, type2",
                  "The dtype that two dtypes promote to."),
-    CLBI_BUILTIN("result_type", result_type, 0, "tensor, other",
-                 "The dtype of arithmetic on two operands."),
-    CLBI_BUILTIN("finfo", float_info, 0, "type=...",
-                 "A float dtype's bits, eps, max, min, tiny, smallest_normal and resolution."),
-    CLBI_BUILTIN("iinfo", integer_info, 0, "type", "An integer dtype's bits, max and min."),
+
+    CLBI_HEADING(CLBI_IN_PRIM, 0),
+    CLBI_BUILTIN("float_format", float_format, 0, "dtype",
+                 "The bits of the fraction, and the exponent of the smallest normal number."),
     {0},
 };
 // clang-format on

@@ -124,18 +124,19 @@ clb_status clbi_bind(clbi_object *variables, clbi_run *run, const clbi_closure *
                      const clbi_arguments *arguments)
 {
     CLB_TRY(bind_positional(variables, run, closure->def, arguments));
-    clbi_object *others = NULL; /* the **parameter */
+    const clbi_ast *others = NULL; /* the **parameter */
     EACH_PARAMETER (parameter, closure->def)
         if (parameter->code == CLBI_BY_GATHERING_KEYWORDS)
-            others = &variables[parameter->variable->index];
+            others = parameter;
     if (others)
-        CLB_TRY(clbi_sequence_make(others, run, CLBI_DICT, 0, NULL));
+        CLB_TRY(clbi_sequence_make(&variables[others->variable->index], run, CLBI_DICT, 0, NULL));
     for (size_t i = clbi_count_positional(arguments); i < arguments->count; i++) {
         const clbi_argument *argument = &arguments->items[i];
         const clbi_object key = clbi_string_object(argument->keyword);
-        CLB_TRY(others && !clbi_def_parameter(closure->def, argument->keyword)
-                    ? clbi_dict_set(run, others, &key, &argument->value)
-                    : bind_keyword(variables, run, closure, argument));
+        CLB_TRY(
+            others && !clbi_def_parameter(closure->def, argument->keyword)
+                ? clbi_dict_set(run, &variables[others->variable->index], &key, &argument->value)
+                : bind_keyword(variables, run, closure, argument));
     }
     EACH_PARAMETER (parameter, closure->def)
         if (variables[parameter->variable->index].type == CLBI_ABSENT)

@@ -1,11 +1,11 @@
 /* Guards: the conditions on the plain numbers among the operands under which a program is valid.
  *
  * Note [Guards]
- * A program serves every call whose numbers lead to the same graph, so that changing a learning
- * rate builds nothing. While a text runs, each calculation on such a number is recorded, and so is
- * what the graph has come to rely on: the class of every value (see clbi_number_class), which also
- * tells true from false, and the exact value of one that became a size, say. A later call replays
- * the calculations, and may use the program if all of that still holds.
+ * A compiled program serves every call whose numbers lead to the same graph, so that changing a
+ * learning rate builds nothing. While a text runs, each calculation on such a number is recorded,
+ * and so is what the graph has come to rely on: the class of every value (see clbi_number_class),
+ * which also tells true from false, and the exact value of one that became a size, say. A later
+ * call replays the calculations, and may use the program if all of that still holds.
  */
 #ifndef CLBI_LANG_INTERPRETER_GUARDS_H
 #define CLBI_LANG_INTERPRETER_GUARDS_H

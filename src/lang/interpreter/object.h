@@ -34,7 +34,7 @@ typedef enum clbi_type {
     CLBI_TUPLE,
     CLBI_LIST,
     CLBI_SLICE,     /* a sequence of three */
-    CLBI_DICT,      /* a sequence of keys and values by turns */
+    CLBI_DICT,      /* a sequence of each key and then its value */
     CLBI_DICT_VIEW, /* a `part` of the sequence of a dict */
     CLBI_ITERATOR,
     CLBI_MISSING, /* what was imported from a module that the language lacks */
@@ -292,7 +292,8 @@ clb_status clbi_enter(clbi_run *run);
 clb_status clbi_call_private(clbi_object *out, clbi_run *run, const char *name, size_t count,
                              const clbi_object *values);
 
-/* Passes a status on. The innermost place in the user's text to see a failure is named in it. */
+/* Returns `status`. The first call in the user's text to see a failure adds its line and column to
+ * the message. */
 clb_status clbi_blame(clbi_run *run, const char *at, clb_status status);
 
 #endif

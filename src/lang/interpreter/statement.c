@@ -1,4 +1,4 @@
-/* Statements. Loops are unrolled, and only the branches that are taken leave a trace. */
+/* Statements. Loops are unrolled, and only the branches that are taken add nodes. */
 #include "lang/interpreter/statement.h"
 
 #include "lang/interpreter/expression.h"

@@ -47,7 +47,7 @@ static inline bool clbi_name_is_in_place(clbi_word name)
     return name.length > 1 && name.text[0] != '_' && name.text[name.length - 1] == '_';
 }
 
-/* Whether the word is one of those in `list`, which spaces part. */
+/* Whether the word is one of those in `list`, which are separated by spaces. */
 bool clbi_word_among(clbi_word word, const char *list);
 
 typedef enum clbi_token_kind {

@@ -197,7 +197,7 @@ static clb_status add_simple(clbi_ast *block, clbi_parser *p)
     return CLB_OK;
 }
 
-/* Adds the statements that semicolons part, up to the end of the line. */
+/* Adds the statements that semicolons separate, up to the end of the line. */
 static clb_status add_simple_line(clbi_ast *block, clbi_parser *p)
 {
     do {

@@ -42,7 +42,7 @@ typedef enum clbi_ast_kind {
     CLBI_AST_BLOCK,     /* statements */
     CLBI_AST_ASSIGN,    /* the value, then targets */
     CLBI_AST_UPDATE,    /* the target and the value of `code`=, as in += */
-    CLBI_AST_IF,        /* conditions and blocks by turns, and perhaps a last block for else */
+    CLBI_AST_IF,        /* each condition and then its block, and perhaps a last block for else */
     CLBI_AST_FOR,       /* the target, the sequence and the block */
     CLBI_AST_WHILE,     /* the condition and the block */
     CLBI_AST_WITH,      /* the block, which stops gradients if `code` is set */
