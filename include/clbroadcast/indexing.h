@@ -42,7 +42,8 @@ CLB_API clb_status clb_scatter_reduce(clb_tensor **out, const clb_tensor *t, int
 
 /* Each element becomes the reduction of those along `dim` up to and including itself, by
  * CLB_REDUCE_SUM, _PROD, _AMAX, _AMIN or _LOGSUMEXP. Sums and products have the dtype that
- * clb_reduce gives them. The others keep that of `t`, which for the last must be a float. */
+ * clb_reduce gives them. The others keep that of `t`, which for the last must be a float.
+ * Neighbouring float prefixes may round differently, so a sum of positive terms can dip. */
 CLB_API clb_status clb_scan(clb_tensor **out, clb_reduction reduction, const clb_tensor *t,
                             int64_t dim);
 

@@ -31,7 +31,7 @@ CLB_API clb_status clb_slice(clb_tensor **out, clb_tensor *t, int64_t dim, int64
 /* Takes one index of `dim`, and drops the dimension. */
 CLB_API clb_status clb_select(clb_tensor **out, clb_tensor *t, int64_t dim, int64_t index);
 
-/* Reverses `dims`. `ndims` may be CLB_ALL_DIMS. */
+/* Reverses `dims` in a view, where PyTorch's flip copies. `ndims` may be CLB_ALL_DIMS. */
 CLB_API clb_status clb_flip(clb_tensor **out, clb_tensor *t, size_t ndims, const int64_t *dims);
 
 /* Any view that stays inside the storage of `t`. `offset` counts from the storage's start. */

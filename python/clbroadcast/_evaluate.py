@@ -60,7 +60,7 @@ def evaluate(source: str, /, *, out: Any = None, device: DeviceLike = None, **op
         return out
     if any(isinstance(value, _core.Tensor) for value in operands.values()):
         return one_or_tuple(expression.evaluate(values))
-    arrays = tuple(_arrays.allocate(*layout[:4]) for layout in infer(expression, values))
+    arrays = tuple(_arrays.allocate(*layout) for layout in infer(expression, values))
     _fill(expression, values, context, arrays)
     return arrays[0] if len(arrays) == 1 else arrays
 

@@ -85,8 +85,7 @@ def _add_methods(name: str, parameters: str, summary: str) -> None:
     pattern = f"{{0}}.{name}({{rest}})"
     setattr(Tensor, name, _describe(_operation("Tensor", name, pattern), name, parameters, summary))
     if name not in _PACK_OF:
-        statement = f"{{0}}.{name}_({{rest}})"
-        in_place = InPlace(statement, statement)
+        in_place = InPlace(f"{{0}}.{name}_({{rest}})")
         setattr(Tensor, f"{name}_", _describe(in_place, f"{name}_", parameters, summary))
 
 

@@ -64,7 +64,6 @@ class Layout(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     nbytes: int
-    names: tuple[str | None, ...]
 
 
 _layouts: dict[object, list[Layout]] = {}
@@ -84,7 +83,7 @@ def infer(expression: _core.Expression, operands: Args) -> list[Layout]:
         if len(_layouts) >= 1024:
             _layouts.clear()
         layouts = _layouts[key] = [
-            Layout(dtype_of(t), t.shape, _core.strides(t), t.nbytes, t.names)
+            Layout(dtype_of(t), t.shape, _core.strides(t), t.nbytes)
             for t in expression.infer(operands)
         ]
     return layouts
@@ -209,11 +208,11 @@ def _context_of(out: Any) -> _core.Context:
 
 
 class InPlace(Operation):
-    """Writes the value of `pattern` over the first argument. `statement` does so in a trace."""
+    """A statement that changes its first argument."""
 
     in_place = True
     may_write = False  # to the others
 
-    def __init__(self, pattern: str, statement: str) -> None:
-        super().__init__(pattern)
+    def __init__(self, statement: str) -> None:
+        super().__init__(f"{statement}; {{0}}")
         self.statement = statement

@@ -22,8 +22,8 @@ _WHOLE_ITEMS = (list, tuple, range, slice, np.ndarray, _core.Tensor)
 
 
 _READ = Operation("{0}[{1}]")
-_WRITE = InPlace("new = {0}.clone(); new[{1}] = {2}; new", "{0}[{1}] = {2}")
-_copy = InPlace("{0}.copy({1})", "{0}.copy_({1})").function()
+_WRITE = InPlace("{0}[{1}] = {2}")
+_copy = InPlace("{0}.copy_({1})").function()
 
 
 def _item(x: Tensor, item: Any) -> Any:

@@ -41,7 +41,7 @@ def _operator(pattern: str) -> Any:
 def _arithmetic(sign: str) -> tuple[Binary, Binary, Binary]:
     """An operator, its reflected form and its augmented assignment."""
     pattern = f"{{0}} {sign} {{1}}"
-    augmented = InPlace(pattern, f"{{0}} {sign}= {{1}}").function()
+    augmented = InPlace(f"{{0}} {sign}= {{1}}").function()
     return _operator(pattern), _operator(f"{{1}} {sign} {{0}}"), augmented
 
 

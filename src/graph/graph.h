@@ -63,6 +63,7 @@ typedef struct clbi_node {
     /* The layout that the value would have if the ops ran one by one. It has no names. */
     clbi_layout layout;
     bool in_memory;      /* `layout` is real: reading the value takes no arithmetic */
+    bool over_blank;     /* of an update: it fills a blank, and is best written in place */
     clbi_update_run run; /* that ends in this update */
 } clbi_node;
 

@@ -189,6 +189,7 @@ clb_status clbi_graph_update(int *out, clbi_graph *graph, int base, const clbi_v
         return CLB_OK;
     clbi_node node = graph->nodes[part];
     node.kind = CLBI_NODE_UPDATE;
+    node.over_blank = graph->nodes[base].over_blank || clbi_graph_is_blank(graph, base);
     node.operands[node.noperands++] = base;
     clbi_graph_dense_layout(&node.layout, graph, base);
     return clbi_graph_add(out, graph, &node);

@@ -84,7 +84,7 @@ static bool fills_a_blank(const clbi_graph *graph, int node)
         node = graph->nodes[node].operands[1];
     while (graph->nodes[node].kind == CLBI_NODE_VIEW)
         node = graph->nodes[node].operands[0];
-    return graph->nodes[node].kind == CLBI_NODE_NUMBER && !clbi_graph_is_blank(graph, node);
+    return graph->nodes[node].kind == CLBI_NODE_NUMBER;
 }
 
 bool clbi_patch_is_masked(const clbi_graph *graph, int node, const clbi_policy *policy)
@@ -95,7 +95,7 @@ bool clbi_patch_is_masked(const clbi_graph *graph, int node, const clbi_policy *
         if (view->shape.size[d] > 1 && clbi_magnitude(view->step[d]) != 1)
             return false;
     const int64_t part = clbi_shape_count(&view->shape);
-    return policy->takes_masks && part > 0 &&
+    return policy->takes_masks && part > 0 && !graph->nodes[node].over_blank &&
            (part * MOST_WASTE >= clbi_shape_count(clbi_graph_shape(graph, node)) ||
             fills_a_blank(graph, node));
 }

@@ -102,6 +102,19 @@ static clb_status full(clbi_object *out, const clbi_invocation *call)
     return yield(out, call, value.node, NULL);
 }
 
+/* Later arithmetic on these need not be done again in each call. */
+static clb_status constants(clbi_object *out, const clbi_invocation *call)
+{
+    CLB_TRY(clbi_sequence_make(out, call->run, CLBI_TUPLE, clbi_count_of(call->arguments), NULL));
+    for (size_t i = 0; i < out->sequence->count; i++) {
+        clbi_object *item = &out->sequence->items[i];
+        *item = *clbi_item_of(call->arguments, i);
+        if (item->type == CLBI_NUMBER && !item->plain.wide)
+            *item = clbi_number_object(clbi_pin(call->run, item));
+    }
+    return CLB_OK;
+}
+
 static clb_status blank(clbi_object *out, const clbi_invocation *call)
 {
     clbi_shape shape;
@@ -301,6 +314,8 @@ const clbi_function clbi_primitive_functions[] = {
                  "Each element's row-major position within `dims`."),
     CLBI_BUILTIN("reduce", reduce, 0, "x, op, dims",
                  "The sum, prod, amax or amin in the same dtype and rank."),
+    CLBI_BUILTIN("constants", constants, 0, "numbers",
+                 "A tuple of numbers, on whose values the program relies."),
     CLBI_BUILTIN("blank", blank, 0, "shape, dtype",
                  "A tensor of which every element is yet to be assigned."),
     CLBI_BUILTIN("named_as", named_as, 0, "x, others",
