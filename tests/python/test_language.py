@@ -1,5 +1,6 @@
 """A text means what Python and PyTorch make of it, or is refused. Python itself is the judge."""
 
+import contextlib
 import functools
 import itertools
 import math
@@ -132,6 +133,20 @@ def test_floats_are_spelt_as_in_python():
     check_plain(f"[str(x) for x in {[x for x in values if math.isfinite(x)]}]")
 
 
+def test_random_formats_are_pythons():
+    rng = random.Random(1)
+    fields = []
+    while len(fields) < 300:
+        value = rng.choice([0, 7, -120, 2**63, True, 0.0, -0.0, 2.5, -1e-7, 1e22, 1e999, "", "-ab"])
+        parts = ["< > ^ = 0< *^ 0=", "+ -", "0", "1 6 12", ".0 .2 .11", "d e f g % s"]
+        spec = "".join(rng.choice(part.split()) for part in parts if rng.random() < 0.5)
+        with contextlib.suppress(ValueError):
+            format(value, spec)
+            if "." not in spec or not spec[-1].isdigit() or isinstance(value, str):
+                fields.append('f"{' + repr(value).replace("inf", "math.inf") + ":" + spec + '}"')
+    check_plain(f"[{', '.join(fields)}]")
+
+
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
@@ -156,6 +171,8 @@ def test_floats_are_spelt_as_in_python():
         ("float(m)", r"x\.float\(\)"),
         ("int(m)", r"x\.long\(\)"),
         ("math.exp(m)", "torch in place of math"),
+        ("v * m.is_contiguous(memory_format=torch.channels_last)", "only torch.contiguous_format"),
+        ("v * (math.nan in [math.nan])", "math.isnan"),
         ("2 ** int(v)", "depends on the sign"),
         ("sum(m)", "could be Python's"),
         ("max(m)", "could be Python's"),
@@ -238,6 +255,10 @@ def test_tensors_are_pytorchs(body):
     want = python_gives(text, **TENSORS)
     exact = {"rtol": 1e-14, "atol": 0} if want.dtype == torch.float64 else {}
     torch.testing.assert_close(torch.from_dlpack(got), want, **exact)
+
+
+def test_bool_of_a_larger_tensor_is_a_cast():
+    assert clb.evaluate("bool(x)", x=clb.tensor([0.0, 2.0])).tolist() == [False, True]
 
 
 def test_a_formula_has_pytorchs_sum():

@@ -142,6 +142,10 @@ static clb_status promote_types(clbi_object *out, const clbi_invocation *call)
 
 static clb_status is_contiguous(clbi_object *out, const clbi_invocation *call)
 {
+    if (clbi_is_given(&call->arguments[1]) &&
+        !clbi_is_string(&call->arguments[1], "contiguous_format"))
+        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
+                         "is_contiguous() knows only torch.contiguous_format");
     clbi_layout layout = {0};
     if (call->arguments[0].type == CLBI_TENSOR)
         clbi_read_layout(&layout, call->run->lowering.graph, call->arguments[0].tensor);
@@ -157,7 +161,7 @@ const clbi_function clbi_inquiry_functions[] = {
     CLBI_BUILTIN("ndimension", answer, RANK, "self", "The number of dimensions."),
     CLBI_BUILTIN("nelement", answer, COUNT, "self", "The number of elements."),
     CLBI_BUILTIN("element_size", answer, ELEMENT_BYTES, "self", "The bytes of one element."),
-    CLBI_BUILTIN("is_contiguous", is_contiguous, 0, "self",
+    CLBI_BUILTIN("is_contiguous", is_contiguous, 0, "self, memory_format=...",
                  "Whether the order in memory is row-major."),
 
     CLBI_HEADING(CLBI_IN_TORCH, 0),

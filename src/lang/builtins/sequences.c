@@ -6,8 +6,6 @@
 #include "lang/interpreter/operators.h"
 #include "lang/interpreter/spelling.h"
 
-#include <math.h>
-
 clb_status clbi_key_of(clbi_object *key, clbi_run *run, const clbi_object *function,
                        const clbi_object *item)
 {
@@ -90,8 +88,7 @@ static clb_status sorted(clbi_object *out, const clbi_invocation *call)
     for (size_t i = 0; i < count; i++) {
         entries[i].item = out->sequence->items[i];
         CLB_TRY(clbi_key_of(&entries[i].key, call->run, &call->arguments[1], &entries[i].item));
-        if (entries[i].key.type == CLBI_NUMBER &&
-            isnan(clbi_number_to_double(entries[i].key.plain.number)))
+        if (clbi_is_nan(&entries[i].key))
             return CLBI_FAIL(CLB_ERROR_SHAPE, "sorted() cannot place a NaN");
     }
     CLB_TRY(sort(entries, count, entries + count, call->run, reverse ? CLB_OP_GT : CLB_OP_LT));

@@ -29,8 +29,7 @@ static clb_status hash_key(uint64_t *hash, clbi_run *run, const clbi_object *key
     if (key->type == CLBI_TUPLE) {
         for (size_t i = 0; i < key->sequence->count; i++)
             CLB_TRY(hash_key(hash, run, &key->sequence->items[i]));
-    } else if (key->type == CLBI_NUMBER && !key->plain.wide &&
-               !isnan(clbi_number_to_double(key->plain.number))) {
+    } else if (key->type == CLBI_NUMBER && !key->plain.wide && !clbi_is_nan(key)) {
         const uint64_t bits = key_number(run, key).as.u;
         *hash = clbi_hash(*hash, &bits, sizeof bits);
     } else if (key->type == CLBI_STRING) {

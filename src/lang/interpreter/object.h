@@ -21,6 +21,8 @@
 #include "lang/interpreter/guards.h"
 #include "lang/syntax/expr.h"
 
+#include <math.h>
+
 typedef enum clbi_type {
     CLBI_ABSENT, /* a variable without a value, or an argument that was left out */
     CLBI_NONE,
@@ -199,6 +201,11 @@ static inline bool clbi_is_text(const clbi_object *object)
 static inline bool clbi_is_bool(const clbi_object *object)
 {
     return object->type == CLBI_NUMBER && object->plain.number.kind == CLB_OPERAND_BOOL;
+}
+
+static inline bool clbi_is_nan(const clbi_object *object)
+{
+    return object->type == CLBI_NUMBER && isnan(clbi_number_to_double(object->plain.number));
 }
 
 /* A bool is no integer here. */

@@ -227,6 +227,10 @@ clb_status clbi_holds(bool *truth, clbi_run *run, int code, const clbi_object *l
 clb_status clbi_matches(bool *truth, clbi_run *run, const clbi_object *a, const clbi_object *b)
 {
     *truth = a->type == CLBI_TENSOR && clbi_are_one_object(run, a, b);
+    if (clbi_is_nan(a) && clbi_is_nan(b))
+        return CLBI_FAIL(
+            CLB_ERROR_UNSUPPORTED,
+            "whether Python finds a NaN in a list depends on how that was made; use math.isnan");
     return *truth ? CLB_OK : clbi_holds(truth, run, CLB_OP_EQ, a, b);
 }
 
