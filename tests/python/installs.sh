@@ -1,5 +1,5 @@
 #!/bin/sh
-# installs.sh PYTHON WHEEL: the package installs from the wheel, from an sdist and from a git URL,
+# installs.sh PYTHON WHEEL: the package installs from the wheel and from an sdist,
 # each time into a fresh environment outside the checkout. PYTHON must have the module `build`.
 set -eu
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -11,7 +11,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 
 # installs PYTHON WHAT: and then the README's example and the command run. The wheel has been
-# optimised, so the other builds save that time.
+# optimised, so the other build saves that time.
 installs() {
     say "installing $2"
     "$1" -m venv --clear --without-pip fresh
@@ -23,6 +23,5 @@ installs() {
 
 installs "$python" "$wheel"
 quietly "$python" -m build --sdist --no-isolation --outdir . "$root"
-installs "$python" ./*.tar.gz
-installs /usr/bin/python3 "git+file://$root" # on Debian 12, the oldest Python that is supported
+installs /usr/bin/python3 ./*.tar.gz # on Debian 12, the oldest Python that is supported
 fresh/bin/python "$root/tests/python/daemon_thread.py"

@@ -56,12 +56,7 @@ with_cmake() {
     quietly cmake --build "$1"
     run "$1/job_c"
     run "$1/job_cxx"
-    # Inside another project, the companion library is built only on request.
-    if [ "$1" = fetched ]; then
-        [ ! -e "$1/model" ] || fail "the including project got clbroadcast::files unasked"
-    else
-        run "$1/model"
-    fi
+    run "$1/model"
 }
 
 # The library's tests, tools and install rules must stay out of a project that includes it.
@@ -111,10 +106,14 @@ quietly git -C source init
 git -C source add .
 quietly git -C source -c user.name=test -c user.email=test@invalid commit -m Snapshot
 
-echo "FetchContent, from a git URL"
-with_cmake fetched -DFROM_GIT="file://$work/source" -DGIT_TAG="$(git -C source rev-parse HEAD)"
+echo "FetchContent, from a git URL, as shared libraries"
+with_cmake fetched -DFROM_GIT="file://$work/source" -DGIT_TAG="$(git -C source rev-parse HEAD)" \
+    -DBUILD_SHARED_LIBS=ON -DCLB_BUILD_FILES=ON
 check_nothing_else_was_added fetched
 
-echo "add_subdirectory, as shared libraries"
-with_cmake included -DFROM_FOLDER="$work/source" -DBUILD_SHARED_LIBS=ON -DCLB_BUILD_FILES=ON
+# FetchContent has just built through add_subdirectory, so this only has to configure.
+echo "add_subdirectory, with the default options"
+quietly cmake -S consumer -G Ninja -B included -DFROM_FOLDER="$work/source"
 check_nothing_else_was_added included
+! ninja -C included -t targets all | grep -q '^model:' ||
+    fail "the including project got clbroadcast::files unasked"
