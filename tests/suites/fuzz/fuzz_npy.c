@@ -21,6 +21,8 @@ static void load(const uint8_t *data, size_t size, const clb_npy_header *header)
     const clb_reader of_unknown_size = {sizeof(clb_reader), read_memory, &from, "fuzz.npy", 0};
     CLB_AUTO(clb_tensor) *t = NULL;
     const clb_status status = clb_npy_load_from(&t, small_context(), &of_unknown_size);
+    if (header && header->data_bytes == 0 && status == CLB_ERROR_LIMIT)
+        return; /* an empty array may have sizes past the limit of a tensor's */
     EXPECT((status == CLB_OK) == (header != NULL));
     if (!header) {
         EXPECT(!t && strstr(clb_last_error(), "fuzz.npy"));
