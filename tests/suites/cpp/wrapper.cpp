@@ -63,6 +63,7 @@ static void shapes(const clb::Context &ctx)
     EXPECT(clb::ones(ctx, {}).ndim() == 0 && clb::zeros(ctx, x.shape()).shape() == x.shape());
     EXPECT(clb::zeros(ctx, {0}).to_vector<float>().empty());
     EXPECT(clb::Expr("x -> x.unbind(1)")(x).size() == 3);
+    EXPECT(clb::Expr("x -> x.topk(2)")(x).size() == 2);
 }
 
 static void failures(const clb::Context &ctx)
