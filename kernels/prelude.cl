@@ -11,7 +11,7 @@
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
 
 /* All arithmetic is on vectors, tails too, so a value does not depend on where its element lies. */
-#define VECTOR(type) JOIN(type, LANES)
+#define VECTOR(type) JOIN(type, WIDTH)
 #define CONVERT(type, x) JOIN(convert_, VECTOR(type))(x)
 #define AS(type, x) JOIN(as_, VECTOR(type))(x)
 
@@ -19,19 +19,19 @@
 #define UNROLLED _Pragma("unroll")
 #define NOT_UNROLLED _Pragma("unroll 1")
 
-/* EACH_LANE(F, ...) is the list F(0, s0, ...), F(1, s1, ...) and so on, for building a vector: F
- * gets each lane's number and component. OpenCL C 1.2 has no variadic macros, so it passes on two
- * values. */
-#define LANES_4(F, a, b) F(0, s0, a, b), F(1, s1, a, b), F(2, s2, a, b), F(3, s3, a, b)
-#define LANES_8(F, a, b)                                                                           \
-    LANES_4(F, a, b), F(4, s4, a, b), F(5, s5, a, b), F(6, s6, a, b), F(7, s7, a, b)
-#define LANES_16(F, a, b)                                                                          \
-    LANES_8(F, a, b), F(8, s8, a, b), F(9, s9, a, b), F(10, sa, a, b), F(11, sb, a, b),            \
+/* EACH_ELEMENT(F, ...) is the list F(0, s0, ...), F(1, s1, ...) and so on, for building a vector: F
+ * gets each element's number and component. OpenCL C 1.2 has no variadic macros, so it passes on
+ * two values. */
+#define ELEMENTS_4(F, a, b) F(0, s0, a, b), F(1, s1, a, b), F(2, s2, a, b), F(3, s3, a, b)
+#define ELEMENTS_8(F, a, b)                                                                        \
+    ELEMENTS_4(F, a, b), F(4, s4, a, b), F(5, s5, a, b), F(6, s6, a, b), F(7, s7, a, b)
+#define ELEMENTS_16(F, a, b)                                                                       \
+    ELEMENTS_8(F, a, b), F(8, s8, a, b), F(9, s9, a, b), F(10, sa, a, b), F(11, sb, a, b),         \
         F(12, sc, a, b), F(13, sd, a, b), F(14, se, a, b), F(15, sf, a, b)
-#define EACH_LANE(F, a, b) JOIN(LANES_, LANES)(F, a, b)
+#define EACH_ELEMENT(F, a, b) JOIN(ELEMENTS_, WIDTH)(F, a, b)
 
-#define LANE_NUMBER(lane, component, a, b) lane
-#define LANE_NUMBERS(type) ((VECTOR(type))(EACH_LANE(LANE_NUMBER, 0, 0)))
+#define ELEMENT_NUMBER(e, component, a, b) e
+#define ELEMENT_NUMBERS(type) ((VECTOR(type))(EACH_ELEMENT(ELEMENT_NUMBER, 0, 0)))
 
 #if defined(__clang__) && CPU_LOOPS
 #define CLANG_ON_CPU 1
@@ -49,8 +49,8 @@
 #define READ_SOME(n, space, type, p) JOIN(vload, n)(0, p)
 #define WRITE_SOME(n, space, type, p, x) JOIN(vstore, n)(x, 0, p)
 #endif
-#define READ(space, type, p) READ_SOME(LANES, space, type, p)
-#define WRITE(space, type, p, x) WRITE_SOME(LANES, space, type, p, x)
+#define READ(space, type, p) READ_SOME(WIDTH, space, type, p)
+#define WRITE(space, type, p, x) WRITE_SOME(WIDTH, space, type, p, x)
 
 /* NATIVE code is a processor's own, and its pointers are that processor's addresses. PoCL generates
  * a kernel's body three times over, but only once a function that asks for no work-item's
@@ -73,9 +73,10 @@
 #endif
 
 /* Applies an x86 instruction that converts to or from float16, a register at a time. A driver's own
- * functions fill half of an AVX-512 register, and Clang compares their results lane by lane. */
+ * functions fill half of an AVX-512 register, and Clang compares their results element by
+ * element. */
 #if NATIVE && defined(__F16C__)
-#if defined(__AVX512F__) && LANES == 16
+#if defined(__AVX512F__) && WIDTH == 16
 #define REGISTER(type) type##16
 #else
 #define REGISTER(type) type##8
@@ -84,7 +85,7 @@
     ({                                                                                             \
         const union { VECTOR(from) whole; REGISTER(from) piece[2]; } in = {x};                     \
         union { VECTOR(to) whole; REGISTER(to) piece[2]; } out;                                    \
-        UNROLLED for (int j = 0; j * vec_step(REGISTER(to)) < LANES; j++)                          \
+        UNROLLED for (int j = 0; j * vec_step(REGISTER(to)) < WIDTH; j++)                          \
             __asm__(instruction " %1, %0" : "=v"(out.piece[j]) : "v"(in.piece[j]));                \
         out.whole;                                                                                 \
     })
@@ -92,9 +93,9 @@
 
 /* An input that shares no memory with an output. Oclgrind cannot run what `restrict` becomes. */
 #if NATIVE
-#define APART restrict
+#define RESTRICT restrict
 #else
-#define APART
+#define RESTRICT
 #endif
 
 /* Fetches an address into the first-level cache, or the second. */

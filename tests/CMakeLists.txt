@@ -4,8 +4,8 @@ find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
-add_library(test_support STATIC ${support})
-target_include_directories(test_support PUBLIC .)
+add_library(test_support STATIC ${support} ../tools/report/loop_cases.c ../tools/report/loop_job.c)
+target_include_directories(test_support PUBLIC . ../tools)
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC clbroadcast_internal ${CMOCKA_LIBRARY})
 target_compile_definitions(test_support PUBLIC TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"

@@ -12,11 +12,19 @@ if [ "${1:-}" = --loops ]; then
     shift
 fi
 
+# It also sets the target that the kernels are planned for.
 install_compiler() {
     case $1 in
-    intel) need_packages intel-opencl-icd ;;
-    amd) need_packages clang-15 rocm-device-libs ;;
+    intel)
+        target=intel-xe2
+        need_packages intel-opencl-icd
+        ;;
+    amd)
+        target=amd-cdna
+        need_packages clang-15 rocm-device-libs
+        ;;
     nvidia)
+        target=nvidia
         need_packages clang-15 libclc-15
         PATH=$PATH:/usr/local/cuda/bin
         if ! command -v ptxas >/dev/null; then
@@ -33,16 +41,15 @@ install_compiler() {
 
 need_test_packages
 build release
-rm -rf "$folder/gpu"
-mkdir "$folder/gpu"
-cd "$folder/gpu"
-quietly "$root/tests/support/sandbox.sh" "$folder/sandbox" "$folder/tests/gpu_write_kernels" .
-kernels=$(for kind in $kinds; do ls "$kind"-*.cl; done)
-
 status=0
 [ $# -gt 0 ] || set -- intel amd nvidia
 for vendor; do
     install_compiler "$vendor"
+    rm -rf "$folder/gpu/$vendor"
+    mkdir -p "$folder/gpu/$vendor"
+    cd "$folder/gpu/$vendor"
+    quietly "$folder/tests/gpu_write_kernels" "$target" .
+    kernels=$(for kind in $kinds; do ls "$kind"-*.cl; done)
     if echo "$kernels" |
         xargs -n 1 -P "$(getconf _NPROCESSORS_ONLN)" "$root/tests/suites/gpu/compile.sh" "$vendor"; then
         echo "passed  $vendor: $(echo "$kernels" | wc -l) kernels"

@@ -13,13 +13,19 @@ INLINE void OP(store_private)(ELEMENT *p, T x)
     WRITE(__private, ELEMENT, p, x);
 }
 
-//! load_local: any
-INLINE T OP(load_local)(const __local ELEMENT *p, int stride, lanes some)
+//! load_buffered: any
+/* From the copy of an input that the loop has made. */
+INLINE T OP(load_buffered)(const SCRATCH ELEMENT *p, const line *l, span active)
 {
+#if LOCAL_SCRATCH
+    const int stride = STRIPED ? l->spacing * LINE_PITCH : 1;
     OP(parts) x;
-    UNROLLED for (int lane = 0; lane < LANES; lane++)
-        x.lane[lane] = p[lesser(lane, some.count - 1) * stride];
+    UNROLLED for (int e = 0; e < WIDTH; e++)
+        x.element[e] = p[lesser(e, active.count - 1) * stride];
     return x.vector;
+#else
+    return READ(__private, ELEMENT, p);
+#endif
 }
 
 //! copy_line: any
@@ -27,13 +33,13 @@ INLINE T OP(load_local)(const __local ELEMENT *p, int stride, lanes some)
 INLINE void OP(copy_line)(ELEMENT *to, const __global ELEMENT *from, index stride, index length)
 {
     if (stride == 0) {
-        for (index i = 0; i < length; i += LANES)
+        for (index i = 0; i < length; i += WIDTH)
             OP(store_private)(to + i, (T)(*from));
-    } else if (stride == 1 && length < LANES) {
-        OP(store_private)(to, OP(load)(from, (lanes){length, 0, length}));
+    } else if (stride == 1 && length < WIDTH) {
+        OP(store_private)(to, OP(load)(from, (span){length, 0, length}));
     } else if (stride == 1) {
-        for (index i = 0; i < length; i += LANES) {
-            const index start = lesser(i, length - LANES);
+        for (index i = 0; i < length; i += WIDTH) {
+            const index start = lesser(i, length - WIDTH);
             OP(store_private)(to + start, READ(__global, ELEMENT, from + start));
         }
     } else {
@@ -50,7 +56,7 @@ INLINE void OP(copy_lines)(ELEMENT *to, const __global ELEMENT *from, index stri
 #if CLANG_ON_CPU && PERIOD
     /* Short lines that take an element from each of a few planes are shuffled out of vectors of
      * those. So are lines that repeat one value, such as a pixel's alpha. */
-    for (; stride != 1 && line_stride == 1 && line + LANES <= lines; line += LANES) {
+    for (; stride != 1 && line_stride == 1 && line + WIDTH <= lines; line += WIDTH) {
         T planes[PERIOD];
         UNROLLED for (int j = 0; j < PERIOD; j++) {
             planes[j] = READ(__global, ELEMENT, from + j * stride + line);
@@ -58,9 +64,9 @@ INLINE void OP(copy_lines)(ELEMENT *to, const __global ELEMENT *from, index stri
         }
         UNROLLED for (int j = 0; j < PERIOD; j++) {
             T mixed;
-            UNROLLED for (int lane = 0; lane < LANES; lane++)
-                mixed[lane] = planes[(j * LANES + lane) % PERIOD][(j * LANES + lane) / PERIOD];
-            OP(store_private)(to + line * PERIOD + j * LANES, mixed);
+            UNROLLED for (int e = 0; e < WIDTH; e++)
+                mixed[e] = planes[(j * WIDTH + e) % PERIOD][(j * WIDTH + e) / PERIOD];
+            OP(store_private)(to + line * PERIOD + j * WIDTH, mixed);
         }
     }
 #endif
@@ -129,14 +135,14 @@ INLINE void OP(transpose_private)(ELEMENT *to, index pitch, const ELEMENT *from,
 }
 
 //! transpose_square: any
-#define SQUARE (LANES < 8 ? 4 : 8)
-#if LANES < 8
+#define SQUARE (WIDTH < 8 ? 4 : 8)
+#if WIDTH < 8
 #define SQUARE_LINE(prefix) JOIN(prefix, 4)
 #else
 #define SQUARE_LINE(prefix) JOIN(prefix, 8)
 #endif
 
-/* Dealing the lanes into evens and odds, once for each halving of its side, transposes a square.
+/* Dealing the elements into evens and odds, once for each halving of its side, transposes a square.
  * Only the first `height` elements of each column are read. */
 INLINE void OP(transpose_square)(ELEMENT *to, index pitch, const __global ELEMENT *from,
                                  const index *columns, int height)
@@ -146,8 +152,8 @@ INLINE void OP(transpose_square)(ELEMENT *to, index pitch, const __global ELEMEN
         if (height == SQUARE) {
             square[i] = SQUARE_LINE(vload)(0, from + columns[i]);
         } else {
-            const OP(parts) some = {OP(load)(from + columns[i], (lanes){height, 0, height})};
-            square[i] = SQUARE_LINE(vload)(0, some.lane);
+            const OP(parts) active = {OP(load)(from + columns[i], (span){height, 0, height})};
+            square[i] = SQUARE_LINE(vload)(0, active.element);
         }
     }
     UNROLLED for (int round = 1; round < SQUARE; round *= 2) {
@@ -178,11 +184,11 @@ INLINE void OP(transpose)(ELEMENT *to, const __global ELEMENT *from, const index
             NOT_UNROLLED for (index top = 0; top < t->lines; top++) {
                 union {
                     SQUARE_LINE(ELEMENT) vector;
-                    ELEMENT lane[SQUARE];
-                } some;
+                    ELEMENT element[SQUARE];
+                } active;
                 UNROLLED for (int i = 0; i < SQUARE; i++)
-                    some.lane[i] = READ_ONE(ELEMENT, from + top * stride + columns[i]);
-                SQUARE_LINE(vstore)(some.vector, 0, to + top * t->pitch + left);
+                    active.element[i] = READ_ONE(ELEMENT, from + top * stride + columns[i]);
+                SQUARE_LINE(vstore)(active.vector, 0, to + top * t->pitch + left);
             }
         } else if (t->lines < SQUARE) {
             OP(transpose_square)(to + left, t->pitch, from, columns, t->lines);

@@ -1,5 +1,5 @@
-/* Loading a vector. The generator picks one of these for each input, by its stride along the lanes.
- * kernels/ops/common.cl explains the sections and their macros. */
+/* Loading a vector. The generator picks one of these for each input, by its stride along the
+ * elements. kernels/ops/common.cl explains the sections and their macros. */
 
 //! number: any
 INLINE T OP(number)(const metadata *m, int nth)
@@ -15,34 +15,34 @@ INLINE T OP(truth)(T x)
 }
 
 //! parts: any
-/* A vector, and its lanes one by one. */
+/* A vector, and its elements one by one. */
 typedef union {
     T vector;
-    ELEMENT lane[LANES];
+    ELEMENT element[WIDTH];
 } OP(parts);
 
 //! load_strided: any
-INLINE T OP(load_strided)(const __global ELEMENT *p, index stride, lanes some)
+INLINE T OP(load_strided)(const __global ELEMENT *p, index stride, span active)
 {
     OP(parts) x;
-    UNROLLED for (int lane = 0; lane < LANES; lane++)
-        x.lane[lane] = READ_ONE(ELEMENT, p + lesser(lane, some.count - 1) * stride);
+    UNROLLED for (int e = 0; e < WIDTH; e++)
+        x.element[e] = READ_ONE(ELEMENT, p + lesser(e, active.count - 1) * stride);
     return x.vector;
 }
 
 //! load: any
-INLINE T OP(load)(const __global ELEMENT *p, lanes some)
+INLINE T OP(load)(const __global ELEMENT *p, span active)
 {
-    if (some.count == LANES)
+    if (active.count == WIDTH)
         return READ(__global, ELEMENT, p);
-    return NATIVE ? OP(load_wanted)(p, (1u << some.count) - 1) : OP(load_strided)(p, 1, some);
+    return NATIVE ? OP(load_wanted)(p, (1u << active.count) - 1) : OP(load_strided)(p, 1, active);
 }
 
 //! load_aligned: any
-INLINE T OP(load_aligned)(const __global ELEMENT *p, lanes some)
+INLINE T OP(load_aligned)(const __global ELEMENT *p, span active)
 {
-    if (some.count < LANES)
-        return OP(load_strided)(p, 1, some);
+    if (active.count < WIDTH)
+        return OP(load_strided)(p, 1, active);
     return *(const __global T *)p;
 }
 
@@ -53,40 +53,40 @@ INLINE T OP(load_uniform)(const __global ELEMENT *p)
 }
 
 //! load_reversed: any
-INLINE T OP(load_reversed)(const __global ELEMENT *p, lanes some)
+INLINE T OP(load_reversed)(const __global ELEMENT *p, span active)
 {
 #if CLANG_ON_CPU /* which can subscript a vector, and makes a shuffle of that */
-    if (some.count == LANES) {
-        const T forwards = READ(__global, ELEMENT, p - (LANES - 1));
+    if (active.count == WIDTH) {
+        const T forwards = READ(__global, ELEMENT, p - (WIDTH - 1));
         T x;
-        UNROLLED for (int lane = 0; lane < LANES; lane++)
-            x[lane] = forwards[LANES - 1 - lane];
+        UNROLLED for (int e = 0; e < WIDTH; e++)
+            x[e] = forwards[WIDTH - 1 - e];
         return x;
     }
 #endif
-    return OP(load_strided)(p, -1, some);
+    return OP(load_strided)(p, -1, active);
 }
 
 //! load_interleaved: any
 /* Picks one channel of 2 to 4 out of whole vectors. The last of those is read early, so that it
  * ends on the last element wanted. */
-INLINE T OP(load_interleaved)(const __global ELEMENT *p, int stride, lanes some)
+INLINE T OP(load_interleaved)(const __global ELEMENT *p, int stride, span active)
 {
 #if CLANG_ON_CPU
-    if (some.count == LANES) {
+    if (active.count == WIDTH) {
         T all[4], x;
         UNROLLED for (int j = 0; j < 4; j++)
             if (j < stride)
-                all[j] = READ(__global, ELEMENT, p + j * LANES - (j == stride - 1 ? j : 0));
-        UNROLLED for (int lane = 0; lane < LANES; lane++) {
-            const int wanted = lane * stride;
-            const int at = wanted < (stride - 1) * LANES ? wanted : wanted + stride - 1;
-            x[lane] = all[at / LANES][at % LANES];
+                all[j] = READ(__global, ELEMENT, p + j * WIDTH - (j == stride - 1 ? j : 0));
+        UNROLLED for (int e = 0; e < WIDTH; e++) {
+            const int wanted = e * stride;
+            const int at = wanted < (stride - 1) * WIDTH ? wanted : wanted + stride - 1;
+            x[e] = all[at / WIDTH][at % WIDTH];
         }
         return x;
     }
 #endif
-    return OP(load_strided)(p, stride, some);
+    return OP(load_strided)(p, stride, active);
 }
 
 //! fetch: any

@@ -1,6 +1,7 @@
-/* Loading and storing only some lanes of a dense vector, as at the end of a line or under a mask.
- * AVX-512 has instructions for that. Other processors read the whole vector if it lies in one page,
- * since memory is protected a page at a time, and write two shorter ones that cover the lanes. */
+/* Loading and storing only some elements of a dense vector, as at the end of a line or under a
+ * mask. AVX-512 has instructions for that. Other processors read the whole vector if it lies in one
+ * page, since memory is protected a page at a time, and write two shorter ones that cover the
+ * elements. */
 
 //! pieces: any
 #if NATIVE && defined(__AVX512BW__)
@@ -19,7 +20,7 @@ typedef union {
 #endif
 
 //! load_wanted: any
-/* The lanes whose bit is set, of which there must be one. The others may hold anything. */
+/* The elements whose bit is set, of which there must be one. The others may hold anything. */
 INLINE T OP(load_wanted)(const __global ELEMENT *p, uint bits)
 {
 #if HAS_MASKS
@@ -35,16 +36,16 @@ INLINE T OP(load_wanted)(const __global ELEMENT *p, uint bits)
 #else
     UNROLLED
 #endif
-    for (int lane = 0; lane < LANES; lane++)
-        if (bits >> lane & 1)
-            x.lane[lane] = READ_ONE(ELEMENT, p + lane);
+    for (int e = 0; e < WIDTH; e++)
+        if (bits >> e & 1)
+            x.element[e] = READ_ONE(ELEMENT, p + e);
 #endif
     return x.vector;
 }
 
-//! wanted_lanes: any
-/* A bit for each lane that has a point, and whose mask is true. */
-INLINE uint OP(wanted_lanes)(BOOL mask, lanes some)
+//! wanted_bits: any
+/* A bit for each element that has a point, and whose mask is true. */
+INLINE uint OP(wanted_bits)(BOOL mask, span active)
 {
     uint bits = 0;
 #if NATIVE && defined(__x86_64__)
@@ -54,50 +55,50 @@ INLINE uint OP(wanted_lanes)(BOOL mask, lanes some)
     } signs = {mask != (BOOL)0};
     bits = __builtin_ia32_pmovmskb128(signs.whole);
 #else
-    const bools_by_lane each = {mask};
-    UNROLLED for (int lane = 0; lane < LANES; lane++)
-        bits |= (uint)each.lane[lane] << lane;
+    const bools_by_element each = {mask};
+    UNROLLED for (int e = 0; e < WIDTH; e++)
+        bits |= (uint)each.element[e] << e;
 #endif
-    return bits & ((1u << some.count) - 1);
+    return bits & ((1u << active.count) - 1);
 }
 
 //! load_masked: any
-INLINE T OP(load_masked)(const __global ELEMENT *p, BOOL mask, lanes some)
+INLINE T OP(load_masked)(const __global ELEMENT *p, BOOL mask, span active)
 {
-    const uint bits = OP(wanted_lanes)(mask, some);
+    const uint bits = OP(wanted_bits)(mask, active);
     if (bits == 0)
         return (T)0;
-    if (bits == (1u << LANES) - 1)
+    if (bits == (1u << WIDTH) - 1)
         return READ(__global, ELEMENT, p);
     return MASK_OF(mask) ? OP(load_wanted)(p, bits) : (T)0;
 }
 
 //! store_part: any
 #define STORE_BOTH_ENDS(n)                                                                         \
-    WRITE_SOME(n, __global, ELEMENT, p + some.first,                                               \
-               READ_SOME(n, __private, ELEMENT, parts.lane + some.first)),                         \
-        WRITE_SOME(n, __global, ELEMENT, p + some.last - n,                                        \
-                   READ_SOME(n, __private, ELEMENT, parts.lane + some.last - n))
+    WRITE_SOME(n, __global, ELEMENT, p + active.first,                                             \
+               READ_SOME(n, __private, ELEMENT, parts.element + active.first)),                    \
+        WRITE_SOME(n, __global, ELEMENT, p + active.last - n,                                      \
+                   READ_SOME(n, __private, ELEMENT, parts.element + active.last - n))
 
-INLINE void OP(store_part)(__global ELEMENT *p, T x, lanes some)
+INLINE void OP(store_part)(__global ELEMENT *p, T x, span active)
 {
 #if HAS_MASKS
     const OP(pieces) pieces = {x};
-    const uint bits = (1u << some.last) - (1u << some.first);
+    const uint bits = (1u << active.last) - (1u << active.first);
     UNROLLED for (int j = 0; j * 64 < sizeof(T); j++)
         UNDER_MASK(store)((void *)((size_t)p + j * 64), pieces.piece[j], bits >> j * 8);
 #else
     const OP(parts) parts = {x};
-    const int count = some.last - some.first;
+    const int count = active.last - active.first;
     if (!CPU_LOOPS)
-        OP(store_lanes)(p, 1, x, some);
-    else if (LANES > 8 && count >= 8)
+        OP(store_elements)(p, 1, x, active);
+    else if (WIDTH > 8 && count >= 8)
         STORE_BOTH_ENDS(8);
-    else if (LANES > 4 && count >= 4)
+    else if (WIDTH > 4 && count >= 4)
         STORE_BOTH_ENDS(4);
     else if (count >= 2)
         STORE_BOTH_ENDS(2);
     else if (count == 1)
-        p[some.first] = parts.lane[some.first];
+        p[active.first] = parts.element[active.first];
 #endif
 }

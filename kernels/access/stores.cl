@@ -1,40 +1,40 @@
 /* Storing a vector. The generator picks one of these for each output. */
 
-//! store_lanes: any
+//! store_elements: any
 /* A GPU cannot index its registers, and on a CPU a loop compiles much faster than a store a
- * lane. */
-INLINE void OP(store_lanes)(__global ELEMENT *p, index stride, T x, lanes some)
+ * element. */
+INLINE void OP(store_elements)(__global ELEMENT *p, index stride, T x, span active)
 {
     const OP(parts) parts = {x};
 #if CPU_LOOPS
-    NOT_UNROLLED for (index lane = some.first; lane < some.last; lane++)
-        ((volatile __global ELEMENT *)p)[lane * stride] = parts.lane[lane];
+    NOT_UNROLLED for (index e = active.first; e < active.last; e++)
+        ((volatile __global ELEMENT *)p)[e * stride] = parts.element[e];
 #else
-    UNROLLED for (int lane = 0; lane < LANES; lane++)
-        if (lane >= some.first && lane < some.last)
-            p[lane * stride] = parts.lane[lane];
+    UNROLLED for (int e = 0; e < WIDTH; e++)
+        if (e >= active.first && e < active.last)
+            p[e * stride] = parts.element[e];
 #endif
 }
 
 //! store_strided: any
-INLINE void OP(store_strided)(__global ELEMENT *p, index stride, T x, lanes some)
+INLINE void OP(store_strided)(__global ELEMENT *p, index stride, T x, span active)
 {
     const OP(parts) parts = {x};
-    if (CPU_LOOPS && is_whole(some)) {
-        UNROLLED for (int lane = 0; lane < LANES; lane++)
-            p[lane * stride] = parts.lane[lane];
+    if (CPU_LOOPS && is_whole(active)) {
+        UNROLLED for (int e = 0; e < WIDTH; e++)
+            p[e * stride] = parts.element[e];
     } else {
-        OP(store_lanes)(p, stride, x, some);
+        OP(store_elements)(p, stride, x, active);
     }
 }
 
 //! store: any
 /* A store that bypasses the cache does not fetch the old contents first. The plain store beside it
  * is volatile because the compiler would otherwise merge the two, and keep the plain one. */
-INLINE void OP(store)(__global ELEMENT *p, T x, lanes some, bool bypass)
+INLINE void OP(store)(__global ELEMENT *p, T x, span active, bool bypass)
 {
-    if (!is_whole(some))
-        OP(store_part)(p, x, some);
+    if (!is_whole(active))
+        OP(store_part)(p, x, active);
 #if CLANG_ON_CPU
     else if (bypass && (size_t)p % sizeof x == 0)
         __builtin_nontemporal_store(x, (__global T *)p);
@@ -47,10 +47,10 @@ INLINE void OP(store)(__global ELEMENT *p, T x, lanes some, bool bypass)
 }
 
 //! store_aligned: any
-INLINE void OP(store_aligned)(__global ELEMENT *p, T x, lanes some)
+INLINE void OP(store_aligned)(__global ELEMENT *p, T x, span active)
 {
-    if (is_whole(some))
+    if (is_whole(active))
         *(__global T *)p = x;
     else
-        OP(store_lanes)(p, 1, x, some);
+        OP(store_elements)(p, 1, x, active);
 }

@@ -1,21 +1,21 @@
 /* The parts of a reduction that do not depend on its op. */
 
 //! only: any
-/* x in the lanes that matter, and `otherwise` in the rest. The comparisons are unsigned because
+/* x in the elements that matter, and `otherwise` in the rest. The comparisons are unsigned because
  * Rusticl 22.3 gets these signed ones wrong in 64 bits. */
-INLINE T OP(only)(T x, lanes some, T otherwise)
+INLINE T OP(only)(T x, span active, T otherwise)
 {
-    if (is_whole(some))
+    if (is_whole(active))
         return x;
-    const WORD lane = LANE_NUMBERS(UNSIGNED);
-    return ((lane >= (UNSIGNED)some.first) & (lane < (UNSIGNED)some.last)) ? x : otherwise;
+    const WORD e = ELEMENT_NUMBERS(UNSIGNED);
+    return ((e >= (UNSIGNED)active.first) & (e < (UNSIGNED)active.last)) ? x : otherwise;
 }
 
-//! spread: any
-INLINE T OP(spread)(T x, int lane)
+//! broadcast: any
+INLINE T OP(broadcast)(T x, int e)
 {
     const OP(parts) parts = {x};
-    return (T)(parts.lane[lane]);
+    return (T)(parts.element[e]);
 }
 
 //! add_keeping_loss: float
@@ -36,9 +36,9 @@ INLINE T OP(add_loss)(T total, T lost)
     return lost == lost ? total + lost : total;
 }
 
-//! shift_lanes: any
-/* Moves each lane up by `distance`, and fills the lowest ones from `filler`. */
-INLINE T OP(shift_lanes)(T x, int distance, T filler)
+//! shift_elements: any
+/* Moves each element up by `distance`, and fills the lowest ones from `filler`. */
+INLINE T OP(shift_elements)(T x, int distance, T filler)
 {
     const OP(parts) before = {x};
     OP(parts) after = {filler};
@@ -48,28 +48,28 @@ INLINE T OP(shift_lanes)(T x, int distance, T filler)
     const volatile ELEMENT hidden = filler.s0;
     after.vector = (T)hidden;
 #endif
-    UNROLLED for (int lane = 1; lane < LANES; lane++)
-        if (lane >= distance)
-            after.lane[lane] = before.lane[lane - distance];
+    UNROLLED for (int e = 1; e < WIDTH; e++)
+        if (e >= distance)
+            after.element[e] = before.element[e - distance];
     return after.vector;
 }
 
 //! share: any
-/* For a GPU. Each lane has an array of its own, so neighbours use neighbouring banks. Lanes that
- * lie along a row have met by now, and the first stands for all. */
+/* For a GPU. Each element has an array of its own, so neighbours use neighbouring banks. Elements
+ * that lie along a row have met by now, and the first stands for all. */
 INLINE void OP(share)(__local ELEMENT *p, T x)
 {
     const OP(parts) parts = {x};
-    UNROLLED for (int lane = 0; lane < SHARED_LANES; lane++)
-        p[lane * GROUP] = parts.lane[lane];
+    UNROLLED for (int e = 0; e < SHARED_ELEMENTS; e++)
+        p[e * GROUP] = parts.element[e];
 }
 
 //! collect: any
 INLINE T OP(collect)(const __local ELEMENT *p)
 {
     OP(parts) x;
-    UNROLLED for (int lane = 0; lane < LANES; lane++)
-        x.lane[lane] = p[lane % SHARED_LANES * GROUP];
+    UNROLLED for (int e = 0; e < WIDTH; e++)
+        x.element[e] = p[e % SHARED_ELEMENTS * GROUP];
     return x.vector;
 }
 
@@ -77,15 +77,5 @@ INLINE T OP(collect)(const __local ELEMENT *p)
 /* For a scan: the value at a vector's last point in each row. */
 INLINE T OP(last_point)(T x)
 {
-    return LANE_DIM ? OP(spread)(x, LANES - 1) : x;
-}
-
-//! last_point_at: any
-/* The same, of the work-item that has a given place in the row. The whole group must call it. */
-INLINE T OP(last_point_at)(T x, __local ELEMENT *p, const metadata *m, uint place)
-{
-    barrier(CLK_LOCAL_MEM_FENCE);
-    OP(share)(p + get_local_id(0), OP(last_point)(x));
-    barrier(CLK_LOCAL_MEM_FENCE);
-    return OP(collect)(p + item_of_row(m, place));
+    return VECTOR_DIM ? OP(broadcast)(x, WIDTH - 1) : x;
 }

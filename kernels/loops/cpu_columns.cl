@@ -1,15 +1,24 @@
-/* The CPU-shaped loop for reductions whose vectors lie across the rows, so that each lane has a row
- * of its own: column sums, sums over channels, a vector times a matrix. In memory such a row is a
- * column. A work-item takes a batch of columns and goes down them, a band of a few lines at a time,
- * while their totals stay in the first-level cache. */
+/* The CPU-shaped loop for reductions whose vectors lie across the rows, so that each element has a
+ * row of its own: column sums, sums over channels, a vector times a matrix. In memory such a row is
+ * a column. A work-item takes a batch of columns and goes down them, a BAND of a few lines at a
+ * time, while their totals stay in the first-level cache. */
 
-/* Lines that are added plainly before their sum joins the compensated total. */
-#define BAND 4
+$include loops/common/cpu.cl
+
+/* The costly values that one sweep keeps for the next. */
+typedef struct {
+    $each kept_value:
+        $type t$n[BUFFER_LENGTH] ON_CACHE_LINE;
+    char none;
+} scratch;
+
+$include loops/common/reduce.cl
+$include loops/common/cpu_prefetch.cl
 
 /* What comes next lies further down, unless the columns are so low that the next batch is near. */
 INLINE void look_ahead(const operands *o, const line *l, index i)
 {
-    const bool is_short = size_of(o->m, 0) <= 4 * LANES;
+    const bool is_short = size_of(o->m, 0) <= 4 * WIDTH;
     const bool is_low = size_of(o->m, 0) > o->m->batch && o->m->depth <= 512;
     index ahead[OPERANDS];
     copy_offsets(ahead, l->offset);
@@ -18,21 +27,21 @@ INLINE void look_ahead(const operands *o, const line *l, index i)
 }
 
 /* Takes one vector of columns down `height` lines. */
-INLINE void sweep_band(partial *sum, const operands *o, const line *top, index i, lanes some,
+INLINE void sweep_band(partial *sum, const operands *o, const line *top, index i, span active,
                        index height, int sweep)
 {
     line l = *top;
     clear(sum);
     for (index down = 0; down < height; down++) {
-        if (BRIEF && sweep == 0)
+        if (SHORT_LINES && sweep == 0)
             prefetch_inputs(o, l.offset, i, AHEAD_BYTES, 1);
-        else if (!BRIEF)
+        else if (!SHORT_LINES)
             look_ahead(o, &l, i);
         if (sweep == REDUCING_SWEEPS) {
-            compute(o, &l, i, some);
+            compute(o, &l, i, active);
         } else {
             partial terms;
-            compute_terms(&terms, o, &l, i, some, sweep);
+            compute_terms(&terms, o, &l, i, active, sweep);
             combine(sum, &terms, sweep);
         }
         move(l.offset, o->m, KEPT, 1);
@@ -40,36 +49,36 @@ INLINE void sweep_band(partial *sum, const operands *o, const line *top, index i
     }
 }
 
-#if BRIEF && SWEEPS == 1
+#if SHORT_LINES && SWEEPS == 1
 
 /* Short columns that are swept once need no totals in memory. They are a single band or, as the
  * windows of an image are, a few. */
-INLINE void reduce_vector(const operands *o, line *top, index i, lanes some)
+INLINE void reduce_vector(const operands *o, line *top, index i, span active)
 {
     partial sum;
-    compute_rows(o, top, i, some, 0, 0);
-    sweep_band(&sum, o, top, i, some, PERIOD ? PERIOD : size_of(o->m, KEPT), 0);
+    compute_rows(o, top, i, active, 0, 0);
+    sweep_band(&sum, o, top, i, active, PERIOD ? PERIOD : size_of(o->m, KEPT), 0);
 #if RANK > KEPT + 1
     line l = *top;
     for (index band = 1; band < size_of(o->m, KEPT + 1); band++) {
         partial more;
         move(l.offset, o->m, KEPT + 1, 1);
-        sweep_band(&more, o, &l, i, some, PERIOD ? PERIOD : size_of(o->m, KEPT), 0);
+        sweep_band(&more, o, &l, i, active, PERIOD ? PERIOD : size_of(o->m, KEPT), 0);
         combine(&sum, &more, 0);
     }
 #endif
-    compute_rows(o, top, i, some, &sum, 1);
+    compute_rows(o, top, i, active, &sum, 1);
 }
 
 INLINE void reduce_columns(const operands *o, line *top, index columns)
 {
     index i = 0;
-    for (; i + LANES <= columns; i += LANES)
-        reduce_vector(o, top, i, ALL_LANES);
+    for (; i + WIDTH <= columns; i += WIDTH)
+        reduce_vector(o, top, i, WHOLE_VECTOR);
     if (i < columns) {
-        lanes some;
-        i = cover(&some, i, columns, columns);
-        reduce_vector(o, top, i, some);
+        span active;
+        i = cover(&active, i, columns, columns);
+        reduce_vector(o, top, i, active);
     }
 }
 
@@ -77,18 +86,18 @@ INLINE void reduce_columns(const operands *o, line *top, index columns)
 
 /* What is known of each vector of the columns in hand. */
 typedef struct {
-    row values[COLUMNS / LANES];
-    partial total[COLUMNS / LANES];
-    partial lost[COLUMNS / LANES];
+    row values[COLUMNS / WIDTH];
+    partial total[COLUMNS / WIDTH];
+    partial lost[COLUMNS / WIDTH];
 } batch;
 
-INLINE void add_band(batch *b, const operands *o, line *l, int v, index i, lanes some, index height,
-                     int sweep)
+INLINE void add_band(batch *b, const operands *o, line *l, int v, index i, span active,
+                     index height, int sweep)
 {
     partial sum;
     l->row = b->values[v];
-    sweep_band(&sum, o, l, i, some, height, sweep);
-    if (BRIEF)
+    sweep_band(&sum, o, l, i, active, height, sweep);
+    if (SHORT_LINES)
         combine(&b->total[v], &sum, sweep);
     else
         accumulate(&b->total[v], &b->lost[v], &sum, sweep);
@@ -97,14 +106,14 @@ INLINE void add_band(batch *b, const operands *o, line *l, int v, index i, lanes
 /* Runs the steps that have one value for each column, in the gap before a sweep. */
 INLINE void compute_gap(batch *b, const operands *o, line *top, index columns, int gap)
 {
-    for (int v = 0; v * LANES < columns; v++) {
-        lanes some;
-        const index i = cover(&some, v * LANES, lesser((v + 1) * LANES, columns), columns);
+    for (int v = 0; v * WIDTH < columns; v++) {
+        span active;
+        const index i = cover(&active, v * WIDTH, lesser((v + 1) * WIDTH, columns), columns);
         if (gap > 0) {
             restore_lost(&b->total[v], &b->lost[v], gap - 1);
             top->row = b->values[v];
         }
-        compute_rows(o, top, i, some, &b->total[v], gap);
+        compute_rows(o, top, i, active, &b->total[v], gap);
         b->values[v] = top->row;
         clear(&b->total[v]);
         clear(&b->lost[v]);
@@ -124,13 +133,13 @@ INLINE void sweep_columns(batch *b, const operands *o, line *top, index columns,
         const index height = lesser(lesser(left, band), size_of(m, KEPT) - c.at[KEPT]);
         add_offsets(l.offset, top->offset, c.offset);
         int v = 0;
-        if (is_light(sweep) && height == band)
-            for (; (v + 1) * LANES <= columns; v++)
-                add_band(b, o, &l, v, v * LANES, ALL_LANES, band, sweep);
-        for (; v * LANES < columns; v++) {
-            lanes some;
-            const index i = cover(&some, v * LANES, lesser((v + 1) * LANES, columns), columns);
-            add_band(b, o, &l, v, i, some, height, sweep);
+        if (IS_LIGHT(sweep) && height == band)
+            for (; (v + 1) * WIDTH <= columns; v++)
+                add_band(b, o, &l, v, v * WIDTH, WHOLE_VECTOR, band, sweep);
+        for (; v * WIDTH < columns; v++) {
+            span active;
+            const index i = cover(&active, v * WIDTH, lesser((v + 1) * WIDTH, columns), columns);
+            add_band(b, o, &l, v, i, active, height, sweep);
         }
         l.buffered += height * m->batch;
         cursor_advance(&c, m, KEPT, RANK, height);
@@ -144,13 +153,8 @@ INLINE void reduce_columns(const operands *o, line *top, index columns)
 {
     batch b;
     compute_gap(&b, o, top, columns, 0);
-    sweep_columns(&b, o, top, columns, 0);
-    if (SWEEPS > 1)
-        sweep_columns(&b, o, top, columns, 1);
-    if (SWEEPS > 2)
-        sweep_columns(&b, o, top, columns, 2);
-    if (SWEEPS > 3)
-        sweep_columns(&b, o, top, columns, 3);
+    $each sweep:
+        sweep_columns(&b, o, top, columns, $n);
 }
 
 #endif
@@ -173,3 +177,5 @@ INLINE void loop(const operands *o)
         left -= columns;
     }
 }
+
+$include loops/common/entry.cl

@@ -4,17 +4,30 @@
  * it runs down one panel. With one micro-tile's lines at most, each panel would be read only once.
  * A THIN tile packs none, and computes the right factor as it goes. */
 
-#define WIDTH (MICRO_VECTORS * LANES) /* of a micro-tile, and of a panel */
+$include loops/common/cpu.cl
+
+$each total:
+    #define factor $type
+#define factors VECTOR(factor)
+
+typedef struct {
+    char none;
+} scratch;
+
+$include loops/common/contraction.cl
+
+#define MICRO_COLUMNS (MICRO_VECTORS * WIDTH) /* of a micro-tile, and of a panel */
 #define PITCH (PANEL_DEPTH + 16)      /* from line to line of the left factor, with room to spill */
 
-/* The lines of the left factor that are packed at once. Vectors along them need a whole number. */
-#define LEFT_LINES (LEFT_LANE_DIM == KEPT ? 2 * MICRO_LINES : 8 * MICRO_LINES)
+/* The lines of the left factor that are packed at once: whole micro-tiles and, if vectors lie along
+ * them, whole vectors. */
+#define LEFT_LINES (LEFT_VECTOR_DIM == KEPT ? 2 * MICRO_LINES : 48)
 
 typedef struct {
     factor right[COLUMNS * (PANEL_DEPTH + 4)];
     factor left[LEFT_LINES * PITCH];
     factor turning[8 * PITCH]; /* lines on their way to being transposed */
-    partial total[TOTAL_LINES * COLUMNS / LANES], lost[TOTAL_LINES * COLUMNS / LANES];
+    partial total[TOTAL_LINES * COLUMNS / WIDTH], lost[TOTAL_LINES * COLUMNS / WIDTH];
 } panels;
 
 typedef struct {
@@ -31,19 +44,35 @@ INLINE index rounded_up(index n, index multiple)
 
 /* Packing */
 
+/* Asks for the memory that computing a factor will read. */
+INLINE void prefetch_factor(const operands *o, const index *offset, index i, int side)
+{
+    $each side:
+        if (side == $n) {
+            $each streamed_input:
+                fetch_$dtype(o->x$k + offset[$k] + i * $stride, $stride, 0, 2);
+        }
+}
+
+INLINE void transpose_factors(factor *to, index pitch, const factor *from, index from_pitch)
+{
+    $each total:
+        transpose_private_$dtype(to, pitch, from, from_pitch);
+}
+
 /* The vector that starts at point i of a line of `length`. What lies past the end only pads a
  * panel, and its products are thrown away. */
 INLINE factors factor_at(const operands *o, const line *l, index i, index length, int side)
 {
     const index start = lesser(i, length - 1);
-    const int count = lesser(length - start, LANES);
-    if (count == LANES)
-        return compute_factor(o, l, start, ALL_LANES, side);
-    return compute_factor(o, l, start, (lanes){count, 0, count}, side);
+    const int count = lesser(length - start, WIDTH);
+    if (count == WIDTH)
+        return compute_factor(o, l, start, WHOLE_VECTOR, side);
+    return compute_factor(o, l, start, (span){count, 0, count}, side);
 }
 
 /* Writes `room` points of line `nth` of a factor, which has `size` lines and points. After each
- * WIDTH of them it skips `gap` elements. */
+ * MICRO_COLUMNS of them it skips `gap` elements. */
 INLINE void write_line(factor *to, index gap, index room, const operands *o, const line *start,
                        index nth, const index size[2], int side)
 {
@@ -51,9 +80,9 @@ INLINE void write_line(factor *to, index gap, index room, const operands *o, con
     move(l.offset, o->m, across(side), lesser(nth, size[0] - 1));
     line ahead = l;
     move(ahead.offset, o->m, across(side), side == RIGHT || along(side) != KEPT ? 8 : LEFT_LINES);
-    NOT_UNROLLED for (index i = 0; i < room; i += LANES) {
-        prefetch_factor(o, ahead.offset, i, 0, 2, side);
-        WRITE(__private, factor, to + i + (size_t)i / WIDTH * gap,
+    NOT_UNROLLED for (index i = 0; i < room; i += WIDTH) {
+        prefetch_factor(o, ahead.offset, i, side);
+        WRITE(__private, factor, to + i + (size_t)i / MICRO_COLUMNS * gap,
               factor_at(o, &l, i, size[1], side));
     }
 }
@@ -63,16 +92,16 @@ INLINE void write_line(factor *to, index gap, index room, const operands *o, con
 INLINE void pack_stretch(panels *p, const operands *o, const line *start, index count, index at,
                          index depth, int side)
 {
-    const index panel = (o->m->batch + 4) * WIDTH;
-    const index room = rounded_up(count, side == RIGHT ? WIDTH : MICRO_LINES);
+    const index panel = (o->m->batch + 4) * MICRO_COLUMNS;
+    const index room = rounded_up(count, side == RIGHT ? MICRO_COLUMNS : MICRO_LINES);
     const bool is_deep = along(side) == KEPT;
     const index size[2] = {is_deep ? count : depth, is_deep ? depth : count};
     const index lines = is_deep ? room : depth, length = is_deep ? depth : room;
-    factor *const to = side == RIGHT ? p->right + at * WIDTH : p->left + at;
-    const index pitch = side == RIGHT ? WIDTH : PITCH;
+    factor *const to = side == RIGHT ? p->right + at * MICRO_COLUMNS : p->left + at;
+    const index pitch = side == RIGHT ? MICRO_COLUMNS : PITCH;
 
     if (is_deep == (side == LEFT)) {
-        const index gap = side == RIGHT ? panel - WIDTH : 0;
+        const index gap = side == RIGHT ? panel - MICRO_COLUMNS : 0;
         for (index j = 0; j < lines; j++)
             write_line(to + j * pitch, gap, length, o, start, j, size, side);
         return;
@@ -80,7 +109,8 @@ INLINE void pack_stretch(panels *p, const operands *o, const line *start, index 
     for (index first = 0; first < lines; first += 8) {
         NOT_UNROLLED for (int j = 0; j < 8; j++)
             write_line(p->turning + j * PITCH, 0, length, o, start, first + j, size, side);
-        const index place = side == RIGHT ? first / WIDTH * panel + first % WIDTH : first;
+        const index place =
+            side == RIGHT ? first / MICRO_COLUMNS * panel + first % MICRO_COLUMNS : first;
         for (index i = 0; i < length; i += 4)
             transpose_factors(to + place + i * pitch, pitch, p->turning + i, PITCH);
     }
@@ -112,14 +142,14 @@ INLINE factors right_at(const panels *p, const operands *o, const tile *t, index
 {
     if (!THIN)
         return READ(__private, factor,
-                    p->right + column * (o->m->batch + 4) + k * WIDTH + v * LANES);
-    const index i = column + v * LANES;
+                    p->right + column * (o->m->batch + 4) + k * MICRO_COLUMNS + v * WIDTH);
+    const index i = column + v * WIDTH;
     line l = t->corner;
     move(l.offset, o->m, KEPT, t->at + k);
     line ahead = l;
     move(ahead.offset, o->m, KEPT, o->m->batch);
-    prefetch_factor(o, ahead.offset, i, 0, 2, RIGHT);
-    return is_whole ? compute_factor(o, &l, i, ALL_LANES, RIGHT)
+    prefetch_factor(o, ahead.offset, i, RIGHT);
+    return is_whole ? compute_factor(o, &l, i, WHOLE_VECTOR, RIGHT)
                     : factor_at(o, &l, i, t->size[0], RIGHT);
 }
 
@@ -150,15 +180,15 @@ INLINE void run_micro_tile(panels *p, const operands *o, const tile *t, const fa
 {
     enum { SUMS = MICRO_LINES * MICRO_VECTORS };
     const bool is_whole_depth = t->depth == t->end - t->first;
-    const index place =
-        is_whole_depth ? 0 : top * rounded_up(t->size[0], WIDTH) / LANES + column / WIDTH * SUMS;
+    const index vectors = rounded_up(t->size[0], MICRO_COLUMNS) / WIDTH; /* in a line of the tile */
+    const index place = is_whole_depth ? 0 : top * vectors + column / MICRO_COLUMNS * SUMS;
     partial *const total = p->total + place, *const lost = p->lost + place;
     const bool is_plain = is_whole_depth && t->depth <= PLAIN_TERMS;
     for (index k = 0; k < t->depth; k += PLAIN_TERMS) {
         partial sums[SUMS];
         const bool is_first = t->at + k == t->first;
         const index end = lesser(k + PLAIN_TERMS, t->depth);
-        if (!THIN || column + WIDTH <= t->size[0])
+        if (!THIN || column + MICRO_COLUMNS <= t->size[0])
             multiply(is_first ? total : sums, p, o, t, left, column, k, end, true);
         else
             multiply(is_first ? total : sums, p, o, t, left, column, k, end, false);
@@ -175,11 +205,11 @@ INLINE void run_micro_tile(panels *p, const operands *o, const tile *t, const fa
     line l = t->corner;
     move(l.offset, o->m, 1, top);
     NOT_UNROLLED for (int j = 0; j < lesser(t->size[1] - top, MICRO_LINES); j++) {
-        NOT_UNROLLED for (int v = 0; v < MICRO_VECTORS && column + v * LANES < t->size[0]; v++) {
+        NOT_UNROLLED for (int v = 0; v < MICRO_VECTORS && column + v * WIDTH < t->size[0]; v++) {
             partial sum = total[j * MICRO_VECTORS + v];
             if (!is_plain)
                 restore_lost(&sum, &lost[j * MICRO_VECTORS + v], 0);
-            finish_vector(o, &l, column + v * LANES, t->size[0], &sum);
+            finish_vector(o, &l, column + v * WIDTH, t->size[0], &sum);
         }
         move(l.offset, o->m, 1, 1);
     }
@@ -194,7 +224,7 @@ INLINE void run_tile(panels *p, const operands *o, tile *t)
         for (index top = 0; top < t->size[1]; top += MICRO_LINES) {
             if (top % LEFT_LINES == 0)
                 pack(p, o, t, top, lesser(t->size[1] - top, LEFT_LINES), LEFT);
-            for (index column = 0; column < t->size[0]; column += WIDTH)
+            for (index column = 0; column < t->size[0]; column += MICRO_COLUMNS)
                 run_micro_tile(p, o, t, p->left + top % LEFT_LINES * PITCH, top, column);
         }
     }
@@ -203,7 +233,7 @@ INLINE void run_tile(panels *p, const operands *o, tile *t)
 INLINE void loop(const operands *o)
 {
     const metadata *m = o->m;
-    panels p __attribute__((aligned(64)));
+    panels p ON_CACHE_LINE;
     tile t;
     t.corner.part = o->group % m->parts;
     t.first = t.corner.part * m->part_depth;
@@ -215,7 +245,7 @@ INLINE void loop(const operands *o)
         copy_offsets(t.corner.offset, c.offset);
         UNROLLED for (int d = 0; d < 2; d++) {
             const index share = (m->extent[d] + size_of(m, d) - 1) / size_of(m, d);
-            const index size = rounded_up(share, d == 0 ? WIDTH : MICRO_LINES);
+            const index size = rounded_up(share, d == 0 ? MICRO_COLUMNS : MICRO_LINES);
             t.size[d] = lesser(size, m->extent[d] - c.at[d] * size);
             /* The cursor has counted each tile as one point. */
             move(t.corner.offset, m, d, c.at[d] * (size - 1));
@@ -223,3 +253,5 @@ INLINE void loop(const operands *o)
         run_tile(&p, o, &t);
     }
 }
+
+$include loops/common/entry.cl

@@ -1,15 +1,25 @@
 /* The CPU-shaped loop for reductions whose vectors lie along the rows: row sums, softmax, a layer
- * norm. A work-item takes a batch of up to LANES rows. Each sweep reduces every row of the batch to
- * a vector, and then combines the lanes of all those at once, so that the steps between the sweeps
- * have a row in each lane. A batch that is swept again is small enough to stay in the cache. */
+ * norm. A work-item takes a batch of up to WIDTH rows. Each sweep reduces every row of the batch to
+ * a vector, and then combines the elements of all those at once, so that the steps between the
+ * sweeps have a row in each element. A batch that is swept again is small enough to stay in the
+ * cache. */
 
-/* Vectors that are added plainly before their sum joins the compensated total. */
-#define PLAIN_VECTORS 32
+$include loops/common/cpu.cl
+
+/* The costly values that one sweep keeps for the next. */
+typedef struct {
+    $each kept_value:
+        $type t$n[BUFFER_LENGTH] ON_CACHE_LINE;
+    char none;
+} scratch;
+
+$include loops/common/reduce.cl
+$include loops/common/cpu_line.cl
 
 /* Memory would idle during the later sweeps, so they ask for the next batch. */
 INLINE void fetch_for_sweep(const operands *o, const line *l, index i, int sweep)
 {
-    if (sweep == 0 && !BRIEF)
+    if (sweep == 0 && !SHORT_LINES)
         prefetch_inputs(o, l->offset, i, AHEAD_BYTES, 1);
     if (sweep == 1) {
         index next[OPERANDS];
@@ -27,7 +37,7 @@ INLINE void look_ahead(const operands *o, const line *l, index i)
 INLINE void whole_terms(partial *terms, const operands *o, const line *l, index i, int sweep)
 {
     fetch_for_sweep(o, l, i, sweep);
-    compute_terms(terms, o, l, i, ALL_LANES, sweep);
+    compute_terms(terms, o, l, i, WHOLE_VECTOR, sweep);
 }
 
 /* Reduces points [first, last) of a line. */
@@ -38,38 +48,38 @@ INLINE void reduce_stretch(partial *sum, const operands *o, const line *l, index
     clear(sum);
     index i = first;
     /* Two vectors at a time, so that the loop is not held up by the latency of `combine`. */
-    for (; is_light(sweep) && i + 2 * LANES <= last; i += 2 * LANES) {
+    for (; IS_LIGHT(sweep) && i + 2 * WIDTH <= last; i += 2 * WIDTH) {
         whole_terms(&a, o, l, i, sweep);
-        whole_terms(&b, o, l, i + LANES, sweep);
+        whole_terms(&b, o, l, i + WIDTH, sweep);
         combine(&a, &b, sweep);
         combine(sum, &a, sweep);
     }
-    for (; i + LANES <= last; i += LANES) {
+    for (; i + WIDTH <= last; i += WIDTH) {
         whole_terms(&a, o, l, i, sweep);
         combine(sum, &a, sweep);
     }
     if (i < last) {
-        lanes some;
-        i = cover(&some, i, last, length);
-        compute_terms(&a, o, l, i, some, sweep);
+        span active;
+        i = cover(&active, i, last, length);
+        compute_terms(&a, o, l, i, active, sweep);
         combine(sum, &a, sweep);
     }
 }
 
-INLINE void reduce_brief_row(partial *total, const operands *o, const line *l, int sweep)
+INLINE void reduce_short_row(partial *total, const operands *o, const line *l, int sweep)
 {
     const index length = size_of(o->m, KEPT);
     partial sum, terms;
     clear(&sum);
-    for (index i = 0; i < whole_part(length); i += LANES) {
+    for (index i = 0; i < whole_part(length); i += WIDTH) {
         whole_terms(&terms, o, l, i, sweep);
         combine(&sum, &terms, sweep);
     }
-    lanes some;
-    const index i = cover_end(&some, length);
+    span active;
+    const index i = cover_end(&active, length);
     if (i >= 0) {
         fetch_for_sweep(o, l, i, sweep);
-        compute_terms(&terms, o, l, i, some, sweep);
+        compute_terms(&terms, o, l, i, active, sweep);
         combine(&sum, &terms, sweep);
     }
     *total = sum;
@@ -77,17 +87,18 @@ INLINE void reduce_brief_row(partial *total, const operands *o, const line *l, i
 
 INLINE index padded(index length)
 {
-    return (length + LANES - 1) & -(index)LANES;
+    return (length + WIDTH - 1) & -(index)WIDTH;
 }
 
-/* One sweep along one part of the row that starts at `start`. The row may be several lines. */
+/* One sweep along one part of the row that starts at `start`. The row may be several lines.
+ * PLAIN_VECTORS are added plainly before their sum joins the compensated total. */
 INLINE void sweep_row(partial *total, const operands *o, const line *start, int sweep)
 {
     const metadata *m = o->m;
-    if (BRIEF && sweep == REDUCING_SWEEPS) {
+    if (SHORT_LINES && sweep == REDUCING_SWEEPS) {
         run(o, start, size_of(m, KEPT));
-    } else if (BRIEF) {
-        reduce_brief_row(total, o, start, sweep);
+    } else if (SHORT_LINES) {
+        reduce_short_row(total, o, start, sweep);
     } else {
         partial lost, sum;
         clear(total);
@@ -101,8 +112,8 @@ INLINE void sweep_row(partial *total, const operands *o, const line *start, int 
             add_offsets(l.offset, start->offset, c.offset);
             if (sweep == REDUCING_SWEEPS)
                 run(o, &l, length);
-            for (index i = 0; sweep < REDUCING_SWEEPS && i < length; i += PLAIN_VECTORS * LANES) {
-                const index last = lesser(i + PLAIN_VECTORS * LANES, length);
+            for (index i = 0; sweep < REDUCING_SWEEPS && i < length; i += PLAIN_VECTORS * WIDTH) {
+                const index last = lesser(i + PLAIN_VECTORS * WIDTH, length);
                 reduce_stretch(&sum, o, &l, i, last, length, sweep);
                 accumulate(total, &lost, &sum, sweep);
             }
@@ -114,7 +125,7 @@ INLINE void sweep_row(partial *total, const operands *o, const line *start, int 
     }
 }
 
-/* The start of row j of a batch, with that row's values in every lane. */
+/* The start of row j of a batch, with that row's values in every element. */
 INLINE void start_row(line *l, const metadata *m, const line *batch, int j)
 {
     copy_offsets(l->offset, batch->offset);
@@ -122,34 +133,34 @@ INLINE void start_row(line *l, const metadata *m, const line *batch, int j)
     l->buffered =
         j * (RANK > KEPT + 1 ? m->depth / size_of(m, KEPT) : 1) * padded(size_of(m, KEPT));
     l->part = batch->part;
-    spread_lane(&l->row, &batch->row, j);
+    broadcast_row(&l->row, &batch->row, j);
 }
 
 /* Short rows go side by side, which shares the loop's overhead and hides the latency of
  * `combine`. */
 INLINE void reduce_side_by_side(partial *totals, const operands *o, const line *batch)
 {
-    UNROLLED for (int j = 0; j < LANES; j++)
+    UNROLLED for (int j = 0; j < WIDTH; j++)
         clear(&totals[j]);
-    for (index i = 0; i < size_of(o->m, KEPT); i += LANES) {
-        UNROLLED for (int j = 0; j < LANES; j++) {
+    for (index i = 0; i < size_of(o->m, KEPT); i += WIDTH) {
+        UNROLLED for (int j = 0; j < WIDTH; j++) {
             line l;
             partial terms;
             start_row(&l, o->m, batch, j);
-            compute_terms(&terms, o, &l, i, ALL_LANES, 0);
+            compute_terms(&terms, o, &l, i, WHOLE_VECTOR, 0);
             combine(&totals[j], &terms, 0);
         }
     }
 }
 
-/* Lane j of the result is all the lanes of totals[j], combined. */
-INLINE void combine_lanes(partial *result, const partial *totals, int sweep)
+/* Element j of the result is all the elements of totals[j], combined. */
+INLINE void combine_elements(partial *result, const partial *totals, int sweep)
 {
-    partial tree[LANES / 2];
-    UNROLLED for (int j = 0; j < LANES / 2; j++)
+    partial tree[WIDTH / 2];
+    UNROLLED for (int j = 0; j < WIDTH / 2; j++)
         combine_pairs(&tree[j], &totals[2 * j], &totals[2 * j + 1], sweep);
-    UNROLLED for (int width = LANES / 4; width > 1; width /= 2) {
-        UNROLLED for (int j = 0; j < LANES / 4; j++)
+    UNROLLED for (int width = WIDTH / 4; width > 1; width /= 2) {
+        UNROLLED for (int j = 0; j < WIDTH / 4; j++)
             if (j < width)
                 combine_pairs(&tree[j], &tree[2 * j], &tree[2 * j + 1], sweep);
     }
@@ -157,9 +168,9 @@ INLINE void combine_lanes(partial *result, const partial *totals, int sweep)
 }
 
 /* The same in a loop, which suits a few long rows. It uses up the totals. */
-INLINE void combine_lanes_of_few(partial *result, partial *totals, int rows, int sweep)
+INLINE void combine_elements_of_few(partial *result, partial *totals, int rows, int sweep)
 {
-    NOT_UNROLLED for (int width = LANES; width > 1; width /= 2, rows = (rows + 1) / 2)
+    NOT_UNROLLED for (int width = WIDTH; width > 1; width /= 2, rows = (rows + 1) / 2)
         NOT_UNROLLED for (int j = 0; 2 * j < rows; j++)
             combine_pairs(&totals[j], &totals[2 * j], &totals[lesser(2 * j + 1, rows - 1)], sweep);
     *result = totals[0];
@@ -168,24 +179,25 @@ INLINE void combine_lanes_of_few(partial *result, partial *totals, int rows, int
 INLINE void sweep_batch(const operands *o, line *batch, int rows, int sweep)
 {
     partial results;
-    if (SWEEPS == 1 && BRIEF && is_light(0) && rows == LANES && size_of(o->m, KEPT) % LANES == 0) {
-        partial totals[LANES];
+    if (SWEEPS == 1 && SHORT_LINES && IS_LIGHT(0) && rows == WIDTH &&
+        size_of(o->m, KEPT) % WIDTH == 0) {
+        partial totals[WIDTH];
         reduce_side_by_side(totals, o, batch);
-        combine_lanes(&results, totals, sweep);
+        combine_elements(&results, totals, sweep);
     } else {
-        partial totals[LANES];
+        partial totals[WIDTH];
         NOT_UNROLLED for (int j = 0; j < rows; j++) {
             line l;
             start_row(&l, o->m, batch, j);
             sweep_row(&totals[j], o, &l, sweep);
         }
-        if (BRIEF && rows == LANES)
-            combine_lanes(&results, totals, sweep);
+        if (SHORT_LINES && rows == WIDTH)
+            combine_elements(&results, totals, sweep);
         else
-            combine_lanes_of_few(&results, totals, rows, sweep);
+            combine_elements_of_few(&results, totals, rows, sweep);
     }
     if (sweep < REDUCING_SWEEPS)
-        compute_rows(o, batch, 0, (lanes){rows, 0, rows}, &results, sweep + 1);
+        compute_rows(o, batch, 0, (span){rows, 0, rows}, &results, sweep + 1);
 }
 
 INLINE void loop(const operands *o)
@@ -199,15 +211,12 @@ INLINE void loop(const operands *o)
         line batch;
         copy_offsets(batch.offset, c.offset);
         batch.part = o->group % m->parts;
-        compute_rows(o, &batch, 0, (lanes){rows, 0, rows}, 0, 0);
-        sweep_batch(o, &batch, rows, 0);
-        if (SWEEPS > 1)
-            sweep_batch(o, &batch, rows, 1);
-        if (SWEEPS > 2)
-            sweep_batch(o, &batch, rows, 2);
-        if (SWEEPS > 3)
-            sweep_batch(o, &batch, rows, 3);
+        compute_rows(o, &batch, 0, (span){rows, 0, rows}, 0, 0);
+        $each sweep:
+            sweep_batch(o, &batch, rows, $n);
         cursor_advance(&c, m, 0, KEPT, rows);
         left -= rows;
     }
 }
+
+$include loops/common/entry.cl

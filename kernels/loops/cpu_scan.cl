@@ -1,38 +1,67 @@
-/* The CPU-shaped loop for rows that are walked in order: scans, and stores that accumulate.
- * A work-item walks whole rows, and `compute` carries each scan's total from one vector to the
- * next. If vectors lie along a row, `compute` first scans their lanes. If they lie across the rows,
- * each lane has a row of its own, and a unit of work is a batch of up to COLUMNS of them. */
+/* The CPU-shaped loop for rows that are walked in order: scans, and stores that accumulate. A
+ * work-item walks whole rows, and carries each scan's total from one vector to the next. If vectors
+ * lie across the rows, each element has a row of its own, and it takes up to COLUMNS at once. */
 
-INLINE void compute_vector(const operands *o, const line *l, index i, index length, partial *total,
-                           partial *lost)
+$include loops/common/cpu.cl
+
+typedef struct {
+    char none;
+} scratch;
+
+$include loops/common/operands.cl
+
+/* Elements with indices of their own may reach one place, so they go one after another. */
+$each accumulating_output:
+    INLINE void accumulate_x$k($pointer p, indices offsets, $vector x, span active)
+    {
+        const indices_by_element at = {offsets};
+        UNROLLED for (int e = 0; e < WIDTH; e++)
+            if (e < active.last)
+                p[at.element[e]] = $op_$dtype(p[at.element[e]], broadcast_$dtype(x, e)).s0;
+    }
+
+$include loops/common/scan.cl
+$include loops/common/cpu_prefetch.cl
+
+INLINE void scan_vector(carry *c, const operands *o, const line *l, index i, span active)
 {
-    const int count = lesser(length - i, LANES);
+    values v;
+    UNROLLED for (int sweep = 0; sweep < REDUCING_SWEEPS; sweep++) {
+        prefix p;
+        start_prefix(&p, &v, o, l, i, active, sweep);
+        scan_elements(&p, sweep);
+        finish_prefix(&v, c, &p, sweep);
+        carry_last_point(c, sweep);
+    }
+    finish_vector(&v, o, l, i, active);
+}
+
+INLINE void compute_vector(carry *c, const operands *o, const line *l, index i, index length)
+{
+    const int count = lesser(length - i, WIDTH);
     prefetch_inputs(o, l->offset, i, AHEAD_BYTES, 1);
-    if (count == LANES)
-        compute(o, l, i, ALL_LANES, total, lost);
+    if (count == WIDTH)
+        scan_vector(c, o, l, i, WHOLE_VECTOR);
     else
-        compute(o, l, i, (lanes){count, 0, count}, total, lost);
+        scan_vector(c, o, l, i, (span){count, 0, count});
 }
 
 INLINE void walk_row(const operands *o, const line *l)
 {
-    partial total, lost;
-    clear(&total);
-    clear(&lost);
-    for (index i = 0; i < size_of(o->m, KEPT); i += LANES)
-        compute_vector(o, l, i, size_of(o->m, KEPT), &total, &lost);
+    carry c;
+    clear_carry(&c);
+    for (index i = 0; i < size_of(o->m, KEPT); i += WIDTH)
+        compute_vector(&c, o, l, i, size_of(o->m, KEPT));
 }
 
 INLINE void walk_columns(const operands *o, line *l, index columns)
 {
-    partial total[COLUMNS / LANES], lost[COLUMNS / LANES];
-    for (int v = 0; v < COLUMNS / LANES && v * LANES < columns; v++) {
-        clear(&total[v]);
-        clear(&lost[v]);
-    }
+    carry c[COLUMNS / WIDTH];
+    for (int v = 0; v < COLUMNS / WIDTH && v * WIDTH < columns; v++)
+        clear_carry(&c[v]);
     for (index down = 0; down < size_of(o->m, KEPT); down++) {
-        for (int v = 0; v < COLUMNS / LANES && v * LANES < columns; v++)
-            compute_vector(o, l, v * LANES, columns, &total[v], &lost[v]);
+        for (int v = 0; v < COLUMNS / WIDTH && v * WIDTH < columns; v++)
+            compute_vector(&c[v], o, l, v * WIDTH, columns);
         move(l->offset, o->m, KEPT, 1);
     }
 }
@@ -41,7 +70,7 @@ INLINE void walk_columns(const operands *o, line *l, index columns)
 INLINE index walk_units(const operands *o, index unit, index most)
 {
     const metadata *m = o->m;
-    const index batch = LANE_DIM ? 1 : m->batch;
+    const index batch = VECTOR_DIM ? 1 : m->batch;
     const index units_in_line = (size_of(m, 0) + batch - 1) / batch;
     const index first = unit % units_in_line, last = lesser(first + most, units_in_line);
     line start = {{0}};
@@ -53,7 +82,7 @@ INLINE index walk_units(const operands *o, index unit, index most)
     for (index row = first * batch; row < last * batch; row += batch) {
         line l = start;
         move(l.offset, m, 0, row);
-        if (LANE_DIM)
+        if (VECTOR_DIM)
             walk_row(o, &l);
         else
             walk_columns(o, &l, lesser(size_of(m, 0) - row, batch));
@@ -68,3 +97,5 @@ INLINE void loop(const operands *o)
     for (index unit = first; unit < last;)
         unit += walk_units(o, unit, last - unit);
 }
+
+$include loops/common/entry.cl

@@ -1,5 +1,7 @@
 /* The CPU-shaped loop for sorts. A work-item takes one chunk after another. */
 
+$include loops/common/merge_sort.cl
+
 /* Each key goes to its rank, which is how many others must precede it. */
 void sort_run(const __global long *keys, __global long *sorted, __global long *order, long first,
               long last)
@@ -36,8 +38,9 @@ void merge(const __global long *keys, const __global long *order, __global long 
 }
 
 __kernel void stage(const __global long *keys, const __global long *order, __global long *new_keys,
-                    __global long *new_order, const pass p)
+                    __global long *new_order, const metadata m)
 {
+    const pass p = read_pass(&m);
     const long first_chunk = (p.first_group + get_group_id(0)) * p.chunks_for_group;
     const long end_chunk = min(first_chunk + p.chunks_for_group, p.chunks);
     for (long chunk = first_chunk; chunk < end_chunk; chunk++) {

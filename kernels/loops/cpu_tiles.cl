@@ -3,6 +3,19 @@
  * next. The output is dense along the lines, and some inputs DOWN the columns. Each tile of those
  * is transposed into a buffer, so that every cache line is fetched once and used whole. */
 
+$include loops/common/cpu.cl
+
+/* A transposed tile of each buffered input, and the offset of each of its columns. */
+typedef struct {
+    $each buffered_input:
+        $type x$k[BUFFER_LENGTH] ON_CACHE_LINE;
+        index columns$k[MOST_COLUMNS];
+} scratch;
+
+$include loops/common/operands.cl
+$include loops/common/steps.cl
+$include loops/common/cpu_line.cl
+
 #define ACROSS FOLDED
 #define DOWN (FOLDED + 1)
 
@@ -21,7 +34,8 @@ INLINE void note_columns(const operands *o, index columns)
     cursor c;
     cursor_seek(&c, o->m, 0, DOWN, 0);
     for (index column = 0; column < columns; column++) {
-        note_column(o, column, c.offset);
+        $each buffered_input:
+            o->scratch->columns$k[column] = c.offset[$k];
         cursor_advance(&c, o->m, 0, DOWN, 1);
     }
 }
@@ -50,10 +64,14 @@ INLINE void loop(const operands *o)
         move(l.offset, m, ACROSS, left);
         move(l.offset, m, DOWN, top);
 
-        fill_buffers(o, &l, &t);
+        $each buffered_input:
+            transpose_$dtype(o->scratch->x$k, o->x$k + l.offset[$k], o->scratch->columns$k,
+                             stride_of(m, $k, DOWN), &t);
         for (l.buffered = 0; l.buffered < t.lines * t.pitch; l.buffered += t.pitch) {
             run(o, &l, t.columns);
             move(l.offset, m, DOWN, 1);
         }
     }
 }
+
+$include loops/common/entry.cl

@@ -1,38 +1,53 @@
 /* The GPU-shaped loop for contractions. A work-group takes a square tile, and goes down its depth a
- * panel at a time. Each work-item computes LANES values of each factor into local memory, and then
- * adds to a micro-tile of LANES by LANES sums in its registers. */
+ * panel at a time. Each work-item computes WIDTH values of each factor into local memory, and then
+ * adds to a micro-tile of WIDTH by WIDTH sums in its registers. */
 
-#define SIDE (PANEL / LANES) /* the work-items along each side of the tile */
+$include loops/common/gpu.cl
+
+$each total:
+    #define factor $type
+#define factors VECTOR(factor)
+
+/* A panel of each factor. The spare vector spreads a column over the banks. */
+#define LOCAL_SCRATCH 1
+typedef struct {
+    factors panels[2 * PANEL_DEPTH * (PANEL / WIDTH + 1)];
+} scratch;
+
+$include loops/common/contraction.cl
+
+#define SIDE (PANEL / WIDTH) /* the work-items along each side of the tile */
 
 /* Neighbouring work-items take neighbouring points, whichever way the factor lies in memory, so
- * each request is dense at any alignment. A work-item takes that point of LANES lines, each as a
- * vector of one lane: a GPU's compiler drops the others. Past an edge it repeats the last point. */
+ * each request is dense at any alignment. A work-item takes that point of WIDTH lines, each as a
+ * vector of one element: a GPU's compiler drops the others. Past an edge it repeats the last
+ * point. */
 INLINE void pack(const operands *o, const line *start, index count, index depth, int side)
 {
     const bool is_deep = along(side) == KEPT;
     const uint in_line = is_deep ? PANEL_DEPTH : PANEL;
-    const int i = get_local_id(0) % in_line, top = get_local_id(0) / in_line * LANES;
+    const int i = get_local_id(0) % in_line, top = get_local_id(0) / in_line * WIDTH;
     const index point = lesser(i, (is_deep ? depth : count) - 1);
     union {
         factors vector;
-        factor lane[LANES];
+        factor element[WIDTH];
     } x;
-    UNROLLED for (int j = 0; j < LANES; j++) {
+    UNROLLED for (int j = 0; j < WIDTH; j++) {
         line l = *start;
         move(l.offset, o->m, across(side), lesser(top + j, (is_deep ? count : depth) - 1));
-        x.lane[j] = compute_factor(o, &l, point, (lanes){1, 0, 1}, side).s0;
+        x.element[j] = compute_factor(o, &l, point, (span){1, 0, 1}, side).s0;
     }
 
-    __local factors *panel = o->buffers->panels + side * PANEL_DEPTH * (SIDE + 1);
+    __local factors *panel = o->scratch->panels + side * PANEL_DEPTH * (SIDE + 1);
     if (is_deep)
-        panel[i * (SIDE + 1) + top / LANES] = x.vector;
-    UNROLLED for (int j = 0; !is_deep && j < LANES; j++)
-        ((__local factor *)(panel + (top + j) * (SIDE + 1)))[i] = x.lane[j];
+        panel[i * (SIDE + 1) + top / WIDTH] = x.vector;
+    UNROLLED for (int j = 0; !is_deep && j < WIDTH; j++)
+        ((__local factor *)(panel + (top + j) * (SIDE + 1)))[i] = x.element[j];
 }
 
 INLINE void multiply(factors *sum, const operands *o, int k)
 {
-    const __local factors *panels = o->buffers->panels;
+    const __local factors *panels = o->scratch->panels;
     const factors b = panels[k * (SIDE + 1) + get_local_id(0) % SIDE];
     const factors a = panels[(PANEL_DEPTH + k) * (SIDE + 1) + get_local_id(0) / SIDE];
     sum[0] = add_term(o, a.s0000, b, sum[0]);
@@ -46,7 +61,7 @@ INLINE void sum_plainly(factors *sum, const operands *o, const line *corner, con
                         index first, index end)
 {
     const metadata *m = o->m;
-    UNROLLED for (int j = 0; j < LANES; j++)
+    UNROLLED for (int j = 0; j < WIDTH; j++)
         sum[j] = 0;
     for (index at = first, depth; at < end; at += depth) {
         const index in_line = RANK > KEPT + 1 ? at - divide(m, KEPT, at) * size_of(m, KEPT) : at;
@@ -82,31 +97,33 @@ INLINE void loop(const operands *o)
 
     /* A part of a matrix product has at most 22 plain sums, and its error bound has room to add
      * those plainly too. That saves a third of the registers. */
-    partial total[LANES], lost[LANES];
-    UNROLLED for (int j = 0; j < LANES; j++) {
+    partial total[WIDTH], lost[WIDTH];
+    UNROLLED for (int j = 0; j < WIDTH; j++) {
         clear(&total[j]);
         clear(&lost[j]);
     }
     const index end = lesser((l.part + 1) * (index)m->part_depth, m->depth);
     for (index at = l.part * (index)m->part_depth; at < end; at += PLAIN_TERMS) {
-        factors sum[LANES];
+        factors sum[WIDTH];
         sum_plainly(sum, o, &l, size, at, lesser(at + PLAIN_TERMS, end));
-        UNROLLED for (int j = 0; j < LANES; j++) {
+        UNROLLED for (int j = 0; j < WIDTH; j++) {
             const partial terms = {sum[j]};
-            if (COMPENSATES)
+            if (!IS_MATRIX_PRODUCT)
                 accumulate(&total[j], &lost[j], &terms, 0);
             else
                 combine(&total[j], &terms, 0);
         }
     }
 
-    const int column = get_local_id(0) % SIDE * LANES, top = get_local_id(0) / SIDE * LANES;
+    const int column = get_local_id(0) % SIDE * WIDTH, top = get_local_id(0) / SIDE * WIDTH;
     move(l.offset, m, 1, top);
-    UNROLLED for (int j = 0; j < LANES; j++) {
-        if (COMPENSATES)
+    UNROLLED for (int j = 0; j < WIDTH; j++) {
+        if (!IS_MATRIX_PRODUCT)
             restore_lost(&total[j], &lost[j], 0);
         if (top + j < size[1] && column < size[0])
             finish_vector(o, &l, column, size[0], &total[j]);
         move(l.offset, m, 1, 1);
     }
 }
+
+$include loops/common/entry.cl

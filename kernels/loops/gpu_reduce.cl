@@ -1,30 +1,56 @@
 /* The GPU-shaped loop for all reductions. After each sweep, a tree in local memory joins the totals
  * of a row's work-items in a fixed order, and all of them get the outcome. */
 
-/* Every work-item of a row computes the row's values, and the first stores them. If vectors lie
- * along the row, only their first lane is computed, and the sweeps need it in every lane. */
-INLINE void compute_gap(const operands *o, line *start, const seat *s, const partial *total,
-                        int gap)
+$include loops/common/gpu.cl
+
+#define LOCAL_SCRATCH 1
+typedef struct {
+    $each total:
+        $type t$n[SHARED_ELEMENTS * GROUP];
+} scratch;
+
+$include loops/common/reduce.cl
+$include loops/common/gpu_rectangle.cl
+
+/* Only the totals of the sweep in hand go through local memory. */
+INLINE void share(__local scratch *to, uint id, const partial *from, int sweep)
 {
-    lanes some = {1, 0, 1};
-    const index i = LANE_DIM ? 0 : find_vector(&some, start, o->m, s, 0);
-    some.last = place_in_row(o->m) == 0 ? some.last : 0;
-    if (s->end <= 0)
-        return;
-    compute_rows(o, start, i, some, total, gap);
-    if (LANE_DIM)
-        spread_lane(&start->row, &start->row, 0);
+    $each total:
+        if (sweep == $sweep)
+            share_$dtype(to->t$n + id, from->t$n);
 }
 
-/* Lanes that lie along a row meet first, so that only one of them goes through local memory. Each
- * reduction has its own place there, so a sweep need not wait for the one before to have read
+INLINE void collect(partial *to, const __local scratch *from, uint id, int sweep)
+{
+    $each total:
+        if (sweep == $sweep)
+            to->t$n = collect_$dtype(from->t$n + id);
+}
+
+/* Every work-item of a row computes the row's values, and the first stores them. If vectors lie
+ * along the row, only their first element is computed, and the sweeps need it in every element. */
+INLINE void compute_gap(const operands *o, line *start, const coordinates *s, const partial *total,
+                        int gap)
+{
+    span active = {1, 0, 1};
+    const index i = VECTOR_DIM ? 0 : find_vector(&active, start, o->m, s, 0);
+    active.last = place_in_row(o->m) == 0 ? active.last : 0;
+    if (s->end <= 0)
+        return;
+    compute_rows(o, start, i, active, total, gap);
+    if (VECTOR_DIM)
+        broadcast_row(&start->row, &start->row, 0);
+}
+
+/* Elements that lie along a row meet first, so that only one of them goes through local memory.
+ * Each reduction has its own place there, so a sweep need not wait for the one before to have read
  * it. */
 INLINE void join_totals(partial *total, const operands *o, int sweep)
 {
-    __local buffers *shared = o->buffers;
+    __local scratch *shared = o->scratch;
     const uint id = get_local_id(0), place = place_in_row(o->m);
     partial other;
-    UNROLLED for (int width = LANES; LANE_DIM && width > 1; width /= 2)
+    UNROLLED for (int width = WIDTH; VECTOR_DIM && width > 1; width /= 2)
         combine_pairs(total, total, total, sweep);
     share(shared, id, total, sweep);
     for (uint reach = items_in_row(o->m) / 2; reach > 0; reach /= 2) {
@@ -40,22 +66,22 @@ INLINE void join_totals(partial *total, const operands *o, int sweep)
     collect(total, shared, item_of_row(o->m, 0), sweep);
 }
 
-INLINE void sweep_row(const operands *o, line *start, const seat *s, int sweep)
+INLINE void sweep_row(const operands *o, line *start, const coordinates *s, int sweep)
 {
     const metadata *m = o->m;
     partial total, lost, terms;
     clear(&total);
     clear(&lost);
     line l = *start;
-    const index turn = items_in_row(m) * (SPREAD_DOWN ? LANES : 1);
-    for (index n = s->first + place_in_row(m); n < s->end; n += turn) {
+    const index step = items_in_row(m) * (STRIPED_DOWN ? WIDTH : 1);
+    for (index n = s->first + place_in_row(m); n < s->end; n += step) {
         go_down(&l, m, start, n);
-        lanes some;
-        const index i = find_vector(&some, &l, m, s, n);
+        span active;
+        const index i = find_vector(&active, &l, m, s, n);
         if (sweep == REDUCING_SWEEPS) {
-            compute(o, &l, i, some);
+            compute(o, &l, i, active);
         } else {
-            compute_terms(&terms, o, &l, i, some, sweep);
+            compute_terms(&terms, o, &l, i, active, sweep);
             accumulate(&total, &lost, &terms, sweep);
         }
     }
@@ -68,15 +94,12 @@ INLINE void sweep_row(const operands *o, line *start, const seat *s, int sweep)
 
 INLINE void loop(const operands *o)
 {
-    seat s;
+    coordinates s;
     line start;
-    take_seat(&s, &start, o);
+    find_coordinates(&s, &start, o);
     compute_gap(o, &start, &s, 0, 0);
-    sweep_row(o, &start, &s, 0);
-    if (SWEEPS > 1)
-        sweep_row(o, &start, &s, 1);
-    if (SWEEPS > 2)
-        sweep_row(o, &start, &s, 2);
-    if (SWEEPS > 3)
-        sweep_row(o, &start, &s, 3);
+    $each sweep:
+        sweep_row(o, &start, &s, $n);
 }
+
+$include loops/common/entry.cl

@@ -1,13 +1,14 @@
 /* The GPU-shaped loop for sorts. A work-group reads a tile of keys, puts it in order in local
  * memory and writes it out, so that every request is dense. A tile is one chunk, or several whole
- * rows. Each work-item holds a few keys, and follows their places through the merges. */
+ * rows. Each work-item holds a few KEYS, and follows their places through the merges. */
 
-#define KEYS 4 /* CLBI_GPU_SORTED_KEYS */
+$include loops/common/merge_sort.cl
+
 #define EACH_KEY(j) _Pragma("unroll") for (int j = 0; j < KEYS; j++)
 
 int slot_of(int j)
 {
-    return j * (int)get_local_size(0) + (int)get_local_id(0);
+    return j * GROUP + (int)get_local_id(0);
 }
 
 void lay_out(__local long *tile, const long *values, const int *places)
@@ -43,8 +44,10 @@ int sorted_place(const __local long *tile, long key, int place, int half_run, in
 }
 
 __kernel void stage(const __global long *keys, const __global long *order, __global long *new_keys,
-                    __global long *new_order, const pass p, __local long *tile)
+                    __global long *new_order, const metadata m)
 {
+    __local long tile[KEYS * GROUP];
+    const pass p = read_pass(&m);
     const long chunk = (p.first_group + get_group_id(0)) * p.chunks_for_group;
     const long row = chunk / p.chunks_in_row * p.length, first = chunk % p.chunks_in_row * p.chunk;
     const int count = min(p.chunks_for_group, p.chunks - chunk) * min(p.chunk, p.length - first);
@@ -60,13 +63,13 @@ __kernel void stage(const __global long *keys, const __global long *order, __glo
         right = r.middle + (first - left);
         middle = find_left(keys + row, &r, first + count) - left;
     }
-    long key[KEYS], index[KEYS];
+    long key[KEYS], origin[KEYS];
     int place[KEYS];
     EACH_KEY(j) {
         const int slot = place[j] = slot_of(j);
         const long from = row + (slot < middle ? left + slot : right + (slot - middle));
         key[j] = slot < count ? keys[p.offset + from] : 0;
-        index[j] = slot < count && merges ? order[from] : first + slot % (int)p.chunk;
+        origin[j] = slot < count && merges ? order[from] : first + slot % (int)p.chunk;
     }
 
     for (int half_run = 1; half_run < (merges ? 2 : (int)p.chunk); half_run *= 2) {
@@ -77,7 +80,7 @@ __kernel void stage(const __global long *keys, const __global long *order, __glo
                                   : sorted_place(tile, key[j], place[j], half_run, p.chunk, count);
     }
 
-    lay_out(tile, index, place);
+    lay_out(tile, origin, place);
     EACH_KEY(j)
         if (slot_of(j) < count)
             new_order[row + first + slot_of(j)] = tile[slot_of(j)];

@@ -1,8 +1,19 @@
 /* The GPU-shaped loop for inputs that disagree with the output on memory order. The output is dense
  * along dimension 0, and the buffered inputs along dimension 1. A work-group reads a tile of those
  * into local memory in their order and works through it in the output's, so both sides coalesce.
- * Lanes are adjacent in a line, or SPREAD down a column. The sizes of the two dimensions count
+ * Elements are adjacent in a line, or STRIPED down a column. The sizes of the two dimensions count
  * tiles. */
+
+$include loops/common/gpu.cl
+
+#define LOCAL_SCRATCH 1
+typedef struct {
+    $each buffered_input:
+        $type x$k[BUFFER_LENGTH];
+} scratch;
+
+$include loops/common/operands.cl
+$include loops/common/steps.cl
 
 #define TILE_POINTS (TILE_LINES * TILE_COLUMNS)
 
@@ -34,20 +45,24 @@ INLINE void loop(const operands *o)
         const uint n = first + (uint)get_local_id(0);
         const int down = n % TILE_LINES, column = n / TILE_LINES;
         find_in_tile(&l, m, corner, down, column);
-        if (down < lines && column < columns)
-            fill_buffers(o, &l);
+        if (down < lines && column < columns) {
+            $each buffered_input:
+                o->scratch->x$k[l.buffered] = o->x$k[l.offset[$k]];
+        }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
     l.point = 0;
-    l.spacing = SPREAD ? TILE_LINES / LANES : 1;
-    for (uint first = 0; first < TILE_POINTS / LANES; first += GROUP) {
-        const uint n = (first + (uint)get_local_id(0)) * (SPREAD ? 1 : LANES);
+    l.spacing = STRIPED ? TILE_LINES / WIDTH : 1;
+    for (uint first = 0; first < TILE_POINTS / WIDTH; first += GROUP) {
+        const uint n = (first + (uint)get_local_id(0)) * (STRIPED ? 1 : WIDTH);
         const int down = n / TILE_COLUMNS, column = n % TILE_COLUMNS;
-        lanes some;
-        find_lanes(&some, SPREAD ? lines - down : columns - column, l.spacing);
+        span active;
+        find_active(&active, STRIPED ? lines - down : columns - column, l.spacing);
         find_in_tile(&l, m, corner, down, column);
         if (down < lines && column < columns)
-            compute(o, &l, 0, some);
+            compute(o, &l, 0, active);
     }
 }
+
+$include loops/common/entry.cl

@@ -6,7 +6,7 @@
 //! bessel_is_near: float
 INLINE MASK OP(bessel_is_near)(T a)
 {
-    return a < BY_WIDTH(8, 12);
+    return a < BY_PRECISION(8, 12);
 }
 
 //! bessel_plain: float

@@ -44,7 +44,7 @@ INLINE RESULT CAST(DTYPE, TARGET)(T x)
 #ifdef CONVERT_BY
     return CONVERT_BY("vcvtph2ps", float, ushort, x);
 #else
-    return JOIN(vload_half, LANES)(0, (const half *)&x);
+    return JOIN(vload_half, WIDTH)(0, (const half *)&x);
 #endif
 }
 
@@ -55,7 +55,7 @@ INLINE RESULT CAST(DTYPE, TARGET)(T x)
     return CONVERT_BY("vcvtps2ph $0,", ushort, float, x);
 #else
     RESULT bits;
-    JOIN(JOIN(vstore_half, LANES), _rte)(x, 0, (half *)&bits);
+    JOIN(JOIN(vstore_half, WIDTH), _rte)(x, 0, (half *)&bits);
     return bits;
 #endif
 }

@@ -15,9 +15,9 @@
  *     TARGET, TARGET_ELEMENT          the name and the element type of a cast's result
  *     TARGET_LOWEST, TARGET_HIGHEST   its range, if it is an integer
  *
- * A lane's value never depends on the other lanes. Operators and `?:` are preferred to built-in
- * functions, which differ between drivers at NaN and which some drivers leave as calls. A
- * driver's maths library is called only through LANE_BY_LANE. */
+ * An element's value never depends on the other elements. Operators and `?:` are preferred to
+ * built-in functions, which differ between drivers at NaN and which some drivers leave as calls. A
+ * driver's maths library is called only through BY_ELEMENT. */
 
 //! begin: any
 #define T VECTOR(ELEMENT)
@@ -32,18 +32,18 @@
 #define WORD_OF(x) AS(UNSIGNED, x)
 #define SIGN_BIT ((WORD)((UNSIGNED)1 << (BITS - 1)))
 
-/* For the float dtypes. BY_WIDTH drops the other dtype's value before the compiler sees it. */
-#define WIDTH_32(narrow, wide) (narrow)
-#define WIDTH_64(narrow, wide) (wide)
-#define BY_WIDTH(narrow, wide) JOIN(WIDTH_, BITS)(narrow, wide)
+/* For the float dtypes. BY_PRECISION drops the other dtype's value before the compiler sees it. */
+#define PRECISION_32(narrow, wide) (narrow)
+#define PRECISION_64(narrow, wide) (wide)
+#define BY_PRECISION(narrow, wide) JOIN(PRECISION_, BITS)(narrow, wide)
 #define FLOAT_OF(word) AS(ELEMENT, word)
-#define FRACTION_BITS BY_WIDTH(23, 52)
-#define EXPONENT_BIAS BY_WIDTH(127, 1023)
-#define SMALLEST_NORMAL BY_WIDTH(0x1p-126f, 0x1p-1022)
-#define ROUNDER BY_WIDTH(0x1.8p23f, 0x1.8p52) /* see Note [Rounding by addition] */
+#define FRACTION_BITS BY_PRECISION(23, 52)
+#define EXPONENT_BIAS BY_PRECISION(127, 1023)
+#define SMALLEST_NORMAL BY_PRECISION(0x1p-126f, 0x1p-1022)
+#define ROUNDER BY_PRECISION(0x1.8p23f, 0x1.8p52) /* see Note [Rounding by addition] */
 #define LOG2_OF_E REAL(1.4426950408889634074)
-#define LOG_2_HEAD BY_WIDTH(0x1.62e4p-1f, 0x1.62e42fefp-1) /* exact when times an exponent */
-#define LOG_2_TAIL BY_WIDTH(1.4286068e-06f, 7.440617110012397e-11)
+#define LOG_2_HEAD BY_PRECISION(0x1.62e4p-1f, 0x1.62e42fefp-1) /* exact when times an exponent */
+#define LOG_2_TAIL BY_PRECISION(1.4286068e-06f, 7.440617110012397e-11)
 
 /* Fused where the hardware can: an emulated fma is slow to run, and very slow to compile. */
 #ifdef NO_HARDWARE_FMA
@@ -52,9 +52,9 @@
 #define MUL_ADD(a, b, c) fma((T)(a), (T)(b), (T)(c))
 #endif
 
-/* Calls the scalar form of a built-in function on each lane. */
-#define CALL_ON_LANE(number, lane, function, x) function((x).lane)
-#define LANE_BY_LANE(function, x) ((T)(EACH_LANE(CALL_ON_LANE, function, x)))
+/* Calls the scalar form of a built-in function on each element. */
+#define CALL_ON_ELEMENT(number, component, function, x) function((x).component)
+#define BY_ELEMENT(function, x) ((T)(EACH_ELEMENT(CALL_ON_ELEMENT, function, x)))
 
 //! end: any
 #undef T
@@ -67,9 +67,9 @@
 #undef MASK_OF
 #undef WORD_OF
 #undef SIGN_BIT
-#undef WIDTH_32
-#undef WIDTH_64
-#undef BY_WIDTH
+#undef PRECISION_32
+#undef PRECISION_64
+#undef BY_PRECISION
 #undef FLOAT_OF
 #undef FRACTION_BITS
 #undef EXPONENT_BIAS
@@ -79,5 +79,5 @@
 #undef LOG_2_HEAD
 #undef LOG_2_TAIL
 #undef MUL_ADD
-#undef CALL_ON_LANE
-#undef LANE_BY_LANE
+#undef CALL_ON_ELEMENT
+#undef BY_ELEMENT

@@ -102,7 +102,7 @@ INLINE T OP(fmod)(T a, T b)
     T rest = OP(significand)(&a_exponent, a_size);
     const T divisor = OP(significand)(&b_exponent, b_size), inverse = 1 / divisor;
 
-    const MASK stride = (MASK)BY_WIDTH(19, 49);
+    const MASK stride = (MASK)BY_PRECISION(19, 49);
     MASK gap = (a_exponent - b_exponent) & divides;
     do {
         const MASK shift = gap > stride ? stride : gap;
@@ -113,7 +113,7 @@ INLINE T OP(fmod)(T a, T b)
 
     rest = rest < 0 ? rest + divisor : rest;
     rest *= FLOAT_OF(WORD_OF(OP(normalised)(b_size)) & (WORD)INFINITY_BITS);
-    rest = b_size < SMALLEST_NORMAL ? rest * BY_WIDTH(0x1p-32f, 0x1p-64) : rest;
+    rest = b_size < SMALLEST_NORMAL ? rest * BY_PRECISION(0x1p-32f, 0x1p-64) : rest;
     return divides ? OP(copysign)(rest, a) : defined ? a : (T)NAN;
 }
 

@@ -69,7 +69,7 @@ INLINE T OP(scaled_erfc)(T a, T excess)
 //! erfc: float
 INLINE T OP(erfc)(T x)
 {
-    const T a = OP(limited)(OP(abs)(x), -INFINITY, BY_WIDTH(10.1f, 27.3));
+    const T a = OP(limited)(OP(abs)(x), -INFINITY, BY_PRECISION(10.1f, 27.3));
 
     /* exp would magnify the rounding error of a * a, so that is put back. */
     const T square = a * a;
@@ -80,7 +80,7 @@ INLINE T OP(erfc)(T x)
 //! erfcx: float
 INLINE T OP(erfcx)(T x)
 {
-    const ELEMENT reach = BY_WIDTH(10, 27);
+    const ELEMENT reach = BY_PRECISION(10, 27);
     const T a = OP(abs)(x), inverse = 1 / a, z = -0.5f * inverse * inverse;
     T series = (T)1; /* the asymptotic one, whose terms are 1 * 3 * ... * (2k - 1) * z^k */
     for (int odd = 11; odd > 0; odd -= 2)

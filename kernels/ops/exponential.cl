@@ -122,8 +122,8 @@ INLINE T OP(shrunk_expm1)(T x, int halvings)
 //! expm1: float
 INLINE T OP(expm1)(T x)
 {
-    const T y = 2 * OP(shrunk_expm1)(OP(limited)(x, -40, BY_WIDTH(89, 710)), 1);
-    return OP(abs)(x) < BY_WIDTH(0x1p-25f, 0x1p-54) ? x : y;
+    const T y = 2 * OP(shrunk_expm1)(OP(limited)(x, -40, BY_PRECISION(89, 710)), 1);
+    return OP(abs)(x) < BY_PRECISION(0x1p-25f, 0x1p-54) ? x : y;
 }
 
 //! ldexp: float

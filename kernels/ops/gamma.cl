@@ -62,7 +62,7 @@ INLINE T OP(lgamma)(T x)
     /* At -inf and just below 0, where Mesa is wrong, the sign of x makes no difference. */
     const MASK negative = x < -0x1p-60f && x > -INFINITY;
     if (any(negative))
-        return negative ? LANE_BY_LANE(lgamma, x) : y;
+        return negative ? BY_ELEMENT(lgamma, x) : y;
     return y;
 }
 
@@ -99,7 +99,7 @@ INLINE T OP(digamma)(T x)
 INLINE T OP(trigamma)(T x)
 {
     const T z = x < 0 ? 1 - x : x;
-    const int steps = BY_WIDTH(6, 18);
+    const int steps = BY_PRECISION(6, 18);
     T sum = (T)0;
     for (int step = 0; step < steps; step++) {
         const T inverse = 1 / (z + step);

@@ -4,7 +4,7 @@
 /* (exp(|x|) - 1) / 4. It stops growing, still finite, just after sinh and cosh overflow. */
 INLINE T OP(quarter_expm1)(T x)
 {
-    return OP(shrunk_expm1)(OP(limited)(OP(abs)(x), -INFINITY, BY_WIDTH(89.5f, 710.6)), 2);
+    return OP(shrunk_expm1)(OP(limited)(OP(abs)(x), -INFINITY, BY_PRECISION(89.5f, 710.6)), 2);
 }
 
 //! sinh: float
@@ -27,7 +27,7 @@ INLINE T OP(cosh)(T x)
 //! tanh: float
 INLINE T OP(tanh)(T x)
 {
-    const T e = OP(shrunk_expm1)(2 * OP(limited)(OP(abs)(x), -INFINITY, BY_WIDTH(10, 20)), 1);
+    const T e = OP(shrunk_expm1)(2 * OP(limited)(OP(abs)(x), -INFINITY, BY_PRECISION(10, 20)), 1);
     return OP(times_sign)(e / (e + 1), x);
 }
 

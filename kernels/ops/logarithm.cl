@@ -90,7 +90,8 @@ INLINE T OP(precise_log)(T *tail, T x)
     const T s = t * t, cube = s * t;
     const T cube_tail = MUL_ADD(OP(exact_mul_add)(t, t, -s), t, OP(exact_mul_add)(s, t, -cube));
     const T twelfth = (T)REAL(0.083333333333333333333), third_term = cube * twelfth;
-    const T series = MUL_ADD(OP(log_tail)(s), s, BY_WIDTH(-2.483527e-09f, 4.625929269271485e-18));
+    const T series =
+        MUL_ADD(OP(log_tail)(s), s, BY_PRECISION(-2.483527e-09f, 4.625929269271485e-18));
     T rest = MUL_ADD(cube_tail, twelfth, OP(exact_mul_add)(cube, twelfth, -third_term));
     rest = MUL_ADD(t_tail, MUL_ADD(s, MUL_ADD(s, 0.0625f, 0.25f), 1), rest);
     rest = MUL_ADD(cube, series, MUL_ADD(n, LOG_2_TAIL, rest));
@@ -133,7 +134,7 @@ INLINE T OP(log10)(T x)
     const T head = OP(precise_log)(&tail, x);
     const T factor = (T)REAL(0.43429448190325182765), product = head * factor;
     T rest = MUL_ADD(tail, factor, OP(exact_mul_add)(head, factor, -product));
-    rest = MUL_ADD(head, BY_WIDTH(-1.010305e-08f, 1.098319650216765e-17), rest);
+    rest = MUL_ADD(head, BY_PRECISION(-1.010305e-08f, 1.098319650216765e-17), rest);
     return OP(log_or_edge)(product + rest, x);
 }
 

@@ -79,5 +79,5 @@ INLINE T OP(close_root)(T x)
 /* x, times 2^BITS if it is subnormal. It must not be negative. */
 INLINE T OP(normalised)(T x)
 {
-    return x < SMALLEST_NORMAL ? x * BY_WIDTH(0x1p32f, 0x1p64) : x;
+    return x < SMALLEST_NORMAL ? x * BY_PRECISION(0x1p32f, 0x1p64) : x;
 }

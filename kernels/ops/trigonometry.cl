@@ -96,7 +96,7 @@ INLINE T OP(cos_tail)(T s)
 /* Where x is finite, but too large for quarter_turns. */
 INLINE MASK OP(beyond_reach)(T x)
 {
-    return OP(abs)(x) >= BY_WIDTH(0x1p17f, 0x1p44) && OP(abs)(x) < INFINITY;
+    return OP(abs)(x) >= BY_PRECISION(0x1p17f, 0x1p44) && OP(abs)(x) < INFINITY;
 }
 
 //! quarter_turns: float
@@ -104,9 +104,9 @@ INLINE MASK OP(beyond_reach)(T x)
 INLINE WORD OP(quarter_turns)(T *sine, T *cosine, T x)
 {
     const T sum = MUL_ADD(x, REAL(0.63661977236758134308), ROUNDER), n = sum - ROUNDER;
-    T r = OP(exact_mul_add)(n, (T)BY_WIDTH(-1.5707964f, -1.5707963267948966), x);
-    r = OP(exact_mul_add)(n, (T)BY_WIDTH(4.371139e-08f, -6.123233995736766e-17), r);
-    r = MUL_ADD(n, BY_WIDTH(1.7151245e-15f, 1.4973849048591698e-33), r);
+    T r = OP(exact_mul_add)(n, (T)BY_PRECISION(-1.5707964f, -1.5707963267948966), x);
+    r = OP(exact_mul_add)(n, (T)BY_PRECISION(4.371139e-08f, -6.123233995736766e-17), r);
+    r = MUL_ADD(n, BY_PRECISION(1.7151245e-15f, 1.4973849048591698e-33), r);
 
     const T s = r * r;
     *sine = MUL_ADD(OP(sin_tail)(s), r * s, r);
@@ -127,7 +127,7 @@ INLINE T OP(sin)(T x)
 {
     const T y = OP(times_sign)(OP(shifted_sin)(OP(abs)(x), 0), x);
     if (any(OP(beyond_reach)(x)))
-        return OP(beyond_reach)(x) ? LANE_BY_LANE(sin, x) : y;
+        return OP(beyond_reach)(x) ? BY_ELEMENT(sin, x) : y;
     return y;
 }
 
@@ -136,7 +136,7 @@ INLINE T OP(cos)(T x)
 {
     const T y = OP(shifted_sin)(OP(abs)(x), 1);
     if (any(OP(beyond_reach)(x)))
-        return OP(beyond_reach)(x) ? LANE_BY_LANE(cos, x) : y;
+        return OP(beyond_reach)(x) ? BY_ELEMENT(cos, x) : y;
     return y;
 }
 
@@ -147,7 +147,7 @@ INLINE T OP(tan)(T x)
     const MASK odd = AS(SIGNED, OP(quarter_turns)(&sine, &cosine, OP(abs)(x)) << (BITS - 1)) < 0;
     const T y = OP(times_sign)(OP(close_quotient)(odd ? -cosine : sine, odd ? sine : cosine), x);
     if (any(OP(beyond_reach)(x)))
-        return OP(beyond_reach)(x) ? LANE_BY_LANE(tan, x) : y;
+        return OP(beyond_reach)(x) ? BY_ELEMENT(tan, x) : y;
     return y;
 }
 
@@ -155,8 +155,8 @@ INLINE T OP(tan)(T x)
 /* angle + n * pi / 4, for n from 0 to 4. The constant's head is short, so its product is exact. */
 INLINE T OP(plus_eighth_turns)(T angle, T n)
 {
-    angle = MUL_ADD(n, BY_WIDTH(1.5695824e-07f, 3.061616997868383e-17), angle);
-    return MUL_ADD(n, BY_WIDTH(0x1.921fbp-1f, 0x1.921fb54442d18p-1), angle);
+    angle = MUL_ADD(n, BY_PRECISION(1.5695824e-07f, 3.061616997868383e-17), angle);
+    return MUL_ADD(n, BY_PRECISION(0x1.921fbp-1f, 0x1.921fb54442d18p-1), angle);
 }
 
 //! asin_tail: float32
@@ -259,8 +259,9 @@ INLINE T OP(atan)(T x)
 /* Scaled by a power of two, so that the larger square neither overflows nor underflows. */
 INLINE T OP(hypot)(T a, T b)
 {
-    const ELEMENT limit = BY_WIDTH(0x1p40f, 0x1p300), inverse_limit = BY_WIDTH(0x1p-40f, 0x1p-300);
-    const T up = (T)BY_WIDTH(0x1p88f, 0x1p600), down = (T)BY_WIDTH(0x1p-88f, 0x1p-600);
+    const ELEMENT limit = BY_PRECISION(0x1p40f, 0x1p300);
+    const ELEMENT inverse_limit = BY_PRECISION(0x1p-40f, 0x1p-300);
+    const T up = (T)BY_PRECISION(0x1p88f, 0x1p600), down = (T)BY_PRECISION(0x1p-88f, 0x1p-600);
     const T high = OP(fmax)(OP(abs)(a), OP(abs)(b));
     const T scale = high > limit ? down : high < inverse_limit ? up : (T)1;
     const T unscale = high > limit ? up : high < inverse_limit ? down : (T)1;

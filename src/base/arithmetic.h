@@ -49,4 +49,13 @@ static inline int64_t clbi_round_up(int64_t a, int64_t multiple)
     return clbi_ceil_div(a, multiple) * multiple;
 }
 
+/* The least power of two from n on, but no more than `limit`, which is one too. */
+static inline int64_t clbi_power_of_two_from(int64_t n, int64_t limit)
+{
+    int64_t power = 1;
+    while (power < n && power < limit)
+        power *= 2;
+    return power;
+}
+
 #endif

@@ -3,6 +3,8 @@
 
 #include "base/memory.h"
 #include "codegen/embedded.h"
+
+#include <ctype.h>
 #include <string.h>
 
 #define MARKER "\n//! "
@@ -123,13 +125,21 @@ static clb_status find_section(function *wanted, span name)
                      (int)length_of(name), name.start, clb_dtype_name(wanted->dtype));
 }
 
+static bool find_dtype(clb_dtype *dtype, span name)
+{
+    for (*dtype = 0; (int)*dtype < CLBI_DTYPE_COUNT; ++*dtype)
+        if (spells(name, clb_dtype_name(*dtype)))
+            return true;
+    return false;
+}
+
 /* An argument of CAST in the body of `caller`. */
 static clb_dtype take_cast_dtype(const char **cursor, const function *caller)
 {
     const span word = take_word(cursor);
-    for (int dtype = 0; dtype < CLBI_DTYPE_COUNT; dtype++)
-        if (spells(word, clb_dtype_name((clb_dtype)dtype)))
-            return (clb_dtype)dtype;
+    clb_dtype dtype;
+    if (find_dtype(&dtype, word))
+        return dtype;
     return spells(word, "TARGET") ? caller->target : caller->dtype;
 }
 
@@ -215,16 +225,43 @@ static clb_status append_functions(clbi_text *source, const function_list *list)
     return CLB_OK;
 }
 
-clb_status clbi_sections_append(clbi_text *source, size_t count, const clbi_section *wanted)
+/* Takes a dtype's name, and the underscore before it, off the end of a name. */
+static bool take_last_dtype(clb_dtype *dtype, span *name)
+{
+    const char *last = name->end;
+    while (last > name->start && last[-1] != '_')
+        last--;
+    if (last == name->start || !find_dtype(dtype, (span){last, name->end}))
+        return false;
+    name->end = last - 1;
+    return true;
+}
+
+static clb_status require_calls(function_list *list, const char *code, clb_dtype dtype)
+{
+    for (const char *bracket = strchr(code, '('); bracket; bracket = strchr(bracket + 1, '(')) {
+        span name = {bracket, bracket};
+        while (name.start > code && (isalnum((unsigned char)name.start[-1]) || name.start[-1] == '_'))
+            name.start--;
+        function wanted = {0};
+        if (!take_last_dtype(&wanted.target, &name))
+            continue;
+        wanted.dtype = wanted.target;
+        if (strncmp(name.start, "cast_", 5) == 0)
+            (void)take_last_dtype(&wanted.dtype, &name);
+        if (wanted.dtype == dtype)
+            CLB_TRY(require(list, name, wanted, NULL));
+    }
+    return CLB_OK;
+}
+
+clb_status clbi_sections_append(clbi_text *source, const char *code)
 {
     function_list list = {0};
     clb_status status = CLB_OK;
     /* One dtype at a time, so that its macros are defined as seldom as they can be. */
-    for (int dtype = CLBI_DTYPE_COUNT - 1; dtype >= 0; dtype--)
-        for (const clbi_section *one = wanted; one < wanted + count && status == CLB_OK; one++)
-            if ((int)one->dtype == dtype)
-                status = require(&list, span_of(one->name),
-                                 (function){.dtype = one->dtype, .target = one->target}, NULL);
+    for (int dtype = CLBI_DTYPE_COUNT - 1; dtype >= 0 && status == CLB_OK; dtype--)
+        status = require_calls(&list, code, (clb_dtype)dtype);
     if (status == CLB_OK)
         status = append_functions(source, &list);
     clbi_free(list.items);

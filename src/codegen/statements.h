@@ -4,7 +4,18 @@
 
 #include "codegen/printer.h"
 
-/* Those that run in sweep `when` or, with `per_row`, in the gap before it. */
-void clbi_print_statements(clbi_printer *p, bool per_row, int when, const char *indent);
+/* The kinds of statement, which are printed apart so that a loop can keep several loads in
+ * flight. */
+enum {
+    CLBI_LOADS = 1,      /* the loads and positions that need no other step */
+    CLBI_ARITHMETIC = 2, /* with the loads that need a mask or an index */
+    CLBI_STORES = 4,
+    CLBI_ALL_STATEMENTS = 7,
+    CLBI_OF_ROWS = 8 /* those of the gap before the sweep, in place of the sweep's own */
+};
+
+/* The statements of these kinds for the `wanted` steps or, if that is NULL, those that run in the
+ * sweep. */
+void clbi_print_statements(clbi_printer *p, unsigned kinds, int sweep, const bool *wanted);
 
 #endif

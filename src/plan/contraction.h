@@ -13,9 +13,12 @@
 
 #include "plan/plan.h"
 
-/* For a plan whose dimensions are in order. If it finds a contraction that is worth its own loop,
- * it fills in plan->factors and moves the dimensions. */
-bool clbi_plan_find_contraction(clbi_plan *plan, const clbi_target *target);
+/* Whether the stage only stores one sum, whose terms are a quick function of two steps. `term_time`
+ * is that function's. */
+bool clbi_stage_find_factors(int factors[2], int *term_time, const clbi_stage *stage);
+
+/* For each step, whether `step` needs it. */
+void clbi_stage_mark_needed(bool *needs, const clbi_stage *stage, int step);
 
 /* One factor as a stage without reductions or stores, in which only the factor's steps run. */
 typedef struct clbi_factor_plan {
@@ -25,14 +28,6 @@ typedef struct clbi_factor_plan {
 } clbi_factor_plan;
 
 void clbi_plan_factor(clbi_factor_plan *factor, const clbi_plan *plan, int side);
-
-/* Likewise the steps from the factors to a term. */
-void clbi_plan_term(clbi_factor_plan *term, const clbi_plan *plan);
-
-static inline bool clbi_plan_is_contraction(const clbi_plan *plan)
-{
-    return plan->loop == CLBI_LOOP_CPU_CONTRACTION || plan->loop == CLBI_LOOP_GPU_CONTRACTION;
-}
 
 /* The reduction of a stage that has only one. */
 static inline const clbi_step *clbi_stage_reduction(const clbi_stage *stage)

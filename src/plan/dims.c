@@ -2,7 +2,6 @@
 #include "plan/dims.h"
 
 #include "base/arithmetic.h"
-#include "schedule/cost.h"
 
 /* Writing out of order costs more than reading so, so outputs choose the order first; but a stage
  * with reductions reads more than it writes, so there the largest operand does. */
@@ -123,103 +122,26 @@ bool clbi_plan_can_buffer(const clbi_plan *plan, size_t operand)
     return step->kind == CLBI_STEP_LOAD && step->noperands == 0;
 }
 
-void clbi_plan_set_lane_strides(clbi_plan *plan)
+void clbi_plan_set_vector_strides(clbi_plan *plan)
 {
     for (size_t k = 0; k < plan->stage->noperands; k++) {
-        const int64_t stride = plan->stride[k][clbi_plan_lane_dim(plan, k)];
+        const int64_t stride = plan->stride[k][clbi_plan_vector_dim(plan, k)];
         const bool known =
             k < plan->stage->ninputs ? stride >= -1 && stride <= CLBI_MAX_INTERLEAVED : stride == 1;
-        plan->operands[k].lane_stride = known ? (int)stride : CLBI_ANY_STRIDE;
+        plan->operands[k].vector_stride = known ? (int)stride : CLBI_ANY_STRIDE;
     }
-}
-
-static bool is_at_hand(const clbi_plan *plan, size_t operand)
-{
-    return plan->operands[operand].route == CLBI_ROUTE_BUFFERED ||
-           clbi_access_is_position(&plan->stage->operands[operand]);
-}
-
-void clbi_plan_find_moves(clbi_plan_dims *moves, const clbi_plan *plan)
-{
-    for (size_t s = 0; s < plan->stage->nsteps; s++) {
-        const clbi_step *step = &plan->stage->steps[s];
-        moves[s] = 0;
-        for (int d = 0; d < plan->rank && clbi_step_has_access(step); d++)
-            moves[s] |= (clbi_plan_dims)(plan->stride[step->code][d] != 0) << d;
-        for (int k = 0; k < step->noperands; k++)
-            moves[s] |= moves[step->operands[k]];
-    }
-}
-
-static bool gathers(const clbi_plan *plan, const clbi_plan_dims *moves, size_t operand, int dim)
-{
-    const int index = clbi_step_index(clbi_stage_step_of(plan->stage, operand));
-    return index >= 0 && moves[index] >> dim & 1;
-}
-
-double clbi_plan_access_cost(const clbi_plan *plan, const clbi_plan_dims *moves, size_t operand,
-                             int dim)
-{
-    if (gathers(plan, moves, operand, dim))
-        return 2 * plan->lanes;
-    const int64_t stride = plan->stride[operand][dim];
-    const bool is_input = operand < plan->stage->ninputs;
-    if (clbi_magnitude(stride) <= 1 || plan->size[dim] == 1 || is_at_hand(plan, operand))
-        return 1;
-    return is_input && stride > 0 && stride <= CLBI_MAX_INTERLEAVED ? (double)stride
-                                                                    : 2 * plan->lanes;
-}
-
-double clbi_plan_partial_access_cost(const clbi_plan *plan, const clbi_plan_dims *moves,
-                                     size_t operand, int dim)
-{
-    if (gathers(plan, moves, operand, dim))
-        return 2 * plan->lanes;
-    const int64_t stride = plan->stride[operand][dim];
-    if (stride == 0 || is_at_hand(plan, operand))
-        return 1;
-    if (stride == 1 && !plan->for_gpu)
-        return operand < plan->stage->ninputs ? 3 : 8;
-    return 2 * (double)clbi_min(plan->lanes, clbi_round_up(plan->size[dim], 4));
-}
-
-double clbi_plan_lane_cost(const clbi_plan *plan, int dim, int64_t size)
-{
-    const clbi_stage *stage = plan->stage;
-    const int lanes = plan->lanes;
-    double whole = 1, partial = 1;
-    clbi_plan_dims moves[CLBI_MAX_STAGE_STEPS];
-    clbi_plan_find_moves(moves, plan);
-    for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++) {
-        if (step->per_row)
-            continue;
-        const bool reaches_memory = clbi_step_has_access(step);
-        const double time = clbi_step_time(stage, step) / 2.0; /* two issue at once */
-        whole += reaches_memory ? clbi_plan_access_cost(plan, moves, step->code, dim) : time;
-        partial +=
-            reaches_memory ? clbi_plan_partial_access_cost(plan, moves, step->code, dim) : time;
-    }
-    const int64_t vectors = clbi_ceil_div(size, lanes);
-    const double line = size < lanes ? partial : whole * (double)vectors;
-    const double lanes_meeting = dim > 0 ? 4 * stage->nreductions : 0;
-    /* Columns and brief runs go several lines at a time. */
-    const double start = dim == 0 && (stage->inner || plan->brief) ? 4 : 16;
-    return (start * stage->nsweeps + line + lanes_meeting) / (double)size;
-}
-
-void clbi_plan_choose_lane_dim(clbi_plan *plan)
-{
-    const double along =
-        clbi_plan_lane_cost(plan, plan->kept, clbi_plan_planned_size(plan, plan->kept));
-    const double across = clbi_plan_lane_cost(plan, 0, clbi_plan_planned_size(plan, 0));
-    const bool along_rows = plan->size[0] == 1 || along < across;
-    plan->lane_dim = along_rows ? plan->kept : 0;
 }
 
 void clbi_plan_split(clbi_plan *plan, int64_t wanted, int64_t multiple)
 {
     clbi_work *work = &plan->work;
-    work->part_depth = clbi_round_up(clbi_ceil_div(work->depth, clbi_max(wanted, 1)), multiple);
+    work->part_depth = clbi_round_up(clbi_ceil_div(work->depth, plan->may_split ? clbi_max(wanted, 1) : 1), multiple);
     work->parts = clbi_ceil_div(work->depth, work->part_depth);
     work->part_stride = clbi_stage_count(plan->stage, ~plan->stage->inner);
+}
+
+void clbi_plan_cut(clbi_plan *plan, int nth, int dim, int64_t piece)
+{
+    plan->work.extent[nth] = plan->size[dim];
+    plan->size[dim] = clbi_ceil_div(plan->size[dim], piece);
 }

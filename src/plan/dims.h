@@ -1,4 +1,4 @@
-/* The parts of planning that both families of loop share. */
+/* Ordering, merging and cutting a plan's dimensions. */
 #ifndef CLBI_PLAN_DIMS_H
 #define CLBI_PLAN_DIMS_H
 
@@ -23,7 +23,7 @@ bool clbi_plan_is_linear(const clbi_plan *plan, size_t operand, int last, int64_
 /* Only what is loaded at every point can be copied to a buffer beforehand. */
 bool clbi_plan_can_buffer(const clbi_plan *plan, size_t operand);
 
-void clbi_plan_set_lane_strides(clbi_plan *plan);
+void clbi_plan_set_vector_strides(clbi_plan *plan);
 
 /* The size for which the loop is chosen. A general plan takes every dimension to be long. */
 static inline int64_t clbi_plan_planned_size(const clbi_plan *plan, int dim)
@@ -31,24 +31,10 @@ static inline int64_t clbi_plan_planned_size(const clbi_plan *plan, int dim)
     return plan->is_general ? 384 : plan->size[dim];
 }
 
-/* A bit for each dimension of a plan. */
-typedef uint64_t clbi_plan_dims;
-
-/* For each step, the dimensions along which its value changes. */
-void clbi_plan_find_moves(clbi_plan_dims *moves, const clbi_plan *plan);
-
-/* Roughly the instructions that it takes if vectors lie along `dim`: to load or store one vector of
- * an operand, or only some of its lanes, and to run the sweeps at one point of a line of `size`. */
-double clbi_plan_access_cost(const clbi_plan *plan, const clbi_plan_dims *moves, size_t operand,
-                             int dim);
-double clbi_plan_partial_access_cost(const clbi_plan *plan, const clbi_plan_dims *moves,
-                                     size_t operand, int dim);
-double clbi_plan_lane_cost(const clbi_plan *plan, int dim, int64_t size);
-
-/* Lays the vectors of a stage with reductions along its first kept or its first inner dimension. */
-void clbi_plan_choose_lane_dim(clbi_plan *plan);
-
-/* Cuts work.depth into about `wanted` parts, each a multiple of `multiple`. */
+/* Cuts work.depth into about `wanted` parts, each a multiple of `multiple`, if the plan may. */
 void clbi_plan_split(clbi_plan *plan, int64_t wanted, int64_t multiple);
+
+/* From here on the size of `dim` counts pieces, and work.extent[nth] holds its true size. */
+void clbi_plan_cut(clbi_plan *plan, int nth, int dim, int64_t piece);
 
 #endif

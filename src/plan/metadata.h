@@ -1,5 +1,5 @@
 /* The metadata: a plan's sizes and strides as 64-bit words, laid out as the struct of that name in
- * kernels/loops/metadata.cl. It starts with an offset for each operand. */
+ * kernels/loops/common/metadata.cl. It starts with an offset for each operand. */
 #ifndef CLBI_PLAN_METADATA_H
 #define CLBI_PLAN_METADATA_H
 
@@ -17,6 +17,6 @@ typedef struct clbi_metadata_layout {
 
 clbi_metadata_layout clbi_metadata_layout_of(const clbi_plan *plan);
 
-void clbi_metadata_write(int64_t *words, const clbi_plan *plan);
+void clbi_metadata_write(int64_t *words, const clbi_plan *plan, const clbi_work *work);
 
 #endif

@@ -12,17 +12,6 @@ enum {
     LEAST_GROUPS_FOR_UNIT = 4
 };
 
-int64_t clbi_range_length(const clbi_target *target, int64_t groups, int64_t group_size,
-                          double time)
-{
-    int64_t most = clbi_max(target->max_launch_items / group_size, 1);
-    const double allowed = (double)MOST_TIME_FOR_UNIT * (double)target->compute_units;
-    if (!target->cpu_loops && time > allowed)
-        most = clbi_min(most, clbi_max((int64_t)(allowed / time * (double)groups),
-                                       LEAST_GROUPS_FOR_UNIT * target->compute_units));
-    return clbi_ceil_div(groups, clbi_ceil_div(groups, most)); /* so that the last is not tiny */
-}
-
 static double estimate_time(const clbi_plan *plan)
 {
     const clbi_stage *stage = plan->stage;
@@ -38,7 +27,14 @@ static double estimate_time(const clbi_plan *plan)
     return time;
 }
 
-int64_t clbi_plan_range_length(const clbi_plan *plan, const clbi_target *target)
+int64_t clbi_plan_range_length(const clbi_plan *plan, int64_t groups)
 {
-    return clbi_range_length(target, plan->groups, plan->group_size, estimate_time(plan));
+    const clbi_target *target = plan->target;
+    const double time = estimate_time(plan);
+    int64_t most = clbi_max(target->max_launch_items / plan->group_size, 1);
+    const double allowed = (double)MOST_TIME_FOR_UNIT * (double)target->compute_units;
+    if (!target->cpu_loops && time > allowed)
+        most = clbi_min(most, clbi_max((int64_t)(allowed / time * (double)groups),
+                                       LEAST_GROUPS_FOR_UNIT * target->compute_units));
+    return clbi_ceil_div(groups, clbi_ceil_div(groups, most)); /* so that the last is not tiny */
 }

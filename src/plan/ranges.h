@@ -6,14 +6,7 @@
 
 #include "plan/plan.h"
 
-/* ROCm refuses 2^32 work-items, and other drivers count them in an int. */
-enum { CLBI_MAX_LAUNCH_ITEMS = 1 << 30 };
-
-/* How many work-groups one launch takes, of `groups` that need `time` together (schedule/cost.h).
- */
-int64_t clbi_range_length(const clbi_target *target, int64_t groups, int64_t group_size,
-                          double time);
-
-int64_t clbi_plan_range_length(const clbi_plan *plan, const clbi_target *target);
+/* How many of a launch's work-groups go into one range. */
+int64_t clbi_plan_range_length(const clbi_plan *plan, int64_t groups);
 
 #endif

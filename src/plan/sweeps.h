@@ -4,14 +4,17 @@
 
 #include "plan/plan.h"
 
-/* Fills in plan->steps, once the lane strides are set. With `has_buffers`, a costly value that
- * several sweeps need is computed by the first and kept for the others. */
-void clbi_plan_sweeps(clbi_plan *plan, bool has_buffers);
+/* What becomes of a value that several sweeps need. */
+typedef enum clbi_reuse {
+    CLBI_RECOMPUTE,
+    CLBI_REUSE_FROM_SCRATCH,  /* the costliest few; the others are computed again */
+    CLBI_REUSE_FROM_REGISTERS /* the loop hands the same `values` to every sweep */
+} clbi_reuse;
+
+/* Fills in plan->steps and the counts of sweeps, once the vector strides are set. */
+void clbi_plan_sweeps(clbi_plan *plan, clbi_reuse reuse);
 
 /* The part of that which sets `uniform`. */
 void clbi_plan_find_uniform_steps(clbi_plan *plan);
-
-/* Whether a sweep's code is short enough to repeat in an unrolled loop. */
-bool clbi_plan_sweep_is_light(const clbi_plan *plan, int sweep);
 
 #endif

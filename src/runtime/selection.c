@@ -1,5 +1,6 @@
 /* From a selector to a device: each term in turn, and each term's matches from the best down. */
 #include "backend/opencl/selector.h"
+#include "backend/preview/preview.h"
 #include "backend/reference/reference.h"
 #include "base/memory.h"
 #include "base/versioned.h"
@@ -107,7 +108,7 @@ clb_status clb_context_create(clb_context **out, const char *selector,
     clb_context_options ours;
     CLB_TRY(clbi_context_read_options(&ours, options));
     search s = {.options = &ours};
-    CLB_TRY(choose(&s, selector));
+    CLB_TRY(ours.target ? clbi_preview_create(&s.backend, &ours) : choose(&s, selector));
     return clbi_context_wrap(out, s.backend, ours.strict);
 }
 

@@ -44,9 +44,9 @@ int clbi_op_time(clbi_op op, clb_dtype dtype)
     return time_in_float32(op) * (clb_dtype_size(dtype) == 8 ? 2 : 1);
 }
 
-int clbi_op_bulk(clbi_op op, clb_dtype dtype)
+int clbi_op_code_size(clbi_op op, clb_dtype dtype)
 {
-    return clbi_op_time(op, dtype) >= FUNCTION_TIME ? CLBI_FUNCTION_BULK : 1;
+    return clbi_op_time(op, dtype) >= FUNCTION_TIME ? CLBI_FUNCTION_CODE_SIZE : 1;
 }
 
 int clbi_step_time(const clbi_stage *stage, const clbi_step *step)
@@ -56,14 +56,14 @@ int clbi_step_time(const clbi_stage *stage, const clbi_step *step)
     return step->kind != CLBI_STEP_NUMBER;
 }
 
-int clbi_stage_bulk(const clbi_stage *stage)
+int clbi_stage_code_size(const clbi_stage *stage)
 {
-    int bulk = 0;
+    int code_size = 0;
     for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++)
-        bulk += step->kind == CLBI_STEP_OP
-                    ? clbi_op_bulk(step->code, clbi_step_key_dtype(stage, step))
+        code_size += step->kind == CLBI_STEP_OP
+                    ? clbi_op_code_size(step->code, clbi_step_key_dtype(stage, step))
                     : step->kind != CLBI_STEP_NUMBER;
-    return bulk;
+    return code_size;
 }
 
 double clbi_stage_traffic_time(const clbi_stage *stage)

@@ -3,7 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
-#include "schedule/cone.h"
+#include "schedule/fused_expr.h"
 
 enum {
     NO_MASK = -1,

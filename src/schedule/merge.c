@@ -4,7 +4,7 @@
  * Note [loops]
  * A user's loop, such as a stack of layers, arrives as the same few stages many times over. Joining
  * as many as fit would make long kernels that start at different places in the loop's body, and
- * each would have to be compiled. So one turn of a long loop is not joined to the next. */
+ * each would have to be compiled. So one iteration of a long loop is not joined to the next. */
 #include "schedule/merge.h"
 
 #include "base/hash.h"
@@ -17,8 +17,8 @@
 enum {
     WINDOW = 64, /* how far back a stage looks, which keeps the time linear */
     MAX_INPUTS = CLBI_MAX_STAGE_OPERANDS * 2 / 3, /* the checker needs room for more operands */
-    FEWEST_TURNS = 3,
-    MAX_TURN_STAGES = 8
+    FEWEST_ITERATIONS = 3,
+    MAX_BODY_STAGES = 8
 };
 
 /* What is known of a stage besides its steps. */
@@ -27,7 +27,7 @@ typedef struct stage_facts {
     bool precedes; /* the stage in hand must run after it */
     /* The fingerprints of the stages of long loops that it has taken in at its own size. */
     int nlooped;
-    uint64_t looped[MAX_TURN_STAGES];
+    uint64_t looped[MAX_BODY_STAGES];
 } stage_facts;
 
 typedef struct slot_facts {
@@ -40,7 +40,7 @@ typedef struct merger {
     clbi_program *program;
     clbi_builder *builder;
     const clbi_policy *policy;
-    size_t count; /* of the program's stages, those at the front that have had their turn */
+    size_t count; /* of the program's stages, those at the front that have looked back */
     stage_facts *stages;
     slot_facts *slots;
     size_t search;
@@ -83,8 +83,8 @@ static uint64_t fingerprint_of(const clbi_stage *stage)
     return clbi_hash(hash, stage->steps, stage->nsteps * sizeof *stage->steps);
 }
 
-/* One turn may have equal stages, as the two means of a layer norm are. What follows tells them
- * apart. */
+/* One iteration may have equal stages, as the two means of a layer norm are. What follows tells
+ * them apart. */
 static uint64_t fingerprint_in_place(const clbi_program *program, size_t i)
 {
     const bool is_last = i + 1 == program->nstages;
@@ -94,7 +94,7 @@ static uint64_t fingerprint_in_place(const clbi_program *program, size_t i)
     return clbi_hash(own, &next, sizeof next);
 }
 
-/* A loop is long if its turns could not all be one stage. */
+/* A loop is long if its iterations could not all be one stage. */
 static clb_status find_long_loops(merger *m)
 {
     const size_t count = m->program->nstages;
@@ -107,10 +107,10 @@ static clb_status find_long_loops(merger *m)
     for (size_t first = 0, end = 0; first < count; first = end) {
         end = clbi_hashed_group_end(alike, count, first);
         const clbi_stage *stage = &m->program->stages[alike[first].index];
-        const size_t turns = end - first;
+        const size_t repeats = end - first;
         const bool is_long =
-            stage->inner || turns * (size_t)clbi_stage_bulk(stage) > CLBI_MAX_BULK / 4;
-        for (size_t i = first; i < end && turns >= FEWEST_TURNS && is_long; i++)
+            stage->inner || repeats * (size_t)clbi_stage_code_size(stage) > CLBI_MAX_CODE_SIZE / 4;
+        for (size_t i = first; i < end && repeats >= FEWEST_ITERATIONS && is_long; i++)
             m->stages[alike[i].index] = (stage_facts){.nlooped = 1, .looped = {alike[i].hash}};
     }
     clbi_free(alike);
@@ -129,7 +129,7 @@ static bool has_looped(const stage_facts *facts, uint64_t fingerprint)
 static bool is_next_turn(const merger *m, size_t a, size_t b)
 {
     const clbi_stage *stage = &m->program->stages[a];
-    if (!stage->inner && clbi_stage_bulk(stage) < CLBI_AMPLE_BULK)
+    if (!stage->inner && clbi_stage_code_size(stage) < CLBI_AMPLE_CODE_SIZE)
         return false;
     for (int i = 0; i < m->stages[b].nlooped; i++)
         if (has_looped(&m->stages[a], m->stages[b].looped[i]))
@@ -139,7 +139,7 @@ static bool is_next_turn(const merger *m, size_t a, size_t b)
 
 static void inherit_loops(stage_facts *joined, const stage_facts *part)
 {
-    for (int i = 0; i < part->nlooped && joined->nlooped < MAX_TURN_STAGES; i++)
+    for (int i = 0; i < part->nlooped && joined->nlooped < MAX_BODY_STAGES; i++)
         if (!has_looped(joined, part->looped[i]))
             joined->looped[joined->nlooped++] = part->looped[i];
 }
@@ -205,10 +205,10 @@ static bool keeps_to_limits(const clbi_stage *joined, const clbi_stage *const st
     const clbi_dims ordered = joined->ordered;
     if (ordered && (joined->inner || (ordered & (ordered - 1)) != 0))
         return false;
-    const int bulk = clbi_stage_bulk(joined);
+    const int code_size = clbi_stage_code_size(joined);
     return joined->ninputs <= MAX_INPUTS && joined->nsweeps <= CLBI_MAX_SWEEPS &&
            joined->nreductions <= CLBI_MAX_STAGE_REDUCTIONS &&
-           (bulk <= CLBI_MAX_BULK || bulk <= clbi_stage_bulk(stages[0]));
+           (code_size <= CLBI_MAX_CODE_SIZE || code_size <= clbi_stage_code_size(stages[0]));
 }
 
 /* If it pays to join stage `a` to the later stage `b`, makes `b` the two and leaves `a` empty. */

@@ -37,7 +37,9 @@ typedef struct clbi_policy {
     double (*overhead)(const void *backend, const clbi_stage *stage);
     const void *backend;
     bool takes_masks;
-    bool packs_factors; /* of a matrix product, and so computes each for many points at once */
+    /* For how many points of a matrix product it computes each element of a factor just once; 0 if
+     * it computes it at every point. */
+    int factor_reuse;
     /* Into how many parts to cut a scatter that walks its indices in order: a power of two, or 0 if
      * it must sort them. See Note [put] in graph/put.c. */
     int scatter_parts;

@@ -3,7 +3,7 @@
 #include "schedule/schedule.h"
 
 #include "base/memory.h"
-#include "schedule/cone.h"
+#include "schedule/fused_expr.h"
 #include "schedule/fuse.h"
 #include "schedule/merge.h"
 #include "schedule/storage.h"
@@ -103,14 +103,14 @@ static clb_status store_after_all(scheduler *s, int index)
 static clb_status store_part_of(scheduler *s, int index)
 {
     const bool *stored = s->storage.stored;
-    clbi_cone cone;
-    clbi_cone_measure(&cone, s->graph, stored, index, 1);
-    const int whole = cone.bulk;
-    clbi_cone_start(&cone, s->graph, stored, index, 1);
+    clbi_fused_expr expr;
+    clbi_fused_expr_measure(&expr, s->graph, stored, index, 1);
+    const int whole = expr.code_size;
+    clbi_fused_expr_start(&expr, s->graph, stored, index, 1);
     int part = CLBI_NO_NODE;
     do
-        part = cone.width > 0 ? cone.frontier[cone.width - 1] : part;
-    while (cone.bulk < whole / 2 && clbi_cone_grow(&cone));
+        part = expr.width > 0 ? expr.frontier[expr.width - 1] : part;
+    while (expr.code_size < whole / 2 && clbi_fused_expr_grow(&expr));
     if (part == CLBI_NO_NODE)
         return CLBI_FAIL(CLB_ERROR_LIMIT, "one operation has too many operands for a kernel");
     return store_after_all(s, part);
@@ -132,7 +132,7 @@ static bool pays_to_store_terms(const scheduler *s, const clbi_stage *stage, int
            policy->overhead(policy->backend, stage) > CLBI_LAUNCH_TIME + 2 * bytes * CLBI_BYTE_TIME;
 }
 
-/* `user` is the node whose cone holds all that the stage computes. */
+/* `user` is the node whose fused expression holds all that the stage computes. */
 static clb_status add_stage(scheduler *s, const clbi_goal *goal, int user)
 {
     if (clbi_shape_count(&goal->layout.shape) == 0)

@@ -77,7 +77,7 @@ bool clbi_stage_is_plain(const clbi_stage *stage)
            stage->steps[store->operands[0]].kind == CLBI_STEP_REDUCE;
 }
 
-bool clbi_stage_scans_in_turn(const clbi_stage *stage)
+bool clbi_stage_scans_sequentially(const clbi_stage *stage)
 {
     for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++)
         if (step->kind == CLBI_STEP_SCAN && step->code == CLB_OP_MUL &&

@@ -126,7 +126,7 @@ void clbi_stage_mark_operands(bool *marked, const clbi_stage *stage);
 
 /* Whether it has a running product of floats. That must take its terms one after another: a product
  * of neighbours can overflow where the running one does not. */
-bool clbi_stage_scans_in_turn(const clbi_stage *stage);
+bool clbi_stage_scans_sequentially(const clbi_stage *stage);
 
 bool clbi_stage_sorts(const clbi_stage *stage);
 bool clbi_stage_uses_dtype(const clbi_stage *stage, clb_dtype dtype);

@@ -2,7 +2,7 @@
  *
  * A reduction, a scan or a sort must be stored, and so must a value whose layout was asked for. Any
  * other value is stored for one of four reasons: computing it again would cost more, its stage
- * would be too bulky, it lets other temporaries go, or a loop's other turns store it. Merging
+ * would be too large, it lets other temporaries go, or a loop's other iterations store it. Merging
  * (merge.h) later joins many of these stages, so a store that is chosen here often never reaches
  * memory. schedule.c may yet store the terms of a reduction, once it has seen that stage. */
 #include "schedule/storage.h"
@@ -10,8 +10,8 @@
 #include "base/arithmetic.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "schedule/cone.h"
-#include "schedule/turns.h"
+#include "schedule/fused_expr.h"
+#include "schedule/repeats.h"
 
 #include <math.h>
 #include <string.h>
@@ -34,7 +34,7 @@ typedef struct node_facts {
     int nsites; /* past MAX_SITES, the last site stands for the rest */
     site sites[MAX_SITES];
     bool is_free; /* it is a new result, so storing it costs nothing */
-    bool was_cut; /* off a stage that was too bulky */
+    bool was_cut; /* off a stage that was too large */
     int nheld;    /* the temporaries that only this node needs */
     double held_bytes;
 } node_facts;
@@ -144,13 +144,14 @@ static void add_site(node_facts *facts, site added)
 
 static site site_of_stage(const chooser *c, int node, uint64_t path, int64_t points)
 {
-    clbi_cone cone;
-    clbi_cone_measure(&cone, c->graph, c->storage->stored, node, points);
-    const double bytes = cone.bytes + clbi_node_bytes(&c->graph->nodes[node]);
+    clbi_fused_expr expr;
+    clbi_fused_expr_measure(&expr, c->graph, c->storage->stored, node, points);
+    const double bytes = expr.bytes + clbi_node_bytes(&c->graph->nodes[node]);
     return (site){path, (double)points, bytes * CLBI_BYTE_TIME / (double)clbi_max(points, 1)};
 }
 
-/* Compares what all sites would spend on a node's cone with what a stage of its own would. */
+/* Compares what all sites would spend on a node's fused expression with what a stage of its own
+ * would. */
 static bool pays_to_store(const chooser *c, int index)
 {
     const node_facts *facts = &c->facts[index];
@@ -159,21 +160,22 @@ static bool pays_to_store(const chooser *c, int index)
         return false;
     if (facts->is_free)
         return true;
-    clbi_cone cone;
-    clbi_cone_measure(&cone, c->graph, c->storage->stored, index, count_of(c, index));
-    const double saved = cone.time - 1; /* a load takes the cone's place */
+    clbi_fused_expr expr;
+    clbi_fused_expr_measure(&expr, c->graph, c->storage->stored, index, count_of(c, index));
+    const double saved = expr.time - 1; /* a load takes the fused expression's place */
     const double bytes = clbi_node_bytes(&c->graph->nodes[index]);
-    if (facts->nsites > MAX_SITES && cone.bulk > MAX_SITES)
+    if (facts->nsites > MAX_SITES && expr.code_size > MAX_SITES)
         return true;
 
-    /* Copies of the cone in several sites also cost compiling, which outweighs a launch. */
+    /* Copies of the fused expression in several sites also cost compiling, which outweighs a
+     * launch. */
     double gain = facts->nsites == 1 ? -CLBI_LAUNCH_TIME : 0;
-    gain -= count * cone.time + (cone.bytes + bytes) * CLBI_BYTE_TIME;
+    gain -= count * expr.time + (expr.bytes + bytes) * CLBI_BYTE_TIME;
     for (int i = 0; i < facts->nsites && i < MAX_SITES; i++) {
         const site *s = &facts->sites[i];
         const double distinct = fmin(s->points, count);
         gain += distinct * saved + (s->points - distinct) * fmax(saved - s->slack, 0);
-        gain -= distinct / count * fmax(bytes - cone.bytes, 0) * CLBI_BYTE_TIME;
+        gain -= distinct / count * fmax(bytes - expr.bytes, 0) * CLBI_BYTE_TIME;
     }
     return gain > 0;
 }
@@ -193,13 +195,14 @@ static double uses_of_factor(const chooser *c, const clbi_node *term, int which)
  * matrix product computes a factor once for each tile. */
 static double share_computed(const chooser *c, const clbi_node *node, int which)
 {
-    enum { FEWEST_USES = 8, USES_IN_TILE = 64 };
-    if (!c->policy->packs_factors || node->kind != CLBI_NODE_OP || node->code != CLBI_OP_TERM)
+    enum { FEWEST_USES = 8 };
+    const int reuse = c->policy->factor_reuse;
+    if (reuse == 0 || node->kind != CLBI_NODE_OP || node->code != CLBI_OP_TERM)
         return 1;
     const double uses = uses_of_factor(c, node, which);
     if (fmin(uses, uses_of_factor(c, node, !which)) < FEWEST_USES)
         return 1;
-    return ceil(uses / USES_IN_TILE) / uses;
+    return ceil(uses / reuse) / uses;
 }
 
 static void pass_sites_down(chooser *c, int index)
@@ -244,56 +247,56 @@ static void store_what_is_costly(chooser *c)
     }
 }
 
-/* Cutting bulky stages */
+/* Cutting large stages */
 
-/* A stage that is too bulky is most often an unrolled loop. Cutting it before a node that is like
+/* A stage that is too large is most often an unrolled loop. Cutting it before a node that is like
  * its last one makes the pieces equal, so that they share a kernel. */
-static bool is_good_cut(const clbi_cone *cone, const clbi_node *last)
+static bool is_good_cut(const clbi_fused_expr *expr, const clbi_node *last)
 {
-    const clbi_node *next = &cone->graph->nodes[cone->frontier[cone->width - 1]];
-    return cone->bulk >= CLBI_AMPLE_BULK * cone->width && next->kind == last->kind &&
+    const clbi_node *next = &expr->graph->nodes[expr->frontier[expr->width - 1]];
+    return expr->code_size >= CLBI_AMPLE_CODE_SIZE * expr->width && next->kind == last->kind &&
            next->code == last->code;
 }
 
-static void cut_if_bulky(chooser *c, int index)
+static void cut_if_too_large(chooser *c, int index)
 {
     const bool *stored = c->storage->stored;
-    clbi_cone cone;
-    clbi_cone_measure(&cone, c->graph, stored, index, points_of(c, index));
-    if (cone.width == 0 && !c->facts[index].was_cut)
+    clbi_fused_expr expr;
+    clbi_fused_expr_measure(&expr, c->graph, stored, index, points_of(c, index));
+    if (expr.width == 0 && !c->facts[index].was_cut)
         return;
-    clbi_cone_start(&cone, c->graph, stored, index, points_of(c, index));
+    clbi_fused_expr_start(&expr, c->graph, stored, index, points_of(c, index));
     const clbi_node *last = &c->graph->nodes[index];
-    if (!clbi_node_is_computed(last) && cone.width > 0)
-        last = &c->graph->nodes[cone.frontier[cone.width - 1]];
-    while (cone.width > 0 && !is_good_cut(&cone, last) && clbi_cone_grow(&cone))
+    if (!clbi_node_is_computed(last) && expr.width > 0)
+        last = &c->graph->nodes[expr.frontier[expr.width - 1]];
+    while (expr.width > 0 && !is_good_cut(&expr, last) && clbi_fused_expr_grow(&expr))
         continue;
-    for (int i = 0; i < cone.width; i++) {
-        c->facts[cone.frontier[i]].was_cut = true;
+    for (int i = 0; i < expr.width; i++) {
+        c->facts[expr.frontier[i]].was_cut = true;
         /* A stage that needs only a small slice of a node should not pay for all of it. */
-        if (may_store(c, cone.frontier[i]) && count_of(c, cone.frontier[i]) / 4 <= cone.points)
-            store(c, cone.frontier[i]);
+        if (may_store(c, expr.frontier[i]) && count_of(c, expr.frontier[i]) / 4 <= expr.points)
+            store(c, expr.frontier[i]);
     }
 }
 
-static void cut_bulky_stages(chooser *c)
+static void cut_large_stages(chooser *c)
 {
     for (size_t i = 0; i < clbi_program_outputs(c->program); i++)
         if (!c->storage->stored[c->results[i]])
-            cut_if_bulky(c, c->results[i]);
+            cut_if_too_large(c, c->results[i]);
     for (int i = (int)c->graph->nnodes - 1; i >= 0; i--)
         if (c->storage->stored[i])
-            cut_if_bulky(c, i);
+            cut_if_too_large(c, i);
 }
 
-/* The last turn of a loop often has fewer users than the others. */
-static clb_status store_as_other_turns_do(chooser *c)
+/* The last iteration of a loop often has fewer users than the others. */
+static clb_status store_as_other_iterations_do(chooser *c)
 {
     bool *odd = clbi_alloc(c->graph->nnodes, sizeof *odd);
     if (!odd)
         return CLB_ERROR_NO_MEMORY;
     const clb_status status =
-        clbi_find_odd_turns(odd, c->graph, c->storage->stored, c->storage->uses);
+        clbi_find_odd_repeats(odd, c->graph, c->storage->stored, c->storage->uses);
     for (size_t i = 0; i < clbi_program_outputs(c->program); i++)
         odd[c->results[i]] = false; /* it is written out in any case */
     for (int i = 0; i < (int)c->graph->nnodes; i++)
@@ -343,10 +346,10 @@ clb_status clbi_storage_choose(clbi_storage *storage, const clbi_graph *graph,
         return CLB_ERROR_NO_MEMORY;
     store_what_must_be(&c);
     store_what_is_costly(&c);
-    cut_bulky_stages(&c);
+    cut_large_stages(&c);
     store_what_frees_memory(&c);
     store_what_is_costly(&c); /* the new stages may share values */
-    const clb_status status = store_as_other_turns_do(&c);
+    const clb_status status = store_as_other_iterations_do(&c);
     clbi_free(c.facts);
     return status;
 }

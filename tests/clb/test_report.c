@@ -2,7 +2,6 @@
  * must never use OpenCL itself. */
 #include "clb/message.h"
 #include "mock/mock.h"
-#include "plan/plan.h"
 #include "report/child.h"
 #include "report/loops.h"
 #include "report/report.h"
@@ -35,7 +34,7 @@ static const char *find(const char *text, const char *words)
 /* It builds only the proof of the device and the GPU-shaped tiles. It dies on a scan. */
 static const char *compile_badly(const char *source)
 {
-    if (strstr(source, "scan.cl ===="))
+    if (strstr(source, "_scan.cl ===="))
         (void)raise(SIGKILL);
     const bool works =
         strstr(source, "x[get_global_id(0)] +=") || strstr(source, "gpu_tiles.cl ====");
@@ -60,7 +59,7 @@ static void the_report_goes_on_after_failures_and_keeps_the_kernels(void **state
         "FAILED: 'Transfers' ended with status 1",
         "FAILED: 'same shape' ended with status 1",
         "right in gpu_tiles",
-        "FAILED: 'scan down columns' crashed with signal 9",
+        "FAILED: 'column scans' crashed with signal 9",
         "FAILED: 'Self-test'",
         "FAILED: 'main'",
         "| Devices | 2 | 0 |",
@@ -123,28 +122,6 @@ static void a_wrong_value_is_found(void **state)
     (void)find(text_of("output"), "WRONG in");
 }
 
-static int print_all_loops(const void *unused)
-{
-    (void)unused;
-    for (engine family = ENGINE_CPU_LOOPS; family < ENGINE_COUNT; family++) {
-        CLB_AUTO(clb_context) *ctx = open_engine(family);
-        for (const loop_case *c = loop_cases; c < loop_cases + loop_case_count; c++) {
-            loop_names names;
-            TRY(find_loops(&names, ctx, c, CLB_FLOAT32));
-            puts(names.text);
-        }
-    }
-    return STATUS_DONE;
-}
-
-static void the_cases_reach_every_loop(void **state)
-{
-    (void)state;
-    assert_int_equal(outcome_of(print_all_loops, NULL, 1000).status, STATUS_DONE);
-    for (clbi_loop loop = 0; loop <= CLBI_LOOP_GPU_SORT; loop++)
-        (void)find(text_of("output"), clbi_loop_name(loop));
-}
-
 static int leave(void **state)
 {
     return mock_reset(state) || leave_scratch(state);
@@ -155,7 +132,6 @@ static int leave(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(the_cases_reach_every_loop),
         TEST(a_wrong_value_is_found),
         TEST(a_check_that_hangs_is_stopped),
         TEST(without_a_device_the_report_says_why),

@@ -9,7 +9,7 @@
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define NAME_CHARACTERS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-/* Keywords, LANE_BY_LANE's parameter, and built-in functions that processors have instructions for.
+/* Keywords, BY_ELEMENT's parameter, and built-in functions that processors have instructions for.
  * Macros, and so our own functions, start with a capital. */
 static const char allowed[] = " if for while return function"
                               " any clz fma sqrt rsqrt floor ceil rint trunc ";
@@ -37,7 +37,7 @@ static void a_vector_call_is_told_from_a_scalar_one(void **state)
 {
     (void)state;
     assert_string_equal(forbidden_call("return fma(x, x, pow(x, y));"), "pow ");
-    assert_string_equal(forbidden_call("/* exp(x) */ OP(exp)(x) + LANE_BY_LANE(sin, x)"), "");
+    assert_string_equal(forbidden_call("/* exp(x) */ OP(exp)(x) + BY_ELEMENT(sin, x)"), "");
 }
 
 static void no_op_calls_the_drivers_vector_maths(void **state)
@@ -51,7 +51,7 @@ static void no_op_calls_the_drivers_vector_maths(void **state)
         files++;
         const char *name = forbidden_call(file->text);
         if (*name)
-            fail_msg("%s calls %son a vector; use OP or LANE_BY_LANE", file->path, name);
+            fail_msg("%s calls %son a vector; use OP or BY_ELEMENT", file->path, name);
     }
     assert_true(files > 0);
 }

@@ -5,10 +5,10 @@
 #include "codegen/sections.h"
 #include <string.h>
 
-static clb_status source_of(char **out, const char *name, clb_dtype dtype, clb_dtype target)
+static clb_status source_of(char **out, const char *code)
 {
     clbi_text text = {0};
-    const clb_status status = clbi_sections_append(&text, 1, &(clbi_section){name, dtype, target});
+    const clb_status status = clbi_sections_append(&text, code);
     assert_ok(clbi_text_finish(out, &text));
     return status;
 }
@@ -25,7 +25,7 @@ static void callees_come_first_and_once(void **state)
 {
     (void)state;
     char *source = NULL;
-    assert_ok(source_of(&source, "floor_divide", CLB_INT16, CLB_INT16));
+    assert_ok(source_of(&source, "floor_divide_int16(fmod_int16(a, b), b)"));
     assert_int_equal(occurrences(source, "INLINE T OP(safe_divisor)"), 1);
     assert_true(strstr(source, "T OP(safe_divisor)") < strstr(source, "T OP(fmod)"));
     assert_true(strstr(source, "T OP(fmod)") < strstr(source, "T OP(floor_divide)"));
@@ -39,7 +39,7 @@ static void a_name_does_not_match_a_longer_one(void **state)
 {
     (void)state;
     char *source = NULL;
-    assert_ok(source_of(&source, "log", CLB_FLOAT64, CLB_FLOAT64));
+    assert_ok(source_of(&source, "log_float64(other(x))"));
     assert_null(strstr(source, "OP(log2)"));
     assert_non_null(strstr(source, "OP(log)"));
     clbi_free(source);
@@ -49,7 +49,7 @@ static void a_cast_brings_the_cast_that_it_calls(void **state)
 {
     (void)state;
     char *source = NULL;
-    assert_ok(source_of(&source, "cast", CLB_INT64, CLB_BFLOAT16));
+    assert_ok(source_of(&source, "cast_int64_bfloat16(x)"));
     assert_int_equal(occurrences(source, "#define TARGET bfloat16"), 2);
     assert_non_null(strstr(source, "#define DTYPE float32"));
     assert_null(strstr(source, "double"));
@@ -60,7 +60,7 @@ static void a_missing_body_is_named(void **state)
 {
     (void)state;
     char *source = NULL;
-    assert_refused(source_of(&source, "exp", CLB_INT8, CLB_INT8), CLB_ERROR_UNSUPPORTED,
+    assert_refused(source_of(&source, "exp_int8(x)"), CLB_ERROR_UNSUPPORTED,
                    "no OpenCL body for exp on int8");
     clbi_free(source);
 }

@@ -1,6 +1,8 @@
 /* The planner against naive indexing, and the classes that it sorts layouts into. */
 #include "support/support.h"
 
+#include "loops/common/cpu_reduce.h"
+#include "loops/planner.h"
 #include "plan/divider.h"
 #include "plan/ranges.h"
 #include "schedule/builder.h"
@@ -10,13 +12,14 @@
 #include <string.h>
 
 static const clbi_target cpu = {.cpu_loops = true,
-                                .float_lanes = 8,
+                                .float_width = 8,
                                 .compute_units = 4,
                                 .max_group_size = 4096,
-                                .max_launch_items = CLBI_MAX_LAUNCH_ITEMS};
-static const clbi_target gpu = {.compute_units = 80,
+                                .max_launch_items = 1 << 30};
+static const clbi_target gpu = {.subgroup_size = 32,
+                                .compute_units = 80,
                                 .max_group_size = 1024,
-                                .max_launch_items = CLBI_MAX_LAUNCH_ITEMS,
+                                .max_launch_items = 1 << 30,
                                 .local_memory_bytes = 32768};
 
 static clbi_builder builder;
@@ -41,7 +44,21 @@ static void finish_and_plan(const clbi_target *target, int value, const int64_t 
     (void)add_access(CLBI_STEP_STORE, 2, out, &value);
     clbi_stage_destroy(&stage);
     assert_ok(clbi_builder_finish(&stage, &builder));
-    clbi_plan_make(&plan, &stage, target, stage.nsweeps == 1);
+    assert_ok(clbi_plan_make(&plan, &stage, target, stage.nsweeps == 1));
+}
+
+static int64_t constant(const char *name)
+{
+    size_t i = 0;
+    while (i < plan.nconstants && strcmp(plan.constants[i].name, name) != 0)
+        i++;
+    assert_true(i < plan.nconstants);
+    return plan.constants[i].value;
+}
+
+static double overhead_on(const clbi_target *target)
+{
+    return clbi_loops_policy(target, UINT64_MAX).overhead(target, &stage);
 }
 
 /* a * b in float32, summed over `inner`. */
@@ -74,7 +91,7 @@ static uint64_t multiply_high(uint64_t a, uint64_t b)
     return (a >> 32) * (b >> 32) + (cross >> 32) + (other >> 32);
 }
 
-/* As `divide` in kernels/loops/gpu.cl does it. */
+/* As `divide` in kernels/loops/common/gpu.cl does it. */
 static uint64_t divide(uint64_t n, uint64_t divisor, int bits)
 {
     const clbi_divider divider = clbi_divider_make(divisor, bits);
@@ -143,7 +160,7 @@ static void compare_with_naive(const clbi_target *target, const int64_t *size, c
     }
     make_plan(target, RANK, size, reduced, a, b, out);
     if (plan.work.extent[0])
-        plan.size[plan.work.extent[1] ? 0 : plan.lane_dim] = plan.work.extent[0];
+        plan.size[plan.work.extent[1] ? 0 : plan.vector_dim] = plan.work.extent[0];
     if (plan.work.extent[1])
         plan.size[1] = plan.work.extent[1];
     for (int d = plan.kept; d < plan.rank; d++)
@@ -189,14 +206,14 @@ static void dense_dimensions_merge(void **state)
     make_plan(&cpu, 4, LIST(64, 3, 256, 256), 0, dense, LIST(0, 1, 0, 0), dense);
     assert_int_equal(plan.rank, 3);
     assert_int_equal(plan.size[0], 65536);
-    assert_int_equal(plan.operands[1].lane_stride, 0);
+    assert_int_equal(plan.operands[1].vector_stride, 0);
 }
 
 static void short_rows_fold_into_runs(void **state)
 {
     (void)state;
     make_plan(&cpu, 2, LIST(100000, 3), 0, LIST(3, 1), LIST(0, 1), LIST(3, 1));
-    assert_int_equal(plan.folded, 1);
+    assert_int_equal(constant("FOLDED"), 1);
     assert_int_equal(plan.operands[0].route, CLBI_ROUTE_DIRECT);
     assert_int_equal(plan.operands[1].route, CLBI_ROUTE_BUFFERED);
 }
@@ -205,7 +222,7 @@ static void lines_that_would_have_to_be_copied_are_taken_whole(void **state)
 {
     (void)state;
     make_plan(&cpu, 2, LIST(9000, 161), 0, LIST(163, 1), LIST(163, 1), LIST(161, 1));
-    assert_true(plan.brief && plan.folded == 0 && !clbi_plan_buffers_inputs(&plan));
+    assert_true(constant("SHORT_LINES") && constant("FOLDED") == 0 && clbi_plan_buffered_bytes(&plan) == 0);
 }
 
 static void stores_bypass_the_cache_only_if_the_pass_floods_it(void **state)
@@ -231,15 +248,15 @@ static void tiles_fit_their_buffers(void **state)
             n[d] = 2 + random_below(&seed, (int64_t)4 << random_below(&seed, 10));
         const int64_t *dense = LIST(n[1] * n[2] * n[3], n[2] * n[3], n[3], 1);
         make_plan(&cpu, 4, n, 0, dense, LIST(1, n[0], n[0] * n[1], n[0] * n[1] * n[2]), dense);
-        if (plan.loop != CLBI_LOOP_CPU_TILES)
+        if (strcmp(plan.loop_name, "cpu_tiles") != 0)
             continue;
         int64_t columns =
-            plan.work.batch < plan.size[plan.folded] ? plan.work.batch : plan.size[plan.folded];
-        for (int d = 0; d < plan.folded; d++)
+            plan.work.batch < plan.size[constant("FOLDED")] ? plan.work.batch : plan.size[constant("FOLDED")];
+        for (int d = 0; d < constant("FOLDED"); d++)
             columns *= plan.size[d];
-        assert_in_range(columns, 1, CLBI_CPU_TILE_COLUMNS);
+        assert_in_range(columns, 1, constant("MOST_COLUMNS"));
         assert_true(((columns + 15) / 16 | 1) * 16 * ((plan.work.depth + 7) / 8 * 8) <=
-                    plan.columns);
+                    constant("BUFFER_LENGTH"));
         tiled++;
     }
     assert_true(tiled > 10000);
@@ -249,9 +266,9 @@ static void transposed_inputs_get_tiles(void **state)
 {
     (void)state;
     make_plan(&cpu, 2, LIST(500, 500), 0, LIST(500, 1), LIST(1, 500), LIST(500, 1));
-    assert_int_equal(plan.loop, CLBI_LOOP_CPU_TILES);
+    assert_string_equal(plan.loop_name, "cpu_tiles");
     make_plan(&gpu, 2, LIST(500, 500), 0, LIST(500, 1), LIST(1, 500), LIST(500, 1));
-    assert_int_equal(plan.loop, CLBI_LOOP_GPU_TILES);
+    assert_string_equal(plan.loop_name, "gpu_tiles");
     assert_int_equal(plan.operands[1].route, CLBI_ROUTE_BUFFERED);
 }
 
@@ -277,23 +294,23 @@ static void sweeping_again_costs_only_where_it_leaves_the_device_idle(void **sta
     const clbi_target *const targets[] = {&cpu, &gpu};
     for (int i = 0; i < 2; i++) {
         plan_normalising(targets[i], 4096, 4096, 1);
-        assert_true(clbi_plan_overhead(&stage, targets[i]) == 0);
+        assert_true(overhead_on(targets[i]) == 0);
         plan_normalising(targets[i], 1, 4096, 1);
-        assert_true(clbi_plan_overhead(&stage, targets[i]) == 0);
+        assert_true(overhead_on(targets[i]) == 0);
         plan_normalising(targets[i], 1, 1 << 20, 1);
-        assert_true(clbi_plan_overhead(&stage, targets[i]) > 1 << 20);
+        assert_true(overhead_on(targets[i]) > 1 << 20);
     }
     plan_normalising(&gpu, 1000, 1 << 22, 1);
-    assert_true(isinf(clbi_plan_overhead(&stage, &gpu)));
+    assert_true(isinf(overhead_on(&gpu)));
 }
 
 static void only_rows_that_stay_aligned_get_aligned_accesses(void **state)
 {
     (void)state;
     make_plan(&gpu, 2, LIST(9, 64), 0, LIST(68, 1), LIST(72, 1), LIST(64, 1));
-    assert_true(plan.operands[0].aligned && plan.operands[1].aligned && !plan.spread);
+    assert_true(plan.operands[0].aligned && plan.operands[1].aligned && !plan.striped);
     make_plan(&gpu, 2, LIST(9, 64), 0, LIST(68, 1), LIST(66, 1), LIST(64, 1));
-    assert_true(!plan.operands[1].aligned && plan.spread);
+    assert_true(!plan.operands[1].aligned && plan.striped);
     make_plan(&gpu, 2, LIST(900, 3), 0, LIST(3, 1), LIST(0, 1), LIST(3, 1));
     assert_true(plan.operands[0].aligned && !plan.operands[1].aligned);
 }
@@ -333,7 +350,7 @@ static void no_launch_reaches_two_to_the_31_work_items(void **state)
     vast.compute_units = 1 << 20;
     make_plan(&vast, 2, LIST(1 << 18, 1 << 18), 0, LIST(1, 0), LIST(0, 1), LIST(1 << 18, 1));
     assert_true(plan.groups * plan.group_size > UINT32_MAX);
-    assert_true(clbi_plan_range_length(&plan, &vast) * plan.group_size <= INT32_MAX);
+    assert_true(clbi_plan_range_length(&plan, plan.groups) * plan.group_size <= INT32_MAX);
 }
 
 static void long_work_is_cut_the_finer_the_smaller_the_gpu(void **state)
@@ -342,14 +359,14 @@ static void long_work_is_cut_the_finer_the_smaller_the_gpu(void **state)
     clbi_target small = gpu;
     small.compute_units = 4;
     plan_pairs(&gpu);
-    const int64_t launches = plan.groups / clbi_plan_range_length(&plan, &gpu);
+    const int64_t launches = plan.groups / clbi_plan_range_length(&plan, plan.groups);
     assert_in_range(launches, 2, 20);
     plan_pairs(&small);
-    assert_in_range(plan.groups / clbi_plan_range_length(&plan, &small), 15 * launches, 400);
+    assert_in_range(plan.groups / clbi_plan_range_length(&plan, plan.groups), 15 * launches, 400);
     plan_pairs(&cpu); /* which has no watchdog */
-    assert_int_equal(clbi_plan_range_length(&plan, &cpu), plan.groups);
+    assert_int_equal(clbi_plan_range_length(&plan, plan.groups), plan.groups);
     make_plan(&small, 1, LIST(1 << 24), 0, LIST(1), LIST(1), LIST(1));
-    assert_int_equal(clbi_plan_range_length(&plan, &small), plan.groups);
+    assert_int_equal(clbi_plan_range_length(&plan, plan.groups), plan.groups);
 }
 
 /* Inner, outer, mixed and full. */

@@ -31,7 +31,7 @@ static void note_kernels(const char *explanation)
 static void attention_over_growing_lengths_needs_few_kernels(void **state)
 {
     clbi_target *target = &clbi_opencl_of(((clb_context *)*state)->backend)->target;
-    for (target->float_lanes = 8; target->float_lanes <= 16; target->float_lanes *= 2) {
+    for (target->float_width = 8; target->float_width <= 16; target->float_width *= 2) {
         target->compute_units = 2;
         CLB_AUTO(clb_expr) *e = NULL;
         assert_ok(clb_expr_parse(&e, "q, k, v, m -> softmax(q @ k.mT * 0.125 + m, -1) @ v"));
@@ -45,7 +45,7 @@ static void attention_over_growing_lengths_needs_few_kernels(void **state)
             note_kernels(text);
             clb_text_release(text);
         }
-        print_message("%zu kernels for %d lanes\n", nkernels, target->float_lanes);
+        print_message("%zu kernels for %d lanes\n", nkernels, target->float_width);
         assert_true(nkernels >= 3);
         while (nkernels > 0)
             free(kernels[--nkernels]);

@@ -5,6 +5,7 @@
 #include "support/support.h"
 
 #include "backend/opencl/opencl.h"
+#include "loops/planner.h"
 #include "plan/contraction.h"
 #include "runtime/call.h"
 
@@ -25,7 +26,7 @@ static inline double share_of_points(const clbi_plan *plan, size_t step)
 {
     static clbi_factor_plan factor;
     double share = 0;
-    for (int side = 0; side < 2 && clbi_plan_is_contraction(plan); side++) {
+    for (int side = 0; side < 2 && plan->is_contraction; side++) {
         clbi_plan_factor(&factor, plan, side);
         if (factor.plan.steps[step].runs)
             share += (double)plan->size[!side] / (double)plan->work.extent[!side];
@@ -38,10 +39,10 @@ static inline void count_stage(counts *c, clbi_backend *backend, const clbi_stag
     static clbi_plan plan;
     const clbi_opencl *cl = clbi_opencl_of(backend);
     if (cl)
-        clbi_plan_make(&plan, stage, &cl->target, false);
+        assert_ok(clbi_plan_make(&plan, stage, &cl->target, false));
     c->stages++;
     c->sweeps = stage->nsweeps;
-    c->loop = cl ? clbi_loop_name(plan.loop) : "";
+    c->loop = cl ? plan.loop_name : "";
     for (size_t s = 0; s < stage->nsteps; s++) {
         const clbi_step *step = &stage->steps[s];
         if (step->kind != CLBI_STEP_OP && step->kind != CLBI_STEP_REDUCE)

@@ -31,6 +31,8 @@ _clb() {
             sed -n 's/^  ... \(--[a-z-]*\).*/\1/p')"
     elif [[ ${previous%=} == --device || $command == select ]]; then
         _clb_offer "auto gpu cpu ref amd intel nvidia pocl"
+    elif [[ ${previous%=} == --target ]]; then
+        _clb_offer "nvidia amd-rdna3 amd-rdna4 amd-cdna intel-arc intel-xe2 portable"
     elif [[ $previous == --strict= ]]; then
         _clb_offer all
     elif [[ $command == cache ]]; then

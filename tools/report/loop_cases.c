@@ -1,42 +1,83 @@
-/* The table of loop cases. The operands are small integers, so every result is exact whatever the
- * order of a sum. */
-#include "report/loops.h"
+/* The table of loop cases. */
+#include "report/loop_cases.h"
 
+#define F32 CLB_FLOAT32
+#define WIDE .is_wide = true
+#define EXACT .rounds = false
+#define ROUNDS .rounds = true
 #define MIX "a*16 + b"
 #define SWEPT(dim)                                                                                 \
     "d = a*b - amax(a*b, " dim ", keepdim=True); d*16 - sum(d, " dim ", keepdim=True)"
+#define EVERY_ROW "(torch.arange(len(b))*7 + long(b)) % len(a)"
 
 // clang-format off
 const loop_case loop_cases[] = {
-    {"same shape", MIX, {{200003}, {200003}}},
-    {"whole rows", MIX, {{300, 512}, {512}}},
-    {"odd rows", MIX, {{301, 1031}, {1031}}},
-    {"three channels", MIX, {{70001, 3}, {3}}},
-    {"rank 6", MIX, {{5, 1, 7, 1, 9, 1}, {1, 4, 1, 6, 1, 3}}},
-    {"shifted", "a[:, 1:]*16 + b[:, :-1]", {{200, 513}, {200, 513}}},
-    {"strided", "a[:, ::5]*16 + b[::-1]", {{200, 1025}, {205}}},
-    {"transposed", "a*16 + b.T", {{331, 459}, {459, 331}}},
-    {"to planes", "contiguous((a*16 + b).T)", {{50001, 4}, {4}}},
-    {"joined", "cat((a, b*16), 1)", {{200, 300}, {200, 211}}},
-    {"long row sums", "sum(a*b, 1)", {{301, 1031}, {1031}}},
-    {"short row sums", "sum(a*b, 1)", {{70001, 3}, {3}}},
-    {"one sum", "sum(a*b)", {{150001}, {150001}}},
-    {"column sums", "sum(a*b, 0)", {{143, 2101}, {143, 2101}}},
-    {"few column sums", "sum(a*b, 0)", {{30011, 7}, {30011, 1}}},
-    {"rows by index", "sum(a*a[int64(b), :1], 1)", {{301, 1031}, {301}}},
-    {"rows by mask", "sum(a + F.pad(b, (0, 2))[:, None], 1)", {{5, 2052}, {3}}},
-    {"columns by mask", "sum(a + F.pad(b, (0, 1)), 0)", {{2052, 3}, {2}}},
-    {"first maximum", "argmax(a + b, 1)", {{301, 1031}, {1031}}},
-    {"rows swept twice", SWEPT("1"), {{301, 1031}, {1031}}},
-    {"columns swept twice", SWEPT("0"), {{45, 3001}, {3001}}},
-    {"matrix product", "a @ b", {{131, 145}, {145, 152}}},
-    {"turned product", "a.T @ b.T", {{900, 70}, {61, 900}}},
-    {"matrix by vector", "a @ b", {{301, 1031}, {1031}}},
-    {"gather", "a[int64(b)]", {{11, 301}, {500}}},
-    {"scatter", "index_add(a[:11], 0, int64(b), a)", {{500, 61}, {500}}},
-    {"scan along rows", "cumsum(a + b, 1)", {{7, 20011}, {20011}}},
-    {"scan down columns", "cumsum(a + b, 0)", {{143, 1031}, {1031}}},
-    {"sort", "argsort(a*16 + b, dim=1, stable=True)", {{9, 10007}, {10007}}},
+    /* Without rows */
+    {"same shape", MIX, F32, {{-8001}, {-8001}}, WIDE},
+    {"aligned rows", MIX, F32, {{-32, 256}, {256}}, WIDE},
+    {"aligned bytes", MIX, CLB_UINT8, {{-32, 256}, {256}}, WIDE},
+    {"aligned halves", MIX, CLB_FLOAT16, {{-32, 256}, {256}}, WIDE},
+    {"aligned doubles", MIX, CLB_FLOAT64, {{-32, 256}, {256}}, EXACT},
+    {"odd rows", MIX, F32, {{-33, 251}, {251}}, EXACT},
+    {"odd bytes", MIX, CLB_UINT8, {{-33, 251}, {251}}, EXACT},
+    {"odd halves", MIX, CLB_FLOAT16, {{-33, 251}, {251}}, EXACT},
+    {"planes", "a*b", F32, {{-3, 3, 32, 32}, {3, 1, 1}}, WIDE},
+    {"three channels", MIX, F32, {{-2001, 3}, {3}}, WIDE},
+    {"a function", "gelu(a - b)", F32, {{-32, 256}, {256}}, WIDE, ROUNDS},
+    {"rank 6", MIX, F32, {{-3, 1, 7, 1, 9, 1}, {1, 4, 1, 6, 1, 3}}, EXACT},
+    {"shifted", "a[:, 1:]*16 - a[:, :-1]", F32, {{-32, 256}}, EXACT},
+    {"reversed", "a[:, ::-1]*16 + b", F32, {{-32, 256}, {256}}, EXACT},
+    {"strided", "a[:, ::5]*16 + b[::-1]", F32, {{-16, 1025}, {205}}, EXACT},
+    {"joined", "cat((a, b*16), 1)", F32, {{-33, 101}, {-33, 150}}, EXACT},
+    {"gathered rows", "a[" EVERY_ROW "]", F32, {{33, 251}, {-330}}, EXACT},
+
+    /* Transposed */
+    {"aligned tiles", "a*16 + b.T", F32, {{-64, 96}, {96, -64}}, WIDE},
+    {"odd tiles", "a*16 + b.T", F32, {{-93, 125}, {125, -93}}, EXACT},
+    {"tiles of bytes", "contiguous(a.T)", CLB_UINT8, {{-128, 128}}, EXACT},
+    {"odd tiles of bytes", "contiguous(a.T)", CLB_UINT8, {{-93, 125}}, EXACT},
+    {"pixels to planes", "contiguous((a*16 + b).T)", F32, {{-2001, 3}, {3}}, EXACT},
+    {"planes to pixels", "contiguous(a.T)", CLB_UINT8, {{3, -2001}}, EXACT},
+
+    /* One sweep */
+    {"row sums", "sum(a*b, 1)", F32, {{-32, 512}, {-32, 512}}, WIDE},
+    {"odd row sums", "sum(a*b, 1)", F32, {{-9, 1031}, {1031}}, EXACT},
+    {"short row sums", "sum(a, 1)", F32, {{-201, 37}}, EXACT},
+    {"sums of three", "sum(a*b, 1)", F32, {{-2001, 3}, {3}}, EXACT},
+    {"one sum", "sum(a)", F32, {{-20001}}, EXACT},
+    {"column sums", "sum(a*b, 0)", F32, {{-256, 128}, {-256, 128}}, WIDE},
+    {"few column sums", "sum(a, 0)", F32, {{-2001, 7}}, EXACT},
+    {"column maxima", "amax(a*b, 0)", CLB_UINT8, {{51, -151}, {51, -151}}, EXACT},
+    {"sums of planes", "sum(a*b, 1)", F32, {{-2, 3, 1024}, {3, 1}}, WIDE},
+    {"small planes", "sum(a, (0, 2, 3))", F32, {{-16, 9, 7, 7}}, EXACT},
+    {"rows by index", "sum(a*c[long(b), None], 1)", F32, {{-33, 252}, {-33}, {11}}, EXACT},
+    {"rows by mask", "sum(a + F.pad(b, (0, 2))[:, None], 1)", F32, {{5, -2052}, {3}}, EXACT},
+    {"columns by mask", "sum(a + F.pad(b, (0, 1)), 0)", F32, {{-2052, 3}, {2}}, EXACT},
+
+    /* Several sweeps */
+    {"first maximum", "argmax(a + b, 1)", F32, {{-9, 1031}, {1031}}, EXACT},
+    {"rows swept twice", SWEPT("1"), F32, {{-17, 251}, {251}}, EXACT},
+    {"columns swept twice", SWEPT("0"), F32, {{45, -129}, {-129}}, EXACT},
+    {"softmax", "softmax(a, 1)", F32, {{-16, 256}}, WIDE, ROUNDS},
+    {"odd softmax", "softmax(a, 1)", F32, {{-17, 251}}, ROUNDS},
+    {"column softmax", "softmax(a, 0)", F32, {{64, -64}}, ROUNDS},
+    {"layer norm", "F.layer_norm(a, (256,), b, c)", F32, {{-32, 256}, {256}, {256}}, WIDE, ROUNDS},
+
+    /* Contractions */
+    {"product", "relu(a @ b - 1600 + c)", F32, {{-128, 64}, {64, 128}, {128}}, EXACT},
+    {"turned product", "a.T @ b.T", F32, {{-64, 64}, {64, -64}}, EXACT},
+    {"product of halves", "a @ b.T", CLB_FLOAT16, {{-64, 64}, {64, 64}}, EXACT},
+    {"product of doubles", "a @ b.T", CLB_FLOAT64, {{-64, 64}, {64, 64}}, EXACT},
+    {"odd product", "a @ b", F32, {{-61, 63}, {63, 59}}, EXACT},
+    {"matrix by vector", "a @ b", F32, {{-33, 251}, {251}}, EXACT},
+
+    /* In order */
+    {"row scans", "cumsum(a, 1)", F32, {{-64, 128}}, WIDE},
+    {"odd row scans", "cumsum(a, 1)", F32, {{7, -1251}}, EXACT},
+    {"column scans", "cumsum(a, 0)", F32, {{32, -256}}, WIDE},
+    {"odd column scans", "cumsum(a, 0)", F32, {{33, -251}}, EXACT},
+    {"sort", "argsort(a*16 + b, dim=1, stable=True)", F32, {{8, -256}, {-256}}, EXACT},
+    {"scatter", "index_add(a[:11], 0, long(b), a)", F32, {{-50, 61}, {-50}}, EXACT},
 };
 // clang-format on
 

@@ -8,12 +8,8 @@
 #include "backend/opencl/task.h"
 #include "backend/opencl/transfer.h"
 #include "backend/opencl/workers.h"
-#include "base/arithmetic.h"
 #include "base/memory.h"
-#include "plan/ranges.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "loops/planner.h"
 
 typedef struct described_backend {
     clbi_opencl cl;
@@ -75,37 +71,13 @@ clb_status clbi_opencl_require(clbi_opencl **cl, clbi_backend *backend)
     return *cl ? CLB_OK : CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "the reference has no OpenCL objects");
 }
 
-/* Leaves *value alone if the variable is not set. */
-static clb_status read_switch(bool *value, const char *variable, const char *yes, const char *no)
-{
-    const char *text = getenv(variable);
-    if (!text || !*text || strcmp(text, "auto") == 0)
-        return CLB_OK;
-    if (strcmp(text, yes) != 0 && strcmp(text, no) != 0)
-        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%s is \"%s\": expected %s or %s", variable, text, yes,
-                         no);
-    *value = strcmp(text, yes) == 0;
-    return CLB_OK;
-}
-
 static clb_status choose_target(clbi_target *target, const clbi_device *device, clb_kernels kernels)
 {
-    *target = (clbi_target){
-        /* The long runs of CPU-shaped loops would pass llvmpipe's limit. */
-        .cpu_loops = clbi_device_type(device) == CLB_DEVICE_CPU && !clbi_device_is_llvmpipe(device),
-        .float_lanes = (int)device->float_lanes,
-        .compute_units = clbi_max(device->compute_units, 1),
-        .max_group_size = (int64_t)device->max_group_size,
-        .max_launch_items = CLBI_MAX_LAUNCH_ITEMS,
-        .most_general_cost = CLBI_MOST_GENERAL_COST,
-        .max_argument_bytes = (int64_t)device->max_argument_bytes,
-        .local_memory_bytes = (int64_t)device->local_memory_bytes,
-        .cache_bytes = (int64_t)device->cache_bytes,
-    };
-    CLB_TRY(read_switch(&target->cpu_loops, "CLB_KERNELS", "cpu", "gpu"));
+    *target = clbi_device_target(device);
+    CLB_TRY(clbi_target_read_environment(target));
     if (kernels != CLB_KERNELS_AUTO)
         target->cpu_loops = kernels == CLB_KERNELS_CPU;
-    return read_switch(&target->wide_indices, "CLB_INDEX", "64", "32");
+    return CLB_OK;
 }
 
 static clb_status open_context(clbi_opencl *cl, const clbi_device *device, cl_command_queue queue)
@@ -126,21 +98,11 @@ static clb_status open_context(clbi_opencl *cl, const clbi_device *device, cl_co
     return clbi_opencl_check("clCreateContext", code);
 }
 
-/* The bins of a float sum are float64. */
-static int count_scatter_parts(const clbi_opencl *cl)
-{
-    enum { MOST_PARTS = 16 };
-    int parts = 4;
-    while (parts < MOST_PARTS && parts < cl->target.compute_units)
-        parts *= 2;
-    return cl->target.cpu_loops && cl->base.device.has_float64 ? parts : 0;
-}
-
 static clb_status open_parts(clbi_opencl *cl, const clbi_device *device, cl_command_queue queue,
                              const clb_context_options *options)
 {
     CLB_TRY(choose_target(&cl->target, device, options->kernels));
-    cl->base.policy.scatter_parts = count_scatter_parts(cl);
+    cl->base.policy = clbi_loops_policy(&cl->target, device->max_buffer_bytes);
     CLB_TRY(clbi_pool_create(cl, device, options));
     CLB_TRY(clbi_compiler_create(cl, device));
     CLB_TRY(open_context(cl, device, queue));
@@ -160,11 +122,6 @@ clb_status clbi_opencl_create(clbi_backend **out, const clbi_device *device, cl_
     clbi_opencl *cl = &whole->cl;
     cl->base.calls = &calls;
     cl->base.device = clbi_device_info(&whole->device);
-    cl->base.policy = (clbi_policy){.overhead = clbi_opencl_overhead,
-                                    .backend = cl,
-                                    .takes_masks = true,
-                                    .packs_factors = true,
-                                    .max_optional_bytes = device->max_buffer_bytes};
     cl->device = device->id;
     cl->wraps_in_place = clbi_device_is_pocl(device) && cl->base.device.type == CLB_DEVICE_CPU &&
                          cl->base.device.shares_host_memory;

@@ -1,6 +1,7 @@
 /* What a driver says of one device. */
 #include "backend/opencl/device.h"
 
+#include "base/arithmetic.h"
 #include "base/memory.h"
 
 #include <stdio.h>
@@ -25,7 +26,7 @@ static const query numbers[] = {
     {CL_DEVICE_MAX_MEM_ALLOC_SIZE, MEMBER(max_buffer_bytes)},
     {CL_DEVICE_LOCAL_MEM_SIZE, MEMBER(local_memory_bytes)},
     {CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, MEMBER(cache_bytes)},
-    {CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, MEMBER(float_lanes)},
+    {CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, MEMBER(float_width)},
     /* Some drivers answer these two with CL_INVALID_VALUE instead of "no". */
     {CL_DEVICE_DOUBLE_FP_CONFIG, MEMBER(float64)},
     {CL_DEVICE_HOST_UNIFIED_MEMORY, MEMBER(unified_memory)},
@@ -112,6 +113,21 @@ bool clbi_device_is_pocl(const clbi_device *device)
 bool clbi_device_is_llvmpipe(const clbi_device *device)
 {
     return strstr(device->name, "llvmpipe") != NULL;
+}
+
+clbi_target clbi_device_target(const clbi_device *device)
+{
+    clbi_target target = clbi_portable_target;
+    /* The long runs of CPU-shaped loops would pass llvmpipe's limit. */
+    target.cpu_loops = clbi_device_type(device) == CLB_DEVICE_CPU && !clbi_device_is_llvmpipe(device);
+    target.has_float64 = device->float64 != 0;
+    target.float_width = (int)device->float_width;
+    target.compute_units = clbi_max(device->compute_units, 1);
+    target.max_group_size = (int64_t)device->max_group_size;
+    target.max_argument_bytes = (int64_t)device->max_argument_bytes;
+    target.local_memory_bytes = (int64_t)device->local_memory_bytes;
+    target.cache_bytes = (int64_t)device->cache_bytes;
+    return target;
 }
 
 clb_device_info clbi_device_info(const clbi_device *device)

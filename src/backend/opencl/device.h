@@ -24,7 +24,7 @@ typedef struct clbi_device {
     cl_device_fp_config float64;
     cl_bool unified_memory;
     cl_uint compute_units;
-    cl_uint float_lanes;
+    cl_uint float_width;
     size_t max_group_size; /* in dimension 0 */
     size_t max_argument_bytes;
     cl_ulong memory_bytes;
@@ -41,6 +41,9 @@ clb_status clbi_device_describe(clbi_device *device, cl_device_id id);
 
 /* The public description, whose strings lie in `device`. */
 clb_device_info clbi_device_info(const clbi_device *device);
+
+/* What the planner is to know of it. */
+clbi_target clbi_device_target(const clbi_device *device);
 
 clb_device_type clbi_device_type(const clbi_device *device);
 

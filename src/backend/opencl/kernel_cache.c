@@ -72,7 +72,7 @@ clb_status clbi_kernel_acquire(clbi_kernel **out, clbi_opencl *cl, const clbi_pl
 {
     *out = NULL;
     clbi_text text = {0};
-    clbi_source_key(&text, plan);
+    CLB_TRY(clbi_source_key(&text, plan));
     const size_t bytes = text.length;
     char *key = NULL;
     CLB_TRY(clbi_text_finish(&key, &text));

@@ -14,7 +14,7 @@ typedef struct clbi_kernel {
     /* What the arguments were last set to, so that a repeated call sets none again. The context's
      * lock guards these. */
     uint64_t argument_serials[CLBI_MAX_STAGE_OPERANDS];
-    uint64_t metadata_serial; /* that of a task; 0 if its metadata has changed since */
+    uint64_t metadata_serial; /* that of a launch; 0 if its metadata has changed since */
 } clbi_kernel;
 
 /* Finds or builds a plan's kernel, which stays until it is given back. A thread waits for another's

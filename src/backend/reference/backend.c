@@ -133,7 +133,7 @@ static void destroy(clbi_backend *backend)
     clbi_free(backend);
 }
 
-clb_status clbi_reference_create(clbi_backend **out, const clb_context_options *options)
+void clbi_reference_start(clbi_backend *backend, const clb_context_options *options)
 {
     static const clbi_backend_calls calls = {
         .destroy = destroy,
@@ -147,9 +147,6 @@ clb_status clbi_reference_create(clbi_backend **out, const clb_context_options *
         .run = run,
         .explain = explain,
     };
-    clbi_backend *backend = clbi_alloc(1, sizeof *backend);
-    if (!backend)
-        return CLB_ERROR_NO_MEMORY;
     backend->calls = &calls;
     backend->device = clbi_reference_device;
     backend->policy =
@@ -157,6 +154,13 @@ clb_status clbi_reference_create(clbi_backend **out, const clb_context_options *
     if (options && options->max_memory_bytes != 0 &&
         options->max_memory_bytes < backend->device.memory_bytes)
         backend->device.memory_bytes = options->max_memory_bytes;
-    *out = backend;
+}
+
+clb_status clbi_reference_create(clbi_backend **out, const clb_context_options *options)
+{
+    *out = clbi_alloc(1, sizeof **out);
+    if (!*out)
+        return CLB_ERROR_NO_MEMORY;
+    clbi_reference_start(*out, options);
     return CLB_OK;
 }

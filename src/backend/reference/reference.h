@@ -9,6 +9,9 @@ extern const clb_device_info clbi_reference_device;
 
 clb_status clbi_reference_create(clbi_backend **out, const clb_context_options *options);
 
+/* The same, at the start of memory from clbi_alloc, which the back end then owns. */
+void clbi_reference_start(clbi_backend *backend, const clb_context_options *options);
+
 /* One op on one element. `dtype` is the op's key dtype (see clbi_op_key_operand). Floats are
  * computed in more precision and rounded once. */
 clbi_bits clbi_reference_op(clbi_op op, clb_dtype dtype, const clbi_bits *operands);

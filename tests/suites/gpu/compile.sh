@@ -52,7 +52,7 @@ nvidia() {
     store='st\.global\.(v4\..32|v2\..64)'
     spill=' [1-9][0-9]* bytes (stack frame|spill)'
     # LLVM 15 makes no PTX access of more than four elements, however the source spells it.
-    if grep -Eq '^#define LANES (8|16)' "$kernel"; then
+    if grep -Eq '^#define WIDTH (8|16)' "$kernel"; then
         load='ld\.global(\.nc)?\.v4\.'
         store='st\.global\.v4\.'
     fi
@@ -69,7 +69,7 @@ case $name in
 wide-*)
     grep -Eq "$load" "$out/asm" || fail "no 128-bit load"
     # A sum along rows writes one element for each work-group.
-    grep -q '^#define LANE_DIM [1-9]' "$kernel" || grep -Eq "$store" "$out/asm" ||
+    grep -q '^#define VECTOR_DIM [1-9]' "$kernel" || grep -Eq "$store" "$out/asm" ||
         fail "no 128-bit store"
     ;;
 esac

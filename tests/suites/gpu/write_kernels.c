@@ -1,75 +1,34 @@
-/* write_kernels FOLDER: writes the GPU-shaped kernels that compile.sh hands to GPU compilers.
+/* write_kernels TARGET FOLDER: writes the kernels that compile.sh hands to a GPU's compiler.
  *
- * wide-* are the main loops, which must access memory 128 bits at a time and spill nothing. lean-*
- * must only spill nothing. ops-* hold every op and cast, many to a kernel, and must only compile.
+ * wide-* and lean-* are the loop cases, which must spill nothing. The wide ones must also access
+ * memory 128 bits at a time. ops-* hold every op and cast, many to a kernel, and must only compile.
  * The file `options` holds what the library would pass to the compiler.
  */
 #include "support/scratch.h"
 
 #include "backend/opencl/compiler.h"
 #include "check/selftest.h"
+#include "report/loop_cases.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct shape {
-    size_t ndim;
-    int64_t size[6];
-} shape;
+static const char *target, *folder;
 
-typedef struct loop_case {
-    const char *name;
-    const char *source;
-    clb_dtype dtype;
-    shape a, b;
-} loop_case;
+static clb_context *open_target(void)
+{
+    clb_context *ctx = NULL;
+    const clb_context_options options = {.struct_size = sizeof options, .target = target};
+    assert_ok(clb_context_create(&ctx, NULL, &options));
+    return ctx;
+}
 
-// clang-format off
-#define SQUARE {2, {4096, 4096}}
-#define ODD {2, {4093, 4093}}
-#define PIXELS {2, {1 << 20, 3}}
-#define ROW {1, {4096}}
-#define PLANES {4, {64, 3, 256, 256}}
-#define CHANNELS {3, {3, 1, 1}}
-
-static const loop_case loop_cases[] = {
-    {"wide-same", "a, b -> a + b", CLB_FLOAT32, SQUARE, SQUARE},
-    {"wide-bias", "a, b -> a + b", CLB_FLOAT32, SQUARE, ROW},
-    {"wide-nchw", "a, b -> a * b", CLB_FLOAT32, PLANES, CHANNELS},
-    {"wide-nhwc", "a, b -> a * b", CLB_FLOAT32, {4, {64, 256, 256, 3}}, {1, {3}}},
-    {"wide-sigmoid", "a, b -> sigmoid(a + b)", CLB_FLOAT32, SQUARE, ROW},
-    {"wide-gelu", "a, b -> gelu(a + b)", CLB_FLOAT32, SQUARE, ROW},
-    {"wide-bytes", "a, b -> a + b", CLB_UINT8, SQUARE, ROW},
-    {"wide-halves", "a, b -> a + b", CLB_FLOAT16, SQUARE, ROW},
-    {"wide-long-indices", "a, b -> a + b", CLB_FLOAT32, {2, {1 << 21, 4096}}, ROW},
-    {"wide-transposed", "a, b -> a + b.T", CLB_FLOAT32, SQUARE, SQUARE},
-    {"wide-row-sums", "a, b -> sum(a * b, -1)", CLB_FLOAT32, SQUARE, SQUARE},
-    {"wide-column-sums", "a, b -> sum(a * b, 0)", CLB_FLOAT32, SQUARE, SQUARE},
-    {"wide-gray", "a, b -> sum(a * b, 1)", CLB_FLOAT32, PLANES, CHANNELS},
-    {"lean-product", "a, b -> relu(a @ b + b[0])", CLB_FLOAT32, SQUARE, SQUARE},
-    {"lean-turned-product", "a, b -> a.T @ b.T", CLB_FLOAT32, SQUARE, SQUARE},
-    {"lean-half-product", "a, b -> a @ b.T", CLB_FLOAT16, SQUARE, SQUARE},
-    {"lean-odd-rows", "a, b -> a + b", CLB_UINT8, ODD, {1, {4093}}},
-    {"lean-odd-transposed", "a, b -> a + b.T", CLB_FLOAT32, ODD, ODD},
-    {"lean-to-planes", "a, b -> contiguous((a * b).T)", CLB_FLOAT32, PIXELS, {1, {3}}},
-    {"lean-odd-softmax", "a, b -> softmax(a + b, -1)", CLB_FLOAT32, ODD, ODD},
-    {"lean-short-rows", "a, b -> sum(a * b, 1)", CLB_FLOAT32, PIXELS, PIXELS},
-    {"lean-few-columns", "a, b -> sum(a * b, 0)", CLB_FLOAT32, PIXELS, PIXELS},
-    {"lean-softmax", "a, b -> softmax(a + b, -1)", CLB_FLOAT32, SQUARE, ROW},
-    {"lean-argmax", "a, b -> argmax(a + b, 1)", CLB_FLOAT32, SQUARE, ROW},
-    {"lean-rank6", "a, b -> a + b", CLB_FLOAT32, {6, {7, 1, 7, 1, 7, 1}}, {6, {1, 7, 1, 7, 1, 7}}},
-    {"lean-reversed", "a, b -> a[:, ::-1] + b", CLB_FLOAT32, SQUARE, ROW},
-    {"lean-gathered", "a, b -> a[:, ::5] + b[::5]", CLB_FLOAT32, SQUARE, ROW},
-    {"lean-indexed", "a, b -> a[b.long()] * 2", CLB_FLOAT32, SQUARE, ROW},
-    {"wide-scan", "a, b -> cumsum(a + b, 0)", CLB_FLOAT32, SQUARE, ROW},
-    {"wide-row-scan", "a, b -> cumsum(a + b, 1)", CLB_FLOAT32, SQUARE, ROW},
-    {"lean-odd-scan", "a, b -> cumsum(a + b, 1)", CLB_FLOAT32, ODD, ODD},
-    {"lean-sort", "a, b -> argsort(a + b)", CLB_FLOAT32, SQUARE, ROW},
-    {"lean-double-product", "a, b -> a @ b", CLB_FLOAT64, ODD, ODD},
-};
-// clang-format on
-
-static const char *folder;
+static bool has_dtype(clb_context *ctx, clb_dtype dtype)
+{
+    clb_device_info device = {.struct_size = sizeof device};
+    assert_ok(clb_context_get_device(&device, ctx));
+    return dtype != CLB_FLOAT64 || device.has_float64;
+}
 
 /* A kernel after the first of an expression only combines partial results. */
 static void write_kernels(const char *name, const clb_expr *e, size_t nargs,
@@ -94,27 +53,51 @@ static void write_kernels(const char *name, const clb_expr *e, size_t nargs,
     clb_text_release(text);
 }
 
+/* With `only_new`, just the first case of each set of loops. */
+static void write_cases(const char *variant, bool only_new)
+{
+    CLB_AUTO(clb_context) *ctx = open_target();
+    char seen[4096] = "";
+    for (const loop_case *c = loop_cases; c < loop_cases + loop_case_count; c++) {
+        if (!has_dtype(ctx, c->dtype))
+            continue;
+        loop_job job;
+        loop_summary summary;
+        char name[128], loops[sizeof summary.names + 2];
+        assert_ok(loop_job_create(&job, c, ctx, c->dtype, 1025, false));
+        assert_ok(loop_job_summarise(&summary, &job));
+        snprintf(loops, sizeof loops, "(%s)", summary.names);
+        snprintf(name, sizeof name, "%s-%s%s", c->is_wide ? "wide" : "lean", c->name, variant);
+        for (char *space = name; (space = strchr(space, ' '));)
+            *space = '-';
+        const bool is_new = !strstr(seen, loops);
+        const bool is_offered = variant[0] != '-' || variant[1] - '0' <= summary.configurations;
+        if (is_offered && (is_new || !only_new))
+            write_kernels(name, job.expr, job.count, job.operands);
+        if (is_new)
+            strncat(seen, loops, sizeof seen - strlen(seen) - 1);
+        loop_job_release(&job);
+    }
+}
+
 static void writes_every_loop(void **state)
 {
     (void)state;
-    CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_GPU_LOOPS);
-    for (size_t i = 0; i < sizeof loop_cases / sizeof *loop_cases; i++) {
-        const loop_case *c = &loop_cases[i];
-        CLB_AUTO(clb_tensor) *a = NULL;
-        CLB_AUTO(clb_tensor) *b = NULL;
-        CLB_AUTO(clb_expr) *e = NULL;
-        assert_ok(clb_tensor_placeholder(&a, ctx, c->dtype, c->a.ndim, c->a.size));
-        assert_ok(clb_tensor_placeholder(&b, ctx, c->dtype, c->b.ndim, c->b.size));
-        assert_ok(clb_expr_parse(&e, c->source));
-        write_kernels(c->name, e, CLB_ARGS(a, b));
+    write_cases("", false);
+    for (char variant[] = "-2"; variant[1] <= '9'; variant[1]++) {
+        assert_int_equal(setenv("CLB_CONFIGURATION", variant + 1, 1), 0);
+        write_cases(variant, true);
     }
+    assert_int_equal(unsetenv("CLB_CONFIGURATION") | setenv("CLB_INDEX", "64", 1), 0);
+    write_cases(" long indices", true);
+    assert_int_equal(unsetenv("CLB_INDEX"), 0);
 }
 
 static void write_calls(clb_context *ctx, clb_dtype dtype)
 {
     static clbi_selftest_calls calls;
     clb_operand operands[CLBI_SELFTEST_OPERANDS];
-    clbi_selftest_list(&calls, dtype, true);
+    clbi_selftest_list(&calls, dtype, has_dtype(ctx, CLB_FLOAT64));
     assert_ok(clbi_selftest_operands(operands, ctx, dtype, 0));
     for (size_t first = 0; first < calls.count; first += CLBI_SELFTEST_BATCH) {
         const size_t count = clbi_selftest_batch_size(&calls, first);
@@ -130,9 +113,10 @@ static void write_calls(clb_context *ctx, clb_dtype dtype)
 static void writes_every_op(void **state)
 {
     (void)state;
-    CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_GPU_LOOPS);
+    CLB_AUTO(clb_context) *ctx = open_target();
     for (clb_dtype dtype = CLB_BOOL; dtype <= CLB_FLOAT64; dtype++)
-        write_calls(ctx, dtype);
+        if (has_dtype(ctx, dtype))
+            write_calls(ctx, dtype);
 }
 
 /* They are those of a device that has `fma` and can round a division correctly. */
@@ -146,11 +130,12 @@ static void writes_the_options(void **state)
 
 int main(int argc, char **argv)
 {
-    if (argc != 2) {
-        fputs("usage: write_kernels FOLDER\n", stderr);
+    if (argc != 3) {
+        fputs("usage: write_kernels TARGET FOLDER\n", stderr);
         return 2;
     }
-    folder = argv[1];
+    target = argv[1];
+    folder = argv[2];
     const struct CMUnitTest tests[] = {cmocka_unit_test(writes_the_options),
                                        cmocka_unit_test(writes_every_loop),
                                        cmocka_unit_test(writes_every_op)};

@@ -134,7 +134,7 @@ static void tiles_follow_the_device(void **state)
     const clbi_target usual = *target_of(state);
     target_of(state)->compute_units = 37;
     for (int lanes = 4; lanes <= 16; lanes *= 4) {
-        target_of(state)->float_lanes = lanes;
+        target_of(state)->float_width = lanes;
         compare(*state, &turned, (sizes){.m = 53, .n = 250, .k = 390});
     }
     *target_of(state) = usual;

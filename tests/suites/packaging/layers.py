@@ -17,6 +17,7 @@ SOURCES = Path(os.environ["PROJECT_ROOT"]) / "src"
 FOUNDATION = {"base", "shape", "ops"}
 INTERPRETER = FOUNDATION | {"graph", "lang/syntax", "lang/interpreter"}
 LANG = INTERPRETER | {"lang/library", "lang/builtins", "lang"}
+PLAN = FOUNDATION | {"schedule", "tune", "plan"}
 BELOW_BACKEND = FOUNDATION | {"graph", "schedule"}
 BELOW_RUNTIME = BELOW_BACKEND | LANG | {"backend", "backend/reference", "backend/opencl"}
 MAY_USE = {
@@ -30,13 +31,17 @@ MAY_USE = {
     "lang/builtins": LANG,
     "lang": LANG,
     "schedule": FOUNDATION | {"graph"},
-    "plan": FOUNDATION | {"schedule"},
-    "codegen": FOUNDATION | {"graph", "schedule", "plan"},
+    "tune": {"base"},
+    "plan": PLAN,
+    "codegen": PLAN | {"graph"},
+    "loops/common": PLAN | {"loops"},
+    "loops": PLAN | {"codegen", "loops/common"},
     "backend": BELOW_BACKEND,
     "backend/reference": BELOW_BACKEND | {"backend"},
-    "backend/opencl": BELOW_BACKEND | {"backend", "plan", "codegen"},
+    "backend/opencl": BELOW_BACKEND | PLAN | {"backend", "codegen", "loops"},
+    "backend/preview": BELOW_BACKEND | PLAN | {"backend", "backend/reference", "loops"},
     "backend/stream": BELOW_BACKEND | LANG | {"backend", "backend/reference", "runtime"},
-    "runtime": BELOW_RUNTIME,
+    "runtime": BELOW_RUNTIME | {"backend/preview"},
     "api": BELOW_RUNTIME | {"runtime"},
     "check": BELOW_BACKEND | LANG | {"backend", "backend/reference", "runtime"},
     "io": {"base", "ops"},

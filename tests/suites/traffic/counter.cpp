@@ -80,7 +80,7 @@ public:
         for (const auto &entry : requests)
             entry.second.local ? count_banks(entry.second) : count_sectors(entry.second);
         requests.clear();
-        turns.clear();
+        iterations.clear();
     }
 
     void kernelEnd(const KernelInvocation *) override
@@ -92,10 +92,10 @@ public:
     }
 
 private:
-    // Of the work-group that is running. The key is the warp, the instruction, its turn and a
+    // Of the work-group that is running. The key is the warp, the instruction, its iteration and a
     // piece.
     std::map<std::tuple<size_t, const void *, size_t, size_t>, Request> requests;
-    std::map<std::pair<size_t, const void *>, size_t> turns;
+    std::map<std::pair<size_t, const void *>, size_t> iterations;
     std::array<std::set<size_t>, 2> moved; // in this launch: read, and written
 
     struct {
@@ -104,9 +104,9 @@ private:
         size_t first, end;
     } stored{}; // by the latest access that was counted, if that was a store
 
-    // Oclgrind turns the store of a vector that was built lane by lane into that store, followed by
-    // one of each lane. No GPU's compiler does.
-    bool repeats_a_lane(const Memory *memory, const WorkItem *item, size_t address, size_t size)
+    // Oclgrind turns the store of a vector that was built element by element into that store, followed by
+    // one of each element. No GPU's compiler does.
+    bool repeats_an_element(const Memory *memory, const WorkItem *item, size_t address, size_t size)
     {
         return memory == stored.memory && item == stored.item && address >= stored.first &&
                address + size <= stored.end && size < stored.end - stored.first;
@@ -117,15 +117,15 @@ private:
         const unsigned space = memory->getAddressSpace();
         if (space != AddrSpaceGlobal && space != AddrSpaceLocal)
             return;
-        if (store && repeats_a_lane(memory, item, address, size))
+        if (store && repeats_an_element(memory, item, address, size))
             return;
         stored = {memory, store ? item : nullptr, address, address + size};
         const llvm::Instruction *instruction = item->getCurrentInstruction();
         const size_t piece = bytes_in_one_request(instruction);
         const size_t id = item->getLocalID().x; // the library's launches have one dimension
-        const size_t turn = turns[{id, instruction}]++;
+        const size_t iteration = iterations[{id, instruction}]++;
         for (size_t first = 0; first < size; first += piece) {
-            Request &request = requests[{id / WARP, instruction, turn, first}];
+            Request &request = requests[{id / WARP, instruction, iteration, first}];
             request.local = space == AddrSpaceLocal;
             request.store = store;
             for (size_t i = first; i < std::min(first + piece, size); i++)

@@ -1,0 +1,41 @@
+/* What the loops for reductions call. */
+
+$include loops/common/operands.cl
+$include loops/common/steps.cl
+$include loops/common/gaps.cl
+
+/* Elements that lie along a row meet in the end, so those that are not active must add nothing. */
+INLINE void find_terms(partial *terms, const values *v, const operands *o, const line *l,
+                       span active, int sweep)
+{
+    $each total:
+        if (sweep == $sweep)
+            terms->t$n = only_$dtype($term, VECTOR_DIM ? active : WHOLE_VECTOR, $identity);
+}
+
+/* The whole of a sweep that ends in reductions, for one vector. */
+INLINE void compute_terms(partial *terms, const operands *o, const line *l, index i, span active,
+                          int sweep)
+{
+    values v;
+    load_inputs(&v, o, l, i, active, sweep);
+    run_steps(&v, o, l, i, active, sweep);
+    store_outputs(&v, o, l, i, active, sweep);
+    find_terms(terms, &v, o, l, active, sweep);
+}
+
+/* Joins neighbouring elements: those of a into the low half, those of b into the high half. */
+INLINE void combine_pairs(partial *total, const partial *a, const partial *b, int sweep)
+{
+    $each total:
+        if (sweep == $sweep)
+            total->t$n = $op_$dtype(($vector)(a->t$n.even, b->t$n.even),
+                                    ($vector)(a->t$n.odd, b->t$n.odd));
+}
+
+/* Gives every element of `one` the values of the row that is element e of `all`. */
+INLINE void broadcast_row(row *one, const row *all, int e)
+{
+    $each row_value:
+        one->t$n = broadcast_$dtype(all->t$n, e);
+}

@@ -1,0 +1,112 @@
+/* What the loops for scans call. A vector goes through every sweep before the next vector starts.
+ * Each sweep but the last ends in the scans whose terms it has computed. */
+
+$include loops/common/steps.cl
+$include loops/common/totals.cl
+
+/* For each element, what a stretch of terms that ends in it comes to, and whether the scan restarts
+ * within that stretch. */
+typedef struct {
+    partial x;
+    $each restarting_scan:
+        VECTOR(uchar) restart$n;
+} prefix;
+
+/* What the earlier vectors of a row come to. */
+typedef struct {
+    partial total, lost;
+} carry;
+
+INLINE void clear_prefix(prefix *p)
+{
+    clear(&p->x);
+    $each restarting_scan:
+        p->restart$n = 0;
+}
+
+INLINE void clear_carry(carry *c)
+{
+    clear(&c->total);
+    clear(&c->lost);
+}
+
+/* Computes a sweep's terms, each as a stretch of one. */
+INLINE void start_prefix(prefix *p, values *v, const operands *o, const line *l, index i,
+                         span active, int sweep)
+{
+    load_inputs(v, o, l, i, active, sweep);
+    run_steps(v, o, l, i, active, sweep);
+    $each total:
+        if (sweep == $sweep)
+            p->x.t$n = $term;
+    $each restarting_scan:
+        if (sweep == $sweep)
+            p->restart$n = $restart;
+}
+
+INLINE void forget_at_restarts(partial *earlier, const prefix *p, int sweep)
+{
+    $each restarting_scan:
+        if (sweep == $sweep)
+            earlier->t$n = where_$dtype(p->restart$n, $identity, earlier->t$n);
+}
+
+/* Lengthens each stretch by the one before it, which this uses up. */
+INLINE void extend_prefix(prefix *p, prefix *before, int sweep)
+{
+    forget_at_restarts(&before->x, p, sweep);
+    $each total:
+        if (sweep == $sweep)
+            p->x.t$n = $op_$dtype(before->x.t$n, p->x.t$n);
+    $each restarting_scan:
+        if (sweep == $sweep)
+            p->restart$n |= before->restart$n;
+}
+
+/* If the vector lies along the row, lengthens each stretch to the vector's start. */
+INLINE void scan_elements(prefix *p, int sweep)
+{
+    UNROLLED for (int gap = 1; VECTOR_DIM && gap < WIDTH; gap *= 2) {
+        prefix before;
+        $each total:
+            if (sweep == $sweep)
+                before.x.t$n = shift_elements_$dtype(p->x.t$n, gap, $identity);
+        $each restarting_scan:
+            if (sweep == $sweep)
+                before.restart$n = shift_elements_bool(p->restart$n, gap, (VECTOR(uchar))0);
+        extend_prefix(p, &before, sweep);
+    }
+}
+
+/* Joins stretches that start where the carry ends. That gives the scans their values, and leaves in
+ * `c` the carry at each element. */
+INLINE void finish_prefix(values *v, carry *c, const prefix *p, int sweep)
+{
+    forget_at_restarts(&c->total, p, sweep);
+    forget_at_restarts(&c->lost, p, sweep);
+    accumulate(&c->total, &c->lost, &p->x, sweep);
+    partial outcome = c->total;
+    restore_lost(&outcome, &c->lost, sweep);
+    $each total:
+        if (sweep == $sweep)
+            v->t$n = outcome.t$n;
+}
+
+/* Keeps only the carry at the vector's last point in each row. */
+INLINE void carry_last_point(carry *c, int sweep)
+{
+    $each total:
+        if (sweep == $sweep)
+            c->total.t$n = last_point_$dtype(c->total.t$n);
+    $each float_sum:
+        if (sweep == $sweep)
+            c->lost.t$n = last_point_$dtype(c->lost.t$n);
+}
+
+/* The last sweep. */
+INLINE void finish_vector(values *v, const operands *o, const line *l, index i, span active)
+{
+    load_inputs(v, o, l, i, active, REDUCING_SWEEPS);
+    run_steps(v, o, l, i, active, REDUCING_SWEEPS);
+    store_outputs(v, o, l, i, active, REDUCING_SWEEPS);
+}

@@ -1,0 +1,80 @@
+/* The named targets, and the variables that change a target. */
+#include "tune/target.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const clbi_target clbi_portable_target = {
+    .subgroup_size = 32,
+    .compute_units = 16,
+    .max_group_size = 256,
+    .max_launch_items = 1 << 30, /* ROCm refuses 2^32, and other drivers count them in an int */
+    .max_argument_bytes = 1024,
+    .local_memory_bytes = 32 << 10,
+    .most_general_cost = 1 << 17,
+};
+
+static const struct named_target {
+    const char *name;
+    int subgroup_size, compute_units, max_group_size, local_memory_kib;
+    bool has_float64;
+} named_targets[] = {
+    {"nvidia", 32, 132, 1024, 48, true},    /* H100 */
+    {"amd-rdna3", 32, 48, 256, 64, true},   /* RX 7900 XTX */
+    {"amd-rdna4", 32, 32, 256, 64, true},   /* RX 9070 XT */
+    {"amd-cdna", 64, 104, 256, 64, true},   /* MI210 */
+    {"intel-arc", 16, 32, 1024, 64, false}, /* A770 */
+    {"intel-xe2", 16, 20, 1024, 128, true}, /* B580 */
+    {"portable", 32, 16, 256, 32, true},
+};
+
+clb_status clbi_target_named(clbi_target *target, const char *name)
+{
+    for (size_t i = 0; i < CLBI_COUNT(named_targets); i++) {
+        const struct named_target *row = &named_targets[i];
+        if (strcmp(row->name, name) != 0)
+            continue;
+        *target = clbi_portable_target;
+        target->subgroup_size = row->subgroup_size;
+        target->compute_units = row->compute_units;
+        target->max_group_size = row->max_group_size;
+        target->local_memory_bytes = (int64_t)row->local_memory_kib << 10;
+        target->has_float64 = row->has_float64;
+        return CLB_OK;
+    }
+    clbi_error_set("there is no target \"%.64s\": expected %s", name, named_targets[0].name);
+    for (size_t i = 1; i < CLBI_COUNT(named_targets); i++)
+        clbi_error_set("%s, %s", clb_last_error(), named_targets[i].name);
+    return CLB_ERROR_ARGUMENT;
+}
+
+/* NULL if the variable leaves the choice to the library. */
+static const char *read_variable(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text && *text && strcmp(text, "auto") != 0 ? text : NULL;
+}
+
+static clb_status read_switch(bool *value, const char *variable, const char *yes, const char *no)
+{
+    const char *text = read_variable(variable);
+    if (!text)
+        return CLB_OK;
+    if (strcmp(text, yes) != 0 && strcmp(text, no) != 0)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%s is \"%s\": expected %s or %s", variable, text, yes,
+                         no);
+    *value = strcmp(text, yes) == 0;
+    return CLB_OK;
+}
+
+clb_status clbi_target_read_environment(clbi_target *target)
+{
+    const char *text = read_variable("CLB_CONFIGURATION");
+    if (text && (text[0] < '1' || text[0] > '9' || text[1]))
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT, "CLB_CONFIGURATION is \"%s\": expected 1 to 9", text);
+    target->configuration = text ? text[0] - '1' : 0;
+    CLB_TRY(read_switch(&target->cpu_loops, "CLB_KERNELS", "cpu", "gpu"));
+    return read_switch(&target->wide_indices, "CLB_INDEX", "64", "32");
+}

@@ -1,0 +1,35 @@
+/* A target: all that the planner knows of a device. It is plain data, so that kernels can be
+ * planned for a device that is not there. */
+#ifndef CLBI_TUNE_TARGET_H
+#define CLBI_TUNE_TARGET_H
+
+#include "base/error.h"
+
+typedef struct clbi_target {
+    bool cpu_loops; /* the family: CPU-shaped or GPU-shaped */
+    bool has_float64;
+    int float_width;   /* the float32 elements in a CPU's vector register */
+    int subgroup_size; /* the work-items that a GPU runs in step */
+    int64_t compute_units;
+    int64_t max_group_size;
+    int64_t max_launch_items;
+    int64_t max_argument_bytes;
+    int64_t local_memory_bytes;
+    int64_t cache_bytes;
+
+    /* These make tests reach every kernel. */
+    int configuration;        /* which to take of those that a loop offers, if it has so many */
+    bool wide_indices;        /* 64-bit indices even where 32 would do */
+    double most_general_cost; /* see Note [general plans] in loops/planner.c */
+} clbi_target;
+
+/* What every device can do. A description of a device starts from this. */
+extern const clbi_target clbi_portable_target;
+
+/* A typical GPU of one kind, such as "nvidia". The error lists the names. */
+clb_status clbi_target_named(clbi_target *target, const char *name);
+
+/* Applies CLB_KERNELS, CLB_INDEX and CLB_CONFIGURATION. */
+clb_status clbi_target_read_environment(clbi_target *target);
+
+#endif
