@@ -32,14 +32,18 @@ typedef enum clbi_node_kind {
     CLBI_NODE_PARAMETER, /* `code` is its position */
     CLBI_NODE_STORE,     /* the operand, written out in `layout` */
     CLBI_NODE_REDUCE,    /* `code` is the op that combines; the reduced dimensions keep size 1 */
-    CLBI_NODE_SCAN,      /* likewise, along dimension `reduced`; a second operand marks restarts */
-    CLBI_NODE_SORT,      /* the order of the operand, which is row-major int64, along its rows */
+
+    /* Values that a back end computes in pieces; see schedule/decompose.h. */
+    CLBI_NODE_SCAN, /* with op `code`, along dimension `reduced` */
+    CLBI_NODE_SORT, /* the order along the last dimension; `code` says whether it descends */
+    CLBI_NODE_PUT,  /* see clbi_graph_put */
+
+    /* Those pieces, which lie in memory. */
+    CLBI_NODE_ROW_SCAN, /* a scan whose rows a loop walks whole; a second operand marks restarts */
+    CLBI_NODE_KEY_SORT, /* the order of the operand, which is row-major int64, along its rows */
     /* Values that go into a base, at distinct indices and under a mask. Or, with no mask, they are
      * combined into bins with op `code`, in order along dimension `reduced`. */
-    CLBI_NODE_SCATTER,
-
-    /* What clbi_graph_put means, for its gradient. It is never computed. */
-    CLBI_NODE_PUT
+    CLBI_NODE_SCATTER
 } clbi_node_kind;
 
 /* A number whose `code` is CLBI_BLANK is a 0 that updates will cover, and so need not be stored. */
@@ -77,7 +81,6 @@ typedef struct clbi_index_check {
 
 /* Start from {0}. */
 typedef struct clbi_graph {
-    int scatter_parts; /* see clbi_policy */
     size_t nnodes, node_capacity;
     clbi_node *nodes;
     size_t nviews, view_capacity;

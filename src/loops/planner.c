@@ -213,7 +213,7 @@ clbi_policy clbi_loops_policy(const clbi_target *target, uint64_t max_buffer_byt
 {
     clbi_policy policy = {.overhead = overhead,
                           .backend = target,
-                          .takes_masks = true,
+                          .takes_masks = true, .longest_scan = CLBI_LONGEST_SCAN,
                           .max_optional_bytes = max_buffer_bytes};
     for (const clbi_loop *const *loop = clbi_loops; *loop; loop++) {
         int chosen, count;

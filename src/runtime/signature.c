@@ -170,7 +170,6 @@ static clb_status build(workspace *work, clbi_program *program, clbi_guards *gua
                         const clbi_signature *signature)
 {
     clbi_graph *graph = &work->graph;
-    graph->scatter_parts = signature->policy.scatter_parts;
     CLB_TRY(lower(work, guards, signature));
     const char *lost = work->results.lost_write;
     if (lost && !signature->expr->is_by_value)

@@ -41,11 +41,15 @@ typedef struct clbi_policy {
      * it computes it at every point. */
     int factor_reuse;
     /* Into how many parts to cut a scatter that walks its indices in order: a power of two, or 0 if
-     * it must sort them. See Note [put] in graph/put.c. */
+     * it must sort them. See Note [put] in schedule/scatters.c. */
     int scatter_parts;
+    int64_t longest_scan; /* the most points in a row that it scans whole; 0 for any */
     uint64_t max_optional_bytes; /* of one temporary */
     bool keeps_reductions;       /* every reduction and scan is stored, for the checker to see */
 } clbi_policy;
+
+/* Some drivers end longer loops, and a streamed row must fit in a block. */
+enum { CLBI_LONGEST_SCAN = 32768 };
 
 /* An optional temporary of up to this size is too small to be why memory runs out. */
 enum { CLBI_SMALL_TEMPORARY_BYTES = 1 << 20 };

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "schedule/fused_expr.h"
+#include "schedule/decompose.h"
 #include "schedule/fuse.h"
 #include "schedule/merge.h"
 #include "schedule/storage.h"
@@ -234,9 +235,10 @@ static clb_status schedule(scheduler *s, const int *results)
     return clbi_program_settle_slots(s->program);
 }
 
-clb_status clbi_schedule(clbi_program *program, const clbi_graph *graph, const int *results,
+clb_status clbi_schedule(clbi_program *program, clbi_graph *graph, int *results,
                          const clbi_policy *policy)
 {
+    CLB_TRY(clbi_decompose(graph, program->nresults, results, policy));
     scheduler s = {.program = program,
                    .graph = graph,
                    .results = clbi_alloc(program->nresults + graph->nchecks, sizeof *s.results),

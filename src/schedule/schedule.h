@@ -5,8 +5,9 @@
 #include "graph/graph.h"
 #include "schedule/program.h"
 
-/* Adds the stages and the temporaries that compute these nodes into the program's results. */
-clb_status clbi_schedule(clbi_program *program, const clbi_graph *graph, const int *results,
+/* Adds the stages and the temporaries that compute these nodes into the program's results.
+ * It rewrites the graph and the list as it goes. */
+clb_status clbi_schedule(clbi_program *program, clbi_graph *graph, int *results,
                          const clbi_policy *policy);
 
 #endif

@@ -118,7 +118,7 @@ static void store_what_must_be(chooser *c)
             storage->uses[node->operands[k]]++;
         storage->stored[i] =
             node->kind == CLBI_NODE_REDUCE || node->kind == CLBI_NODE_STORE ||
-            node->kind == CLBI_NODE_SCAN || node->kind == CLBI_NODE_SORT ||
+            node->kind == CLBI_NODE_ROW_SCAN || node->kind == CLBI_NODE_KEY_SORT ||
             node->kind == CLBI_NODE_SCATTER ||
             (clbi_node_is_patch(node) && !clbi_patch_is_masked(c->graph, i, c->policy));
         if (storage->stored[i] || node->kind == CLBI_NODE_PARAMETER)

@@ -1,4 +1,4 @@
-/* Combining values into a tensor by their indices.
+/* Decomposing a scatter, which combines values into a tensor by their indices.
  *
  * Note [put]
  * Atomics would give other bits on every run, so there are two other ways.
@@ -10,8 +10,7 @@
  * that restarts at each new index then combines their values, and only the last of each run is
  * stored, so no two points store to one element. */
 #include "base/arithmetic.h"
-#include "graph/indexing.h"
-#include "graph/scan.h"
+#include "schedule/pieces.h"
 
 /* By sorting */
 
@@ -28,18 +27,21 @@ static int differs_from_neighbour(clbi_graph_builder *s, int sorted, bool after)
     return CLBI_BUILD(s, clbi_graph_update, at_the_end, &part, differs);
 }
 
-static int put_sorted(clbi_graph_builder *s, int base, int index, int source, clbi_op combine)
+static int put_sorted(clbi_graph_builder *s, int base, int index, int source, clbi_op combine, const clbi_policy *policy)
 {
     const clb_dtype dtype = clbi_build_dtype(s, base);
     const int rank = clbi_build_shape(s, base).rank;
-    const int order = CLBI_BUILD(s, clbi_graph_argsort, index, 0, false);
+    int order = CLBI_BUILD(s, clbi_graph_argsort, index, 0, false);
+    const clbi_node sort = s->graph->nodes[order];
+    if (sort.kind == CLBI_NODE_SORT)
+        order = clbi_decompose_sort(s, &sort);
     int sorted = CLBI_BUILD(s, clbi_graph_take, index, order);
     sorted = CLBI_BUILD(s, clbi_graph_store, sorted);
     int values = CLBI_BUILD(s, clbi_graph_take, source, order);
     if (combine != CLB_OP_COPY) {
         const int starts = clbi_build_pad_rank(s, differs_from_neighbour(s, sorted, false), rank);
         values = CLBI_BUILD(s, clbi_graph_cast, values, clbi_dtype_widened(dtype));
-        values = clbi_build_scan(s, values, starts, combine, 0);
+        values = clbi_decompose_scan(s, (clbi_scan){values, starts, combine, 0}, policy);
         int old = CLBI_BUILD(s, clbi_graph_take, base, sorted);
         old = CLBI_BUILD(s, clbi_graph_cast, old, clbi_dtype_widened(dtype));
         values = clbi_build_op(s, combine, old, values);
@@ -69,25 +71,25 @@ static clb_dtype dtype_of_bins(clb_dtype dtype, clbi_op combine)
 }
 
 /* Sorting takes a few dozen steps for each index, and bins a few for each element of the base. */
-static bool suits_bins(const clbi_graph *graph, const clbi_node *base, int64_t count,
+static bool suits_bins(const clbi_node *base, int64_t count,
                        clbi_op combine)
 {
     enum { SORTING_STEPS = 30 };
     const clbi_shape *shape = &base->layout.shape;
     const int64_t bins = combine == CLB_OP_COPY ? shape->size[0] : clbi_shape_count(shape);
-    return graph->scatter_parts > 0 && shape->rank < CLBI_MAX_RANK && count > 1 &&
+    return shape->rank < CLBI_MAX_RANK && count > 1 &&
            count <= MOST_PLAIN_TERMS && (combine != CLB_OP_ADD || base->dtype != CLB_FLOAT64) &&
            (bins / SORTING_STEPS <= count || shape->size[0] <= count / 2);
 }
 
 /* What each of `size` bins gets from the values that its index names. It starts from `nothing`. */
 static int fill_bins(clbi_graph_builder *s, int64_t size, int index, int values, clbi_op combine,
-                     clb_operand nothing)
+                     clb_operand nothing, const clbi_policy *policy)
 {
     enum { LEAST_FOR_BIN = 4, LEAST_FOR_PART = 1 << 14 };
     clbi_shape shape = clbi_build_shape(s, values);
     const int64_t count = shape.size[0];
-    int64_t parts = s->graph->scatter_parts;
+    int64_t parts = policy->scatter_parts;
     if (count / parts < LEAST_FOR_BIN * size || clbi_shape_count(&shape) / parts < LEAST_FOR_PART)
         parts = 1;
     const int64_t length = clbi_ceil_div(count, parts);
@@ -117,24 +119,24 @@ static int fill_bins(clbi_graph_builder *s, int64_t size, int index, int values,
     return bins;
 }
 
-static int combine_in_order(clbi_graph_builder *s, int base, int index, int source, clbi_op combine)
+static int combine_in_order(clbi_graph_builder *s, int base, int index, int source, clbi_op combine, const clbi_policy *policy)
 {
     const clb_dtype dtype = clbi_build_dtype(s, base);
     const clb_dtype wide = dtype_of_bins(dtype, combine);
     const int64_t size = clbi_build_shape(s, base).size[0];
-    const int bins = fill_bins(s, size, index, source, combine, clbi_bin_identity(combine, wide));
+    const int bins = fill_bins(s, size, index, source, combine, clbi_bin_identity(combine, wide), policy);
     const int all = clbi_build_op(s, combine, CLBI_BUILD(s, clbi_graph_cast, base, wide), bins);
     return CLBI_BUILD(s, clbi_graph_cast,
                       CLBI_BUILD(s, clbi_graph_cast, all, clbi_dtype_widened(dtype)), dtype);
 }
 
 /* Each element takes the value at the last place that names it. */
-static int assign_in_order(clbi_graph_builder *s, int base, int index, int source)
+static int assign_in_order(clbi_graph_builder *s, int base, int index, int source, const clbi_policy *policy)
 {
     const clbi_shape shape = clbi_build_shape(s, base);
     const int places = CLBI_BUILD(s, clbi_graph_position, clbi_graph_shape(s->graph, index), 1);
     const int last = fill_bins(s, shape.size[0], index, places, CLB_OP_MAXIMUM,
-                               clbi_bin_identity(CLB_OP_MAXIMUM, CLB_INT64));
+                               clbi_bin_identity(CLB_OP_MAXIMUM, CLB_INT64), policy);
     const int zero = clbi_build_integer(s, 0);
     const int is_named = clbi_build_op(s, CLB_OP_GE, last, zero);
     const int place = clbi_build_op(s, CLB_OP_MAXIMUM, last, zero);
@@ -142,40 +144,12 @@ static int assign_in_order(clbi_graph_builder *s, int base, int index, int sourc
     return clbi_build_where(s, clbi_build_pad_rank(s, is_named, shape.rank), value, base);
 }
 
-static int put(clbi_graph_builder *s, int base, int index, int source, clbi_op combine)
+int clbi_decompose_put(clbi_graph_builder *s, const clbi_node *whole, const clbi_policy *policy)
 {
-    if (!suits_bins(s->graph, &s->graph->nodes[base], clbi_build_shape(s, index).size[0], combine))
-        return put_sorted(s, base, index, source, combine);
-    return combine == CLB_OP_COPY ? assign_in_order(s, base, index, source)
-                                  : combine_in_order(s, base, index, source, combine);
-}
-
-clb_status clbi_graph_put(int *out, clbi_graph *graph, int base, int index, int source,
-                          clbi_op combine)
-{
-    clbi_graph_builder s = {.graph = graph};
-    const clbi_shape indices = clbi_build_shape(&s, index);
-    const clbi_shape given = clbi_build_shape(&s, source);
-    clbi_shape wanted = clbi_build_shape(&s, base);
-    const int64_t size = wanted.size[0];
-    wanted.size[0] = indices.size[0];
-    if (indices.rank != 1 || wanted.rank == 0 || !clbi_shape_same_sizes(&wanted, &given) ||
-        clbi_build_dtype(&s, base) != clbi_build_dtype(&s, source))
-        return CLBI_FAIL(CLB_ERROR_SHAPE, "values of shape %s do not fit indices of shape %s",
-                         clbi_shape_spell(&given).text, clbi_shape_spell(&indices).text);
-    *out = base;
-    if (clbi_shape_count(&given) == 0)
-        return CLB_OK;
-    if (size == 0)
-        return CLBI_FAIL(CLB_ERROR_SHAPE, "every index is out of range for a dimension of size 0");
-
-    const int value = put(&s, base, index, source, combine);
-    clbi_node meaning = {.kind = CLBI_NODE_PUT,
-                         .dtype = clbi_build_dtype(&s, base),
-                         .code = combine,
-                         .noperands = 3,
-                         .operands = {base, index, source},
-                         .layout = graph->nodes[value].layout};
-    const int surrogate = CLBI_BUILD(&s, clbi_graph_add, &meaning);
-    return clbi_build_finish(out, &s, CLBI_BUILD(&s, clbi_graph_with_gradient, value, surrogate));
+    const int base = whole->operands[0], index = whole->operands[1], source = whole->operands[2];
+    const clbi_op combine = whole->code;
+    if (policy->scatter_parts == 0 || !suits_bins(whole, clbi_build_shape(s, index).size[0], combine))
+        return put_sorted(s, base, index, source, combine, policy);
+    return combine == CLB_OP_COPY ? assign_in_order(s, base, index, source, policy)
+                                  : combine_in_order(s, base, index, source, combine, policy);
 }

@@ -1,18 +1,15 @@
-/* Scans. No row is shared between work-groups, so a long one is first cut into segments. */
-#include "graph/scan.h"
-
+/* Decomposing a scan. No loop shares a row between work-groups, so a long one is cut into segments. */
 #include "base/arithmetic.h"
-#include "graph/indexing.h"
+#include "schedule/pieces.h"
 
 enum {
     SEGMENT = 2048,
-    LONGEST_ROW = 32768, /* some drivers end longer loops */
-    FEW_ROWS = 16        /* too few to keep a device busy */
+    FEW_ROWS = 16 /* too few to keep a device busy */
 };
 
 static int scan_rows(clbi_graph_builder *s, int operand, int restarts, clbi_op combine, int dim)
 {
-    clbi_node node = {.kind = CLBI_NODE_SCAN,
+    clbi_node node = {.kind = CLBI_NODE_ROW_SCAN,
                       .dtype = clbi_build_dtype(s, operand),
                       .code = combine,
                       .noperands = restarts == CLBI_NO_NODE ? 1 : 2,
@@ -58,9 +55,11 @@ static int64_t choose_segment(int64_t length)
 }
 
 /* Scans each segment, scans their totals, and joins each segment to the total before it. */
-static int scan_in_segments(clbi_graph_builder *s, int operand, int restarts, clbi_op combine,
-                            int dim)
+static int scan_in_segments(clbi_graph_builder *s, clbi_scan scan, const clbi_policy *policy)
 {
+    const int operand = scan.operand, dim = scan.dim;
+    const clbi_op combine = scan.combine;
+    int restarts = scan.restarts;
     clbi_shape shape = clbi_build_shape(s, operand);
     const int64_t length = shape.size[dim];
     const int64_t segment = choose_segment(length);
@@ -76,7 +75,7 @@ static int scan_in_segments(clbi_graph_builder *s, int operand, int restarts, cl
     const int terms = clbi_build_segments(s, operand, dim, segment, identity);
     const int within = scan_rows(s, terms, restarts, combine, dim + 1);
     const int totals = clbi_build_range(s, within, dim + 1, segment - 1, 1);
-    const int running = clbi_build_scan(s, totals, segment_restarts, combine, dim);
+    const int running = clbi_decompose_scan(s, (clbi_scan){totals, segment_restarts, combine, dim}, policy);
     const int all_but_last = clbi_build_range(s, running, dim, 0, segments - 1);
     const int before = place_in(s, all_but_last, dim, 1, segments, identity);
     int whole = clbi_build_op(s, combine, before, within);
@@ -89,13 +88,16 @@ static int scan_in_segments(clbi_graph_builder *s, int operand, int restarts, cl
 
 /* A segment's own product can overflow where the running one does not, so a product of floats takes
  * its segments one after another, and starts each from the end of the one before. */
-static int scan_in_turn(clbi_graph_builder *s, int operand, int restarts, clbi_op combine, int dim)
+static int scan_sequentially(clbi_graph_builder *s, clbi_scan scan, const clbi_policy *policy)
 {
+    const int operand = scan.operand, dim = scan.dim;
+    const clbi_op combine = scan.combine;
+    const int restarts = scan.restarts;
     const clbi_shape shape = clbi_build_shape(s, operand);
     int whole = operand;
     int before = CLBI_NO_NODE;
-    for (int64_t start = 0; start < shape.size[dim] && s->status == CLB_OK; start += LONGEST_ROW) {
-        const int64_t length = clbi_min(LONGEST_ROW, shape.size[dim] - start);
+    for (int64_t start = 0; start < shape.size[dim] && s->status == CLB_OK; start += policy->longest_scan) {
+        const int64_t length = clbi_min(policy->longest_scan, shape.size[dim] - start);
         int terms = clbi_build_range(s, operand, dim, start, length);
         const int marks =
             restarts == CLBI_NO_NODE ? restarts : clbi_build_range(s, restarts, dim, start, length);
@@ -107,7 +109,7 @@ static int scan_in_turn(clbi_graph_builder *s, int operand, int restarts, clbi_o
             const clbi_view head = clbi_view_of_range(clbi_graph_shape(s->graph, terms), dim, 0, 1);
             terms = CLBI_BUILD(s, clbi_graph_update, terms, &head, first);
         }
-        const int running = clbi_build_scan(s, terms, marks, combine, dim);
+        const int running = clbi_decompose_scan(s, (clbi_scan){terms, marks, combine, dim}, policy);
         before = clbi_build_range(s, running, dim, length - 1, 1);
         const clbi_view place = clbi_view_of_range(&shape, dim, start, length);
         whole = CLBI_BUILD(s, clbi_graph_update, whole, &place, running);
@@ -115,33 +117,21 @@ static int scan_in_turn(clbi_graph_builder *s, int operand, int restarts, clbi_o
     return whole;
 }
 
-int clbi_build_scan(clbi_graph_builder *s, int operand, int restarts, clbi_op combine, int dim)
+int clbi_decompose_scan(clbi_graph_builder *s, clbi_scan scan, const clbi_policy *policy)
 {
-    const clbi_shape shape = clbi_build_shape(s, operand);
-    const int64_t count = clbi_shape_count(&shape);
-    if (s->status != CLB_OK || count == 0)
-        return operand;
-    const int64_t length = shape.size[dim];
+    const clbi_shape shape = clbi_build_shape(s, scan.operand);
+    if (s->status != CLB_OK)
+        return 0;
+    const int64_t length = shape.size[scan.dim];
     if (length == 1) /* as in any sum, -0 becomes +0 */
-        return CLBI_BUILD(s, clbi_graph_reduce, operand, combine, (clbi_dims)1 << dim);
-    const bool in_turn =
-        combine == CLB_OP_MUL && clbi_dtype_kind(clbi_build_dtype(s, operand)) == CLBI_KIND_FLOAT;
-    if (length <= (count / length < FEW_ROWS && !in_turn ? 4 * SEGMENT : LONGEST_ROW))
-        return scan_rows(s, operand, restarts, combine, dim);
-    if (in_turn)
-        return scan_in_turn(s, operand, restarts, combine, dim);
+        return CLBI_BUILD(s, clbi_graph_reduce, scan.operand, scan.combine, (clbi_dims)1 << scan.dim);
+    const bool is_sequential = scan.combine == CLB_OP_MUL &&
+                               clbi_dtype_kind(clbi_build_dtype(s, scan.operand)) == CLBI_KIND_FLOAT;
+    const bool has_few_rows = clbi_shape_count(&shape) / length < FEW_ROWS && !is_sequential;
+    if (policy->longest_scan == 0 || length <= (has_few_rows ? (int64_t)4 * SEGMENT : policy->longest_scan))
+        return scan_rows(s, scan.operand, scan.restarts, scan.combine, scan.dim);
+    if (is_sequential)
+        return scan_sequentially(s, scan, policy);
     s->status = clbi_rank_check((size_t)shape.rank + 1);
-    return s->status == CLB_OK ? scan_in_segments(s, operand, restarts, combine, dim) : 0;
-}
-
-clb_status clbi_graph_scan(int *out, clbi_graph *graph, int operand, clbi_op combine, int dim)
-{
-    clbi_graph_builder s = {.graph = graph};
-    const clb_dtype dtype = clbi_build_dtype(&s, operand);
-    *out = operand;
-    if (clbi_graph_shape(graph, operand)->rank == 0)
-        return CLB_OK;
-    const int terms = CLBI_BUILD(&s, clbi_graph_cast, operand, clbi_dtype_widened(dtype));
-    const int running = clbi_build_scan(&s, terms, CLBI_NO_NODE, combine, dim);
-    return clbi_build_finish(out, &s, CLBI_BUILD(&s, clbi_graph_cast, running, dtype));
+    return s->status == CLB_OK ? scan_in_segments(s, scan, policy) : 0;
 }

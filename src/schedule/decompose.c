@@ -1,0 +1,96 @@
+/* Building the graph again, node by node, with the whole nodes in pieces. */
+#include "schedule/decompose.h"
+
+#include "base/memory.h"
+#include "schedule/pieces.h"
+
+static bool is_whole(const clbi_node *node)
+{
+    return node->kind == CLBI_NODE_SCAN || node->kind == CLBI_NODE_SORT || node->kind == CLBI_NODE_PUT;
+}
+
+static bool lies_as(const clbi_graph *graph, int node, const clbi_layout *layout)
+{
+    const clbi_layout *own = &graph->nodes[node].layout;
+    bool same = own->offset == layout->offset;
+    for (int d = 0; d < layout->shape.rank; d++)
+        same &= layout->shape.size[d] == 1 || own->stride[d] == layout->stride[d];
+    return same;
+}
+
+/* Every node keeps its layout, since results and reshapes have been laid out by it. */
+static int in_layout(clbi_graph_builder *s, int value, const clbi_node *original)
+{
+    if (s->status != CLB_OK || lies_as(s->graph, value, &original->layout))
+        return value;
+    const clbi_node node = {.kind = CLBI_NODE_DETACH,
+                            .dtype = original->dtype,
+                            .code = CLBI_NO_NODE,
+                            .noperands = 1,
+                            .operands = {value},
+                            .layout = original->layout};
+    return CLBI_BUILD(s, clbi_graph_add, &node);
+}
+
+/* A whole node is not in memory, but its pieces may be. Views of it then are too, and it need not be
+ * stored again. */
+static int rebuild(clbi_graph_builder *s, clbi_node *node, const clbi_policy *policy)
+{
+    const int operand = node->operands[0];
+    switch (node->kind) {
+    case CLBI_NODE_SCAN: {
+        clbi_scan scan = {operand, CLBI_NO_NODE, node->code, 0};
+        while (!clbi_dims_has(node->reduced, scan.dim))
+            scan.dim++;
+        return in_layout(s, clbi_decompose_scan(s, scan, policy), node);
+    }
+    case CLBI_NODE_SORT:
+        return clbi_decompose_sort(s, node);
+    case CLBI_NODE_PUT:
+        return in_layout(s, clbi_decompose_put(s, node, policy), node);
+    case CLBI_NODE_DETACH:
+        return in_layout(s, operand, node);
+    case CLBI_NODE_VIEW:
+        node->in_memory = s->graph->nodes[operand].in_memory;
+        break;
+    case CLBI_NODE_STORE:
+        if (s->graph->nodes[operand].in_memory && lies_as(s->graph, operand, &node->layout))
+            return operand;
+        break;
+    default:
+        break;
+    }
+    return CLBI_BUILD(s, clbi_graph_add, node);
+}
+
+clb_status clbi_decompose(clbi_graph *graph, size_t nresults, int *results, const clbi_policy *policy)
+{
+    const size_t count = graph->nnodes;
+    size_t first = 0;
+    while (first < count && !is_whole(&graph->nodes[first]))
+        first++;
+    if (first == count)
+        return CLB_OK;
+    int *renamed = clbi_alloc(count, sizeof *renamed);
+    if (!renamed)
+        return CLB_ERROR_NO_MEMORY;
+
+    clbi_node *nodes = graph->nodes;
+    graph->nodes = NULL;
+    graph->nnodes = graph->node_capacity = 0;
+    clbi_hash_index_destroy(&graph->node_index);
+    graph->node_index = (clbi_hash_index){0};
+    clbi_graph_builder s = {.graph = graph};
+    for (size_t i = 0; i < count && s.status == CLB_OK; i++) {
+        for (int k = 0; k < nodes[i].noperands; k++)
+            nodes[i].operands[k] = renamed[nodes[i].operands[k]];
+        renamed[i] = rebuild(&s, &nodes[i], policy);
+    }
+    for (size_t i = 0; i < nresults; i++)
+        results[i] = renamed[results[i]];
+    for (size_t i = 0; i < graph->nchecks; i++)
+        graph->checks[i].node = renamed[graph->checks[i].node];
+    clbi_free(nodes);
+    clbi_free(renamed);
+    return s.status;
+}

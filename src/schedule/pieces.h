@@ -1,0 +1,26 @@
+/* How decompose.c rewrites each kind of whole node. The node's operands are rewritten already. */
+#ifndef CLBI_SCHEDULE_PIECES_H
+#define CLBI_SCHEDULE_PIECES_H
+
+#include "graph/builder.h"
+#include "graph/indexing.h"
+#include "schedule/program.h"
+
+int clbi_decompose_sort(clbi_graph_builder *s, const clbi_node *whole);
+int clbi_decompose_put(clbi_graph_builder *s, const clbi_node *whole, const clbi_policy *policy);
+
+/* A scan that may start afresh at marked elements. `restarts` is a bool of the operand's rank that
+ * broadcasts to it, or CLBI_NO_NODE. */
+typedef struct clbi_scan {
+    int operand, restarts;
+    clbi_op combine;
+    int dim;
+} clbi_scan;
+
+int clbi_decompose_scan(clbi_graph_builder *s, clbi_scan scan, const clbi_policy *policy);
+
+/* Cuts dimension `dim` into segments of `length`, and fills up the last. That dimension then counts
+ * segments, and the one after it runs along each. */
+int clbi_build_segments(clbi_graph_builder *s, int node, int dim, int64_t length, clb_operand filler);
+
+#endif
