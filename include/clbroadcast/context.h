@@ -32,9 +32,9 @@ typedef struct clb_context_options {
     clb_kernels kernels;
     uint64_t max_memory_bytes; /* in use plus pooled; by default, the device's memory */
     uint64_t max_pool_bytes;   /* kept for reuse; by default, a quarter of max_memory_bytes */
-    /* For clb_expr_explain on a GPU that is not there: "nvidia", "amd-rdna3", "amd-rdna4", "amd-cdna",
-     * "intel-arc", "intel-xe2" or "portable". The selector is then ignored, and the reference
-     * computes whatever is evaluated. */
+    /* For clb_expr_explain on a GPU that is not there: "nvidia", "amd-rdna3", "amd-rdna4",
+     * "amd-cdna", "intel-arc", "intel-xe2" or "portable". The selector is then ignored, and the
+     * reference computes whatever is evaluated. */
     const char *target;
 } clb_context_options;
 

@@ -61,7 +61,8 @@ bool clbi_access_is_scattered(const clbi_plan *plan, const clbi_step *step)
 static void print_offsets(clbi_printer *p, size_t k, clb_dtype dtype)
 {
     if (p->plan->operands[k].route == CLBI_ROUTE_SCATTERED) {
-        if (p->plan->vector_dim > 0 || p->plan->vector_end < p->plan->rank) { /* the offset in the other dimensions */
+        if (p->plan->vector_dim > 0 ||
+            p->plan->vector_end < p->plan->rank) { /* the offset in the other dimensions */
             CLBI_PRINT(p, "(%s)(", clbi_opencl_type(dtype));
             print_offset(p, k);
             CLBI_PRINT(p, ") + ");
@@ -146,7 +147,8 @@ static void print_store(clbi_printer *p, const clbi_step *step)
 {
     const size_t k = step->code;
     const clbi_operand_plan *operand = &p->plan->operands[k];
-    const bool scatters = clbi_access_is_scattered(p->plan, step) || varies_by_element(p->plan, step, clbi_step_mask(step));
+    const bool scatters = clbi_access_is_scattered(p->plan, step) ||
+                          varies_by_element(p->plan, step, clbi_step_mask(step));
     const bool dense = !scatters && operand->vector_stride == 1;
     if (!scatters && step->masked) {
         CLBI_PRINT(p, "if (");

@@ -82,7 +82,8 @@ static bool is_pointer(const clbi_plan *plan, int s)
 
 static bool is_buffered_input(const clbi_plan *plan, int s)
 {
-    return is_pointer(plan, s) && plan->operands[step_at(plan, s)->code].route == CLBI_ROUTE_BUFFERED;
+    return is_pointer(plan, s) &&
+           plan->operands[step_at(plan, s)->code].route == CLBI_ROUTE_BUFFERED;
 }
 
 static bool is_worth_prefetching(const clbi_plan *plan, int s)
@@ -170,7 +171,8 @@ static void print_vector(clbi_printer *p, int s)
 static void print_op(clbi_printer *p, int s)
 {
     const clbi_step *step = &p->stage->steps[s];
-    const clbi_op op = clbi_step_combines(step) ? step->code : p->stage->operands[step->code].combine;
+    const clbi_op op =
+        clbi_step_combines(step) ? step->code : p->stage->operands[step->code].combine;
     clbi_text_add(&p->text, clbi_op_get(op)->name);
 }
 
@@ -227,7 +229,8 @@ static void print_pointers(clbi_printer *p, bool with_types)
             continue;
         if (with_types)
             print_pointer(p, access->step);
-        CLBI_PRINT(p, "%sx%zu, ", with_types && p->plan->operands[k].is_restrict ? "RESTRICT " : "", k);
+        CLBI_PRINT(p, "%sx%zu, ", with_types && p->plan->operands[k].is_restrict ? "RESTRICT " : "",
+                   k);
     }
     p->text.length -= p->text.failed ? 0 : 2;
 }

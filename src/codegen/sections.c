@@ -5,34 +5,12 @@
 #include "codegen/embedded.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #define MARKER "\n//! "
-
-typedef struct dtype_spelling {
-    const char *group; /* what a marker may say instead of the dtype's name */
-    const char *element;
-    const char *signed_type;
-    const char *lowest;
-    const char *highest;
-    const char *infinity_bits;
-} dtype_spelling;
-
-static const dtype_spelling spellings[CLBI_DTYPE_COUNT] = {
-    [CLB_BOOL] = {"bool", "uchar", "char", "0", "1", NULL},
-    [CLB_UINT8] = {"unsigned", "uchar", "char", "0", "UCHAR_MAX", NULL},
-    [CLB_UINT16] = {"unsigned", "ushort", "short", "0", "USHRT_MAX", NULL},
-    [CLB_UINT32] = {"unsigned", "uint", "int", "0", "UINT_MAX", NULL},
-    [CLB_UINT64] = {"unsigned", "ulong", "long", "0", "ULONG_MAX", NULL},
-    [CLB_INT8] = {"signed", "char", "char", "SCHAR_MIN", "SCHAR_MAX", NULL},
-    [CLB_INT16] = {"signed", "short", "short", "SHRT_MIN", "SHRT_MAX", NULL},
-    [CLB_INT32] = {"signed", "int", "int", "INT_MIN", "INT_MAX", NULL},
-    [CLB_INT64] = {"signed", "long", "long", "LONG_MIN", "LONG_MAX", NULL},
-    [CLB_FLOAT16] = {"half", "ushort", "short", NULL, NULL, "0x7c00"},
-    [CLB_BFLOAT16] = {"half", "ushort", "short", NULL, NULL, "0x7f80"},
-    [CLB_FLOAT32] = {"float", "float", "int", NULL, NULL, "0x7f800000"},
-    [CLB_FLOAT64] = {"float", "double", "long", NULL, NULL, "0x7ff0000000000000"},
-};
 
 /* A piece of an embedded file, or of any other text that outlives the call. */
 typedef struct span {
@@ -53,16 +31,32 @@ typedef struct function_list {
     size_t capacity;
 } function_list;
 
-const char *clbi_opencl_type(clb_dtype dtype)
-{
-    return spellings[dtype].element;
-}
-
 const char *clbi_opencl_unsigned_type(clb_dtype dtype)
 {
     static const char *const by_size[] = {
         [1] = "uchar", [2] = "ushort", [4] = "uint", [8] = "ulong"};
     return by_size[clb_dtype_size(dtype)];
+}
+
+static const char *signed_type(clb_dtype dtype)
+{
+    return clbi_opencl_unsigned_type(dtype) + 1;
+}
+
+/* What a marker may say in place of the dtype's name. */
+static const char *group_of(clb_dtype dtype)
+{
+    if (clbi_dtype_kind(dtype) == CLBI_KIND_FLOAT)
+        return clbi_dtype_is_half(dtype) ? "half" : "float";
+    return dtype == CLB_BOOL ? "bool" : clbi_dtype_is_signed_integer(dtype) ? "signed" : "unsigned";
+}
+
+const char *clbi_opencl_type(clb_dtype dtype)
+{
+    if (clbi_dtype_kind(dtype) == CLBI_KIND_FLOAT && !clbi_dtype_is_half(dtype))
+        return dtype == CLB_FLOAT64 ? "double" : "float";
+    return clbi_dtype_is_signed_integer(dtype) ? signed_type(dtype)
+                                               : clbi_opencl_unsigned_type(dtype);
 }
 
 static span span_of(const char *text)
@@ -95,7 +89,7 @@ static bool take_dtypes(const char **cursor, clb_dtype dtype)
     for (span word = take_word(cursor); length_of(word) && !spells(word, "->");
          word = take_word(cursor))
         covered = covered || spells(word, "any") || spells(word, clb_dtype_name(dtype)) ||
-                  spells(word, spellings[dtype].group) ||
+                  spells(word, group_of(dtype)) ||
                   (spells(word, "integer") && clbi_dtype_kind(dtype) == CLBI_KIND_INTEGER);
     return covered;
 }
@@ -171,11 +165,30 @@ static clb_status require(function_list *list, span name, function wanted, const
     return CLB_OK;
 }
 
+typedef struct literal {
+    char text[48];
+} literal;
+
+/* An infinity, or the end of an integer's range, as an element. A float gives its bits. */
+static literal spell_extreme(clb_dtype dtype, double infinity)
+{
+    const bool is_float = clbi_dtype_kind(dtype) == CLBI_KIND_FLOAT;
+    literal l;
+    (void)snprintf(l.text, sizeof l.text, "((%s)0x%" PRIx64 "UL)",
+                   is_float ? signed_type(dtype) : clbi_opencl_type(dtype),
+                   clbi_number_to_bits(clb_operand_float(infinity), dtype));
+    return l;
+}
+
 /* Appends a run of functions that share their dtypes, with their macros defined around them. */
 static void append_run(clbi_text *source, const function *run, size_t count)
 {
-    const dtype_spelling *own = &spellings[run->dtype], *target = &spellings[run->target];
     const bool is_cast = run->target != run->dtype;
+    const bool to_integer = is_cast && clbi_dtype_kind(run->target) == CLBI_KIND_INTEGER;
+    const bool is_float = clbi_dtype_kind(run->dtype) == CLBI_KIND_FLOAT;
+    const literal infinity = spell_extreme(run->dtype, INFINITY);
+    const literal lowest = spell_extreme(run->target, -INFINITY);
+    const literal highest = spell_extreme(run->target, INFINITY);
     const char *name = clb_dtype_name(run->dtype);
     const char *const widths[] = {[1] = "8", [2] = "16", [4] = "32", [8] = "64"};
     const struct {
@@ -183,16 +196,16 @@ static void append_run(clbi_text *source, const function *run, size_t count)
     } macros[] = {
         {"OP", "(name)", "name##_", name},
         {"DTYPE", "", "", name},
-        {"ELEMENT", "", "", own->element},
+        {"ELEMENT", "", "", clbi_opencl_type(run->dtype)},
         {"BITS", "", "", widths[clb_dtype_size(run->dtype)]},
-        {"SIGNED", "", "", own->signed_type},
+        {"SIGNED", "", "", signed_type(run->dtype)},
         {"UNSIGNED", "", "", clbi_opencl_unsigned_type(run->dtype)},
-        {"INFINITY_BITS", "", "", own->infinity_bits},
+        {"INFINITY_BITS", "", "", is_float ? infinity.text : NULL},
         {"REAL", "(literal)", "literal", run->dtype == CLB_FLOAT64 ? "" : "##f"},
         {"TARGET", "", "", is_cast ? clb_dtype_name(run->target) : NULL},
-        {"TARGET_ELEMENT", "", "", is_cast ? target->element : NULL},
-        {"TARGET_LOWEST", "", "", is_cast ? target->lowest : NULL},
-        {"TARGET_HIGHEST", "", "", is_cast ? target->highest : NULL},
+        {"TARGET_ELEMENT", "", "", is_cast ? clbi_opencl_type(run->target) : NULL},
+        {"TARGET_LOWEST", "", "", to_integer ? lowest.text : NULL},
+        {"TARGET_HIGHEST", "", "", to_integer ? highest.text : NULL},
     };
 
     clbi_text_add(source, "\n");
@@ -241,7 +254,8 @@ static clb_status require_calls(function_list *list, const char *code, clb_dtype
 {
     for (const char *bracket = strchr(code, '('); bracket; bracket = strchr(bracket + 1, '(')) {
         span name = {bracket, bracket};
-        while (name.start > code && (isalnum((unsigned char)name.start[-1]) || name.start[-1] == '_'))
+        while (name.start > code &&
+               (isalnum((unsigned char)name.start[-1]) || name.start[-1] == '_'))
             name.start--;
         function wanted = {0};
         if (!take_last_dtype(&wanted.target, &name))

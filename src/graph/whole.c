@@ -46,9 +46,9 @@ clb_status clbi_graph_scan(int *out, clbi_graph *graph, int operand, clbi_op com
     node.operands[0] = CLBI_BUILD(&s, clbi_graph_cast, operand, node.dtype);
     clbi_graph_dense_layout(&node.layout, graph, operand);
     /* As in any sum, a single -0 becomes +0. */
-    const int running = shape.size[dim] == 1
-                            ? CLBI_BUILD(&s, clbi_graph_reduce, node.operands[0], combine, node.reduced)
-                            : CLBI_BUILD(&s, clbi_graph_add, &node);
+    const int running = shape.size[dim] == 1 ? CLBI_BUILD(&s, clbi_graph_reduce, node.operands[0],
+                                                          combine, node.reduced)
+                                             : CLBI_BUILD(&s, clbi_graph_add, &node);
     return clbi_build_finish(out, &s, CLBI_BUILD(&s, clbi_graph_cast, running, dtype));
 }
 
@@ -65,7 +65,8 @@ clb_status clbi_graph_argsort(int *out, clbi_graph *graph, int operand, int dim,
     clbi_graph_builder s = {.graph = graph};
     const clbi_shape shape = clbi_build_shape(&s, operand);
     if (shape.rank == 0 || shape.size[dim] == 1 || clbi_shape_count(&shape) == 0)
-        return clbi_build_finish(out, &s, clbi_build_full(&s, &shape, clb_operand_int(0), CLB_INT64));
+        return clbi_build_finish(out, &s,
+                                 clbi_build_full(&s, &shape, clb_operand_int(0), CLB_INT64));
     clbi_node node = {.kind = CLBI_NODE_SORT,
                       .dtype = CLB_INT64,
                       .code = descending,

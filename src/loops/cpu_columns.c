@@ -63,7 +63,8 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
                             work->depth <= CLBI_CPU_PLAIN_VECTORS;
     int64_t least = short_rows ? LINE : clbi_min(work->batch, clbi_max(plan->size[0], LINE));
     if (swept_again) /* there is no splitting to fall back on */
-        least = clbi_min(least, clbi_round_up(clbi_ceil_div(work->count, plan->target->compute_units), LINE));
+        least = clbi_min(
+            least, clbi_round_up(clbi_ceil_div(work->count, plan->target->compute_units), LINE));
     work->chunk = clbi_round_up(clbi_ceil_div(clbi_cpu_share(plan), work->depth), least);
 
     const bool is_periodic = short_rows && !swept_again && plan->size[plan->kept] <= LONGEST_PERIOD;
@@ -73,4 +74,5 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     return true;
 }
 
-const clbi_loop clbi_cpu_columns = {"cpu_columns", .for_cpu = true, CLBI_CONFIGS(configs), .plan = make_plan};
+const clbi_loop clbi_cpu_columns = {"cpu_columns", .for_cpu = true, CLBI_CONFIGS(configs),
+                                    .plan = make_plan};

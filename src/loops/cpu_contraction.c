@@ -41,7 +41,8 @@ static double tile_time(const clbi_plan *plan, const int64_t tile[2])
 
 /* Smaller tiles pack their factors more often, but share the work more evenly. Starting from the
  * largest that the buffers hold, this tries smaller ones until the cores have plenty each. */
-static void choose_tiles(int64_t best[2], const clbi_plan *plan, const int micro[2], const int64_t largest[2], int64_t cores)
+static void choose_tiles(int64_t best[2], const clbi_plan *plan, const int micro[2],
+                         const int64_t largest[2], int64_t cores)
 {
     const int64_t planes = clbi_plan_count(plan, 2, plan->kept);
     int64_t count[2], tile[2];
@@ -125,8 +126,8 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     const int64_t fewest = clbi_plan_count(plan, 2, plan->kept) *
                            clbi_ceil_div(plan->size[0], largest[0]) *
                            clbi_ceil_div(plan->size[1], largest[1]);
-    const int64_t parts = clbi_min(clbi_ceil_div(4 * cores, fewest),
-                                   clbi_ceil_div(work->depth, c->panel_depth) / 4);
+    const int64_t parts =
+        clbi_min(clbi_ceil_div(4 * cores, fewest), clbi_ceil_div(work->depth, c->panel_depth) / 4);
     clbi_plan_split(plan, fewest < cores ? parts : 1, work->batch);
 
     choose_tiles(tile, plan, micro, largest, clbi_ceil_div(cores, work->parts));
@@ -143,4 +144,5 @@ static void advise(clbi_policy *policy, const clbi_target *target, const void *c
     policy->factor_reuse = 64;
 }
 
-const clbi_loop clbi_cpu_contraction = {"cpu_contraction", .for_cpu = true, CLBI_CONFIGS(configs), .plan = make_plan, .advise = advise};
+const clbi_loop clbi_cpu_contraction = {"cpu_contraction", .for_cpu = true, CLBI_CONFIGS(configs),
+                                        .plan = make_plan, .advise = advise};

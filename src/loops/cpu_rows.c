@@ -28,7 +28,8 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
                             work->depth <= (int64_t)CLBI_CPU_PLAIN_VECTORS * plan->width;
     const int64_t line = plan->size[plan->kept];
     const int64_t padded = work->depth / line * clbi_round_up(line, plan->width);
-    clbi_plan_sweeps(plan, padded <= CLBI_CPU_SWEEP_BUFFER ? CLBI_REUSE_FROM_SCRATCH : CLBI_RECOMPUTE);
+    clbi_plan_sweeps(plan,
+                     padded <= CLBI_CPU_SWEEP_BUFFER ? CLBI_REUSE_FROM_SCRATCH : CLBI_RECOMPUTE);
     work->batch = plan->width;
     if (plan->nsweeps > 1)
         work->batch = clbi_min(clbi_max(c->batch_points / padded, 1), plan->width);
@@ -50,11 +51,13 @@ static double refetching_time(const clbi_plan *plan)
         const double own = (double)clbi_plan_element_bytes(plan, k);
         const double fetched =
             fmin(own * (double)clbi_magnitude(plan->stride[k][plan->vector_dim]), CACHE_LINE);
-        if (!clbi_access_is_position(&stage->operands[k]) && !clbi_plan_goes_against_order(plan, k) &&
+        if (!clbi_access_is_position(&stage->operands[k]) &&
+            !clbi_plan_goes_against_order(plan, k) &&
             fetched * (double)plan->work.depth > CACHED_BYTES)
             wasted += fetched - own;
     }
     return wasted * CLBI_BYTE_TIME * (double)clbi_stage_points(stage);
 }
 
-const clbi_loop clbi_cpu_rows = {"cpu_rows", .for_cpu = true, CLBI_CONFIGS(configs), .plan = make_plan, .overhead = refetching_time};
+const clbi_loop clbi_cpu_rows = {"cpu_rows", .for_cpu = true, CLBI_CONFIGS(configs),
+                                 .plan = make_plan, .overhead = refetching_time};

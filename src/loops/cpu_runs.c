@@ -95,7 +95,8 @@ static void buffer_shared_lines(clbi_plan *plan, int buffer_length)
     for (size_t k = 0; k < plan->stage->ninputs; k++)
         if (plan->stride[k][1] == 0 && clbi_magnitude(plan->stride[k][0]) > 1 &&
             clbi_plan_can_buffer(plan, k) &&
-            clbi_plan_buffered_bytes(plan) + clbi_plan_element_bytes(plan, k) <= CLBI_CPU_BUFFERED_BYTES)
+            clbi_plan_buffered_bytes(plan) + clbi_plan_element_bytes(plan, k) <=
+                CLBI_CPU_BUFFERED_BYTES)
             plan->operands[k].route = CLBI_ROUTE_BUFFERED;
 }
 
@@ -149,4 +150,5 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     return true;
 }
 
-const clbi_loop clbi_cpu_runs = {"cpu_runs", .for_cpu = true, CLBI_CONFIGS(configs), .plan = make_plan};
+const clbi_loop clbi_cpu_runs = {"cpu_runs", .for_cpu = true, CLBI_CONFIGS(configs),
+                                 .plan = make_plan};

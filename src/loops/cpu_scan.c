@@ -33,8 +33,8 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
 
     clbi_work *work = &plan->work;
     work->batch = plan->vector_dim ? 1 : choose_batch(plan, c);
-    work->bypass = clbi_cpu_floods_cache(plan) &&
-                   clbi_cpu_line_may_bypass(plan, plan->size[plan->vector_dim]);
+    work->bypass =
+        clbi_cpu_floods_cache(plan) && clbi_cpu_line_may_bypass(plan, plan->size[plan->vector_dim]);
     work->depth = plan->size[plan->kept];
     work->count = clbi_ceil_div(plan->size[0], work->batch) * clbi_plan_count(plan, 1, plan->kept);
     work->chunk = clbi_ceil_div(SHARE, work->depth * work->batch);
@@ -49,7 +49,9 @@ static void advise(clbi_policy *policy, const clbi_target *target, const void *c
     enum { MOST_PARTS = 16 };
     (void)chosen;
     if (target->has_float64)
-        policy->scatter_parts = (int)clbi_max(clbi_power_of_two_from(target->compute_units, MOST_PARTS), 4);
+        policy->scatter_parts =
+            (int)clbi_max(clbi_power_of_two_from(target->compute_units, MOST_PARTS), 4);
 }
 
-const clbi_loop clbi_cpu_scan = {"cpu_scan", .for_cpu = true, CLBI_CONFIGS(configs), .plan = make_plan, .advise = advise};
+const clbi_loop clbi_cpu_scan = {"cpu_scan", .for_cpu = true, CLBI_CONFIGS(configs),
+                                 .plan = make_plan, .advise = advise};

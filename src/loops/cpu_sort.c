@@ -19,4 +19,5 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     return true;
 }
 
-const clbi_loop clbi_cpu_sort = {"cpu_sort", .for_cpu = true, CLBI_CONFIGS(configs), .plan = make_plan, .launch = clbi_merge_sort_launch};
+const clbi_loop clbi_cpu_sort = {"cpu_sort", .for_cpu = true, CLBI_CONFIGS(configs),
+                                 .plan = make_plan, .launch = clbi_merge_sort_launch};

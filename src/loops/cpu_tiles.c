@@ -35,12 +35,14 @@ static int try_tiles(clbi_plan *plan, int dim)
     bool found = false;
     for (size_t k = 0; k < plan->stage->ninputs; k++) {
         if (!is_transposed(plan, k, dim) ||
-            clbi_plan_buffered_bytes(plan) + clbi_plan_element_bytes(plan, k) > CLBI_CPU_BUFFERED_BYTES)
+            clbi_plan_buffered_bytes(plan) + clbi_plan_element_bytes(plan, k) >
+                CLBI_CPU_BUFFERED_BYTES)
             continue;
         plan->operands[k].route = CLBI_ROUTE_BUFFERED;
         found = true;
     }
-    return found && columns >= SIDE && columns * plan->size[dim] >= (int64_t)SIDE * SIDE ? folded : -1;
+    return found && columns >= SIDE && columns * plan->size[dim] >= (int64_t)SIDE * SIDE ? folded
+                                                                                         : -1;
 }
 
 /* The size of each of the fewest equal pieces that are at most `most`, where that is a multiple. */
@@ -57,7 +59,8 @@ static void cut_into_tiles(clbi_plan *plan, const config *c, int folded)
     clbi_work *work = &plan->work;
     const int64_t unit = clbi_plan_count(plan, 0, folded);
     const int64_t units = plan->size[folded], lines = plan->size[folded + 1];
-    const int64_t most_lines = c->lines / clbi_ceil_div(clbi_plan_buffered_bytes(plan), USUAL_BYTES);
+    const int64_t most_lines =
+        c->lines / clbi_max(clbi_ceil_div(clbi_plan_buffered_bytes(plan), USUAL_BYTES), 1);
     const int64_t buffer_length = most_lines * (c->columns + PADDING);
     work->depth = even_piece(lines, most_lines, SQUARE);
     const int64_t columns = clbi_min(buffer_length / work->depth - PADDING, MOST_COLUMNS);
@@ -93,4 +96,5 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     return false;
 }
 
-const clbi_loop clbi_cpu_tiles = {"cpu_tiles", .for_cpu = true, CLBI_CONFIGS(configs), .plan = make_plan};
+const clbi_loop clbi_cpu_tiles = {"cpu_tiles", .for_cpu = true, CLBI_CONFIGS(configs),
+                                  .plan = make_plan};

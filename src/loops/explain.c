@@ -57,11 +57,10 @@ static void describe(clbi_text *text, const clbi_plan *plan)
                      plan->configuration + 1, plan->nconfigurations);
     for (size_t i = 0; i < plan->nconstants; i++)
         clbi_text_printf(text, " %s=%" PRId64, plan->constants[i].name, plan->constants[i].value);
-    clbi_text_printf(text,
-                     "\n      %svectors of %d, %d-bit indices, %" PRId64 " x %" PRId64 " work-items%s",
-                     plan->striped ? "striped " : "", plan->width, plan->wide ? 64 : 32,
-                     plan->groups, plan->group_size,
-                     plan->work.bypass ? ", stores bypass the cache" : "");
+    clbi_text_printf(
+        text, "\n      %svectors of %d, %d-bit indices, %" PRId64 " x %" PRId64 " work-items%s",
+        plan->striped ? "striped " : "", plan->width, plan->wide ? 64 : 32, plan->groups,
+        plan->group_size, plan->work.bypass ? ", stores bypass the cache" : "");
     if (plan->nlaunches > 1)
         clbi_text_printf(text, ", launched %d times", plan->nlaunches);
     clbi_text_add(text, "\n");

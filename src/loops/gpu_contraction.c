@@ -12,7 +12,12 @@ typedef struct config {
 
 static const config configs[] = {{64}, {32}};
 
-enum { WIDTH = 4, GROUPS_PER_UNIT = 2, LEAST_DEPTH = 128, MOST_DEPTH = 4 * CLBI_GPU_MOST_ITERATIONS };
+enum {
+    WIDTH = 4,
+    GROUPS_PER_UNIT = 2,
+    LEAST_DEPTH = 128,
+    MOST_DEPTH = 4 * CLBI_GPU_MOST_ITERATIONS
+};
 
 _Static_assert(MOST_DEPTH <= 22 * CLBI_PLAIN_TERMS, "see the plain sums in gpu_contraction.cl");
 
@@ -39,7 +44,8 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
 
     clbi_work *work = &plan->work;
     const int64_t tiles = clbi_plan_count(plan, 2, plan->kept) *
-                          clbi_ceil_div(plan->size[0], c->tile) * clbi_ceil_div(plan->size[1], c->tile);
+                          clbi_ceil_div(plan->size[0], c->tile) *
+                          clbi_ceil_div(plan->size[1], c->tile);
     const int64_t to_fill = plan->target->compute_units * GROUPS_PER_UNIT / tiles;
     const int64_t wanted = clbi_max(clbi_min(to_fill, work->depth / LEAST_DEPTH),
                                     clbi_ceil_div(work->depth, MOST_DEPTH));
@@ -60,4 +66,5 @@ static void advise(clbi_policy *policy, const clbi_target *target, const void *c
     policy->factor_reuse = ((const config *)chosen)->tile;
 }
 
-const clbi_loop clbi_gpu_contraction = {"gpu_contraction", CLBI_CONFIGS(configs), .suits = suits, .plan = make_plan, .advise = advise};
+const clbi_loop clbi_gpu_contraction = {"gpu_contraction", CLBI_CONFIGS(configs), .suits = suits,
+                                        .plan = make_plan, .advise = advise};

@@ -31,4 +31,5 @@ static double overhead(const clbi_plan *plan)
     return plan->nsweeps > 1 && too_long ? INFINITY : 0;
 }
 
-const clbi_loop clbi_gpu_reduce = {"gpu_reduce", CLBI_CONFIGS(configs), .plan = make_plan, .overhead = overhead};
+const clbi_loop clbi_gpu_reduce = {"gpu_reduce", CLBI_CONFIGS(configs), .plan = make_plan,
+                                   .overhead = overhead};

@@ -35,4 +35,5 @@ static double overhead(const clbi_plan *plan)
     return plan->nreducing > 2 ? INFINITY : 0;
 }
 
-const clbi_loop clbi_gpu_scan = {"gpu_scan", CLBI_CONFIGS(configs), .plan = make_plan, .overhead = overhead};
+const clbi_loop clbi_gpu_scan = {"gpu_scan", CLBI_CONFIGS(configs), .plan = make_plan,
+                                 .overhead = overhead};

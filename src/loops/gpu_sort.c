@@ -21,4 +21,5 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     return true;
 }
 
-const clbi_loop clbi_gpu_sort = {"gpu_sort", CLBI_CONFIGS(configs), .plan = make_plan, .launch = clbi_merge_sort_launch};
+const clbi_loop clbi_gpu_sort = {"gpu_sort", CLBI_CONFIGS(configs), .plan = make_plan,
+                                 .launch = clbi_merge_sort_launch};

@@ -44,7 +44,8 @@ typedef struct clbi_loop {
     void (*advise)(clbi_policy *policy, const clbi_target *target, const void *config);
 } clbi_loop;
 
-#define CLBI_CONFIGS(array) .configs = (array), .config_size = sizeof *(array), .nconfigs = CLBI_COUNT(array)
+#define CLBI_CONFIGS(array)                                                                        \
+    .configs = (array), .config_size = sizeof *(array), .nconfigs = CLBI_COUNT(array)
 
 /* A stage goes to the first of its family that takes it. The list ends with NULL. */
 extern const clbi_loop *const clbi_loops[];

@@ -108,7 +108,8 @@ static clb_status try_splitting(clbi_split_plan *split, clbi_builder *builder,
     for (size_t k = split->head.ninputs; k < split->head.noperands; k++)
         if ((size_t)split->head.operands[k].slot >= stage->noperands)
             plan->temporary_bytes[plan->ntemporaries++] =
-                (size_t)(plan->work.parts * plan->work.part_stride * clbi_plan_element_bytes(plan, k));
+                (size_t)(plan->work.parts * plan->work.part_stride *
+                         clbi_plan_element_bytes(plan, k));
     return clbi_split_tail(&split->tail, builder, stage, plan->work.parts);
 }
 
@@ -147,7 +148,8 @@ static double idle_time(const clbi_plan *plan, const clbi_target *target)
     const clbi_stage *stage = plan->stage;
     const double points = (double)clbi_stage_points(stage);
     const double short_work = target->cpu_loops ? 1 << 18 : 1 << 17; /* about a launch's time */
-    if (stage->nsweeps == 1 || plan->groups >= target->compute_units || points <= short_work * (double)plan->groups)
+    if (stage->nsweeps == 1 || plan->groups >= target->compute_units ||
+        points <= short_work * (double)plan->groups)
         return 0;
     double time = clbi_stage_traffic_time(stage);
     for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++)
@@ -213,7 +215,8 @@ clbi_policy clbi_loops_policy(const clbi_target *target, uint64_t max_buffer_byt
 {
     clbi_policy policy = {.overhead = overhead,
                           .backend = target,
-                          .takes_masks = true, .longest_scan = CLBI_LONGEST_SCAN,
+                          .takes_masks = true,
+                          .longest_scan = CLBI_LONGEST_SCAN,
                           .max_optional_bytes = max_buffer_bytes};
     for (const clbi_loop *const *loop = clbi_loops; *loop; loop++) {
         int chosen, count;

@@ -1,19 +1,19 @@
 /* The table of loops. In each family the special ones come before the general ones. */
 #include "loops/loop.h"
 
-#define EACH_LOOP(X) \
-    X(cpu_contraction) \
-    X(cpu_rows) \
-    X(cpu_columns) \
-    X(cpu_sort) \
-    X(cpu_scan) \
-    X(cpu_tiles) \
-    X(cpu_runs) \
-    X(gpu_contraction) \
-    X(gpu_reduce) \
-    X(gpu_sort) \
-    X(gpu_scan) \
-    X(gpu_tiles) \
+#define EACH_LOOP(X)                                                                               \
+    X(cpu_contraction)                                                                             \
+    X(cpu_rows)                                                                                    \
+    X(cpu_columns)                                                                                 \
+    X(cpu_sort)                                                                                    \
+    X(cpu_scan)                                                                                    \
+    X(cpu_tiles)                                                                                   \
+    X(cpu_runs)                                                                                    \
+    X(gpu_contraction)                                                                             \
+    X(gpu_reduce)                                                                                  \
+    X(gpu_sort)                                                                                    \
+    X(gpu_scan)                                                                                    \
+    X(gpu_tiles)                                                                                   \
     X(gpu_flat)
 
 #define DECLARE(name) extern const clbi_loop clbi_##name;

@@ -135,7 +135,8 @@ void clbi_plan_set_vector_strides(clbi_plan *plan)
 void clbi_plan_split(clbi_plan *plan, int64_t wanted, int64_t multiple)
 {
     clbi_work *work = &plan->work;
-    work->part_depth = clbi_round_up(clbi_ceil_div(work->depth, plan->may_split ? clbi_max(wanted, 1) : 1), multiple);
+    work->part_depth = clbi_round_up(
+        clbi_ceil_div(work->depth, plan->may_split ? clbi_max(wanted, 1) : 1), multiple);
     work->parts = clbi_ceil_div(work->depth, work->part_depth);
     work->part_stride = clbi_stage_count(plan->stage, ~plan->stage->inner);
 }

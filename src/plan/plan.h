@@ -38,8 +38,8 @@ typedef struct clbi_step_plan {
     uint16_t runs;
     uint16_t used;
     uint8_t sweep; /* of a reduction or a scan: the one that computes its terms */
-    bool kept;     /* for later sweeps: in the `row` if it has one value for each, else in scratch */
-    bool uniform;  /* all the elements of its vector have one value */
+    bool kept;    /* for later sweeps: in the `row` if it has one value for each, else in scratch */
+    bool uniform; /* all the elements of its vector have one value */
 } clbi_step_plan;
 
 /* One of the two factors of a contraction (plan/contraction.h). */

@@ -97,7 +97,8 @@ void clbi_plan_sweeps(clbi_plan *plan, clbi_reuse reuse)
         for (int k = 0; k < step->noperands; k++) {
             clbi_step_plan *operand = &plan->steps[step->operands[k]];
             operand->used |= own->runs >> combines;
-            operand->kept |= stage->steps[step->operands[k]].per_row && (combines || !step->per_row);
+            operand->kept |=
+                stage->steps[step->operands[k]].per_row && (combines || !step->per_row);
         }
     }
 }

@@ -61,8 +61,8 @@ int clbi_stage_code_size(const clbi_stage *stage)
     int code_size = 0;
     for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++)
         code_size += step->kind == CLBI_STEP_OP
-                    ? clbi_op_code_size(step->code, clbi_step_key_dtype(stage, step))
-                    : step->kind != CLBI_STEP_NUMBER;
+                         ? clbi_op_code_size(step->code, clbi_step_key_dtype(stage, step))
+                         : step->kind != CLBI_STEP_NUMBER;
     return code_size;
 }
 

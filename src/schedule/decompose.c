@@ -6,7 +6,8 @@
 
 static bool is_whole(const clbi_node *node)
 {
-    return node->kind == CLBI_NODE_SCAN || node->kind == CLBI_NODE_SORT || node->kind == CLBI_NODE_PUT;
+    return node->kind == CLBI_NODE_SCAN || node->kind == CLBI_NODE_SORT ||
+           node->kind == CLBI_NODE_PUT;
 }
 
 static bool lies_as(const clbi_graph *graph, int node, const clbi_layout *layout)
@@ -32,8 +33,8 @@ static int in_layout(clbi_graph_builder *s, int value, const clbi_node *original
     return CLBI_BUILD(s, clbi_graph_add, &node);
 }
 
-/* A whole node is not in memory, but its pieces may be. Views of it then are too, and it need not be
- * stored again. */
+/* A whole node is not in memory, but its pieces may be. Views of it then are too, and it need not
+ * be stored again. */
 static int rebuild(clbi_graph_builder *s, clbi_node *node, const clbi_policy *policy)
 {
     const int operand = node->operands[0];
@@ -63,7 +64,8 @@ static int rebuild(clbi_graph_builder *s, clbi_node *node, const clbi_policy *po
     return CLBI_BUILD(s, clbi_graph_add, node);
 }
 
-clb_status clbi_decompose(clbi_graph *graph, size_t nresults, int *results, const clbi_policy *policy)
+clb_status clbi_decompose(clbi_graph *graph, size_t nresults, int *results,
+                          const clbi_policy *policy)
 {
     const size_t count = graph->nnodes;
     size_t first = 0;

@@ -8,6 +8,7 @@
 
 /* It renumbers the nodes, and updates `results` and the graph's checks to match. The graph can no
  * longer be differentiated. */
-clb_status clbi_decompose(clbi_graph *graph, size_t nresults, int *results, const clbi_policy *policy);
+clb_status clbi_decompose(clbi_graph *graph, size_t nresults, int *results,
+                          const clbi_policy *policy);
 
 #endif

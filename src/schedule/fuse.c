@@ -359,9 +359,9 @@ static clb_status compute_goal(int *value, clbi_fuser *fuser, const clbi_goal *g
     }
     int steps[CLBI_MAX_ARITY] = {0};
     CLB_TRY(start_with_operands(steps, fuser, node));
-    const clbi_step_kind kind = node->kind == CLBI_NODE_REDUCE ? CLBI_STEP_REDUCE
+    const clbi_step_kind kind = node->kind == CLBI_NODE_REDUCE     ? CLBI_STEP_REDUCE
                                 : node->kind == CLBI_NODE_ROW_SCAN ? CLBI_STEP_SCAN
-                                                               : CLBI_STEP_SORT;
+                                                                   : CLBI_STEP_SORT;
     *value =
         clbi_builder_step(fuser->builder, kind, node->dtype, node->code, node->noperands, steps);
     return CLB_OK;

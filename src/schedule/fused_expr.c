@@ -65,8 +65,8 @@ static void take_in(clbi_fused_expr *expr, int index)
         need(expr, node->operands[k]);
 }
 
-void clbi_fused_expr_start(clbi_fused_expr *expr, const clbi_graph *graph, const bool *stored, int node,
-                     int64_t points)
+void clbi_fused_expr_start(clbi_fused_expr *expr, const clbi_graph *graph, const bool *stored,
+                           int node, int64_t points)
 {
     *expr = (clbi_fused_expr){.graph = graph, .stored = stored, .points = points};
     take_in(expr, node);
@@ -89,8 +89,8 @@ bool clbi_fused_expr_grow(clbi_fused_expr *expr)
     return true;
 }
 
-void clbi_fused_expr_measure(clbi_fused_expr *expr, const clbi_graph *graph, const bool *stored, int node,
-                       int64_t points)
+void clbi_fused_expr_measure(clbi_fused_expr *expr, const clbi_graph *graph, const bool *stored,
+                             int node, int64_t points)
 {
     clbi_fused_expr_start(expr, graph, stored, node, points);
     while (clbi_fused_expr_grow(expr))

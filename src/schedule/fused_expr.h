@@ -30,8 +30,8 @@ typedef struct clbi_fused_expr {
 } clbi_fused_expr;
 
 /* Takes in `node`, stored or not, for a stage of so many points. */
-void clbi_fused_expr_start(clbi_fused_expr *expr, const clbi_graph *graph, const bool *stored, int node,
-                     int64_t points);
+void clbi_fused_expr_start(clbi_fused_expr *expr, const clbi_graph *graph, const bool *stored,
+                           int node, int64_t points);
 
 /* Takes in the latest node of the frontier. False if there is none, or if the fused expression
  * might then be too large for a stage. */
@@ -39,8 +39,8 @@ bool clbi_fused_expr_grow(clbi_fused_expr *expr);
 
 /* Starts, and grows as far as it can. The fused expression is whole if its frontier is then
  * empty. */
-void clbi_fused_expr_measure(clbi_fused_expr *expr, const clbi_graph *graph, const bool *stored, int node,
-                       int64_t points);
+void clbi_fused_expr_measure(clbi_fused_expr *expr, const clbi_graph *graph, const bool *stored,
+                             int node, int64_t points);
 
 /* A patch changes the elements that a view shows, and leaves the rest as they were. */
 static inline bool clbi_node_is_patch(const clbi_node *node)

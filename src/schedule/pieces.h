@@ -21,6 +21,7 @@ int clbi_decompose_scan(clbi_graph_builder *s, clbi_scan scan, const clbi_policy
 
 /* Cuts dimension `dim` into segments of `length`, and fills up the last. That dimension then counts
  * segments, and the one after it runs along each. */
-int clbi_build_segments(clbi_graph_builder *s, int node, int dim, int64_t length, clb_operand filler);
+int clbi_build_segments(clbi_graph_builder *s, int node, int dim, int64_t length,
+                        clb_operand filler);
 
 #endif

@@ -43,7 +43,7 @@ typedef struct clbi_policy {
     /* Into how many parts to cut a scatter that walks its indices in order: a power of two, or 0 if
      * it must sort them. See Note [put] in schedule/scatters.c. */
     int scatter_parts;
-    int64_t longest_scan; /* the most points in a row that it scans whole; 0 for any */
+    int64_t longest_scan;        /* the most points in a row that it scans whole; 0 for any */
     uint64_t max_optional_bytes; /* of one temporary */
     bool keeps_reductions;       /* every reduction and scan is stored, for the checker to see */
 } clbi_policy;

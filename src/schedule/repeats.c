@@ -22,7 +22,7 @@ static uint64_t fingerprint_of(const clbi_graph *graph, int index, int levels)
 }
 
 clb_status clbi_find_odd_repeats(bool *odd, const clbi_graph *graph, const bool *stored,
-                               const int *uses)
+                                 const int *uses)
 {
     clbi_hashed *parts = clbi_alloc(graph->nnodes, sizeof *parts);
     if (!parts)

@@ -7,6 +7,6 @@
 /* Sets odd[i] if node i is not stored, though it is in every other of several iterations. Storing
  * it too lets its iteration share the others' kernels. Only nodes with `uses` count. */
 clb_status clbi_find_odd_repeats(bool *odd, const clbi_graph *graph, const bool *stored,
-                               const int *uses);
+                                 const int *uses);
 
 #endif

@@ -1,4 +1,5 @@
-/* Decomposing a scan. No loop shares a row between work-groups, so a long one is cut into segments. */
+/* Decomposing a scan. No loop shares a row between work-groups, so a long one is cut into segments.
+ */
 #include "base/arithmetic.h"
 #include "schedule/pieces.h"
 
@@ -75,7 +76,8 @@ static int scan_in_segments(clbi_graph_builder *s, clbi_scan scan, const clbi_po
     const int terms = clbi_build_segments(s, operand, dim, segment, identity);
     const int within = scan_rows(s, terms, restarts, combine, dim + 1);
     const int totals = clbi_build_range(s, within, dim + 1, segment - 1, 1);
-    const int running = clbi_decompose_scan(s, (clbi_scan){totals, segment_restarts, combine, dim}, policy);
+    const int running =
+        clbi_decompose_scan(s, (clbi_scan){totals, segment_restarts, combine, dim}, policy);
     const int all_but_last = clbi_build_range(s, running, dim, 0, segments - 1);
     const int before = place_in(s, all_but_last, dim, 1, segments, identity);
     int whole = clbi_build_op(s, combine, before, within);
@@ -96,7 +98,8 @@ static int scan_sequentially(clbi_graph_builder *s, clbi_scan scan, const clbi_p
     const clbi_shape shape = clbi_build_shape(s, operand);
     int whole = operand;
     int before = CLBI_NO_NODE;
-    for (int64_t start = 0; start < shape.size[dim] && s->status == CLB_OK; start += policy->longest_scan) {
+    for (int64_t start = 0; start < shape.size[dim] && s->status == CLB_OK;
+         start += policy->longest_scan) {
         const int64_t length = clbi_min(policy->longest_scan, shape.size[dim] - start);
         int terms = clbi_build_range(s, operand, dim, start, length);
         const int marks =
@@ -124,11 +127,14 @@ int clbi_decompose_scan(clbi_graph_builder *s, clbi_scan scan, const clbi_policy
         return 0;
     const int64_t length = shape.size[scan.dim];
     if (length == 1) /* as in any sum, -0 becomes +0 */
-        return CLBI_BUILD(s, clbi_graph_reduce, scan.operand, scan.combine, (clbi_dims)1 << scan.dim);
-    const bool is_sequential = scan.combine == CLB_OP_MUL &&
-                               clbi_dtype_kind(clbi_build_dtype(s, scan.operand)) == CLBI_KIND_FLOAT;
+        return CLBI_BUILD(s, clbi_graph_reduce, scan.operand, scan.combine,
+                          (clbi_dims)1 << scan.dim);
+    const bool is_sequential =
+        scan.combine == CLB_OP_MUL &&
+        clbi_dtype_kind(clbi_build_dtype(s, scan.operand)) == CLBI_KIND_FLOAT;
     const bool has_few_rows = clbi_shape_count(&shape) / length < FEW_ROWS && !is_sequential;
-    if (policy->longest_scan == 0 || length <= (has_few_rows ? (int64_t)4 * SEGMENT : policy->longest_scan))
+    if (policy->longest_scan == 0 ||
+        length <= (has_few_rows ? (int64_t)4 * SEGMENT : policy->longest_scan))
         return scan_rows(s, scan.operand, scan.restarts, scan.combine, scan.dim);
     if (is_sequential)
         return scan_sequentially(s, scan, policy);

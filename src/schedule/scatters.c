@@ -27,7 +27,8 @@ static int differs_from_neighbour(clbi_graph_builder *s, int sorted, bool after)
     return CLBI_BUILD(s, clbi_graph_update, at_the_end, &part, differs);
 }
 
-static int put_sorted(clbi_graph_builder *s, int base, int index, int source, clbi_op combine, const clbi_policy *policy)
+static int put_sorted(clbi_graph_builder *s, int base, int index, int source, clbi_op combine,
+                      const clbi_policy *policy)
 {
     const clb_dtype dtype = clbi_build_dtype(s, base);
     const int rank = clbi_build_shape(s, base).rank;
@@ -71,14 +72,13 @@ static clb_dtype dtype_of_bins(clb_dtype dtype, clbi_op combine)
 }
 
 /* Sorting takes a few dozen steps for each index, and bins a few for each element of the base. */
-static bool suits_bins(const clbi_node *base, int64_t count,
-                       clbi_op combine)
+static bool suits_bins(const clbi_node *base, int64_t count, clbi_op combine)
 {
     enum { SORTING_STEPS = 30 };
     const clbi_shape *shape = &base->layout.shape;
     const int64_t bins = combine == CLB_OP_COPY ? shape->size[0] : clbi_shape_count(shape);
-    return shape->rank < CLBI_MAX_RANK && count > 1 &&
-           count <= MOST_PLAIN_TERMS && (combine != CLB_OP_ADD || base->dtype != CLB_FLOAT64) &&
+    return shape->rank < CLBI_MAX_RANK && count > 1 && count <= MOST_PLAIN_TERMS &&
+           (combine != CLB_OP_ADD || base->dtype != CLB_FLOAT64) &&
            (bins / SORTING_STEPS <= count || shape->size[0] <= count / 2);
 }
 
@@ -119,19 +119,22 @@ static int fill_bins(clbi_graph_builder *s, int64_t size, int index, int values,
     return bins;
 }
 
-static int combine_in_order(clbi_graph_builder *s, int base, int index, int source, clbi_op combine, const clbi_policy *policy)
+static int combine_in_order(clbi_graph_builder *s, int base, int index, int source, clbi_op combine,
+                            const clbi_policy *policy)
 {
     const clb_dtype dtype = clbi_build_dtype(s, base);
     const clb_dtype wide = dtype_of_bins(dtype, combine);
     const int64_t size = clbi_build_shape(s, base).size[0];
-    const int bins = fill_bins(s, size, index, source, combine, clbi_bin_identity(combine, wide), policy);
+    const int bins =
+        fill_bins(s, size, index, source, combine, clbi_bin_identity(combine, wide), policy);
     const int all = clbi_build_op(s, combine, CLBI_BUILD(s, clbi_graph_cast, base, wide), bins);
     return CLBI_BUILD(s, clbi_graph_cast,
                       CLBI_BUILD(s, clbi_graph_cast, all, clbi_dtype_widened(dtype)), dtype);
 }
 
 /* Each element takes the value at the last place that names it. */
-static int assign_in_order(clbi_graph_builder *s, int base, int index, int source, const clbi_policy *policy)
+static int assign_in_order(clbi_graph_builder *s, int base, int index, int source,
+                           const clbi_policy *policy)
 {
     const clbi_shape shape = clbi_build_shape(s, base);
     const int places = CLBI_BUILD(s, clbi_graph_position, clbi_graph_shape(s->graph, index), 1);
@@ -148,7 +151,8 @@ int clbi_decompose_put(clbi_graph_builder *s, const clbi_node *whole, const clbi
 {
     const int base = whole->operands[0], index = whole->operands[1], source = whole->operands[2];
     const clbi_op combine = whole->code;
-    if (policy->scatter_parts == 0 || !suits_bins(whole, clbi_build_shape(s, index).size[0], combine))
+    if (policy->scatter_parts == 0 ||
+        !suits_bins(whole, clbi_build_shape(s, index).size[0], combine))
         return put_sorted(s, base, index, source, combine, policy);
     return combine == CLB_OP_COPY ? assign_in_order(s, base, index, source, policy)
                                   : combine_in_order(s, base, index, source, combine, policy);

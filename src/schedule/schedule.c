@@ -3,9 +3,9 @@
 #include "schedule/schedule.h"
 
 #include "base/memory.h"
-#include "schedule/fused_expr.h"
 #include "schedule/decompose.h"
 #include "schedule/fuse.h"
+#include "schedule/fused_expr.h"
 #include "schedule/merge.h"
 #include "schedule/storage.h"
 

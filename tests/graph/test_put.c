@@ -98,9 +98,10 @@ static void a_sum_into_one_bin_keeps_its_small_terms(void **state)
 {
     CLB_AUTO(clb_tensor) *s = NULL, *y = NULL;
     assert_ok(clb_ones(&s, *state, CLB_FLOAT32, CLB_DIMS(1000)));
-    assert_ok(clb_eval(
-        &y, "s -> s[0] = 2**24\ns[-1] = -2**24\ns.new_zeros(2).index_add(0, (s != s).long(), s)",
-        CLB_ARGS(s)));
+    assert_ok(clb_eval(&y,
+                       "s -> s = s.clone()\ns[0] = 2**24\ns[-1] = "
+                       "-2**24\ns.new_zeros(2).index_add(0, (s != s).long(), s)",
+                       CLB_ARGS(s)));
     assert_values(y, 998, 0);
 }
 

@@ -222,7 +222,8 @@ static void lines_that_would_have_to_be_copied_are_taken_whole(void **state)
 {
     (void)state;
     make_plan(&cpu, 2, LIST(9000, 161), 0, LIST(163, 1), LIST(163, 1), LIST(161, 1));
-    assert_true(constant("SHORT_LINES") && constant("FOLDED") == 0 && clbi_plan_buffered_bytes(&plan) == 0);
+    assert_true(constant("SHORT_LINES") && constant("FOLDED") == 0 &&
+                clbi_plan_buffered_bytes(&plan) == 0);
 }
 
 static void stores_bypass_the_cache_only_if_the_pass_floods_it(void **state)
@@ -250,8 +251,9 @@ static void tiles_fit_their_buffers(void **state)
         make_plan(&cpu, 4, n, 0, dense, LIST(1, n[0], n[0] * n[1], n[0] * n[1] * n[2]), dense);
         if (strcmp(plan.loop_name, "cpu_tiles") != 0)
             continue;
-        int64_t columns =
-            plan.work.batch < plan.size[constant("FOLDED")] ? plan.work.batch : plan.size[constant("FOLDED")];
+        int64_t columns = plan.work.batch < plan.size[constant("FOLDED")]
+                              ? plan.work.batch
+                              : plan.size[constant("FOLDED")];
         for (int d = 0; d < constant("FOLDED"); d++)
             columns *= plan.size[d];
         assert_in_range(columns, 1, constant("MOST_COLUMNS"));

@@ -6,8 +6,8 @@
 #include "program.h"
 #include "wrt.h"
 
-static int explain(job *work, wrt_list *wrt, const char *device, const char *target, const strictness *strict,
-                   clb_explain_detail detail)
+static int explain(job *work, wrt_list *wrt, const char *device, const char *target,
+                   const strictness *strict, clb_explain_detail detail)
 {
     clb_context_options options = {.struct_size = sizeof options, .target = target};
     if (device && target)

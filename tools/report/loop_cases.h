@@ -30,8 +30,8 @@ typedef struct loop_job {
     clb_operand operands[LOOP_CASE_OPERANDS];
 } loop_job;
 
-/* The operands hold whole numbers from 0 to 10, the same in every context; or they are placeholders.
- * Release the job whether or not this succeeds. */
+/* The operands hold whole numbers from 0 to 10, the same in every context; or they are
+ * placeholders. Release the job whether or not this succeeds. */
 clb_status loop_job_create(loop_job *job, const loop_case *c, clb_context *ctx, clb_dtype dtype,
                            int64_t scale, bool has_values);
 void loop_job_release(loop_job *job);

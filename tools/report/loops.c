@@ -66,7 +66,8 @@ int check_loop_case(const loop_case *c, bool quick)
         status = worse_status(status, check_with(c, "CLB_CONFIGURATION", note + length - 1, note));
     }
     status = worse_status(status, check_with(c, "CLB_INDEX", "64", ", 64-bit indices"));
-    for (size_t i = 0; i < sizeof others / sizeof *others && c->dtype == CLB_FLOAT32 && !c->rounds; i++)
+    for (size_t i = 0; i < sizeof others / sizeof *others && c->dtype == CLB_FLOAT32 && !c->rounds;
+         i++)
         status = worse_status(status, check_variant(&summary, c, others[i], ""));
     return status;
 }

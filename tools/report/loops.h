@@ -4,8 +4,8 @@
 
 #include "report/loop_cases.h"
 
-/* Runs the case on the default device, and prints a line for each run. Unless `quick`, it runs every
- * configuration, 64-bit indices and four more dtypes too. It follows clb/message.h. */
+/* Runs the case on the default device, and prints a line for each run. Unless `quick`, it runs
+ * every configuration, 64-bit indices and four more dtypes too. It follows clb/message.h. */
 int check_loop_case(const loop_case *c, bool quick);
 
 #endif

@@ -130,7 +130,8 @@ static clb_status run_with_temporaries(clbi_opencl *cl, clbi_task *task,
     memcpy(slots, operands, task->noperands * sizeof *slots);
     clb_status status = CLB_OK;
     for (size_t i = 0; i < task->ntemporaries && status == CLB_OK; i++)
-        status = backend->calls->allocate(&temporaries[i].buffer, backend, task->temporary_bytes[i]);
+        status =
+            backend->calls->allocate(&temporaries[i].buffer, backend, task->temporary_bytes[i]);
     if (status == CLB_OK)
         status = (task->next ? run_split : run_launches)(cl, task, slots, numbers);
     for (size_t i = 0; i < task->ntemporaries && temporaries[i].buffer; i++)

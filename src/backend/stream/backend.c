@@ -222,8 +222,9 @@ static clb_status set_up(clbi_stream *stream, size_t ncontexts, clb_context *con
 {
     stream->base.calls = &calls;
     /* A large temporary is a file, and a disk is slower than nearly any arithmetic. */
-    stream->base.policy =
-        (clbi_policy){.overhead = overhead, .longest_scan = CLBI_LONGEST_SCAN, .max_optional_bytes = CLBI_SMALL_TEMPORARY_BYTES};
+    stream->base.policy = (clbi_policy){.overhead = overhead,
+                                        .longest_scan = CLBI_LONGEST_SCAN,
+                                        .max_optional_bytes = CLBI_SMALL_TEMPORARY_BYTES};
     for (; stream->ndevices < ncontexts; stream->ndevices++) {
         if (!contexts[stream->ndevices])
             return CLBI_FAIL(CLB_ERROR_ARGUMENT, "context %zu is NULL", stream->ndevices);

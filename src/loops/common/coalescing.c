@@ -7,7 +7,7 @@
 #include <math.h>
 
 enum {
-    REQUEST_COST = 1,    /* in sectors, for the instruction and its address */
+    REQUEST_COST = 1, /* in sectors, for the instruction and its address */
     LEAST_WIDTH = 4,
     MOST_STRIPED_WIDTH = 8 /* since each has offsets of its own in registers */
 };
@@ -132,8 +132,8 @@ int64_t clbi_gpu_items_for(const clbi_plan *plan, int64_t bytes)
     int64_t narrowest = CLBI_WIDEST_REQUEST;
     for (size_t k = 0; k < plan->stage->noperands; k++)
         if (clbi_gpu_moves_vectors(plan, k))
-            narrowest =
-                clbi_min(narrowest, clbi_plan_element_bytes(plan, k) * (plan->striped ? 1 : plan->width));
+            narrowest = clbi_min(narrowest, clbi_plan_element_bytes(plan, k) *
+                                                (plan->striped ? 1 : plan->width));
     return clbi_min(bytes / narrowest, plan->target->subgroup_size);
 }
 
@@ -176,7 +176,8 @@ static double operand_cost(const clbi_plan *plan, size_t k, int64_t across, int6
     const clbi_operand_plan *operand = &plan->operands[k];
     int64_t requests = is_uniform(operand) ? 1 : plan->width;
     if (operand->aligned)
-        requests = clbi_ceil_div(plan->width * clbi_plan_element_bytes(plan, k), CLBI_WIDEST_REQUEST);
+        requests =
+            clbi_ceil_div(plan->width * clbi_plan_element_bytes(plan, k), CLBI_WIDEST_REQUEST);
     if (!plan->striped)
         *(plan->vector_dim ? &down : &across) *= plan->width;
     const double sectors = fmin(sectors_in_box(plan, k, across, down), plan->target->subgroup_size);
@@ -188,8 +189,8 @@ static double cost_of(const clbi_plan *plan)
 {
     const int64_t items_across = clbi_gpu_items_across(plan);
     const int64_t items_down = clbi_gpu_items_down(plan);
-    const int64_t neighbours =
-        clbi_power_of_two_from(plan->item_dim ? items_down : items_across, plan->target->subgroup_size);
+    const int64_t neighbours = clbi_power_of_two_from(plan->item_dim ? items_down : items_across,
+                                                      plan->target->subgroup_size);
     const int64_t across = plan->item_dim ? plan->target->subgroup_size / neighbours : neighbours;
     const int64_t down = plan->target->subgroup_size / across;
     double cost = REQUEST_COST;
@@ -206,14 +207,16 @@ static double cost_of(const clbi_plan *plan)
 static size_t list_arrangements(clbi_arrangement *ways, const clbi_plan *plan)
 {
     const int dims[] = {0, plan->kept, plan->rank};
-    const int ndims = plan->kept < plan->rank && !clbi_stage_scans_sequentially(plan->stage) ? 2 : 1;
+    const int ndims =
+        plan->kept < plan->rank && !clbi_stage_scans_sequentially(plan->stage) ? 2 : 1;
     const int striped_width = (int)clbi_min(plan->width, MOST_STRIPED_WIDTH);
     size_t count = 0;
     for (int width = plan->width; width >= LEAST_WIDTH; width /= 2)
         for (int i = ndims; i-- > 0;)
             ways[count++] = (clbi_arrangement){width, false, dims[i], dims[i + 1], dims[i]};
     for (int i = ndims * (plan->stage->ordered ? 1 : ndims); i-- > 0;)
-        ways[count++] = (clbi_arrangement){striped_width, true, dims[i / ndims], dims[i / ndims + 1], dims[i % ndims]};
+        ways[count++] = (clbi_arrangement){striped_width, true, dims[i / ndims],
+                                           dims[i / ndims + 1], dims[i % ndims]};
     return count;
 }
 

@@ -124,7 +124,8 @@ static void take_way(clbi_plan *plan, const way *best, const finder *f)
     const clbi_stage *stage = plan->stage;
     const clbi_step *term = &stage->steps[clbi_stage_reduction(stage)->operands[0]];
     const bool is_product = term->code == CLBI_OP_TERM;
-    const bool multiplies_factors = term->operands[0] == f->factors[0] && term->operands[1] == f->factors[1];
+    const bool multiplies_factors =
+        term->operands[0] == f->factors[0] && term->operands[1] == f->factors[1];
     clbi_plan_define(plan, "IS_MATRIX_PRODUCT", is_product);
     clbi_plan_define(plan, "FUSES_PRODUCT", is_product && multiplies_factors);
     clbi_plan_define(plan, "PLAIN_TERMS", is_product ? CLBI_PLAIN_TERMS : PLAIN_TERMS_OF_A_SUM);

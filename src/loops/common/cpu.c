@@ -11,7 +11,8 @@
 int64_t clbi_cpu_share(const clbi_plan *plan)
 {
     enum { MOST_WORK = 1 << 20 }; /* so that a core that falls behind holds up little */
-    const int64_t even = clbi_ceil_div(clbi_stage_points(plan->stage), plan->target->compute_units * CLBI_CPU_ITEMS_PER_CORE);
+    const int64_t even = clbi_ceil_div(clbi_stage_points(plan->stage),
+                                       plan->target->compute_units * CLBI_CPU_ITEMS_PER_CORE);
     return clbi_min(clbi_max(even, CLBI_CPU_LEAST_WORK), MOST_WORK);
 }
 
@@ -86,8 +87,8 @@ static void classify_inputs(clbi_plan *plan)
         plan->operands[k].is_cached = is_cached(plan, k);
         /* An output moves along the vectors, so it can replace only an input that does. */
         plan->operands[k].is_restrict = plan->kept == plan->rank && plan->size[0] > 1 &&
-                                     plan->stride[k][0] == 0 &&
-                                     !clbi_access_is_irregular(&plan->stage->operands[k]);
+                                        plan->stride[k][0] == 0 &&
+                                        !clbi_access_is_irregular(&plan->stage->operands[k]);
     }
 }
 

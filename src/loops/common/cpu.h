@@ -7,9 +7,9 @@
 enum {
     CLBI_CPU_LEAST_WORK = 1 << 14, /* points, below which waking another core does not pay */
     CLBI_CPU_ITEMS_PER_CORE = 8,
-    CLBI_CPU_LINE = 64,       /* elements, so that two work-items never write one cache line */
+    CLBI_CPU_LINE = 64,           /* elements, so that two work-items never write one cache line */
     CLBI_CPU_BUFFERED_BYTES = 32, /* for each point, over all buffers, which are on the stack */
-    CLBI_CPU_LONG_LINE = 1000 /* points, from which the ends of a line hardly matter */
+    CLBI_CPU_LONG_LINE = 1000     /* points, from which the ends of a line hardly matter */
 };
 
 /* How many points a work-item takes. */

@@ -32,9 +32,10 @@ void clbi_cpu_finish_reduction(clbi_plan *plan, bool short_rows)
     const int64_t wanted =
         clbi_min(clbi_ceil_div(plan->target->compute_units * CLBI_CPU_ITEMS_PER_CORE, items),
                  taken / ((int64_t)4 * CLBI_CPU_LEAST_WORK));
-    clbi_plan_split(plan, short_rows ? 1 : wanted, (int64_t)CLBI_CPU_LINE * (along_rows ? plan->width : 1));
-    work->bypass = clbi_cpu_floods_cache(plan) &&
-                   clbi_cpu_line_may_bypass(plan, plan->size[plan->vector_dim]);
+    clbi_plan_split(plan, short_rows ? 1 : wanted,
+                    (int64_t)CLBI_CPU_LINE * (along_rows ? plan->width : 1));
+    work->bypass =
+        clbi_cpu_floods_cache(plan) && clbi_cpu_line_may_bypass(plan, plan->size[plan->vector_dim]);
     clbi_plan_define(plan, "BUFFER_LENGTH", CLBI_CPU_SWEEP_BUFFER);
     clbi_cpu_define_lines(plan, short_rows, along_rows);
     clbi_cpu_finish(plan);

@@ -6,10 +6,10 @@
 #include "plan/dims.h"
 
 enum {
-    GROUPS_PER_UNIT = 8, /* enough in flight to hide the latency of memory */
-    AMPLE_ITERATIONS = 16,    /* of a work-item's loop, to pay for the tree that ends it */
-    LEAST_ITERATIONS = 2,     /* where the device would otherwise be idle */
-    WORTH_SPLITTING = 8, /* iterations that take about as long as a second launch */
+    GROUPS_PER_UNIT = 8,   /* enough in flight to hide the latency of memory */
+    AMPLE_ITERATIONS = 16, /* of a work-item's loop, to pay for the tree that ends it */
+    LEAST_ITERATIONS = 2,  /* where the device would otherwise be idle */
+    WORTH_SPLITTING = 8,   /* iterations that take about as long as a second launch */
     CACHE_LINE = 128
 };
 
@@ -44,7 +44,8 @@ static int64_t choose_deep(const clbi_plan *plan)
          */
         const int64_t sectors = can_split || plan->striped ? 2 : 1;
         const int64_t fewest = clbi_min(clbi_gpu_items_for(plan, sectors * CLBI_SECTOR), group);
-        deep = clbi_min(ample, group / clbi_power_of_two_from(across, clbi_min(plan->target->subgroup_size, group)));
+        deep = clbi_min(ample, group / clbi_power_of_two_from(
+                                           across, clbi_min(plan->target->subgroup_size, group)));
         deepest = clbi_min(deepest, group / clbi_power_of_two_from(across, fewest));
     }
 
@@ -52,7 +53,8 @@ static int64_t choose_deep(const clbi_plan *plan)
     for (; deep < deepest; deep *= 2) {
         const int64_t parts = can_split ? clbi_max(down / deep / AMPLE_ITERATIONS, 1) : 1;
         const bool has_idle_half = across * deep <= group / 2;
-        if (!has_idle_half && clbi_ceil_div(across, group / deep) * parts >= plan->target->compute_units)
+        if (!has_idle_half &&
+            clbi_ceil_div(across, group / deep) * parts >= plan->target->compute_units)
             break;
     }
     return deep;
@@ -63,7 +65,8 @@ static int64_t choose_parts(int64_t groups, int64_t iterations, const clbi_targe
     const int64_t to_fill = clbi_ceil_div(target->compute_units * GROUPS_PER_UNIT, groups);
     int64_t parts = clbi_max(clbi_min(to_fill, iterations / AMPLE_ITERATIONS), 1);
     if (groups * parts < target->compute_units && iterations >= WORTH_SPLITTING)
-        parts = clbi_min(clbi_ceil_div(2 * target->compute_units, groups), iterations / LEAST_ITERATIONS);
+        parts = clbi_min(clbi_ceil_div(2 * target->compute_units, groups),
+                         iterations / LEAST_ITERATIONS);
     return clbi_max(parts, clbi_ceil_div(iterations, CLBI_GPU_MOST_ITERATIONS));
 }
 
@@ -79,7 +82,8 @@ void clbi_rectangle_plan(clbi_plan *plan, int64_t group_size, int64_t bytes_for_
     work->depth = plan->striped ? clbi_plan_count(plan, plan->kept, plan->rank) : down;
 
     const int64_t groups = clbi_ceil_div(across, work->chunk);
-    clbi_plan_split(plan, choose_parts(groups, clbi_rectangle_iterations(plan), plan->target), iteration_depth(plan));
+    clbi_plan_split(plan, choose_parts(groups, clbi_rectangle_iterations(plan), plan->target),
+                    iteration_depth(plan));
     plan->groups = groups * work->parts;
     clbi_gpu_find_aligned(plan); /* partial results may not be */
     clbi_gpu_choose_indices(plan);

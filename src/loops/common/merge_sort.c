@@ -13,7 +13,8 @@ void clbi_merge_sort_plan(clbi_plan *plan, int64_t first_run, int64_t share)
     plan->vector_dim = plan->kept;
     clbi_plan_set_vector_strides(plan);
     clbi_plan_sweeps(plan, CLBI_RECOMPUTE);
-    plan->work = (clbi_work){.chunk = share, .batch = first_run, .depth = plan->size[plan->kept], .parts = 1};
+    plan->work = (clbi_work){
+        .chunk = share, .batch = first_run, .depth = plan->size[plan->kept], .parts = 1};
     plan->groups = clbi_ceil_div(points, share);
     plan->wide = true;
     for (int64_t run = first_run; run < plan->work.depth; run *= 2)

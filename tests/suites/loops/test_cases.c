@@ -63,15 +63,17 @@ static size_t count_suitable(const clbi_loop *loop, const clbi_target *target)
     return count;
 }
 
-/* Whether a case's loops include one that has yet to run in the target's configuration. It then has.
+/* Whether a case's loops include one that has yet to run in the target's configuration. It then
+ * has.
  */
 static bool covers_more(bool *covered, clb_context *ctx, const loop_case *c)
 {
     const loop_summary summary = summarise(ctx, c);
     bool more = false;
     for (size_t i = 0; clbi_loops[i]; i++) {
-        const bool runs = strstr(summary.names, clbi_loops[i]->name) &&
-                          (size_t)target_of(ctx)->configuration < count_suitable(clbi_loops[i], target_of(ctx));
+        const bool runs =
+            strstr(summary.names, clbi_loops[i]->name) &&
+            (size_t)target_of(ctx)->configuration < count_suitable(clbi_loops[i], target_of(ctx));
         more |= runs && !covered[i];
         covered[i] |= runs;
     }
@@ -88,13 +90,13 @@ static void every_configuration_matches_the_reference(void **state)
         for (size_t i = 0; i < loop_case_count; i++) {
             const loop_case *c = &loop_cases[i];
             const int offered = can_run(*state, c) ? summarise(*state, c).configurations : 0;
-            if (target->configuration < offered &&
-                (covers_more(covered, *state, c) || runs_all ||
-                 (int)i % offered == target->configuration))
+            if (target->configuration < offered && (covers_more(covered, *state, c) || runs_all ||
+                                                    (int)i % offered == target->configuration))
                 (void)check(*state, c);
         }
         for (size_t i = 0; clbi_loops[i]; i++)
-            if ((size_t)target->configuration < count_suitable(clbi_loops[i], target) && !covered[i])
+            if ((size_t)target->configuration < count_suitable(clbi_loops[i], target) &&
+                !covered[i])
                 fail_msg("no case runs configuration %d of %s", target->configuration + 1,
                          clbi_loops[i]->name);
     }
@@ -108,7 +110,8 @@ static void a_launch_may_be_cut_into_ranges(void **state)
     const int64_t usual = target->max_launch_items;
     bool covered[MOST_LOOPS] = {false};
     for (const loop_case *c = loop_cases; c < loop_cases + loop_case_count; c++) {
-        if (!can_run(*state, c) || (!covers_more(covered, *state, c) && strcmp(c->name, "one sum") != 0))
+        if (!can_run(*state, c) ||
+            (!covers_more(covered, *state, c) && strcmp(c->name, "one sum") != 0))
             continue;
         /* The cut one goes first, lest it inherit a buffer with the answer in it. */
         assert_ok(clb_context_trim(*state));

@@ -104,8 +104,8 @@ private:
         size_t first, end;
     } stored{}; // by the latest access that was counted, if that was a store
 
-    // Oclgrind turns the store of a vector that was built element by element into that store, followed by
-    // one of each element. No GPU's compiler does.
+    // Oclgrind turns the store of a vector that was built element by element into that store,
+    // followed by one of each element. No GPU's compiler does.
     bool repeats_an_element(const Memory *memory, const WorkItem *item, size_t address, size_t size)
     {
         return memory == stored.memory && item == stored.item && address >= stored.first &&

@@ -77,7 +77,9 @@ static bool keeps_to_bounds(const loop_case *c, int64_t compute_units)
     print_message("| %s%s | `%s` | %.2f | %.0f%% | %.1f | %.1f |%s\n", c->name,
                   compute_units > 1 ? ", split" : "", clb_dtype_name(c->dtype), r.moved,
                   100 * r.used, r.requested, r.passes,
-                  !kept ? " OUT OF BOUNDS" : bounds != &usual ? " falls short" : "");
+                  !kept              ? " OUT OF BOUNDS"
+                  : bounds != &usual ? " falls short"
+                                     : "");
     return kept;
 }
 
