@@ -54,7 +54,7 @@ static int64_t choose_deep(const clbi_plan *plan)
         const int64_t parts = can_split ? clbi_max(down / deep / AMPLE_ITERATIONS, 1) : 1;
         const bool has_idle_half = across * deep <= group / 2;
         if (!has_idle_half &&
-            clbi_ceil_div(across, group / deep) * parts >= plan->target->compute_units)
+            clbi_ceil_div(across * deep, group) * parts >= plan->target->compute_units)
             break;
     }
     return deep;
