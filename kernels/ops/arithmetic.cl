@@ -102,7 +102,19 @@ INLINE T OP(pow)(T base, T exponent)
     return vanishes ? (T)0 : power;
 }
 
-//! sqrt: float
+//! sqrt: float32
+/* A device's root may be 3 ULP off, and sqrt(49) then truncates to 6. A Newton step mends that. */
+INLINE T OP(sqrt)(T x)
+{
+    const T root = sqrt(x);
+#ifdef REFINE_DIVIDE_SQRT
+    return x > 0x1p-100f && x < INFINITY ? root + fma(-root, root, x) / (root + root) : root;
+#else
+    return root;
+#endif
+}
+
+//! sqrt: float64
 INLINE T OP(sqrt)(T x)
 {
     return sqrt(x);

@@ -3,13 +3,17 @@
 //! div: float
 INLINE T OP(div)(T a, T b)
 {
+#ifdef REFINE_DIVIDE_SQRT
+    return OP(rounded_quotient)(a, b);
+#else
     return a / b;
+#endif
 }
 
 //! reciprocal: float
 INLINE T OP(reciprocal)(T x)
 {
-    return 1 / x;
+    return OP(div)((T)1, x);
 }
 
 //! rounded_quotient: float32

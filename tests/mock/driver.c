@@ -182,6 +182,7 @@ WRAP(clGetDeviceInfo, cl_int, cl_device_id id, cl_uint name, QUERY)
     const uint64_t numbers[][2] = {
         {CL_DEVICE_PLATFORM, (uintptr_t)platform_of(device)},
         {CL_DEVICE_TYPE, device->type},
+        {CL_DEVICE_SINGLE_FP_CONFIG, device->float32},
         {CL_DEVICE_MAX_WORK_GROUP_SIZE, device->max_group_size},
         {CL_DEVICE_MAX_PARAMETER_SIZE, device->max_argument_bytes},
         {CL_DEVICE_LOCAL_MEM_SIZE, device->local_memory_bytes},

@@ -15,6 +15,7 @@ typedef struct mock_device {
     bool discrete;   /* it has memory of its own */
     bool integrated; /* it shares the host's */
     bool lacks_float64;
+    cl_device_fp_config float32;
     size_t max_group_size;
     size_t kernel_group_size;
     size_t max_argument_bytes;

@@ -67,15 +67,18 @@ static void release_context_id(unsigned id)
         atomic_fetch_and(&taken_ids, ~(UINT64_C(1) << (id - 1)));
 }
 
-/* Without -w, some drivers print warnings on standard error. */
+/* Without -w, some drivers print warnings on standard error. Where the device cannot round a
+ * quotient or a root correctly, the kernels refine it, unless they would need an emulated fma for
+ * that. */
 clbi_build_options clbi_compiler_options(cl_device_fp_config float32, unsigned context_id)
 {
+    const bool has_fma = (float32 & CL_FP_FMA) != 0;
+    const char *division = has_fma ? " -DREFINE_DIVIDE_SQRT" : "";
+    if (float32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        division = " -cl-fp32-correctly-rounded-divide-sqrt";
     clbi_build_options options;
-    (void)snprintf(
-        options.text, sizeof options.text, "-cl-std=CL1.2 -w -DCONTEXT_ID=%u%s%s", context_id,
-        float32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT ? " -cl-fp32-correctly-rounded-divide-sqrt"
-                                                      : "",
-        float32 & CL_FP_FMA ? "" : " -DNO_HARDWARE_FMA");
+    (void)snprintf(options.text, sizeof options.text, "-cl-std=CL1.2 -w -DCONTEXT_ID=%u%s%s",
+                   context_id, division, has_fma ? "" : " -DNO_HARDWARE_FMA");
     return options;
 }
 

@@ -97,6 +97,30 @@ static void only_what_is_stored_must_fit_the_largest_buffer(void **state)
     assert_agrees(ctx, on_a_square, "x -> sum(x[:, None] * x[:9], 1)");
 }
 
+/* Makes each float32 quotient and root an ULP or two too small. */
+static const char *round_down(const char *source)
+{
+    static char changed[1 << 18];
+    char *to = changed;
+    assert_true(strlen(source) < sizeof changed / 2);
+    for (const char *from = source; *from; *to++ = *from++)
+        if (*from == ';' && from - source > 7 &&
+            (strncmp(from - 5, "a / b", 5) == 0 || strncmp(from - 7, "sqrt(x)", 7) == 0))
+            to += sprintf(to, " * 0.9999999f");
+    *to = '\0';
+    return changed;
+}
+
+static void whole_quotients_and_roots_are_exact_where_the_device_rounds_badly(void **state)
+{
+    (void)state;
+    mock_pose_as((mock_device){.name = "inexact", .float32 = CL_FP_INF_NAN | CL_FP_FMA});
+    CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_GPU_LOOPS);
+    mock.replace_source = round_down;
+    assert_agrees(ctx, on_a_square,
+                  "x -> n = x * 37 + x.T; (n * (x + 3) / (x + 3)).long() + sqrt(n * n).long()");
+}
+
 #define ON(...)                                                                                    \
     ((struct CMUnitTest){"every_kind_of_loop_fits " #__VA_ARGS__, every_kind_of_loop_fits, NULL,   \
                          mock_reset, &(mock_device){__VA_ARGS__}})
@@ -108,6 +132,8 @@ int main(void)
         ON(.max_group_size = 96, .local_memory_bytes = 32 << 10),
         ON(.max_group_size = 1024, .kernel_group_size = 48),
         cmocka_unit_test_teardown(many_operands_at_high_rank_fit_1024_bytes_of_arguments,
+                                  mock_reset),
+        cmocka_unit_test_teardown(whole_quotients_and_roots_are_exact_where_the_device_rounds_badly,
                                   mock_reset),
         cmocka_unit_test_teardown(only_what_is_stored_must_fit_the_largest_buffer, mock_reset),
     };
