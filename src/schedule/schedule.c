@@ -14,7 +14,7 @@
 typedef struct scheduler {
     clbi_program *program;
     const clbi_graph *graph;
-    int *results; /* and then the nodes of the verdicts */
+    int *results; /* and then the nodes of the index checks */
     const clbi_policy *policy;
     clbi_storage storage;
     clbi_builder *builder;
