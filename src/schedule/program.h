@@ -46,6 +46,7 @@ typedef struct clbi_policy {
     int64_t longest_scan;        /* the most points in a row that it scans whole; 0 for any */
     uint64_t max_optional_bytes; /* of one temporary */
     bool keeps_reductions;       /* every reduction and scan is stored, for the checker to see */
+    bool rounding_varies;        /* from stage to stage: see Note [mixed devices] in storage.c */
 } clbi_policy;
 
 /* Some drivers end longer loops, and a streamed row must fit in a block. */

@@ -33,9 +33,10 @@ typedef struct site {
 typedef struct node_facts {
     int nsites; /* past MAX_SITES, the last site stands for the rest */
     site sites[MAX_SITES];
-    bool is_free; /* it is a new result, so storing it costs nothing */
-    bool was_cut; /* off a stage that was too large */
-    int nheld;    /* the temporaries that only this node needs */
+    bool is_free;       /* it is a new result, so storing it costs nothing */
+    bool was_cut;       /* off a stage that was too large */
+    bool feeds_extreme; /* the stage of a maximum or a minimum would compute it */
+    int nheld;          /* the temporaries that only this node needs */
     double held_bytes;
 } node_facts;
 
@@ -224,6 +225,30 @@ static void pass_sites_down(chooser *c, int index)
     }
 }
 
+/* Note [mixed devices]
+ * argmax and the gradient of amax look for the elements that equal their maximum, and a user may
+ * take the root of `amax(y) - y`. All need y to have the same bits in two stages. Devices of
+ * different kinds round `sin` and its like differently, and a stream may give an element to one
+ * device in the first stage and to another in the second. So there such a value is computed once.
+ */
+static bool must_be_computed_once(const chooser *c, int index)
+{
+    const clbi_node *node = &c->graph->nodes[index];
+    const node_facts *facts = &c->facts[index];
+    return c->policy->rounding_varies && facts->feeds_extreme && facts->nsites > 1 &&
+           node->kind == CLBI_NODE_OP && clbi_op_bound(node->code, node->dtype).ulp > 0;
+}
+
+static void mark_what_feeds_an_extreme(chooser *c, int index)
+{
+    const clbi_node *node = &c->graph->nodes[index];
+    const bool is_extreme = node->kind == CLBI_NODE_REDUCE &&
+                            (node->code == CLB_OP_MAXIMUM || node->code == CLB_OP_MINIMUM);
+    const bool passes_on = c->facts[index].feeds_extreme && !c->storage->stored[index];
+    for (int k = 0; k < node->noperands; k++)
+        c->facts[node->operands[k]].feeds_extreme |= is_extreme || passes_on;
+}
+
 /* Users decide before their operands, so that the last of the shared values is the one stored. */
 static void store_what_is_costly(chooser *c)
 {
@@ -237,8 +262,11 @@ static void store_what_is_costly(chooser *c)
     for (int i = nnodes - 1; i >= 0; i--) {
         if (c->storage->uses[i] == 0)
             continue;
-        if (may_store(c, i) && pays_to_store(c, i))
+        if (must_be_computed_once(c, i))
+            c->storage->stored[i] = true;
+        else if (may_store(c, i) && pays_to_store(c, i))
             store(c, i);
+        mark_what_feeds_an_extreme(c, i);
         if (c->storage->stored[i]) {
             c->facts[i].nsites = 1;
             c->facts[i].sites[0] = site_of_stage(c, i, (uint64_t)i, points_of(c, i));

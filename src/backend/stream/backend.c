@@ -3,11 +3,13 @@
 
 #include "backend/stream/dispatch.h"
 #include "base/arithmetic.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/versioned.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum {
     MAX_DEVICES = 1024,
@@ -217,6 +219,26 @@ static clb_status describe(clbi_stream *stream)
     return CLB_OK;
 }
 
+/* Devices of one model, with one driver, give the same bits. The result is never negative. */
+static int64_t kind_of(const clb_device_info *device)
+{
+    const uint64_t model = clbi_hash(CLBI_HASH_START, device->name, strlen(device->name));
+    return (int64_t)(clbi_hash(model, device->driver_version, strlen(device->driver_version)) >> 1);
+}
+
+/* Finds out whether the devices, those of other processes included, are of more than one kind. */
+static clb_status compare_devices(clbi_stream *stream)
+{
+    enum { MIXED = -1 };
+    int64_t kind = kind_of(&stream->devices[0].ctx->backend->device);
+    for (size_t i = 1; i < stream->ndevices; i++)
+        if (kind_of(&stream->devices[i].ctx->backend->device) != kind)
+            kind = MIXED;
+    CLB_TRY(clbi_team_vote(&stream->team, CLB_OK, 0, kind));
+    stream->base.policy.rounding_varies = kind == MIXED || !clbi_team_agrees(&stream->team);
+    return CLB_OK;
+}
+
 static clb_status set_up(clbi_stream *stream, size_t ncontexts, clb_context *const *contexts,
                          const clb_stream_options *options)
 {
@@ -240,7 +262,8 @@ static clb_status set_up(clbi_stream *stream, size_t ncontexts, clb_context *con
         stream->options.max_host_bytes = DEFAULT_HOST_BYTES;
     CLB_TRY(clbi_team_init(&stream->team, stream->options.ranks));
     stream->options.ranks = NULL; /* the team has its own copy */
-    return describe(stream);
+    CLB_TRY(describe(stream));
+    return compare_devices(stream);
 }
 
 clb_status clb_stream_context_create(clb_context **out, size_t ncontexts,

@@ -88,3 +88,11 @@ int64_t clbi_team_least(const clbi_team *team)
         least = clbi_min(least, team->votes[process].value);
     return least;
 }
+
+bool clbi_team_agrees(const clbi_team *team)
+{
+    for (size_t process = 1; process < team->size; process++)
+        if (team->votes[process].value != team->votes[0].value)
+            return false;
+    return true;
+}

@@ -40,6 +40,9 @@ clb_status clbi_team_vote(clbi_team *team, clb_status status, uint64_t subject, 
 int64_t clbi_team_sum(const clbi_team *team);
 int64_t clbi_team_least(const clbi_team *team);
 
+/* Whether all processes gave the same value in the latest vote. */
+bool clbi_team_agrees(const clbi_team *team);
+
 clb_status clbi_team_broadcast(clbi_team *team, void *data, size_t bytes, size_t root);
 
 #endif

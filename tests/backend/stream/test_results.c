@@ -106,6 +106,28 @@ static void rows_that_a_device_splits_keep_the_position_of_their_block(void **st
     }
 }
 
+/* The reference and the device round `sinh` differently, so a row's maximum would often equal
+ * none of its elements if the two stages computed them apart. */
+static void devices_of_two_kinds_agree_on_which_element_is_the_largest(void **state)
+{
+    (void)state;
+    CLB_AUTO(clb_context) *device = open_engine(ENGINE_CPU_LOOPS);
+    CLB_AUTO(clb_context) *reference = open_engine(ENGINE_REFERENCE);
+    const clb_stream_options options = {.struct_size = sizeof options, .max_block_bytes = 40000};
+    CLB_AUTO(clb_context) *stream = NULL;
+    assert_ok(
+        clb_stream_context_create(&stream, 2, (clb_context *[]){device, reference}, &options));
+    CLB_AUTO(clb_tensor) *x = NULL;
+    assert_ok(clb_rand(&x, stream, CLB_FLOAT64, CLB_DIMS(2048, 100), 3));
+    /* In the first run the reference takes nearly every block, while the device compiles. */
+    for (int run = 0; run < 2; run++) {
+        CLB_AUTO(clb_tensor) *rows = NULL;
+        assert_ok(
+            clb_eval(&rows, "x -> y = sinh(x*3)*2; (y.T == amax(y, 1)).any(0).sum()", CLB_ARGS(x)));
+        assert_values(rows, 2048);
+    }
+}
+
 /* Added one after another, the blocks' ones would all be lost beside the 2^24 in the first. */
 static void partial_sums_are_combined_pairwise(void **state)
 {
@@ -234,6 +256,7 @@ int main(void)
         cmocka_unit_test(every_split_gives_the_result_of_the_whole),
         cmocka_unit_test(both_families_of_kernel_stream_on_two_contexts),
         cmocka_unit_test(rows_that_a_device_splits_keep_the_position_of_their_block),
+        cmocka_unit_test(devices_of_two_kinds_agree_on_which_element_is_the_largest),
         cmocka_unit_test(partial_sums_are_combined_pairwise),
         cmocka_unit_test(the_bits_of_a_sum_do_not_depend_on_which_device_was_free),
         cmocka_unit_test(the_budget_holds_and_a_stretched_operand_is_sent_once),
