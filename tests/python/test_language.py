@@ -257,8 +257,9 @@ def test_tensors_are_pytorchs(body):
     torch.testing.assert_close(torch.from_dlpack(got), want, **exact)
 
 
-def test_bool_of_a_larger_tensor_is_a_cast():
-    assert clb.evaluate("bool(x)", x=clb.tensor([0.0, 2.0])).tolist() == [False, True]
+def test_bool_is_a_cast_where_it_cannot_be_pythons():
+    assert clb.evaluate("bool(x)", x=clb.ones(1, 1)).tolist() == [[True]]
+    assert clb.evaluate(as_def("bool(x)", "x"), x=clb.tensor([0.0, 2.0])).tolist() == [False, True]
 
 
 def test_a_formula_has_pytorchs_sum():

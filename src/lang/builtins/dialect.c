@@ -17,11 +17,6 @@ static const clbi_object *first_argument(const clbi_arguments *arguments)
     return arguments->count > 0 ? &arguments->items[0].value : &absent;
 }
 
-static bool is_in_users_def(const clbi_run *run)
-{
-    return clbi_in_users_text(run) && run->frame->scope->is_in_def;
-}
-
 /* Python and PyTorch both have sum, max, min, any, all and round. The callee is Python's, and is
  * replaced if PyTorch's is meant: by a keyword such as dim=, or by a tensor in a formula. */
 static clb_status choose_namesake(clbi_callee *callee, const clbi_run *run,
@@ -31,7 +26,8 @@ static clb_status choose_namesake(clbi_callee *callee, const clbi_run *run,
     const clbi_object *first = first_argument(arguments);
     const bool fits_python = clbi_takes_keywords(&callee->record->closure, arguments);
     if (fits_python && first->type == CLBI_TENSOR &&
-        (callee->is_named_in_def || is_in_users_def(run)) && clbi_word_among(name, "sum max min") &&
+        (callee->is_named_in_def || clbi_in_users_def(run)) &&
+        clbi_word_among(name, "sum max min") &&
         clbi_count_positional(arguments) <= 1U + clbi_word_is(name, "sum")) {
         if (arguments->count == 1 &&
             clbi_graph_shape(run->lowering.graph, first->tensor->value.node)->rank < 2)
@@ -222,7 +218,7 @@ static clb_status look_up(clbi_object *out, clbi_run *run, const clbi_object *su
     if (!clbi_global_find(out, module, author, name, is_called))
         return clbi_refuse_unknown(module, is_called, &(clbi_suggestion){.wanted = name});
     if (out->type == CLBI_FUNCTION)
-        out->function.is_named_in_def = is_in_users_def(run);
+        out->function.is_named_in_def = clbi_in_users_def(run);
     return CLB_OK;
 }
 

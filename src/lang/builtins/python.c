@@ -55,10 +55,11 @@ static clb_status convert(clbi_object *out, const clbi_invocation *call)
     if (input->type == CLBI_NUMBER)
         return clbi_apply(out, call->run, (clbi_calculation){dtype, CLBI_ON_NUMBERS_CONVERT, 1},
                           input);
-    /* Where Python has no value, bool(x) is the cast that each dtype's name is. */
-    if (dtype == CLB_BOOL && input->type == CLBI_TENSOR &&
-        clbi_shape_count(clbi_graph_shape(call->run->lowering.graph, input->tensor->value.node)) !=
-            1)
+    /* bool(x) is the cast that each dtype's name is, unless it could be pasted from Python. */
+    if (dtype == CLB_BOOL && clbi_is_true_tensor(input) &&
+        (!clbi_in_users_def(call->run) ||
+         clbi_shape_count(clbi_graph_shape(call->run->lowering.graph, input->tensor->value.node)) !=
+             1))
         return clbi_cast(out, call->run, input, dtype);
     if (input->type == CLBI_TENSOR || input->type == CLBI_SELECTION) {
         *out = *input;
@@ -177,7 +178,7 @@ static clb_status logarithm(clbi_object *out, const clbi_invocation *call)
 const clbi_function clbi_number_functions[] = {
     /* abs and pow need no rows, because their ops already treat plain numbers as Python does. */
     CLBI_HEADING(CLBI_IN_PYTHON, CLBI_GIVES_ONE | CLBI_TAKES_TUPLE),
-    CLBI_BUILTIN("bool", convert, CLB_BOOL, "x", "As in Python; a larger tensor is cast to bool."),
+    CLBI_BUILTIN("bool", convert, CLB_BOOL, "x", "As in Python; but in a formula, or of several elements, a cast."),
     CLBI_BUILTIN("int", convert, CLB_INT64, "x", CLBI_AS_IN_PYTHON),
     CLBI_BUILTIN("float", convert, CLB_FLOAT64, "x", CLBI_AS_IN_PYTHON),
     {"round", round_number, CLB_OP_ROUND, "number, ndigits=...", CLBI_AS_IN_PYTHON,

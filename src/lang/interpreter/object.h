@@ -289,6 +289,11 @@ static inline bool clbi_in_users_text(const clbi_run *run)
     return run->frame && run->frame->text->author == CLBI_AUTHOR_USER;
 }
 
+static inline bool clbi_in_users_def(const clbi_run *run)
+{
+    return clbi_in_users_text(run) && run->frame->scope->is_in_def;
+}
+
 /* Counts work toward CLBI_MAX_STEPS, so that no text runs for ever. */
 clb_status clbi_spend(clbi_run *run, size_t steps);
 
