@@ -29,8 +29,7 @@ static clb_status read_run(void *data, const clb_tensor *t, int64_t first, int64
     const size_t size = clb_dtype_size(t->dtype);
     CLB_TRY(ctx->backend->calls->read(ctx->backend, data, t->buffer, (size_t)first * size,
                                       (size_t)count * size));
-    ctx->host_copies.waits++;
-    return CLB_OK;
+    return clbi_host_copies_after_read(&ctx->host_copies);
 }
 
 /* Reads all of the storage from `lowest` to `highest`, and picks the elements out of it. */

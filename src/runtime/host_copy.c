@@ -137,12 +137,11 @@ static clbi_span whole(const host_copy *copy)
 static clb_status upload(clbi_host_copies *copies, host_copy *copy, clbi_span span, bool is_idle)
 {
     const clbi_backend_calls *calls = copies->backend->calls;
-    const uint64_t waits = copies->waits;
     CLB_TRY((is_idle ? calls->write_idle
                      : calls->reload)(copies->backend, copy->buffer, (size_t)span.begin,
                                       copy->host + span.begin, (size_t)(span.end - span.begin)));
     copy->loaded = span;
-    copy->loaded_at = waits;
+    copy->loaded_at = copies->waits;
     copy->stale = false;
     return CLB_OK;
 }
@@ -191,6 +190,18 @@ clb_status clbi_host_copies_sync(clbi_host_copies *copies)
         status = CLBI_FAIL(CLB_ERROR_DEVICE, "a wrap of host memory was released, but its new "
                                              "values could not be read from the device");
     copies->lost_write = false;
+    copies->waits++;
+    clbi_lock_release(&copies->lock);
+    return status;
+}
+
+clb_status clbi_host_copies_after_read(clbi_host_copies *copies)
+{
+    clbi_lock_acquire(&copies->lock);
+    const host_copy *written = copies->first;
+    while (written && written->nwritten == 0)
+        written = written->next;
+    const clb_status status = written ? write_back(copies) : CLB_OK;
     copies->waits++;
     clbi_lock_release(&copies->lock);
     return status;

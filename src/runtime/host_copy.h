@@ -17,8 +17,8 @@ typedef struct clbi_host_copies {
     clbi_backend *backend;
     clbi_lock lock; /* held during transfers. It may be taken under the context's lock. */
     struct clbi_host_copy *first;
-    atomic_uint_least64_t waits; /* how many syncs and reads have ended */
-    bool lost_write;             /* a release could not write back, which the next sync reports */
+    uint64_t waits;  /* how many syncs and reads have ended */
+    bool lost_write; /* a release could not write back, which the next sync reports */
 } clbi_host_copies;
 
 /* Before a new wrap is made: brings these bytes of host memory up to date. */
@@ -26,6 +26,9 @@ clb_status clbi_host_copies_flush(clbi_host_copies *copies, void *host, size_t b
 
 /* For a sync: brings all wrapped memory up to date. */
 clb_status clbi_host_copies_sync(clbi_host_copies *copies);
+
+/* The user may write to wrapped memory after a read, so no logged write may land later. */
+clb_status clbi_host_copies_after_read(clbi_host_copies *copies);
 
 /* Starts to track `t`, a new wrap whose buffer `is_copy` of the memory at `host`. */
 clb_status clbi_host_copy_add(clbi_host_copies *copies, const clb_tensor *t, void *host);

@@ -115,8 +115,21 @@ static void reading_in_pieces_uploads_each_once_and_read_only_memory_never_again
     assert_int_equal(mock_count.bytes_up - before, 40 * sizeof *host);
 }
 
+static void what_the_host_writes_after_a_read_outlasts_an_earlier_write(void **state)
+{
+    clb_tensor *t = wrap(*state, 0, 3, 2);
+    assert_ok(clb_add_(t, 10));
+    assert_values(t, 10, 12, 14);
+    host[2] = -1;
+    assert_ok(clb_add_(t, 100));
+    assert_values(counting(*state, CLB_DIMS(1)), 0); /* a read of any tensor will do */
+    host[4] = -2;
+    release_held(state);
+    assert_memory_equal(host, ((int32_t[]){110, 1, 99, 3, -2}), 5 * sizeof *host);
+}
+
 /* Random wraps of 24 elements come, are written, are read and go, as if they were that memory.
- * The host writes to it too, after a sync. */
+ * The host writes to it too, after a sync or a read. */
 static void random_wraps_act_as_one_memory(void **state)
 {
     enum { WRAPS = 4, COUNT = 6 };
@@ -138,6 +151,7 @@ static void random_wraps_act_as_one_memory(void **state)
             assert_ok(clb_tensor_read(found, sizeof found, wraps[w]));
             for (int64_t i = 0; i < COUNT; i++)
                 assert_int_equal(found[i], expected[first[w] + i * stride[w]]);
+            host[first[w] + stride[w]] = expected[first[w] + stride[w]] = step;
         } else if (action == 2) {
             assert_ok(clb_context_sync(*state));
             host[first[w]] = expected[first[w]] = -step;
@@ -169,6 +183,8 @@ int main(void)
         ON(card, a_lent_wrap_does_not_undo_a_write_through_another),
         ON(card, more_writes_than_a_log_holds_all_arrive),
         ON(card, reading_in_pieces_uploads_each_once_and_read_only_memory_never_again),
+        ON(card, what_the_host_writes_after_a_read_outlasts_an_earlier_write),
+        ON(integrated, what_the_host_writes_after_a_read_outlasts_an_earlier_write),
         ON(card, random_wraps_act_as_one_memory),
         ON(integrated, random_wraps_act_as_one_memory),
     };
