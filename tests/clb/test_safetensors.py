@@ -146,6 +146,10 @@ class Safetensors(CommandTest):
         self.refuses(1, "not a safetensors file", "eval", "x", "x=model/index.json:loop")
         self.refuses(1, "model.safetensors.index.json", "eval", "x", "x=model:a")
         self.refuses(2, "it is JSON", "eval", "x", "x=1", "-o", "model/index.json:a")
+        shard = Path("model/1.safetensors").read_bytes()
+        job = ["eval", "x", "x=model/index.json:a", "--stats", "model/1.safetensors"]
+        self.refuses(2, "--stats is JSON", *job)
+        self.assertEqual(Path("model/1.safetensors").read_bytes(), shard)
 
     def test_an_index_cannot_leave_its_folder(self) -> None:
         os.mkdir("model")

@@ -2,6 +2,7 @@
 #include "fleet.h"
 
 #include "device.h"
+#include "io/formats.h"
 #include "message.h"
 #include "roles.h"
 
@@ -82,6 +83,12 @@ static int cannot_write(const char *path)
 
 int check_stats_path(const char *path)
 {
+    /* It may be a shard that an operand's index names, which no check of roles can see. */
+    const clbi_format *format = clbi_format_by_ending(path, strlen(path));
+    if (format && format->kind == CLBI_FORMAT_SAFETENSORS)
+        return FAIL(STATUS_USAGE,
+                    "cannot write %s: its ending says that it is %s, but --stats is JSON", path,
+                    format->name);
     if (access(path, F_OK) == 0)
         return access(path, W_OK) == 0 ? STATUS_DONE : cannot_write(path);
     FILE *file = fopen(path, "wx");
