@@ -212,7 +212,7 @@ static clb_status write_tensor(new_file *file, clb_tensor *t, int64_t bytes)
     }
     const int64_t rows = clb_tensor_shape(t)[0];
     const int64_t step = PROGRESS_STEP_BYTES / (bytes / rows);
-    for (int64_t row = 0; row<rows; row += step> 0 ? step : 1) {
+    for (int64_t row = 0; row < rows; row += step ? step : 1) {
         clb_tensor *run;
         CLB_TRY(step > 0 ? clb_slice(&run, t, 0, row, row + step, 1) : clb_select(&run, t, 0, row));
         const clb_status status = write_tensor(file, run, (int64_t)clb_tensor_nbytes(run));

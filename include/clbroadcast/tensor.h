@@ -62,7 +62,8 @@ CLB_API clb_status clb_tensor_read(void *data, size_t nbytes, const clb_tensor *
  * on return. Waits. */
 CLB_API clb_status clb_tensor_write(clb_tensor *dst, const void *data, size_t nbytes);
 
-/* The value of a tensor of one element, converted to double. Waits. */
+/* The value of a tensor of one element, converted to double. That rounds an integer beyond 2^53,
+ * which clb_tensor_read gives exactly. Waits. */
 CLB_API clb_status clb_tensor_item(double *value, const clb_tensor *t);
 
 /* Like clb_context_sync, but the only index error that it reports is the one that reading `t` would
