@@ -1,94 +1,25 @@
 /* The lists and the holes of the templates. */
 #include "codegen/holes.h"
 
+#include "base/memory.h"
 #include "codegen/accesses.h"
 #include "codegen/statements.h"
 #include "graph/graph.h"
 #include "plan/contraction.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+static bool is(const char *name, const char *wanted)
+{
+    return strcmp(name, wanted) == 0;
+}
 
 /* Lists */
 
-static const clbi_step *step_at(const clbi_plan *plan, int s)
-{
-    return &plan->stage->steps[s];
-}
-
-static bool is_sweep(const clbi_plan *plan, int sweep)
-{
-    return sweep < plan->nsweeps;
-}
-
-static bool is_gap(const clbi_plan *plan, int gap)
-{
-    return gap <= plan->nreducing;
-}
-
-static bool is_side(const clbi_plan *plan, int side)
-{
-    return plan->is_contraction && side < 2;
-}
-
-static bool is_first_side(const clbi_plan *plan, int side)
-{
-    return plan->is_contraction && side == 0;
-}
-
-static bool is_row_value(const clbi_plan *plan, int s)
-{
-    return step_at(plan, s)->per_row && plan->steps[s].kept;
-}
-
-static bool is_kept_value(const clbi_plan *plan, int s)
-{
-    return !step_at(plan, s)->per_row && plan->steps[s].kept;
-}
-
-static bool is_value(const clbi_plan *plan, int s)
-{
-    return step_at(plan, s)->kind != CLBI_STEP_NUMBER && step_at(plan, s)->kind != CLBI_STEP_STORE;
-}
-
-static bool is_total(const clbi_plan *plan, int s)
-{
-    return clbi_step_combines(step_at(plan, s));
-}
-
-static bool is_float_sum(const clbi_plan *plan, int s)
-{
-    return is_total(plan, s) && clbi_step_is_float_sum(step_at(plan, s));
-}
-
-static bool is_other_total(const clbi_plan *plan, int s)
-{
-    return is_total(plan, s) && !is_float_sum(plan, s);
-}
-
-static bool is_restarting(const clbi_plan *plan, int s)
-{
-    return is_total(plan, s) && step_at(plan, s)->noperands > 1;
-}
-
-static bool is_position(const clbi_plan *plan, int s)
-{
-    return step_at(plan, s)->kind == CLBI_STEP_POSITION;
-}
-
-static bool is_pointer(const clbi_plan *plan, int s)
-{
-    return clbi_step_has_access(step_at(plan, s)) && !is_position(plan, s);
-}
-
-static bool is_buffered_input(const clbi_plan *plan, int s)
-{
-    return is_pointer(plan, s) &&
-           plan->operands[step_at(plan, s)->code].route == CLBI_ROUTE_BUFFERED;
-}
-
 static bool is_worth_prefetching(const clbi_plan *plan, int s)
 {
-    const clbi_step *step = step_at(plan, s);
+    const clbi_step *step = &plan->stage->steps[s];
     if (step->kind != CLBI_STEP_LOAD || step->per_row || !plan->steps[s].runs)
         return false;
     const clbi_operand_plan *operand = &plan->operands[step->code];
@@ -96,91 +27,62 @@ static bool is_worth_prefetching(const clbi_plan *plan, int s)
            operand->vector_stride >= 1 && operand->vector_stride <= CLBI_MAX_INTERLEAVED;
 }
 
-static bool is_streamed_input(const clbi_plan *plan, int s)
-{
-    return is_worth_prefetching(plan, s) && clbi_step_index(step_at(plan, s)) < 0;
-}
-
 static bool is_indexed_input(const clbi_plan *plan, int s)
 {
-    return is_worth_prefetching(plan, s) && clbi_step_index(step_at(plan, s)) >= 0 &&
-           !clbi_access_is_scattered(plan, step_at(plan, s));
+    const clbi_step *step = &plan->stage->steps[s];
+    return is_worth_prefetching(plan, s) && clbi_step_index(step) >= 0 &&
+           !clbi_access_is_scattered(plan, step);
 }
 
-static bool is_dense_output(const clbi_plan *plan, int s)
+bool clbi_list_has(bool *has, const clbi_plan *plan, const char *name, int item)
 {
-    const clbi_step *step = step_at(plan, s);
-    return step->kind == CLBI_STEP_STORE && !step->per_row &&
-           plan->operands[step->code].vector_stride == 1;
+    const clbi_step *step = &plan->stage->steps[item];
+    const bool is_total = clbi_step_combines(step);
+    const bool is_store = step->kind == CLBI_STEP_STORE;
+    const bool is_load = step->kind == CLBI_STEP_LOAD;
+    const struct {
+        const char *name;
+        bool has;
+    } lists[] = {
+        {"sweep", item < plan->nsweeps},
+        {"gap", item <= plan->nreducing},
+        {"side", plan->is_contraction && item < 2},
+        {"product", plan->is_contraction && item == 0},
+        {"value", step->kind != CLBI_STEP_NUMBER && !is_store},
+        {"row_value", plan->steps[item].kept && step->per_row},
+        {"kept_value", plan->steps[item].kept && !step->per_row},
+        {"total", is_total},
+        {"float_sum", is_total && clbi_step_is_float_sum(step)},
+        {"other_total", is_total && !clbi_step_is_float_sum(step)},
+        {"restarting_scan", is_total && step->noperands > 1},
+        {"position", step->kind == CLBI_STEP_POSITION},
+        {"pointer", is_load || is_store},
+        {"buffered_input", is_load && plan->operands[step->code].route == CLBI_ROUTE_BUFFERED},
+        {"streamed_input", is_worth_prefetching(plan, item) && clbi_step_index(step) < 0},
+        {"indexed_input", is_indexed_input(plan, item)},
+        {"dense_output",
+         is_store && !step->per_row && plan->operands[step->code].vector_stride == 1},
+        {"accumulating_output", is_store && plan->stage->operands[step->code].accumulates},
+    };
+    for (size_t i = 0; i < CLBI_COUNT(lists); i++) {
+        *has = lists[i].has;
+        if (is(name, lists[i].name))
+            return true;
+    }
+    return false;
 }
-
-static bool is_accumulating_output(const clbi_plan *plan, int s)
-{
-    return is_pointer(plan, s) && plan->stage->operands[step_at(plan, s)->code].accumulates;
-}
-
-const clbi_template_list clbi_template_lists[] = {
-    {"sweep", is_sweep, false},
-    {"gap", is_gap, false},
-    {"side", is_side, true},
-    {"product", is_first_side, true},
-    {"value", is_value, false},
-    {"row_value", is_row_value, false},
-    {"kept_value", is_kept_value, false},
-    {"total", is_total, false},
-    {"float_sum", is_float_sum, false},
-    {"other_total", is_other_total, false},
-    {"restarting_scan", is_restarting, false},
-    {"position", is_position, false},
-    {"pointer", is_pointer, false},
-    {"buffered_input", is_buffered_input, false},
-    {"streamed_input", is_streamed_input, false},
-    {"indexed_input", is_indexed_input, false},
-    {"dense_output", is_dense_output, false},
-    {"accumulating_output", is_accumulating_output, false},
-    {0},
-};
 
 /* Holes for a word or an expression */
 
-static void print_item(clbi_printer *p, int item)
+/* The op of a total, or of a store that accumulates. */
+static clbi_op combining_op(const clbi_stage *stage, const clbi_step *step)
 {
-    CLBI_PRINT(p, "%d", item);
+    return clbi_step_combines(step) ? step->code : stage->operands[step->code].combine;
 }
 
-static void print_operand(clbi_printer *p, int s)
+static void print_identity(clbi_printer *p, clbi_op op, clb_dtype dtype)
 {
-    CLBI_PRINT(p, "%d", p->stage->steps[s].code);
-}
-
-static void print_dtype(clbi_printer *p, int s)
-{
-    clbi_text_add(&p->text, clb_dtype_name(p->stage->steps[s].dtype));
-}
-
-static void print_type(clbi_printer *p, int s)
-{
-    clbi_text_add(&p->text, clbi_opencl_type(p->stage->steps[s].dtype));
-}
-
-static void print_vector(clbi_printer *p, int s)
-{
-    CLBI_PRINT(p, "%s%d", clbi_opencl_type(p->stage->steps[s].dtype), p->plan->width);
-}
-
-static void print_op(clbi_printer *p, int s)
-{
-    const clbi_step *step = &p->stage->steps[s];
-    const clbi_op op =
-        clbi_step_combines(step) ? step->code : p->stage->operands[step->code].combine;
-    clbi_text_add(&p->text, clbi_op_get(op)->name);
-}
-
-static void print_identity(clbi_printer *p, int s)
-{
-    const clb_dtype dtype = p->stage->steps[s].dtype;
-    const clbi_bits bits =
-        clbi_number_to_bits(clbi_reduction_identity(p->stage->steps[s].code, dtype), dtype);
+    const clbi_bits bits = clbi_number_to_bits(clbi_reduction_identity(op, dtype), dtype);
     CLBI_PRINT(p, "(%s%d)", clbi_opencl_type(dtype), p->plan->width);
     if (bits == 0)
         CLBI_PRINT(p, "0");
@@ -189,34 +91,8 @@ static void print_identity(clbi_printer *p, int s)
                    clbi_opencl_unsigned_type(dtype), bits);
 }
 
-static void print_sweep(clbi_printer *p, int s)
+static void print_pointer_type(clbi_printer *p, const clbi_step *step)
 {
-    CLBI_PRINT(p, "%d", p->plan->steps[s].sweep);
-}
-
-static void print_term(clbi_printer *p, int s)
-{
-    clbi_print_value(p, p->stage->steps[s].operands[0]);
-}
-
-static void print_restart(clbi_printer *p, int s)
-{
-    clbi_print_value(p, p->stage->steps[s].operands[1]);
-}
-
-static void print_stride(clbi_printer *p, int s)
-{
-    clbi_print_vector_stride(p, p->stage->steps[s].code);
-}
-
-static void print_address(clbi_printer *p, int s)
-{
-    clbi_print_address(p, p->stage->steps[s].code);
-}
-
-static void print_pointer(clbi_printer *p, int s)
-{
-    const clbi_step *step = &p->stage->steps[s];
     CLBI_PRINT(p, "%s__global %s *", step->kind == CLBI_STEP_LOAD ? "const " : "",
                clbi_opencl_type(step->dtype));
 }
@@ -224,62 +100,57 @@ static void print_pointer(clbi_printer *p, int s)
 static void print_pointers(clbi_printer *p, bool with_types)
 {
     for (size_t k = 0; k < p->stage->noperands; k++) {
-        const clbi_access *access = &p->stage->operands[k];
-        if (clbi_access_is_position(access))
+        if (clbi_access_is_position(&p->stage->operands[k]))
             continue;
         if (with_types)
-            print_pointer(p, access->step);
+            print_pointer_type(p, clbi_stage_step_of(p->stage, k));
         CLBI_PRINT(p, "%sx%zu, ", with_types && p->plan->operands[k].is_restrict ? "RESTRICT " : "",
                    k);
     }
     p->text.length -= p->text.failed ? 0 : 2;
 }
 
-static void print_parameters(clbi_printer *p, int item)
+bool clbi_fill_word(clbi_printer *p, const char *name, int item)
 {
-    (void)item;
-    print_pointers(p, true);
-}
-
-static void print_arguments(clbi_printer *p, int item)
-{
-    (void)item;
-    print_pointers(p, false);
-}
-
-static void print_factor(clbi_printer *p, int side)
-{
-    clbi_print_value(p, p->plan->factors[side].step);
+    const clbi_step *step = &p->stage->steps[item];
+    if (is(name, "n"))
+        CLBI_PRINT(p, "%d", item);
+    else if (is(name, "dtype"))
+        clbi_text_add(&p->text, clb_dtype_name(step->dtype));
+    else if (is(name, "type"))
+        clbi_text_add(&p->text, clbi_opencl_type(step->dtype));
+    else if (is(name, "vector"))
+        CLBI_PRINT(p, "%s%d", clbi_opencl_type(step->dtype), p->plan->width);
+    else if (is(name, "op"))
+        clbi_text_add(&p->text, clbi_op_get(combining_op(p->stage, step))->name);
+    else if (is(name, "identity"))
+        print_identity(p, step->code, step->dtype);
+    else if (is(name, "sweep"))
+        CLBI_PRINT(p, "%d", p->plan->steps[item].sweep);
+    else if (is(name, "term"))
+        clbi_print_value(p, step->operands[0]);
+    else if (is(name, "restart"))
+        clbi_print_value(p, step->operands[1]);
+    else if (is(name, "k"))
+        CLBI_PRINT(p, "%d", step->code);
+    else if (is(name, "pointer"))
+        print_pointer_type(p, step);
+    else if (is(name, "address"))
+        clbi_print_address(p, step->code);
+    else if (is(name, "stride"))
+        clbi_print_vector_stride(p, step->code);
+    else if (is(name, "factor"))
+        clbi_print_value(p, p->plan->factors[item].step);
+    else if (is(name, "parameters"))
+        print_pointers(p, true);
+    else if (is(name, "arguments"))
+        print_pointers(p, false);
+    else
+        return false;
+    return true;
 }
 
 /* Holes for lines */
-
-static void print_loads(clbi_printer *p, int sweep)
-{
-    clbi_print_statements(p, CLBI_LOADS, sweep, NULL);
-}
-
-static void print_arithmetic(clbi_printer *p, int sweep)
-{
-    clbi_print_statements(p, CLBI_ARITHMETIC, sweep, NULL);
-}
-
-static void print_stores(clbi_printer *p, int item)
-{
-    (void)item;
-    clbi_print_statements(p, CLBI_STORES, p->plan->nsweeps - 1, NULL);
-}
-
-static void print_row_steps(clbi_printer *p, int gap)
-{
-    clbi_print_statements(p, CLBI_ALL_STATEMENTS | CLBI_OF_ROWS, gap, NULL);
-}
-
-static void print_factor_steps(clbi_printer *p, int side)
-{
-    (void)side;
-    clbi_print_statements(p, CLBI_ALL_STATEMENTS, 0, NULL);
-}
 
 static void print_term_steps(clbi_printer *p, int s)
 {
@@ -293,9 +164,8 @@ static void print_term_steps(clbi_printer *p, int s)
     clbi_print_statements(p, CLBI_ARITHMETIC, 0, wanted);
 }
 
-static void print_index_steps(clbi_printer *p, int item)
+static void print_index_steps(clbi_printer *p)
 {
-    (void)item;
     bool wanted[CLBI_MAX_STAGE_STEPS] = {false};
     for (int s = 0; s < (int)p->stage->nsteps; s++)
         if (is_indexed_input(p->plan, s))
@@ -304,36 +174,25 @@ static void print_index_steps(clbi_printer *p, int item)
     clbi_print_statements(p, CLBI_ALL_STATEMENTS, 0, wanted);
 }
 
-static void mark_sections(clbi_printer *p, int item)
+bool clbi_fill_lines(clbi_printer *p, const char *name, int item)
 {
-    (void)item;
-    p->sections_at = p->text.length;
+    if (is(name, "loads"))
+        clbi_print_statements(p, CLBI_LOADS, item, NULL);
+    else if (is(name, "arithmetic"))
+        clbi_print_statements(p, CLBI_ARITHMETIC, item, NULL);
+    else if (is(name, "stores"))
+        clbi_print_statements(p, CLBI_STORES, p->plan->nsweeps - 1, NULL);
+    else if (is(name, "row_steps"))
+        clbi_print_statements(p, CLBI_ALL_STATEMENTS | CLBI_OF_ROWS, item, NULL);
+    else if (is(name, "factor_steps"))
+        clbi_print_statements(p, CLBI_ALL_STATEMENTS, 0, NULL);
+    else if (is(name, "term_steps"))
+        print_term_steps(p, item);
+    else if (is(name, "index_steps"))
+        print_index_steps(p);
+    else if (is(name, "sections"))
+        p->sections_at = p->text.length;
+    else
+        return false;
+    return true;
 }
-
-const clbi_template_hole clbi_template_holes[] = {
-    {"n", print_item, false},
-    {"k", print_operand, false},
-    {"dtype", print_dtype, false},
-    {"type", print_type, false},
-    {"vector", print_vector, false},
-    {"op", print_op, false},
-    {"identity", print_identity, false},
-    {"sweep", print_sweep, false},
-    {"term", print_term, false},
-    {"restart", print_restart, false},
-    {"stride", print_stride, false},
-    {"address", print_address, false},
-    {"pointer", print_pointer, false},
-    {"parameters", print_parameters, false},
-    {"arguments", print_arguments, false},
-    {"factor", print_factor, false},
-    {"loads", print_loads, true},
-    {"arithmetic", print_arithmetic, true},
-    {"stores", print_stores, true},
-    {"row_steps", print_row_steps, true},
-    {"factor_steps", print_factor_steps, true},
-    {"term_steps", print_term_steps, true},
-    {"index_steps", print_index_steps, true},
-    {"sections", mark_sections, true},
-    {0},
-};

@@ -1,25 +1,18 @@
-/* What a loop's template can ask of a stage. docs/adding-a-loop.md lists it all. */
+/* What a loop's template can ask of a stage. docs/adding-a-loop.md lists it all.
+ *
+ * An item is the number of a step, a sweep or a side. Each function returns false if it does not
+ * know the name. */
 #ifndef CLBI_CODEGEN_HOLES_H
 #define CLBI_CODEGEN_HOLES_H
 
 #include "codegen/printer.h"
 
-/* What `$each NAME:` repeats its lines for. An item is the number of a step, a sweep or a side. */
-typedef struct clbi_template_list {
-    const char *name;
-    bool (*has)(const clbi_plan *plan, int item);
-    bool of_factors; /* its lines see only one factor's steps */
-} clbi_template_list;
+/* Whether `$each NAME:` repeats its lines for the item. */
+bool clbi_list_has(bool *has, const clbi_plan *plan, const char *name, int item);
 
-/* What takes the place of `$NAME`, for the item in hand. */
-typedef struct clbi_template_hole {
-    const char *name;
-    void (*print)(clbi_printer *p, int item);
-    bool is_lines; /* it stands on a line of its own, and prints whole lines */
-} clbi_template_hole;
-
-/* Each ends with an entry that has no name. */
-extern const clbi_template_list clbi_template_lists[];
-extern const clbi_template_hole clbi_template_holes[];
+/* Prints what takes the place of `$NAME`: a word or an expression or, for a hole that stands on a
+ * line of its own, whole lines. */
+bool clbi_fill_word(clbi_printer *p, const char *name, int item);
+bool clbi_fill_lines(clbi_printer *p, const char *name, int item);
 
 #endif

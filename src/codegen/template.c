@@ -17,13 +17,18 @@ typedef struct block {
     bool whole;
 } block;
 
+typedef struct word {
+    char text[32];
+} word;
+
 enum { INDENT = 4 };
 
 static clb_status expand(clbi_printer *p, block b);
 
 static const char *next_line(const char *line)
 {
-    return strchr(line, '\n') + 1;
+    line += strcspn(line, "\n");
+    return *line ? line + 1 : line;
 }
 
 static int indent_of(const char *line)
@@ -31,10 +36,20 @@ static int indent_of(const char *line)
     return (int)strspn(line, " ");
 }
 
-/* What follows the word, or NULL if the text does not start with it. */
-static const char *after(const char *text, const char *word)
+/* What follows the prefix, or NULL if the text does not start with it. */
+static const char *after(const char *text, const char *prefix)
 {
-    return strncmp(text, word, strlen(word)) == 0 ? text + strlen(word) : NULL;
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+/* The name of a list or a hole. It does not end in an underscore: see $op_$dtype. */
+static word word_at(const char *text)
+{
+    size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz_");
+    length -= length > 0 && text[length - 1] == '_';
+    word w = {""};
+    memcpy(w.text, text, length < sizeof w.text ? length : 0);
+    return w;
 }
 
 static clb_status unknown(const char *what, const char *text)
@@ -74,49 +89,36 @@ static clb_status expand_for_factor(clbi_printer *p, block body)
     return status;
 }
 
-static clb_status repeat(clbi_printer *p, const char *name, bool unless, block body)
+static clb_status repeat(clbi_printer *p, const char *list, bool unless, block body)
 {
-    const clbi_template_list *list = clbi_template_lists;
-    while (list->name && !(after(name, list->name) && *after(name, list->name) == ':'))
-        list++;
-    if (!list->name)
-        return unknown("list", name);
+    const word name = word_at(list);
+    const bool of_factors = strcmp(name.text, "side") == 0 || strcmp(name.text, "product") == 0;
     const int count = (int)p->stage->nsteps; /* more than there are sweeps or sides */
     for (body.item = 0; body.item < count; body.item++) {
-        if (!list->has(p->plan, body.item))
-            continue;
-        if (unless)
+        bool has;
+        if (!clbi_list_has(&has, p->plan, name.text, body.item))
+            return unknown("list", list);
+        if (has && unless)
             return CLB_OK;
-        CLB_TRY(list->of_factors ? expand_for_factor(p, body) : expand(p, body));
+        if (has)
+            CLB_TRY(of_factors ? expand_for_factor(p, body) : expand(p, body));
     }
+    body.item = 0;
     return unless ? expand(p, body) : CLB_OK;
-}
-
-/* The one with the longest name that the text starts with. */
-static const clbi_template_hole *find_hole(const char *text)
-{
-    const clbi_template_hole *found = NULL;
-    for (const clbi_template_hole *hole = clbi_template_holes; hole->name; hole++)
-        if (after(text, hole->name) && (!found || strlen(hole->name) > strlen(found->name)))
-            found = hole;
-    return found;
 }
 
 /* Prints [at, end), the rest of a line, with its holes filled. */
 static clb_status fill_line(clbi_printer *p, const char *at, const char *end, int item)
 {
+    p->indent = indent_of(at);
     for (const char *dollar; (dollar = memchr(at, '$', (size_t)(end - at)));) {
-        const clbi_template_hole *hole = find_hole(dollar + 1);
-        if (!hole)
-            return unknown("hole", dollar);
-        if (hole->is_lines) {
-            p->indent = indent_of(at);
-            hole->print(p, item);
+        const word name = word_at(dollar + 1);
+        if (clbi_fill_lines(p, name.text, item))
             return CLB_OK;
-        }
         clbi_text_append(&p->text, at, (size_t)(dollar - at));
-        hole->print(p, item);
-        at = after(dollar + 1, hole->name);
+        if (!clbi_fill_word(p, name.text, item))
+            return unknown("hole", dollar);
+        at = after(dollar + 1, name.text);
     }
     clbi_text_append(&p->text, at, (size_t)(end - at));
     return CLB_OK;
