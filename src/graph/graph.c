@@ -101,8 +101,7 @@ clb_status clbi_graph_add(int *out, clbi_graph *graph, const clbi_node *node)
     return CLB_OK;
 }
 
-/* A node of one operand, with that operand's dtype and layout to start from. */
-static clbi_node derived(const clbi_graph *graph, clbi_node_kind kind, int operand)
+clbi_node clbi_graph_derive(const clbi_graph *graph, clbi_node_kind kind, int operand)
 {
     const clbi_node *source = &graph->nodes[operand];
     return (clbi_node){.kind = kind,
@@ -165,7 +164,7 @@ clb_status clbi_graph_cast(int *out, clbi_graph *graph, int operand, clb_dtype d
     if (clbi_dtype_is_half(from) && dtype != CLB_FLOAT32) {
         CLB_TRY(clbi_graph_cast(&operand, graph, operand, CLB_FLOAT32));
     }
-    clbi_node node = derived(graph, CLBI_NODE_CAST, operand);
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_CAST, operand);
     node.dtype = dtype;
     clbi_graph_dense_layout(&node.layout, graph, operand);
     return clbi_graph_add(out, graph, &node);
@@ -293,7 +292,7 @@ clb_status clbi_graph_view(int *out, clbi_graph *graph, int operand, const clbi_
             break;
         operand = update->operands[1];
     }
-    clbi_node node = derived(graph, CLBI_NODE_VIEW, operand);
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_VIEW, operand);
     node.in_memory = graph->nodes[operand].in_memory;
     clbi_view_apply(&node.layout, view, &node.layout);
     CLB_TRY(intern_view(&node.code, graph, view));
@@ -316,7 +315,7 @@ clb_status clbi_graph_squeeze(int *out, clbi_graph *graph, int operand, clbi_dim
 
 clb_status clbi_graph_detach(int *out, clbi_graph *graph, int operand)
 {
-    clbi_node node = derived(graph, CLBI_NODE_DETACH, operand);
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_DETACH, operand);
     node.code = CLBI_NO_NODE;
     node.in_memory = graph->nodes[operand].in_memory;
     return clbi_graph_add(out, graph, &node);
@@ -334,7 +333,7 @@ clb_status clbi_graph_row_major(int *out, clbi_graph *graph, int operand)
     *out = operand;
     if (clbi_graph_is_row_major(graph, operand))
         return CLB_OK;
-    clbi_node node = derived(graph, CLBI_NODE_DETACH, operand);
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_DETACH, operand);
     node.code = operand;
     clbi_layout_row_major(&node.layout, clbi_graph_shape(graph, operand));
     return clbi_graph_add(out, graph, &node);
@@ -345,7 +344,7 @@ clb_status clbi_graph_store(int *out, clbi_graph *graph, int operand)
     *out = operand;
     if (graph->nodes[operand].in_memory)
         return CLB_OK;
-    clbi_node node = derived(graph, CLBI_NODE_STORE, operand);
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_STORE, operand);
     node.in_memory = true;
     clbi_graph_dense_layout(&node.layout, graph, operand);
     return clbi_graph_add(out, graph, &node);
@@ -357,7 +356,7 @@ clb_status clbi_graph_contiguous(int *out, clbi_graph *graph, int operand)
     *out = operand;
     if (source->in_memory && clbi_layout_is_row_major(&source->layout))
         return CLB_OK;
-    clbi_node node = derived(graph, CLBI_NODE_STORE, operand);
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_STORE, operand);
     node.in_memory = true;
     clbi_layout_row_major(&node.layout, &source->layout.shape);
     return clbi_graph_add(out, graph, &node);
@@ -375,7 +374,7 @@ clb_status clbi_graph_reshape(int *out, clbi_graph *graph, int operand, const cl
         CLB_TRY(clbi_graph_contiguous(&operand, graph, operand));
         (void)clbi_layout_reshape(&layout, &graph->nodes[operand].layout, &target);
     }
-    clbi_node node = derived(graph, CLBI_NODE_RESHAPE, operand);
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_RESHAPE, operand);
     node.in_memory = true;
     node.layout = layout;
     return clbi_graph_add(out, graph, &node);
@@ -394,7 +393,7 @@ clb_operand clbi_reduction_identity(clbi_op combine, clb_dtype dtype)
 clb_status clbi_graph_reduce(int *out, clbi_graph *graph, int operand, clbi_op combine,
                              clbi_dims dims)
 {
-    clbi_node node = derived(graph, CLBI_NODE_REDUCE, operand);
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_REDUCE, operand);
     clbi_shape shape = node.layout.shape;
     bool empty = false;
     for (int d = 0; d < shape.rank; d++) {
@@ -452,7 +451,7 @@ clb_status clbi_graph_unview(int *out, clbi_graph *graph, int operand, const clb
         clbi_view_invert(&inverse, view, source);
         return clbi_graph_view(out, graph, operand, &inverse);
     }
-    clbi_node node = derived(graph, CLBI_NODE_UNVIEW, operand);
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_UNVIEW, operand);
     clbi_layout_row_major(&node.layout, source);
     CLB_TRY(intern_view(&node.code, graph, view));
     return clbi_graph_add(out, graph, &node);

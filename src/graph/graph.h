@@ -98,12 +98,21 @@ static inline const clbi_shape *clbi_graph_shape(const clbi_graph *graph, int no
     return &graph->nodes[node].layout.shape;
 }
 
-static inline bool clbi_graph_is_blank(const clbi_graph *graph, int node)
+/* The node that this one is, or is a view of. */
+static inline int clbi_graph_viewed(const clbi_graph *graph, int node)
 {
     while (graph->nodes[node].kind == CLBI_NODE_VIEW)
         node = graph->nodes[node].operands[0];
-    return graph->nodes[node].code == CLBI_BLANK;
+    return node;
 }
+
+static inline bool clbi_graph_is_blank(const clbi_graph *graph, int node)
+{
+    return graph->nodes[clbi_graph_viewed(graph, node)].code == CLBI_BLANK;
+}
+
+/* A node of one operand, with that operand's dtype and layout to start from. */
+clbi_node clbi_graph_derive(const clbi_graph *graph, clbi_node_kind kind, int operand);
 
 /* Each of these yields a node in *out, which is the operand itself if there is nothing to do. A
  * shape or a view that is passed in may lie inside the graph. */

@@ -52,14 +52,6 @@ clb_status clbi_graph_check_index(int *out, clbi_graph *graph, int index, int64_
     return add_check(graph, worst, size);
 }
 
-/* The number that a node has in every element, if it is plainly one; or else CLBI_NO_NODE. */
-static int uniform_value(const clbi_graph *graph, int node)
-{
-    while (graph->nodes[node].kind == CLBI_NODE_VIEW)
-        node = graph->nodes[node].operands[0];
-    return graph->nodes[node].kind == CLBI_NODE_NUMBER ? node : CLBI_NO_NODE;
-}
-
 clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index)
 {
     clbi_graph_builder s = {.graph = graph};
@@ -73,8 +65,9 @@ clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index)
     CLB_TRY(clbi_shape_check(&shape));
     if (rows.size[0] == 0 && clbi_shape_count(&shape) > 0)
         return CLBI_FAIL(CLB_ERROR_SHAPE, "every index is out of range for a dimension of size 0");
-    if (uniform_value(graph, source) != CLBI_NO_NODE)
-        return clbi_graph_expand(out, graph, uniform_value(graph, source), &shape);
+    const int viewed = clbi_graph_viewed(graph, source);
+    if (graph->nodes[viewed].kind == CLBI_NODE_NUMBER)
+        return clbi_graph_expand(out, graph, viewed, &shape);
 
     clbi_node node = {
         .kind = CLBI_NODE_TAKE, .dtype = clbi_build_dtype(&s, source), .noperands = 2};
@@ -133,14 +126,11 @@ clb_status clbi_graph_windows(int *out, clbi_graph *graph, int source, int64_t c
         return clbi_build_finish(out, &s, taken);
 
     const clbi_layout rows = graph->nodes[stored].layout;
-    clbi_node node = {.kind = CLBI_NODE_RESHAPE,
-                      .dtype = clbi_build_dtype(&s, source),
-                      .noperands = 1,
-                      .operands = {stored},
-                      .layout = {.shape = clbi_build_shape(&s, taken),
-                                 .offset = rows.offset,
-                                 .stride = {rows.stride[0] * step, rows.stride[0] * gap}},
-                      .in_memory = true};
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_RESHAPE, stored);
+    node.in_memory = true;
+    node.layout.shape = clbi_build_shape(&s, taken);
+    node.layout.stride[0] = rows.stride[0] * step;
+    node.layout.stride[1] = rows.stride[0] * gap;
     for (int d = 1; d < rows.shape.rank; d++)
         node.layout.stride[d + 1] = rows.stride[d];
     const int windows = CLBI_BUILD(&s, clbi_graph_add, &node);
@@ -152,16 +142,11 @@ clb_status clbi_graph_windows(int *out, clbi_graph *graph, int source, int64_t c
 
 clb_status clbi_graph_diagonal(int *out, clbi_graph *graph, int matrices, int diagonal)
 {
-    const clbi_node *source = &graph->nodes[matrices];
     *out = diagonal;
-    if (!source->in_memory)
+    if (!graph->nodes[matrices].in_memory)
         return CLB_OK;
-    clbi_node node = {.kind = CLBI_NODE_RESHAPE,
-                      .dtype = source->dtype,
-                      .noperands = 1,
-                      .operands = {matrices},
-                      .layout = source->layout,
-                      .in_memory = true};
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_RESHAPE, matrices);
+    node.in_memory = true;
     const int last = --node.layout.shape.rank - 1;
     node.layout.shape.size[last] =
         clbi_min(node.layout.shape.size[last], node.layout.shape.size[last + 1]);
@@ -201,12 +186,8 @@ clb_status clbi_graph_with_gradient(int *out, clbi_graph *graph, int value, int 
     if (own->dtype != graph->nodes[surrogate].dtype ||
         !clbi_shape_same_sizes(&own->layout.shape, clbi_graph_shape(graph, surrogate)))
         return CLBI_FAIL(CLB_ERROR_SHAPE, "a value and its gradient's formula must be alike");
-    clbi_node node = {.kind = CLBI_NODE_DETACH,
-                      .dtype = own->dtype,
-                      .code = surrogate,
-                      .noperands = 1,
-                      .operands = {value},
-                      .layout = own->layout,
-                      .in_memory = own->in_memory};
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_DETACH, value);
+    node.code = surrogate;
+    node.in_memory = own->in_memory;
     return clbi_graph_add(out, graph, &node);
 }

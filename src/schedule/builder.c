@@ -133,7 +133,6 @@ static void place_in_sweeps(clbi_stage *stage, clbi_step *step)
     if (step->kind == CLBI_STEP_REDUCE) {
         step->per_row = true;
         step->after++;
-
         stage->nreducing = (int)clbi_max(stage->nreducing, step->after);
     }
     stage->nreductions += clbi_step_combines(step);

@@ -24,12 +24,9 @@ static int in_layout(clbi_graph_builder *s, int value, const clbi_node *original
 {
     if (s->status != CLB_OK || lies_as(s->graph, value, &original->layout))
         return value;
-    const clbi_node node = {.kind = CLBI_NODE_DETACH,
-                            .dtype = original->dtype,
-                            .code = CLBI_NO_NODE,
-                            .noperands = 1,
-                            .operands = {value},
-                            .layout = original->layout};
+    clbi_node node = clbi_graph_derive(s->graph, CLBI_NODE_DETACH, value);
+    node.code = CLBI_NO_NODE;
+    node.layout = original->layout;
     return CLBI_BUILD(s, clbi_graph_add, &node);
 }
 

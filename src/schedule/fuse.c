@@ -7,9 +7,8 @@
 
 enum {
     NO_MASK = -1,
-    MAX_DEPTH = 800,                             /* of the walk, which is recursive */
-    MAX_VISITS = CLBI_MAX_STAGE_STEPS,           /* of computed nodes */
-    MAX_INPUTS = CLBI_MAX_STAGE_OPERANDS * 2 / 3 /* the checker needs room for more operands */
+    MAX_DEPTH = 800,                  /* of the walk, which is recursive */
+    MAX_VISITS = CLBI_MAX_STAGE_STEPS /* of computed nodes */
 };
 
 /* How the walk has reached a node. */
@@ -393,6 +392,6 @@ clb_status clbi_fuse(clbi_fuser *fuser, const clbi_goal *goal)
         CLB_TRY(fuse_scatter(fuser, goal, &nodes[goal->node]));
     else
         CLB_TRY(fuse_strided(fuser, goal));
-    fuser->builder->full |= fuser->builder->naccesses > MAX_INPUTS;
+    fuser->builder->full |= fuser->builder->naccesses > CLBI_MAX_STAGE_INPUTS;
     return CLB_OK;
 }

@@ -16,7 +16,6 @@
 
 enum {
     WINDOW = 64, /* how far back a stage looks, which keeps the time linear */
-    MAX_INPUTS = CLBI_MAX_STAGE_OPERANDS * 2 / 3, /* the checker needs room for more operands */
     FEWEST_ITERATIONS = 3,
     MAX_BODY_STAGES = 8
 };
@@ -126,7 +125,7 @@ static bool has_looped(const stage_facts *facts, uint64_t fingerprint)
 }
 
 /* See Note [loops]. A short body is still joined until its stage is worth a pass over memory. */
-static bool is_next_turn(const merger *m, size_t a, size_t b)
+static bool is_next_iteration(const merger *m, size_t a, size_t b)
 {
     const clbi_stage *stage = &m->program->stages[a];
     if (!stage->inner && clbi_stage_code_size(stage) < CLBI_AMPLE_CODE_SIZE)
@@ -206,7 +205,7 @@ static bool keeps_to_limits(const clbi_stage *joined, const clbi_stage *const st
     if (ordered && (joined->inner || (ordered & (ordered - 1)) != 0))
         return false;
     const int code_size = clbi_stage_code_size(joined);
-    return joined->ninputs <= MAX_INPUTS && joined->nsweeps <= CLBI_MAX_SWEEPS &&
+    return joined->ninputs <= CLBI_MAX_STAGE_INPUTS && joined->nsweeps <= CLBI_MAX_SWEEPS &&
            joined->nreductions <= CLBI_MAX_STAGE_REDUCTIONS &&
            (code_size <= CLBI_MAX_CODE_SIZE || code_size <= clbi_stage_code_size(stages[0]));
 }
@@ -219,7 +218,7 @@ static clb_status try_joining(bool *done, merger *m, size_t a, size_t b, bool fe
     clbi_pairing pairing;
     *done = false;
     if (clbi_stage_sorts(stages[0]) || clbi_stage_sorts(stages[1]) ||
-        (fed && is_next_turn(m, a, b)) || !pair(&pairing, m, stages, fed))
+        (fed && is_next_iteration(m, a, b)) || !pair(&pairing, m, stages, fed))
         return CLB_OK;
     bool unneeded[CLBI_MAX_STAGE_OPERANDS] = {false};
     find_unneeded(unneeded, m, stages);

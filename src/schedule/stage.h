@@ -21,6 +21,7 @@
 
 enum {
     CLBI_MAX_STAGE_OPERANDS = 96, /* their pointers fit the 1,024 argument bytes of any device */
+    CLBI_MAX_STAGE_INPUTS = 64,   /* the checker needs room for more operands */
     CLBI_MAX_STAGE_STEPS = 1024,
     CLBI_MAX_STAGE_REDUCTIONS = 8,
     CLBI_MAX_SWEEPS = 4,

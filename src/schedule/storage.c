@@ -83,9 +83,7 @@ static bool fills_a_blank(const clbi_graph *graph, int node)
     enum { MOST_PARTS = 6 };
     for (int i = 0; i < MOST_PARTS && graph->nodes[node].kind == CLBI_NODE_UPDATE; i++)
         node = graph->nodes[node].operands[1];
-    while (graph->nodes[node].kind == CLBI_NODE_VIEW)
-        node = graph->nodes[node].operands[0];
-    return graph->nodes[node].kind == CLBI_NODE_NUMBER;
+    return graph->nodes[clbi_graph_viewed(graph, node)].kind == CLBI_NODE_NUMBER;
 }
 
 bool clbi_patch_is_masked(const clbi_graph *graph, int node, const clbi_policy *policy)
