@@ -141,7 +141,7 @@ static double random_between(uint64_t *seed, const format *f, double low, double
 }
 
 /* A value from anywhere in the range, from either end of it, near 1, or where the functions bend.
- * Neighbouring lanes so differ as widely as they can. */
+ * Neighbouring elements so differ as widely as they can. */
 static double random_value(uint64_t *seed, const format *f)
 {
     const double gap = ldexp(1, -f->digits);

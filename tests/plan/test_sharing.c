@@ -45,7 +45,7 @@ static void attention_over_growing_lengths_needs_few_kernels(void **state)
             note_kernels(text);
             clb_text_release(text);
         }
-        print_message("%zu kernels for %d lanes\n", nkernels, target->float_width);
+        print_message("%zu kernels for vectors of %d\n", nkernels, target->float_width);
         assert_true(nkernels >= 3);
         while (nkernels > 0)
             free(kernels[--nkernels]);

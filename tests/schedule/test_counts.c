@@ -61,12 +61,12 @@ static clb_context *open_like(clb_context *ctx, uint64_t max_memory_bytes)
     return fresh;
 }
 
-/* `body` may use the number of its turn, as %d. */
-static const char *unrolled(const char *head, const char *body, int turns, const char *tail)
+/* `body` may use the number of its iteration, as %d. */
+static const char *unrolled(const char *head, const char *body, int iterations, const char *tail)
 {
     static char source[1 << 16];
     size_t length = (size_t)snprintf(source, sizeof source, "%s", head);
-    for (int i = 0; i < turns; i++) {
+    for (int i = 0; i < iterations; i++) {
         for (const char *at = body; *at; at++) {
             if (*at == '%')
                 length += (size_t)snprintf(source + length, 16, "%d", i), at++;

@@ -1,7 +1,7 @@
 """Dividing a graph between the library and PyTorch.
 
-Each op goes into the earliest turn that its inputs allow. Even turns are PyTorch's and odd ones the
-library's, so a graph that the library can run whole is one program. A view belongs to no turn:
+Each op goes into the earliest phase that its inputs allow. Even phases are PyTorch's and odd ones
+the library's, so a graph that the library can run whole is one program. A view belongs to no phase:
 either side takes it when it needs it. So no view is ever copied, and those that leave the graph
 share memory as PyTorch expects.
 """
@@ -41,7 +41,7 @@ def is_item(node: Node) -> bool:
 
 
 def _is_write(node: Node) -> bool:
-    """PyTorch leaves few in a graph. Turns reorder ops, and would move reads across them."""
+    """PyTorch leaves few in a graph. Phases reorder ops, and would move reads across them."""
     return isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
 
 
@@ -56,7 +56,7 @@ class _Partition:
     def __init__(self, context: _core.Context, keepers: set[Node]) -> None:
         self.context = context
         self.keepers = keepers
-        self.turns: dict[Node, int] = {}  # in which each value is ready
+        self.phases: dict[Node, int] = {}  # in which each value is ready
         self.members: dict[int, list[Node]] = collections.defaultdict(list)
         self.views: set[Node] = set()
         self.on_device: set[Node] = set()
@@ -78,7 +78,7 @@ class _Partition:
         return True
 
     def place(self, node: Node) -> None:
-        turn = max((self.turns[source] for source in node.all_input_nodes), default=0)
+        phase = max((self.phases[source] for source in node.all_input_nodes), default=0)
         if (is_item(node) and node.args[0] in self.views) or (
             is_view(node) and self._can_run(node)
         ):
@@ -86,13 +86,13 @@ class _Partition:
         elif node.op == "call_function":
             if not is_view(node) and self._can_run(node):
                 self.on_device.add(node)
-                turn += 1 - turn % 2
+                phase += 1 - phase % 2
             elif _is_about_sizes(node):
-                turn += turn % 2
+                phase += phase % 2
             else:  # PyTorch's ops keep their order, and so draw the same random numbers
-                turn = self._last_of_pytorch = max(turn + turn % 2, self._last_of_pytorch)
-            self.members[turn].append(node)
-        self.turns[node] = turn
+                phase = self._last_of_pytorch = max(phase + phase % 2, self._last_of_pytorch)
+            self.members[phase].append(node)
+        self.phases[node] = phase
 
     def _is_needed_outside(self, node: Node, inside: set[Node]) -> bool:
         return any(
@@ -152,6 +152,6 @@ def partition(graph: Graph, context: _core.Context) -> tuple[list[Step], dict[st
     for node in _in_order(graph):
         parts.place(node)
     steps: list[Step] = []
-    for turn, nodes in sorted(parts.members.items()):
-        steps += parts.programs(nodes) if turn % 2 else nodes
+    for phase, nodes in sorted(parts.members.items()):
+        steps += parts.programs(nodes) if phase % 2 else nodes
     return steps, parts.left

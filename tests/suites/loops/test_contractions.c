@@ -133,8 +133,8 @@ static void tiles_follow_the_device(void **state)
 {
     const clbi_target usual = *target_of(state);
     target_of(state)->compute_units = 37;
-    for (int lanes = 4; lanes <= 16; lanes *= 4) {
-        target_of(state)->float_width = lanes;
+    for (int width = 4; width <= 16; width *= 4) {
+        target_of(state)->float_width = width;
         compare(*state, &turned, (sizes){.m = 53, .n = 250, .k = 390});
     }
     *target_of(state) = usual;

@@ -271,7 +271,7 @@ static void wide_indices_match_the_reference(void **state)
     (void)state;
     static const layout_case cases[] = {
         {"wide rows", MIX, F32, SHAPE(7, 10, 24), SHAPE(10, 1)},
-        {"wide lanes", MIX, F32, SHAPE(5, 1, 3, 1), SHAPE(1, 7, 1, 3)},
+        {"wide elements", MIX, F32, SHAPE(5, 1, 3, 1), SHAPE(1, 7, 1, 3)},
         {"wide tiles", "a, b -> a*16 + b.mT", F32, SHAPE(3, 70, 35), SHAPE(3, 35, 70)},
         {"wide mixed sums", "a, b -> sum(a*b, (0, 2))", F32, SHAPE(7, 5, 43), SHAPE(5, 1)},
         {"wide column sums", COLUMNS, F32, SHAPE(2051, 67), SHAPE(67)},

@@ -37,9 +37,9 @@ WRITERS = re.compile(r"(batch|instance)_norm|max_norm")  # a text must give thes
 DEVICE_SAMPLES = 64  # in each family of loop, and each of another entry
 LARGEST = 200_000  # elements in all of a sample's tensors; only grid_sampler_3d has more
 
-# From the worst to the best. An entry gets the worst verdict among its samples.
-VERDICTS = ("wrong", "refused", "departs", "untested", "right")
-Outcome = tuple[str, str]  # a verdict and its reason
+# From the worst to the best. An entry gets the worst grade among its samples.
+GRADES = ("wrong", "refused", "departs", "untested", "right")
+Outcome = tuple[str, str]  # a grade and its reason
 
 
 class Untestable(Exception):
@@ -142,8 +142,8 @@ def judge(context: Context, entry: str, sample: Sample, wide: Any = None) -> Out
     except AssertionError as error:
         listed = next((d for d in DEPARTURES if d.covers(entry, sample) and not wide), None)
         if listed and listed.is_more_accurate:
-            verdict, reason = judge(context, entry, sample, torch.float64)
-            if verdict != "right":
+            grade, reason = judge(context, entry, sample, torch.float64)
+            if grade != "right":
                 return "wrong", f"against float64, {reason}"
         return "departs" if listed else "wrong", f"{sample}: {' '.join(str(error).split())}"
     return "right", ""
@@ -167,21 +167,21 @@ def run_entry(family: str | None, seed: int, entry: str) -> list[Outcome]:
 def run_entries(
     options: argparse.Namespace, entries: list[str], family: str | None
 ) -> dict[str, str]:
-    """Gives each entry's verdict, and prints the reasons that are worth reading."""
-    shown = VERDICTS[:-1] if options.entries or family else ("wrong",)
+    """Gives each entry's grade, and prints the reasons that are worth reading."""
+    shown = GRADES[:-1] if options.entries or family else ("wrong",)
     run = functools.partial(run_entry, family, options.seed)
-    verdicts = {}
+    grades = {}
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
         for entry, outcomes in zip(entries, pool.map(run, entries), strict=True):
-            verdicts[entry] = min((verdict for verdict, _ in outcomes), key=VERDICTS.index)
-            for verdict in VERDICTS[:-1] if entry == EXTRA else shown:
-                reasons = [reason for v, reason in outcomes if v == verdict]
+            grades[entry] = min((grade for grade, _ in outcomes), key=GRADES.index)
+            for grade in GRADES[:-1] if entry == EXTRA else shown:
+                reasons = [reason for v, reason in outcomes if v == grade]
                 for reason in reasons if entry == EXTRA else reasons[:1]:
-                    print(f"{verdict} {entry} ({len(reasons)} of {len(outcomes)}): {reason}")
-    totals = Counter(verdict for entry, verdict in verdicts.items() if entry != EXTRA)
+                    print(f"{grade} {entry} ({len(reasons)} of {len(outcomes)}): {reason}")
+    totals = Counter(grade for entry, grade in grades.items() if entry != EXTRA)
     place = f"the {family.upper()}-shaped loops" if family else "the reference"
-    print(f"On {place}: {', '.join(f'{totals[v]} {v}' for v in reversed(VERDICTS))}", flush=True)
-    return verdicts
+    print(f"On {place}: {', '.join(f'{totals[v]} {v}' for v in reversed(GRADES))}", flush=True)
+    return grades
 
 
 def device_problems(options: argparse.Namespace, right: list[str]) -> list[str]:
@@ -196,10 +196,8 @@ def device_problems(options: argparse.Namespace, right: list[str]) -> list[str]:
     problems = []
     for family in ("cpu", "gpu") if options.device_samples else ():
         chosen = sorted(right, key=functools.partial(lot, family))[: options.device_samples]
-        verdicts = run_entries(options, chosen, family)
-        problems += [
-            f"{e} is not right on {family} loops" for e in chosen if verdicts[e] != "right"
-        ]
+        grades = run_entries(options, chosen, family)
+        problems += [f"{e} is not right on {family} loops" for e in chosen if grades[e] != "right"]
     return problems
 
 
@@ -239,11 +237,11 @@ def main() -> int:
 
     patterns = options.entries or ["*"]
     entries = [entry for entry in names if any(fnmatchcase(entry, p) for p in patterns)]
-    verdicts = run_entries(options, entries, family=None)
-    problems = [f"{entry} is wrong" for entry in entries if verdicts[entry] == "wrong"]
-    if verdicts.get(EXTRA, "right") != "right":
+    grades = run_entries(options, entries, family=None)
+    problems = [f"{entry} is wrong" for entry in entries if grades[entry] == "wrong"]
+    if grades.get(EXTRA, "right") != "right":
         problems.append("not every call of opinfo_extra.txt is right")
-    right = sorted(entry for entry in ENTRIES if verdicts.get(entry) == "right")
+    right = sorted(entry for entry in ENTRIES if grades.get(entry) == "right")
     if not options.entries:
         problems += stale_records(right, options.record)
         problems += device_problems(options, right)

@@ -116,7 +116,7 @@ def substitute(text: str, **names: str) -> str:
     return re.sub(r"\w+", lambda word: names.get(word[0], word[0]), text)
 
 
-def is_no_verdict(error: Exception) -> bool:
+def is_inconclusive(error: Exception) -> bool:
     """Whether PyTorch only lacks an overload, or refuses what docs/semantics.md allows."""
     allowed = "|".join(
         [

@@ -28,7 +28,7 @@ def _both(
     try:
         theirs = oracle_call(text, inputs)
     except oracle.REFUSALS as error:
-        if oracle.is_no_verdict(error):
+        if oracle.is_inconclusive(error):
             raise Unsettled from error
         try:
             ctx.evaluate(text, inputs)
