@@ -2,7 +2,6 @@
 
 import collections
 import itertools
-import operator
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -82,37 +81,54 @@ class Arguments:
                 kinds.append(float)
             elif isinstance(x, ATOMS):
                 kinds.append((type(x), x))
+                if type(x).__dictoffset__:  # it has attributes too
+                    self.objects.append(x)
             else:
                 self.objects.append(x)
                 kinds.append(type(x))
         return tensors, arrays, kinds
 
 
+class _Contents:
+    """What a container or an object holds at one time."""
+
+    def __init__(self, node: Any) -> None:
+        self.node = node
+        self._form, values = _trees.split(node)
+        self._values = list(values)
+
+    def has_changed(self) -> bool:
+        form, values = _trees.split(self.node)
+        return form != self._form or list(map(id, values)) != list(map(id, self._values))
+
+
 class Copies:
     """The arguments as a traced function gets them, with other leaves."""
 
     def __init__(self, arguments: Arguments, leaves: list[Any]) -> None:
-        self._nodes: list[Any] = []
-        self._leaves, pending = leaves, iter(leaves)
+        nodes: list[Any] = []
+        pending = iter(leaves)
         *self.args, self.kwargs = (
-            _trees.rebuild(structure, pending, self._nodes) for structure in arguments.structures
+            _trees.rebuild(structure, pending, nodes) for structure in arguments.structures
         )
-        self._arguments = arguments
-        self._before = [(form, list(values)) for form, values in map(_trees.split, self._nodes)]
+        self._leaves = leaves  # held, so that their ids stay theirs
+        ids = map(id, nodes + leaves)
+        self._given = dict(zip(ids, arguments.nodes + arguments.given, strict=True))
+        self._originals = list(map(_Contents, arguments.nodes))
+        self._copies = list(map(_Contents, nodes))
 
-    def write_back(self) -> bool:
+    def write_back(self, outside: Collection[int]) -> bool:
         """Makes the caller's containers hold what the function has put into the copies, and tells
-        whether there was anything."""
-        copies = map(id, self._nodes + self._leaves)
-        given = dict(zip(copies, self._arguments.nodes + self._arguments.given, strict=True))
-        has_changed = False
-        for node, (old_form, old) in zip(self._nodes, self._before, strict=True):
-            form, values = _trees.split(node)
-            if (
-                form != old_form
-                or len(values) != len(old)
-                or any(map(operator.is_not, values, old))
-            ):
-                _trees.fill(given[id(node)], form, [given.get(id(x), x) for x in values])
-                has_changed = True
-        return has_changed
+        whether there was anything. `outside` has the ids of all else that the function reaches."""
+        changed = [copy.node for copy in self._copies if copy.has_changed()]
+        targets = [self._given[id(node)] for node in changed]
+        passed = collections.Counter(id(original.node) for original in self._originals)
+        is_shared = any(passed[id(x)] > 1 or id(x) in outside for x in targets)
+        if is_shared or any(original.has_changed() for original in self._originals):
+            raise NotImplementedError(
+                "a function that is fused or differentiated cannot change a container among its "
+                "arguments that it also reaches in another way; use it under one name"
+            )
+        for target, (form, values) in zip(targets, map(_trees.split, changed), strict=True):
+            _trees.fill(target, form, [self._given.get(id(x), x) for x in values])
+        return bool(changed)

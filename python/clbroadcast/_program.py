@@ -124,7 +124,7 @@ class Tracer:
             with trace.recording(), self._watch.running():
                 returned = self._function(*copies.args, **copies.kwargs or {})
         finally:
-            self._is_repeatable = not copies.write_back()
+            self._is_repeatable = not copies.write_back(self._watch.positions)
         check(returned)
         flat = _trees.Flattening(keeps=is_outside)
         self.program.structure = flat.add(returned, opens_objects=True)

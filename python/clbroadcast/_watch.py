@@ -73,6 +73,15 @@ def _package(module: object) -> str:
     return module.partition(".")[0] if isinstance(module, str) else ""
 
 
+def _is_trusted(value: Any) -> bool:
+    """For a function or an instance. Its own code is not watched, so it stands for itself."""
+    kind = type(value)
+    if kind is types.FunctionType:  # all of the package's operations are closures over one code
+        return _package(value.__globals__.get("__name__")) in _TRUSTED
+    holds_results = issubclass(kind, (tuple, dict))  # such as those of `max` and `load`
+    return _package(kind.__module__) in _TRUSTED - {"numpy"} and not holds_results
+
+
 def _is_dunder(name: object) -> bool:
     return isinstance(name, str) and name.startswith("__") and name.endswith("__")
 
@@ -290,7 +299,7 @@ class Watch:
     def _visit(self, position: int, part: Any) -> None:
         value = self.values[position]
         kind = type(value)
-        if issubclass(kind, ATOMS):
+        if issubclass(kind, ATOMS) and not kind.__dictoffset__:
             self._paths.constants.append(position)
             return
         if kind not in (tuple, types.MethodType, types.BuiltinFunctionType):  # made and lost freely
@@ -321,11 +330,13 @@ class Watch:
             self._open_class(position, value)
         elif issubclass(kind, types.ModuleType):
             self._open_module(position, value)
-        elif _is_constant(kind):
-            self._paths.constants.append(position)
-        elif _package(kind.__module__) in _TRUSTED - {"numpy"}:
+        elif _is_trusted(value):
             self._paths.constants.append(position)
             self._read_names(position, _objects.attributes, [("__wrapped__", Part.WHOLE)])
+        elif _is_constant(kind):
+            self._paths.constants.append(position)
+            if not _objects.is_native(kind):  # such as a member of an enum
+                self._open_instance(position, kind)
         else:
             self._open_instance(position, kind)  # first, as it may make Python create a __dict__
             self._open_contents(position, value, base)

@@ -104,6 +104,16 @@ import colorsys >>> colorsys.k = 3 >>> del colorsys.k
 Mode = enum.Enum("Mode", "A B"); mode = Mode.A; f = lambda x: x if mode is Mode.A else -x
 >>> mode = Mode.B
 ---
+Mode = enum.Enum("Mode", {"A": [1]}); f = lambda x: x * Mode.A.value[0] >>> Mode.A.value[0] = 4
+---
+act = clb.relu; f = lambda x: act(x) >>> act = clb.tanh >>> act = clb.nn.functional.gelu
+>>> act = clb.Tensor.exp >>> act = w.mul >>> act = w.add >>> act = x.add
+---
+m = Box(layers=[functools.partial(clb.add, other=1)]); f = lambda x: m.layers[0](x)
+>>> m.layers[0] = functools.partial(clb.sub, other=1)
+---
+top = w.topk(2); f = lambda x: x * len(top.values) >>> top = (w * 2).topk(2) >>> top = w.topk(3)
+---
 a, b = Box(), Box(); table = {a: 1, b: 2}; c = a; f = lambda x: x * table[c] >>> c = b
 ---
 a = b = w; f = lambda x: x * a + b >>> b = x >>> a = b
@@ -188,6 +198,8 @@ k = float("nan"); f = lambda x: (x * k).nan_to_num() >>> k = float("nan")
 a = np.ones(3); f = lambda x: x * np.sqrt(a) * np.pi >>> a = a.copy()
 log = logging.getLogger("quiet"); f = lambda x: log.debug("here") or x * w >>> w = w * 2
 m = Box(w=w); g = clb.fuse(lambda x: x * m.w); f = lambda x: g(g(x)) >>> m.w = m.w + 1
+top = w.max(0); f = lambda x: x * top.values >>> top = (top.values + w).max(0)
+E = enum.IntEnum("E", "A B"); e = E.B; f = lambda x: x.to(clb.half) * e.value + E.A >>> e = E(2)
 """
 
 
@@ -206,6 +218,38 @@ def test_flags_that_alternate_keep_both_programs(traces):
     for state.training in (True, False) * 3:
         assert fused(x).item() == (2 if state.training else 6)
     assert len(traces) == 2
+
+
+def test_functions_and_attributes_of_arguments_are_watched():
+    class Name(str):
+        pass
+
+    fused, x, name = clb.fuse(lambda f, x, name: f(x) * name.k), clb.tensor([-2.0]), Name("a")
+    for f, name.k, want in [
+        (clb.abs, 1, 2),
+        (clb.relu, 1, 0),
+        (clb.sign, 1, -1),
+        (clb.sign, 3, -3),
+    ]:
+        assert fused(f, x, name).item() == want
+
+
+def test_a_changed_container_with_two_names_is_refused():
+    x = clb.ones(1)
+    state = {"h": x}
+
+    def step(written, read):
+        written["h"] = written["h"] * 2
+        return read["h"] + 1
+
+    for function in (
+        lambda a, b: step(a, b),
+        lambda a, _: step(a, state),
+        lambda _, b: step(state, b),
+    ):
+        with pytest.raises(NotImplementedError, match="under one name"):
+            clb.fuse(function)(state, state)
+    assert clb.fuse(lambda a, b: a["h"] + b["h"] + state["h"])(state, state).item() == 6
 
 
 def test_counts_that_nothing_reads_advance_only_in_a_trace():
