@@ -27,8 +27,7 @@ CLB_API clb_status clb_full(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
 CLB_API clb_status clb_arange(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
                               clb_operand start, clb_operand stop, clb_operand step);
 
-/* `count` evenly spaced values, from `start` to `stop` inclusive. More than 1,024 integers need a
- * device with float64. */
+/* `count` evenly spaced values, from `start` to `stop` inclusive. */
 CLB_API clb_status clb_linspace(clb_tensor **out, clb_context *ctx, clb_dtype dtype, double start,
                                 double stop, int64_t count);
 

@@ -1,4 +1,5 @@
 /* Constructors of constant, evenly spaced and random tensors. */
+#include "base/memory.h"
 #include "runtime/call.h"
 #include <clbroadcast/create.h>
 
@@ -77,9 +78,34 @@ clb_status clb_arange(clb_tensor **out, clb_context *ctx, clb_dtype dtype, clb_o
     return make_range(out, ctx, dtype, "_eager_arange", start, stop, step);
 }
 
+/* Integers are cut from float64 values, so the reference makes them for a device without those. */
+static clb_status linspace_on_host(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
+                                   double start, double stop, int64_t count)
+{
+    clb_context *reference;
+    clb_tensor *made;
+    CLB_TRY(clb_context_create(&reference, "ref", NULL));
+    clb_status status = clb_linspace(&made, reference, dtype, start, stop, count);
+    clb_context_release(reference);
+    CLB_TRY(status);
+    const size_t nbytes = clb_tensor_nbytes(made);
+    void *values = clbi_alloc(nbytes, 1);
+    status = values ? clb_tensor_read(values, nbytes, made) : CLB_ERROR_NO_MEMORY;
+    if (status == CLB_OK)
+        status = clb_tensor_from_host(out, ctx, dtype, 1, &count, values, nbytes);
+    clbi_free(values);
+    clb_tensor_release(made);
+    return status;
+}
+
 clb_status clb_linspace(clb_tensor **out, clb_context *ctx, clb_dtype dtype, double start,
                         double stop, int64_t count)
 {
+    CLBI_REQUIRE_OUT(out);
+    CLBI_REQUIRE(ctx);
+    CLB_TRY(clbi_dtype_check(dtype));
+    if (clbi_dtype_kind(dtype) == CLBI_KIND_INTEGER && !ctx->backend->device.has_float64)
+        return linspace_on_host(out, ctx, dtype, start, stop, count);
     return make_range(out, ctx, dtype, "_eager_linspace", clb_operand_float(start),
                       clb_operand_float(stop), clb_operand_int(count));
 }

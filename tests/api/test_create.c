@@ -1,5 +1,6 @@
 /* Constructors. The values of the ranges are PyTorch 2.10's. */
 #include "api/tensors.h"
+#include "runtime/context.h"
 
 #include <math.h>
 
@@ -34,6 +35,22 @@ static void integer_ranges_are_exact_to_the_ends_of_64_bits(void **state)
     t = MADE(clb_arange, ARANGE(CLB_UINT64, UINT64_MAX, UINT64_MAX - 3, -1));
     assert_ok(clb_tensor_read(values, sizeof values, t));
     assert_true((uint64_t)values[0] == UINT64_MAX && (uint64_t)values[2] == UINT64_MAX - 2);
+}
+
+/* PyTorch's sums. Its values fall below some of the integers that exact ones would reach. */
+static void spaced_integers_match_pytorch_without_float64_too(void **state)
+{
+    (void)state;
+    for (int has_float64 = 0; has_float64 < 2; has_float64++) {
+        CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_REFERENCE);
+        ctx->backend->device.has_float64 = has_float64;
+        assert_values(MADE(clb_eval, "x -> x.sum()",
+                           CLB_ARGS(MADE(clb_linspace, ctx, CLB_INT16, -50, 70, 361))),
+                      3581);
+        assert_values(MADE(clb_eval, "x -> x.sum()",
+                           CLB_ARGS(MADE(clb_linspace, ctx, CLB_INT32, 900, -300, 8401))),
+                      2518200);
+    }
 }
 
 static void float_ranges_match_pytorch(void **state)
@@ -136,6 +153,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         holding_test(constants_fill_and_like_forms_keep_order_and_names),
         holding_test(integer_ranges_are_exact_to_the_ends_of_64_bits),
+        holding_test(spaced_integers_match_pytorch_without_float64_too),
         holding_test(float_ranges_match_pytorch),
         holding_test(ranges_without_a_clear_meaning_are_refused),
         holding_test(random_streams_have_their_distribution_on_every_device),

@@ -288,3 +288,15 @@ def test_long_literals_have_their_values_and_few_kernels(n, device):
     got = clb.evaluate(f"torch.tensor({data}) + v", v=clb.tensor(1, device=device))
     assert got.tolist() == [[a + 1, b + 1] for a, b in data]
     assert clb.stats(device)["kernels_compiled"] - before <= 5
+
+
+@pytest.mark.parametrize("count", [1, 32, 33, 65])
+def test_a_literal_of_any_length(count):
+    values = [i * i for i in range(count)]
+    assert clb.evaluate(f"torch.tensor({values})").tolist() == values
+
+
+@pytest.mark.parametrize("ends", [(-50, 70, 361), (900, -300, 8401), (-(10**9), -999999252, 540)])
+def test_spaced_integers_round_as_in_pytorch(ends):
+    want = torch.linspace(*ends, dtype=torch.int64).tolist()
+    assert clb.linspace(*ends, dtype=clb.int64).tolist() == want
