@@ -73,14 +73,6 @@ static clb_status carry_out(clb_tensor **outs, const clbi_call *call, const clbi
     return CLB_OK;
 }
 
-/* Returns `status`. Unless that is CLB_OK, it first releases the results. */
-static clb_status keep_if(size_t nouts, clb_tensor **outs, clb_status status)
-{
-    for (size_t i = 0; i < nouts; i++)
-        (void)clbi_tensor_keep_if(&outs[i], status);
-    return status;
-}
-
 clb_status clb_expr_call(size_t nouts, clb_tensor **outs, const clb_expr *e, size_t nargs,
                          const clb_operand *args)
 {
@@ -98,7 +90,7 @@ clb_status clb_expr_call(size_t nouts, clb_tensor **outs, const clb_expr *e, siz
         return status;
     const clb_status outcome = carry_out(outs, &call, &effects);
     clbi_free(effects.items);
-    return keep_if(nouts, outs, outcome);
+    return clbi_tensors_keep_if(nouts, outs, outcome);
 }
 
 static clb_status report(clb_tensor **outs, int *sources, bool *written, const clbi_call *call,
@@ -113,8 +105,7 @@ static clb_status report(clb_tensor **outs, int *sources, bool *written, const c
         if (effect.kind == CLBI_EFFECT_VIEW)
             effect.layout.offset += operand_of(call, &effect)->layout.offset;
         sources[i] = effect.operand;
-        CLB_TRY(clbi_tensor_wrap(&outs[i], call->ctx, NULL, effect.dtype, &effect.layout));
-        outs[i]->placeholder = true;
+        CLB_TRY(clbi_tensor_placeholder(&outs[i], call->ctx, effect.dtype, &effect.layout));
     }
     return CLB_OK;
 }
@@ -130,12 +121,11 @@ clb_status clb_expr_infer_call(size_t nouts, clb_tensor **outs, int *sources, bo
     CLBI_REQUIRE(e);
     clbi_call call = {
         .expr = e, .calling = CLBI_EFFECTS_ALONE, .nargs = nargs, .args = args, .nresults = nouts};
-    clbi_program program = {0};
-    clb_status status = clbi_call_open(&call);
-    if (status == CLB_OK)
-        status = clbi_call_build(&program, NULL, &call, NULL);
+    CLB_TRY(clbi_call_open(&call));
+    clbi_program program;
+    clb_status status = clbi_call_build(&program, NULL, &call);
     if (status == CLB_OK)
         status = report(outs, sources, written, &call, &program.effects);
     clbi_program_destroy(&program);
-    return keep_if(nouts, outs, status);
+    return clbi_tensors_keep_if(nouts, outs, status);
 }

@@ -84,34 +84,19 @@ clb_status clb_expr_eval_vjp(size_t nouts, clb_tensor **outs, size_t ngrads, clb
     return CLB_OK;
 }
 
-static clb_status make_placeholders(clb_tensor **outs, const clbi_program *program,
-                                    clb_context *ctx)
-{
-    for (size_t i = 0; i < program->nresults; i++) {
-        const clbi_slot *slot = &program->slots[program->narguments + i];
-        const clb_status status = clbi_tensor_wrap(&outs[i], ctx, NULL, slot->dtype, &slot->layout);
-        if (status != CLB_OK) {
-            while (i-- > 0)
-                (void)clbi_tensor_keep_if(&outs[i], status);
-            return status;
-        }
-        outs[i]->placeholder = true;
-    }
-    return CLB_OK;
-}
-
 clb_status clb_expr_infer(size_t nouts, clb_tensor **outs, const clb_expr *e, size_t nargs,
                           const clb_operand *args)
 {
     CLB_TRY(clear_outs(nouts, outs));
     CLBI_REQUIRE(e);
     clbi_call call = {.expr = e, .nargs = nargs, .args = args, .nresults = nouts};
-    clbi_program program = {0};
-    clb_status status = clbi_call_open(&call);
-    if (status == CLB_OK)
-        status = clbi_call_build(&program, NULL, &call, NULL);
-    if (status == CLB_OK)
-        status = make_placeholders(outs, &program, call.ctx);
+    CLB_TRY(clbi_call_open(&call));
+    clbi_program program;
+    clb_status status = clbi_call_build(&program, NULL, &call);
+    for (size_t i = 0; i < nouts && status == CLB_OK; i++) {
+        const clbi_slot *slot = &program.slots[program.narguments + i];
+        status = clbi_tensor_placeholder(&outs[i], call.ctx, slot->dtype, &slot->layout);
+    }
     clbi_program_destroy(&program);
-    return status;
+    return clbi_tensors_keep_if(nouts, outs, status);
 }

@@ -1,8 +1,6 @@
 /* clb_expr_explain: a call's broadcasts and stages, in words. */
 #include "runtime/call.h"
 
-#include <inttypes.h>
-
 static void name_slot(clbi_text *text, const clbi_call *call, const clbi_program *program, int slot)
 {
     const size_t first_temporary = program->narguments + clbi_program_outputs(program);
@@ -25,14 +23,6 @@ static void name_slot(clbi_text *text, const clbi_call *call, const clbi_program
         clbi_text_printf(text, "temporary %zu", (size_t)slot - first_temporary + 1);
 }
 
-static void list_sizes(clbi_text *text, int count, const int64_t *entries)
-{
-    clbi_text_add(text, "(");
-    for (int d = 0; d < count; d++)
-        clbi_text_printf(text, "%s%" PRId64, d ? ", " : "", entries[d]);
-    clbi_text_add(text, count == 1 ? ",)" : ")");
-}
-
 static void describe_slots(clbi_text *text, const clbi_call *call, const clbi_program *program)
 {
     for (size_t i = 0; i < program->nslots; i++) {
@@ -45,7 +35,7 @@ static void describe_slots(clbi_text *text, const clbi_call *call, const clbi_pr
         }
         clbi_text_printf(text, ": %s %s, strides ", clb_dtype_name(slot->dtype),
                          clbi_shape_spell(&slot->layout.shape).text);
-        list_sizes(text, slot->layout.shape.rank, slot->layout.stride);
+        clbi_text_add_tuple(text, (size_t)slot->layout.shape.rank, slot->layout.stride);
         clbi_text_add(text, "\n");
     }
 }
@@ -90,7 +80,7 @@ static void describe_operands(clbi_text *text, const clbi_call *call, const clbi
         clbi_text_add(text, outputs ? "    writes " : "    reads ");
         name_slot(text, call, program, stage->operands[k].slot);
         clbi_text_add(text, " with strides ");
-        list_sizes(text, stage->rank, stage->operands[k].stride);
+        clbi_text_add_tuple(text, (size_t)stage->rank, stage->operands[k].stride);
         const clbi_step *step = clbi_stage_step_of(stage, k);
         clbi_text_printf(text, "%s%s\n", clbi_step_index(step) >= 0 ? ", by index" : "",
                          step->masked                     ? ", under a mask"
@@ -104,7 +94,7 @@ static void describe_stage(clbi_text *text, const clbi_call *call, const clbi_pr
 {
     const clbi_stage *stage = &program->stages[index];
     clbi_text_printf(text, "\nStage %zu of %zu, one pass over ", index + 1, program->nstages);
-    list_sizes(text, stage->rank, stage->size);
+    clbi_text_add_tuple(text, (size_t)stage->rank, stage->size);
     if (stage->nsweeps > 1)
         clbi_text_printf(text, " that sweeps each row %d times", stage->nsweeps);
     clbi_text_add(text, "\n");
@@ -122,8 +112,9 @@ static void describe_stage(clbi_text *text, const clbi_call *call, const clbi_pr
 }
 
 static clb_status describe(clbi_text *text, const clbi_call *call, const clbi_program *program,
-                           const clbi_text *notes, bool with_source)
+                           bool with_source)
 {
+    const clbi_text *notes = call->notes;
     clbi_backend *backend = call->ctx->backend;
     clbi_text_printf(text, "On %s\n\nTensors\n", backend->device.name);
     describe_slots(text, call, program);
@@ -153,18 +144,19 @@ static clb_status show_failure(clb_status status, const clbi_text *notes)
                      notes->data + start);
 }
 
-static clb_status explain(char **out, clbi_call *call, clb_explain_detail detail)
+static clb_status explain(char **out, clbi_call call, clb_explain_detail detail)
 {
     if ((unsigned)detail > CLB_EXPLAIN_SOURCE)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%d is no clb_explain_detail", (int)detail);
-    call->nresults = CLBI_ANY_COUNT;
-    CLB_TRY(clbi_call_open(call));
+    call.nresults = CLBI_ANY_COUNT;
+    CLB_TRY(clbi_call_open(&call));
     clbi_program program;
     clbi_text notes = {0};
     clbi_text text = {0};
-    clb_status status = show_failure(clbi_call_build(&program, NULL, call, &notes), &notes);
+    call.notes = &notes;
+    clb_status status = show_failure(clbi_call_build(&program, NULL, &call), &notes);
     if (status == CLB_OK)
-        status = describe(&text, call, &program, &notes, detail == CLB_EXPLAIN_SOURCE);
+        status = describe(&text, &call, &program, detail == CLB_EXPLAIN_SOURCE);
     if (status == CLB_OK)
         status = clbi_text_finish(out, &text);
     clbi_text_discard(&text);
@@ -178,7 +170,7 @@ clb_status clb_expr_explain(char **out, const clb_expr *e, size_t nargs, const c
 {
     CLBI_REQUIRE_OUT(out);
     CLBI_REQUIRE(e);
-    return explain(out, &(clbi_call){.expr = e, .nargs = nargs, .args = args}, detail);
+    return explain(out, (clbi_call){.expr = e, .nargs = nargs, .args = args}, detail);
 }
 
 clb_status clb_expr_explain_vjp(char **out, const clb_expr *e, size_t nwrt, const size_t *wrt,
@@ -189,5 +181,5 @@ clb_status clb_expr_explain_vjp(char **out, const clb_expr *e, size_t nwrt, cons
     CLBI_REQUIRE(e);
     clbi_call call = {.expr = e, .nargs = nargs, .args = args, .gradients_only = true};
     CLB_TRY(clbi_call_ask_gradients(&call, nwrt, wrt, nupstream, upstream));
-    return explain(out, &call, detail);
+    return explain(out, call, detail);
 }

@@ -247,9 +247,7 @@ clb_status clb_broadcast_tensors(size_t ntensors, clb_tensor **outs, clb_tensor 
         clbi_view_broadcast(&view, &tensors[i]->layout.shape, &joint);
         status = take_view(&outs[i], tensors[i], &view);
     }
-    for (size_t i = 0; i < ntensors; i++)
-        (void)clbi_tensor_keep_if(&outs[i], status);
-    return status;
+    return clbi_tensors_keep_if(ntensors, outs, status);
 }
 
 static clb_status view_of_names(clb_tensor **out, const clb_tensor *t, size_t nnames,

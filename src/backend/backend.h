@@ -69,7 +69,7 @@ typedef struct clbi_backend_calls {
     clb_status (*allocate)(clbi_buffer **out, clbi_backend *backend, size_t bytes);
     /* Queued work may still use the buffer. */
     void (*release)(clbi_backend *backend, clbi_buffer *buffer);
-    void (*trim)(clbi_backend *backend);
+    void (*trim)(clbi_backend *backend); /* NULL if nothing is pooled */
 
     /* A buffer over the user's host memory, or for a copy of it, which it fills only if
      * `read_only`. */
@@ -84,7 +84,7 @@ typedef struct clbi_backend_calls {
                         size_t bytes);
     clb_status (*read)(clbi_backend *backend, void *data, clbi_buffer *buffer, size_t at,
                        size_t bytes);
-    clb_status (*sync)(clbi_backend *backend);
+    clb_status (*sync)(clbi_backend *backend); /* NULL if nothing is ever queued */
     /* Like `write`, but it need not wait for earlier work. May be NULL. */
     clb_status (*write_queued)(clbi_backend *backend, clbi_buffer *buffer, size_t at,
                                const void *data, size_t bytes);

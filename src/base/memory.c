@@ -1,4 +1,4 @@
-/* Host allocation. */
+/* Host memory. */
 #include "base/memory.h"
 
 #include <stdlib.h>
@@ -46,4 +46,15 @@ clb_status clbi_reserve(void *array_pointer, size_t *capacity, size_t needed, si
     memcpy(array_pointer, &array, sizeof array);
     *capacity = count;
     return CLB_OK;
+}
+
+void clbi_swap_bytes(void *data, size_t bytes, size_t item_bytes)
+{
+    for (char *item = data; item < (char *)data + bytes; item += item_bytes) {
+        for (char *low = item, *high = item + item_bytes - 1; low < high; low++, high--) {
+            const char byte = *low;
+            *low = *high;
+            *high = byte;
+        }
+    }
 }

@@ -1,4 +1,4 @@
-/* Host allocation. Everything the library allocates goes through here. */
+/* Host memory. Everything the library allocates goes through here. */
 #ifndef CLBI_BASE_MEMORY_H
 #define CLBI_BASE_MEMORY_H
 
@@ -21,5 +21,8 @@ clb_status clbi_reserve(void *array_pointer, size_t *capacity, size_t needed, si
 
 #define CLBI_RESERVE(array, capacity, needed)                                                      \
     clbi_reserve(&(array), &(capacity), needed, sizeof *(array))
+
+/* Reverses the byte order of each item. */
+void clbi_swap_bytes(void *data, size_t bytes, size_t item_bytes);
 
 #endif

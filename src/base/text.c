@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -41,6 +42,14 @@ void clbi_text_printf(clbi_text *text, const char *format, ...)
     (void)vsnprintf(text->data + text->length, (size_t)length + 1, format, args);
     va_end(args);
     text->length += (size_t)length;
+}
+
+void clbi_text_add_tuple(clbi_text *text, size_t count, const int64_t *items)
+{
+    clbi_text_add(text, "(");
+    for (size_t i = 0; i < count; i++)
+        clbi_text_printf(text, "%s%" PRId64, i ? ", " : "", items[i]);
+    clbi_text_add(text, count == 1 ? ",)" : ")");
 }
 
 clb_status clbi_text_finish(char **out, clbi_text *text)

@@ -16,6 +16,9 @@ void clbi_text_append(clbi_text *text, const char *bytes, size_t length);
 void clbi_text_add(clbi_text *text, const char *string);
 void clbi_text_printf(clbi_text *text, const char *format, ...) CLBI_PRINTF(2, 3);
 
+/* Adds a shape as Python writes it: "()", "(3,)" or "(2, 3)". */
+void clbi_text_add_tuple(clbi_text *text, size_t count, const int64_t *items);
+
 /* Hands the string to the caller, who frees it with clbi_free, and empties `text`. */
 clb_status clbi_text_finish(char **out, clbi_text *text);
 

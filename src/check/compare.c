@@ -1,8 +1,6 @@
 /* Comparing single values with the reference's, each within its error bound. */
 #include "check/compare.h"
 
-#include "backend/reference/reference.h"
-
 #include <float.h>
 #include <math.h>
 
@@ -92,37 +90,6 @@ void clbi_judge_step(clbi_judge *judge, const clbi_stage *stage, const clbi_step
     record(judge, result, index);
 }
 
-static bool depends_on_order(clbi_op combine, clb_dtype dtype)
-{
-    return clbi_dtype_kind(dtype) == CLBI_KIND_FLOAT &&
-           (combine == CLB_OP_ADD || combine == CLB_OP_MUL);
-}
-
-void clbi_accumulator_add(clbi_accumulator *acc, clbi_op combine, clb_dtype dtype, clbi_bits term)
-{
-    const bool first = acc->count++ == 0;
-    if (!depends_on_order(combine, dtype)) {
-        const clbi_bits operands[CLBI_MAX_ARITY] = {acc->exact, term};
-        acc->exact = first ? term : clbi_reference_op(combine, dtype, operands);
-        return;
-    }
-    const long double x = clbi_bits_to_double(term, dtype);
-    if (combine == CLB_OP_ADD) {
-        const long double sum = acc->value + x;
-        if (isfinite(sum))
-            acc->lost +=
-                fabsl(acc->value) >= fabsl(x) ? (acc->value - sum) + x : (x - sum) + acc->value;
-        acc->value = sum;
-        acc->scale += isfinite(x) ? fabsl(x) : 0;
-        return;
-    }
-    if (first)
-        acc->value = acc->lost = acc->scale = 1;
-    acc->value *= x;
-    if (x != 0 && isfinite(x))
-        *(fabsl(x) < 1 ? &acc->lost : &acc->scale) *= fabsl(x);
-}
-
 /* A product that is rounded alone may overflow, or lose its digits among the subnormals. */
 void clbi_accumulator_allow_fusing(clbi_accumulator *acc, clb_dtype dtype, clbi_bits a, clbi_bits b)
 {
@@ -173,7 +140,7 @@ void clbi_judge_reduction(clbi_judge *judge, const clbi_step *reduction,
                                         [CLB_OP_MAXIMUM] = "amax",
                                         [CLB_OP_MINIMUM] = "amin"};
     comparison result = {.op = names[reduction->code], .dtype = reduction->dtype, .actual = actual};
-    if (depends_on_order(reduction->code, result.dtype)) {
+    if (clbi_depends_on_order(reduction->code, result.dtype)) {
         result = compare_rounded(judge, reduction->code == CLB_OP_ADD, acc, result);
     } else {
         result = compare_exactly(judge, result.op, result.dtype, actual, acc->exact);

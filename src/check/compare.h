@@ -2,7 +2,7 @@
 #ifndef CLBI_CHECK_COMPARE_H
 #define CLBI_CHECK_COMPARE_H
 
-#include "schedule/stage.h"
+#include "backend/reference/reference.h"
 #include <clbroadcast/expr.h>
 
 typedef struct clbi_judge {
@@ -17,18 +17,6 @@ void clbi_judge_step(clbi_judge *judge, const clbi_stage *stage, const clbi_step
 /* A value that has only one right answer. `op` is a static string. */
 void clbi_judge_exact(clbi_judge *judge, const char *op, clb_dtype dtype, clbi_bits actual,
                       clbi_bits expected, int64_t index);
-
-/* The terms of one row of a reduction, or of a scan so far. Start from {0}. */
-typedef struct clbi_accumulator {
-    int64_t count;
-    bool is_blas_like; /* its terms are those of CLBI_OP_TERM */
-    clbi_bits exact;   /* where the order makes no difference */
-    long double value; /* of a sum or a product of floats */
-    long double lost;  /* a sum's compensation; the product of the factors below 1 */
-    long double scale; /* the sum of the magnitudes; the product of the factors above 1 */
-} clbi_accumulator;
-
-void clbi_accumulator_add(clbi_accumulator *acc, clbi_op combine, clb_dtype dtype, clbi_bits term);
 
 /* Notes that the last term was a CLBI_OP_TERM of these factors, and may have been left unrounded.
  */

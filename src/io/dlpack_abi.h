@@ -62,7 +62,6 @@ typedef struct DLManagedTensorVersioned {
 enum {
     CLBI_DL_CUDA_HOST = 3,
     CLBI_DL_ROCM_HOST = 11,
-    CLBI_DL_BOOL = 6,
     CLBI_DL_READ_ONLY = 1,
     CLBI_DL_IS_COPIED = 2
 };

@@ -1,8 +1,9 @@
 /* Tensors as text, laid out as PyTorch does with its default print options. */
 #include "base/arithmetic.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "io/notation.h"
-#include "io/npy_header.h"
+#include <clbroadcast/io.h>
 #include <clbroadcast/tensor.h>
 #include <clbroadcast/view.h>
 

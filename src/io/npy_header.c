@@ -256,14 +256,6 @@ clb_status clbi_npy_header_parse(clbi_npy_header *parsed, const char *text, cons
     return lay_out(parsed) ? CLB_OK : damaged(&s, "the size of its shape overflows 64 bits");
 }
 
-void clbi_text_add_tuple(clbi_text *text, size_t count, const int64_t *items)
-{
-    clbi_text_add(text, "(");
-    for (size_t i = 0; i < count; i++)
-        clbi_text_printf(text, "%s%" PRId64, i ? ", " : "", items[i]);
-    clbi_text_add(text, count == 1 ? ",)" : ")");
-}
-
 static clb_status measure(uint64_t *data_bytes, clb_dtype dtype, size_t ndim, const int64_t *shape)
 {
     if (clb_dtype_size(dtype) == 0)

@@ -27,7 +27,4 @@ clb_status clbi_npy_header_parse(clbi_npy_header *parsed, const char *text, cons
 clb_status clbi_npy_header_format(clbi_text *text, uint64_t *data_bytes, clb_dtype dtype,
                                   size_t ndim, const int64_t *shape);
 
-/* Adds a shape as Python writes it: "()", "(3,)" or "(2, 3)". */
-void clbi_text_add_tuple(clbi_text *text, size_t count, const int64_t *items);
-
 #endif

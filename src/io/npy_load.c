@@ -132,17 +132,6 @@ static clb_status read_header(clbi_npy_header *parsed, source *from)
     return check_room(from, parsed->header.data_bytes);
 }
 
-static void swap_bytes(unsigned char *data, size_t bytes, size_t item_bytes)
-{
-    for (unsigned char *item = data; item < data + bytes; item += item_bytes) {
-        for (size_t low = 0, high = item_bytes - 1; low < high; low++, high--) {
-            const unsigned char byte = item[low];
-            item[low] = item[high];
-            item[high] = byte;
-        }
-    }
-}
-
 static clb_status fill_part(clb_tensor *flat, int64_t start, int64_t stop, void *chunk,
                             bool swapped, source *from)
 {
@@ -150,7 +139,7 @@ static clb_status fill_part(clb_tensor *flat, int64_t start, int64_t stop, void 
     const size_t bytes = (size_t)(stop - start) * item_bytes;
     CLB_TRY(read_all(chunk, bytes, from));
     if (swapped)
-        swap_bytes(chunk, bytes, item_bytes);
+        clbi_swap_bytes(chunk, bytes, item_bytes);
     clb_tensor *part;
     CLB_TRY(clb_slice(&part, flat, 0, start, stop, 1));
     const clb_status status = clb_tensor_write(part, chunk, bytes);

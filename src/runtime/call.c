@@ -1,8 +1,5 @@
-/* Checking a call, and describing it to the layer that builds programs. */
+/* Checking a call. */
 #include "runtime/call.h"
-
-#include "base/memory.h"
-#include "runtime/numbers.h"
 
 static clb_status join_context(clbi_call *call, const clb_tensor *t, const char *role, size_t index)
 {
@@ -70,73 +67,4 @@ clb_status clbi_call_open(clbi_call *call)
     if (call->nargs > 0 && !call->args)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "`args` is NULL");
     return find_context(call);
-}
-
-/* A signature, with the arrays that it points to. */
-typedef struct description {
-    clbi_signature signature;
-    clb_operand *operands;
-    clbi_slot *slots;
-} description;
-
-static clb_status describe(description *d, const clbi_call *call, clbi_text *notes)
-{
-    const size_t count = clbi_call_count(call);
-    const size_t ndsts = call->dsts ? call->nresults : 0;
-    d->operands = clbi_alloc(count, sizeof *d->operands);
-    d->slots = clbi_alloc(count + ndsts, sizeof *d->slots);
-    if (!d->operands || !d->slots)
-        return CLB_ERROR_NO_MEMORY;
-    for (size_t i = 0; i < count; i++)
-        d->operands[i] = *clbi_call_operand(call, i);
-    for (size_t i = 0; i < count + ndsts; i++) {
-        const clb_tensor *t = i < count ? clbi_call_tensor(call, i) : call->dsts[i - count];
-        if (t)
-            d->slots[i] = (clbi_slot){.dtype = t->dtype,
-                                      .unaligned = t->buffer && t->buffer->unaligned,
-                                      .layout = t->layout};
-    }
-    d->signature = (clbi_signature){.expr = call->expr,
-                                    .single = &call->single,
-                                    .calling = call->calling,
-                                    .nargs = call->nargs,
-                                    .nupstream = call->nupstream,
-                                    .operands = d->operands,
-                                    .arguments = d->slots,
-                                    .nwrt = call->nwrt,
-                                    .wrt = call->wrt,
-                                    .gradients_only = call->gradients_only,
-                                    .nresults = call->nresults,
-                                    .destinations = call->dsts ? d->slots + count : NULL,
-                                    .strict = call->ctx->strict,
-                                    .notes = notes,
-                                    .policy = call->ctx->backend->policy};
-    d->signature.policy.keeps_reductions = call->observer != NULL;
-    if (call->frugal)
-        d->signature.policy.max_optional_bytes = CLBI_SMALL_TEMPORARY_BYTES;
-    return CLB_OK;
-}
-
-static void discard(description *d)
-{
-    clbi_free(d->operands);
-    clbi_free(d->slots);
-}
-
-clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clbi_call *call,
-                           clbi_text *notes)
-{
-    *program = (clbi_program){0};
-    clbi_guards own = {.calculate = clbi_numbers_calculate};
-    description d;
-    clb_status status = describe(&d, call, notes);
-    if (status == CLB_OK)
-        status = call->counts_only ? clbi_count_results(&program->nresults, &own, &d.signature)
-                                   : clbi_program_build(program, &own, &d.signature);
-    discard(&d);
-    if (guards)
-        *guards = own;
-    else
-        clbi_guards_destroy(&own);
-    return status;
 }

@@ -2,8 +2,20 @@
 #ifndef CLBI_RUNTIME_CALL_H
 #define CLBI_RUNTIME_CALL_H
 
-#include "runtime/signature.h"
+#include "lang/lower.h"
 #include "runtime/tensor.h"
+
+#define CLBI_ANY_COUNT SIZE_MAX
+
+/* How a call treats its operands. See Note [Effects] in lang/effects.h. */
+typedef enum clbi_calling {
+    CLBI_AS_VALUES,
+    /* The program is as above if its results are all new and it writes nothing. Otherwise it has
+     * only effects, and a second call gets the values that they need: */
+    CLBI_BY_REFERENCE,
+    CLBI_FOR_EFFECTS,
+    CLBI_EFFECTS_ALONE /* the program has only effects in any case */
+} clbi_calling;
 
 /* Sees each stage just after it is queued, with the context's lock held. The stages
  * then store every reduction. */
@@ -35,6 +47,7 @@ typedef struct clbi_call {
     bool frugal; /* memory is short, so no large value is stored only to save time */
 
     bool counts_only; /* the program is built only as far as its number of results */
+    clbi_text *notes; /* see clbi_lowering */
 
     clb_context *ctx; /* clbi_call_open sets it */
 } clbi_call;
@@ -66,8 +79,7 @@ clb_status clbi_call_open(clbi_call *call);
 
 /* Builds the program of an open call, and its guards unless `guards` is NULL. The caller destroys
  * them, whether or not this succeeds. Here `nresults` may be CLBI_ANY_COUNT. */
-clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clbi_call *call,
-                           clbi_text *notes);
+clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clbi_call *call);
 
 /* Opens and runs a call. `outs` receives the new tensors, or NULLs after a failure; it is not used
  * if the call has destinations. */

@@ -70,7 +70,8 @@ void clb_context_release(clb_context *ctx)
 clb_status clbi_context_finish(clb_context *ctx)
 {
     CLB_TRY(clbi_context_check_process(ctx));
-    CLB_TRY(ctx->backend->calls->sync(ctx->backend));
+    if (ctx->backend->calls->sync)
+        CLB_TRY(ctx->backend->calls->sync(ctx->backend));
     return clbi_host_copies_sync(&ctx->host_copies);
 }
 
@@ -86,7 +87,8 @@ clb_status clb_context_trim(clb_context *ctx)
     CLBI_REQUIRE(ctx);
     CLB_TRY(clbi_context_check_process(ctx));
     clbi_lock_acquire(&ctx->lock);
-    ctx->backend->calls->trim(ctx->backend);
+    if (ctx->backend->calls->trim)
+        ctx->backend->calls->trim(ctx->backend);
     clbi_lock_release(&ctx->lock);
     return CLB_OK;
 }

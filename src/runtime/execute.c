@@ -233,14 +233,6 @@ static clb_status run_locked(clb_tensor **outs, remedy *next, const clbi_call *c
     return status;
 }
 
-static void release_all(size_t count, clb_tensor **tensors)
-{
-    for (size_t i = 0; i < count; i++) {
-        clb_tensor_release(tensors[i]);
-        tensors[i] = NULL;
-    }
-}
-
 static clb_status run(clb_tensor **outs, const clbi_call *call);
 
 clb_status clbi_copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *const *sources,
@@ -272,7 +264,8 @@ static clb_status run_through_temporaries(const clbi_call *call, bool has_indice
     clb_status status = run(temporaries, &fresh);
     if (status == CLB_OK)
         status = clbi_copy_all(call->nresults, call->dsts, temporaries, has_indices);
-    release_all(call->nresults, temporaries);
+    for (size_t i = 0; i < call->nresults; i++)
+        clb_tensor_release(temporaries[i]);
     return status;
 }
 
@@ -308,7 +301,5 @@ clb_status clbi_evaluate(clb_tensor **outs, clbi_call *call)
         status = check_tensors(call);
     if (status == CLB_OK)
         status = run(outs, call);
-    if (status != CLB_OK)
-        release_all(nouts, outs);
-    return status;
+    return clbi_tensors_keep_if(nouts, outs, status);
 }

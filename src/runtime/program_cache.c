@@ -81,7 +81,7 @@ static clb_status find(clbi_executable **out, size_t *bytes, const clbi_call *ca
 static clb_status build(clbi_executable *executable, const clbi_call *call)
 {
     const clbi_program *program = &executable->program;
-    CLB_TRY(clbi_call_build(&executable->program, &executable->guards, call, NULL));
+    CLB_TRY(clbi_call_build(&executable->program, &executable->guards, call));
     for (size_t i = program->narguments; i < program->nslots; i++)
         CLB_TRY(clbi_context_check_dtype(call->ctx, program->slots[i].dtype));
     return clbi_executable_prepare(executable, call->ctx->backend);

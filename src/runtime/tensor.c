@@ -65,6 +65,21 @@ clb_status clbi_tensor_keep_if(clb_tensor **out, clb_status status)
     return status;
 }
 
+clb_status clbi_tensors_keep_if(size_t count, clb_tensor **outs, clb_status status)
+{
+    for (size_t i = 0; i < count && status != CLB_OK; i++)
+        (void)clbi_tensor_keep_if(&outs[i], status);
+    return status;
+}
+
+clb_status clbi_tensor_placeholder(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
+                                   const clbi_layout *layout)
+{
+    CLB_TRY(clbi_tensor_wrap(out, ctx, NULL, dtype, layout));
+    (*out)->placeholder = true;
+    return CLB_OK;
+}
+
 clb_status clbi_tensor_share(clb_tensor **out, const clb_tensor *t, const clbi_layout *layout)
 {
     CLB_TRY(clbi_tensor_wrap(out, t->ctx, t->buffer, t->dtype, layout));
@@ -79,7 +94,8 @@ static void finish_with(clb_context *ctx, clbi_buffer *buffer)
     clbi_saved_error saved;
     clbi_error_save(&saved);
     clbi_host_copy_remove(&ctx->host_copies, buffer);
-    (void)ctx->backend->calls->sync(ctx->backend);
+    if (ctx->backend->calls->sync)
+        (void)ctx->backend->calls->sync(ctx->backend);
     clbi_error_restore(&saved);
 }
 
@@ -149,9 +165,7 @@ clb_status clb_tensor_placeholder(clb_tensor **out, clb_context *ctx, clb_dtype 
     CLBI_REQUIRE_OUT(out);
     clbi_layout layout;
     CLB_TRY(clbi_tensor_describe(&layout, ctx, dtype, ndim, shape));
-    CLB_TRY(clbi_tensor_wrap(out, ctx, NULL, dtype, &layout));
-    (*out)->placeholder = true;
-    return CLB_OK;
+    return clbi_tensor_placeholder(out, ctx, dtype, &layout);
 }
 
 clb_tensor *clb_tensor_retain(clb_tensor *t)

@@ -42,6 +42,13 @@ clb_status clbi_tensor_share(clb_tensor **out, const clb_tensor *t, const clbi_l
 /* Returns `status`. Unless that is CLB_OK, it first releases *out and sets it to NULL. */
 clb_status clbi_tensor_keep_if(clb_tensor **out, clb_status status);
 
+/* The same for each of a list. */
+clb_status clbi_tensors_keep_if(size_t count, clb_tensor **outs, clb_status status);
+
+/* A tensor that has no values. */
+clb_status clbi_tensor_placeholder(clb_tensor **out, clb_context *ctx, clb_dtype dtype,
+                                   const clbi_layout *layout);
+
 /* A copy of `t` in new row-major memory. */
 clb_status clbi_tensor_copy_row_major(clb_tensor **out, const clb_tensor *t);
 

@@ -1,5 +1,6 @@
 /* Interning dimension names. */
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/lock.h"
 #include "shape/shape.h"
 
@@ -26,10 +27,7 @@ static bool is_identifier(const char *text)
 
 static clbi_name *find_bucket(const char *text)
 {
-    uint32_t hash = 2166136261U; /* FNV-1a */
-    for (const char *c = text; *c; c++)
-        hash = (hash ^ (unsigned char)*c) * 16777619U;
-    size_t bucket = hash % BUCKET_COUNT;
+    size_t bucket = (size_t)(clbi_hash(CLBI_HASH_START, text, strlen(text)) % BUCKET_COUNT);
     while (buckets[bucket] && strcmp(interned[buckets[bucket]], text) != 0)
         bucket = (bucket + 1) % BUCKET_COUNT;
     return &buckets[bucket];

@@ -81,7 +81,7 @@ static inline void add_counts(counts *c, const char *source, size_t nwrt, size_t
                       .nresults = CLBI_ANY_COUNT};
     clbi_program program;
     assert_ok(clbi_call_open(&call));
-    assert_ok(clbi_call_build(&program, NULL, &call, NULL));
+    assert_ok(clbi_call_build(&program, NULL, &call));
     for (size_t i = 0; i < program.nstages; i++)
         count_stage(c, call.ctx->backend, &program.stages[i]);
     clbi_program_destroy(&program);

@@ -2,9 +2,10 @@
 #include "backend/reference/reference.h"
 
 #include "backend/reference/interpreter.h"
+#include "backend/store.h"
 #include "base/memory.h"
+
 #include <inttypes.h>
-#include <string.h>
 
 const clb_device_info clbi_reference_device = {
     .struct_size = sizeof(clb_device_info),
@@ -25,20 +26,15 @@ const clb_device_info clbi_reference_device = {
     .max_buffer_bytes = PTRDIFF_MAX,
 };
 
-typedef struct host_buffer {
-    clbi_buffer base;
-    unsigned char *data; /* `own`, or the user's */
-    unsigned char own[];
-} host_buffer;
-
 static clb_status run(clbi_backend *backend, clbi_task *task, const clbi_binding *operands,
                       const clbi_bits *numbers)
 {
     const clbi_stage *stage = (const clbi_stage *)task;
     clbi_host_operand on_host[CLBI_MAX_STAGE_OPERANDS];
     for (size_t k = 0; k < stage->noperands; k++) {
-        const host_buffer *buffer = (const host_buffer *)operands[k].buffer;
-        on_host[k] = (clbi_host_operand){buffer ? buffer->data : NULL, operands[k].offset};
+        const clbi_store *store = (const clbi_store *)operands[k].buffer;
+        on_host[k] =
+            (clbi_host_operand){store ? (unsigned char *)store->memory : NULL, operands[k].offset};
     }
     clbi_reference_run(stage, on_host, numbers);
     backend->stats.kernels_launched++;
@@ -57,75 +53,13 @@ static clb_status explain(clbi_text *text, clbi_backend *backend, const clbi_sta
 
 static clb_status allocate(clbi_buffer **out, clbi_backend *backend, size_t bytes)
 {
-    clb_context_stats *stats = &backend->stats;
+    const clb_context_stats *stats = &backend->stats;
     if (bytes > backend->device.memory_bytes - stats->bytes_in_use)
         return CLBI_FAIL(CLB_ERROR_NO_MEMORY,
                          "cannot allocate %zu bytes on the reference: %" PRIu64 " of the %" PRIu64
                          " allowed are in use",
                          bytes, stats->bytes_in_use, backend->device.memory_bytes);
-    host_buffer *buffer = clbi_alloc(1, sizeof *buffer + bytes);
-    if (!buffer)
-        return CLB_ERROR_NO_MEMORY;
-    atomic_init(&buffer->base.references, 1);
-    buffer->base.bytes = bytes;
-    buffer->base.space = buffer;
-    buffer->data = buffer->own;
-
-    stats->buffers_allocated++;
-    stats->bytes_in_use += bytes;
-    if (stats->bytes_in_use > stats->peak_bytes)
-        stats->peak_bytes = stats->bytes_in_use;
-    *out = &buffer->base;
-    return CLB_OK;
-}
-
-static clb_status wrap_host(clbi_buffer **out, clbi_backend *backend, void *data, size_t bytes,
-                            bool read_only)
-{
-    host_buffer *buffer = clbi_alloc(1, sizeof *buffer);
-    if (!buffer)
-        return CLB_ERROR_NO_MEMORY;
-    atomic_init(&buffer->base.references, 1);
-    buffer->base.bytes = bytes;
-    buffer->base.read_only = read_only;
-    clbi_buffer_locate_in_host(&buffer->base, backend, data);
-    buffer->data = data;
-    *out = &buffer->base;
-    return CLB_OK;
-}
-
-static void release(clbi_backend *backend, clbi_buffer *buffer)
-{
-    if (buffer->space == buffer)
-        backend->stats.bytes_in_use -= buffer->bytes;
-    clbi_free(buffer);
-}
-
-static void trim(clbi_backend *backend)
-{
-    (void)backend;
-}
-
-static clb_status write_bytes(clbi_backend *backend, clbi_buffer *buffer, size_t at,
-                              const void *data, size_t bytes)
-{
-    (void)backend;
-    memcpy(((host_buffer *)buffer)->data + at, data, bytes);
-    return CLB_OK;
-}
-
-static clb_status read_bytes(clbi_backend *backend, void *data, clbi_buffer *buffer, size_t at,
-                             size_t bytes)
-{
-    (void)backend;
-    memcpy(data, ((host_buffer *)buffer)->data + at, bytes);
-    return CLB_OK;
-}
-
-static clb_status sync_work(clbi_backend *backend)
-{
-    (void)backend;
-    return CLB_OK;
+    return clbi_store_allocate(out, backend, bytes, false);
 }
 
 static void destroy(clbi_backend *backend)
@@ -138,12 +72,10 @@ void clbi_reference_start(clbi_backend *backend, const clb_context_options *opti
     static const clbi_backend_calls calls = {
         .destroy = destroy,
         .allocate = allocate,
-        .release = release,
-        .trim = trim,
-        .wrap_host = wrap_host,
-        .write = write_bytes,
-        .read = read_bytes,
-        .sync = sync_work,
+        .release = clbi_store_release,
+        .wrap_host = clbi_store_wrap_host,
+        .write = clbi_store_write,
+        .read = clbi_store_read,
         .run = run,
         .explain = explain,
     };

@@ -7,13 +7,7 @@
 #include "backend/reference/sort.h"
 
 #include <math.h>
-
-/* A reduction or a scan under way. One of floats is a sum or a product in long double. */
-typedef struct total {
-    clbi_bits exact;
-    long double value;
-    long double lost; /* what the additions of a sum have rounded away */
-} total;
+#include <string.h>
 
 typedef struct machine {
     const clbi_stage *stage;
@@ -21,7 +15,7 @@ typedef struct machine {
     const clbi_bits *numbers;
     int64_t index[CLBI_MAX_RANK];
     clbi_bits values[CLBI_MAX_STAGE_STEPS]; /* of each step, at `index` */
-    total totals[CLBI_MAX_STAGE_REDUCTIONS];
+    clbi_accumulator totals[CLBI_MAX_STAGE_REDUCTIONS];
 } machine;
 
 /* Moves to a row-major position among `dims`, leaving the other dimensions where they are. */
@@ -77,32 +71,40 @@ static clbi_bits evaluate(const machine *m, const clbi_step *step)
     return clbi_reference_op(step->code, dtype, operands);
 }
 
-static bool rounds(const clbi_step *reduction)
+bool clbi_depends_on_order(clbi_op combine, clb_dtype dtype)
 {
-    return clbi_dtype_kind(reduction->dtype) == CLBI_KIND_FLOAT &&
-           (reduction->code == CLB_OP_ADD || reduction->code == CLB_OP_MUL);
+    return clbi_dtype_kind(dtype) == CLBI_KIND_FLOAT &&
+           (combine == CLB_OP_ADD || combine == CLB_OP_MUL);
 }
 
-static void add_term(total *t, const clbi_step *reduction, clbi_bits term, bool is_first)
+void clbi_accumulator_add(clbi_accumulator *acc, clbi_op combine, clb_dtype dtype, clbi_bits term)
 {
-    if (!rounds(reduction)) {
-        const clbi_bits pair[CLBI_MAX_ARITY] = {t->exact, term};
-        t->exact = is_first ? term : clbi_reference_op(reduction->code, reduction->dtype, pair);
+    const bool first = acc->count++ == 0;
+    if (!clbi_depends_on_order(combine, dtype)) {
+        const clbi_bits operands[CLBI_MAX_ARITY] = {acc->exact, term};
+        acc->exact = first ? term : clbi_reference_op(combine, dtype, operands);
         return;
     }
-    const bool sums = reduction->code == CLB_OP_ADD;
-    if (is_first)
-        *t = (total){.value = sums ? 0 : 1};
-    const long double x = clbi_bits_to_double(term, reduction->dtype);
-    const long double next = sums ? t->value + x : t->value * x;
-    if (sums && isfinite(next))
-        t->lost += fabsl(t->value) > fabsl(x) ? (t->value - next) + x : (x - next) + t->value;
-    t->value = next;
+    const long double x = clbi_bits_to_double(term, dtype);
+    if (combine == CLB_OP_ADD) {
+        const long double sum = acc->value + x;
+        if (isfinite(sum))
+            acc->lost +=
+                fabsl(acc->value) >= fabsl(x) ? (acc->value - sum) + x : (x - sum) + acc->value;
+        acc->value = sum;
+        acc->scale += isfinite(x) ? fabsl(x) : 0;
+        return;
+    }
+    if (first)
+        acc->value = acc->lost = acc->scale = 1;
+    acc->value *= x;
+    if (x != 0 && isfinite(x))
+        *(fabsl(x) < 1 ? &acc->lost : &acc->scale) *= fabsl(x);
 }
 
-static clbi_bits outcome_of(const total *t, const clbi_step *reduction)
+static clbi_bits outcome_of(const clbi_accumulator *t, const clbi_step *reduction)
 {
-    if (!rounds(reduction))
+    if (!clbi_depends_on_order(reduction->code, reduction->dtype))
         return t->exact;
     const long double value = reduction->code == CLB_OP_ADD ? t->value + t->lost : t->value;
     return clbi_number_to_bits(clb_operand_float(clbi_reference_round(value, reduction->dtype)),
@@ -112,7 +114,7 @@ static clbi_bits outcome_of(const total *t, const clbi_step *reduction)
 /* Runs the steps of whole rows that have been waiting for this many sweeps. */
 static void run_gap(machine *m, int ended)
 {
-    const total *t = m->totals;
+    const clbi_accumulator *t = m->totals;
     for (size_t s = 0; s < m->stage->nsteps; s++) {
         const clbi_step *step = &m->stage->steps[s];
         if (step->per_row && step->after == ended)
@@ -121,21 +123,22 @@ static void run_gap(machine *m, int ended)
     }
 }
 
-static void run_point(machine *m, int sweep, bool is_first)
+static void run_point(machine *m, int sweep)
 {
-    total *t = m->totals;
+    clbi_accumulator *t = m->totals;
     for (size_t s = 0; s < m->stage->nsteps; s++) {
         const clbi_step *step = &m->stage->steps[s];
         const int due = step->kind == CLBI_STEP_STORE ? m->stage->nsweeps - 1 : step->after;
         if (step->kind == CLBI_STEP_SCAN) {
-            const bool restarts = step->noperands > 1 && m->values[step->operands[1]];
-            add_term(t, step, m->values[step->operands[0]], is_first || restarts);
+            if (step->noperands > 1 && m->values[step->operands[1]])
+                *t = (clbi_accumulator){0};
+            clbi_accumulator_add(t, step->code, step->dtype, m->values[step->operands[0]]);
             m->values[s] = outcome_of(t, step);
         } else if (!step->per_row && due <= sweep) {
             m->values[s] = evaluate(m, step);
         }
         if (step->kind == CLBI_STEP_REDUCE && step->after == sweep + 1)
-            add_term(t, step, m->values[step->operands[0]], is_first);
+            clbi_accumulator_add(t, step->code, step->dtype, m->values[step->operands[0]]);
         t += clbi_step_combines(step);
     }
 }
@@ -158,9 +161,10 @@ void clbi_reference_run(const clbi_stage *stage, const clbi_host_operand *operan
         for (int sweep = 0; sweep <= stage->nsweeps; sweep++) {
             if (stage->inner)
                 run_gap(&m, sweep);
+            memset(m.totals, 0, (size_t)stage->nreductions * sizeof *m.totals);
             for (int64_t i = 0; i < length && sweep < stage->nsweeps; i++) {
                 seek(&m, along, i);
-                run_point(&m, sweep, i == 0);
+                run_point(&m, sweep);
             }
         }
     }

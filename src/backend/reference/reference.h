@@ -19,6 +19,21 @@ clbi_bits clbi_reference_op(clbi_op op, clb_dtype dtype, const clbi_bits *operan
 /* Between any two dtypes. */
 clbi_bits clbi_reference_cast(clbi_bits value, clb_dtype from, clb_dtype to);
 
+/* The terms of one row of a reduction, or of a scan so far. Start from {0}. */
+typedef struct clbi_accumulator {
+    int64_t count;
+    bool is_blas_like; /* its terms are those of CLBI_OP_TERM */
+    clbi_bits exact;   /* where the order makes no difference */
+    long double value; /* of a sum or a product of floats */
+    long double lost;  /* a sum's compensation; the product of the factors below 1 */
+    long double scale; /* the sum of the magnitudes; the product of the factors above 1 */
+} clbi_accumulator;
+
+void clbi_accumulator_add(clbi_accumulator *acc, clbi_op combine, clb_dtype dtype, clbi_bits term);
+
+/* Whether the order of the terms can change the result, as in a sum or a product of floats. */
+bool clbi_depends_on_order(clbi_op combine, clb_dtype dtype);
+
 /* Whether `actual`, a device's result of one op on one element, is within the op's bound. NaNs
  * equal each other, and the sign of a zero counts except where an op picks between equal values.
  * Without `keeps_subnormals`, a subnormal float32 operand, term or result may count as zero.

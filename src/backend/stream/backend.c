@@ -30,56 +30,11 @@ static void destroy(clbi_backend *backend)
     clbi_free(stream);
 }
 
-static clb_status provide(clbi_store *store, clbi_stream *stream)
-{
-    clb_context_stats *stats = &stream->base.stats;
-    const size_t bytes = store->base.bytes;
-    stats->buffers_allocated++;
-    if (bytes > stream->options.max_host_bytes - stats->bytes_in_use)
-        return clbi_random_scratch(&store->file, bytes);
-    store->memory = clbi_alloc(bytes, 1);
-    if (!store->memory)
-        return CLB_ERROR_NO_MEMORY;
-    store->owns_memory = true;
-    stats->bytes_in_use += bytes;
-    if (stats->peak_bytes < stats->bytes_in_use)
-        stats->peak_bytes = stats->bytes_in_use;
-    return CLB_OK;
-}
-
-static void release(clbi_backend *backend, clbi_buffer *buffer)
-{
-    clbi_store *store = (clbi_store *)buffer;
-    if (store->owns_memory)
-        backend->stats.bytes_in_use -= buffer->bytes;
-    clbi_store_destroy(store);
-}
-
 static clb_status allocate(clbi_buffer **out, clbi_backend *backend, size_t bytes)
 {
-    *out = NULL;
-    clbi_store *store = clbi_store_create(bytes);
-    if (!store)
-        return CLB_ERROR_NO_MEMORY;
-    const clb_status status = provide(store, (clbi_stream *)backend);
-    if (status == CLB_OK)
-        *out = &store->base;
-    else
-        clbi_store_destroy(store);
-    return status;
-}
-
-static clb_status wrap_host(clbi_buffer **out, clbi_backend *backend, void *data, size_t bytes,
-                            bool read_only)
-{
-    clbi_store *store = clbi_store_create(bytes);
-    if (!store)
-        return CLB_ERROR_NO_MEMORY;
-    store->memory = data;
-    store->base.read_only = read_only;
-    clbi_buffer_locate_in_host(&store->base, backend, data);
-    *out = &store->base;
-    return CLB_OK;
+    const uint64_t room =
+        ((clbi_stream *)backend)->options.max_host_bytes - backend->stats.bytes_in_use;
+    return clbi_store_allocate(out, backend, bytes, bytes > room);
 }
 
 static void trim(clbi_backend *backend)
@@ -87,27 +42,6 @@ static void trim(clbi_backend *backend)
     const clbi_stream *stream = (clbi_stream *)backend;
     for (size_t i = 0; i < stream->ndevices; i++)
         (void)clb_context_trim(stream->devices[i].ctx);
-}
-
-static clb_status write_store(clbi_backend *backend, clbi_buffer *buffer, size_t at,
-                              const void *data, size_t bytes)
-{
-    (void)backend;
-    return clbi_store_write((clbi_store *)buffer, at, data, bytes);
-}
-
-static clb_status read_store(clbi_backend *backend, void *data, clbi_buffer *buffer, size_t at,
-                             size_t bytes)
-{
-    (void)backend;
-    return clbi_store_read(data, (clbi_store *)buffer, at, bytes);
-}
-
-/* Nothing is ever queued. */
-static clb_status sync_nothing(clbi_backend *backend)
-{
-    (void)backend;
-    return CLB_OK;
 }
 
 /* The blocks of one row are combined on the host, which can do only that and nothing after it. */
@@ -170,12 +104,11 @@ static clb_status explain(clbi_text *text, clbi_backend *backend, const clbi_sta
 static const clbi_backend_calls calls = {
     .destroy = destroy,
     .allocate = allocate,
-    .release = release,
+    .release = clbi_store_release,
     .trim = trim,
-    .wrap_host = wrap_host,
-    .write = write_store,
-    .read = read_store,
-    .sync = sync_nothing,
+    .wrap_host = clbi_store_wrap_host,
+    .write = clbi_store_write,
+    .read = clbi_store_read,
     .prepare = prepare,
     .run = run,
     .explain = explain,

@@ -29,7 +29,7 @@ static clb_status upload(clbi_channel *channel, const clbi_box *box, size_t inpu
     const clbi_piece piece = clbi_job_piece(NULL, channel->job, box, input);
     if (memcmp(&piece, &channel->held[input], sizeof piece) == 0)
         return CLB_OK;
-    const clbi_store *store = clbi_job_store(channel->job, input);
+    clbi_store *store = clbi_job_store(channel->job, input);
     const void *packed = clbi_store_find_packed(store, &piece);
     if (!packed) {
         packed = channel->packing_buffer;

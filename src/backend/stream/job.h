@@ -4,7 +4,7 @@
 #define CLBI_BACKEND_STREAM_JOB_H
 
 #include "backend/stream/grid.h"
-#include "backend/stream/store.h"
+#include "backend/stream/packing.h"
 
 typedef struct clbi_job {
     const clbi_stage *stage;

@@ -2,8 +2,8 @@
  *
  * To save, process 0 makes a draft of each file at its full size, every process writes its blocks
  * into the drafts, and process 0 commits them once all processes have voted that they are whole. */
+#include "backend/store.h"
 #include "backend/stream/backend.h"
-#include "backend/stream/store.h"
 #include "base/memory.h"
 #include "runtime/tensor.h"
 #include <clbroadcast/expr.h>

@@ -1,6 +1,6 @@
 /* Grids and pieces, against naive indexing. */
 #include "backend/stream/grid.h"
-#include "backend/stream/store.h"
+#include "backend/stream/packing.h"
 #include "support/support.h"
 
 #include <string.h>
@@ -71,7 +71,7 @@ static void a_group_belongs_to_the_process_that_has_its_first_block(void **state
 }
 
 /* Element i of the store is i, so a gathered piece shows where each element came from. */
-static void visit_block(int *visits, const clbi_grid *grid, int64_t block, const clbi_store *store)
+static void visit_block(int *visits, const clbi_grid *grid, int64_t block, clbi_store *store)
 {
     const clbi_access *source = &grid->stage->operands[0];
     clbi_box box;
@@ -105,7 +105,7 @@ static void pieces_cover_every_point_once_and_hold_its_element(void **state)
         elements[i] = i;
     clbi_store stores[2] = {{.memory = (char *)elements}};
     assert_ok(clbi_random_scratch(&stores[1].file, sizeof elements));
-    assert_ok(clbi_store_write(&stores[1], 0, elements, sizeof elements));
+    assert_ok(clbi_store_write(NULL, &stores[1].base, 0, elements, sizeof elements));
     static const int64_t choices[] = {0, 1, 1, -1, 2, 3, -5, 7, 21, 49, -49, 900, 3000, -3000};
     uint64_t seed = 8;
     for (int round = 0; round < 2000; round++) {

@@ -1,60 +1,9 @@
 /* Copying pieces out of stores and into them, a run of adjacent elements at a time. */
-#include "backend/stream/store.h"
+#include "backend/stream/packing.h"
 
 #include "base/arithmetic.h"
-#include "base/memory.h"
 
 #include <string.h>
-
-clbi_store *clbi_store_create(size_t bytes)
-{
-    clbi_store *store = clbi_alloc(1, sizeof *store);
-    if (store) {
-        atomic_init(&store->base.references, 1);
-        store->base.bytes = bytes;
-        store->base.space = store;
-    }
-    return store;
-}
-
-void clbi_store_destroy(clbi_store *store)
-{
-    if (store->owns_memory)
-        clbi_free(store->memory);
-    clbi_random_close(store->file);
-    clbi_free(store);
-}
-
-static void swap_elements(char *data, size_t bytes, size_t element_bytes)
-{
-    for (char *element = data; element < data + bytes; element += element_bytes) {
-        for (char *low = element, *high = element + element_bytes - 1; low < high; low++, high--) {
-            const char byte = *low;
-            *low = *high;
-            *high = byte;
-        }
-    }
-}
-
-clb_status clbi_store_read(void *data, const clbi_store *store, size_t at, size_t bytes)
-{
-    if (store->memory) {
-        memmove(data, store->memory + at, bytes);
-        return CLB_OK;
-    }
-    CLB_TRY(clbi_random_read(data, bytes, store->file, store->file_offset + at));
-    if (store->swap_bytes > 1)
-        swap_elements(data, bytes, store->swap_bytes);
-    return CLB_OK;
-}
-
-clb_status clbi_store_write(clbi_store *store, size_t at, const void *data, size_t bytes)
-{
-    if (!store->memory)
-        return clbi_random_write(store->file, store->file_offset + at, data, bytes);
-    memmove(store->memory + at, data, bytes);
-    return CLB_OK;
-}
 
 void *clbi_store_find_packed(const clbi_store *store, const clbi_piece *piece)
 {
@@ -105,7 +54,7 @@ static int64_t bytes_ahead(const walk *run, int rank)
 }
 
 /* Reads short runs of a file several at a time, with the gaps between them. */
-static clb_status read_in_windows(char *packed, const clbi_store *store, walk *run, int joined_rank)
+static clb_status read_in_windows(char *packed, clbi_store *store, walk *run, int joined_rank)
 {
     char window[CLBI_WINDOW_BYTES];
     int64_t start = 0;
@@ -114,7 +63,8 @@ static clb_status read_in_windows(char *packed, const clbi_store *store, walk *r
         if (run->at < start || run->at + (int64_t)run->length > end) {
             start = run->at;
             end = start + clbi_min(bytes_ahead(run, joined_rank), CLBI_WINDOW_BYTES);
-            CLB_TRY(clbi_store_read(window, store, (size_t)start, (size_t)(end - start)));
+            CLB_TRY(
+                clbi_store_read(NULL, window, &store->base, (size_t)start, (size_t)(end - start)));
         }
         memcpy(packed, window + (run->at - start), run->length);
         packed += run->length;
@@ -122,7 +72,7 @@ static clb_status read_in_windows(char *packed, const clbi_store *store, walk *r
     return CLB_OK;
 }
 
-clb_status clbi_store_gather(void *packed, const clbi_store *store, const clbi_piece *piece)
+clb_status clbi_store_gather(void *packed, clbi_store *store, const clbi_piece *piece)
 {
     walk run = first_run(piece);
     const int joined_rank = clbi_piece_joined_rank(piece);
@@ -130,7 +80,7 @@ clb_status clbi_store_gather(void *packed, const clbi_store *store, const clbi_p
         return read_in_windows(packed, store, &run, joined_rank);
     char *to = packed;
     do {
-        CLB_TRY(clbi_store_read(to, store, (size_t)run.at, run.length));
+        CLB_TRY(clbi_store_read(NULL, to, &store->base, (size_t)run.at, run.length));
         to += run.length;
     } while (next_run(&run));
     return CLB_OK;
@@ -141,7 +91,7 @@ clb_status clbi_store_scatter(clbi_store *store, const clbi_piece *piece, const 
     walk run = first_run(piece);
     const char *from = packed;
     do {
-        CLB_TRY(clbi_store_write(store, (size_t)run.at, from, run.length));
+        CLB_TRY(clbi_store_write(NULL, &store->base, (size_t)run.at, from, run.length));
         from += run.length;
     } while (next_run(&run));
     return CLB_OK;
