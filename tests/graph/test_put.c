@@ -1,5 +1,5 @@
 /* Scatters with repeated indices against plain loops, on both sides of each threshold of
- * graph/put.c. The checker judges each run too. */
+ * schedule/scatters.c. The checker judges each run too. */
 #include "support/support.h"
 
 #include "base/memory.h"
