@@ -62,7 +62,7 @@ def evaluate(source: str, /, *, out: Any = None, device: DeviceLike = None, **op
         return one_or_tuple(expression.evaluate(values))
     arrays = tuple(_arrays.allocate(*layout) for layout in infer(expression, values))
     _fill(expression, values, context, arrays)
-    return arrays[0] if len(arrays) == 1 else arrays
+    return one_or_tuple(arrays)
 
 
 def explain(source: str, /, *, device: DeviceLike = None, **operands: Any) -> str:

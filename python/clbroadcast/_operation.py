@@ -132,7 +132,7 @@ def _parse_call(text: str, count: int) -> _core.Expression:
     return _core.Expression(spell_function(names, [*statements, f"return {result}"]), ())
 
 
-def one_or_tuple(results: Sequence[Tensor]) -> Any:
+def one_or_tuple(results: Sequence[Any]) -> Any:
     return results[0] if len(results) == 1 else tuple(results)
 
 

@@ -31,11 +31,6 @@ static nb::tuple names(const Tensor &t)
     return nb::tuple(items);
 }
 
-template <auto Function> static nb::object view(const Tensor &t, const Integers &list)
-{
-    return make_tensor(Function, t.get(), list.size(), list.data());
-}
-
 static nb::object as_strided(const Tensor &t, const Integers &shape, const Integers &strides,
                              int64_t offset)
 {
@@ -115,10 +110,11 @@ void bind_tensors(nb::module_ &module)
     module.def("view_as_dtype", [](T t, int dtype) {
         return make_tensor(clb_view_as_dtype, t.get(), static_cast<clb_dtype>(dtype));
     });
-    module.def("permute", view<clb_permute>);
+    module.def("permute", [](T t, const Integers &dims) {
+        return make_tensor(clb_permute, t.get(), dims.size(), dims.data());
+    });
     module.def("as_strided", as_strided);
     module.def("rename", renamed);
-    module.def("contiguous", [](T t) { return make_tensor(clb_contiguous, t.get()); });
     module.def("unsqueeze", [](T t, int64_t dim) { return to_python(t->unsqueeze(dim)); });
     module.def("select",
                [](T t, int64_t dim, int64_t at) { return to_python(t->select(dim, at)); });

@@ -111,13 +111,6 @@ static clb_status string(clbi_object *out, const clbi_invocation *call)
     return clbi_spell(out, call->run, 1, call->arguments, clbi_word_of(""));
 }
 
-static clb_status print(clbi_object *out, const clbi_invocation *call)
-{
-    (void)call;
-    *out = CLBI_NOTHING;
-    return CLB_OK;
-}
-
 static clb_status has_type(bool *truth, clbi_run *run, const clbi_object *object,
                            const clbi_object *type)
 {
@@ -183,7 +176,6 @@ const clbi_function clbi_sequence_functions[] = {
     CLBI_BUILTIN("sorted", sorted, CLBI_LIST, "iterable, *, key=..., reverse=...", CLBI_AS_IN_PYTHON),
     CLBI_BUILTIN("slice", slice, 0, "start, stop=..., step=...", CLBI_AS_IN_PYTHON),
     CLBI_BUILTIN("str", string, 0, "object", CLBI_AS_IN_PYTHON),
-    CLBI_BUILTIN("print", print, 0, "*objects, sep=..., end=..., flush=...", "Does nothing."),
     CLBI_BUILTIN("isinstance", isinstance, 0, "obj, types", CLBI_AS_IN_PYTHON),
     {0},
 };
