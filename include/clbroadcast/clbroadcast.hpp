@@ -160,6 +160,14 @@ public:
         check(clb_context_sync(get()));
     }
 
+    /* Tunes the device for the contexts that are opened later, and returns a summary. */
+    std::string tune(double seconds = 0) const
+    {
+        char *summary = nullptr;
+        check(clb_context_tune(&summary, get(), seconds, nullptr, nullptr));
+        return detail::take_text(summary);
+    }
+
     clb_device_info device() const
     {
         return filled<clb_device_info>(clb_context_get_device);

@@ -80,6 +80,20 @@ typedef bool (*clb_progress_fn)(void *user, uint64_t done, uint64_t total);
 CLB_API clb_status clb_context_selftest(char **out, uint64_t *mismatches, clb_context *ctx,
                                         clb_progress_fn progress, void *user);
 
+/* Times each loop's configurations on the context's device, and saves those that clearly beat the
+ * default, under $XDG_CACHE_HOME/clbroadcast/tuning. Contexts that are opened later use them, and
+ * may round float sums differently; `ctx` itself does not change. It stops within about `seconds`,
+ * or a minute if that is 0, and saves what it has decided by then. After a failure or a
+ * cancellation nothing is saved. *out gets a summary for people. `progress` may be NULL. Waits. */
+CLB_API clb_status clb_context_tune(char **out, clb_context *ctx, double seconds,
+                                    clb_progress_fn progress, void *user);
+
+/* Says, in words that may change, which tuned configurations the context uses. */
+CLB_API clb_status clb_context_get_tuning(char **out, const clb_context *ctx);
+
+/* Forgets what was saved for the context's device and driver. */
+CLB_API clb_status clb_context_reset_tuning(clb_context *ctx);
+
 /* The disk cache of compiled kernels, under $XDG_CACHE_HOME/clbroadcast. It is disposable. */
 typedef struct clb_cache_info {
     size_t struct_size;

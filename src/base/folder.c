@@ -17,13 +17,15 @@ typedef struct place {
     const char *variable;
     const char *home; /* the variable that counts if the first is not set */
     const char *below_home;
+    const char *folder;
 } place;
 
 #ifdef _WIN32
 
 static const place places[] = {
-    [CLBI_CACHE_FOLDER] = {"XDG_CACHE_HOME", "LOCALAPPDATA", ""},
-    [CLBI_CONFIG_FOLDER] = {"XDG_CONFIG_HOME", "APPDATA", ""},
+    [CLBI_CACHE_FOLDER] = {"XDG_CACHE_HOME", "LOCALAPPDATA", "", "clbroadcast"},
+    [CLBI_TUNING_FOLDER] = {"XDG_CACHE_HOME", "LOCALAPPDATA", "", "clbroadcast/tuning"},
+    [CLBI_CONFIG_FOLDER] = {"XDG_CONFIG_HOME", "APPDATA", "", "clbroadcast"},
 };
 
 static int make_folder(const char *path)
@@ -34,8 +36,9 @@ static int make_folder(const char *path)
 #else
 
 static const place places[] = {
-    [CLBI_CACHE_FOLDER] = {"XDG_CACHE_HOME", "HOME", "/.cache"},
-    [CLBI_CONFIG_FOLDER] = {"XDG_CONFIG_HOME", "HOME", "/.config"},
+    [CLBI_CACHE_FOLDER] = {"XDG_CACHE_HOME", "HOME", "/.cache", "clbroadcast"},
+    [CLBI_TUNING_FOLDER] = {"XDG_CACHE_HOME", "HOME", "/.cache", "clbroadcast/tuning"},
+    [CLBI_CONFIG_FOLDER] = {"XDG_CONFIG_HOME", "HOME", "/.config", "clbroadcast"},
 };
 
 static int make_folder(const char *path)
@@ -66,8 +69,8 @@ clb_status clbi_folder_path(clbi_path *path, clbi_folder_kind kind, const char *
     }
     if (!root || !*root)
         return CLBI_FAIL(CLB_ERROR_IO, "neither %s nor %s is set", at->variable, at->home);
-    const int length = snprintf(path->text, sizeof path->text, "%s%s/clbroadcast%s%s", root, below,
-                                name ? "/" : "", name ? name : "");
+    const int length = snprintf(path->text, sizeof path->text, "%s%s/%s%s%s", root, below,
+                                at->folder, name ? "/" : "", name ? name : "");
     if (length < 0 || (size_t)length >= sizeof path->text)
         return CLBI_FAIL(CLB_ERROR_IO, "the path in %s or %s is too long", at->variable, at->home);
     return CLB_OK;

@@ -8,7 +8,11 @@ typedef struct clbi_path {
     char text[4096];
 } clbi_path;
 
-typedef enum clbi_folder_kind { CLBI_CACHE_FOLDER, CLBI_CONFIG_FOLDER } clbi_folder_kind;
+typedef enum clbi_folder_kind {
+    CLBI_CACHE_FOLDER,
+    CLBI_TUNING_FOLDER,
+    CLBI_CONFIG_FOLDER
+} clbi_folder_kind;
 
 /* The path of the file `name` in a folder, or of the folder itself if `name` is NULL. */
 clb_status clbi_folder_path(clbi_path *path, clbi_folder_kind kind, const char *name);

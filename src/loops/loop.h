@@ -23,7 +23,7 @@ typedef struct clbi_loop {
     const char *name;
     bool for_cpu; /* its family */
 
-    /* Its configurations, the default first: see CLBI_CONFIGS. */
+    /* Its configurations, the default first: see CLBI_CONFIGS. They hold no pointers. */
     const void *configs;
     size_t config_size, nconfigs;
     /* Whether a target can use one. */
@@ -42,6 +42,9 @@ typedef struct clbi_loop {
 
     /* Tells the scheduler what it must know before there are stages. */
     void (*advise)(clbi_policy *policy, const clbi_target *target, const void *config);
+
+    /* Work to tune it on, if none of that in tuner/samples.c reaches it. */
+    const char *sample;
 } clbi_loop;
 
 #define CLBI_CONFIGS(array)                                                                        \

@@ -2,6 +2,7 @@
 #include "loops/planner.h"
 
 #include "base/arithmetic.h"
+#include "loops/tuning.h"
 #include "plan/cost.h"
 #include "plan/metadata.h"
 #include "schedule/cost.h"
@@ -27,26 +28,6 @@ static int choose_width(const clbi_plan *plan)
     return (int)clbi_max(4, clbi_min(16 / widest_operand, 32 / widest_value));
 }
 
-/* The configuration that the target asks for among those that suit it, or else the first of them.
- * NULL if there is none. */
-static const void *choose_config(int *chosen, int *count, const clbi_loop *loop,
-                                 const clbi_target *target)
-{
-    const void *found = NULL;
-    *chosen = *count = 0;
-    for (size_t i = 0; i < loop->nconfigs && loop->for_cpu == target->cpu_loops; i++) {
-        const void *config = (const char *)loop->configs + i * loop->config_size;
-        if (loop->suits && !loop->suits(config, target))
-            continue;
-        if (*count == 0 || *count == target->configuration) {
-            found = config;
-            *chosen = *count;
-        }
-        ++*count;
-    }
-    return found;
-}
-
 static bool make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *target,
                  bool may_split, bool is_general)
 {
@@ -59,8 +40,8 @@ static bool make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *ta
     clbi_plan_order_dims(plan);
     const int width = choose_width(plan);
     for (const clbi_loop *const *loop = clbi_loops; *loop && !plan->loop; loop++) {
-        const void *config =
-            choose_config(&plan->configuration, &plan->nconfigurations, *loop, target);
+        const void *config = clbi_loop_choose_config(&plan->configuration, &plan->nconfigurations,
+                                                     (size_t)(loop - clbi_loops), target);
         plan->width = width;
         plan->vector_dim = 0;
         memset(plan->operands, 0, stage->noperands * sizeof *plan->operands);
@@ -220,7 +201,8 @@ clbi_policy clbi_loops_policy(const clbi_target *target, uint64_t max_buffer_byt
                           .max_optional_bytes = max_buffer_bytes};
     for (const clbi_loop *const *loop = clbi_loops; *loop; loop++) {
         int chosen, count;
-        const void *config = choose_config(&chosen, &count, *loop, target);
+        const void *config =
+            clbi_loop_choose_config(&chosen, &count, (size_t)(loop - clbi_loops), target);
         if (config && (*loop)->advise)
             (*loop)->advise(&policy, target, config);
     }

@@ -72,6 +72,8 @@ static clb_status read_switch(bool *value, const char *variable, const char *yes
 clb_status clbi_target_read_environment(clbi_target *target)
 {
     const char *text = read_variable("CLB_CONFIGURATION");
+    if (text)
+        memset(target->tuned, 0, sizeof target->tuned);
     if (text && (text[0] < '1' || text[0] > '9' || text[1]))
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "CLB_CONFIGURATION is \"%s\": expected 1 to 9", text);
     target->configuration = text ? text[0] - '1' : 0;

@@ -16,9 +16,10 @@ typedef struct clbi_target {
     int64_t max_argument_bytes;
     int64_t local_memory_bytes;
     int64_t cache_bytes;
+    uint8_t tuned[64]; /* for each loop of the table, its best configuration: see loops/tuning.h */
 
     /* These make tests reach every kernel. */
-    int configuration;        /* which to take of those that a loop offers, if it has so many */
+    int configuration;        /* if not 0, every loop that has so many takes this one */
     bool wide_indices;        /* 64-bit indices even where 32 would do */
     double most_general_cost; /* see Note [general plans] in loops/planner.c */
 } clbi_target;

@@ -54,6 +54,7 @@ static void the_report_goes_on_after_failures_and_keeps_the_kernels(void **state
 
     const char *const in_order[] = {
         "This is the quick report on",
+        "Tuning: every loop has its default",
         "write and read       right",
         "rejected a kernel",
         "FAILED: 'Transfers' ended with status 1",

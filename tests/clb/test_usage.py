@@ -30,7 +30,7 @@ class Help(CommandTest):
         self.assertRegex(self.clb("--version").stdout, r"^clb \d+\.\d+\.\d+\n$")
 
     def test_every_command_has_help_with_examples(self) -> None:
-        self.assertEqual(len(self.commands()), 10)
+        self.assertEqual(len(self.commands()), 11)
         for command in self.commands():
             text = self.clb("help", command).stdout
             self.assertIn(f"Usage: clb {command}", text)
@@ -132,6 +132,7 @@ class WithoutADriver(CommandTest):
 
     def test_nothing_else_falls_back(self) -> None:
         self.refuses(1, "pocl-opencl-icd", "selftest")
+        self.refuses(1, "pocl-opencl-icd", "tune")
         self.refuses(1, "gpu", "eval", "x", "x=1", "--device", "gpu")
         self.env["CLB_DEVICE"] = "gpu"
         self.refuses(1, "gpu", "eval", "x", "x=1")

@@ -10,5 +10,6 @@ int functions_command(int argc, char **argv);
 int grad_command(int argc, char **argv);
 int select_command(int argc, char **argv);
 int selftest_command(int argc, char **argv);
+int tune_command(int argc, char **argv);
 
 #endif

@@ -28,6 +28,7 @@ static const struct {
     {"select", select_command, "show what a selector picks, or make it the default"},
     {"selftest", selftest_command, "test every op and dtype on a device"},
     {"bench", bench_command, "time common workloads on a device"},
+    {"tune", tune_command, "find and save the kernel settings that suit a device"},
     {"report", report_command, "test and measure a device, and write a file to send"},
     {"cache", cache_command, "describe or empty the cache of compiled kernels"},
 };

@@ -49,6 +49,10 @@ static int choose_device(const void *argument)
     printf("\nThis is the %s report on %s, %s.\n", quick ? "quick" : "full", device.selector,
            device.name);
     (void)snprintf(selector->exact, SELECTOR_BYTES, "%s", device.selector);
+    char *tuning;
+    TRY(checked(clb_context_get_tuning(&tuning, ctx)));
+    print_lines(tuning);
+    clb_text_release(tuning);
     return STATUS_DONE;
 }
 

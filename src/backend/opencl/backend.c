@@ -10,6 +10,7 @@
 #include "backend/opencl/workers.h"
 #include "base/memory.h"
 #include "loops/planner.h"
+#include "loops/tuning.h"
 
 typedef struct described_backend {
     clbi_opencl cl;
@@ -74,6 +75,9 @@ clb_status clbi_opencl_require(clbi_opencl **cl, clbi_backend *backend)
 static clb_status choose_target(clbi_target *target, const clbi_device *device, clb_kernels kernels)
 {
     *target = clbi_device_target(device);
+    clbi_identity identity;
+    clbi_device_identify(&identity, device);
+    clbi_tuning_load(target, identity.text);
     CLB_TRY(clbi_target_read_environment(target));
     if (kernels != CLB_KERNELS_AUTO)
         target->cpu_loops = kernels == CLB_KERNELS_CPU;

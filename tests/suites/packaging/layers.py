@@ -44,9 +44,10 @@ MAY_USE = {
     "runtime": BELOW_RUNTIME | {"backend/preview"},
     "api": BELOW_RUNTIME | {"runtime"},
     "check": BELOW_BACKEND | LANG | {"backend", "backend/reference", "runtime"},
+    "tuner": BELOW_RUNTIME | PLAN | {"loops", "runtime"},
     "io": {"base", "ops"},
 }
-USE_THE_PUBLIC_API = {"io", "backend/stream", "check"}
+USE_THE_PUBLIC_API = {"io", "backend/stream", "check", "tuner"}
 SYSTEM_HEADER = re.compile(r"(sys/.*|windows|unistd|pthread|fcntl|dirent|dlfcn|io|direct)\.h")
 OPENCL_CALL = re.compile(r"cl[A-Z]")
 
