@@ -9,9 +9,24 @@ need_build_packages g++ # torch.compile compiles C++
 build command
 
 jax=jax
+bare_python=
 if nvidia-smi -L >/dev/null 2>&1; then
     jax='jax[cuda13]'
     set -- --cuda "$@"
+
+    # A container gets NVIDIA's OpenCL library, but not the file that names it.
+    if [ -z "${OCL_ICD_VENDORS:-}" ] && ! grep -qs nvidia /etc/OpenCL/vendors/*.icd; then
+        export OCL_ICD_VENDORS="$root/build/command/vendors/"
+        mkdir -p "$OCL_ICD_VENDORS"
+        cp /etc/OpenCL/vendors/*.icd "$OCL_ICD_VENDORS" 2>/dev/null || true
+        echo libnvidia-opencl.so.1 >"$OCL_ICD_VENDORS/nvidia.icd"
+    fi
+    # Images for PyTorch set these. They would be taken for settings that hold a peer back.
+    unset PYTORCH_VERSION PYTORCH_BUILD_VERSION PYTORCH_BUILD_NUMBER PYTORCH_HOME TORCH_CUDA_ARCH_LIST
+    if ! find_conda; then
+        need_packages python3-venv python3-dev # Triton compiles against Python's headers
+        bare_python=python3
+    fi
 fi
 need_newest torch "$jax" numpy scipy numexpr tinygrad matplotlib
 install_wheel "$environment/bin/python"

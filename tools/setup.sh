@@ -76,12 +76,17 @@ build() {
     quietly cmake --build "$folder"
 }
 
+# find_conda: sets $conda, if there is such a command.
+find_conda() {
+    conda=$(command -v micromamba || command -v mamba || command -v conda)
+}
+
 # need_conda NAME PACKAGE...: makes a conda-forge environment in the cache, and sets $environment.
 need_conda() {
     environment=${XDG_CACHE_HOME:-$HOME/.cache}/clbroadcast-dev/$1
     shift
     [ "$(cat "$environment/.wanted" 2>/dev/null)" != "$*" ] || return 0
-    conda=$(command -v micromamba || command -v mamba || command -v conda) || {
+    find_conda || {
         say "install micromamba, mamba or conda, to get from conda-forge: $*"
         return 1
     }
@@ -95,10 +100,13 @@ need_conda() {
 # need_newest PACKAGE...: installs or upgrades these from PyPI, as a user would, in a virtual
 # environment in the cache, and sets $environment. Its Python is recent, or pip would pick older
 # releases. That Python has no packages of its own, since torch.compile links with its libraries.
+# $bare_python may name another.
 need_newest() {
-    need_conda python python=3.14
-    bare_python=$environment/bin/python
-    environment=$(dirname "$environment")/pypi
+    if [ -z "${bare_python:-}" ]; then
+        need_conda python python=3.14
+        bare_python=$environment/bin/python
+    fi
+    environment=${XDG_CACHE_HOME:-$HOME/.cache}/clbroadcast-dev/pypi
     [ -e "$environment/bin/pip" ] || quietly "$bare_python" -m venv "$environment"
     say "bringing $* up to date in $environment"
     quietly "$environment/bin/python" -m pip install --upgrade --no-compile "$@"

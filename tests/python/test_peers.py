@@ -59,3 +59,9 @@ def test_a_peer_that_is_held_back_is_refused(strength, monkeypatch, name, functi
     monkeypatch.setattr(target, lambda: value)
     with pytest.raises(strength.Handicap, match=reason):
         start(name)
+
+
+def test_a_pytorch_without_its_gpu_is_refused(strength, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(strength.Handicap, match="finds no GPU"):
+        importlib.import_module("worker").Runner("PyTorch", argparse.Namespace(cuda=True)).start()

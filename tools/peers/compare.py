@@ -46,6 +46,9 @@ PEERS_OF_SET = {
 
 SETS = ["programs", "odd_programs", "held_out", "models", "layouts", "main", "awkward", "small"]
 
+# Left out beside CUDA: they would time the host or the bus, and take most of the run.
+ON_THE_HOST = ["NumPy", "numexpr", "clb.evaluate"]
+
 Row = dict[str, Any]
 
 
@@ -100,6 +103,7 @@ def race(row: Row, oracle: Worker, workers: dict[str, Worker], options: argparse
             return {**row, "skipped": first["skipped"]}
         paths = [Path(folder, f"{operand['name']}.npy") for operand in row["operands"]]
         expected = oracle.call("expect", row, paths)
+        oracle.call("unload")
         results = [np.load(f"{folder}/result-{i}.npy") for i in range(len(expected))]
         failures: dict[str, str] = {}
         for name, worker in workers.items():
@@ -121,6 +125,9 @@ def race(row: Row, oracle: Worker, workers: dict[str, Worker], options: argparse
     for name in workers.keys() - failures.keys():
         with noting_failure(failures, name):
             check(workers[name].call("results"), expected, dtypes)
+    for name, worker in workers.items():
+        with noting_failure(failures, name):
+            worker.call("unload")
     turns["clb"] = [turn["seconds"] for turn in ours]
     return {
         **row,
@@ -157,12 +164,23 @@ def refusing(what: str) -> Iterator[None]:
         sys.exit(f"will not time {what}: {reason}")
 
 
+def choose_device(options: argparse.Namespace) -> Any:
+    """Puts clb and the peers on the same hardware. Returns a short run, which describes it."""
+    if options.cuda and not options.device:
+        options.device = "nvidia"
+    probe = bench(options, "small_64x256")
+    options.device = probe["device"]["selector"]
+    options.cuda = options.cuda and "NVIDIA" in probe["device"]["platform"]
+    if options.cuda:
+        options.without += ON_THE_HOST
+    return probe
+
+
 def main() -> None:
     options = parse_options()
     with refusing("the peers"):
         strength.check_environment()
-    probe = bench(options, "small_64x256")
-    options.device = probe["device"]["selector"]
+    probe = choose_device(options)
     listed = bench(options, "--list", *options.names)["rows"]
     if any(row["set"] == "queued" for row in listed):
         sys.exit("the queued set measures OpenCL launches, which only clb makes")

@@ -44,6 +44,7 @@ class Engine:
     respell: Callable[[str], str] = lambda text: text
     from_text: Callable[[str], Any] | None = None  # for one that takes the expression itself
     check_strength: Callable[[], None] = lambda: None  # raises a strength.Handicap
+    free_memory: Callable[[], object] | None = None  # gives a GPU's cached memory back
 
     def prepare(self, row: dict[str, Any]) -> Any:
         """Turns a workload of `clb bench --list --json` into a function of its operands."""
@@ -116,6 +117,8 @@ def torch_engine(options: argparse.Namespace) -> Engine:
     )
     if options.cuda:
         engine.wait = lambda result: torch.cuda.synchronize()
+        engine.check_strength = strength.check_cuda
+        engine.free_memory = torch.cuda.empty_cache
     else:
         engine.check_strength = strength.check_pytorch
     return engine
@@ -142,6 +145,8 @@ def jax_engine(options: argparse.Namespace) -> Engine:
     import jax
 
     jax.config.update("jax_enable_x64", True)
+    if options.cuda:  # or its products are in TF32, and miss the tolerance
+        jax.config.update("jax_default_matmul_precision", "highest")
     jnp = jax.numpy
 
     def standardize(x: Any, axes: Any, weight: Any, bias: Any) -> Any:
@@ -220,6 +225,7 @@ def tinygrad_engine(options: argparse.Namespace) -> Engine:
         download=lambda tensor: tensor.numpy(),
         compile=lambda function: TinyJit(lambda *args: function(*args).realize()),
         wait=lambda result: Device["CL"].synchronize(),
+        free_memory=(lambda: Device["CL"].allocator.free_cache()) if options.cuda else None,
     )
 
 

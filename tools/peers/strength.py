@@ -51,6 +51,15 @@ def check_pytorch() -> None:
         raise Handicap(f"PyTorch's kernels use {used} instructions on a CPU with {widest[0]}")
 
 
+def check_cuda() -> None:
+    import torch
+
+    if not torch.cuda.is_available():
+        raise Handicap(
+            f"it finds no GPU: is NVIDIA's driver too old for CUDA {torch.version.cuda}?"
+        )
+
+
 def check_inductor() -> None:
     """Where its test of the C++ compiler fails, it writes scalar code without a warning."""
     from torch._inductor.cpu_vec_isa import pick_vec_isa

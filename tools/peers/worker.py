@@ -51,6 +51,12 @@ class Runner:
         self.function = self.engine.prepare(row)
         self.retries = RETRIES
 
+    def unload(self) -> None:
+        """The engines share a GPU's memory, so none may keep the most that it ever needed."""
+        if self.engine.free_memory:
+            self.args, self.function, self.result = [], None, None
+            self.engine.free_memory()
+
     def sample(self) -> float:
         while True:
             faults = page_faults()
