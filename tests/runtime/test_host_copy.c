@@ -1,17 +1,21 @@
 /* Wraps that interleave or overlap, on devices that keep a copy of each. The mock poses as those.
  */
 #include "api/tensors.h"
+#include "backend/opencl/opencl.h"
 #include "mock/mock.h"
+#include "runtime/tensor.h"
 
 #include <string.h>
 
 enum { LARGE = 3 << 20 }; /* more than is staged at once */
 
-static int32_t host[LARGE], expected[LARGE];
+static _Alignas(64) int32_t host[LARGE], expected[LARGE];
 
 static const mock_device card = {.type = CL_DEVICE_TYPE_GPU, .discrete = true};
 static const mock_device integrated = {
     .type = CL_DEVICE_TYPE_GPU, .integrated = true, .copies_host_memory = true};
+static const mock_device intel = {
+    .name = "Intel(R) Graphics", .type = CL_DEVICE_TYPE_GPU, .integrated = true};
 
 static int open_device(void **state)
 {
@@ -169,6 +173,31 @@ static void random_wraps_act_as_one_memory(void **state)
     assert_host_is_expected();
 }
 
+static bool is_shared(const clb_tensor *t)
+{
+    cl_mem_flags flags = 0;
+    assert_int_equal(clGetMemObjectInfo(((clbi_opencl_buffer *)t->buffer)->memory, CL_MEM_FLAGS,
+                                        sizeof flags, &flags, NULL),
+                     CL_SUCCESS);
+    return flags & CL_MEM_USE_HOST_PTR;
+}
+
+static void only_whole_cache_lines_are_shared_and_copies_agree_with_them(void **state)
+{
+    clb_tensor *lines = wrap(*state, 16, 32, 1), *shifted = wrap(*state, 17, 32, 1);
+    assert_true(is_shared(lines));
+    assert_false(is_shared(shifted) || shifted->buffer->unaligned);
+    assert_false(is_shared(wrap(*state, 16, 31, 1)));
+    assert_ok(clb_add_(lines, shifted));
+    assert_ok(clb_add_(shifted, lines));
+    assert_ok(clb_context_sync(*state));
+    for (int i = 16; i < 48; i++)
+        expected[i] += expected[i + 1];
+    for (int i = 48; i > 16; i--)
+        expected[i] += expected[i - 1];
+    assert_host_is_expected();
+}
+
 #define ON(device, name)                                                                           \
     cmocka_unit_test_prestate_setup_teardown(name, open_device, close_device, (void *)&(device))
 
@@ -187,6 +216,9 @@ int main(void)
         ON(integrated, what_the_host_writes_after_a_read_outlasts_an_earlier_write),
         ON(card, random_wraps_act_as_one_memory),
         ON(integrated, random_wraps_act_as_one_memory),
+        ON(intel, random_wraps_act_as_one_memory),
+        ON(intel, a_read_only_wrap_sees_a_write_through_another),
+        ON(intel, only_whole_cache_lines_are_shared_and_copies_agree_with_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -63,14 +63,24 @@ static clb_status copy(clbi_buffer **out, clbi_opencl *cl, const void *data, clb
     return status;
 }
 
+/* Intel's GPUs share only whole cache lines. For any other memory the driver would fill a copy at
+ * once, before the runtime loads it, and kernels would take that copy to be unaligned. */
+static bool can_share(const clb_device_info *device, const void *data, size_t bytes)
+{
+    enum { INTEL_LINE = 64 };
+    const bool is_intel_gpu = device->type == CLB_DEVICE_GPU && strstr(device->name, "Intel");
+    return device->shares_host_memory &&
+           (!is_intel_gpu || ((uintptr_t)data % INTEL_LINE == 0 && bytes % INTEL_LINE == 0));
+}
+
 clb_status clbi_foreign_wrap_host(clbi_buffer **out, clbi_backend *backend, void *data,
                                   size_t bytes, bool read_only)
 {
     clbi_opencl *cl = (clbi_opencl *)backend;
     CLB_TRY(clbi_pool_check_size(cl, bytes));
     const clbi_buffer place = {.bytes = bytes, .read_only = read_only};
-    CLB_TRY(backend->device.shares_host_memory ? share(out, cl, data, place)
-                                               : copy(out, cl, data, place));
+    CLB_TRY(can_share(&backend->device, data, bytes) ? share(out, cl, data, place)
+                                                     : copy(out, cl, data, place));
     (*out)->is_copy = !cl->wraps_in_place;
     return CLB_OK;
 }
@@ -79,7 +89,7 @@ clb_status clbi_foreign_wrap_host(clbi_buffer **out, clbi_backend *backend, void
 clb_status clbi_foreign_reload(clbi_backend *backend, clbi_buffer *buffer, size_t at,
                                const void *data, size_t bytes)
 {
-    if (!buffer->read_only || !backend->device.shares_host_memory)
+    if (!buffer->read_only || buffer->space != backend)
         return clbi_transfer_write(backend, buffer, at, data, bytes);
     const clbi_opencl *cl = (clbi_opencl *)backend;
     cl_int code = CL_SUCCESS;
