@@ -23,3 +23,12 @@ function(clb_add_test name)
         SKIP_RETURN_CODE 77
         TIMEOUT 1800)
 endfunction()
+
+# clb_test_needs_pocl(NAME...): these tests stay on PoCL when the others run on a GPU.
+function(clb_test_needs_pocl)
+    foreach(name IN LISTS ARGN)
+        if(TEST ${name})
+            set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT TEST_NEEDS_POCL=1)
+        endif()
+    endforeach()
+endfunction()

@@ -38,3 +38,6 @@ file(GLOB_RECURSE extras CONFIGURE_DEPENDS tests.cmake)
 foreach(extra IN LISTS extras)
     include(${extra})
 endforeach()
+
+# They set PoCL's variables, for two devices or little memory.
+clb_test_needs_pocl(stream_command stream_mpi)

@@ -7,4 +7,11 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 need_test_packages
 build release
 cd "$root"
+
+# See "Testing your own device" in docs/testing.md.
+if tests/support/sandbox.sh build/release/sandbox build/release/clb select 2>/dev/null |
+    grep -q 'type: *gpu'; then
+    say "the device is a GPU, so the tests skip the CPU-shaped loops"
+    export TEST_ON_GPU=1
+fi
 exec ctest --preset release --parallel "$(getconf _NPROCESSORS_ONLN)" "$@"

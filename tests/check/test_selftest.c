@@ -4,6 +4,7 @@
 #include "check/selftest.h"
 #include "runtime/context.h"
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct tally {
@@ -38,6 +39,8 @@ static void assert_passes(engine which)
 static void cpu_shaped_loops_pass(void **state)
 {
     (void)state;
+    if (getenv("TEST_ON_GPU"))
+        skip();
     assert_passes(ENGINE_CPU_LOOPS);
 }
 

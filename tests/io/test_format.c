@@ -24,8 +24,9 @@ static void floats_share_one_notation(void **state)
                   "tensor([  1., -20.,  -0.,  nan])");
     assert_prints(vector(*state, CLB_FLOAT16, VALUES(0.1, 12.5, -INFINITY, NAN)),
                   "tensor([ 0.1000, 12.5000,    -inf,     nan], dtype=torch.float16)");
-    assert_prints(vector(*state, CLB_FLOAT64, VALUES(1, 1001, 0)),
-                  "tensor([1.0000e+00, 1.0010e+03, 0.0000e+00], dtype=torch.float64)");
+    if (has_float64(*state))
+        assert_prints(vector(*state, CLB_FLOAT64, VALUES(1, 1001, 0)),
+                      "tensor([1.0000e+00, 1.0010e+03, 0.0000e+00], dtype=torch.float64)");
     assert_prints(vector(*state, CLB_BFLOAT16, VALUES(0x1p-20)),
                   "tensor([9.5367e-07], dtype=torch.bfloat16)");
 }

@@ -46,7 +46,7 @@ static void the_good_samples_load(void **state)
     static const char *const paths[] = {SAMPLE("good-big-endian"), SAMPLE("good-fortran"),
                                         SAMPLE("good-plain"), SAMPLE("good-python-2"),
                                         SAMPLE("good-version-2")};
-    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
+    for (size_t i = has_float64(*state) ? 0 : 1; i < sizeof paths / sizeof *paths; i++) {
         CLB_AUTO(clb_tensor) *t = NULL;
         assert_ok(clb_npy_load(&t, *state, paths[i]));
         assert_int_equal(clb_tensor_dtype(t), i == 0 ? CLB_FLOAT64 : CLB_FLOAT32);

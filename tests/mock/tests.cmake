@@ -16,5 +16,6 @@ foreach(file IN LISTS tests)
     if(uses_mock)
         string(REGEX REPLACE "(.*/)?([^/]*)/test_(.*)\\..*" "\\2_\\3" name ${file})
         target_link_libraries(${name} PRIVATE test_mock)
+        clb_test_needs_pocl(${name}) # it poses as devices of every kind
     endif()
 endforeach()

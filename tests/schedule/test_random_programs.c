@@ -264,6 +264,11 @@ static bool program_passes(const test_backend *on, uint64_t seed)
 static void fused_programs_have_the_right_values_and_gradients(void **state)
 {
     const test_backend *on = *state;
+    clb_context *device = open_engine(on->engine);
+    const bool can_run = has_float64(device);
+    clb_context_release(device);
+    if (!can_run)
+        skip();
     const uint64_t usual = is_reference(on) ? 150 : is_plain_device(on) ? 2 : 1;
     run_seeded_cases(on, usual, program_passes);
 }

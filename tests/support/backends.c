@@ -68,7 +68,7 @@ static const test_backend *find_backend(const char *name)
 
 static int run_on_backend(const backend_test *tests, size_t count, const test_backend *which)
 {
-    if (!is_reference(which) && getenv("TEST_REFERENCE_ONLY")) {
+    if (engine_is_skipped(which->engine)) {
         print_message("Skipped on %s.\n", which->name);
         return 0;
     }

@@ -19,6 +19,11 @@ export CLB_CACHE="${CLB_CACHE-off}"
 export POCL_AFFINITY="${POCL_AFFINITY:-0}"
 
 pocl=/etc/OpenCL/vendors/pocl.icd
+if [ -n "${TEST_ON_GPU:-}" ] && [ -n "${TEST_NEEDS_POCL:-}" ]; then
+    echo "Skipped on the GPU: this test needs PoCL, and runs there if that is installed."
+    [ -e $pocl ] || exit 77
+    unset TEST_ON_GPU CLB_DEVICE OCL_ICD_VENDORS
+fi
 if [ -z "${CLB_DEVICE:-}${OCL_ICD_VENDORS:-}" ] && [ -e $pocl ]; then
     ln -s $pocl "$sandbox/vendors/" 2>/dev/null || [ -e "$sandbox/vendors/pocl.icd" ]
     export OCL_ICD_VENDORS="$sandbox/vendors/"

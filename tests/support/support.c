@@ -40,8 +40,27 @@ void check_shape(const clb_tensor *t, size_t ndim, const int64_t *shape, const c
         _assert_int_equal(clb_tensor_shape(t)[d], shape[d], file, line);
 }
 
+bool engine_is_skipped(engine which)
+{
+    return (which != ENGINE_REFERENCE && getenv("TEST_REFERENCE_ONLY")) ||
+           (which == ENGINE_CPU_LOOPS && getenv("TEST_ON_GPU"));
+}
+
+bool has_float64(const clb_context *ctx)
+{
+    clb_device_info device = {.struct_size = sizeof device};
+    assert_ok(clb_context_get_device(&device, ctx));
+    if (!device.has_float64)
+        print_message("Skipped float64: the device has none.\n");
+    return device.has_float64;
+}
+
 clb_context *open_selected(engine which, const char *selector)
 {
+    if (which == ENGINE_CPU_LOOPS && getenv("TEST_ON_GPU")) {
+        print_message("Skipped the CPU-shaped loops on a GPU: the GPU-shaped ones stand in.\n");
+        which = ENGINE_GPU_LOOPS;
+    }
     const clb_context_options options = {
         .struct_size = sizeof options,
         .kernels = which == ENGINE_GPU_LOOPS ? CLB_KERNELS_GPU : CLB_KERNELS_CPU,
@@ -80,7 +99,7 @@ int run_on_engines(const struct CMUnitTest *tests, size_t count, engine first, e
     static const char *const names[] = {"reference", "CPU-shaped loops", "GPU-shaped loops"};
     int failed = 0;
     for (current_engine = first; current_engine < end; current_engine++) {
-        if (current_engine != ENGINE_REFERENCE && getenv("TEST_REFERENCE_ONLY")) {
+        if (engine_is_skipped(current_engine)) {
             print_message("Skipped on the %s.\n", names[current_engine]);
             continue;
         }

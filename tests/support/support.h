@@ -33,6 +33,13 @@ void check_shape(const clb_tensor *t, size_t ndim, const int64_t *shape, const c
 /* The three ways to compute. The two families run on the default OpenCL device (CLB_DEVICE). */
 typedef enum engine { ENGINE_REFERENCE, ENGINE_CPU_LOOPS, ENGINE_GPU_LOOPS, ENGINE_COUNT } engine;
 
+/* TEST_REFERENCE_ONLY skips both families. TEST_ON_GPU skips the CPU-shaped one, whose megabyte of
+ * private memory a GPU lacks; a test that opens it all the same gets the other. */
+bool engine_is_skipped(engine which);
+
+/* If not, it says that the test skips that. */
+bool has_float64(const clb_context *ctx);
+
 clb_context *open_engine(engine which);
 clb_context *open_selected(engine which, const char *selector); /* on another device */
 

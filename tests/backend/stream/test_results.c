@@ -112,6 +112,8 @@ static void devices_of_two_kinds_agree_on_which_element_is_the_largest(void **st
 {
     (void)state;
     CLB_AUTO(clb_context) *device = open_engine(ENGINE_CPU_LOOPS);
+    if (!has_float64(device))
+        return;
     CLB_AUTO(clb_context) *reference = open_engine(ENGINE_REFERENCE);
     const clb_stream_options options = {.struct_size = sizeof options, .max_block_bytes = 40000};
     CLB_AUTO(clb_context) *stream = NULL;

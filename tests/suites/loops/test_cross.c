@@ -132,13 +132,6 @@ static clb_status run_case(clb_tensor **out, clb_context *ctx, const cross_case 
     return status;
 }
 
-static bool has_float64(const clb_context *ctx)
-{
-    clb_device_info info = {.struct_size = sizeof info};
-    assert_ok(clb_context_get_device(&info, ctx));
-    return info.has_float64;
-}
-
 static bool case_passes(const test_backend *on, cross_case c)
 {
     CLB_AUTO(clb_context) *ctx = open_backend(on, block_bytes_of(&c));
