@@ -28,7 +28,7 @@ class OnTheDevice(CommandTest):
         self.assertEqual(y.dtype, np.float32)
         np.testing.assert_allclose(y, 1 / (1 + np.exp(-(x * w + np.float32(0.5)))), rtol=2e-6)
         source = self.clb("explain", *job, "--source").stdout
-        self.assertEqual(source.count("__kernel "), 1)
+        self.assertEqual(source.count("---- kernel source ----"), 1)
 
     def test_a_result_too_large_to_hold_is_refused_with_advice(self) -> None:
         np.save("x.npy", np.ones(20000, np.float32))
