@@ -12,8 +12,9 @@ $include loops/common/operands.cl
 
 /* Elements with indices of their own may reach one place, so they go one after another. */
 $each accumulating_output:
-    INLINE void accumulate_x$k($pointer p, indices offsets, $vector x, span active)
+    INLINE void accumulate_x$k(const operands *o, indices offsets, $vector x, span active)
     {
+        $pointer p = o->x$k;
         const indices_by_element at = {offsets};
         UNROLLED for (int e = 0; e < WIDTH; e++)
             if (e < active.last)

@@ -40,7 +40,8 @@ void merge(const __global long *keys, const __global long *order, __global long 
 __kernel void stage(const __global long *keys, const __global long *order, __global long *new_keys,
                     __global long *new_order, const metadata m)
 {
-    const pass p = read_pass(&m);
+    pass p;
+    read_pass(&p, &m);
     const long first_chunk = (p.first_group + get_group_id(0)) * p.chunks_for_group;
     const long end_chunk = min(first_chunk + p.chunks_for_group, p.chunks);
     for (long chunk = first_chunk; chunk < end_chunk; chunk++) {

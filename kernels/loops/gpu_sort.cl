@@ -1,6 +1,7 @@
 /* The GPU-shaped loop for sorts. A work-group reads a tile of keys, puts it in order in local
  * memory and writes it out, so that every request is dense. A tile is one chunk, or several whole
- * rows. Each work-item holds a few KEYS, and follows their places through the merges. */
+ * rows. Each work-item holds a few KEYS, and follows their places through the merges. An
+ * `index` can hold a key, and a place in a row. */
 
 $include loops/common/merge_sort.cl
 
@@ -11,7 +12,7 @@ int slot_of(int j)
     return j * GROUP + (int)get_local_id(0);
 }
 
-void lay_out(__local long *tile, const long *values, const int *places)
+void lay_out(__local index *tile, const index *values, const int *places)
 {
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH_KEY(j)
@@ -20,7 +21,7 @@ void lay_out(__local long *tile, const long *values, const int *places)
 }
 
 /* Where a key goes if the tile's runs [start, middle) and [middle, end) are merged. */
-int merged_place(const __local long *tile, long key, int place, int start, int middle, int end)
+int merged_place(const __local index *tile, index key, int place, int start, int middle, int end)
 {
     const bool is_second = place >= middle;
     int low = is_second ? start : middle, high = is_second ? middle : end;
@@ -35,7 +36,7 @@ int merged_place(const __local long *tile, long key, int place, int start, int m
 }
 
 /* The same for the runs of `half_run` that hold it, in a tile of `count` keys. */
-int sorted_place(const __local long *tile, long key, int place, int half_run, int chunk, int count)
+int sorted_place(const __local index *tile, index key, int place, int half_run, int chunk, int count)
 {
     const int start = place - (place % chunk & (2 * half_run - 1));
     const int end = min(place - place % chunk + chunk, count);
@@ -43,11 +44,12 @@ int sorted_place(const __local long *tile, long key, int place, int half_run, in
                         min(start + 2 * half_run, end));
 }
 
-__kernel void stage(const __global long *keys, const __global long *order, __global long *new_keys,
-                    __global long *new_order, const metadata m)
+__kernel void stage(const __global key_type *keys, const __global long *order,
+                    __global key_type *new_keys, __global long *new_order, const metadata m)
 {
-    __local long tile[KEYS * GROUP];
-    const pass p = read_pass(&m);
+    __local index tile[KEYS * GROUP];
+    pass p;
+    read_pass(&p, &m);
     const long chunk = (p.first_group + get_group_id(0)) * p.chunks_for_group;
     const long row = chunk / p.chunks_in_row * p.length, first = chunk % p.chunks_in_row * p.chunk;
     const int count = min(p.chunks_for_group, p.chunks - chunk) * min(p.chunk, p.length - first);
@@ -63,7 +65,7 @@ __kernel void stage(const __global long *keys, const __global long *order, __glo
         right = r.middle + (first - left);
         middle = find_left(keys + row, &r, first + count) - left;
     }
-    long key[KEYS], origin[KEYS];
+    index key[KEYS], origin[KEYS];
     int place[KEYS];
     EACH_KEY(j) {
         const int slot = place[j] = slot_of(j);

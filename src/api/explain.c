@@ -84,7 +84,7 @@ static void describe_operands(clbi_text *text, const clbi_call *call, const clbi
         const clbi_step *step = clbi_stage_step_of(stage, k);
         clbi_text_printf(text, "%s%s\n", clbi_step_index(step) >= 0 ? ", by index" : "",
                          step->masked                     ? ", under a mask"
-                         : stage->operands[k].accumulates ? ", accumulating in order"
+                         : stage->operands[k].accumulates ? ", accumulating"
                                                           : "");
     }
 }
@@ -106,8 +106,9 @@ static void describe_stage(clbi_text *text, const clbi_call *call, const clbi_pr
             describe_reductions(text, stage, sweep);
     }
     if (clbi_stage_sorts(stage) || (stage->ordered && stage->nreductions > 0))
-        clbi_text_add(text,
-                      clbi_stage_sorts(stage) ? "    sorts each row\n" : "    scans each row\n");
+        clbi_text_add(text, clbi_stage_selects(stage) ? "    selects from each row's order\n"
+                            : clbi_stage_sorts(stage) ? "    sorts each row\n"
+                                                      : "    scans each row\n");
     describe_operands(text, call, program, stage, true);
 }
 

@@ -222,14 +222,14 @@ static void check_reductions(const checker *c)
 
 static clb_status check_sort(const checker *c)
 {
-    const int64_t length = clbi_stage_count(c->stage, c->stage->ordered);
-    const int64_t *keys = (const int64_t *)c->copies[0];
-    const int64_t *order = (const int64_t *)c->copies[1];
+    const int64_t length = clbi_stage_sorted_places(c->stage);
+    const void *inputs[] = {c->copies[0], c->copies[c->stage->ninputs - 1]};
+    const int64_t *order = (const int64_t *)c->copies[c->stage->ninputs];
     int64_t *expected = clbi_alloc((size_t)length, sizeof *expected);
     if (!expected)
         return CLB_ERROR_NO_MEMORY;
-    for (int64_t first = 0; first < clbi_stage_points(c->stage); first += length) {
-        clbi_reference_sort(expected, keys + first, length);
+    for (int64_t first = 0; first < c->nrows * length; first += length) {
+        clbi_reference_sort(expected, c->stage, inputs, c->numbers, first / length);
         for (int64_t i = 0; i < length; i++)
             clbi_judge_exact(c->judge, "sort", CLB_INT64, (clbi_bits)order[first + i],
                              (clbi_bits)expected[i], first + i);

@@ -174,7 +174,7 @@ static void print_store(clbi_printer *p, const clbi_step *step)
     CLBI_PRINT(p, dense && !operand->aligned ? ", active, o->m->bypass)" : ", active)");
 }
 
-/* Elements with indices of their own may reach one place, so they go one after another. */
+/* Elements with indices of their own may reach one place, so the loop has a function for them. */
 static void print_accumulation(clbi_printer *p, const clbi_step *step)
 {
     const size_t k = step->code;
@@ -190,7 +190,7 @@ static void print_accumulation(clbi_printer *p, const clbi_step *step)
         CLBI_PRINT(p, "), active, false)");
         return;
     }
-    CLBI_PRINT(p, "accumulate_x%zu(o->x%zu, ", k, k);
+    CLBI_PRINT(p, "accumulate_x%zu(o, ", k);
     print_indexed_offsets(p, step);
     CLBI_PRINT(p, ", ");
     clbi_print_value(p, step->operands[0]);

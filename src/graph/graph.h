@@ -35,12 +35,14 @@ typedef enum clbi_node_kind {
 
     /* Values that a back end computes in pieces; see schedule/decompose.h. */
     CLBI_NODE_SCAN, /* with op `code`, along dimension `reduced` */
-    CLBI_NODE_SORT, /* the order along the last dimension; `code` says whether it descends */
-    CLBI_NODE_PUT,  /* see clbi_graph_put */
+    /* The order along the last dimension; `code` says whether it descends. In a matrix it may be a
+     * part of that: see clbi_graph_select. */
+    CLBI_NODE_SORT,
+    CLBI_NODE_PUT, /* see clbi_graph_put */
 
     /* Those pieces, which lie in memory. */
     CLBI_NODE_ROW_SCAN, /* a scan whose rows a loop walks whole; a second operand marks restarts */
-    CLBI_NODE_KEY_SORT, /* the order of the operand, which is row-major int64, along its rows */
+    CLBI_NODE_KEY_SORT, /* of row-major keys; see Note [sorts] in schedule/stage.h */
     /* Values that go into a base, at distinct indices and under a mask. Or, with no mask, they are
      * combined into bins with op `code`, in order along dimension `reduced`. */
     CLBI_NODE_SCATTER

@@ -31,6 +31,11 @@ clb_status clbi_graph_diagonal(int *out, clbi_graph *graph, int matrices, int di
 clb_status clbi_graph_put(int *out, clbi_graph *graph, int base, int index, int source,
                           clbi_op combine);
 
+/* `base`, with source[i] in base[index[i]] where mask[i] is true. The index and the mask broadcast
+ * to the source, and the indices under the mask are trusted to be in range and distinct. It has no
+ * gradient. */
+clb_status clbi_graph_place(int *out, clbi_graph *graph, int base, int index, int source, int mask);
+
 /* `base`, with `value` in the elements that a view shows. The view stretches nothing, and the value
  * has its shape and the base's dtype. */
 clb_status clbi_graph_update(int *out, clbi_graph *graph, int base, const clbi_view *view,
@@ -42,6 +47,12 @@ clb_status clbi_graph_scan(int *out, clbi_graph *graph, int operand, clbi_op com
 
 /* The int64 indices that sort along a dimension. The sort is stable, and NaN is the largest. */
 clb_status clbi_graph_argsort(int *out, clbi_graph *graph, int operand, int dim, bool descending);
+
+/* A part of that order in each row of a matrix: its first `count` places; or, unless `rank` is
+ * CLBI_NO_NODE, the one place of that rank, with a count of 1. The rank is an int64 that broadcasts
+ * to a column, and is trusted to be in range. */
+clb_status clbi_graph_select(int *out, clbi_graph *graph, int matrix, int64_t count, int rank,
+                             bool descending);
 
 /* The first node's value, with the gradient of the second, which has its shape and dtype. The
  * second is computed only as far as a gradient needs it. */

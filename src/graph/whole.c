@@ -30,6 +30,17 @@ clb_status clbi_graph_put(int *out, clbi_graph *graph, int base, int index, int 
     return clbi_graph_add(out, graph, &node);
 }
 
+clb_status clbi_graph_place(int *out, clbi_graph *graph, int base, int index, int source, int mask)
+{
+    clbi_node node = {.kind = CLBI_NODE_SCATTER,
+                      .dtype = graph->nodes[base].dtype,
+                      .noperands = 4,
+                      .operands = {source, base, index, mask},
+                      .in_memory = true};
+    clbi_graph_dense_layout(&node.layout, graph, base);
+    return clbi_graph_add(out, graph, &node);
+}
+
 clb_status clbi_graph_scan(int *out, clbi_graph *graph, int operand, clbi_op combine, int dim)
 {
     clbi_graph_builder s = {.graph = graph};
@@ -76,4 +87,25 @@ clb_status clbi_graph_argsort(int *out, clbi_graph *graph, int operand, int dim,
     clbi_layout_row_major(&node.layout, clbi_graph_shape(graph, node.operands[0]));
     const int order = CLBI_BUILD(&s, clbi_graph_add, &node);
     return clbi_build_finish(out, &s, swap_with_last(&s, order, dim));
+}
+
+clb_status clbi_graph_select(int *out, clbi_graph *graph, int matrix, int64_t count, int rank,
+                             bool descending)
+{
+    clbi_graph_builder s = {.graph = graph};
+    const clbi_shape given = clbi_build_shape(&s, matrix);
+    const clbi_shape shape = {.rank = 2, .size = {given.size[0], count}};
+    if (given.size[1] == 1 || clbi_shape_count(&shape) == 0)
+        return clbi_build_finish(out, &s,
+                                 clbi_build_full(&s, &shape, clb_operand_int(0), CLB_INT64));
+    clbi_node node = {.kind = CLBI_NODE_SORT,
+                      .dtype = CLB_INT64,
+                      .code = descending,
+                      .noperands = 1,
+                      .operands = {matrix},
+                      .reduced = 1 << 1};
+    if (rank != CLBI_NO_NODE)
+        node.operands[node.noperands++] = rank;
+    clbi_layout_row_major(&node.layout, &shape);
+    return clbi_graph_add(out, graph, &node);
 }

@@ -11,6 +11,9 @@
     X(cpu_runs)                                                                                    \
     X(gpu_contraction)                                                                             \
     X(gpu_reduce)                                                                                  \
+    X(gpu_bins)                                                                                    \
+    X(gpu_select)                                                                                  \
+    X(gpu_radix)                                                                                   \
     X(gpu_sort)                                                                                    \
     X(gpu_scan)                                                                                    \
     X(gpu_tiles)                                                                                   \

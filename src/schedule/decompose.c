@@ -43,7 +43,7 @@ static int rebuild(clbi_graph_builder *s, clbi_node *node, const clbi_policy *po
         return in_layout(s, clbi_decompose_scan(s, scan, policy), node);
     }
     case CLBI_NODE_SORT:
-        return clbi_decompose_sort(s, node);
+        return in_layout(s, clbi_decompose_sort(s, node, policy), node);
     case CLBI_NODE_PUT:
         return in_layout(s, clbi_decompose_put(s, node, policy), node);
     case CLBI_NODE_DETACH:

@@ -376,6 +376,9 @@ static clb_status fuse_strided(clbi_fuser *fuser, const clbi_goal *goal)
     for (int d = 0; d < builder->rank; d++)
         if (goal->layout.shape.size[d] == 1) /* as a reduced dimension is */
             output.stride[d] = 0;
+    if (!builder->full && builder->steps[value].kind == CLBI_STEP_SORT &&
+        goal->layout.shape.size[builder->rank - 1] < builder->size[builder->rank - 1])
+        set_span(&output, &goal->layout);
     if (goal->adds) {
         const int old = clbi_builder_access(builder, CLBI_STEP_LOAD, &output, 0, NULL);
         value = add_sum(fuser, old, value, dtype);

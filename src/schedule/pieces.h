@@ -6,7 +6,11 @@
 #include "graph/indexing.h"
 #include "schedule/program.h"
 
-int clbi_decompose_sort(clbi_graph_builder *s, const clbi_node *whole);
+/* The stable order of indices that are below `size`, along the last dimension. */
+int clbi_build_index_order(clbi_graph_builder *s, int index, int64_t size,
+                           const clbi_policy *policy);
+
+int clbi_decompose_sort(clbi_graph_builder *s, const clbi_node *whole, const clbi_policy *policy);
 int clbi_decompose_put(clbi_graph_builder *s, const clbi_node *whole, const clbi_policy *policy);
 
 /* A scan that may start afresh at marked elements. `restarts` is a bool of the operand's rank that
@@ -23,5 +27,11 @@ int clbi_decompose_scan(clbi_graph_builder *s, clbi_scan scan, const clbi_policy
  * segments, and the one after it runs along each. */
 int clbi_build_segments(clbi_graph_builder *s, int node, int dim, int64_t length,
                         clb_operand filler);
+
+/* The same as a view, so that the node need not be stored. */
+int clbi_build_split(clbi_graph_builder *s, int node, int dim, int64_t length, clb_operand filler);
+
+/* For each element along a dimension, the one before it; and `filler` for the first. */
+int clbi_build_previous(clbi_graph_builder *s, int node, int dim, clb_operand filler);
 
 #endif

@@ -43,6 +43,14 @@ typedef struct clbi_policy {
     /* Into how many parts to cut a scatter that walks its indices in order: a power of two, or 0 if
      * it must sort them. See Note [put] in schedule/scatters.c. */
     int scatter_parts;
+    /* Into how many bins it adds integers in any order: a power of two, or 0. And how many parts of
+     * such a scatter fill the device. */
+    int64_t most_counters, counting_parts;
+    /* How many places of a row's order it finds without a sort, if any; and the longest row that
+     * takes it just one launch. */
+    int64_t most_selected, longest_selection;
+    bool takes_narrow_keys;      /* otherwise it sorts only int64 */
+    bool fuses_scans;            /* with the loads and the scatter around them */
     int64_t longest_scan;        /* the most points in a row that it scans whole; 0 for any */
     uint64_t max_optional_bytes; /* of one temporary */
     bool keeps_reductions;       /* every reduction and scan is stored, for the checker to see */

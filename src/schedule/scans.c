@@ -46,6 +46,26 @@ int clbi_build_segments(clbi_graph_builder *s, int node, int dim, int64_t length
     return CLBI_BUILD(s, clbi_graph_reshape, padded, &shape);
 }
 
+int clbi_build_split(clbi_graph_builder *s, int node, int dim, int64_t length, clb_operand filler)
+{
+    const int64_t segments = clbi_ceil_div(clbi_build_shape(s, node).size[dim], length);
+    const int padded = place_in(s, node, dim, 0, segments * length, filler);
+    const clbi_shape shape = clbi_build_shape(s, padded);
+    clbi_view view;
+    clbi_view_begin(&view, &shape);
+    for (int d = 0; d <= shape.rank && shape.rank > dim; d++)
+        clbi_view_append(&view, &shape, d > dim ? d - 1 : d);
+    view.shape.size[dim] = segments;
+    view.shape.size[dim + 1] = view.step[dim] = length;
+    return CLBI_BUILD(s, clbi_graph_view, padded, &view);
+}
+
+int clbi_build_previous(clbi_graph_builder *s, int node, int dim, clb_operand filler)
+{
+    const int64_t size = clbi_build_shape(s, node).size[dim];
+    return place_in(s, clbi_build_range(s, node, dim, 0, size - 1), dim, 1, size, filler);
+}
+
 /* One that divides the row spares padding it, and then copying the result out of the padded one. */
 static int64_t choose_segment(int64_t length)
 {
@@ -78,8 +98,7 @@ static int scan_in_segments(clbi_graph_builder *s, clbi_scan scan, const clbi_po
     const int totals = clbi_build_range(s, within, dim + 1, segment - 1, 1);
     const int running =
         clbi_decompose_scan(s, (clbi_scan){totals, segment_restarts, combine, dim}, policy);
-    const int all_but_last = clbi_build_range(s, running, dim, 0, segments - 1);
-    const int before = place_in(s, all_but_last, dim, 1, segments, identity);
+    const int before = clbi_build_previous(s, running, dim, identity);
     int whole = clbi_build_op(s, combine, before, within);
     if (restarts != CLBI_NO_NODE)
         whole = clbi_build_where(s, restarted, within, whole);

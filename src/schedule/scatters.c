@@ -1,14 +1,17 @@
 /* Decomposing a scatter, which combines values into a tensor by their indices.
  *
  * Note [put]
- * Atomics would give other bits on every run, so there are two other ways.
+ * Atomics on floats would give other bits on every run, so there are three other ways.
  *
  * A device with a few fast cores walks the indices in order. They are cut into a part for each
  * core, and each part accumulates into bins of its own, which then meet in a fixed order.
  *
+ * Integers have one sum in any order, so a GPU adds each part of them into a few bins at once.
+ *
  * Any device can sort the indices, which brings equal ones together in their original order. A scan
  * that restarts at each new index then combines their values, and only the last of each run is
- * stored, so no two points store to one element. */
+ * stored, so no two points store to one element. A GPU scans short segments, where it reads the
+ * values and stores the runs. An earlier pass finds what a run brings into each segment. */
 #include "base/arithmetic.h"
 #include "schedule/pieces.h"
 
@@ -27,36 +30,163 @@ static int differs_from_neighbour(clbi_graph_builder *s, int sorted, bool after)
     return CLBI_BUILD(s, clbi_graph_update, at_the_end, &part, differs);
 }
 
+/* A source that was only widened is read as it lies. */
+static int take_rows(clbi_graph_builder *s, int source, int order)
+{
+    const clb_dtype dtype = clbi_build_dtype(s, source);
+    const clbi_node *node = &s->graph->nodes[source];
+    if (node->kind == CLBI_NODE_CAST && s->graph->nodes[node->operands[0]].in_memory)
+        source = node->operands[0];
+    const int rows = CLBI_BUILD(s, clbi_graph_take, source, order);
+    return CLBI_BUILD(s, clbi_graph_cast, rows, dtype);
+}
+
+/* The indices in sorted order: a vector, or a matrix with a row for each segment. */
+typedef struct runs {
+    int order, index;
+    int starts, ends; /* whether each is the first of its run, and the last */
+} runs;
+
+static runs split_runs(clbi_graph_builder *s, runs r, int64_t length)
+{
+    r.order = clbi_build_split(s, r.order, 0, length, clb_operand_int(0));
+    r.index = clbi_build_split(s, r.index, 0, length, clb_operand_int(0));
+    r.starts = clbi_build_split(s, r.starts, 0, length, clb_operand_bool(true));
+    r.ends = clbi_build_split(s, r.ends, 0, length, clb_operand_bool(false));
+    return r;
+}
+
+static int widened_rows(clbi_graph_builder *s, int source, int order)
+{
+    const clb_dtype wide = clbi_dtype_widened(clbi_build_dtype(s, source));
+    return CLBI_BUILD(s, clbi_graph_cast, take_rows(s, source, order), wide);
+}
+
+/* Joins the scan of each segment to what its first run has come to in the earlier ones. */
+static int join_segments(clbi_graph_builder *s, const runs *r, int within, int source,
+                         clbi_op combine, const clbi_policy *policy)
+{
+    const clbi_shape shape = clbi_build_shape(s, within);
+    const clb_dtype dtype = clbi_build_dtype(s, within);
+    const clb_operand nothing = clbi_reduction_identity(combine, dtype);
+    const int last = clbi_build_range(s, r->index, 1, shape.size[1] - 1, 1);
+    const int last_before = clbi_build_previous(s, last, 0, clb_operand_int(-1));
+
+    /* The rows of other runs are not fetched. */
+    const int in_last_run = clbi_build_op(s, CLB_OP_EQ, r->index, last);
+    const int last_row = clbi_build_range(s, r->order, 1, shape.size[1] - 1, 1);
+    int terms = widened_rows(s, source, clbi_build_where(s, in_last_run, r->order, last_row));
+    const int identity = CLBI_BUILD(s, clbi_graph_number, CLBI_CONSTANT, nothing, dtype);
+    terms = clbi_build_where(s, clbi_build_pad_rank(s, in_last_run, shape.rank), terms, identity);
+    const int totals = CLBI_BUILD(s, clbi_graph_reduce, terms, combine, 1 << 1);
+
+    int restarts = clbi_build_op(s, CLB_OP_NE, last, last_before);
+    restarts = clbi_build_pad_rank(s, restarts, shape.rank);
+    const int running = clbi_decompose_scan(s, (clbi_scan){totals, restarts, combine, 0}, policy);
+    const int before = clbi_build_previous(s, running, 0, nothing);
+    const int joined = clbi_build_op(s, combine, before, within);
+    const int continues = clbi_build_op(s, CLB_OP_EQ, r->index, last_before);
+    return clbi_build_where(s, clbi_build_pad_rank(s, continues, shape.rank), joined, within);
+}
+
+/* What each run has come to at each of its members. It may split the runs into segments. */
+static int scan_runs(clbi_graph_builder *s, runs *r, int source, clbi_op combine,
+                     const clbi_policy *policy)
+{
+    enum { SEGMENT = 128, LONGEST_WHOLE = 1024 };
+    const clbi_shape shape = clbi_build_shape(s, source);
+    const bool is_sequential =
+        combine == CLB_OP_MUL && clbi_dtype_kind(clbi_build_dtype(s, source)) == CLBI_KIND_FLOAT;
+    const bool splits = policy->fuses_scans && !is_sequential && shape.size[0] > LONGEST_WHOLE &&
+                        shape.rank + 2 <= CLBI_MAX_RANK;
+    if (splits)
+        *r = split_runs(s, *r, SEGMENT);
+    const int starts = clbi_build_pad_rank(s, r->starts, shape.rank + splits);
+    const int terms = widened_rows(s, source, r->order);
+    const int within = clbi_decompose_scan(s, (clbi_scan){terms, starts, combine, splits}, policy);
+    return splits ? join_segments(s, r, within, source, combine, policy) : within;
+}
+
 static int put_sorted(clbi_graph_builder *s, int base, int index, int source, clbi_op combine,
                       const clbi_policy *policy)
 {
     const clb_dtype dtype = clbi_build_dtype(s, base);
-    const int rank = clbi_build_shape(s, base).rank;
-    int order = CLBI_BUILD(s, clbi_graph_argsort, index, 0, false);
-    const clbi_node sort = s->graph->nodes[order];
-    if (sort.kind == CLBI_NODE_SORT)
-        order = clbi_decompose_sort(s, &sort);
-    int sorted = CLBI_BUILD(s, clbi_graph_take, index, order);
-    sorted = CLBI_BUILD(s, clbi_graph_store, sorted);
-    int values = CLBI_BUILD(s, clbi_graph_take, source, order);
+    runs r = {.order = clbi_build_index_order(s, index, clbi_build_shape(s, base).size[0], policy)};
+    r.index = CLBI_BUILD(s, clbi_graph_take, index, r.order);
+    r.index = CLBI_BUILD(s, clbi_graph_store, r.index);
+    r.starts = differs_from_neighbour(s, r.index, false);
+    r.ends = differs_from_neighbour(s, r.index, true);
+    int values = take_rows(s, source, r.order);
     if (combine != CLB_OP_COPY) {
-        const int starts = clbi_build_pad_rank(s, differs_from_neighbour(s, sorted, false), rank);
-        values = CLBI_BUILD(s, clbi_graph_cast, values, clbi_dtype_widened(dtype));
-        values = clbi_decompose_scan(s, (clbi_scan){values, starts, combine, 0}, policy);
-        int old = CLBI_BUILD(s, clbi_graph_take, base, sorted);
-        old = CLBI_BUILD(s, clbi_graph_cast, old, clbi_dtype_widened(dtype));
-        values = clbi_build_op(s, combine, old, values);
+        values = scan_runs(s, &r, source, combine, policy);
+        values = clbi_build_op(s, combine, widened_rows(s, base, r.index), values);
         values = CLBI_BUILD(s, clbi_graph_cast, values, dtype);
     }
+    const int rank = clbi_build_shape(s, values).rank;
+    const int at = clbi_build_pad_rank(s, r.index, rank);
+    const int mask = clbi_build_pad_rank(s, r.ends, rank);
+    return CLBI_BUILD(s, clbi_graph_place, base, at, values, mask);
+}
+
+/* Into bins */
+
+/* Combines each part's values into its own `size` rows of `bins`. The parts are the first
+ * dimension of the index and of the values. */
+static int accumulate(clbi_graph_builder *s, int bins, int64_t size, int index, int values,
+                      clbi_op combine)
+{
+    const clbi_shape shape = clbi_build_shape(s, bins);
+    const clbi_shape of_parts = {.rank = 2, .size = {clbi_build_shape(s, index).size[0], 1}};
+    const int part = CLBI_BUILD(s, clbi_graph_position, &of_parts, 1);
+    const int first_bin = clbi_build_op(s, CLB_OP_MUL, part, clbi_build_integer(s, size));
+    index = clbi_build_op(s, CLB_OP_ADD, index, first_bin);
     clbi_node node = {.kind = CLBI_NODE_SCATTER,
-                      .dtype = dtype,
-                      .noperands = 4,
-                      .operands = {values, base},
+                      .dtype = clbi_build_dtype(s, bins),
+                      .code = combine,
+                      .noperands = 3,
+                      .operands = {0, bins},
+                      .reduced = 1 << 1,
                       .in_memory = true};
-    node.operands[2] = clbi_build_pad_rank(s, sorted, rank);
-    node.operands[3] = clbi_build_pad_rank(s, differs_from_neighbour(s, sorted, true), rank);
-    clbi_graph_dense_layout(&node.layout, s->graph, base);
+    node.operands[0] = CLBI_BUILD(s, clbi_graph_cast, values, node.dtype);
+    node.operands[2] = clbi_build_pad_rank(s, index, shape.rank + 1);
+    clbi_layout_row_major(&node.layout, &shape);
     return CLBI_BUILD(s, clbi_graph_add, &node);
+}
+
+/* In any order */
+
+static bool suits_counters(const clbi_node *base, int64_t count, const clbi_policy *policy)
+{
+    const clbi_shape *shape = &base->layout.shape;
+    return base->code == CLB_OP_ADD && clbi_dtype_kind(base->dtype) == CLBI_KIND_INTEGER &&
+           count > 1 && shape->rank == 1 && shape->size[0] <= policy->most_counters;
+}
+
+static int add_to_counters(clbi_graph_builder *s, int base, int index, int source,
+                           const clbi_policy *policy)
+{
+    enum { FEWEST_BINS = 64, SHORTEST_PART = 1 << 12, LONGEST_PART = 1 << 18 };
+    const clb_dtype dtype = clbi_build_dtype(s, base);
+    const int64_t size = clbi_build_shape(s, base).size[0];
+    const int64_t count = clbi_build_shape(s, index).size[0];
+    const int64_t bins = clbi_power_of_two_from(clbi_max(size, FEWEST_BINS), policy->most_counters);
+    const int64_t share = clbi_max(clbi_ceil_div(count, policy->counting_parts), 16 * bins);
+    const int64_t length =
+        clbi_min(count, clbi_min(clbi_round_up(share, SHORTEST_PART), LONGEST_PART));
+    const clb_operand zero = clb_operand_int(0);
+    index = clbi_build_split(s, index, 0, length, zero);
+    source = clbi_build_split(s, source, 0, length, zero);
+
+    const clbi_shape all = {.rank = 1, .size = {clbi_ceil_div(count, length) * bins}};
+    const clb_dtype counter = clb_dtype_size(dtype) > 4 ? CLB_INT64 : CLB_INT32;
+    int sums = CLBI_BUILD(s, clbi_graph_number, CLBI_BLANK, zero, counter);
+    sums = CLBI_BUILD(s, clbi_graph_expand, sums, &all);
+    sums = accumulate(s, sums, bins, index, source, CLB_OP_ADD);
+    sums = clbi_build_range(s, clbi_build_split(s, sums, 0, bins, zero), 1, 0, size);
+    if (length < count)
+        sums = CLBI_BUILD(s, clbi_graph_reduce, sums, CLB_OP_ADD, 1);
+    sums = CLBI_BUILD(s, clbi_graph_squeeze, sums, 1);
+    return clbi_build_op(s, CLB_OP_ADD, base, CLBI_BUILD(s, clbi_graph_cast, sums, dtype));
 }
 
 /* In order */
@@ -95,23 +225,10 @@ static int fill_bins(clbi_graph_builder *s, int64_t size, int index, int values,
     const int64_t length = clbi_ceil_div(count, parts);
     values = clbi_build_segments(s, values, 0, length, nothing);
     index = clbi_build_segments(s, index, 0, length, clb_operand_int(0));
-    const clbi_shape of_parts = {.rank = 2, .size = {clbi_build_shape(s, index).size[0], 1}};
-    const int part = CLBI_BUILD(s, clbi_graph_position, &of_parts, 1);
-    const int first_bin = clbi_build_op(s, CLB_OP_MUL, part, clbi_build_integer(s, size));
-    index = clbi_build_op(s, CLB_OP_ADD, index, first_bin);
-
     shape.size[0] = parts * size;
-    clbi_node node = {.kind = CLBI_NODE_SCATTER,
-                      .dtype = dtype_of_bins(clbi_build_dtype(s, values), combine),
-                      .code = combine,
-                      .noperands = 3,
-                      .reduced = 1 << 1,
-                      .in_memory = true};
-    node.operands[0] = CLBI_BUILD(s, clbi_graph_cast, values, node.dtype);
-    node.operands[1] = clbi_build_full(s, &shape, nothing, node.dtype);
-    node.operands[2] = clbi_build_pad_rank(s, index, shape.rank + 1);
-    clbi_layout_row_major(&node.layout, &shape);
-    int bins = CLBI_BUILD(s, clbi_graph_add, &node);
+    const clb_dtype dtype = dtype_of_bins(clbi_build_dtype(s, values), combine);
+    int bins = clbi_build_full(s, &shape, nothing, dtype);
+    bins = accumulate(s, bins, size, index, values, combine);
     for (int64_t half = parts * size / 2; half >= size; half /= 2) {
         const int first = clbi_build_range(s, bins, 0, 0, half);
         bins = clbi_build_op(s, combine, first, clbi_build_range(s, bins, 0, half, half));
@@ -151,8 +268,10 @@ int clbi_decompose_put(clbi_graph_builder *s, const clbi_node *whole, const clbi
 {
     const int base = whole->operands[0], index = whole->operands[1], source = whole->operands[2];
     const clbi_op combine = whole->code;
-    if (policy->scatter_parts == 0 ||
-        !suits_bins(whole, clbi_build_shape(s, index).size[0], combine))
+    const int64_t count = clbi_build_shape(s, index).size[0];
+    if (suits_counters(whole, count, policy))
+        return add_to_counters(s, base, index, source, policy);
+    if (policy->scatter_parts == 0 || !suits_bins(whole, count, combine))
         return put_sorted(s, base, index, source, combine, policy);
     return combine == CLB_OP_COPY ? assign_in_order(s, base, index, source, policy)
                                   : combine_in_order(s, base, index, source, combine, policy);

@@ -91,6 +91,16 @@ bool clbi_stage_sorts(const clbi_stage *stage)
     return stage->ordered && stage->steps[stage->nsteps - 2].kind == CLBI_STEP_SORT;
 }
 
+bool clbi_stage_selects(const clbi_stage *stage)
+{
+    return clbi_stage_sorts(stage) && clbi_access_is_irregular(&stage->operands[stage->ninputs]);
+}
+
+int64_t clbi_stage_sorted_places(const clbi_stage *stage)
+{
+    return clbi_stage_footprint(stage, stage->ninputs) / clbi_stage_count(stage, ~stage->ordered);
+}
+
 bool clbi_stage_uses_dtype(const clbi_stage *stage, clb_dtype dtype)
 {
     for (size_t s = 0; s < stage->nsteps; s++)

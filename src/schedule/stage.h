@@ -12,7 +12,13 @@
  * take the place of an input.
  *
  * A stage may instead have scans, or a sort. Their rows are one dimension, which is walked in
- * order. They have a value at each point, and need one sweep. So does a store that accumulates. */
+ * order. They have a value at each point, and need one sweep. So does a store that accumulates.
+ *
+ * Note [sorts]
+ * A sort gives the stable order of signed integer keys, which differ only in their lowest `code`
+ * bits. Its stage only loads and stores, densely. A selection is a sort whose output has a span too
+ * short for the whole order. It stores the first places of each row's or, if the step has a second
+ * operand, the one place of that rank. */
 #ifndef CLBI_SCHEDULE_STAGE_H
 #define CLBI_SCHEDULE_STAGE_H
 
@@ -40,8 +46,8 @@ typedef enum clbi_step_kind {
     CLBI_STEP_OP,       /* `code` is a clbi_op, typed as in clbi_typed_call */
     CLBI_STEP_REDUCE,   /* `code` is CLB_OP_ADD, _MUL, _MAXIMUM or _MINIMUM; never in a half type */
     CLBI_STEP_SCAN,     /* likewise; it starts afresh where its second operand, if any, is true */
-    CLBI_STEP_SORT, /* the stable order of int64 keys; its stage only loads and stores, densely */
-    CLBI_STEP_STORE /* of its first operand, to output `code`; stores are the last steps */
+    CLBI_STEP_SORT,     /* see Note [sorts] */
+    CLBI_STEP_STORE     /* of its first operand, to output `code`; stores are the last steps */
 } clbi_step_kind;
 
 /* It has no padding and its unused operands are 0, so that steps can be compared as bytes. */
@@ -64,7 +70,8 @@ typedef struct clbi_access {
     clb_dtype dtype;
     bool unaligned; /* the buffer's start is aligned only for one element */
     /* An indexed store may combine its value with the element. The points that reach one element
-     * are then in one row, and each element starts as clbi_bin_identity. */
+     * are then in one row, and each element starts as clbi_bin_identity. If the back end has
+     * counters (clbi_policy), the store sees to that start itself. */
     bool accumulates;
     clbi_op combine;
     uint16_t step;
@@ -130,6 +137,11 @@ void clbi_stage_mark_operands(bool *marked, const clbi_stage *stage);
 bool clbi_stage_scans_sequentially(const clbi_stage *stage);
 
 bool clbi_stage_sorts(const clbi_stage *stage);
+bool clbi_stage_selects(const clbi_stage *stage);
+
+/* How many places of each row's order a stage that sorts stores. */
+int64_t clbi_stage_sorted_places(const clbi_stage *stage);
+
 bool clbi_stage_uses_dtype(const clbi_stage *stage, clb_dtype dtype);
 
 static inline const clbi_step *clbi_stage_step_of(const clbi_stage *stage, size_t operand)

@@ -59,9 +59,8 @@ static int64_t count_of(const chooser *c, int node)
 static int64_t points_of(const chooser *c, int index)
 {
     const clbi_node *node = &c->graph->nodes[index];
-    return count_of(c, node->kind == CLBI_NODE_REDUCE || node->kind == CLBI_NODE_SCATTER
-                           ? node->operands[0]
-                           : index);
+    return count_of(c,
+                    node->reduced || node->kind == CLBI_NODE_SCATTER ? node->operands[0] : index);
 }
 
 static bool may_store(const chooser *c, int index)

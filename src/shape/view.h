@@ -2,6 +2,7 @@
  *
  * Element (i0, i1, ...) of a view is the source element whose index is `start`, with i_d * step[d]
  * added in dimension from[d] for each d. The builders validate a user's arguments, and carry names.
+ * They name each source dimension at most once, which inverting a view relies on.
  */
 #ifndef CLBI_SHAPE_VIEW_H
 #define CLBI_SHAPE_VIEW_H
@@ -12,7 +13,7 @@ enum { CLBI_NEW_DIM = -1 };
 
 typedef struct clbi_view {
     clbi_shape shape;
-    int from[CLBI_MAX_RANK];     /* a source dimension, each at most once, or CLBI_NEW_DIM */
+    int from[CLBI_MAX_RANK];     /* a source dimension, or CLBI_NEW_DIM */
     int64_t step[CLBI_MAX_RANK]; /* 0 exactly where `from` is CLBI_NEW_DIM */
     int source_rank;
     int64_t start[CLBI_MAX_RANK]; /* by source dimension */

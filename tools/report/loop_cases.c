@@ -77,7 +77,10 @@ const loop_case loop_cases[] = {
     {"column scans", "cumsum(a, 0)", F32, {{32, -256}}, WIDE},
     {"odd column scans", "cumsum(a, 0)", F32, {{33, -251}}, EXACT},
     {"sort", "argsort(a*16 + b, dim=1, stable=True)", F32, {{8, -256}, {-256}}, EXACT},
+    {"long sort", "argsort((torch.arange(len(a))*7919).short() * a)", CLB_INT16, {{-8281}}, EXACT},
     {"scatter", "index_add(a[:11], 0, long(b), a)", F32, {{-50, 61}, {-50}}, EXACT},
+    {"histogram", "index_add(b, 0, long(a), a - 3)", CLB_INT32, {{-8195}, {11}}, EXACT},
+    {"selection", "topk(a*16 + b, 5).indices", F32, {{-3, 2051}, {2051}}, EXACT},
 };
 // clang-format on
 

@@ -5,7 +5,7 @@
  * pairs of runs into runs twice as long. A work-group writes chunks of a run, and finds where they
  * start in the two halves by a binary search, so even the last merge is shared. */
 
-$include loops/common/metadata.cl
+$include loops/common/keys.cl
 
 typedef struct {
     long offset;   /* of the first key */
@@ -17,12 +17,12 @@ typedef struct {
     long first_group; /* of this launch, which may be one range of the pass */
 } pass;
 
-INLINE pass read_pass(const metadata *m)
+INLINE void read_pass(pass *p, const metadata *m)
 {
     const long offset = m->part_depth == 0 ? m->offset[0] : 0;
     const long chunks_in_row = (m->depth + m->batch - 1) / m->batch;
-    return (pass){offset,   m->depth,      m->part_depth, m->batch,
-                  m->count, chunks_in_row, m->chunk,      m->first_group};
+    *p = (pass){offset,   m->depth,      m->part_depth, m->batch,
+                m->count, chunks_in_row, m->chunk,      m->first_group};
 }
 
 /* Two neighbouring runs of a row. */
@@ -40,7 +40,7 @@ void find_runs(runs *r, const pass *p, long at)
 
 /* How far their merge has got in the first run when it reaches element `at`. Of equal keys, those
  * of the first run go first. */
-long find_left(const __global long *keys, const runs *r, long at)
+long find_left(const __global key_type *keys, const runs *r, long at)
 {
     long low = max(r->start, at - (r->end - r->middle)), high = min(r->middle, at);
     while (low < high) {

@@ -5,6 +5,7 @@
 #include "backend/reference/element.h"
 #include "backend/reference/reference.h"
 #include "backend/reference/sort.h"
+#include "graph/graph.h"
 
 #include <math.h>
 #include <string.h>
@@ -143,6 +144,29 @@ static void run_point(machine *m, int sweep)
     }
 }
 
+static void *element_of(const machine *m, size_t k, int64_t offset)
+{
+    const size_t size = clb_dtype_size(m->stage->operands[k].dtype);
+    return m->operands[k].data + (size_t)(m->operands[k].offset + offset) * size;
+}
+
+static void sort_row(const machine *m, int64_t row)
+{
+    const size_t output = m->stage->ninputs;
+    const void *inputs[] = {element_of(m, 0, 0), element_of(m, output - 1, 0)};
+    clbi_reference_sort(element_of(m, output, row * clbi_stage_sorted_places(m->stage)), m->stage,
+                        inputs, m->numbers, row);
+}
+
+static void start_bins(const machine *m, size_t k)
+{
+    const clbi_access *bins = &m->stage->operands[k];
+    const clb_operand nothing = clbi_bin_identity(bins->combine, bins->dtype);
+    for (int64_t i = 0; i < bins->span; i++)
+        clbi_bits_store(element_of(m, k, bins->span_start + i), bins->dtype,
+                        clbi_number_to_bits(nothing, bins->dtype));
+}
+
 void clbi_reference_run(const clbi_stage *stage, const clbi_host_operand *operands,
                         const clbi_bits *numbers)
 {
@@ -150,11 +174,12 @@ void clbi_reference_run(const clbi_stage *stage, const clbi_host_operand *operan
     const clbi_dims along = stage->inner | stage->ordered;
     const int64_t rows = clbi_stage_count(stage, ~along);
     const int64_t length = clbi_stage_count(stage, along);
+    for (size_t k = stage->ninputs; k < stage->noperands; k++)
+        if (stage->operands[k].accumulates)
+            start_bins(&m, k);
     for (int64_t row = 0; row < rows; row++) {
         if (clbi_stage_sorts(stage)) {
-            clbi_reference_sort(
-                (int64_t *)operands[1].data + operands[1].offset + row * length,
-                (const int64_t *)operands[0].data + operands[0].offset + row * length, length);
+            sort_row(&m, row);
             continue;
         }
         seek(&m, ~along, row);

@@ -278,6 +278,55 @@ static clb_status argsort(clbi_object *out, const clbi_invocation *call)
     return yield(out, call, x.node, NULL);
 }
 
+static clb_status place(clbi_object *out, const clbi_invocation *call)
+{
+    operand base;
+    operand index;
+    operand source;
+    operand mask;
+    CLB_TRY(read_operand(&base, call, 0));
+    CLB_TRY(read_operand(&index, call, 1));
+    CLB_TRY(read_operand(&source, call, 2));
+    CLB_TRY(read_operand(&mask, call, 3));
+    CLB_TRY(require(base.shape.rank == 1 && base.shape.size[0] > 0 && base.dtype == CLB_INT64 &&
+                        index.dtype == CLB_INT64 && source.dtype == CLB_INT64 &&
+                        mask.dtype == CLB_BOOL &&
+                        clbi_shape_same_sizes(&index.shape, &mask.shape) &&
+                        clbi_shape_same_sizes(&source.shape, &mask.shape),
+                    call, "an int64 vector, and an int64 index and value for each bool of a mask"));
+    CLB_TRY(clbi_graph_place(&base.node, graph_of(call), base.node, index.node, source.node,
+                             mask.node));
+    return yield(out, call, base.node, NULL);
+}
+
+static clb_status first_in_order(clbi_object *out, const clbi_invocation *call)
+{
+    operand x;
+    int64_t count = 0;
+    bool descending = false;
+    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(clbi_read_integer(&count, call->run, &call->arguments[1]));
+    CLB_TRY(clbi_read_flag(&descending, &call->arguments[2]));
+    CLB_TRY(require(x.shape.rank == 2 && count >= 0 && count <= x.shape.size[1], call,
+                    "a matrix, and a count that its rows reach"));
+    CLB_TRY(clbi_graph_select(&x.node, graph_of(call), x.node, count, CLBI_NO_NODE, descending));
+    return yield(out, call, x.node, NULL);
+}
+
+static clb_status nth_in_order(clbi_object *out, const clbi_invocation *call)
+{
+    operand x;
+    operand rank;
+    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(read_operand(&rank, call, 1));
+    const clbi_shape column = {.rank = 2, .size = {x.shape.size[0], 1}};
+    CLB_TRY(require(x.shape.rank == 2 && x.shape.size[1] > 0 && rank.dtype == CLB_INT64 &&
+                        (rank.shape.rank == 0 || clbi_shape_same_sizes(&rank.shape, &column)),
+                    call, "a matrix, and one int64 rank or a column of them"));
+    CLB_TRY(clbi_graph_select(&x.node, graph_of(call), x.node, 1, rank.node, false));
+    return yield(out, call, x.node, NULL);
+}
+
 static clb_status with_gradient(clbi_object *out, const clbi_invocation *call)
 {
     operand value;
@@ -334,8 +383,14 @@ const clbi_function clbi_primitive_functions[] = {
                  "A view of the main diagonal, with no copy."),
     CLBI_BUILTIN("put", put, 0, "base, index, source, op",
                  "The base, with source[i] combined into base[index[i]]."),
+    CLBI_BUILTIN("place", place, 0, "base, index, source, mask",
+                 "The base, with the masked values at their trusted, distinct indices."),
     CLBI_BUILTIN("scan", scan, 0, "x, op, dim", "A running sum, prod, amax or amin."),
     CLBI_BUILTIN("argsort", argsort, 0, "x, dim, descending=...", "The indices of a stable sort."),
+    CLBI_BUILTIN("first_in_order", first_in_order, 0, "matrix, count, descending",
+                 "The first indices of a stable sort of each row."),
+    CLBI_BUILTIN("nth_in_order", nth_in_order, 0, "matrix, rank",
+                 "The index at a trusted rank in a stable sort of each row."),
     CLBI_BUILTIN("with_gradient", with_gradient, 0, "value, surrogate",
                  "A value with the gradient of another."),
     CLBI_BUILTIN("named", named, 0, "fields, values", "A named tuple."),

@@ -20,7 +20,9 @@ void clbi_merge_sort_plan(clbi_plan *plan, int64_t first_run, int64_t share)
     for (int64_t run = first_run; run < plan->work.depth; run *= 2)
         plan->nlaunches++;
     for (int slot = SPARE_ORDER; slot < SLOTS; slot++)
-        plan->temporary_bytes[plan->ntemporaries++] = (size_t)points * sizeof(int64_t);
+        plan->temporary_bytes[plan->ntemporaries++] =
+            (size_t)(points * clbi_plan_element_bytes(plan, slot == SPARE_ORDER ? OUTPUT : INPUT));
+    clbi_plan_define(plan, "KEY_BYTES", clbi_plan_element_bytes(plan, INPUT));
 }
 
 void clbi_merge_sort_launch(clbi_launch *launch, const clbi_plan *plan, int nth)

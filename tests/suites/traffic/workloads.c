@@ -29,7 +29,11 @@ static const struct shortfall {
 } shortfalls[] = {
     {"product of doubles", {1.15, 0.5, 4, 1.75}},
     {"odd product", {1.15, 0.45, 4, 1.1}},
-    {"sort", {2.35, 0.5, 4, 2.2}},
+    {"sort", {1.7, 0.5, 4, 2.6}},
+    {"long sort", {3.6, 0.5, 5.2, 1.4}},
+    {"selection", {2.55, 0.5, 5.2, 1.1}},
+    {"histogram", {2.05, 0.5, 4, 1.1}},
+    {"scatter", {1.6, 0.5, 4.1, 1.1}},
 };
 
 /* These are counted on a large GPU too, for which even their inputs are split into parts. */
