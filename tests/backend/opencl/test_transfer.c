@@ -165,8 +165,9 @@ static void a_card_computes_on_its_own_copy_of_wrapped_memory(void **state)
     CLB_AUTO(clb_context) *ctx = open_card();
     clb_tensor *x = wrap(ctx, values + 1, 4);
     assert_ok(clb_add_(x, 10));
-    assert_values(x, 11, 12, 13, 14);
+    assert_int_equal(clFinish(clb_opencl_queue(ctx)), CL_SUCCESS);
     assert_int_equal(values[1], 1);
+    assert_values(x, 11, 12, 13, 14);
     clb_tensor_release(x);
     assert_memory_equal(values, ((int32_t[]){0, 11, 12, 13, 14, 5}), 6 * sizeof *values);
 }
