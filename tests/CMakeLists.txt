@@ -41,3 +41,5 @@ endforeach()
 
 # They set PoCL's variables, for two devices or little memory.
 clb_test_needs_pocl(stream_command stream_mpi)
+# Its counts of kernels depend on the size of the device.
+clb_test_needs_pocl(schedule_counts)

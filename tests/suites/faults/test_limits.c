@@ -95,9 +95,6 @@ static void a_result_past_ulimit_v_is_an_error(void **state)
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     skip(); /* the sanitizers end a process whose address space runs out */
 #endif
-    CLB_AUTO(clb_tensor) *x = tensor_of(*state, CLB_INT32, CLB_DIMS(1), VALUES(1));
-    CLB_AUTO(clb_tensor) *wide = NULL;
-    assert_ok(clb_expand(&wide, x, CLB_DIMS(1 << 28)));
     clb_device_info device = {.struct_size = sizeof device};
     assert_ok(clb_context_get_device(&device, *state));
     char pages[32] = "";
@@ -106,6 +103,9 @@ static void a_result_past_ulimit_v_is_an_error(void **state)
         device.type == CLB_DEVICE_GPU)
         skip();
 
+    CLB_AUTO(clb_tensor) *x = tensor_of(*state, CLB_INT32, CLB_DIMS(1), VALUES(1));
+    CLB_AUTO(clb_tensor) *wide = NULL;
+    assert_ok(clb_expand(&wide, x, CLB_DIMS(1 << 28)));
     struct rlimit usual;
     getrlimit(RLIMIT_AS, &usual);
     const rlim_t used = strtoull(pages, NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE);

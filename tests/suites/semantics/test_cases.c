@@ -156,6 +156,16 @@ static void run_case(clb_context *ctx, const test_case *c)
     }
 }
 
+static bool uses_float64(const test_case *c)
+{
+    bool uses = strstr(c->title, "float64") || strstr(c->title, "double");
+    for (size_t i = 0; i < c->ninputs; i++)
+        uses |= c->inputs[i].dtype == CLB_FLOAT64;
+    for (size_t i = 0; i < c->nresults; i++)
+        uses |= c->results[i].dtype == CLB_FLOAT64;
+    return uses;
+}
+
 static void run_file(clb_context *ctx, const char *path)
 {
     FILE *file = fopen(path, "r");
@@ -164,7 +174,8 @@ static void run_file(clb_context *ctx, const char *path)
     int count = 0;
     for (; read_case(&c, file); count++) {
         print_message("%s\n", c.title);
-        run_case(ctx, &c);
+        if (!uses_float64(&c) || has_float64(ctx))
+            run_case(ctx, &c);
     }
     fclose(file);
     assert_true(count > 0);
