@@ -40,15 +40,17 @@ static double overhead(const clbi_plan *plan)
     return stage->nreductions > 0 || stage->noperands > stage->ninputs + 1 ? INFINITY : 0;
 }
 
-/* The bins take half of the local memory at most, so that work-groups can overlap. */
+/* The bins take half of the local memory at most, so that work-groups can overlap. Each
+ * part adds a line of sums for the next stage to read. */
 static void advise(clbi_policy *policy, const clbi_target *target, const void *chosen)
 {
-    enum { MOST_BINS = 4096, ITEMS_PER_UNIT = 2048 };
+    enum { MOST_BINS = 4096, ITEMS_PER_UNIT = 2048, MOST_PARTS = 384 };
     const config *c = chosen;
     const int64_t group_size = clbi_min(c->group_size, target->max_group_size);
     const int64_t fitting = target->local_memory_bytes / 2 / (int64_t)sizeof(int64_t);
     policy->most_counters = clbi_power_of_two_from(fitting / 2 + 1, MOST_BINS);
-    policy->counting_parts = ITEMS_PER_UNIT / group_size * target->compute_units;
+    policy->counting_parts =
+        clbi_min(ITEMS_PER_UNIT / group_size * target->compute_units, MOST_PARTS);
 }
 
 const clbi_loop clbi_gpu_bins = {"gpu_bins", CLBI_CONFIGS(configs), .plan = make_plan,

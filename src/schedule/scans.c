@@ -50,10 +50,12 @@ int clbi_build_split(clbi_graph_builder *s, int node, int dim, int64_t length, c
 {
     const int64_t segments = clbi_ceil_div(clbi_build_shape(s, node).size[dim], length);
     const int padded = place_in(s, node, dim, 0, segments * length, filler);
+    if (s->status != CLB_OK)
+        return 0;
     const clbi_shape shape = clbi_build_shape(s, padded);
     clbi_view view;
     clbi_view_begin(&view, &shape);
-    for (int d = 0; d <= shape.rank && shape.rank > dim; d++)
+    for (int d = 0; d <= shape.rank; d++)
         clbi_view_append(&view, &shape, d > dim ? d - 1 : d);
     view.shape.size[dim] = segments;
     view.shape.size[dim + 1] = view.step[dim] = length;
