@@ -4,9 +4,11 @@ set -eu
 
 "$CLB" bench bias outer queued_4x16 --rounds 1 --json | python3 -c '
 import json, math, sys
-bias, outer, queued = json.load(sys.stdin)["rows"]
-assert bias["bytes"] == 4 * (2 * 4096 * 4096 + 4096)
-assert outer["bytes"] == 4 * (4096 * 4096 + 2 * 4096)
+results = json.load(sys.stdin)
+bias, outer, queued = results["rows"]
+rows = 4096 * results["device"]["scale"]
+assert bias["bytes"] == 4 * (2 * rows * 4096 + 4096)
+assert outer["bytes"] == 4 * (rows * 4096 + rows + 4096)
 assert (bias["baseline"]["kind"], outer["baseline"]["kind"]) == ("copy", "fill")
 assert (bias["rival"]["name"], queued["rival"]["name"]) == ("dividing", "bare_launch")
 for row in bias, outer, queued:

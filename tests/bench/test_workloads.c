@@ -45,10 +45,10 @@ static void every_workload_runs_and_its_slices_cover_its_result(void **state)
 }
 
 /* Programs name their sizes, so they cannot shrink. This types them, and runs nothing. */
-static void every_text_suits_its_operands(void **state)
+static void type_every_text(void **state, int scale)
 {
     size_t count;
-    const workload *rows = list_workloads(&count, 7);
+    const workload *rows = list_scaled_workloads(&count, 7, scale);
     for (const workload *row = rows; row < rows + count; row++) {
         const size_t noperands = operand_count(row);
         const char *names[WORKLOAD_OPERANDS];
@@ -68,6 +68,57 @@ static void every_text_suits_its_operands(void **state)
         assert_in_range(nresults, 1, WORKLOAD_OPERANDS);
         for (size_t i = 0; i < noperands; i++)
             clb_tensor_release(tensors[i]);
+    }
+}
+
+static void every_text_suits_its_operands(void **state)
+{
+    type_every_text(state, 1);
+    type_every_text(state, 8);
+}
+
+static int scale_for(clb_device_type type, bool shares, uint64_t gib)
+{
+    return workload_scale(&(clb_device_info){.type = type,
+                                             .shares_host_memory = shares,
+                                             .memory_bytes = gib << 30,
+                                             .max_buffer_bytes = gib << 28});
+}
+
+static void only_a_gpu_gets_larger_workloads(void **state)
+{
+    (void)state;
+    assert_int_equal(scale_for(CLB_DEVICE_CPU, true, 512), 1);
+    assert_int_equal(scale_for(CLB_DEVICE_REFERENCE, true, 512), 1);
+    assert_int_equal(scale_for(CLB_DEVICE_GPU, false, 2), 1);
+    assert_int_equal(scale_for(CLB_DEVICE_GPU, false, 12), 4);
+    assert_int_equal(scale_for(CLB_DEVICE_GPU, false, 80), 8);
+    assert_int_equal(scale_for(CLB_DEVICE_GPU, true, 64), 2);
+}
+
+static uint64_t bytes_at(int scale, size_t index)
+{
+    size_t count;
+    const workload *row = &list_scaled_workloads(&count, 1, scale)[index];
+    uint64_t bytes = 0;
+    for (const workload_operand *operand = row->operands; operand->name; operand++)
+        bytes += operand_bytes(operand);
+    return bytes;
+}
+
+static void all_grow_but_those_that_measure_latency(void **state)
+{
+    (void)state;
+    size_t count;
+    const workload *rows = list_workloads(&count, 1);
+    assert_int_equal(bytes_at(8, 0), 1 << 30);
+    for (size_t i = 0; i < count; i++) {
+        const bool stays = strcmp(rows[i].set, "small") == 0 ||
+                           strcmp(rows[i].set, "queued") == 0 ||
+                           strcmp(rows[i].name, "training_step") == 0;
+        const uint64_t usual = bytes_at(1, i), large = bytes_at(8, i);
+        if ((large == usual) != stays || large > UINT64_C(2) << 30)
+            fail_msg("%s has the wrong size", rows[i].name);
     }
 }
 
@@ -135,6 +186,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_workload_runs_and_its_slices_cover_its_result),
         cmocka_unit_test(every_text_suits_its_operands),
+        cmocka_unit_test(only_a_gpu_gets_larger_workloads),
+        cmocka_unit_test(all_grow_but_those_that_measure_latency),
         cmocka_unit_test(names_pick_one_workload_or_one_set),
         cmocka_unit_test(the_check_finds_a_planted_wrong_value),
         cmocka_unit_test(a_sample_holds_the_first_row_and_the_last),

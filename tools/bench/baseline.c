@@ -1,6 +1,7 @@
 /* Building and launching the kernels of baseline.cl. */
 #include "bench/baseline.h"
 
+#include "bench/workloads.h"
 #include "clb/message.h"
 
 static const char source[] = {
@@ -33,16 +34,16 @@ static int called(cl_int error, const char *what)
 static int fill(const baselines *all, cl_mem buffer)
 {
     const float value = 1.5f;
-    return called(clEnqueueFillBuffer(all->queue, buffer, &value, sizeof value, 0, BASELINE_BYTES,
-                                      0, NULL, NULL),
-                  "fill a buffer");
+    return called(
+        clEnqueueFillBuffer(all->queue, buffer, &value, sizeof value, 0, all->bytes, 0, NULL, NULL),
+        "fill a buffer");
 }
 
 /* The memory is the library's, which may be faster than the driver's own: huge pages on a CPU. It
  * is written at once, since reading pages that were never touched costs nothing. */
 static int make_buffer(cl_mem *out, const baselines *all, clb_context *ctx, clb_tensor **owner)
 {
-    TRY(checked(clb_tensor_empty(owner, ctx, CLB_UINT8, CLB_DIMS(BASELINE_BYTES))));
+    TRY(checked(clb_tensor_empty(owner, ctx, CLB_UINT8, CLB_DIMS((int64_t)all->bytes))));
     TRY(checked(clb_opencl_lend_buffer(out, *owner)));
     return fill(all, *out);
 }
@@ -68,9 +69,9 @@ static int set_arguments(cl_kernel kernel, const baselines *all, baseline which)
 static int make_launch(baselines *all, baseline which, cl_program program, const walk *way)
 {
     struct baseline_launch *launch = &all->launches[which];
-    *launch = (struct baseline_launch){NULL, BASELINE_BYTES / way->item_bytes, way->local};
+    *launch = (struct baseline_launch){NULL, all->bytes / way->item_bytes, way->local};
     if (which == BASELINE_DIVIDING)
-        *launch = (struct baseline_launch){NULL, BASELINE_BYTES / sizeof(float), GROUP_SIZE};
+        *launch = (struct baseline_launch){NULL, all->bytes / sizeof(float), GROUP_SIZE};
     if (which == BASELINE_BARE_LAUNCH)
         *launch = (struct baseline_launch){NULL, 1, 1};
 
@@ -106,6 +107,7 @@ int baselines_open(baselines *all, clb_context *ctx)
     *all = (baselines){.queue = clb_opencl_queue(ctx)};
     clb_device_info device = {.struct_size = sizeof device};
     TRY(checked(clb_context_get_device(&device, ctx)));
+    all->bytes = BASELINE_BYTES * (size_t)workload_scale(&device);
     TRY(make_buffer(&all->in, all, ctx, &all->owners[0]));
     TRY(make_buffer(&all->out, all, ctx, &all->owners[1]));
     TRY(make_buffer(&all->other, all, ctx, &all->owners[2]));
@@ -131,7 +133,7 @@ int baseline_enqueue(const baselines *all, baseline which)
         return fill(all, all->out);
     if (which == BASELINE_COPY_DRIVER)
         return called(
-            clEnqueueCopyBuffer(all->queue, all->in, all->out, 0, 0, BASELINE_BYTES, 0, NULL, NULL),
+            clEnqueueCopyBuffer(all->queue, all->in, all->out, 0, 0, all->bytes, 0, NULL, NULL),
             "copy a buffer");
     const struct baseline_launch *launch = &all->launches[which];
     return called(clEnqueueNDRangeKernel(all->queue, launch->kernel, 1, NULL, &launch->global,

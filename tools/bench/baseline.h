@@ -4,7 +4,8 @@
 
 #include <clbroadcast/opencl.h>
 
-/* All but the bare launch write a square float32 matrix of this side. */
+/* All but the bare launch write a square float32 matrix of this side, or as many of those as the
+ * workloads' scale. */
 enum { BASELINE_SIDE = 4096, BASELINE_BYTES = BASELINE_SIDE * BASELINE_SIDE * 4 };
 
 /* Copies and fills come in three ways each, since which is fastest depends on the driver. */
@@ -24,6 +25,7 @@ typedef enum baseline {
 
 typedef struct baselines {
     cl_command_queue queue; /* lent by the context */
+    size_t bytes;           /* of each buffer */
     cl_mem in;
     cl_mem out;
     cl_mem other;

@@ -21,7 +21,8 @@ typedef struct bench_request {
     bool list;
     bool json;
 
-    /* What the seed gives. */
+    /* What the seed gives, at the size of the device. */
+    uint64_t seed_number;
     const workload *rows;
     size_t count;
 } bench_request;
@@ -31,7 +32,8 @@ static bool parse_request(int *status, bench_request *request, int argc, char **
     const option_spec options[] = {
         device_option(&request->selector),
         {"--json", NULL, NULL, "print JSON instead of a table", .flag = &request->json},
-        {"--list", NULL, NULL, "show the workloads, and run nothing", .flag = &request->list},
+        {"--list", NULL, NULL, "show the workloads at the device's size; run nothing",
+         .flag = &request->list},
         {"--check", NULL, "EXTENT", "how much of each result to check: sample (default), all, none",
          .value = &request->check},
         {"--rounds", NULL, "N", "turns that each workload and its baselines take (default 5)",
@@ -47,6 +49,7 @@ static bool parse_request(int *status, bench_request *request, int argc, char **
             "Times kernels and programs on one device, and checks their results against the\n"
             "reference. The sets are main, awkward, dtypes, large, small, queued, programs,\n"
             "odd_programs, held_out, models and layouts; by default all run.\n"
+            "On a GPU most are up to 8 times as large, by its memory, to outgrow its cache.\n"
             "\n"
             "A time is the median from a call that allocates its result to the end of the\n"
             "wait. Bandwidth counts each operand's own bytes once, plus the result's. It is\n"
@@ -80,7 +83,8 @@ static int find_rows(bench_request *request)
     const long seed = request->seed ? strtol(request->seed, &end, 10) : 1;
     if ((end && (*end || end == request->seed)) || seed < 0)
         return FAIL(STATUS_USAGE, "--seed takes a whole number, not '%s'", request->seed);
-    request->rows = list_workloads(&request->count, (uint64_t)seed);
+    request->seed_number = (uint64_t)seed;
+    request->rows = list_workloads(&request->count, request->seed_number);
     const word_list *names = &request->names;
     for (size_t i = 0; i < names->count; i++) {
         size_t row = 0;
@@ -165,12 +169,14 @@ int bench_command(int argc, char **argv)
     bench_setup setup = {.device.struct_size = sizeof setup.device};
     TRY(find_rows(&request));
     TRY(read_settings(&setup, &request));
-    if (request.list)
-        return list_rows(&request);
 
     CLB_AUTO(clb_context) *ctx = NULL;
     TRY(open_device(&ctx, request.selector, NULL));
     TRY(checked(clb_context_get_device(&setup.device, ctx)));
+    request.rows =
+        list_scaled_workloads(&request.count, request.seed_number, workload_scale(&setup.device));
+    if (request.list)
+        return list_rows(&request);
     setup.ctx = ctx;
     baselines plain = {0};
     if (!is_reference(ctx)) {

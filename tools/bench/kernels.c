@@ -48,7 +48,8 @@ const workload kernel_workloads[] = {
      {{"a", CLB_UINT8, 0, .shape = {61, 251, 257, 4}}, WHOLE("m", 4), WHOLE("s", 4)}, CLOSE},
     {"awkward", "gray_nhwc_3", "sum(a * b, -1)",
      {F32("a", 0, 67, 251, 257, 3), WHOLE("b", 3)}, CLOSE},
-    {"awkward", "channel_sums_5", "sum(a * a, (0, 1, 2))", {F32("a", 3, 53, 251, 241, 5)}, CLOSE},
+    {"awkward", "channel_sums_5", "sum(a * a, (0, 1, 2))", {F32("a", 3, 53, 251, 241, 5)}, CLOSE,
+     .grows = "a0"},
     {"awkward", "prime_bias_grad", "sum(a * b, 0)",
      {F32("a", 1, PRIMES), F32("b", 1, PRIMES)}, CLOSE},
     {"awkward", "odd_rank6", "a + b",
@@ -62,11 +63,13 @@ const workload kernel_workloads[] = {
 
     {"large", "bias_x10", BIAS(CLB_FLOAT32, 40960, 4096), EXACT, RIVAL_TENTH},
 
-    {"small", "small_512x512", BIAS(CLB_FLOAT32, 512, 512), EXACT},
-    {"small", "small_64x256", BIAS(CLB_FLOAT32, 64, 256), EXACT},
+    {"small", "small_512x512", BIAS(CLB_FLOAT32, 512, 512), EXACT, .grows = ""},
+    {"small", "small_64x256", BIAS(CLB_FLOAT32, 64, 256), EXACT, .grows = ""},
 
-    {"queued", "queued_64x256", BIAS(CLB_FLOAT32, 64, 256), EXACT, RIVAL_BARE_LAUNCH, true},
-    {"queued", "queued_4x16", BIAS(CLB_FLOAT32, 4, 16), EXACT, RIVAL_BARE_LAUNCH, true},
+    {"queued", "queued_64x256", BIAS(CLB_FLOAT32, 64, 256), EXACT, RIVAL_BARE_LAUNCH, true,
+     .grows = ""},
+    {"queued", "queued_4x16", BIAS(CLB_FLOAT32, 4, 16), EXACT, RIVAL_BARE_LAUNCH, true,
+     .grows = ""},
     {0},
 };
 // clang-format on

@@ -1,5 +1,5 @@
-/* The set "layouts": seeded random broadcasts of about four million elements, with permuted and
- * sliced operands, in five dtypes, and some under a reduction. */
+/* The set "layouts": seeded random broadcasts of about four million elements times the scale, with
+ * permuted and sliced operands, in five dtypes, and some under a reduction. */
 #include "bench/workloads.h"
 
 #include <stdio.h>
@@ -13,7 +13,7 @@ static int below(uint64_t *state, int limit)
 }
 
 /* One dimension takes whatever the others leave. */
-static void choose_shape(int64_t *shape, int rank, uint64_t *state)
+static void choose_shape(int64_t *shape, int rank, int scale, uint64_t *state)
 {
     static const int sizes[] = {2, 3, 4, 5, 7, 8, 10, 16, 17, 31, 32, 64, 100, 128, 257, 1000};
     const int longest = below(state, rank);
@@ -24,7 +24,7 @@ static void choose_shape(int64_t *shape, int rank, uint64_t *state)
             count *= shape[d] =
                 d == longest ? 1 : sizes[below(state, sizeof sizes / sizeof *sizes)];
     } while (count > ELEMENTS / 2);
-    shape[longest] = ELEMENTS / count;
+    shape[longest] = (int64_t)ELEMENTS * scale / count;
 }
 
 static void append(char text[TEXT], const char *format, int number)
@@ -59,7 +59,7 @@ static void choose_view(workload_operand *operand, char text[TEXT], const int64_
     append(text, skips ? "::2]" : "1:]", 0);
 }
 
-void random_layout(workload *row, layout_text *text, int nth, uint64_t seed)
+void random_layout(workload *row, layout_text *text, int nth, uint64_t seed, int scale)
 {
     static const clb_dtype dtypes[] = {CLB_FLOAT32, CLB_FLOAT32, CLB_FLOAT32, CLB_FLOAT64,
                                        CLB_FLOAT16, CLB_INT32,   CLB_UINT8};
@@ -76,7 +76,7 @@ void random_layout(workload *row, layout_text *text, int nth, uint64_t seed)
 
     int64_t shape[MOST_DIMS];
     char views[2][TEXT];
-    choose_shape(shape, rank, &state);
+    choose_shape(shape, rank, scale, &state);
     choose_view(&row->operands[0], views[0], shape, rank, &state);
     for (int d = 0; d < rank; d++)
         shape[d] = below(&state, 3) == 0 ? 1 : shape[d];

@@ -62,11 +62,11 @@ static int take_turn(double *seconds, const bench_setup *setup, const runner *wh
     return STATUS_DONE;
 }
 
-static void find_best_way(measurement *out, runner *ways, size_t rounds)
+static void find_best_way(measurement *out, runner *ways, const bench_setup *setup)
 {
-    const double bytes = out->only_writes ? BASELINE_BYTES : 2.0 * BASELINE_BYTES;
+    const double bytes = (out->only_writes ? 1 : 2) * (double)setup->baselines->bytes;
     for (size_t i = 0; i < BASELINE_WAYS; i++) {
-        const double speed = bytes / median(ways[i].turns, rounds);
+        const double speed = bytes / median(ways[i].turns, setup->rounds);
         if (speed > out->best_bytes_per_second) {
             out->best_bytes_per_second = speed;
             out->best = ways[i].which;
@@ -86,7 +86,7 @@ static int race(measurement *out, const bench_setup *setup, const workload *row,
                                                                           : BASELINE_BARE_LAUNCH};
 
     /* A workload that fits in a cache says nothing about bandwidth. */
-    const bool has_ways = setup->baselines && out->bytes >= BASELINE_BYTES / 4;
+    const bool has_ways = setup->baselines && out->bytes >= setup->baselines->bytes / 4;
     for (baseline way = 0; has_ways && way < (baseline)BASELINE_WAYS; way++)
         runners[count++].which =
             way + (out->only_writes ? BASELINE_FILL_DRIVER : BASELINE_COPY_DRIVER);
@@ -100,7 +100,7 @@ static int race(measurement *out, const bench_setup *setup, const workload *row,
         out->rival_seconds =
             median(runners[1].turns, setup->rounds) * (runners[1].work ? RIVAL_SHRINK : 1);
     if (has_ways)
-        find_best_way(out, runners + count - BASELINE_WAYS, setup->rounds);
+        find_best_way(out, runners + count - BASELINE_WAYS, setup);
     return STATUS_DONE;
 }
 

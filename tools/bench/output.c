@@ -138,6 +138,9 @@ void output_begin(const bench_output *output, const clb_device_info *device)
         if (device)
             printf("clbroadcast %s on %s (%s, driver %s)\n\n", clb_version(), device->name,
                    device->platform, device->driver_version);
+        if (device && workload_scale(device) > 1)
+            printf("The workloads are at scale %d: see 'clb bench --list'.\n\n",
+                   workload_scale(device));
         return;
     }
     print_member("{", "version", clb_version());
@@ -146,7 +149,8 @@ void output_begin(const bench_output *output, const clb_device_info *device)
         print_member(", ", "name", device->name);
         print_member(", ", "platform", device->platform);
         print_member(", ", "driver_version", device->driver_version);
-        printf(", \"compute_units\": %" PRIu64 "}", device->compute_units);
+        printf(", \"compute_units\": %" PRIu64 ", \"scale\": %d}", device->compute_units,
+               workload_scale(device));
     }
     printf(",\n \"rows\": [");
 }

@@ -1,9 +1,50 @@
-/* The list of all workloads, and questions about one. */
+/* The list of all workloads at the size of a device, and questions about one. */
 #include "bench/workloads.h"
+
+#include <stdio.h>
+#include <string.h>
 
 enum { MOST_WORKLOADS = 100 + RANDOM_LAYOUTS };
 
-const workload *list_workloads(size_t *count, uint64_t seed)
+/* Drivers report a GPU's cache wrongly, but cache and bandwidth both go with its memory. An
+ * integrated one reports the host's. Each step of scale leaves room for the peers too. */
+int workload_scale(const clb_device_info *device)
+{
+    const uint64_t memory_for_each = UINT64_C(2560) << 20, buffer_for_each = UINT64_C(128) << 20;
+    int scale = device->type != CLB_DEVICE_GPU ? 1 : device->shares_host_memory ? 2 : 8;
+    while (scale > 1 && (device->memory_bytes / memory_for_each < (uint64_t)scale ||
+                         device->max_buffer_bytes / buffer_for_each < (uint64_t)scale))
+        scale /= 2;
+    return scale;
+}
+
+static bool grows(const workload *row, const workload_operand *operand, size_t dim)
+{
+    if (!row->grows)
+        return operand->split == (int)dim;
+    char list[64], word[32];
+    (void)snprintf(list, sizeof list, " %s ", row->grows);
+    (void)snprintf(word, sizeof word, " %s%zu ", operand->name, dim);
+    return strstr(list, word) != NULL;
+}
+
+/* An odd size stays odd. The host holds each operand too, so none grows past a limit. */
+static workload scaled(workload row, int64_t scale)
+{
+    const uint64_t most_bytes = UINT64_C(1536) << 20;
+    if (row.is_quadratic)
+        scale = scale >= 4 ? 2 : 1;
+    for (const workload_operand *operand = row.operands; operand->name; operand++)
+        while (scale > 1 && operand_bytes(operand) * (uint64_t)scale > most_bytes)
+            scale /= 2;
+    for (workload_operand *operand = row.operands; operand->name && scale > 1; operand++)
+        for (size_t d = 0; operand->shape[d]; d++)
+            if (grows(&row, operand, d))
+                operand->shape[d] = operand->shape[d] * scale + operand->shape[d] % 2;
+    return row;
+}
+
+const workload *list_scaled_workloads(size_t *count, uint64_t seed, int scale)
 {
     static workload rows[MOST_WORKLOADS];
     static layout_text texts[RANDOM_LAYOUTS];
@@ -11,9 +52,9 @@ const workload *list_workloads(size_t *count, uint64_t seed)
     *count = 0;
     for (size_t i = 0; i < sizeof tables / sizeof(workload *); i++)
         for (const workload *row = tables[i]; row->name; row++)
-            rows[(*count)++] = *row;
+            rows[(*count)++] = scaled(*row, scale);
     for (int i = 0; i < RANDOM_LAYOUTS; i++)
-        random_layout(&rows[(*count)++], &texts[i], i, seed);
+        random_layout(&rows[(*count)++], &texts[i], i, seed, scale);
     return rows;
 }
 

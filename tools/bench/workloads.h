@@ -3,7 +3,7 @@
 #ifndef CLB_BENCH_WORKLOADS_H
 #define CLB_BENCH_WORKLOADS_H
 
-#include <clbroadcast/core.h>
+#include <clbroadcast/device.h>
 
 enum { WORKLOAD_OPERANDS = 20, WORKLOAD_RANK = 6, NOT_SPLIT = -1 };
 
@@ -42,6 +42,10 @@ typedef struct workload {
     /* A second expression, which gives the results. Beside the operands it has the tuple `grads`.
      */
     const char *update;
+    /* The dimensions that grow on a larger device, as in "x0 t0". NULL for those that are `split`.
+     */
+    const char *grows;
+    bool is_quadratic; /* the work goes with the square of those */
 } workload;
 
 /* The tables end with a row that has no name. */
@@ -54,10 +58,19 @@ typedef struct layout_text {
     char name[16];
     char expression[200];
 } layout_text;
-void random_layout(workload *row, layout_text *text, int nth, uint64_t seed);
+void random_layout(workload *row, layout_text *text, int nth, uint64_t seed, int scale);
+
+/* The tables' sizes suit a CPU. They would fit in a large GPU's cache, and take it little longer
+ * than a launch. This is how many times as large they are on a device: 1, 2, 4 or 8. */
+int workload_scale(const clb_device_info *device);
 
 /* All the workloads, in the order of their sets. They last until the next call. */
-const workload *list_workloads(size_t *count, uint64_t seed);
+const workload *list_scaled_workloads(size_t *count, uint64_t seed, int scale);
+
+static inline const workload *list_workloads(size_t *count, uint64_t seed)
+{
+    return list_scaled_workloads(count, seed, 1);
+}
 
 size_t operand_count(const workload *row);
 size_t operand_rank(const workload_operand *operand);
