@@ -24,3 +24,5 @@ EACH_LOOP(DECLARE)
 
 #define ENTRY(name) &clbi_##name,
 const clbi_loop *const clbi_loops[] = {EACH_LOOP(ENTRY) NULL};
+
+_Static_assert(CLBI_COUNT(clbi_loops) <= sizeof clbi_portable_target.tuned, "too many loops");

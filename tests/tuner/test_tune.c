@@ -260,7 +260,6 @@ static void some_sample_reaches_every_loop_with_a_choice(void **state)
     assert_ok(clb_context_create(&gpu, NULL, &options));
     for (size_t i = 0; clbi_loops[i]; i++) {
         const clbi_loop *loop = clbi_loops[i];
-        assert_true(i < CLBI_COUNT(clbi_portable_target.tuned));
         clbi_samples samples;
         assert_ok(clbi_tuner_find_samples(&samples, i, loop->for_cpu ? cpu : gpu, 1 << 26));
         if (loop->nconfigs > 1 && samples.count == 0)
