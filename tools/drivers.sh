@@ -1,7 +1,8 @@
 #!/bin/sh
 # tools/drivers.sh [--cpu|--gpu] [--loops] [DRIVER...]: installs OpenCL drivers that need no GPU, and
 # runs the conformance tests on each, in one family of loop or both. --loops leaves out the self-test
-# of the ops, which takes most of the time. The drivers, all of them by default:
+# of the ops and Oclgrind's run of the loop cases, which take most of the time. The drivers, all of
+# them by default:
 #
 #     pocl       PoCL, from Debian
 #     oclgrind   a simulator that finds races, and accesses out of bounds or misaligned
@@ -97,6 +98,16 @@ test_driver() {
             run_test loops_cross "$family"
         else
             run_test loops_layouts "$family"
+        fi
+        if [ "$driver $family" = "intel gpu" ]; then # the one that has real sub-groups
+            for CLB_SHUFFLES in intel:8 intel:16 intel:32 intel:64 khronos:8; do
+                export CLB_SHUFFLES
+                echo "with the shuffles $CLB_SHUFFLES:"
+                run_test loops_cases gpu
+            done
+            unset CLB_SHUFFLES
+        elif [ "$driver $family $only_loops" = "oclgrind gpu " ]; then
+            run_test loops_cases gpu 1
         fi
         case "$driver $family" in
         "oclgrind gpu") run_test loops_contractions gpu 'any_layout*' ;;

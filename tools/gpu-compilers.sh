@@ -1,5 +1,5 @@
 #!/bin/sh
-# tools/gpu-compilers.sh [--loops] [intel] [amd] [nvidia]: compiles the GPU-shaped loops and every
+# tools/gpu-compilers.sh [--loops] [intel] [xe2] [amd] [nvidia]: compiles the GPU-shaped loops and every
 # op for real GPUs, with no GPU, and checks the main loops' assembly. --loops leaves out the ops,
 # which take most of the time. The assembly stays in build/release/gpu.
 set -eu
@@ -15,8 +15,9 @@ fi
 # It also sets the target that the kernels are planned for.
 install_compiler() {
     case $1 in
-    intel)
-        target=intel-xe2
+    intel | xe2)
+        target=intel-arc
+        [ "$1" = intel ] || target=intel-xe2
         need_packages intel-opencl-icd
         ;;
     amd)
@@ -33,7 +34,7 @@ install_compiler() {
         fi
         ;;
     *)
-        say "there is no vendor '$1'; choose from intel amd nvidia"
+        say "there is no vendor '$1'; choose from intel xe2 amd nvidia"
         exit 2
         ;;
     esac
@@ -42,7 +43,7 @@ install_compiler() {
 need_test_packages
 build release
 status=0
-[ $# -gt 0 ] || set -- intel amd nvidia
+[ $# -gt 0 ] || set -- intel xe2 amd nvidia
 for vendor; do
     install_compiler "$vendor"
     rm -rf "$folder/gpu/$vendor"

@@ -79,3 +79,20 @@ INLINE T OP(last_point)(T x)
 {
     return VECTOR_DIM ? OP(broadcast)(x, WIDTH - 1) : x;
 }
+
+//! from_lane: any
+/* What another lane of the sub-group holds in each of the elements that work-items share. */
+INLINE T OP(from_lane)(T x, uint lane, __local uint *twin)
+{
+    OP(parts) moved = {x};
+#if SHUFFLES
+    UNROLLED for (int e = 0; e < SHARED_ELEMENTS; e++) {
+        const ulong own = JOIN(as_, UNSIGNED)(moved.element[e]);
+        ulong bits = from_lane((uint)own, lane, twin);
+        if (BITS == 64)
+            bits |= (ulong)from_lane((uint)(own >> 32), lane, twin) << 32;
+        moved.element[e] = JOIN(as_, ELEMENT)((UNSIGNED)bits);
+    }
+#endif
+    return SHARED_ELEMENTS == 1 ? (T)moved.element[0] : moved.vector;
+}

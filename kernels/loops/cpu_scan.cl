@@ -24,14 +24,27 @@ $each accumulating_output:
 $include loops/common/scan.cl
 $include loops/common/cpu_prefetch.cl
 
+/* Keeps only the carry at the vector's last point in each row. */
+INLINE void carry_last_point(carry *c, int sweep)
+{
+    $each total:
+        if (sweep == $sweep)
+            c->total.t$n = last_point_$dtype(c->total.t$n);
+    $each float_sum:
+        if (sweep == $sweep)
+            c->lost.t$n = last_point_$dtype(c->lost.t$n);
+}
+
 INLINE void scan_vector(carry *c, const operands *o, const line *l, index i, span active)
 {
     values v;
     UNROLLED for (int sweep = 0; sweep < REDUCING_SWEEPS; sweep++) {
         prefix p;
+        load_inputs(&v, o, l, i, active, sweep);
         start_prefix(&p, &v, o, l, i, active, sweep);
         scan_elements(&p, sweep);
-        finish_prefix(&v, c, &p, sweep);
+        extend_carry(c, &p, sweep);
+        give_outcomes(&v, c, sweep);
         carry_last_point(c, sweep);
     }
     finish_vector(&v, o, l, i, active);

@@ -1,7 +1,7 @@
-/* The GPU-shaped loop for a stage without reductions. Each work-item takes WIDTH points of the
- * index space. They are adjacent if that makes the large operands aligned 128-bit accesses, and
- * otherwise STRIPED a work-group apart. Offsets come from the plan's dividers: once for the vector
- * if it stays within a line, and otherwise once for each element, which serves any strides. */
+/* The GPU-shaped loop for a stage without rows. Each work-item takes BATCH vectors, a work-group
+ * apart, and loads them all before it uses one. A vector's points are adjacent if that makes the
+ * large operands aligned 128-bit accesses, and otherwise STRIPED. Offsets come from the plan's
+ * dividers: once for the vector if it stays within a line, and otherwise once for each element. */
 
 $include loops/common/gpu.cl
 
@@ -13,21 +13,45 @@ typedef struct {
 $include loops/common/operands.cl
 $include loops/common/steps.cl
 
+INLINE void find_line(line *l, const operands *o, int nth)
+{
+    l->spacing = STRIPED ? GROUP : 1;
+    l->point = (o->group * BATCH + nth) * (GROUP * WIDTH) + o->item * (STRIPED ? 1 : WIDTH);
+    UNROLLED for (int k = 0; k < OPERANDS; k++)
+        l->offset[k] = locate(o->m, k, 0, RANK, l->point);
+}
+
+/* The stores come last, since no load that needs an index could move above one. */
+INLINE void run_whole_batch(const operands *o)
+{
+    line l[BATCH];
+    values v[BATCH];
+    UNROLLED for (int j = 0; j < BATCH; j++) {
+        find_line(&l[j], o, j);
+        load_inputs(&v[j], o, &l[j], 0, WHOLE_VECTOR, 0);
+    }
+    UNROLLED for (int j = 0; j < BATCH; j++)
+        run_steps(&v[j], o, &l[j], 0, WHOLE_VECTOR, 0);
+    UNROLLED for (int j = 0; j < BATCH; j++)
+        store_outputs(&v[j], o, &l[j], 0, WHOLE_VECTOR, 0);
+}
+
+/* Only the last work-group has to look where its vectors end. */
 INLINE void loop(const operands *o)
 {
-    const metadata *m = o->m;
-    line l;
-    l.spacing = STRIPED ? GROUP : 1;
-    l.point = o->group * (GROUP * WIDTH) + o->item * (STRIPED ? 1 : WIDTH);
-    const index left = (index)m->count - l.point;
-    if (left <= 0)
+    const index count = o->m->count;
+    if (BATCH > 1 && count - o->group * (BATCH * GROUP * WIDTH) >= BATCH * GROUP * WIDTH) {
+        run_whole_batch(o);
         return;
-
-    UNROLLED for (int k = 0; k < OPERANDS; k++)
-        l.offset[k] = locate(m, k, 0, RANK, l.point);
-    span active;
-    find_active(&active, left, l.spacing);
-    compute(o, &l, 0, active);
+    }
+    NOT_UNROLLED for (int j = 0; j < BATCH; j++) {
+        line l;
+        span active;
+        find_line(&l, o, j);
+        find_active(&active, count - l.point, l.spacing);
+        if (l.point < count)
+            compute(o, &l, 0, active);
+    }
 }
 
 $include loops/common/entry.cl

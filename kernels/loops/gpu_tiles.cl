@@ -24,6 +24,29 @@ INLINE void find_in_tile(line *l, const metadata *m, const index *corner, int do
     l->buffered = down * LINE_PITCH + column * COLUMN_PITCH;
 }
 
+/* A work-item loads four elements of each input before it stores one. */
+INLINE void fill_tile(const operands *o, const index *corner, index lines, index columns)
+{
+    for (uint first = get_local_id(0); first < TILE_POINTS; first += 4 * GROUP) {
+        $each buffered_input:
+            $type x$k[4];
+        UNROLLED for (int j = 0; j < 4; j++) {
+            const uint n = first + j * GROUP;
+            line l;
+            find_in_tile(&l, o->m, corner, n % TILE_LINES, n / TILE_LINES);
+            const bool exists = n % TILE_LINES < lines && n / TILE_LINES < columns;
+            $each buffered_input:
+                x$k[j] = exists ? o->x$k[l.offset[$k]] : 0;
+        }
+        UNROLLED for (int j = 0; j < 4; j++) {
+            const uint n = first + j * GROUP;
+            const uint at = n % TILE_LINES * LINE_PITCH + n / TILE_LINES * COLUMN_PITCH;
+            $each buffered_input:
+                o->scratch->x$k[at] = x$k[j];
+        }
+    }
+}
+
 INLINE void loop(const operands *o)
 {
     const metadata *m = o->m;
@@ -41,15 +64,7 @@ INLINE void loop(const operands *o)
     move(corner, m, 1, top);
 
     line l;
-    for (uint first = 0; first < TILE_POINTS; first += GROUP) {
-        const uint n = first + (uint)get_local_id(0);
-        const int down = n % TILE_LINES, column = n / TILE_LINES;
-        find_in_tile(&l, m, corner, down, column);
-        if (down < lines && column < columns) {
-            $each buffered_input:
-                o->scratch->x$k[l.buffered] = o->x$k[l.offset[$k]];
-        }
-    }
+    fill_tile(o, corner, lines, columns);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     l.point = 0;

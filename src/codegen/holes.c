@@ -34,6 +34,14 @@ static bool is_indexed_input(const clbi_plan *plan, int s)
            !clbi_access_is_scattered(plan, step);
 }
 
+static const clbi_online_sum *online_sum_at(const clbi_plan *plan, int s)
+{
+    for (int i = 0; i < plan->nonline; i++)
+        if (plan->online[i].sum == s)
+            return &plan->online[i];
+    return NULL;
+}
+
 bool clbi_list_has(bool *has, const clbi_plan *plan, const char *name, int item)
 {
     const clbi_step *step = &plan->stage->steps[item];
@@ -54,6 +62,7 @@ bool clbi_list_has(bool *has, const clbi_plan *plan, const char *name, int item)
         {"total", is_total},
         {"float_sum", is_total && clbi_step_is_float_sum(step)},
         {"other_total", is_total && !clbi_step_is_float_sum(step)},
+        {"online_sum", online_sum_at(plan, item) != NULL},
         {"restarting_scan", is_total && step->noperands > 1},
         {"position", step->kind == CLBI_STEP_POSITION},
         {"pointer", is_load || is_store},
@@ -110,6 +119,24 @@ static void print_pointers(clbi_printer *p, bool with_types)
     p->text.length -= p->text.failed ? 0 : 2;
 }
 
+static bool fill_for_online_sum(clbi_printer *p, const char *name, const clbi_online_sum *sum)
+{
+    static const char *const kinds[] = {"exponentials", "deviations", "squares"};
+    if (is(name, "kind"))
+        clbi_text_add(&p->text, kinds[sum->kind]);
+    else if (is(name, "value"))
+        clbi_print_value(p, sum->value);
+    else if (is(name, "shift"))
+        clbi_print_value(p, sum->shift);
+    else if (is(name, "scale") && sum->scale >= 0)
+        clbi_print_value(p, sum->scale);
+    else if (is(name, "scale"))
+        CLBI_PRINT(p, "1");
+    else
+        return false;
+    return true;
+}
+
 bool clbi_fill_word(clbi_printer *p, const char *name, int item)
 {
     const clbi_step *step = &p->stage->steps[item];
@@ -146,7 +173,8 @@ bool clbi_fill_word(clbi_printer *p, const char *name, int item)
     else if (is(name, "arguments"))
         print_pointers(p, false);
     else
-        return false;
+        return online_sum_at(p->plan, item) &&
+               fill_for_online_sum(p, name, online_sum_at(p->plan, item));
     return true;
 }
 

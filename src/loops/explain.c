@@ -61,6 +61,9 @@ static void describe(clbi_text *text, const clbi_plan *plan)
         text, "\n      %svectors of %d, %d-bit indices, %" PRId64 " x %" PRId64 " work-items%s",
         plan->striped ? "striped " : "", plan->width, plan->wide ? 64 : 32, plan->groups,
         plan->group_size, plan->work.bypass ? ", stores bypass the cache" : "");
+    if (!plan->target->cpu_loops && plan->target->shuffles != CLBI_SHUFFLES_NONE)
+        clbi_text_printf(text, ", may use the shuffles %s:%d",
+                         clbi_shuffles_name(plan->target->shuffles), plan->target->subgroup_size);
     if (plan->nlaunches > 1)
         clbi_text_printf(text, ", launched %d times", plan->nlaunches);
     clbi_text_add(text, "\n");

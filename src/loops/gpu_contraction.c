@@ -10,7 +10,7 @@ typedef struct config {
     int tile; /* the length of a side */
 } config;
 
-static const config configs[] = {{64}, {32}};
+static const config configs[] = {{64}, {32}, {16}};
 
 enum {
     WIDTH = 4,

@@ -101,7 +101,7 @@ static void launch(clbi_launch *launch, const clbi_plan *plan, int nth)
 static bool suits(const void *chosen, const clbi_target *target)
 {
     (void)chosen;
-    return target->max_group_size >= DIGITS && target->local_memory_bytes >= 32 << 10;
+    return target->max_group_size >= DIGITS && target->local_memory_bytes >= 28 << 10;
 }
 
 const clbi_loop clbi_gpu_radix = {"gpu_radix", CLBI_CONFIGS(configs), .suits = suits,

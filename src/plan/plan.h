@@ -11,7 +11,7 @@
 enum {
     /* A stage with reductions may get one more kept and one more inner dimension. */
     CLBI_PLAN_MAX_RANK = CLBI_MAX_RANK + 2,
-    CLBI_MAX_CONSTANTS = 16,
+    CLBI_MAX_CONSTANTS = 24,
     CLBI_MAX_INTERLEAVED = 4, /* up to this stride, elements are picked out of whole vectors */
     CLBI_ANY_STRIDE = 99      /* one that is not compiled in */
 };
@@ -47,6 +47,13 @@ typedef struct clbi_factor {
     int step;
     int vector_dim; /* along which its vectors are computed */
 } clbi_factor;
+
+/* A sum that a loop takes one sweep early; see plan/online.h. Its members but `kind` are steps. */
+typedef struct clbi_online_sum {
+    enum { CLBI_SUM_OF_EXPONENTIALS, CLBI_SUM_OF_DEVIATIONS, CLBI_SUM_OF_SQUARES } kind;
+    int sum, value, shift;
+    int scale; /* of each deviation, or -1 */
+} clbi_online_sum;
 
 /* A macro that the loop's kernel is compiled with. */
 typedef struct clbi_constant {
@@ -96,6 +103,8 @@ typedef struct clbi_plan {
     int nsweeps, nreducing; /* as in the stage, except that a scan ends a sweep too */
     bool is_contraction;
     clbi_factor factors[2];
+    int nonline;
+    clbi_online_sum online[CLBI_MAX_STAGE_REDUCTIONS];
     size_t nconstants;
     clbi_constant constants[CLBI_MAX_CONSTANTS];
     clbi_operand_plan operands[CLBI_MAX_STAGE_OPERANDS];
@@ -114,7 +123,8 @@ typedef struct clbi_plan {
 
 static inline void clbi_plan_define(clbi_plan *plan, const char *name, int64_t value)
 {
-    plan->constants[plan->nconstants++] = (clbi_constant){name, value};
+    if (plan->nconstants < CLBI_MAX_CONSTANTS) /* or the kernel fails to compile for lack of it */
+        plan->constants[plan->nconstants++] = (clbi_constant){name, value};
 }
 
 static inline int64_t clbi_plan_element_bytes(const clbi_plan *plan, size_t operand)

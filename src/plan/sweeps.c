@@ -4,6 +4,8 @@
 #include "base/arithmetic.h"
 #include "schedule/cost.h"
 
+#include <string.h>
+
 enum { MOST_BUFFERS = 2, WORTH_KEEPING = 8 };
 
 static uint16_t earliest(unsigned sweeps)
@@ -76,6 +78,7 @@ void clbi_plan_sweeps(clbi_plan *plan, clbi_reuse reuse)
 {
     const clbi_stage *stage = plan->stage;
     uint8_t times[CLBI_MAX_STAGE_STEPS];
+    memset(plan->steps, 0, stage->nsteps * sizeof *plan->steps);
     add_up_times(times, plan);
     count_sweeps(plan);
     clbi_plan_find_uniform_steps(plan);

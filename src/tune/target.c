@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,16 +19,17 @@ const clbi_target clbi_portable_target = {
 
 static const struct named_target {
     const char *name;
+    clbi_shuffles shuffles;
     int subgroup_size, compute_units, max_group_size, local_memory_kib;
     bool has_float64;
 } named_targets[] = {
-    {"nvidia", 32, 132, 1024, 48, true},    /* H100 */
-    {"amd-rdna3", 32, 48, 256, 64, true},   /* RX 7900 XTX */
-    {"amd-rdna4", 32, 32, 256, 64, true},   /* RX 9070 XT */
-    {"amd-cdna", 64, 104, 256, 64, true},   /* MI210 */
-    {"intel-arc", 16, 32, 1024, 64, false}, /* A770 */
-    {"intel-xe2", 16, 20, 1024, 128, true}, /* B580 */
-    {"portable", 32, 16, 256, 32, true},
+    {"nvidia", CLBI_SHUFFLES_NVIDIA, 32, 132, 1024, 48, true},   /* H100 */
+    {"amd-rdna3", CLBI_SHUFFLES_AMD, 32, 96, 256, 64, true},     /* RX 7900 XTX */
+    {"amd-rdna4", CLBI_SHUFFLES_AMD, 32, 64, 256, 64, true},     /* RX 9070 XT */
+    {"amd-cdna", CLBI_SHUFFLES_AMD, 64, 104, 256, 64, true},     /* MI210 */
+    {"intel-arc", CLBI_SHUFFLES_INTEL, 8, 32, 1024, 64, false},  /* A770 */
+    {"intel-xe2", CLBI_SHUFFLES_INTEL, 16, 20, 1024, 128, true}, /* B580 */
+    {"portable", CLBI_SHUFFLES_NONE, 32, 16, 256, 32, true},
 };
 
 clb_status clbi_target_named(clbi_target *target, const char *name)
@@ -37,10 +39,12 @@ clb_status clbi_target_named(clbi_target *target, const char *name)
         if (strcmp(row->name, name) != 0)
             continue;
         *target = clbi_portable_target;
+        target->shuffles = row->shuffles;
         target->subgroup_size = row->subgroup_size;
         target->compute_units = row->compute_units;
         target->max_group_size = row->max_group_size;
-        target->local_memory_bytes = (int64_t)row->local_memory_kib << 10;
+        target->local_memory_bytes =
+            ((int64_t)row->local_memory_kib << 10) - CLBI_RESERVED_LOCAL_BYTES;
         target->has_float64 = row->has_float64;
         return CLB_OK;
     }
@@ -69,6 +73,36 @@ static clb_status read_switch(bool *value, const char *variable, const char *yes
     return CLB_OK;
 }
 
+const char *clbi_shuffles_name(clbi_shuffles shuffles)
+{
+    static const char *const names[] = {"none", "twin", "nvidia", "amd", "intel", "khronos"};
+    return names[shuffles];
+}
+
+/* A name, and perhaps a colon and a width. */
+static clb_status read_shuffles(clbi_target *target)
+{
+    const char *text = read_variable("CLB_SHUFFLES");
+    if (!text)
+        return CLB_OK;
+    for (clbi_shuffles kind = CLBI_SHUFFLES_NONE; kind <= CLBI_SHUFFLES_KHRONOS; kind++) {
+        for (int width = 8; width <= 64; width *= 2) {
+            char with_width[16];
+            (void)snprintf(with_width, sizeof with_width, "%s:%d", clbi_shuffles_name(kind), width);
+            const bool has_width = strcmp(text, with_width) == 0;
+            if (!has_width && strcmp(text, clbi_shuffles_name(kind)) != 0)
+                continue;
+            target->shuffles = kind;
+            target->subgroup_size = has_width ? width : target->subgroup_size;
+            return CLB_OK;
+        }
+    }
+    return CLBI_FAIL(CLB_ERROR_ARGUMENT,
+                     "CLB_SHUFFLES is \"%s\": expected none, twin, nvidia, amd, intel or khronos, "
+                     "perhaps with a width from :8 to :64",
+                     text);
+}
+
 clb_status clbi_target_read_environment(clbi_target *target)
 {
     const char *text = read_variable("CLB_CONFIGURATION");
@@ -77,6 +111,7 @@ clb_status clbi_target_read_environment(clbi_target *target)
     if (text && (text[0] < '1' || text[0] > '9' || text[1]))
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "CLB_CONFIGURATION is \"%s\": expected 1 to 9", text);
     target->configuration = text ? text[0] - '1' : 0;
+    CLB_TRY(read_shuffles(target));
     CLB_TRY(read_switch(&target->cpu_loops, "CLB_KERNELS", "cpu", "gpu"));
     return read_switch(&target->wide_indices, "CLB_INDEX", "64", "32");
 }

@@ -5,12 +5,25 @@
 
 #include "base/error.h"
 
+/* How the work-items of a sub-group read each other's values. kernels/loops/common/shuffle.cl has a
+ * section for each. */
+typedef enum clbi_shuffles {
+    CLBI_SHUFFLES_NONE, /* the loops take their portable form */
+    CLBI_SHUFFLES_TWIN, /* the vendors' form of the loops, on any driver: for tests */
+    CLBI_SHUFFLES_NVIDIA,
+    CLBI_SHUFFLES_AMD,
+    CLBI_SHUFFLES_INTEL,
+    CLBI_SHUFFLES_KHRONOS
+} clbi_shuffles;
+
 typedef struct clbi_target {
     bool cpu_loops; /* the family: CPU-shaped or GPU-shaped */
     bool has_float64;
     int float_width;   /* the float32 elements in a CPU's vector register */
-    int subgroup_size; /* the work-items that a GPU runs in step */
-    int64_t compute_units;
+    int subgroup_size; /* the work-items that a GPU's shuffles reach */
+    clbi_shuffles shuffles;
+    bool is_plain; /* after a driver has rejected a kernel: no form that is only for speed */
+    int64_t compute_units; /* a CPU's cores, or what NVIDIA calls multiprocessors */
     int64_t max_group_size;
     int64_t max_launch_items;
     int64_t max_argument_bytes;
@@ -30,7 +43,13 @@ extern const clbi_target clbi_portable_target;
 /* A typical GPU of one kind, such as "nvidia". The error lists the names. */
 clb_status clbi_target_named(clbi_target *target, const char *name);
 
-/* Applies CLB_KERNELS, CLB_INDEX and CLB_CONFIGURATION. */
+/* NVIDIA's driver adds a few bytes of its own to a kernel's local memory. */
+enum { CLBI_RESERVED_LOCAL_BYTES = 64 };
+
+/* As CLB_SHUFFLES spells it. */
+const char *clbi_shuffles_name(clbi_shuffles shuffles);
+
+/* Applies CLB_KERNELS, CLB_INDEX, CLB_SHUFFLES and CLB_CONFIGURATION. */
 clb_status clbi_target_read_environment(clbi_target *target);
 
 #endif

@@ -62,6 +62,10 @@ const loop_case loop_cases[] = {
     {"odd softmax", "softmax(a, 1)", F32, {{-17, 251}}, ROUNDS},
     {"column softmax", "softmax(a, 0)", F32, {{64, -64}}, ROUNDS},
     {"layer norm", "F.layer_norm(a, (256,), b, c)", F32, {{-32, 256}, {256}, {256}}, WIDE, ROUNDS},
+    {"longest held softmax", "softmax(a, 1)", F32, {{-2, 8192}}, WIDE, ROUNDS},
+    {"longest held norm", "F.layer_norm(a, (8192,), b, c)", F32, {{-2, 8192}, {8192}, {8192}}, WIDE, ROUNDS},
+    {"long softmax", "softmax(a, 1)", F32, {{-1, 20000}}, WIDE, ROUNDS},
+    {"long layer norm", "F.layer_norm(a, (20000,))", F32, {{-1, 20000}}, WIDE, ROUNDS},
 
     /* Contractions */
     {"product", "relu(a @ b - 1600 + c)", F32, {{-128, 64}, {64, 128}, {128}}, EXACT},

@@ -4,6 +4,7 @@
 #include "clb/message.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Large enough that a CPU compiles the kernels of large tensors. */
 enum { SCALE = 51 };
@@ -70,4 +71,25 @@ int check_loop_case(const loop_case *c, bool quick)
          i++)
         status = worse_status(status, check_variant(&summary, c, others[i], ""));
     return status;
+}
+
+int report_shuffles(void)
+{
+    static const char mark[] = "may use the shuffles ";
+    CLB_AUTO(clb_context) *ctx = NULL;
+    TRY(checked(clb_context_create(&ctx, NULL, NULL)));
+    loop_job job;
+    char *text = NULL;
+    clb_status status = loop_job_create(&job, loop_cases, ctx, CLB_FLOAT32, 1, false);
+    if (status == CLB_OK)
+        status = clb_expr_explain(&text, job.expr, job.count, job.operands, CLB_EXPLAIN_PLAN);
+    const char *name = text ? strstr(text, mark) : NULL;
+    if (name)
+        printf("Proven shuffles: %.*s\n", (int)strcspn(name + strlen(mark), ",\n"),
+               name + strlen(mark));
+    else if (text)
+        puts("No vendor's shuffles are proven here, so the loops take their portable form.");
+    clb_text_release(text);
+    loop_job_release(&job);
+    return checked(status);
 }

@@ -68,6 +68,12 @@ static int run_transfers(const void *unused)
     return check_transfers();
 }
 
+static int run_shuffles(const void *unused)
+{
+    (void)unused;
+    return report_shuffles();
+}
+
 static int run_loop_case(const void *c)
 {
     return check_loop_case(c, quick);
@@ -110,6 +116,7 @@ static void add_one_check(document *doc, const char *title, int (*run)(const voi
 static void add_loops(document *doc)
 {
     document_begin_section(doc, "Loops");
+    (void)document_add_check(doc, &(child_work){"shuffles", run_shuffles, NULL});
     for (const loop_case *c = loop_cases; c < loop_cases + loop_case_count; c++)
         (void)document_add_check(doc, &(child_work){c->name, run_loop_case, c});
     document_end_section(doc);

@@ -24,12 +24,15 @@ GENERATED_ONCE void work_item($parameters, const metadata *sent, index group, in
 #endif
 
 #if METADATA_IN_BUFFER
-__kernel ATTRIBUTES void stage($parameters, const __global metadata *sent)
-{
-    const metadata m = *sent;
+#define METADATA_PARAMETER const __global metadata *sent
 #else
-__kernel ATTRIBUTES void stage($parameters, const metadata m)
+#define METADATA_PARAMETER const metadata m
+#endif
+
+__kernel ATTRIBUTES void stage($parameters, METADATA_PARAMETER)
 {
+#if METADATA_IN_BUFFER
+    const metadata m = *sent;
 #endif
 #if LOCAL_SCRATCH
     __local scratch fast; /* which only a kernel can declare */

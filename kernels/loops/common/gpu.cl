@@ -3,12 +3,20 @@
 
 $include loops/common/types.cl
 
-/* Intel's compiler would run 32 work-items in step, and spill a contraction's float64 sums. */
-#if defined(PANEL) && defined(USES_FLOAT64) && defined(cl_intel_required_subgroup_size)
-#define ATTRIBUTES __attribute__((intel_reqd_sub_group_size(16)))
-#else
-#define ATTRIBUTES
+#ifndef SHUFFLES
+#define SHUFFLES 0
 #endif
+
+#if SHUFFLES
+$include loops/common/shuffle.cl
+/* Intel's compiler would run 32 work-items in step, and spill a contraction's float64 sums. */
+#elif defined(PANEL) && defined(USES_FLOAT64) && defined(cl_intel_required_subgroup_size)
+#define SUBGROUP_ATTRIBUTE __attribute__((intel_reqd_sub_group_size(16)))
+#else
+#define SUBGROUP_ATTRIBUTE
+#endif
+
+#define ATTRIBUTES __attribute__((reqd_work_group_size(GROUP, 1, 1))) SUBGROUP_ATTRIBUTE
 
 /* n / size_of(m, d), without the hardware's slow division: see src/plan/divider.h. */
 INLINE index divide(const metadata *m, int d, index n)

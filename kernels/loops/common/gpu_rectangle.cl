@@ -29,6 +29,20 @@ INLINE uint item_of_row(const metadata *m, uint place)
     return (uint)get_local_id(0) + (place - place_in_row(m)) * (ITEM_DIM ? 1 : (uint)m->chunk);
 }
 
+/* A row's work-items meet in teams of neighbouring places. With shuffles, a team is those that lie
+ * in one sub-group. */
+INLINE uint team_size(const metadata *m)
+{
+    const uint lanes = SHUFFLE_WIDTH >> (ITEM_DIM ? 0 : 31 - clz((uint)m->chunk));
+    return min(items_in_row(m), SHUFFLES ? lanes : PORTABLE_TEAM);
+}
+
+/* The lane of the team's member at another place. */
+INLINE uint lane_of_place(const metadata *m, uint place)
+{
+    return item_of_row(m, place) & (SHUFFLE_WIDTH - 1);
+}
+
 /* A work-item's share of the work. */
 typedef struct {
     index unit;       /* its row or, if vectors lie across the rows, its vector of rows */
@@ -68,7 +82,7 @@ INLINE index find_vector(span *active, line *l, const metadata *m, const coordin
     const bool in_one_line = VECTOR_DIM + 1 == (VECTOR_DIM ? RANK : KEPT);
     const index vector =
         l->point - (in_one_line ? 0 : divide(m, VECTOR_DIM, l->point) * size_of(m, VECTOR_DIM));
-    find_active(active, (index)m->extent[0] - vector * WIDTH, 1);
+    find_active(active, WHOLE_VECTORS ? WIDTH : (index)m->extent[0] - vector * WIDTH, 1);
     return vector * (WIDTH - 1);
 }
 
@@ -76,4 +90,35 @@ INLINE void go_down(line *l, const metadata *m, const line *start, index n)
 {
     UNROLLED for (int k = 0; k < OPERANDS; k++)
         l->offset[k] = start->offset[k] + (STRIPED_DOWN ? 0 : locate(m, k, KEPT, RANK, n));
+}
+
+/* The BATCH vectors that a work-item loads at once. */
+typedef struct {
+    line l[BATCH];
+    index i[BATCH];
+    span active[BATCH];
+    bool exists[BATCH];
+} batch;
+
+/* From one of a work-item's vectors to its next. */
+INLINE index vector_step(const metadata *m)
+{
+    return items_in_row(m) * (STRIPED_DOWN ? WIDTH : 1);
+}
+
+/* Finds `count` vectors from unit `first` of the row on, and makes a sweep's loads for them. The
+ * first `certain` lie within the row. A load under a condition may have to wait for the one
+ * before. */
+INLINE void load_batch(batch *b, values *v, const operands *o, const line *start,
+                       const coordinates *s, index first, int count, int certain, int sweep)
+{
+    UNROLLED for (int j = 0; j < BATCH; j++) {
+        const index n = first + j * vector_step(o->m);
+        b->l[j] = *start;
+        go_down(&b->l[j], o->m, start, n);
+        b->i[j] = find_vector(&b->active[j], &b->l[j], o->m, s, n);
+        b->exists[j] = j < count && (j < certain || n < s->end);
+        if (b->exists[j])
+            load_inputs(&v[j], o, &b->l[j], b->i[j], b->active[j], sweep);
+    }
 }

@@ -30,11 +30,10 @@ INLINE void clear_carry(carry *c)
     clear(&c->lost);
 }
 
-/* Computes a sweep's terms, each as a stretch of one. */
+/* Computes a sweep's terms from its loads, each as a stretch of one. */
 INLINE void start_prefix(prefix *p, values *v, const operands *o, const line *l, index i,
                          span active, int sweep)
 {
-    load_inputs(v, o, l, i, active, sweep);
     run_steps(v, o, l, i, active, sweep);
     $each total:
         if (sweep == $sweep)
@@ -78,29 +77,22 @@ INLINE void scan_elements(prefix *p, int sweep)
     }
 }
 
-/* Joins stretches that start where the carry ends. That gives the scans their values, and leaves in
- * `c` the carry at each element. */
-INLINE void finish_prefix(values *v, carry *c, const prefix *p, int sweep)
+/* Lengthens a carry by stretches that start where it ends. */
+INLINE void extend_carry(carry *c, const prefix *p, int sweep)
 {
     forget_at_restarts(&c->total, p, sweep);
     forget_at_restarts(&c->lost, p, sweep);
     accumulate(&c->total, &c->lost, &p->x, sweep);
+}
+
+/* Gives the scans their values, from a carry that reaches each element. */
+INLINE void give_outcomes(values *v, const carry *c, int sweep)
+{
     partial outcome = c->total;
     restore_lost(&outcome, &c->lost, sweep);
     $each total:
         if (sweep == $sweep)
             v->t$n = outcome.t$n;
-}
-
-/* Keeps only the carry at the vector's last point in each row. */
-INLINE void carry_last_point(carry *c, int sweep)
-{
-    $each total:
-        if (sweep == $sweep)
-            c->total.t$n = last_point_$dtype(c->total.t$n);
-    $each float_sum:
-        if (sweep == $sweep)
-            c->lost.t$n = last_point_$dtype(c->lost.t$n);
 }
 
 /* The last sweep. */

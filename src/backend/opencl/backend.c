@@ -115,8 +115,8 @@ static clb_status open_parts(clbi_opencl *cl, const clbi_device *device, cl_comm
     return clbi_queue_open(cl, queue);
 }
 
-clb_status clbi_opencl_create(clbi_backend **out, const clbi_device *device, cl_command_queue queue,
-                              const clb_context_options *options)
+clb_status clbi_opencl_open(clbi_backend **out, const clbi_device *device, cl_command_queue queue,
+                            const clb_context_options *options)
 {
     *out = NULL;
     described_backend *whole = clbi_alloc(1, sizeof *whole);

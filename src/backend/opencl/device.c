@@ -72,6 +72,48 @@ static clb_status read_labels(clbi_device *device, cl_device_id id, size_t count
     return clbi_opencl_check(id ? "clGetDeviceInfo" : "clGetPlatformInfo", code);
 }
 
+/* A vendor's extension for its own queries tells its driver from others for the same hardware. */
+static clb_status read_extensions(clbi_device *device)
+{
+    enum {
+        WAVEFRONT_WIDTH_AMD = 0x4043,
+        SUB_GROUP_SIZES_INTEL = 0x4108,
+        NUM_EUS_PER_SUB_SLICE_INTEL = 0x4254
+    };
+    static const struct {
+        const char *name;
+        clbi_shuffles shuffles;
+    } marks[] = {{"cl_khr_subgroup_shuffle ", CLBI_SHUFFLES_KHRONOS},
+                 {"cl_intel_required_subgroup_size ", CLBI_SHUFFLES_INTEL},
+                 {"cl_amd_device_attribute_query ", CLBI_SHUFFLES_AMD},
+                 {"cl_nv_device_attribute_query ", CLBI_SHUFFLES_NVIDIA}};
+    size_t bytes = 0;
+    CLB_TRY(clbi_opencl_check("clGetDeviceInfo",
+                              clGetDeviceInfo(device->id, CL_DEVICE_EXTENSIONS, 0, NULL, &bytes)));
+    char *list = clbi_alloc(bytes + 2, 1);
+    if (!list)
+        return CLB_ERROR_NO_MEMORY;
+    const cl_int code = clGetDeviceInfo(device->id, CL_DEVICE_EXTENSIONS, bytes, list, NULL);
+    list[strlen(list)] = ' ';
+    for (size_t i = 0; i < CLBI_COUNT(marks); i++)
+        if (strstr(list, marks[i].name))
+            device->shuffles = marks[i].shuffles;
+    if (strstr(list, "cl_intel_device_attribute_query "))
+        (void)clGetDeviceInfo(device->id, NUM_EUS_PER_SUB_SLICE_INTEL, sizeof(cl_uint),
+                              &device->engines_per_core, NULL);
+    if (device->shuffles == CLBI_SHUFFLES_AMD)
+        (void)clGetDeviceInfo(device->id, WAVEFRONT_WIDTH_AMD, sizeof(cl_uint),
+                              &device->subgroup_size, NULL);
+    size_t sizes[8] = {0};
+    if (device->shuffles == CLBI_SHUFFLES_INTEL)
+        (void)clGetDeviceInfo(device->id, SUB_GROUP_SIZES_INTEL, sizeof sizes, sizes, NULL);
+    for (size_t i = 0; i < CLBI_COUNT(sizes); i++)
+        if (sizes[i] >= 8 && (device->subgroup_size == 0 || sizes[i] < device->subgroup_size))
+            device->subgroup_size = (cl_uint)sizes[i];
+    clbi_free(list);
+    return clbi_opencl_check("clGetDeviceInfo", code);
+}
+
 clb_status clbi_device_describe(clbi_device *device, cl_device_id id)
 {
     *device = (clbi_device){.id = id, .index = -1};
@@ -87,6 +129,8 @@ clb_status clbi_device_describe(clbi_device *device, cl_device_id id)
                                                              sizeof item_sizes, item_sizes, NULL)));
     if (item_sizes[0] < device->max_group_size)
         device->max_group_size = item_sizes[0];
+    if (device->type & CL_DEVICE_TYPE_GPU)
+        CLB_TRY(read_extensions(device));
     CLB_TRY(read_labels(device, id, CLBI_COUNT(device_labels), device_labels));
     return read_labels(device, NULL, CLBI_COUNT(platform_labels), platform_labels);
 }
@@ -115,6 +159,23 @@ bool clbi_device_is_llvmpipe(const clbi_device *device)
     return strstr(device->name, "llvmpipe") != NULL;
 }
 
+/* OpenCL's compute unit is a multiprocessor on NVIDIA, one vector engine of such a core on Intel,
+ * and a pair of cores on AMD's RDNA. Intel's smallest sub-groups give each work-item the most
+ * registers. */
+static void describe_gpu(clbi_target *target, const clbi_device *device)
+{
+    target->shuffles = device->shuffles;
+    if (device->subgroup_size >= 8 && device->subgroup_size <= 64)
+        target->subgroup_size = (int)device->subgroup_size;
+    if (device->shuffles == CLBI_SHUFFLES_INTEL)
+        target->compute_units = clbi_ceil_div(
+            target->compute_units, device->engines_per_core ? device->engines_per_core : 8);
+    if (device->shuffles == CLBI_SHUFFLES_AMD && device->subgroup_size == 32)
+        target->compute_units *= 2;
+    if (device->shuffles == CLBI_SHUFFLES_KHRONOS)
+        target->subgroup_size = 8; /* each kernel may get sub-groups of another size */
+}
+
 clbi_target clbi_device_target(const clbi_device *device)
 {
     clbi_target target = clbi_portable_target;
@@ -126,8 +187,9 @@ clbi_target clbi_device_target(const clbi_device *device)
     target.compute_units = clbi_max(device->compute_units, 1);
     target.max_group_size = (int64_t)device->max_group_size;
     target.max_argument_bytes = (int64_t)device->max_argument_bytes;
-    target.local_memory_bytes = (int64_t)device->local_memory_bytes;
+    target.local_memory_bytes = (int64_t)device->local_memory_bytes - CLBI_RESERVED_LOCAL_BYTES;
     target.cache_bytes = (int64_t)device->cache_bytes;
+    describe_gpu(&target, device);
     return target;
 }
 

@@ -25,7 +25,10 @@ typedef struct clbi_device {
     cl_bool unified_memory;
     cl_uint compute_units;
     cl_uint float_width;
-    size_t max_group_size; /* in dimension 0 */
+    clbi_shuffles shuffles;   /* those that its extensions suggest, unproven */
+    cl_uint subgroup_size;    /* on AMD and Intel: the smallest */
+    cl_uint engines_per_core; /* on Intel */
+    size_t max_group_size;    /* in dimension 0 */
     size_t max_argument_bytes;
     cl_ulong memory_bytes;
     cl_ulong max_buffer_bytes;
@@ -76,6 +79,10 @@ clb_status clbi_device_find_index(clbi_device *device);
  * and its OpenCL context. */
 clb_status clbi_opencl_create(clbi_backend **out, const clbi_device *device, cl_command_queue queue,
                               const clb_context_options *options);
+
+/* The same, where the target may still claim shuffles that are not proven. */
+clb_status clbi_opencl_open(clbi_backend **out, const clbi_device *device, cl_command_queue queue,
+                            const clb_context_options *options);
 
 /* Succeeds if the device has been seen to compile and run a kernel, now or earlier. */
 clb_status clbi_device_prove(const clbi_device *device);

@@ -10,6 +10,7 @@ static atomic_uint_least64_t last_serial;
 typedef struct workspace {
     clbi_target target;
     clbi_split_plan split;
+    clbi_saved_error message;
 } workspace;
 
 static clb_status check_dtypes(const clbi_backend *backend, const clbi_stage *stage)
@@ -21,18 +22,26 @@ static clb_status check_dtypes(const clbi_backend *backend, const clbi_stage *st
     return CLB_OK;
 }
 
-/* A kernel's limit on its work-groups is known only once it is built, and may call for a new plan.
- */
+/* Two things are known only once a kernel is built, and call for a new plan: its own limit on its
+ * work-groups, and whether the driver takes it at all. */
 static clb_status plan_and_build(clbi_task *task, workspace *work, clbi_opencl *cl,
                                  const clbi_stage *stage)
 {
     const clbi_plan *plan = &work->split.plan;
-    for (work->target = cl->target;;) {
-        CLB_TRY(clbi_plan_or_split(&work->split, stage, &work->target));
+    clbi_target *target = &work->target;
+    clbi_error_save(&work->message);
+    for (*target = cl->target;;) {
+        CLB_TRY(clbi_plan_or_split(&work->split, stage, target));
         clbi_kernel_give_back(cl, task->kernel);
-        CLB_TRY(clbi_kernel_acquire(&task->kernel, cl, plan));
-        work->target.max_group_size = (int64_t)task->kernel->max_group_size;
-        if (plan->group_size == 1 || plan->group_size <= work->target.max_group_size)
+        const clb_status status = clbi_kernel_acquire(&task->kernel, cl, plan);
+        if (status == CLB_ERROR_COMPILE && !target->is_plain && !target->cpu_loops) {
+            target->is_plain = true;
+            clbi_error_restore(&work->message);
+            continue;
+        }
+        CLB_TRY(status);
+        target->max_group_size = (int64_t)task->kernel->max_group_size;
+        if (plan->group_size == 1 || plan->group_size <= target->max_group_size)
             return CLB_OK;
     }
 }

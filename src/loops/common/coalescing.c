@@ -134,7 +134,7 @@ int64_t clbi_gpu_items_for(const clbi_plan *plan, int64_t bytes)
         if (clbi_gpu_moves_vectors(plan, k))
             narrowest = clbi_min(narrowest, clbi_plan_element_bytes(plan, k) *
                                                 (plan->striped ? 1 : plan->width));
-    return clbi_min(bytes / narrowest, plan->target->subgroup_size);
+    return clbi_min(bytes / narrowest, CLBI_COALESCED);
 }
 
 /* The sectors of an operand in a box of `across` consecutive rows, and `down` points of each. */
@@ -180,8 +180,13 @@ static double operand_cost(const clbi_plan *plan, size_t k, int64_t across, int6
             clbi_ceil_div(plan->width * clbi_plan_element_bytes(plan, k), CLBI_WIDEST_REQUEST);
     if (!plan->striped)
         *(plan->vector_dim ? &down : &across) *= plan->width;
-    const double sectors = fmin(sectors_in_box(plan, k, across, down), plan->target->subgroup_size);
-    return (double)requests * (sectors + REQUEST_COST);
+    const double sectors = fmin(sectors_in_box(plan, k, across, down), CLBI_COALESCED);
+    /* A small operand of rows that are swept again, such as a norm's weights, stays in the cache.
+     * It must not turn the vectors away from the rows, which would then not fit the registers. */
+    const clbi_stage *stage = plan->stage;
+    const bool is_minor =
+        stage->nsweeps > 1 && 4 * clbi_stage_footprint(stage, k) <= clbi_stage_points(stage);
+    return (double)requests * (sectors + REQUEST_COST) / (is_minor ? 8 : 1);
 }
 
 /* Of the whole stage. */
@@ -189,10 +194,10 @@ static double cost_of(const clbi_plan *plan)
 {
     const int64_t items_across = clbi_gpu_items_across(plan);
     const int64_t items_down = clbi_gpu_items_down(plan);
-    const int64_t neighbours = clbi_power_of_two_from(plan->item_dim ? items_down : items_across,
-                                                      plan->target->subgroup_size);
-    const int64_t across = plan->item_dim ? plan->target->subgroup_size / neighbours : neighbours;
-    const int64_t down = plan->target->subgroup_size / across;
+    const int64_t neighbours =
+        clbi_power_of_two_from(plan->item_dim ? items_down : items_across, CLBI_COALESCED);
+    const int64_t across = plan->item_dim ? CLBI_COALESCED / neighbours : neighbours;
+    const int64_t down = CLBI_COALESCED / across;
     double cost = REQUEST_COST;
     for (size_t k = 0; k < plan->stage->noperands; k++)
         cost += is_traffic(plan, k) ? operand_cost(plan, k, across, down) : 0;

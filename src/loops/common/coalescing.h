@@ -15,6 +15,7 @@
 #include "plan/plan.h"
 
 enum {
+    CLBI_COALESCED = 32,     /* neighbouring work-items, whose requests should be dense together */
     CLBI_SECTOR = 32,        /* bytes */
     CLBI_WIDEST_REQUEST = 16 /* bytes for one work-item */
 };
@@ -42,7 +43,8 @@ bool clbi_gpu_moves_vectors(const clbi_plan *plan, size_t k);
 int64_t clbi_gpu_items_across(const clbi_plan *plan);
 int64_t clbi_gpu_items_down(const clbi_plan *plan);
 
-/* How many neighbouring work-items cover `bytes` of the narrowest operand; at most a sub-group. */
+/* How many neighbouring work-items cover `bytes` of the narrowest operand; at most
+ * CLBI_COALESCED. */
 int64_t clbi_gpu_items_for(const clbi_plan *plan, int64_t bytes);
 
 #endif

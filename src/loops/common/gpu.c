@@ -1,8 +1,9 @@
-/* The size of a GPU's work-groups, and of its indices. */
+/* The size of a GPU's work-groups, of its batches of loads and of its indices. */
 #include "loops/common/gpu.h"
 
 #include "base/arithmetic.h"
 #include "plan/dims.h"
+#include "schedule/cost.h"
 
 void clbi_gpu_size_group(clbi_plan *plan, int64_t wanted, int64_t bytes_for_item)
 {
@@ -11,6 +12,32 @@ void clbi_gpu_size_group(clbi_plan *plan, int64_t wanted, int64_t bytes_for_item
                           wanted * bytes_for_item > target->local_memory_bytes))
         wanted /= 2;
     plan->group_size = wanted;
+}
+
+int64_t clbi_gpu_batch(const clbi_plan *plan, int64_t wanted)
+{
+    enum { BYTES_IN_FLIGHT = 192 };
+    const clbi_stage *stage = plan->stage;
+    int64_t most_bytes = 0;
+    for (int sweep = 0; sweep < plan->nsweeps; sweep++) {
+        int64_t bytes = 0;
+        for (size_t s = 0; s < stage->nsteps; s++) {
+            const clbi_step *step = &stage->steps[s];
+            if (step->kind != CLBI_STEP_LOAD || step->per_row ||
+                !(plan->steps[s].runs >> sweep & 1))
+                continue;
+            /* Elements that are loaded one by one take a register each, and one for the offset. */
+            const int64_t size = (int64_t)clb_dtype_size(step->dtype);
+            const int64_t each = plan->operands[step->code].aligned ? size : clbi_max(size, 4) + 4;
+            bytes += plan->steps[s].uniform ? size : plan->width * each;
+        }
+        most_bytes = clbi_max(most_bytes, bytes);
+    }
+    const int64_t code_size = clbi_stage_code_size(stage);
+    while (wanted > 1 && (plan->target->is_plain || wanted * most_bytes > BYTES_IN_FLIGHT ||
+                          wanted * code_size > CLBI_MAX_CODE_SIZE))
+        wanted /= 2;
+    return wanted;
 }
 
 /* 32-bit arithmetic is several times cheaper on a GPU. It must hold each offset, which counts from

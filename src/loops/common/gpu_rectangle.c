@@ -6,8 +6,7 @@
 #include "plan/dims.h"
 
 enum {
-    GROUPS_PER_UNIT = 8,   /* enough in flight to hide the latency of memory */
-    AMPLE_ITERATIONS = 16, /* of a work-item's loop, to pay for the tree that ends it */
+    AMPLE_ITERATIONS = 16, /* of a work-item's loop, to pay for the join that ends it */
     LEAST_ITERATIONS = 2,  /* where the device would otherwise be idle */
     WORTH_SPLITTING = 8,   /* iterations that take about as long as a second launch */
     CACHE_LINE = 128
@@ -26,7 +25,7 @@ int64_t clbi_rectangle_iterations(const clbi_plan *plan)
 }
 
 /* How many work-items of a group share one row. */
-static int64_t choose_deep(const clbi_plan *plan)
+static int64_t choose_deep(const clbi_plan *plan, clbi_rectangle wanted)
 {
     const int64_t across = clbi_gpu_items_across(plan), down = clbi_gpu_items_down(plan);
     const int64_t group = plan->group_size;
@@ -44,10 +43,16 @@ static int64_t choose_deep(const clbi_plan *plan)
          */
         const int64_t sectors = can_split || plan->striped ? 2 : 1;
         const int64_t fewest = clbi_min(clbi_gpu_items_for(plan, sectors * CLBI_SECTOR), group);
-        deep = clbi_min(ample, group / clbi_power_of_two_from(
-                                           across, clbi_min(plan->target->subgroup_size, group)));
+        deep = clbi_min(ample,
+                        group / clbi_power_of_two_from(across, clbi_min(CLBI_COALESCED, group)));
         deepest = clbi_min(deepest, group / clbi_power_of_two_from(across, fewest));
     }
+
+    /* A row that the registers can hold is cut so that each work-item has one batch of it. */
+    if (!can_split && clbi_ceil_div(down, deepest) <= wanted.most_held)
+        while (deep < deepest &&
+               clbi_ceil_div(down, deep) > clbi_min(wanted.most_held, wanted.batch))
+            deep *= 2;
 
     /* Deeper groups are more groups, and need no second launch as split rows do. */
     for (; deep < deepest; deep *= 2) {
@@ -62,7 +67,7 @@ static int64_t choose_deep(const clbi_plan *plan)
 
 static int64_t choose_parts(int64_t groups, int64_t iterations, const clbi_target *target)
 {
-    const int64_t to_fill = clbi_ceil_div(target->compute_units * GROUPS_PER_UNIT, groups);
+    const int64_t to_fill = clbi_ceil_div(target->compute_units * CLBI_GPU_GROUPS_PER_UNIT, groups);
     int64_t parts = clbi_max(clbi_min(to_fill, iterations / AMPLE_ITERATIONS), 1);
     if (groups * parts < target->compute_units && iterations >= WORTH_SPLITTING)
         parts = clbi_min(clbi_ceil_div(2 * target->compute_units, groups),
@@ -70,14 +75,31 @@ static int64_t choose_parts(int64_t groups, int64_t iterations, const clbi_targe
     return clbi_max(parts, clbi_ceil_div(iterations, CLBI_GPU_MOST_ITERATIONS));
 }
 
-void clbi_rectangle_plan(clbi_plan *plan, int64_t group_size, int64_t bytes_for_row)
+/* A row's work-items meet in two steps: first in teams, and then a member of each team. With
+ * shuffles a team is the row's share of a sub-group. */
+static void define_teams(clbi_plan *plan)
+{
+    enum { PORTABLE_TEAM = 16 };
+    const clbi_target *target = plan->target;
+    const int64_t deep = plan->group_size / plan->work.chunk;
+    const int64_t lanes = target->subgroup_size / (plan->item_dim ? 1 : plan->work.chunk);
+    const bool shuffles = target->shuffles != CLBI_SHUFFLES_NONE && !target->is_plain && deep > 1 &&
+                          lanes > 1 && plan->group_size >= target->subgroup_size;
+    clbi_plan_define(plan, "SHARES_ROWS", deep > 1);
+    clbi_plan_define(plan, "SHUFFLES", shuffles ? target->shuffles : 0);
+    clbi_plan_define(plan, "SHUFFLE_WIDTH", shuffles ? target->subgroup_size : 0);
+    clbi_plan_define(plan, "SEVERAL_TEAMS", shuffles ? deep > lanes : deep > 1);
+    clbi_plan_define(plan, "PORTABLE_TEAM", PORTABLE_TEAM);
+}
+
+void clbi_rectangle_plan(clbi_plan *plan, clbi_rectangle wanted)
 {
     clbi_work *work = &plan->work;
-    clbi_gpu_choose_arrangement(plan);
     const int64_t shared = plan->vector_dim ? 1 : plan->width;
-    clbi_gpu_size_group(plan, group_size, bytes_for_row * shared);
+    const int64_t twin = plan->target->shuffles == CLBI_SHUFFLES_TWIN ? sizeof(uint32_t) : 0;
+    clbi_gpu_size_group(plan, wanted.group_size, wanted.bytes_for_row * shared + twin);
     const int64_t across = clbi_gpu_items_across(plan), down = clbi_gpu_items_down(plan);
-    work->chunk = plan->group_size / choose_deep(plan);
+    work->chunk = plan->group_size / choose_deep(plan, wanted);
     work->count = plan->striped ? clbi_plan_count(plan, 0, plan->kept) : across;
     work->depth = plan->striped ? clbi_plan_count(plan, plan->kept, plan->rank) : down;
 
@@ -87,8 +109,11 @@ void clbi_rectangle_plan(clbi_plan *plan, int64_t group_size, int64_t bytes_for_
     plan->groups = groups * work->parts;
     clbi_gpu_find_aligned(plan); /* partial results may not be */
     clbi_gpu_choose_indices(plan);
+    clbi_plan_define(plan, "WHOLE_VECTORS",
+                     !plan->striped && plan->size[plan->vector_dim] % plan->width == 0);
     if (!plan->striped)
         clbi_plan_cut(plan, 0, plan->vector_dim, plan->width);
     clbi_plan_define(plan, "ITEM_DIM", plan->item_dim);
     clbi_plan_define(plan, "SHARED_ELEMENTS", shared);
+    define_teams(plan);
 }

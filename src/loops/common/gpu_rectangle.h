@@ -5,8 +5,15 @@
 
 #include "loops/common/gpu.h"
 
-/* Plans all but the sweeps. A work-item needs so much local memory for each row that it has. */
-void clbi_rectangle_plan(clbi_plan *plan, int64_t group_size, int64_t bytes_for_row);
+typedef struct clbi_rectangle {
+    int64_t group_size;
+    int64_t bytes_for_row; /* of local memory, for each row that a work-item has */
+    int64_t batch;         /* the vectors that it loads at once */
+    int64_t most_held;     /* the most that it can keep in registers through all sweeps, or 0 */
+} clbi_rectangle;
+
+/* For a plan whose vectors are arranged, plans all but the sweeps. */
+void clbi_rectangle_plan(clbi_plan *plan, clbi_rectangle wanted);
 
 /* How often a work-item would go round its loop for a whole row. */
 int64_t clbi_rectangle_iterations(const clbi_plan *plan);

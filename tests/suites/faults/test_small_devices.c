@@ -43,8 +43,9 @@ static clb_tensor *on_a_square(clb_context *ctx, const char *source)
 
 static void every_kind_of_loop_fits(void **state)
 {
-    static const char *const sources[] = {"x -> x + x[0]", "x -> x + x.T", "x -> sum(x, 0)",
-                                          "x -> sum(x, 1)", "x -> sum(x)"};
+    static const char *const sources[] = {"x -> x + x[0]",  "x -> x + x.T",
+                                          "x -> sum(x, 0)", "x -> sum(x, 1)",
+                                          "x -> sum(x)",    "x -> x[:70, :20] @ x[:20, :70]"};
     mock_pose_as(*(const mock_device *)*state);
     CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_GPU_LOOPS);
     for (size_t i = 0; i < sizeof sources / sizeof *sources; i++)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# compile.sh intel|amd|nvidia KERNEL.cl: compiles one kernel offline, and reads its assembly.
+# compile.sh intel|xe2|amd|nvidia KERNEL.cl: compiles one kernel offline, and reads its assembly.
 # write_kernels.c says what the kernel's name promises. The outputs go into a folder beside it.
 # shellcheck disable=SC2086
 set -eu
@@ -20,16 +20,16 @@ compile() {
     "$@" >>"$out/log" 2>&1 || fail "$(grep -m 3 -i error "$out/log" || true)"
 }
 
-# Each sets what a 128-bit load, a 128-bit store and a kernel without spills look like in $out/asm.
+# Each sets what a 128-bit load, a 128-bit store, a shuffle and a spill look like in $out/asm.
 intel() {
-    device=dg2
-    ! grep -q '^#define USES_FLOAT64' "$kernel" || device=pvc # dg2 has no float64
+    device=$1
     compile env IGC_ShaderDumpEnable=1 IGC_DumpToCustomDir="$out/dump" \
         ocloc compile -file "$kernel" -device $device -options "$options" -out_dir "$out"
     cat "$out"/dump/*.asm >"$out/asm"
     rm -r "$out/dump"
     load='read with xyzw|load\.ugm\.d(32x4|64x2)\.a'
     store='write with xyzw|store\.ugm\.d(32x4|64x2)\.a'
+    shuffle='r\[a0\.'
     spill='^//\.(spill|private memory) size [1-9]'
 }
 
@@ -39,17 +39,20 @@ amd() {
         "$kernel" -o "$out/asm"
     load=global_load_dwordx4
     store=global_store_dwordx4
+    shuffle=ds_bpermute_b32
     spill='ScratchSize: [1-9]'
 }
 
 nvidia() {
     compile clang-15 -x cl $options -O3 -S -target nvptx64--nvidiacl -march=sm_80 \
+        -Xclang -target-feature -Xclang +ptx70 \
         -Xclang -mlink-builtin-bitcode -Xclang /usr/lib/clc/nvptx64--nvidiacl.bc \
         "$kernel" -o "$out/kernel.ptx"
     compile ptxas -v -arch=sm_90 "$out/kernel.ptx" -o "$out/kernel.cubin"
     cat "$out/kernel.ptx" "$out/log" >"$out/asm"
     load='ld\.global(\.nc)?\.(v4\..32|v2\..64)'
     store='st\.global\.(v4\..32|v2\..64)'
+    shuffle='shfl\.sync'
     spill=' [1-9][0-9]* bytes (stack frame|spill)'
     # LLVM 15 makes no PTX access of more than four elements, however the source spells it.
     if grep -Eq '^#define WIDTH (8|16)' "$kernel"; then
@@ -59,7 +62,8 @@ nvidia() {
 }
 
 case $vendor in
-intel) intel ;;
+intel) intel dg2 ;;
+xe2) intel pvc ;; # which stands for it in this compiler
 amd) amd ;;
 nvidia) nvidia ;;
 *) fail "there is no such vendor" ;;
@@ -71,8 +75,17 @@ wide-*)
     # A sum along rows writes one element for each work-group.
     grep -q '^#define VECTOR_DIM [1-9]' "$kernel" || grep -Eq "$store" "$out/asm" ||
         fail "no 128-bit store"
+    # A default must have four loads in flight, unless a work-item has fewer vectors than that.
+    if ! echo "$name" | grep -Eq -e '-([2-9]|long-indices)-[0-9]+$' &&
+        ! grep -Eq '^#define (TILE_LINES|HELD [1-3]$)' "$kernel"; then
+        count=$(python3 "$(dirname "$0")/in_flight.py" "$load" "$out/asm")
+        [ "$count" -ge 4 ] || fail "only $count wide loads are in flight"
+    fi
     ;;
 esac
+if grep -q '^#define SHUFFLES [2-9]' "$kernel"; then
+    grep -Eq "$shuffle" "$out/asm" || fail "no shuffle"
+fi
 case $name in
 wide-* | lean-*) ! grep -E -m 1 "$spill" "$out/asm" || fail "it spills registers" ;;
 esac

@@ -64,7 +64,7 @@ static void write_cases(const char *variant, bool only_new)
         loop_job job;
         loop_summary summary;
         char name[128], loops[sizeof summary.names + 2];
-        assert_ok(loop_job_create(&job, c, ctx, c->dtype, 1025, false));
+        assert_ok(loop_job_create(&job, c, ctx, c->dtype, 4097, false));
         assert_ok(loop_job_summarise(&summary, &job));
         snprintf(loops, sizeof loops, "(%s)", summary.names);
         snprintf(name, sizeof name, "%s-%s%s", c->is_wide ? "wide" : "lean", c->name, variant);

@@ -85,6 +85,8 @@ static void every_configuration_matches_the_reference(void **state)
     clbi_target *target = target_of(*state);
     const bool runs_all = getenv("TEST_EVERY_CONFIGURATION") != NULL;
     target->most_general_cost = 0;
+    if (getenv("CLB_SHUFFLES")) /* or a failed proof would go unnoticed */
+        assert_int_not_equal(target->shuffles, CLBI_SHUFFLES_NONE);
     for (target->configuration = 0; target->configuration < 9; target->configuration++) {
         bool covered[MOST_LOOPS] = {false};
         for (size_t i = 0; i < loop_case_count; i++) {
@@ -101,6 +103,30 @@ static void every_configuration_matches_the_reference(void **state)
                          clbi_loops[i]->name);
     }
     target->configuration = 0;
+}
+
+/* The twin stands in for the vendors' shuffles, unless CLB_SHUFFLES has named real ones. */
+static void the_loops_with_shuffles_match_the_reference(void **state)
+{
+    clbi_target *target = target_of(*state);
+    if (target->cpu_loops || target->shuffles != CLBI_SHUFFLES_NONE)
+        skip();
+    const clbi_target usual = *target;
+    const bool runs_all = getenv("TEST_EVERY_CONFIGURATION") != NULL;
+    target->shuffles = CLBI_SHUFFLES_TWIN;
+    int count = 0;
+    for (const loop_case *c = loop_cases; c < loop_cases + loop_case_count; c++) {
+        if (!can_run(*state, c))
+            continue;
+        const loop_summary summary = summarise(*state, c);
+        if (!strstr(summary.names, "gpu_reduce") && !strstr(summary.names, "gpu_scan"))
+            continue;
+        target->subgroup_size = 8 << count % 4;
+        if (count++ % 3 == 0 || runs_all)
+            (void)check(*state, c);
+    }
+    assert_true(count > 10);
+    *target = usual;
 }
 
 /* The first case of each loop, which the test above has compiled. */
@@ -125,10 +151,12 @@ static void a_launch_may_be_cut_into_ranges(void **state)
 
 int main(int argc, char **argv)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_configuration_matches_the_reference),
-                                       cmocka_unit_test(a_launch_may_be_cut_into_ranges)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_configuration_matches_the_reference),
+        cmocka_unit_test(the_loops_with_shuffles_match_the_reference),
+        cmocka_unit_test(a_launch_may_be_cut_into_ranges)};
     scale = argc > 2 ? strtol(argv[2], NULL, 10) : scale;
-    const size_t count = argc > 2 ? 1 : 2; /* the smallest are too small to cut */
+    const size_t count = argc > 2 ? 2 : 3; /* the smallest are too small to cut */
     int failed = 0;
     for (engine family = ENGINE_CPU_LOOPS; family < ENGINE_COUNT; family++)
         if (argc == 1 || strcmp(argv[1], family == ENGINE_CPU_LOOPS ? "cpu" : "gpu") == 0)

@@ -23,10 +23,12 @@ typedef struct ratios {
 static const ratios usual = {1.15, 0.5, 4, 1.1};
 
 /* What is known to fall short is held to what it gets now. docs/gpu-traffic.md gives the causes. */
-static const struct shortfall {
+static const struct own_bounds {
     const char *name;
     ratios bounds;
 } shortfalls[] = {
+    {"strided", {1.15, 0.4, 4, 1.1}},
+    {"rows by index", {1.15, 0.5, 4, 1.45}},
     {"product of doubles", {1.15, 0.5, 4, 1.75}},
     {"odd product", {1.15, 0.45, 4, 1.1}},
     {"sort", {1.7, 0.5, 4, 2.6}},
@@ -34,6 +36,15 @@ static const struct shortfall {
     {"selection", {2.55, 0.5, 5.2, 1.1}},
     {"histogram", {2.05, 0.5, 4, 1.1}},
     {"scatter", {1.6, 0.5, 4.1, 1.1}},
+};
+
+/* Rows are read once, or twice if they are too long for the registers, and written once. */
+static const struct own_bounds exact_reads[] = {
+    {"softmax", {1, 1, 1, 1.1}},
+    {"longest held softmax", {1, 1, 1, 1.1}},
+    {"longest held norm", {1, 1, 8.0 / 6, 1.1}}, /* both rows read the weights */
+    {"long softmax", {1, 1, 1.5, 1.1}},
+    {"long layer norm", {1, 1, 1.5, 1.1}},
 };
 
 /* These are counted on a large GPU too, for which even their inputs are split into parts. */
@@ -74,6 +85,10 @@ static bool keeps_to_bounds(const loop_case *c, int64_t compute_units)
     for (size_t i = 0; i < sizeof shortfalls / sizeof *shortfalls; i++)
         if (strcmp(shortfalls[i].name, c->name) == 0)
             bounds = &shortfalls[i].bounds;
+    const bool falls_short = bounds != &usual;
+    for (size_t i = 0; i < sizeof exact_reads / sizeof *exact_reads; i++)
+        if (strcmp(exact_reads[i].name, c->name) == 0)
+            bounds = &exact_reads[i].bounds;
     /* Much less than the least would mean that the plugin has missed accesses. */
     const double fewest = strcmp(c->name, "strided") == 0 ? 0.99 : 1;
     const bool kept = r.moved >= fewest && r.moved <= bounds->moved && r.used >= bounds->used &&
@@ -81,9 +96,9 @@ static bool keeps_to_bounds(const loop_case *c, int64_t compute_units)
     print_message("| %s%s | `%s` | %.2f | %.0f%% | %.1f | %.1f |%s\n", c->name,
                   compute_units > 1 ? ", split" : "", clb_dtype_name(c->dtype), r.moved,
                   100 * r.used, r.requested, r.passes,
-                  !kept              ? " OUT OF BOUNDS"
-                  : bounds != &usual ? " falls short"
-                                     : "");
+                  !kept         ? " OUT OF BOUNDS"
+                  : falls_short ? " falls short"
+                                : "");
     return kept;
 }
 

@@ -1,0 +1,87 @@
+/* Long rows in the GPU-shaped loop, whose sums run around a moving base, on the values that are
+ * hardest for that. The reference computes the same formulas in float64. */
+#include "support/support.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LENGTH = 9001, ROWS = 12 };
+
+static double value_at(int row, int i, double noise)
+{
+    const double values[ROWS] = {
+        noise,
+        i * 0.01, /* the maximum keeps moving */
+        i * -0.01,
+        1e5 + noise,                   /* far from zero */
+        i == 0 ? 1e4 : noise,          /* an outlier comes first */
+        i == LENGTH - 1 ? 1e4 : noise, /* or last */
+        0.1,
+        i < 8000 ? -INFINITY : noise, /* masked */
+        i % 2 ? -FLT_MAX / 1e5 : noise,
+        -INFINITY,
+        i == 77 ? INFINITY : noise,
+        i == 77 ? NAN : noise,
+    };
+    return values[row];
+}
+
+static clb_tensor *hard_rows(clb_context *ctx)
+{
+    static double values[ROWS * LENGTH];
+    uint64_t seed = 1;
+    for (int i = 0; i < ROWS * LENGTH; i++)
+        values[i] = value_at(i / LENGTH, i % LENGTH, (double)random_below(&seed, 4096) / 512 - 4);
+    return tensor_of(ctx, CLB_FLOAT32, CLB_DIMS(ROWS, LENGTH), (size_t)ROWS * LENGTH, values);
+}
+
+/* The row with huge values is left out where their squares would overflow in float32. */
+static void compare(clb_context *ctx, const char *formula, double absolute, bool has_squares)
+{
+    CLB_AUTO(clb_context) *reference = open_engine(ENGINE_REFERENCE);
+    CLB_AUTO(clb_tensor) *x = hard_rows(ctx), *narrow = hard_rows(reference), *wide = NULL;
+    CLB_AUTO(clb_tensor) *y = NULL, *exact = NULL;
+    CLB_AUTO(clb_expr) *e = NULL;
+    char *text = NULL;
+    assert_ok(clb_expr_parse(&e, formula));
+    assert_ok(clb_expr_explain(&text, e, CLB_ARGS(x), CLB_EXPLAIN_PLAN));
+    assert_non_null(strstr(text, "ONLINE_SWEEPS=2"));
+    clb_text_release(text);
+    assert_ok(clb_expr_eval(1, &y, e, CLB_ARGS(x)));
+    assert_ok(clb_eval(&wide, "x -> x.double()", CLB_ARGS(narrow)));
+    assert_ok(clb_expr_eval(1, &exact, e, CLB_ARGS(wide)));
+
+    double *actual = values_of(y), *expected = values_of(exact);
+    const int64_t in_row = clb_tensor_numel(y) / ROWS;
+    for (int64_t i = 0; i < ROWS * in_row; i++) {
+        const double a = actual[i], b = expected[i];
+        const bool agrees =
+            a == b || (isnan(a) && isnan(b)) || fabs(a - b) <= absolute + 1e-5 * fabs(b);
+        if (!agrees && !(has_squares && i / in_row == 8))
+            fail_msg("%s, row %d: %.9g for %.9g", formula, (int)(i / in_row), a, b);
+    }
+    free(actual);
+    free(expected);
+}
+
+static void exponentials_keep_their_digits_and_their_infinities(void **state)
+{
+    compare(*state, "x -> softmax(x, 1)", 1e-37, false);
+    compare(*state, "x -> logsumexp(x, 1)", 0, false);
+}
+
+static void deviations_keep_their_digits_far_from_zero_and_beside_outliers(void **state)
+{
+    compare(*state, "x -> F.layer_norm(x, x.shape[1:])", 1e-6, true);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(exponentials_keep_their_digits_and_their_infinities),
+        cmocka_unit_test(deviations_keep_their_digits_far_from_zero_and_beside_outliers),
+    };
+    return run_on_engine(tests, ENGINE_GPU_LOOPS);
+}
