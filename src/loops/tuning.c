@@ -20,7 +20,8 @@ const void *clbi_loop_choose_config(int *chosen, int *count, size_t place,
                                     const clbi_target *target)
 {
     const clbi_loop *loop = clbi_loops[place];
-    const int wanted = target->configuration ? target->configuration : target->tuned[place];
+    const int tuned = target->is_plain ? 0 : target->tuned[place];
+    const int wanted = target->configuration ? target->configuration : tuned;
     const void *found = NULL;
     *chosen = *count = 0;
     for (size_t i = 0; i < loop->nconfigs && loop->for_cpu == target->cpu_loops; i++) {
