@@ -159,9 +159,9 @@ INLINE void move_keys(__local scratch *s, const part *p, const __global uint *ea
     }
 }
 
-__kernel void stage(const __global key_type *keys, const __global uint *order,
-                    __global key_type *new_keys, __global uint *new_order, __global long *result,
-                    __global uint *counts, const metadata m)
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void stage(const __global key_type *keys, const __global uint *order, __global key_type *new_keys,
+           __global uint *new_order, __global long *result, __global uint *counts, const metadata m)
 {
     __local scratch s;
     const uint digit = (uint)m.chunk / 3, phase = (uint)m.chunk % 3, parts = m.parts;

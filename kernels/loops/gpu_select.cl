@@ -169,15 +169,16 @@ INLINE uint take_turn(bucket *b, __local scratch *s, const part *p, __global uin
 }
 #endif
 
-__kernel void stage(const __global key_type *keys,
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void stage(const __global key_type *keys,
 #if OPERANDS > 2
-                    const __global long *ranks,
+           const __global long *ranks,
 #endif
-                    __global long *order,
+           __global long *order,
 #if SHARES_ROWS
-                    __global uint *words,
+           __global uint *words,
 #endif
-                    const metadata m)
+           const metadata m)
 {
     __local scratch s;
     const uint group = m.first_group + get_group_id(0), wanted = m.part_stride;

@@ -12,11 +12,18 @@ int slot_of(int j)
     return j * GROUP + (int)get_local_id(0);
 }
 
+/* Where the tile keeps a place. Binary searches probe places that are a power of two apart, which
+ * would share one of local memory's 32 banks. */
+int spread(int place)
+{
+    return place ^ (place >> 5 & 31);
+}
+
 void lay_out(__local index *tile, const index *values, const int *places)
 {
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH_KEY(j)
-        tile[places[j]] = values[j];
+        tile[spread(places[j])] = values[j];
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
@@ -27,7 +34,8 @@ int merged_place(const __local index *tile, index key, int place, int start, int
     int low = is_second ? start : middle, high = is_second ? middle : end;
     while (low < high) {
         const int other = (low + high) / 2;
-        if (tile[other] < key || (is_second && tile[other] == key))
+        const index probed = tile[spread(other)];
+        if (probed < key || (is_second && probed == key))
             low = other + 1;
         else
             high = other;
@@ -44,8 +52,9 @@ int sorted_place(const __local index *tile, index key, int place, int half_run, 
                         min(start + 2 * half_run, end));
 }
 
-__kernel void stage(const __global key_type *keys, const __global long *order,
-                    __global key_type *new_keys, __global long *new_order, const metadata m)
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void stage(const __global key_type *keys, const __global long *order, __global key_type *new_keys,
+           __global long *new_order, const metadata m)
 {
     __local index tile[KEYS * GROUP];
     pass p;
@@ -85,10 +94,10 @@ __kernel void stage(const __global key_type *keys, const __global long *order,
     lay_out(tile, origin, place);
     EACH_KEY(j)
         if (slot_of(j) < count)
-            new_order[row + first + slot_of(j)] = tile[slot_of(j)];
+            new_order[row + first + slot_of(j)] = tile[spread(slot_of(j))];
     lay_out(tile, key, place);
     const bool is_last = max(2 * p.half_run, p.chunk) >= p.length;
     EACH_KEY(j)
         if (slot_of(j) < count && !is_last)
-            new_keys[row + first + slot_of(j)] = tile[slot_of(j)];
+            new_keys[row + first + slot_of(j)] = tile[spread(slot_of(j))];
 }

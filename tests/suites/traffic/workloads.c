@@ -31,7 +31,7 @@ static const struct own_bounds {
     {"rows by index", {1.15, 0.5, 4, 1.45}},
     {"product of doubles", {1.15, 0.5, 4, 1.75}},
     {"odd product", {1.15, 0.45, 4, 1.1}},
-    {"sort", {1.7, 0.5, 4, 2.6}},
+    {"sort", {1.7, 0.5, 4, 2.2}},
     {"long sort", {3.6, 0.5, 5.2, 1.4}},
     {"selection", {2.55, 0.5, 5.2, 1.1}},
     {"histogram", {2.05, 0.5, 4, 1.1}},
