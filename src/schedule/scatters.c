@@ -30,15 +30,44 @@ static int differs_from_neighbour(clbi_graph_builder *s, int sorted, bool after)
     return CLBI_BUILD(s, clbi_graph_update, at_the_end, &part, differs);
 }
 
-/* A source that was only widened is read as it lies. */
+/* Whether the node is a value in memory, after a few casts or products with a number. */
+static bool converts_memory(const clbi_graph *graph, int source)
+{
+    enum { MOST_STEPS = 4 };
+    for (int step = 0; step < MOST_STEPS; step++) {
+        const clbi_node *node = &graph->nodes[clbi_graph_viewed(graph, source)];
+        source = node->operands[0];
+        const bool scales =
+            node->kind == CLBI_NODE_OP && node->code == CLB_OP_MUL &&
+            graph->nodes[node->operands[1]].kind == CLBI_NODE_NUMBER &&
+            clbi_shape_same_sizes(clbi_graph_shape(graph, source), &node->layout.shape);
+        if (!scales && node->kind != CLBI_NODE_CAST)
+            return false;
+        if (graph->nodes[source].in_memory)
+            return true;
+    }
+    return false;
+}
+
+/* The first operand of what `source` is a view of, under the same views. */
+static int view_operand(clbi_graph_builder *s, int source)
+{
+    const clbi_node node = s->graph->nodes[source];
+    if (node.kind != CLBI_NODE_VIEW)
+        return node.operands[0];
+    const int operand = view_operand(s, node.operands[0]);
+    return CLBI_BUILD(s, clbi_graph_view, operand, &s->graph->views[node.code]);
+}
+
+/* Such a source is read as it lies, and converted afterwards. */
 static int take_rows(clbi_graph_builder *s, int source, int order)
 {
-    const clb_dtype dtype = clbi_build_dtype(s, source);
-    const clbi_node *node = &s->graph->nodes[source];
-    if (node->kind == CLBI_NODE_CAST && s->graph->nodes[node->operands[0]].in_memory)
-        source = node->operands[0];
-    const int rows = CLBI_BUILD(s, clbi_graph_take, source, order);
-    return CLBI_BUILD(s, clbi_graph_cast, rows, dtype);
+    if (s->status != CLB_OK || !converts_memory(s->graph, source))
+        return CLBI_BUILD(s, clbi_graph_take, source, order);
+    const clbi_node node = s->graph->nodes[clbi_graph_viewed(s->graph, source)];
+    const int rows = take_rows(s, view_operand(s, source), order);
+    return node.kind == CLBI_NODE_CAST ? CLBI_BUILD(s, clbi_graph_cast, rows, node.dtype)
+                                       : clbi_build_op(s, CLB_OP_MUL, rows, node.operands[1]);
 }
 
 /* The indices in sorted order: a vector, or a matrix with a row for each segment. */

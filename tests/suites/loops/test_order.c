@@ -221,6 +221,16 @@ static void runs_of_rows_cross_segments(void **state)
     check_sums(*state, CLB_FLOAT32, 300, 9001, 5, 100, ALL_EQUAL);
 }
 
+static void rows_are_scaled_where_they_are_read(void **state)
+{
+    CLB_AUTO(clb_tensor) *b =
+        tensor_of(*state, CLB_FLOAT16, CLB_DIMS(2, 3), 6, (double[]){1, 2, 4, 8, 16, 32});
+    CLB_AUTO(clb_tensor) *i = tensor_of(*state, CLB_INT64, CLB_DIMS(3), 3, (double[]){2, 0, 2});
+    CLB_AUTO(clb_tensor) *result = NULL;
+    assert_ok(clb_eval(&result, "b, i -> index_add(b, 1, i, b, alpha=-3)", CLB_ARGS(b, i)));
+    check_values(result, 6, (double[]){-5, 2, -11, -40, 16, -88}, __FILE__, __LINE__);
+}
+
 static void nonzero_writes_each_segment_after_the_last(void **state)
 {
     enum { LENGTH = 1667, COUNT = 3 * LENGTH };
@@ -291,7 +301,7 @@ static void a_histogram_takes_four_launches(void **state)
             "x, i -> torch.zeros(200, dtype=torch.int32).scatter_add(0, i, x.int())"};
         for (size_t k = 0; k < sizeof counts / sizeof *counts; k++) {
             const demands d = demands_of(counts[k], CLB_ARGS(x, i));
-            if (d.launches > 4 || d.largest_temporary > count / 4)
+            if (d.launches < 1 || d.launches > 4 || d.largest_temporary > count / 4)
                 fail_msg("%s of %d: %d launches, and a temporary of %d", counts[k], (int)count,
                          d.launches, (int)d.largest_temporary);
         }
@@ -305,6 +315,8 @@ static void selections_do_not_sort(void **state)
     const demands top = demands_of("x -> v, i = topk(x, 40); v, i", CLB_ARGS(x));
     assert_in_range(top.launches, 1, 4);
     assert_false(top.sorts);
+    const demands whole = demands_of("x -> argsort(x)", CLB_ARGS(x));
+    assert_true(whole.sorts && whole.launches > 4);
     assert_false(demands_of("x -> kthvalue(x, 7, 0).values", CLB_ARGS(image)).sorts);
     assert_false(demands_of("x -> median(x)", CLB_ARGS(image)).sorts);
 }
@@ -318,8 +330,12 @@ static void adding_rows_keeps_no_copy_of_them(void **state)
         CLB_AUTO(clb_tensor) *base = placeholder(*state, dtype, CLB_DIMS(100, columns));
         CLB_AUTO(clb_tensor) *i = placeholder(*state, CLB_INT64, CLB_DIMS(count));
         CLB_AUTO(clb_tensor) *rows = placeholder(*state, dtype, CLB_DIMS(count, columns));
-        const demands d = demands_of("a, i, b -> index_add(a, 0, i, b)", CLB_ARGS(base, i, rows));
-        assert_in_range(d.largest_temporary, 1, count * columns / 8);
+        static const char *const sums[] = {"a, i, b -> index_add(a, 0, i, b)",
+                                           "a, i, b -> index_add(a.T, 1, i, b.T, alpha=-2)"};
+        for (size_t s = 0; s < sizeof sums / sizeof *sums; s++) {
+            const demands d = demands_of(sums[s], CLB_ARGS(base, i, rows));
+            assert_in_range(d.largest_temporary, 1, count * columns / 8);
+        }
     }
 }
 
@@ -356,6 +372,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(long_rows_sort_at_every_width),
         cmocka_unit_test(integers_add_into_bins_with_their_carries),
         cmocka_unit_test(runs_of_rows_cross_segments),
+        cmocka_unit_test(rows_are_scaled_where_they_are_read),
         cmocka_unit_test(nonzero_writes_each_segment_after_the_last)};
     const struct CMUnitTest graphs[] = {cmocka_unit_test(every_dtype_sorts_by_its_values)};
     const struct CMUnitTest large[] = {
