@@ -21,12 +21,8 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     clbi_gpu_choose_indices(plan);
     clbi_plan_sweeps(plan, CLBI_RECOMPUTE);
     plan->work.count = clbi_plan_count(plan, 0, plan->rank);
-    const int64_t vectors = clbi_ceil_div(plan->work.count, plan->width * plan->group_size);
-    /* Small work has as many loads in flight with more work-groups. */
-    const bool is_large =
-        vectors >= (int64_t)CLBI_GPU_GROUPS_PER_UNIT * plan->target->compute_units * c->batch;
-    const int64_t batch = clbi_gpu_batch(plan, is_large ? c->batch : 1);
-    plan->groups = clbi_ceil_div(vectors, batch);
+    const int64_t batch = clbi_gpu_batch(plan, c->batch);
+    plan->groups = clbi_ceil_div(plan->work.count, batch * plan->width * plan->group_size);
     clbi_plan_define(plan, "BATCH", batch);
     return true;
 }

@@ -143,12 +143,11 @@ static void the_steps_after_a_product_run_once_for_each_element(void **state)
     assert_loop(*state, &c, "cpu_contraction", "gpu_contraction");
 }
 
-static void a_cpu_keeps_the_exponentials_of_a_softmax(void **state)
+static void a_softmax_keeps_its_exponentials(void **state)
 {
     CLB_AUTO(clb_tensor) *x = placeholder(*state, CLB_DIMS(1000, 1000));
     const counts c = counts_of("x -> softmax(x, 1)", 0, CLB_ARGS(x));
-    const bool again = clbi_opencl_of(((clb_context *)*state)->backend) && !has_cpu_loops(*state);
-    assert_int_equal(c.ops[CLB_OP_EXP], again ? 2000000 : 1000000);
+    assert_int_equal(c.ops[CLB_OP_EXP], 1000000);
     assert_int_equal(c.bytes, 8000000);
 }
 
@@ -329,7 +328,7 @@ int main(void)
         cmocka_unit_test(work_along_rows_is_one_stage),
         cmocka_unit_test(work_along_rows_is_one_launch),
         cmocka_unit_test(the_steps_after_a_product_run_once_for_each_element),
-        cmocka_unit_test(a_cpu_keeps_the_exponentials_of_a_softmax),
+        cmocka_unit_test(a_softmax_keeps_its_exponentials),
         cmocka_unit_test(one_long_row_is_split_rather_than_swept),
         cmocka_unit_test(reshapes_of_computed_values_stay_fused),
         cmocka_unit_test(a_broadcast_repeats_only_cheap_work),
