@@ -9,12 +9,12 @@
     X(cpu_scan)                                                                                    \
     X(cpu_tiles)                                                                                   \
     X(cpu_runs)                                                                                    \
-    X(gpu_contraction)                                                                             \
-    X(gpu_reduce)                                                                                  \
     X(gpu_bins)                                                                                    \
     X(gpu_select)                                                                                  \
     X(gpu_radix)                                                                                   \
     X(gpu_sort)                                                                                    \
+    X(gpu_contraction)                                                                             \
+    X(gpu_reduce)                                                                                  \
     X(gpu_scan)                                                                                    \
     X(gpu_tiles)                                                                                   \
     X(gpu_flat)
