@@ -37,7 +37,8 @@ static bool recognise(clbi_online_sum *found, const clbi_plan *plan, int s)
         return false;
     found->value = deviation->operands[0];
     found->shift = deviation->operands[1];
-    return plan->steps[found->value].runs >> (plan->steps[s].sweep - 1) & 1 &&
+    return !deviation->per_row && steps[found->shift].per_row &&
+           plan->steps[found->value].runs >> (plan->steps[s].sweep - 1) & 1 &&
            is_statistic(plan->stage, found->shift, found->value,
                         found->kind == CLBI_SUM_OF_EXPONENTIALS ? CLB_OP_MAXIMUM : CLB_OP_ADD);
 }

@@ -1,7 +1,7 @@
 /* Shuffles. SHUFFLE_WIDTH neighbouring work-items are lanes that can read each other's values.
  *
  * Each vendor has a section here. The library runs it on a device before it trusts it there
- * (src/backend/opencl/shuffles.c), and otherwise the loops take their portable form. The twin gives
+ * (src/backend/opencl/proof.c), and otherwise the loops take their portable form. The twin gives
  * what the sections must, through local memory, so that any driver can test the loops that use
  * them. The numbers are those of clbi_shuffles. */
 

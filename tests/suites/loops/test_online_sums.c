@@ -77,11 +77,28 @@ static void deviations_keep_their_digits_far_from_zero_and_beside_outliers(void 
     compare(*state, "x -> F.layer_norm(x, x.shape[1:])", 1e-6, true);
 }
 
+static void a_shift_that_varies_along_the_row_is_not_online(void **state)
+{
+    static const char *const formulas[] = {"x -> exp(x - where(x > 0, 0, x.amax(1, True))).sum(1)",
+                                           "x -> square(x - x.sum(1, True) / (x + 5)).sum(1)"};
+    CLB_AUTO(clb_tensor) *x = hard_rows(*state);
+    for (size_t i = 0; i < sizeof formulas / sizeof *formulas; i++) {
+        CLB_AUTO(clb_expr) *e = NULL;
+        char *text = NULL;
+        assert_ok(clb_expr_parse(&e, formulas[i]));
+        assert_ok(clb_expr_explain(&text, e, CLB_ARGS(x), CLB_EXPLAIN_PLAN));
+        assert_non_null(strstr(text, "HELD=0"));
+        assert_null(strstr(text, "ONLINE_SWEEPS=2"));
+        clb_text_release(text);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exponentials_keep_their_digits_and_their_infinities),
         cmocka_unit_test(deviations_keep_their_digits_far_from_zero_and_beside_outliers),
+        cmocka_unit_test(a_shift_that_varies_along_the_row_is_not_online),
     };
     return run_on_engine(tests, ENGINE_GPU_LOOPS);
 }
