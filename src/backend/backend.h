@@ -110,8 +110,9 @@ struct clbi_backend {
     clb_device_info device;  /* the back end owns the strings */
     clb_context_stats stats; /* all but live_tensors and kernels_compiled */
     atomic_uint_least64_t kernels_compiled;
-    uint64_t max_memory_bytes; /* the cap in force; 0 for none */
-    clbi_policy policy;        /* its own part: which stages it runs well */
+    atomic_uint_least64_t stages_planned_plainly; /* after a failed build, which tests must see */
+    uint64_t max_memory_bytes;                    /* the cap in force; 0 for none */
+    clbi_policy policy;                           /* its own part: which stages it runs well */
 };
 
 /* `prepare` and `discard`, or their defaults. `task` may be NULL. */

@@ -43,6 +43,12 @@ extern const clbi_target clbi_portable_target;
 /* A typical GPU of one kind, such as "nvidia". The error lists the names. */
 clb_status clbi_target_named(clbi_target *target, const char *name);
 
+/* Whether a kernel that the driver rejects can be planned again with `is_plain`. */
+static inline bool clbi_target_has_plainer_form(const clbi_target *target)
+{
+    return !target->cpu_loops && !target->is_plain;
+}
+
 /* NVIDIA's driver adds a few bytes of its own to a kernel's local memory. */
 enum { CLBI_RESERVED_LOCAL_BYTES = 64 };
 

@@ -292,9 +292,11 @@ WRAP(clBuildProgram, cl_int, cl_program program, cl_uint count, const cl_device_
      const char *options, void(CL_CALLBACK *notify)(cl_program, void *), void *user)
 {
     cl_device_id device = devices ? real(devices[0]) : NULL;
-    return fails() ? mock.call_error
-                   : __real_clBuildProgram(program, count, devices ? &device : NULL, options,
-                                           notify, user);
+    if (fails())
+        return mock.call_error;
+    const cl_int code =
+        __real_clBuildProgram(program, count, devices ? &device : NULL, options, notify, user);
+    return code == CL_BUILD_PROGRAM_FAILURE && mock.rejection ? mock.rejection : code;
 }
 
 WRAP(clGetProgramInfo, cl_int, cl_program program, cl_uint name, QUERY)

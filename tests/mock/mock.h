@@ -51,6 +51,7 @@ typedef struct mock_settings {
     long max_buffers;        /* past this many, creating a buffer fails; 0 for no limit */
     long max_buffers_at_use; /* past this many, launches and writes fail instead */
     bool refuses_binaries;
+    cl_int rejection;                                  /* in place of CL_BUILD_PROGRAM_FAILURE */
     const char *(*replace_source)(const char *source); /* with what the real driver is to build */
 } mock_settings;
 

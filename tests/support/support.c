@@ -2,6 +2,7 @@
 #include "support/support.h"
 
 #include "ops/dtype.h"
+#include "runtime/context.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -76,7 +77,7 @@ clb_context *open_engine(engine which)
 }
 
 static engine current_engine;
-static bool leaked; /* cmocka does not count a failed group teardown as a failure */
+static bool ended_badly; /* cmocka does not count a failed group teardown as a failure */
 
 static int set_up(void **state)
 {
@@ -88,7 +89,14 @@ static int tear_down(void **state)
 {
     if (*state && stats_of(*state).live_tensors != 0) {
         print_error("the tests leaked a tensor\n");
-        leaked = true;
+        ended_badly = true;
+    }
+    const clb_context *ctx = *state;
+    if (ctx && atomic_load(&ctx->backend->stages_planned_plainly) != 0) {
+        print_error(
+            "the driver rejected a kernel, so the tests checked a plainer one in its place; "
+            "CLB_FAILED_KERNELS keeps it\n");
+        ended_badly = true;
     }
     clb_context_release(*state);
     return 0;
@@ -106,7 +114,7 @@ int run_on_engines(const struct CMUnitTest *tests, size_t count, engine first, e
         print_message("On the %s:\n", names[current_engine]);
         failed += _cmocka_run_group_tests(names[current_engine], tests, count, set_up, tear_down);
     }
-    return failed != 0 || leaked;
+    return failed != 0 || ended_badly;
 }
 
 clb_tensor *tensor_of(clb_context *ctx, clb_dtype dtype, size_t ndim, const int64_t *shape,

@@ -192,6 +192,14 @@ static cl_kernel load(clbi_opencl *cl, const char *key)
     return kernel;
 }
 
+/* NVIDIA's driver has other codes for what its assembler refuses. */
+static bool is_rejection(cl_int code)
+{
+    enum { UNKNOWN_ERROR_NVIDIA = -9999 };
+    return code == CL_BUILD_PROGRAM_FAILURE || code == CL_INVALID_BINARY ||
+           code == UNKNOWN_ERROR_NVIDIA;
+}
+
 static clb_status rejected(clbi_opencl *cl, cl_program program, const char *source)
 {
     size_t bytes = 0;
@@ -217,7 +225,7 @@ static clb_status compile(cl_kernel *out, cl_program *program, clbi_opencl *cl, 
     CLB_TRY(clbi_opencl_check("clCreateProgramWithSource", code));
     code = clBuildProgram(*program, 1, &cl->device, cl->compiler->options.text, NULL, NULL);
     clbi_exit_note_compilation();
-    if (code == CL_BUILD_PROGRAM_FAILURE)
+    if (is_rejection(code))
         return rejected(cl, *program, source);
     CLB_TRY(clbi_opencl_check("clBuildProgram", code));
     *out = clCreateKernel(*program, CLBI_KERNEL_NAME, &code);

@@ -84,7 +84,11 @@ clb_status clbi_kernel_acquire(clbi_kernel **out, clbi_opencl *cl, const clbi_pl
     CLB_TRY(status);
 
     clbi_lock_acquire(&kernel->building);
-    status = kernel->handle ? CLB_OK : build(kernel, cl, plan);
+    if (kernel->was_rejected && clbi_target_has_plainer_form(plan->target))
+        status = CLB_ERROR_COMPILE;
+    else if (!kernel->handle)
+        status = build(kernel, cl, plan);
+    kernel->was_rejected = status == CLB_ERROR_COMPILE;
     clbi_lock_release(&kernel->building);
     if (status == CLB_OK)
         *out = kernel;

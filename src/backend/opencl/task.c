@@ -23,7 +23,7 @@ static clb_status check_dtypes(const clbi_backend *backend, const clbi_stage *st
 }
 
 /* Two things are known only once a kernel is built, and call for a new plan: its own limit on its
- * work-groups, and whether the driver takes it at all. */
+ * work-groups, and whether the driver takes it at all. Some say that they lack the resources. */
 static clb_status plan_and_build(clbi_task *task, workspace *work, clbi_opencl *cl,
                                  const clbi_stage *stage)
 {
@@ -34,8 +34,10 @@ static clb_status plan_and_build(clbi_task *task, workspace *work, clbi_opencl *
         CLB_TRY(clbi_plan_or_split(&work->split, stage, target));
         clbi_kernel_give_back(cl, task->kernel);
         const clb_status status = clbi_kernel_acquire(&task->kernel, cl, plan);
-        if (status == CLB_ERROR_COMPILE && !target->is_plain && !target->cpu_loops) {
+        if ((status == CLB_ERROR_COMPILE || status == CLB_ERROR_DEVICE) &&
+            clbi_target_has_plainer_form(target)) {
             target->is_plain = true;
+            atomic_fetch_add(&cl->base.stages_planned_plainly, 1);
             clbi_error_restore(&work->message);
             continue;
         }

@@ -2,6 +2,8 @@
  * makes the twin stand in for the vendor's section, so that there is something to get wrong. */
 #include "mock/mock.h"
 
+#include "runtime/context.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,7 +52,7 @@ static const char *reject_the_loops(const char *source)
 {
     const bool is_fast =
         strstr(source, "A stage in the loop") &&
-        (!strstr(source, "#define BATCH 1\n") || strstr(source, "#define SHUFFLES 2"));
+        (!strstr(source, "#define BATCH 1\n") || !strstr(source, "#define SHUFFLES 0\n"));
     return is_fast ? "#error planted by the mock\n" : with_the_twin(source);
 }
 
@@ -91,6 +93,45 @@ static void row_sums_are_right(void **state)
     assert_int_equal(builds_with_shuffles, d->builds_with_shuffles);
 }
 
+static clb_status sum_rows(clb_context *ctx, int rows)
+{
+    static const double zeros[(ROWS + 1) * LENGTH];
+    CLB_AUTO(clb_tensor) *x =
+        tensor_of(ctx, CLB_FLOAT32, CLB_DIMS(rows, LENGTH), (size_t)rows * LENGTH, zeros);
+    CLB_AUTO(clb_tensor) *y = NULL;
+    return clb_eval(&y, "x -> x.sum(1)", CLB_ARGS(x));
+}
+
+static clb_context *open_rejecting(cl_int code)
+{
+    assert_int_equal(setenv("CLB_SHUFFLES", "twin", 1), 0);
+    mock.replace_source = reject_the_loops;
+    mock.rejection = code;
+    return open_engine(ENGINE_GPU_LOOPS);
+}
+
+static void a_rejection_may_come_with_any_drivers_code(void **state)
+{
+    (void)state;
+    static const cl_int codes[] = {CL_INVALID_BINARY, -9999, CL_OUT_OF_RESOURCES};
+    for (size_t i = 0; i < sizeof codes / sizeof *codes; i++) {
+        CLB_AUTO(clb_context) *ctx = open_rejecting(codes[i]);
+        assert_ok(sum_rows(ctx, ROWS));
+        assert_int_equal(atomic_load(&ctx->backend->stages_planned_plainly), 1);
+    }
+}
+
+static void a_rejected_kernel_is_not_built_again_for_another_shape(void **state)
+{
+    (void)state;
+    CLB_AUTO(clb_context) *ctx = open_rejecting(CL_INVALID_BINARY);
+    assert_ok(sum_rows(ctx, ROWS));
+    const long builds = mock_count.source_builds;
+    assert_ok(sum_rows(ctx, ROWS + 1));
+    assert_int_equal(atomic_load(&ctx->backend->stages_planned_plainly), 2);
+    assert_int_equal(mock_count.source_builds, builds);
+}
+
 #define ON(compile, ...)                                                                           \
     ((struct CMUnitTest){"row_sums_are_right " #compile, row_sums_are_right, NULL, mock_reset,     \
                          &(driver){#compile, compile, __VA_ARGS__}})
@@ -102,6 +143,9 @@ int main(void)
         ON(reject_them, false, 0),
         ON(miscompile_them, false, 1),
         ON(reject_the_loops, true, 1),
+        cmocka_unit_test_teardown(a_rejection_may_come_with_any_drivers_code, mock_reset),
+        cmocka_unit_test_teardown(a_rejected_kernel_is_not_built_again_for_another_shape,
+                                  mock_reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
