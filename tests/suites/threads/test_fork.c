@@ -111,7 +111,7 @@ static void *keep_locks_busy(void *unused)
 static void a_lock_that_another_thread_held_hangs_no_child(void **state)
 {
     (void)state;
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     skip(); /* the sanitizer's own heap lock may stay held in the child */
 #endif
     make_tensors(ENGINE_REFERENCE);
