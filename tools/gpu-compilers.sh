@@ -51,7 +51,10 @@ for vendor; do
     cd "$folder/gpu/$vendor"
     quietly "$folder/tests/gpu_write_kernels" "$target" .
     kernels=$(for kind in $kinds; do ls "$kind"-*.cl; done)
-    if echo "$kernels" |
+    if ! grep -q '^#define SHUFFLES [2-9]' wide-*.cl; then
+        echo "FAILED  $vendor: no kernel is planned with shuffles"
+        status=1
+    elif echo "$kernels" |
         xargs -n 1 -P "$(getconf _NPROCESSORS_ONLN)" "$root/tests/suites/gpu/compile.sh" "$vendor"; then
         echo "passed  $vendor: $(echo "$kernels" | wc -l) kernels"
     else
