@@ -21,19 +21,20 @@ INLINE void find_line(line *l, const operands *o, int nth)
         l->offset[k] = locate(o->m, k, 0, RANK, l->point);
 }
 
+INLINE void load_nth(values *v, line *l, const operands *o, int nth)
+{
+    find_line(l, o, nth);
+    load_inputs(v, o, l, 0, WHOLE_VECTOR, 0);
+}
+
 /* The stores come last, since no load that needs an index could move above one. */
 INLINE void run_whole_batch(const operands *o)
 {
     line l[BATCH];
     values v[BATCH];
-    UNROLLED for (int j = 0; j < BATCH; j++) {
-        find_line(&l[j], o, j);
-        load_inputs(&v[j], o, &l[j], 0, WHOLE_VECTOR, 0);
-    }
-    UNROLLED for (int j = 0; j < BATCH; j++)
-        run_steps(&v[j], o, &l[j], 0, WHOLE_VECTOR, 0);
-    UNROLLED for (int j = 0; j < BATCH; j++)
-        store_outputs(&v[j], o, &l[j], 0, WHOLE_VECTOR, 0);
+    FOR_EACH_J(BATCH, load_nth(&v[j], &l[j], o, j));
+    FOR_EACH_J(BATCH, run_steps(&v[j], o, &l[j], 0, WHOLE_VECTOR, 0));
+    FOR_EACH_J(BATCH, store_outputs(&v[j], o, &l[j], 0, WHOLE_VECTOR, 0));
 }
 
 /* Only the last work-group has to look where its vectors end. */

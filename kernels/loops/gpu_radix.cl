@@ -4,6 +4,7 @@
  * digit. A row's counts have a line for each part, and a last one for the totals. */
 
 $include loops/common/digits.cl
+$include loops/common/gpu_attributes.cl
 
 #define TILE (KEYS * GROUP)
 #define WORDS (GROUP / 32)
@@ -159,7 +160,7 @@ INLINE void move_keys(__local scratch *s, const part *p, const __global uint *ea
     }
 }
 
-__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+__kernel ATTRIBUTES
 void stage(const __global key_type *keys, const __global uint *order, __global key_type *new_keys,
            __global uint *new_order, __global long *result, __global uint *counts, const metadata m)
 {

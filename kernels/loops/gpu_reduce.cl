@@ -137,23 +137,17 @@ INLINE void run_batch(sums *all, values *v, const operands *o, const line *start
         reduce_batch(all, v, &b, o, sweep);
 }
 
-/* Only the last of the HELD vectors can lie past the row's end. Intel's compiler would leave them
- * in memory if a loop went through the batches. */
-#define HELD_BATCH(j)                                                                              \
-    if (j * BATCH < HELD)                                                                          \
-    run_batch(all, held + j * BATCH, o, start, s, n + j * BATCH * step, HELD - j * BATCH,          \
-              HELD - j * BATCH - !FILLS_HELD, sweep)
-
 INLINE void walk_row(sums *all, values *held, const operands *o, const line *start,
                      const coordinates *s, int sweep)
 {
     const index step = vector_step(o->m);
     index n = s->first + place_in_row(o->m);
 #if HELD
-    if (s->end > 0) {
-        HELD_BATCH(0); HELD_BATCH(1); HELD_BATCH(2); HELD_BATCH(3);
-        HELD_BATCH(4); HELD_BATCH(5); HELD_BATCH(6); HELD_BATCH(7);
-    }
+    /* Only the last of the held vectors can lie past the row's end. */
+    if (s->end > 0)
+        FOR_EACH_J((HELD + BATCH - 1) / BATCH,
+                   run_batch(all, held + j * BATCH, o, start, s, n + j * BATCH * step,
+                             HELD - j * BATCH, HELD - j * BATCH - !FILLS_HELD, sweep));
 #else
     NOT_UNROLLED for (; BATCH > 1 && n + (BATCH - 1) * step < s->end; n += BATCH * step) {
         values v[BATCH];

@@ -138,6 +138,16 @@ INLINE void scan_vector(values *v, carry *c, const operands *o, const batch *b, 
     extend_carry(c, &whole, sweep);
 }
 
+INLINE void run_vector(values *v, carry *c, const operands *o, const batch *b, int j, uint *parity)
+{
+    $each sweep:
+        if ($n < REDUCING_SWEEPS)
+            scan_vector(v, c, o, b, j, *parity, $n);
+    *parity ^= 1;
+    if (b->exists[j])
+        finish_vector(v, o, &b->l[j], b->i[j], b->active[j]);
+}
+
 INLINE void loop(const operands *o)
 {
     const metadata *m = o->m;
@@ -151,14 +161,7 @@ INLINE void loop(const operands *o)
         batch b;
         values v[BATCH];
         load_batch(&b, v, o, &start, &s, first + place_in_row(m), BATCH, 0, 0);
-        UNROLLED for (int j = 0; j < BATCH; j++) {
-            $each sweep:
-                if ($n < REDUCING_SWEEPS)
-                    scan_vector(&v[j], &c, o, &b, j, parity, $n);
-            parity ^= 1;
-            if (b.exists[j])
-                finish_vector(&v[j], o, &b.l[j], b.i[j], b.active[j]);
-        }
+        FOR_EACH_J(BATCH, run_vector(&v[j], &c, o, &b, j, &parity));
     }
 }
 

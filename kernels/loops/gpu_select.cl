@@ -8,6 +8,7 @@
  * if a work-group SHARES_ROWS. */
 
 $include loops/common/digits.cl
+$include loops/common/gpu_attributes.cl
 
 /* The numbers that start with the digits under the masks. */
 typedef struct {
@@ -169,7 +170,7 @@ INLINE uint take_turn(bucket *b, __local scratch *s, const part *p, __global uin
 }
 #endif
 
-__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+__kernel ATTRIBUTES
 void stage(const __global key_type *keys,
 #if OPERANDS > 2
            const __global long *ranks,

@@ -4,6 +4,7 @@
  * `index` can hold a key, and a place in a row. */
 
 $include loops/common/merge_sort.cl
+$include loops/common/gpu_attributes.cl
 
 #define EACH_KEY(j) _Pragma("unroll") for (int j = 0; j < KEYS; j++)
 
@@ -52,7 +53,7 @@ int sorted_place(const __local index *tile, index key, int place, int half_run, 
                         min(start + 2 * half_run, end));
 }
 
-__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+__kernel ATTRIBUTES
 void stage(const __global key_type *keys, const __global long *order, __global key_type *new_keys,
            __global long *new_order, const metadata m)
 {

@@ -25,8 +25,10 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     clbi_gpu_choose_arrangement(plan);
     clbi_rectangle_plan(plan, wanted);
     clbi_plan_sweeps(plan, CLBI_REUSE_FROM_REGISTERS);
-    const bool is_long = clbi_rectangle_iterations(plan) >= c->batch && stage->nreductions == 1;
-    clbi_plan_define(plan, "BATCH", clbi_gpu_batch(plan, is_long ? c->batch : 1));
+    /* A striped vector is several loads already. */
+    const bool batches =
+        !plan->striped && stage->nreductions == 1 && clbi_rectangle_iterations(plan) >= c->batch;
+    clbi_plan_define(plan, "BATCH", clbi_gpu_batch(plan, batches ? c->batch : 1));
     return true;
 }
 

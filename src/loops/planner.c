@@ -48,6 +48,10 @@ static bool make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *ta
         if (config && (*loop)->plan(plan, config))
             plan->loop = *loop;
     }
+    /* Where 16 work-items in step are the fewest, Intel's compiler would take 32, and spill. */
+    if (!target->cpu_loops && !target->is_plain && target->shuffles == CLBI_SHUFFLES_INTEL &&
+        target->subgroup_size == 16)
+        clbi_plan_define(plan, "INTEL_SUBGROUP", target->subgroup_size);
     const size_t words = clbi_metadata_layout_of(plan).nwords + stage->noperands;
     plan->metadata_in_buffer = (int64_t)(words * sizeof(int64_t)) > target->max_argument_bytes;
     plan->loop_name = plan->loop ? plan->loop->name : NULL;

@@ -9,14 +9,18 @@ $include loops/common/types.cl
 
 #if SHUFFLES
 $include loops/common/shuffle.cl
-/* Intel's compiler would run 32 work-items in step, and spill a contraction's float64 sums. */
-#elif defined(PANEL) && defined(USES_FLOAT64) && defined(cl_intel_required_subgroup_size)
-#define SUBGROUP_ATTRIBUTE __attribute__((intel_reqd_sub_group_size(16)))
-#else
-#define SUBGROUP_ATTRIBUTE
 #endif
+$include loops/common/gpu_attributes.cl
 
-#define ATTRIBUTES __attribute__((reqd_work_group_size(GROUP, 1, 1))) SUBGROUP_ATTRIBUTE
+/* Makes a call for each j below a constant of at most 8. Intel's compiler does not unroll a long
+ * loop even when asked, and then keeps its arrays in memory. */
+#define CALL_AT(n, count, call) if (n < (count)) { const int j = n < (count) ? n : 0; call; }
+#define FOR_EACH_J(count, call) \
+    do { \
+        CALL_AT(0, count, call) CALL_AT(1, count, call) CALL_AT(2, count, call) \
+        CALL_AT(3, count, call) CALL_AT(4, count, call) CALL_AT(5, count, call) \
+        CALL_AT(6, count, call) CALL_AT(7, count, call) \
+    } while (0)
 
 /* n / size_of(m, d), without the hardware's slow division: see src/plan/divider.h. */
 INLINE index divide(const metadata *m, int d, index n)

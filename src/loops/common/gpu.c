@@ -33,6 +33,13 @@ int64_t clbi_gpu_batch(const clbi_plan *plan, int64_t wanted)
         }
         most_bytes = clbi_max(most_bytes, bytes);
     }
+    /* GPUs compute with 64-bit integers in pairs of registers, and divide them in long routines. */
+    bool has_long_integers = plan->wide;
+    for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++)
+        has_long_integers |=
+            step->kind == CLBI_STEP_OP && !step->per_row && step->dtype == CLB_INT64;
+    if (has_long_integers)
+        wanted = plan->striped ? 1 : clbi_min(wanted, 2);
     const int64_t code_size = clbi_stage_code_size(stage);
     while (wanted > 1 && (plan->target->is_plain || wanted * most_bytes > BYTES_IN_FLIGHT ||
                           wanted * code_size > CLBI_MAX_CODE_SIZE))
