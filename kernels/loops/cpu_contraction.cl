@@ -7,8 +7,8 @@
 $include loops/common/cpu.cl
 
 $each total:
-    #define factor $type
-#define factors VECTOR(factor)
+    #define FACTOR $type
+#define FACTORS VECTOR(FACTOR)
 
 typedef struct {
     char none;
@@ -24,9 +24,9 @@ $include loops/common/contraction.cl
 #define LEFT_LINES (LEFT_VECTOR_DIM == KEPT ? 2 * MICRO_LINES : 48)
 
 typedef struct {
-    factor right[COLUMNS * (PANEL_DEPTH + 4)];
-    factor left[LEFT_LINES * PITCH];
-    factor turning[8 * PITCH]; /* lines on their way to being transposed */
+    FACTOR right[COLUMNS * (PANEL_DEPTH + 4)];
+    FACTOR left[LEFT_LINES * PITCH];
+    FACTOR turning[8 * PITCH]; /* lines on their way to being transposed */
     partial total[TOTAL_LINES * COLUMNS / WIDTH], lost[TOTAL_LINES * COLUMNS / WIDTH];
 } panels;
 
@@ -54,7 +54,7 @@ INLINE void prefetch_factor(const operands *o, const index *offset, index i, int
         }
 }
 
-INLINE void transpose_factors(factor *to, index pitch, const factor *from, index from_pitch)
+INLINE void transpose_factors(FACTOR *to, index pitch, const FACTOR *from, index from_pitch)
 {
     $each total:
         transpose_private_$dtype(to, pitch, from, from_pitch);
@@ -62,7 +62,7 @@ INLINE void transpose_factors(factor *to, index pitch, const factor *from, index
 
 /* The vector that starts at point i of a line of `length`. What lies past the end only pads a
  * panel, and its products are thrown away. */
-INLINE factors factor_at(const operands *o, const line *l, index i, index length, int side)
+INLINE FACTORS factor_at(const operands *o, const line *l, index i, index length, int side)
 {
     const index start = lesser(i, length - 1);
     const int count = lesser(length - start, WIDTH);
@@ -73,7 +73,7 @@ INLINE factors factor_at(const operands *o, const line *l, index i, index length
 
 /* Writes `room` points of line `nth` of a factor, which has `size` lines and points. After each
  * MICRO_COLUMNS of them it skips `gap` elements. */
-INLINE void write_line(factor *to, index gap, index room, const operands *o, const line *start,
+INLINE void write_line(FACTOR *to, index gap, index room, const operands *o, const line *start,
                        index nth, const index size[2], int side)
 {
     line l = *start;
@@ -82,7 +82,7 @@ INLINE void write_line(factor *to, index gap, index room, const operands *o, con
     move(ahead.offset, o->m, across(side), side == RIGHT || along(side) != KEPT ? 8 : LEFT_LINES);
     NOT_UNROLLED for (index i = 0; i < room; i += WIDTH) {
         prefetch_factor(o, ahead.offset, i, side);
-        WRITE(__private, factor, to + i + (size_t)i / MICRO_COLUMNS * gap,
+        WRITE(__private, FACTOR, to + i + (size_t)i / MICRO_COLUMNS * gap,
               factor_at(o, &l, i, size[1], side));
     }
 }
@@ -97,7 +97,7 @@ INLINE void pack_stretch(panels *p, const operands *o, const line *start, index 
     const bool is_deep = along(side) == KEPT;
     const index size[2] = {is_deep ? count : depth, is_deep ? depth : count};
     const index lines = is_deep ? room : depth, length = is_deep ? depth : room;
-    factor *const to = side == RIGHT ? p->right + at * MICRO_COLUMNS : p->left + at;
+    FACTOR *const to = side == RIGHT ? p->right + at * MICRO_COLUMNS : p->left + at;
     const index pitch = side == RIGHT ? MICRO_COLUMNS : PITCH;
 
     if (is_deep == (side == LEFT)) {
@@ -137,11 +137,11 @@ INLINE void pack(panels *p, const operands *o, const tile *t, index first, index
 
 /* Vector v of the right factor for the micro-tile at `column`, at depth k of the batch in hand.
  * `is_whole` says that the micro-tile ends within the tile. */
-INLINE factors right_at(const panels *p, const operands *o, const tile *t, index k, index column,
+INLINE FACTORS right_at(const panels *p, const operands *o, const tile *t, index k, index column,
                         int v, bool is_whole)
 {
     if (!THIN)
-        return READ(__private, factor,
+        return READ(__private, FACTOR,
                     p->right + column * (o->m->batch + 4) + k * MICRO_COLUMNS + v * WIDTH);
     const index i = column + v * WIDTH;
     line l = t->corner;
@@ -155,19 +155,19 @@ INLINE factors right_at(const panels *p, const operands *o, const tile *t, index
 
 /* Sums [first, end) of the batch in hand, for the micro-tile that starts at `column`. */
 INLINE void multiply(partial *sums, const panels *p, const operands *o, const tile *t,
-                     const factor *left, index column, index first, index end, bool is_whole)
+                     const FACTOR *left, index column, index first, index end, bool is_whole)
 {
-    factors sum[MICRO_LINES][MICRO_VECTORS];
+    FACTORS sum[MICRO_LINES][MICRO_VECTORS];
     UNROLLED for (int j = 0; j < MICRO_LINES; j++)
         UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
             sum[j][v] = 0;
     _Pragma("unroll 2") for (index k = first; k < end; k++) {
-        factors right[MICRO_VECTORS];
+        FACTORS right[MICRO_VECTORS];
         UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
             right[v] = right_at(p, o, t, k, column, v, is_whole);
         UNROLLED for (int j = 0; j < MICRO_LINES; j++)
             UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
-                sum[j][v] = add_term(o, (factors)left[j * PITCH + k], right[v], sum[j][v]);
+                sum[j][v] = add_term(o, (FACTORS)left[j * PITCH + k], right[v], sum[j][v]);
     }
     UNROLLED for (int j = 0; j < MICRO_LINES; j++)
         UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
@@ -175,7 +175,7 @@ INLINE void multiply(partial *sums, const panels *p, const operands *o, const ti
 }
 
 /* Adds the batch in hand to the micro-tile at (top, column). After the last, it stores it. */
-INLINE void run_micro_tile(panels *p, const operands *o, const tile *t, const factor *left,
+INLINE void run_micro_tile(panels *p, const operands *o, const tile *t, const FACTOR *left,
                            index top, index column)
 {
     enum { SUMS = MICRO_LINES * MICRO_VECTORS };

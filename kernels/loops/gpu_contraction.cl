@@ -5,13 +5,13 @@
 $include loops/common/gpu.cl
 
 $each total:
-    #define factor $type
-#define factors VECTOR(factor)
+    #define FACTOR $type
+#define FACTORS VECTOR(FACTOR)
 
 /* A panel of each factor. The spare vector spreads a column over the banks. */
 #define LOCAL_SCRATCH 1
 typedef struct {
-    factors panels[2 * PANEL_DEPTH * (PANEL / WIDTH + 1)];
+    FACTORS panels[2 * PANEL_DEPTH * (PANEL / WIDTH + 1)];
 } scratch;
 
 $include loops/common/contraction.cl
@@ -29,8 +29,8 @@ INLINE void pack(const operands *o, const line *start, index count, index depth,
     const int i = get_local_id(0) % in_line, top = get_local_id(0) / in_line * WIDTH;
     const index point = lesser(i, (is_deep ? depth : count) - 1);
     union {
-        factors vector;
-        factor element[WIDTH];
+        FACTORS vector;
+        FACTOR element[WIDTH];
     } x;
     UNROLLED for (int j = 0; j < WIDTH; j++) {
         line l = *start;
@@ -38,18 +38,18 @@ INLINE void pack(const operands *o, const line *start, index count, index depth,
         x.element[j] = compute_factor(o, &l, point, (span){1, 0, 1}, side).s0;
     }
 
-    __local factors *panel = o->scratch->panels + side * PANEL_DEPTH * (SIDE + 1);
+    __local FACTORS *panel = o->scratch->panels + side * PANEL_DEPTH * (SIDE + 1);
     if (is_deep)
         panel[i * (SIDE + 1) + top / WIDTH] = x.vector;
     UNROLLED for (int j = 0; !is_deep && j < WIDTH; j++)
-        ((__local factor *)(panel + (top + j) * (SIDE + 1)))[i] = x.element[j];
+        ((__local FACTOR *)(panel + (top + j) * (SIDE + 1)))[i] = x.element[j];
 }
 
-INLINE void multiply(factors *sum, const operands *o, int k)
+INLINE void multiply(FACTORS *sum, const operands *o, int k)
 {
-    const __local factors *panels = o->scratch->panels;
-    const factors b = panels[k * (SIDE + 1) + get_local_id(0) % SIDE];
-    const factors a = panels[(PANEL_DEPTH + k) * (SIDE + 1) + get_local_id(0) / SIDE];
+    const __local FACTORS *panels = o->scratch->panels;
+    const FACTORS b = panels[k * (SIDE + 1) + get_local_id(0) % SIDE];
+    const FACTORS a = panels[(PANEL_DEPTH + k) * (SIDE + 1) + get_local_id(0) / SIDE];
     sum[0] = add_term(o, a.s0000, b, sum[0]);
     sum[1] = add_term(o, a.s1111, b, sum[1]);
     sum[2] = add_term(o, a.s2222, b, sum[2]);
@@ -57,7 +57,7 @@ INLINE void multiply(factors *sum, const operands *o, int k)
 }
 
 /* Sums the products of [first, end) of the depth, with plain additions. */
-INLINE void sum_plainly(factors *sum, const operands *o, const line *corner, const index *size,
+INLINE void sum_plainly(FACTORS *sum, const operands *o, const line *corner, const index *size,
                         index first, index end)
 {
     const metadata *m = o->m;
@@ -104,7 +104,7 @@ INLINE void loop(const operands *o)
     }
     const index end = lesser((l.part + 1) * (index)m->part_depth, m->depth);
     for (index at = l.part * (index)m->part_depth; at < end; at += PLAIN_TERMS) {
-        factors sum[WIDTH];
+        FACTORS sum[WIDTH];
         sum_plainly(sum, o, &l, size, at, lesser(at + PLAIN_TERMS, end));
         UNROLLED for (int j = 0; j < WIDTH; j++) {
             const partial terms = {sum[j]};

@@ -9,10 +9,10 @@ $include loops/common/operands.cl
 $include loops/common/gaps.cl
 
 /* A vector of the right factor or the left one. */
-INLINE factors compute_factor(const operands *o, const line *l, index i, span active, int side)
+INLINE FACTORS compute_factor(const operands *o, const line *l, index i, span active, int side)
 {
     values all, *v = &all;
-    factors x;
+    FACTORS x;
     $each side:
         if (side == $n) {
             $factor_steps
@@ -22,7 +22,7 @@ INLINE factors compute_factor(const operands *o, const line *l, index i, span ac
 }
 
 /* Adds to a sum the term that two factors make. */
-INLINE factors add_term(const operands *o, factors left, factors right, factors sum)
+INLINE FACTORS add_term(const operands *o, FACTORS left, FACTORS right, FACTORS sum)
 {
     values all, *v = &all;
     $each side:

@@ -90,6 +90,7 @@ static void any_layout_and_any_formula_may_be_a_factor(void **state)
         {"a, b -> relu(a @ b.T + b[:, 0]) - a[:, 1:2]", CLB_FLOAT64, {"mk", "nk"}},
         {"a, b -> (a * a[..., :1]) @ (b.flip(0) - b[0])", CLB_INT32, {"bmk", "kn"}},
         {"a, b -> sum((2*(a[:, None] - b) + 1)**2, -1)", F32, {"mk", "nk"}},
+        {"a, b -> round(sigmoid(a @ b * 200) * 2)", F32, {"mk", "kn"}},
         {"a, b -> a @ b", CLB_FLOAT16, {"bmk", "bkn"}},
         {"a, b -> sum(a[:, :, 1:, None] * b[:, :-1], (1, 2))", F32, {"mbk", "bkn"}},
         {"a, b -> a.flip(0)[arange(len(a)) // 2] @ F.pad(b[1:], (0, 0, 1, 0))", F32, {"mk", "kn"}},

@@ -108,9 +108,16 @@ def circle_faults(objects):
         yield "these files call each other in a circle: " + " -> ".join(names)
 
 
+def macro_faults():
+    """Any op may meet any loop in a kernel, where a macro would replace the op's own names."""
+    for path in (SOURCES.parent / "kernels").rglob("*.cl"):
+        for name in re.findall(r"^\s*#\s*define ([a-z]\w*)", path.read_text(), re.MULTILINE):
+            yield f"{path.name} defines the macro {name}, which is not in capitals"
+
+
 def main():
     objects = sys.argv[1].split(",")
-    faults = [*include_faults(), *symbol_faults(objects), *circle_faults(objects)]
+    faults = [*include_faults(), *symbol_faults(objects), *circle_faults(objects), *macro_faults()]
     print("\n".join(faults) or f"{len(objects)} objects keep to their layers")
     return bool(faults)
 
