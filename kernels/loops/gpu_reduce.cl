@@ -25,7 +25,7 @@ INLINE void share(const operands *o, const partial *from, int sweep)
 {
     $each total:
         if (sweep == $sweep)
-            share_$dtype(o->scratch->t$n + get_local_id(0), from->t$n);
+            share_$dtype(o->scratch->t$n + slot_of(get_local_id(0)), from->t$n);
 }
 
 /* Combines what the places `first`, `first + step` and so on have shared, below `end`. */
@@ -37,7 +37,7 @@ INLINE void combine_places(partial *total, const operands *o, uint first, uint s
     for (uint place = first; place < end; place += step) {
         $each total:
             if (sweep == $sweep)
-                other.t$n = collect_$dtype(o->scratch->t$n + item_of_row(o->m, place));
+                other.t$n = collect_$dtype(o->scratch->t$n + slot_of(item_of_row(o->m, place)));
         combine(total, &other, sweep);
     }
 }

@@ -28,10 +28,10 @@ INLINE void share(__local shared_prefixes *to, const prefix *p, int sweep)
 {
     $each total:
         if (sweep == $sweep)
-            share_$dtype(to->t$n + get_local_id(0), p->x.t$n);
+            share_$dtype(to->t$n + slot_of(get_local_id(0)), p->x.t$n);
     $each restarting_scan:
         if (sweep == $sweep)
-            share_bool(to->restart$n + get_local_id(0), p->restart$n);
+            share_bool(to->restart$n + slot_of(get_local_id(0)), p->restart$n);
 }
 
 /* Appends to `all` the stretches that the places `first`, `first + step` and so on have shared,
@@ -43,10 +43,10 @@ INLINE void append_places(prefix *all, const __local shared_prefixes *from, cons
         prefix next = *all;
         $each total:
             if (sweep == $sweep)
-                next.x.t$n = collect_$dtype(from->t$n + item_of_row(m, place));
+                next.x.t$n = collect_$dtype(from->t$n + slot_of(item_of_row(m, place)));
         $each restarting_scan:
             if (sweep == $sweep)
-                next.restart$n = collect_bool(from->restart$n + item_of_row(m, place));
+                next.restart$n = collect_bool(from->restart$n + slot_of(item_of_row(m, place)));
         extend_prefix(&next, all, sweep);
         *all = next;
     }

@@ -29,6 +29,13 @@ INLINE uint item_of_row(const metadata *m, uint place)
     return (uint)get_local_id(0) + (place - place_in_row(m)) * (ITEM_DIM ? 1 : (uint)m->chunk);
 }
 
+/* Where a work-item's total lies in local memory. Every other 16 swap in pairs, or two teams that
+ * read 64-bit totals would meet in the same banks. */
+INLINE uint slot_of(uint item)
+{
+    return item ^ (item >> 4 & 1);
+}
+
 /* A row's work-items meet in teams of neighbouring places. With shuffles, a team is those that lie
  * in one sub-group. */
 INLINE uint team_size(const metadata *m)

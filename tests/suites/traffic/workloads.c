@@ -28,7 +28,6 @@ static const struct own_bounds {
     ratios bounds;
 } shortfalls[] = {
     {"strided", {1.15, 0.4, 4, 1.1}},
-    {"rows by index", {1.15, 0.5, 4, 1.45}},
     {"product of doubles", {1.15, 0.5, 4, 1.75}},
     {"odd product", {1.15, 0.45, 4, 1.1}},
     {"sort", {1.7, 0.5, 4, 2.2}},
