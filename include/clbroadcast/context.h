@@ -47,6 +47,12 @@ typedef struct clb_context_stats {
     uint64_t buffers_allocated; /* requests that the pool could not serve */
     uint64_t kernels_compiled;  /* from source or from the disk cache */
     uint64_t kernels_launched;
+    /* Tensors' bytes that a card would have to move, even where a CPU copies nothing. A wrap of
+     * host memory counts when it is made and, unless it is read-only, when it is used again after a
+     * sync or a read. A write to one counts as a download. */
+    uint64_t bytes_uploaded;
+    uint64_t bytes_downloaded;
+    uint64_t programs_built; /* calls that were typed and planned, as no kept program suited them */
 } clb_context_stats;
 
 /* Opens the device that `selector` picks (see device.h). `selector` and `options` may be NULL. */

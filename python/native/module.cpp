@@ -58,6 +58,9 @@ static nb::dict statistics(const Context &ctx)
     fields["buffers_allocated"] = stats.buffers_allocated;
     fields["kernels_compiled"] = stats.kernels_compiled;
     fields["kernels_launched"] = stats.kernels_launched;
+    fields["bytes_uploaded"] = stats.bytes_uploaded;
+    fields["bytes_downloaded"] = stats.bytes_downloaded;
+    fields["programs_built"] = stats.programs_built;
     return fields;
 }
 

@@ -29,6 +29,7 @@ static clb_status read_run(void *data, const clb_tensor *t, int64_t first, int64
     const size_t size = clb_dtype_size(t->dtype);
     CLB_TRY(ctx->backend->calls->read(ctx->backend, data, t->buffer, (size_t)first * size,
                                       (size_t)count * size));
+    atomic_fetch_add(&ctx->backend->bytes_downloaded, (size_t)count * size);
     return clbi_host_copies_after_read(&ctx->host_copies);
 }
 
@@ -104,6 +105,7 @@ static clb_status write_row_major(clb_tensor *dst, const void *data, size_t nbyt
     clb_context *ctx = dst->ctx;
     const size_t at = (size_t)dst->layout.offset * clb_dtype_size(dst->dtype);
     CLB_TRY(ctx->backend->calls->write(ctx->backend, dst->buffer, at, data, nbytes));
+    atomic_fetch_add(&ctx->backend->bytes_uploaded, nbytes);
     clbi_lock_acquire(&ctx->lock);
     clbi_taint_overwrite(&ctx->index_errors, dst);
     clbi_lock_release(&ctx->lock);
@@ -121,6 +123,7 @@ clb_status clb_tensor_from_host(clb_tensor **out, clb_context *ctx, clb_dtype dt
     const clbi_backend_calls *calls = ctx->backend->calls;
     if (nbytes == 0 || !calls->write_queued)
         return clbi_tensor_keep_if(out, write_row_major(*out, data, nbytes));
+    atomic_fetch_add(&ctx->backend->bytes_uploaded, nbytes);
     return clbi_tensor_keep_if(out,
                                calls->write_queued(ctx->backend, (*out)->buffer, 0, data, nbytes));
 }

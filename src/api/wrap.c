@@ -101,7 +101,9 @@ clb_status clb_tensor_wrap_host(clb_tensor **out, clb_context *ctx, clb_dtype dt
     clbi_buffer *buffer;
     CLB_TRY(
         ctx->backend->calls->wrap_host(&buffer, ctx->backend, start, bytes, r.options.read_only));
-    return finish(out, &r, buffer, start);
+    CLB_TRY(finish(out, &r, buffer, start));
+    atomic_fetch_add(&ctx->backend->bytes_uploaded, bytes);
+    return CLB_OK;
 }
 
 clb_status clb_opencl_wrap_buffer(clb_tensor **out, clb_context *ctx, clb_dtype dtype, size_t ndim,

@@ -40,6 +40,7 @@ typedef struct clbi_buffer {
     clbi_loan loan;
     struct clbi_tainted *tainted;     /* see runtime/index_error.h */
     struct clbi_host_copy *host_copy; /* see runtime/host_copy.h */
+    uint64_t used_at; /* of wrapped host memory: 1 + the waits before its last use */
 } clbi_buffer;
 
 static inline bool clbi_buffers_may_share(const clbi_buffer *a, const clbi_buffer *b)
@@ -108,8 +109,8 @@ typedef struct clbi_backend_calls {
 struct clbi_backend {
     const clbi_backend_calls *calls;
     clb_device_info device;  /* the back end owns the strings */
-    clb_context_stats stats; /* all but live_tensors and kernels_compiled */
-    atomic_uint_least64_t kernels_compiled;
+    clb_context_stats stats; /* all but live_tensors and the next three */
+    atomic_uint_least64_t kernels_compiled, bytes_uploaded, bytes_downloaded;
     atomic_uint_least64_t stages_planned_plainly; /* after a failed build, which tests must see */
     uint64_t max_memory_bytes;                    /* the cap in force; 0 for none */
     clbi_policy policy;                           /* its own part: which stages it runs well */

@@ -109,6 +109,8 @@ clb_status clb_context_get_stats(clb_context_stats *stats, clb_context *ctx)
     clb_context_stats ours = ctx->backend->stats;
     clbi_lock_release(&ctx->lock);
     ours.kernels_compiled = atomic_load(&ctx->backend->kernels_compiled);
+    ours.bytes_uploaded = atomic_load(&ctx->backend->bytes_uploaded);
+    ours.bytes_downloaded = atomic_load(&ctx->backend->bytes_downloaded);
     ours.live_tensors = atomic_load(&ctx->live_tensors);
     return clbi_versioned_write(stats, &ours, sizeof ours);
 }

@@ -124,7 +124,7 @@ static clb_status hand_over(clb_tensor **outs, clbi_executable *executable, clb_
 static clb_status refresh_copies(const clbi_executable *executable, const clbi_call *call)
 {
     for (size_t slot = 0; slot < executable->program.narguments + call->nresults; slot++)
-        if (executable->slots[slot].buffer && executable->slots[slot].buffer->host_copy)
+        if (executable->slots[slot].buffer && executable->slots[slot].buffer->loan.is_host)
             CLB_TRY(clbi_host_copy_refresh(&call->ctx->host_copies, given_tensor(call, slot)));
     return CLB_OK;
 }

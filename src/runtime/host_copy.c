@@ -236,13 +236,24 @@ static clb_status refresh(clbi_host_copies *copies, host_copy *copy, clbi_span n
     return upload(copies, copy, is_idle ? needed : whole(copy), is_idle);
 }
 
+/* The statistics are the same with a copy and without. The first use was counted as a wrap. */
+static void count_upload(clbi_host_copies *copies, clbi_buffer *buffer)
+{
+    if (!buffer->read_only && buffer->used_at != 0 && buffer->used_at != 1 + copies->waits)
+        atomic_fetch_add(&copies->backend->bytes_uploaded, buffer->bytes);
+    buffer->used_at = 1 + copies->waits;
+}
+
 clb_status clbi_host_copy_refresh(clbi_host_copies *copies, const clb_tensor *t)
 {
-    if (!is_copied(t))
+    if (!clb_tensor_wraps_host(t))
         return CLB_OK;
     clbi_lock_acquire(&copies->lock);
-    const clb_status status = refresh(copies, t->buffer->host_copy,
-                                      clbi_layout_bytes(&t->layout, clb_dtype_size(t->dtype)));
+    count_upload(copies, t->buffer);
+    const clb_status status = is_copied(t)
+                                  ? refresh(copies, t->buffer->host_copy,
+                                            clbi_layout_bytes(&t->layout, clb_dtype_size(t->dtype)))
+                                  : CLB_OK;
     clbi_lock_release(&copies->lock);
     return status;
 }
@@ -280,6 +291,8 @@ static clb_status log_write(clbi_host_copies *copies, host_copy *copy, const vie
 
 clb_status clbi_host_copy_log(clbi_host_copies *copies, const clb_tensor *t)
 {
+    if (clb_tensor_wraps_host(t))
+        atomic_fetch_add(&copies->backend->bytes_downloaded, clb_tensor_nbytes(t));
     if (!is_copied(t))
         return CLB_OK;
     const view v = view_of(t);

@@ -33,7 +33,7 @@ clb_status clbi_host_copies_after_read(clbi_host_copies *copies);
 /* Starts to track `t`, a new wrap whose buffer `is_copy` of the memory at `host`. */
 clb_status clbi_host_copy_add(clbi_host_copies *copies, const clb_tensor *t, void *host);
 
-/* The others do nothing unless there is a buffer with a `host_copy`. */
+/* The others only keep the statistics, unless there is a buffer with a `host_copy`. */
 
 /* Before `t` is read or written. The context's lock must be held, and for a write stay held until
  * it is logged. */

@@ -96,6 +96,7 @@ static clb_status build_and_add(clbi_executable **out, clbi_executable *fresh,
     const clb_status status = build(fresh, call);
     clbi_lock_acquire(&ctx->lock);
     CLB_TRY(status);
+    ctx->backend->stats.programs_built++;
     size_t bytes;
     CLB_TRY(find(out, &bytes, call));
     if (*out)

@@ -145,6 +145,37 @@ static void a_refused_wrap_leaves_the_memory_with_the_caller(void **state)
     assert_int_equal(released, 0);
 }
 
+static void assert_moved(clb_context *ctx, clb_context_stats *since, uint64_t up, uint64_t down)
+{
+    const clb_context_stats now = stats_of(ctx);
+    assert_int_equal(now.bytes_uploaded - since->bytes_uploaded, up);
+    assert_int_equal(now.bytes_downloaded - since->bytes_downloaded, down);
+    *since = now;
+}
+
+static void the_statistics_count_what_a_card_would_move(void **state)
+{
+    int32_t host[5] = {0};
+    clb_context_stats since = stats_of(*state);
+    CLB_AUTO(clb_tensor) *x = wrap(*state, host, 5, 1);
+    assert_moved(*state, &since, sizeof host, 0);
+    assert_ok(clb_add_(x, 1));
+    assert_moved(*state, &since, 0, sizeof host);
+    assert_ok(clb_context_sync(*state));
+    assert_ok(clb_add_(x, 2));
+    assert_int_equal(stats_of(*state).programs_built, since.programs_built);
+    assert_moved(*state, &since, sizeof host, sizeof host);
+
+    int32_t three[3] = {0};
+    CLB_AUTO(clb_tensor) *y = NULL;
+    assert_ok(clb_tensor_from_host(&y, *state, CLB_INT32, CLB_DIMS(3, 1, 1), three, sizeof three));
+    assert_ok(clb_tensor_write(y, three, sizeof three));
+    assert_ok(clb_add_(y, 1));
+    assert_ok(clb_tensor_read(three, sizeof three, y));
+    assert_int_equal(stats_of(*state).programs_built, since.programs_built + 1);
+    assert_moved(*state, &since, 2 * sizeof three, sizeof three);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -155,6 +186,7 @@ int main(void)
         cmocka_unit_test(the_callback_may_use_the_context),
         cmocka_unit_test(read_only_memory_is_never_written),
         cmocka_unit_test(a_refused_wrap_leaves_the_memory_with_the_caller),
+        cmocka_unit_test(the_statistics_count_what_a_card_would_move),
     };
     return run_on_every_engine(tests);
 }

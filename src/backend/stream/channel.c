@@ -41,6 +41,7 @@ static clb_status upload(clbi_channel *channel, const clbi_box *box, size_t inpu
         backend, channel->bindings[input].buffer, 0, packed, clbi_piece_bytes(&piece)));
     channel->held[input] = piece;
     channel->stats.bytes_to_device += clbi_piece_bytes(&piece);
+    atomic_fetch_add(&backend->bytes_uploaded, clbi_piece_bytes(&piece));
     return CLB_OK;
 }
 
@@ -48,6 +49,7 @@ static clb_status download(void *data, size_t bytes, clbi_channel *channel, size
 {
     clbi_backend *backend = channel->device->ctx->backend;
     channel->stats.bytes_from_device += bytes;
+    atomic_fetch_add(&backend->bytes_downloaded, bytes);
     return backend->calls->read(backend, data, channel->bindings[output].buffer, 0, bytes);
 }
 
