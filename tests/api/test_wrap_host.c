@@ -159,10 +159,10 @@ static void the_statistics_count_what_a_card_would_move(void **state)
     clb_context_stats since = stats_of(*state);
     CLB_AUTO(clb_tensor) *x = wrap(*state, host, 5, 1);
     assert_moved(*state, &since, sizeof host, 0);
-    assert_ok(clb_add_(x, 1));
+    assert_ok(clb_add_(x, 5));
     assert_moved(*state, &since, 0, sizeof host);
     assert_ok(clb_context_sync(*state));
-    assert_ok(clb_add_(x, 2));
+    assert_ok(clb_add_(x, 6));
     assert_int_equal(stats_of(*state).programs_built, since.programs_built);
     assert_moved(*state, &since, sizeof host, sizeof host);
 
