@@ -1,6 +1,6 @@
 #!/bin/sh
-# tools/peers.sh [OPTIONS] [WORKLOAD | SET]...: installs the newest NumPy, PyTorch, JAX, tinygrad and
-# numexpr from PyPI into the user's cache, and times them side by side with clb. See --help.
+# tools/peers.sh [OPTIONS] [WORKLOAD | SET]...: installs the newest NumPy, PyTorch, JAX, ONNX Runtime,
+# tinygrad and numexpr from PyPI into the user's cache, and times them beside clb. See --help.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 . "$root/tools/setup.sh"
@@ -28,7 +28,7 @@ if nvidia-smi -L >/dev/null 2>&1; then
         bare_python=python3
     fi
 fi
-need_newest torch "$jax" numpy scipy numexpr tinygrad matplotlib
+need_newest torch "$jax" numpy scipy numexpr tinygrad matplotlib onnxruntime onnx onnxscript
 install_wheel "$environment/bin/python"
 
 export TORCHINDUCTOR_CACHE_DIR="$environment/inductor-cache"

@@ -1,44 +1,7 @@
 /* The workloads that are whole programs, as people write them in PyTorch. */
-#include "bench/workloads.h"
+#include "bench/shorthand.h"
 
 // clang-format off
-#define N NOT_SPLIT
-#define F32(name, split, ...) {name, CLB_FLOAT32, split, .shape = {__VA_ARGS__}}
-#define F64(name, split, ...) {name, CLB_FLOAT64, split, .shape = {__VA_ARGS__}}
-#define WITHIN(from, to, name, dtype, split, ...) {name, dtype, split, {__VA_ARGS__}, from, to, false}
-#define POSITIVE(name, split, ...) WITHIN(0.5, 2, name, CLB_FLOAT32, split, __VA_ARGS__)
-#define ANGLES(name, split) WITHIN(0.5, 2, name, CLB_FLOAT64, split, 2000)
-#define INDICES(name, split, limit, ...) WITHIN(0, limit, name, CLB_INT64, split, __VA_ARGS__)
-#define WEIGHTS(name, ...) WITHIN(-0.08, 0.08, name, CLB_FLOAT32, N, __VA_ARGS__)
-#define LEARNED(name, size, ...) {name, CLB_FLOAT32, N, {__VA_ARGS__}, -(size), size, true}
-#define UNIT 1.732 /* the bound of uniform values whose variance is 1 */
-#define STANDARD(name, split, ...) WITHIN(-UNIT, UNIT, name, CLB_FLOAT32, split, __VA_ARGS__)
-#define CLOSE .tolerance = 1e-5
-#define NEAR .tolerance = 1e-4 /* where a function follows a long sum */
-
-static const char encoder[] =
-    "def norm(x, i):\n"
-    "    return F.layer_norm(x, x.shape[-1:], gains[i], shifts[i], eps=1e-12)\n"
-    "def heads(x):\n"
-    "    return x.view(x.shape[0], x.shape[1], 12, -1).transpose(1, 2)\n"
-    "mask = ids != 0\n"
-    "x = norm(F.embedding(ids, words) + positions, 0)\n"
-    "for i in range(6):\n"
-    "    q, k, v = [heads(F.linear(x, wa[i, j], ba[i, j])) for j in range(3)]\n"
-    "    a = F.scaled_dot_product_attention(q, k, v, attn_mask=mask[:, None, None, :])\n"
-    "    a = F.linear(a.transpose(1, 2).reshape(x.shape), wa[i, 3], ba[i, 3])\n"
-    "    x = norm(x + a, 2*i + 1)\n"
-    "    x = norm(x + F.linear(F.gelu(F.linear(x, wu[i], bu[i])), wd[i], bd[i]), 2*i + 2)\n"
-    "F.normalize((x * mask[..., None]).sum(1) / mask.sum(1, keepdim=True), dim=1)";
-
-static const char adam[] =
-    "def adam(p, m, v, g):\n"
-    "    m = 0.9*m + 0.1*g\n"
-    "    v = 0.999*v + 0.001*g*g\n"
-    "    return p - 0.001*m/(v.sqrt() + 1e-8), m, v\n"
-    "(adam(w1, m1, v1, grads[0]) + adam(b1, m2, v2, grads[1])\n"
-    " + adam(w2, m3, v3, grads[2]) + adam(b2, m4, v4, grads[3]))";
-
 const workload program_workloads[] = {
     {"programs", "dense_layer", "1 / (1 + torch.exp(-(torch.mm(x, w) + b)))",
      {STANDARD("x", 0, 64, 784), STANDARD("w", N, 784, 256), F32("b", N, 256)}, NEAR},
@@ -192,20 +155,6 @@ const workload program_workloads[] = {
     {"held_out", "focal_loss",
      "p = torch.sigmoid(where(y > 0, x, -x)); mean(-0.25 * (1 - p)**2 * log(p), 0)",
      {F32("x", 1, 50023, 81), F32("y", 1, 50023, 81)}, CLOSE, .grows = "x0 y0"},
-
-    /* The two example models, with random weights. */
-    {"models", "minilm", encoder,
-     {INDICES("ids", 0, 30522, 8, 128), F32("words", N, 30522, 384), F32("positions", N, 128, 384),
-      POSITIVE("gains", N, 13, 384), WEIGHTS("shifts", 13, 384), WEIGHTS("wa", 6, 4, 384, 384),
-      WEIGHTS("ba", 6, 4, 384), WEIGHTS("wu", 6, 1536, 384), WEIGHTS("bu", 6, 1536),
-      WEIGHTS("wd", 6, 384, 1536), WEIGHTS("bd", 6, 384)}, NEAR, .is_slow_to_check = true},
-    {"models", "training_step",
-     "F.cross_entropy(F.linear(F.relu(F.linear(x, w1, b1)), w2, b2), labels)",
-     {F32("x", N, 64, 784), INDICES("labels", N, 10, 64),
-      LEARNED("w1", 0.05, 256, 784), WEIGHTS("m1", 256, 784), POSITIVE("v1", N, 256, 784),
-      LEARNED("b1", 0.05, 256), WEIGHTS("m2", 256), POSITIVE("v2", N, 256),
-      LEARNED("w2", 0.05, 10, 256), WEIGHTS("m3", 10, 256), POSITIVE("v3", N, 10, 256),
-      LEARNED("b2", 0.05, 10), WEIGHTS("m4", 10), POSITIVE("v4", N, 10)}, CLOSE, .update = adam},
     {0},
 };
 // clang-format on

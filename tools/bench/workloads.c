@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_WORKLOADS = 100 + RANDOM_LAYOUTS };
+enum { MOST_WORKLOADS = 200 + RANDOM_LAYOUTS };
 
 /* Drivers report a GPU's cache wrongly, but cache and bandwidth both go with its memory. An
  * integrated one reports the host's. Each step of scale leaves room for the peers too. */
@@ -48,7 +48,8 @@ const workload *list_scaled_workloads(size_t *count, uint64_t seed, int scale)
 {
     static workload rows[MOST_WORKLOADS];
     static layout_text texts[RANDOM_LAYOUTS];
-    const workload *const tables[] = {kernel_workloads, program_workloads};
+    const workload *const tables[] = {kernel_workloads, program_workloads, layer_workloads,
+                                      model_workloads};
     *count = 0;
     for (size_t i = 0; i < sizeof tables / sizeof(workload *); i++)
         for (const workload *row = tables[i]; row->name; row++)

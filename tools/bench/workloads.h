@@ -51,6 +51,8 @@ typedef struct workload {
 /* The tables end with a row that has no name. */
 extern const workload kernel_workloads[];
 extern const workload program_workloads[];
+extern const workload layer_workloads[];
+extern const workload model_workloads[];
 
 /* Makes the nth workload of the set "layouts", which the seed decides. `text` holds its strings. */
 enum { RANDOM_LAYOUTS = 60 };

@@ -1,4 +1,4 @@
-"""Times clb side by side with NumPy, PyTorch, torch.compile, jax.jit and tinygrad.
+"""Times clb side by side with NumPy, PyTorch, torch.compile, jax.jit, tinygrad and ONNX Runtime.
 
 A peer that cannot run at its full speed is refused. Every result is checked against PyTorch in
 float64. The engines take turns on each workload, over several rounds. The output folder gets
@@ -40,14 +40,15 @@ PEERS_OF_SET = {
     "programs": ("PyTorch", "torch.compile", "jax.jit"),
     "odd_programs": ("PyTorch", "torch.compile", "jax.jit"),
     "held_out": ("PyTorch", "torch.compile", "jax.jit"),
+    "layers": ("PyTorch", "torch.compile", "jax.jit"),
     "models": ("PyTorch",),
     "layouts": ("PyTorch",),
 }
 
-SETS = ["programs", "odd_programs", "held_out", "models", "layouts", "main", "awkward", "small"]
+SETS = [*PEERS_OF_SET, "main", "awkward", "small"]
 
 # Left out beside CUDA: they would time the host or the bus, and take most of the run.
-ON_THE_HOST = ["NumPy", "numexpr", "clb.evaluate"]
+ON_THE_HOST = ["NumPy", "numexpr", "clb.evaluate", "ONNX Runtime"]
 
 Row = dict[str, Any]
 
@@ -78,6 +79,12 @@ def run_clb(options: argparse.Namespace, *arguments: str) -> str:
 def bench(options: argparse.Namespace, *arguments: str) -> Any:
     arguments += ("--rounds", "1", "--seed", options.seed, "--check", "none")
     return json.loads(run_clb(options, "bench", "--json", *arguments))
+
+
+def takes_part(name: str, row: Row) -> bool:
+    if name == "ONNX Runtime":  # it runs trained models
+        return row["set"] == "models" and "update" not in row
+    return name in PEERS_OF_SET.get(row["set"], ENGINES)
 
 
 def check(results: list[Any], expected: list[Any], dtypes: list[Any]) -> None:
@@ -195,15 +202,15 @@ def main() -> None:
     os.environ["GLIBC_TUNABLES"] = TUNABLES  # for every engine alike
     with ExitStack() as stack:
         oracle = stack.enter_context(closing(Worker("PyTorch", options)))
-        names = [name for name in ENGINES if name not in options.without]
+        needed = [name for name in ENGINES if any(takes_part(name, row) for row in listed)]
+        names = [name for name in needed if name not in options.without]
         workers = {name: stack.enter_context(closing(Worker(name, options))) for name in names}
         for name, worker in workers.items():
             with refusing(name):
                 results["versions"][name] = worker.call("start")
         for index, row in enumerate(listed, 1):
             print(f"[{index}/{len(listed)}] {row['name']}", file=sys.stderr)
-            peers = PEERS_OF_SET.get(row["set"], names)
-            running = {name: worker for name, worker in workers.items() if name in peers}
+            running = {name: worker for name, worker in workers.items() if takes_part(name, row)}
             results["rows"].append(race(row, oracle, running, options))
 
     print(report.write(results, options.output))

@@ -45,6 +45,8 @@ class Engine:
     from_text: Callable[[str], Any] | None = None  # for one that takes the expression itself
     check_strength: Callable[[], None] = lambda: None  # raises a strength.Handicap
     free_memory: Callable[[], object] | None = None  # gives a GPU's cached memory back
+    # From a model and its operands, to a function of the first, in which the others are constants.
+    freeze: Callable[[Any, list[Any]], Any] | None = None
 
     def prepare(self, row: dict[str, Any]) -> Any:
         """Turns a workload of `clb bench --list --json` into a function of its operands."""
@@ -156,6 +158,38 @@ def jax_engine(options: argparse.Namespace) -> Engine:
     def cross_entropy(x: Any, labels: Any) -> Any:
         return (jax.nn.logsumexp(x, 1) - jnp.take_along_axis(x, labels[:, None], 1)[:, 0]).mean()
 
+    def attention(
+        q: Any,
+        k: Any,
+        v: Any,
+        attn_mask: Any = None,
+        is_causal: bool = False,
+        enable_gqa: bool = False,
+    ) -> Any:
+        q, k, v = (x.swapaxes(1, 2) for x in (q, k, v))
+        result = jax.nn.dot_product_attention(q, k, v, mask=attn_mask, is_causal=is_causal)
+        return result.swapaxes(1, 2)
+
+    def convolve(
+        x: Any,
+        w: Any,
+        b: Any = None,
+        stride: int = 1,
+        padding: int = 0,
+        dilation: int = 1,
+        groups: int = 1,
+        spread: int = 1,
+    ) -> Any:
+        n = x.ndim - 2
+        y = jax.lax.conv_general_dilated(
+            x, w, [stride] * n, [(padding, padding)] * n, [spread] * n, [dilation] * n, None, groups
+        )
+        return y if b is None else y + b.reshape(-1, *[1] * n)
+
+    def convolve_transposed(x: Any, w: Any, b: Any, stride: int, padding: int) -> Any:
+        flipped = jnp.flip(w, range(2, w.ndim)).swapaxes(0, 1)
+        return convolve(x, flipped, b, padding=w.shape[-1] - 1 - padding, spread=stride)
+
     functions = {name: getattr(jnp, name) for name in BARE_NAMES.split() if hasattr(jnp, name)}
     in_nn = ("sigmoid", "softmax", "log_softmax", "logsumexp", "tanh", "silu")
     functions |= {name: getattr(jax.nn, name) for name in in_nn}
@@ -169,13 +203,17 @@ def jax_engine(options: argparse.Namespace) -> Engine:
         "cumsum": jnp.cumsum,
         "relu": jax.nn.relu,
         "gelu": lambda x: jax.nn.gelu(x, approximate=False),
-        "linear": lambda x, w, b: x @ w.T + b,
+        "linear": lambda x, w, b=None: x @ w.T if b is None else x @ w.T + b,
+        "stack": jnp.stack,
+        "scaled_dot_product_attention": attention,
         "layer_norm": lambda x, shape, w, b: standardize(x, -1, w, b),
         "batch_norm": lambda x, mean, var, w, b, training: standardize(
             x, (0, 2, 3), w[:, None, None], b[:, None, None]
         ),
         "cross_entropy": cross_entropy,
     }
+    for n in (1, 2, 3):
+        functions |= {f"conv{n}d": convolve, f"conv_transpose{n}d": convolve_transposed}
     functions["torch"] = functions["F"] = SimpleNamespace(**functions)
 
     def respell(text: str) -> str:
@@ -192,6 +230,25 @@ def jax_engine(options: argparse.Namespace) -> Engine:
         differentiate=lambda f, wrt: jax.jit(jax.grad(lambda *args: f(*args).sum(), tuple(wrt))),
         respell=respell,
     )
+
+
+def onnx_runtime_engine(options: argparse.Namespace) -> Engine:
+    """Runs PyTorch's export of a model. The weights are constants, so it can fold and pack them."""
+    import onnxruntime
+    import torch
+
+    def freeze(function: Any, arrays: list[Any]) -> Any:
+        example, *weights = map(torch.tensor, arrays)
+        model = torch.nn.Module()
+        model.forward = lambda x: function(x, *weights)
+        program = torch.onnx.export(model.eval(), (example,), input_names=["x"], verbose=False)
+        settings = onnxruntime.SessionOptions()
+        settings.intra_op_num_threads = strength.cores()  # by itself it counts the whole machine's
+        session = onnxruntime.InferenceSession(program.model_proto.SerializeToString(), settings)
+        return lambda x: tuple(session.run(None, {"x": x}))
+
+    functions = {"F": torch.nn.functional}
+    return Engine(onnxruntime.__version__, functions, np.array, np.asarray, freeze=freeze)
 
 
 def find_opencl_device(cl: Any, selector: str) -> Any:
@@ -271,6 +328,7 @@ ENGINES = {
     "PyTorch": torch_engine,
     "torch.compile": torch_compile_engine,
     "jax.jit": jax_engine,
+    "ONNX Runtime": onnx_runtime_engine,
     "tinygrad": tinygrad_engine,
     "numexpr": numexpr_engine,
     "clb.evaluate": evaluate_engine,

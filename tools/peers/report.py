@@ -12,8 +12,9 @@ from matplotlib.figure import Figure
 Row = dict[str, Any]
 
 # "The fastest peer" is one of these. tinygrad, which shares clb's device, is reported apart.
-NATIVE_PEERS = ("NumPy", "PyTorch", "torch.compile", "jax.jit")
+NATIVE_PEERS = ("NumPy", "PyTorch", "torch.compile", "jax.jit", "ONNX Runtime")
 MARKERS = {"NumPy": "s", "PyTorch": "o", "torch.compile": "D", "jax.jit": "^", "tinygrad": "x"}
+MARKERS["ONNX Runtime"] = "v"
 
 
 def speed_up(row: Row, peers: tuple[str, ...], ours: str = "clb") -> float | None:
@@ -37,7 +38,8 @@ def times_table(name: str, rows: list[Row], engines: list[str]) -> str:
         times, ratio = row["seconds"], speed_up(row, NATIVE_PEERS)
         cells = [row["name"]]
         for engine in engines:
-            text = f"{times[engine] * scale:.2f}" if engine in times else "failed"
+            absent = "failed" if engine in row["failures"] else ""
+            text = f"{times[engine] * scale:.2f}" if engine in times else absent
             cells.append(f"**{text}**" if times.get(engine) == min(times.values()) else text)
         cells.append(f"{ratio:.2f}" if ratio else "")
         cells.append(f"{row['share']:.0%}" if row["share"] else "")

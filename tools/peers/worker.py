@@ -49,6 +49,8 @@ class Runner:
     def load(self, row: dict[str, Any], paths: list[Path]) -> None:
         self.args = [self.engine.upload(np.load(path)) for path in paths]
         self.function = self.engine.prepare(row)
+        if self.engine.freeze:
+            self.function, self.args = self.engine.freeze(self.function, self.args), self.args[:1]
         self.retries = RETRIES
 
     def unload(self) -> None:
@@ -84,9 +86,9 @@ class Runner:
         return [self.engine.download(result) for result in results]
 
     def expect(self, row: dict[str, Any], paths: list[Path]) -> list[Any]:
-        """The results of one run with float64 in place of float32."""
+        """The results of one run with float64 in place of the other floats."""
         arrays = [np.load(path) for path in paths]
-        arrays = [a.astype(np.float64) if a.dtype == np.float32 else a for a in arrays]
+        arrays = [a.astype(np.float64) if a.dtype.kind == "f" else a for a in arrays]
         self.result = self.engine.prepare(row)(*map(self.engine.upload, arrays))
         return self.results()
 
