@@ -112,7 +112,9 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
         return false;
     const size_t bytes = clb_dtype_size(clbi_stage_reduction(plan->stage)->dtype);
     const int width = plan->target->float_width >= 8 && bytes < 8 ? 16 : 8;
-    if (!clbi_contraction_orient(plan, (clbi_product_unit){width, width, c->micro_lines, 1}))
+    if (!clbi_contraction_orient(
+            plan, (clbi_product_unit){
+                      .width = width, .columns = width, .lines = c->micro_lines, .cost = 1}))
         return false;
     const int micro[] = {choose_micro_vectors(plan) * width, c->micro_lines};
     clbi_plan_define(plan, "MICRO_VECTORS", micro[0] / width);

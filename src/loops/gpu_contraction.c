@@ -39,7 +39,9 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
         return false;
     const int64_t bytes = (int64_t)clb_dtype_size(clbi_stage_reduction(plan->stage)->dtype);
     if (bytes * 2 * side_of(c) * (c->tile + WIDTH) > plan->target->local_memory_bytes ||
-        !clbi_contraction_orient(plan, (clbi_product_unit){WIDTH, c->tile, c->tile, 0.5}))
+        !clbi_contraction_orient(
+            plan,
+            (clbi_product_unit){.width = WIDTH, .columns = c->tile, .lines = c->tile, .cost = 0.5}))
         return false;
 
     clbi_work *work = &plan->work;

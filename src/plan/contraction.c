@@ -68,8 +68,6 @@ void clbi_plan_factor(clbi_factor_plan *factor, const clbi_plan *plan, int side)
     *own = *plan;
     own->stage = &factor->stage;
     own->vector_dim = plan->factors[side].vector_dim;
-    own->size[0] = plan->work.extent[0];
-    own->size[1] = plan->work.extent[1];
     clbi_plan_set_vector_strides(own);
     for (size_t k = 0; k < plan->stage->noperands; k++)
         own->operands[k].aligned = false;

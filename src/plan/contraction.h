@@ -3,11 +3,18 @@
  * Note [contractions]
  * A stage is a contraction if its one reduction sums a product, and each factor stands still along
  * a kept dimension along which the other moves. That is read from the strides, so it finds `@`,
- * `einsum`, gradients and sum(a * b) alike. The plan makes those two dimensions the first: factor
- * 0, the right one, moves along dimension 0, and factor 1, the left one, along dimension 1. The
- * loops compute each factor once for a whole tile, into fast memory, and multiply from there. So a
- * factor may be any formula, in any layout. And a few quick ops may take the place of the
- * multiplication, as in the squared distances sum((a - b)**2). */
+ * `einsum`, gradients and sum(a * b) alike. The loops compute each factor once for a whole tile,
+ * into fast memory, and multiply from there. So a factor may be any formula, in any layout. And a
+ * few quick ops may take the place of the multiplication, as in the squared distances
+ * sum((a - b)**2).
+ *
+ * The plan's dimensions make four groups, in this order: the columns, along which only factor 0,
+ * the right one, moves; the lines, along which only factor 1, the left one, does; the planes; and
+ * the depth. The points of a group are numbered as one long dimension, and tiles are cut from those
+ * numbers. A convolution is therefore a contraction too, whose depth is channels by window.
+ *
+ * A vector needs points that lie evenly apart. A stretch is the points of the first dimensions of a
+ * group that a factor, or the result, walks as one. A vector never leaves its stretch. */
 #ifndef CLBI_PLAN_CONTRACTION_H
 #define CLBI_PLAN_CONTRACTION_H
 

@@ -11,7 +11,7 @@
 enum {
     /* A stage with reductions may get one more kept and one more inner dimension. */
     CLBI_PLAN_MAX_RANK = CLBI_MAX_RANK + 2,
-    CLBI_MAX_CONSTANTS = 24,
+    CLBI_MAX_CONSTANTS = 40,
     CLBI_MAX_INTERLEAVED = 4, /* up to this stride, elements are picked out of whole vectors */
     CLBI_ANY_STRIDE = 99      /* one that is not compiled in */
 };
@@ -45,7 +45,9 @@ typedef struct clbi_step_plan {
 /* One of the two factors of a contraction (plan/contraction.h). */
 typedef struct clbi_factor {
     int step;
-    int vector_dim; /* along which its vectors are computed */
+    int first_dim, end_dim; /* the group along which only it moves */
+    int vector_dim;         /* along which its vectors are computed: `first_dim` or `kept` */
+    bool is_in_place;       /* the loop reads it where it lies, an element at a time */
 } clbi_factor;
 
 /* A sum that a loop takes one sweep early; see plan/online.h. Its members but `kind` are steps. */
@@ -93,12 +95,13 @@ typedef struct clbi_plan {
     /* What is compiled in. */
     int width; /* the elements of a vector */
     int rank;
-    int kept;       /* the dimensions from this one on are inner */
-    int vector_dim; /* the dimension along which a vector lies: 0, `kept`, or 1 in a tile */
-    int vector_end; /* scattered elements may lie anywhere in [vector_dim, vector_end) */
-    int item_dim;   /* that along which neighbouring work-items of a GPU lie */
-    bool striped;   /* a vector's points are not adjacent: see Note [coalescing] */
-    bool wide;      /* 64-bit indices */
+    int kept;           /* the dimensions from this one on are inner */
+    int vector_dim;     /* the dimension along which a vector lies: 0, `kept`, or 1 in a tile */
+    int vector_end;     /* scattered elements may lie anywhere in [vector_dim, vector_end) */
+    int row_vector_dim; /* that of the values of whole rows: 0, except in a contraction */
+    int item_dim;       /* that along which neighbouring work-items of a GPU lie */
+    bool striped;       /* a vector's points are not adjacent: see Note [coalescing] */
+    bool wide;          /* 64-bit indices */
     bool metadata_in_buffer;
     int nsweeps, nreducing; /* as in the stage, except that a scan ends a sweep too */
     bool is_contraction;
@@ -135,7 +138,8 @@ static inline int64_t clbi_plan_element_bytes(const clbi_plan *plan, size_t oper
 /* The dimension along which an operand's vectors lie. Those of whole rows lie across the rows. */
 static inline int clbi_plan_vector_dim(const clbi_plan *plan, size_t operand)
 {
-    return clbi_stage_step_of(plan->stage, operand)->per_row ? 0 : plan->vector_dim;
+    return clbi_stage_step_of(plan->stage, operand)->per_row ? plan->row_vector_dim
+                                                             : plan->vector_dim;
 }
 
 /* The bytes that each point takes in the buffers of all buffered inputs. */

@@ -1,9 +1,9 @@
 /* What both loops for contractions share; see Note [contractions] in src/plan/contraction.h. A tile
- * of the result has columns along dimension 0 and lines along dimension 1, and its depth is the row
- * that each element sums. The sizes of the first two dimensions count tiles. */
+ * of the result has columns and lines, and its depth is the row that each element sums. */
 
 #define RIGHT 0
 #define LEFT 1
+#define RESULT 2
 
 $include loops/common/operands.cl
 $include loops/common/gaps.cl
@@ -35,20 +35,54 @@ INLINE FACTORS add_term(const operands *o, FACTORS left, FACTORS right, FACTORS 
             return add_$dtype($term, sum);
 }
 
-/* The dimension along which a factor's vectors are computed, to suit its order in memory: its own,
- * or the depth. */
+/* A factor's own group of dimensions: the columns, or the lines. */
+INLINE int first_dim(int side)
+{
+    return side == RIGHT ? 0 : COLUMN_END;
+}
+
+INLINE int end_dim(int side)
+{
+    return side == RIGHT ? COLUMN_END : LINE_END;
+}
+
+/* The end of the group that starts with dimension d: the columns, the lines or the depth. */
+INLINE int group_end(int d)
+{
+    return d == 0 ? COLUMN_END : d == KEPT ? RANK : LINE_END;
+}
+
+/* The first dimension of the group along which vectors are computed, to suit the order in memory.
+ * A factor's is its own or the depth, and the result's the columns or the lines. */
 INLINE int along(int side)
 {
-    return side == RIGHT ? RIGHT_VECTOR_DIM : LEFT_VECTOR_DIM;
+    return side == RIGHT ? RIGHT_VECTOR_DIM : side == LEFT ? LEFT_VECTOR_DIM : RESULT_VECTOR_DIM;
 }
 
-/* And the other of those two. */
+/* And of the other of those two. */
 INLINE int across(int side)
 {
-    return along(side) == KEPT ? side : KEPT;
+    if (side == RESULT)
+        return along(side) == 0 ? COLUMN_END : 0;
+    return along(side) == KEPT ? first_dim(side) : KEPT;
 }
 
-/* Runs the steps that follow the sum, and stores, for the vector at column i of a line. */
+#define STRETCH_END(side)                                                                          \
+    ((side) == RIGHT ? RIGHT_STRETCH_END : (side) == LEFT ? LEFT_STRETCH_END : RESULT_STRETCH_END)
+
+/* Whether the whole group along the vectors is one stretch. */
+#define IS_STRAIGHT(side) (STRETCH_END(side) == group_end(along(side)))
+
+INLINE index stretch_of(const metadata *m, int side)
+{
+    index points = 1;
+    UNROLLED for (int d = 0; d < RANK; d++)
+        points *= d >= along(side) && d < STRETCH_END(side) ? size_of(m, d) : 1;
+    return points;
+}
+
+/* Runs the steps that follow the sum, and stores, for the vector at point i of a stretch of the
+ * result that has `columns` points from l on. */
 INLINE void finish_vector(const operands *o, line *l, index i, index columns, const partial *total)
 {
     const int count = lesser(columns - i, WIDTH);
