@@ -1,12 +1,12 @@
 /* What both loops for contractions share; see Note [contractions] in src/plan/contraction.h. A tile
  * of the result has columns and lines, and its depth is the row that each element sums. */
 
+$include loops/common/operands.cl
+$include loops/common/gaps.cl
+
 #define RIGHT 0
 #define LEFT 1
 #define RESULT 2
-
-$include loops/common/operands.cl
-$include loops/common/gaps.cl
 
 /* A vector of the right factor or the left one. */
 INLINE FACTORS compute_factor(const operands *o, const line *l, index i, span active, int side)
