@@ -1,4 +1,4 @@
-/* Sums around a base that moves; see Note [online sums] in src/plan/online.h. Each element of a
+/* Sums around a base that moves; see Note [online sums] in src/schedule/online.h. Each element of a
  * vector has its own base. The functions take BATCH vectors, of which the `active` elements
  * count. */
 

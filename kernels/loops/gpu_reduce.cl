@@ -2,7 +2,7 @@
  *
  * A work-item loads BATCH vectors of its row at once. If it has few in all, they are HELD: it keeps
  * them in registers through every sweep, so the row is read once. A longer row is read again in
- * each sweep, except in the ONLINE_SWEEPS: see Note [online sums] in src/plan/online.h.
+ * each sweep, except in the ONLINE_SWEEPS: see Note [online sums] in src/schedule/online.h.
  *
  * After a sweep the totals of a row's work-items meet in a fixed order, and all get the outcome. */
 

@@ -22,6 +22,9 @@ void clbi_bind_derived(clbi_binding *operands, clbi_bits *own_numbers, const clb
         const clbi_access *access = &derived->operands[k];
         operands[k] = slots[clbi_access_is_position(access) ? ~access->slot : access->slot];
     }
-    for (size_t i = 0; i < derived->nnumbers; i++)
-        own_numbers[i] = numbers[derived->numbers[i].source];
+    for (size_t i = 0; i < derived->nnumbers; i++) {
+        const clbi_number *number = &derived->numbers[i];
+        own_numbers[i] = number->source < 0 ? clbi_number_to_bits(number->constant, number->dtype)
+                                            : numbers[number->source];
+    }
 }

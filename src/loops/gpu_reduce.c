@@ -5,6 +5,7 @@
 #include "loops/loop.h"
 #include "plan/online.h"
 #include "schedule/cost.h"
+#include "schedule/split.h"
 
 #include <math.h>
 
@@ -70,11 +71,11 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     return true;
 }
 
-/* Rows that are swept more than once cannot be split, so they must not be too long. */
+/* Rows that cannot be split must not be too long. */
 static double overhead(const clbi_plan *plan)
 {
     const bool too_long = clbi_rectangle_iterations(plan) > CLBI_GPU_MOST_ITERATIONS;
-    return plan->nsweeps > 1 && too_long ? INFINITY : 0;
+    return too_long && !clbi_stage_can_split(plan->stage) ? INFINITY : 0;
 }
 
 const clbi_loop clbi_gpu_reduce = {"gpu_reduce", CLBI_CONFIGS(configs), .plan = make_plan,

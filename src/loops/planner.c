@@ -82,6 +82,12 @@ clb_status clbi_plan_make(clbi_plan *plan, const clbi_stage *stage, const clbi_t
     return CLB_OK;
 }
 
+/* A CPU gains nothing by splitting a second sweep, as its loops walk a part once for each. */
+static bool can_split(const clbi_stage *stage, const clbi_target *target)
+{
+    return (stage->nsweeps == 1 || !target->cpu_loops) && clbi_stage_can_split(stage);
+}
+
 static clb_status try_splitting(clbi_split_plan *split, clbi_builder *builder,
                                 const clbi_stage *stage, const clbi_target *target)
 {
@@ -103,7 +109,7 @@ clb_status clbi_plan_or_split(clbi_split_plan *split, const clbi_stage *stage,
 {
     clbi_stage_destroy(&split->head);
     clbi_stage_destroy(&split->tail);
-    if (stage->inner && stage->nsweeps == 1) {
+    if (can_split(stage, target)) {
         clbi_builder *builder = clbi_alloc(1, sizeof *builder);
         const clb_status status =
             builder ? try_splitting(split, builder, stage, target) : CLB_ERROR_NO_MEMORY;
@@ -127,13 +133,13 @@ void clbi_plan_launch(clbi_launch *launch, const clbi_plan *plan, int nth)
 
 /* What a stage would lose in any loop */
 
-/* Rows that are swept more than once cannot be split, so a few long ones leave the device idle. */
+/* A few long rows that cannot be split leave the device idle. */
 static double idle_time(const clbi_plan *plan, const clbi_target *target)
 {
     const clbi_stage *stage = plan->stage;
     const double points = (double)clbi_stage_points(stage);
     const double short_work = target->cpu_loops ? 1 << 18 : 1 << 17; /* about a launch's time */
-    if (stage->nsweeps == 1 || plan->groups >= target->compute_units ||
+    if (stage->nsweeps == 1 || can_split(stage, target) || plan->groups >= target->compute_units ||
         points <= short_work * (double)plan->groups)
         return 0;
     double time = clbi_stage_traffic_time(stage);
@@ -201,6 +207,7 @@ clbi_policy clbi_loops_policy(const clbi_target *target, uint64_t max_buffer_byt
     clbi_policy policy = {.overhead = overhead,
                           .backend = target,
                           .takes_masks = true,
+                          .has_quick_exp = !target->cpu_loops,
                           .longest_scan = CLBI_LONGEST_SCAN,
                           .max_optional_bytes = max_buffer_bytes};
     for (const clbi_loop *const *loop = clbi_loops; *loop; loop++) {

@@ -5,7 +5,7 @@
 #ifndef CLBI_PLAN_PLAN_H
 #define CLBI_PLAN_PLAN_H
 
-#include "schedule/stage.h"
+#include "schedule/online.h"
 #include "tune/target.h"
 
 enum {
@@ -49,13 +49,6 @@ typedef struct clbi_factor {
     int vector_dim;         /* along which its vectors are computed: `first_dim` or `kept` */
     bool is_in_place;       /* the loop reads it where it lies, an element at a time */
 } clbi_factor;
-
-/* A sum that a loop takes one sweep early; see plan/online.h. Its members but `kind` are steps. */
-typedef struct clbi_online_sum {
-    enum { CLBI_SUM_OF_EXPONENTIALS, CLBI_SUM_OF_DEVIATIONS, CLBI_SUM_OF_SQUARES } kind;
-    int sum, value, shift;
-    int scale; /* of each deviation, or -1 */
-} clbi_online_sum;
 
 /* A macro that the loop's kernel is compiled with. */
 typedef struct clbi_constant {

@@ -37,6 +37,7 @@ typedef struct clbi_policy {
     double (*overhead)(const void *backend, const clbi_stage *stage);
     const void *backend;
     bool takes_masks;
+    bool has_quick_exp; /* an exponential takes it less time than a store and a load */
     /* For how many points of a matrix product it computes each element of a factor just once; 0 if
      * it computes it at every point. */
     int factor_reuse;

@@ -1,4 +1,4 @@
-/* Splitting a stage of one sweep in two, so that several work-items can share each row.
+/* Splitting a stage in two, so that several work-items can share each row.
  *
  * The head reduces each part of a row to a partial result. The tail reduces those, and runs the
  * steps that follow. In both, a slot is the number of one of the stage's operands or, after those,
@@ -8,6 +8,10 @@
 #define CLBI_SCHEDULE_SPLIT_H
 
 #include "schedule/builder.h"
+
+/* Whether a stage has one sweep, or a second that only takes online sums. For those the head has a
+ * second sweep too, and gives each part's sums around a base of its own. */
+bool clbi_stage_can_split(const clbi_stage *stage);
 
 /* The head's partial results are dense, with one element for each row. The back end puts those of
  * each part after those of the part before. The caller destroys what these two make. */

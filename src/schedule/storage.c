@@ -160,8 +160,11 @@ static bool pays_to_store(const chooser *c, int index)
         return true;
     clbi_fused_expr expr;
     clbi_fused_expr_measure(&expr, c->graph, c->storage->stored, index, count_of(c, index));
+    const clbi_node *node = &c->graph->nodes[index];
+    if (c->policy->has_quick_exp && node->kind == CLBI_NODE_OP && node->code == CLB_OP_EXP)
+        expr.time -= clbi_op_time(CLB_OP_EXP, node->dtype) - 1;
     const double saved = expr.time - 1; /* a load takes the fused expression's place */
-    const double bytes = clbi_node_bytes(&c->graph->nodes[index]);
+    const double bytes = clbi_node_bytes(node);
     if (facts->nsites > MAX_SITES && expr.code_size > MAX_SITES)
         return true;
 

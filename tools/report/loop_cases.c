@@ -65,6 +65,7 @@ const loop_case loop_cases[] = {
     {"longest held softmax", "softmax(a, 1)", F32, {{-2, 8192}}, WIDE, ROUNDS},
     {"longest held norm", "F.layer_norm(a, (8192,), b, c)", F32, {{-2, 8192}, {8192}, {8192}}, WIDE, ROUNDS},
     {"long softmax", "softmax(a, 1)", F32, {{-1, 20000}}, WIDE, ROUNDS},
+    {"very long softmax", "softmax(a, 0)", F32, {{140000}}, WIDE, ROUNDS},
     {"long layer norm", "F.layer_norm(a, (20000,))", F32, {{-1, 20000}}, WIDE, ROUNDS},
 
     /* Contractions */

@@ -29,7 +29,7 @@ static int64_t choose_deep(const clbi_plan *plan, clbi_rectangle wanted)
 {
     const int64_t across = clbi_gpu_items_across(plan), down = clbi_gpu_items_down(plan);
     const int64_t group = plan->group_size;
-    const bool can_split = plan->stage->inner && plan->stage->nsweeps == 1;
+    const bool can_split = plan->stage->inner && (plan->stage->nsweeps == 1 || plan->may_split);
     if (clbi_stage_scans_sequentially(plan->stage))
         return 1;
 

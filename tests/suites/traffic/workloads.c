@@ -40,10 +40,11 @@ static const struct own_bounds exact_reads[] = {
     {"longest held norm", {1, 1, 8.0 / 6, 1.1}}, /* both rows read the weights */
     {"long softmax", {1, 1, 1.5, 1.1}},
     {"long layer norm", {1, 1, 1.5, 1.1}},
+    {"very long softmax", {1.51, 0.9, 1.6, 1.1}}, /* split, each vector asks for its row's sums */
 };
 
 /* These are counted on a large GPU too, for which even their inputs are split into parts. */
-static const char *const also_split[] = {"one sum", "column sums"};
+static const char *const also_split[] = {"one sum", "column sums", "very long softmax"};
 
 static take_counts_function *take_counts;
 
