@@ -22,7 +22,8 @@
 /* EACH_ELEMENT(F, ...) is the list F(0, s0, ...), F(1, s1, ...) and so on, for building a vector: F
  * gets each element's number and component. OpenCL C 1.2 has no variadic macros, so it passes on
  * two values. */
-#define ELEMENTS_4(F, a, b) F(0, s0, a, b), F(1, s1, a, b), F(2, s2, a, b), F(3, s3, a, b)
+#define ELEMENTS_2(F, a, b) F(0, s0, a, b), F(1, s1, a, b)
+#define ELEMENTS_4(F, a, b) ELEMENTS_2(F, a, b), F(2, s2, a, b), F(3, s3, a, b)
 #define ELEMENTS_8(F, a, b)                                                                        \
     ELEMENTS_4(F, a, b), F(4, s4, a, b), F(5, s5, a, b), F(6, s6, a, b), F(7, s7, a, b)
 #define ELEMENTS_16(F, a, b)                                                                       \

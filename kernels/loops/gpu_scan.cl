@@ -40,7 +40,8 @@ INLINE void append_places(prefix *all, const __local shared_prefixes *from, cons
                           uint first, uint step, uint end, int sweep)
 {
     for (uint place = first; place < end; place += step) {
-        prefix next = *all;
+        prefix next;
+        copy_prefix(&next, all);
         $each total:
             if (sweep == $sweep)
                 next.x.t$n = collect_$dtype(from->t$n + slot_of(item_of_row(m, place)));
@@ -48,7 +49,7 @@ INLINE void append_places(prefix *all, const __local shared_prefixes *from, cons
             if (sweep == $sweep)
                 next.restart$n = collect_bool(from->restart$n + slot_of(item_of_row(m, place)));
         extend_prefix(&next, all, sweep);
-        *all = next;
+        copy_prefix(all, &next);
     }
 }
 
@@ -56,7 +57,7 @@ INLINE void append_places(prefix *all, const __local shared_prefixes *from, cons
 INLINE void from_place(prefix *theirs, const prefix *p, const operands *o, uint place, int sweep)
 {
     const uint lane = lane_of_place(o->m, place);
-    *theirs = *p;
+    copy_prefix(theirs, p);
     $each total:
         if (sweep == $sweep)
             theirs->x.t$n = from_lane_$dtype(p->x.t$n, lane, o->scratch->twin);
@@ -79,12 +80,12 @@ INLINE void scan_team(prefix *through, prefix *before, const operands *o, int sw
         }
         from_place(&earlier, through, o, place - 1, sweep);
         if (member > 0)
-            *before = earlier;
+            copy_prefix(before, &earlier);
     } else {
         share(&o->scratch->shared[0], through, sweep);
         barrier(CLK_LOCAL_MEM_FENCE);
         append_places(before, &o->scratch->shared[0], o->m, place - member, 1, place, sweep);
-        earlier = *before;
+        copy_prefix(&earlier, before);
         extend_prefix(through, &earlier, sweep);
     }
 }
@@ -95,7 +96,8 @@ INLINE void scan_team(prefix *through, prefix *before, const operands *o, int sw
 INLINE void scan_items(prefix *p, prefix *whole, const operands *o, uint parity, int sweep)
 {
     const uint items = items_in_row(o->m), team = team_size(o->m);
-    prefix through = *whole, before;
+    prefix through, before;
+    copy_prefix(&through, whole);
     clear_prefix(&before);
     scan_team(&through, &before, o, sweep);
     extend_prefix(p, &before, sweep);
@@ -109,7 +111,7 @@ INLINE void scan_items(prefix *p, prefix *whole, const operands *o, uint parity,
     barrier(CLK_LOCAL_MEM_FENCE);
     clear_prefix(whole);
     append_places(whole, teams, o->m, team - 1, team, own_first, sweep);
-    before = *whole;
+    copy_prefix(&before, whole);
     extend_prefix(p, &before, sweep);
     append_places(whole, teams, o->m, own_first + team - 1, team, items, sweep);
 }
@@ -125,7 +127,8 @@ INLINE void scan_vector(values *v, carry *c, const operands *o, const batch *b, 
         start_prefix(&p, v, o, &b->l[j], b->i[j], b->active[j], sweep);
     }
     scan_elements(&p, sweep);
-    prefix whole = p;
+    prefix whole;
+    copy_prefix(&whole, &p);
     $each total:
         whole.x.t$n = last_point_$dtype(p.x.t$n);
     $each restarting_scan:

@@ -3,6 +3,8 @@
 #include "loops/common/gpu_rectangle.h"
 #include "loops/loop.h"
 
+enum { MOST_WIDE_OPERANDS = 6 };
+
 typedef struct config {
     int group_size;
     int batch; /* the vectors that a work-item loads at once */
@@ -23,6 +25,9 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
             wanted.bytes_for_row +=
                 2 * ((int64_t)clb_dtype_size(step->dtype) + (step->noperands > 1));
     clbi_gpu_choose_arrangement(plan);
+    /* Each striped element keeps an offset for each operand, and Intel's registers run out. */
+    if (plan->striped && stage->noperands > MOST_WIDE_OPERANDS)
+        plan->width = 2;
     clbi_rectangle_plan(plan, wanted);
     clbi_plan_sweeps(plan, CLBI_REUSE_FROM_REGISTERS);
     /* A striped vector is several loads already. */

@@ -24,6 +24,14 @@ INLINE void clear_prefix(prefix *p)
         p->restart$n = 0;
 }
 
+/* An assignment would copy the padding too, which Intel's compiler then keeps in memory. */
+INLINE void copy_prefix(prefix *to, const prefix *from)
+{
+    to->x = from->x;
+    $each restarting_scan:
+        to->restart$n = from->restart$n;
+}
+
 INLINE void clear_carry(carry *c)
 {
     clear(&c->total);

@@ -86,9 +86,6 @@ esac
 if grep -q '^#define SHUFFLES [2-9]' "$kernel"; then
     grep -Eq "$shuffle" "$out/asm" || fail "no shuffle"
 fi
-case $vendor:$name in
-intel:lean-scatter-* | xe2:lean-scatter-*) # see docs/drivers.md
-    ! grep -Eq "$spill" "$out/asm" || echo "falls short: $vendor $name spills registers"
-    ;;
-*:wide-* | *:lean-*) ! grep -E -m 1 "$spill" "$out/asm" || fail "it spills registers" ;;
+case $name in
+wide-* | lean-*) ! grep -E -m 1 "$spill" "$out/asm" || fail "it spills registers" ;;
 esac
