@@ -148,6 +148,15 @@ static site site_of_stage(const chooser *c, int node, uint64_t path, int64_t poi
     return (site){path, (double)points, bytes * CLBI_BYTE_TIME / (double)clbi_max(points, 1)};
 }
 
+/* Such a cast is as quick as the load of its wider result would be, so its operand is the one to
+ * store. A matrix unit also needs to see that a factor is of a half type. */
+static bool only_widens(const chooser *c, int index)
+{
+    const clbi_node *node = &c->graph->nodes[index];
+    return node->kind == CLBI_NODE_CAST &&
+           clb_dtype_size(c->graph->nodes[node->operands[0]].dtype) < clb_dtype_size(node->dtype);
+}
+
 /* Compares what all sites would spend on a node's fused expression with what a stage of its own
  * would. */
 static bool pays_to_store(const chooser *c, int index)
@@ -158,6 +167,8 @@ static bool pays_to_store(const chooser *c, int index)
         return false;
     if (facts->is_free)
         return true;
+    if (only_widens(c, index))
+        return false;
     clbi_fused_expr expr;
     clbi_fused_expr_measure(&expr, c->graph, c->storage->stored, index, count_of(c, index));
     const clbi_node *node = &c->graph->nodes[index];

@@ -143,6 +143,23 @@ static void the_steps_after_a_product_run_once_for_each_element(void **state)
     assert_loop(*state, &c, "cpu_contraction", "gpu_contraction");
 }
 
+static void a_product_of_halves_stores_no_copy_of_a_factor(void **state)
+{
+    static const char *const sources[] = {
+        "a, b -> a @ b", "a, b -> F.linear(a, b, b[0])", "a, b -> einsum('ij,kj->ik', a, b)",
+        "a, b -> tensordot(a.view(-1, 4, 512), b.view(4, 512, -1))", "a, b -> addmm(a, a, b.T)"};
+    for (int is_brain = 0; is_brain < 2; is_brain++) {
+        CLB_AUTO(clb_tensor) *a = NULL;
+        CLB_AUTO(clb_tensor) *b = NULL;
+        const clb_dtype dtype = is_brain ? CLB_BFLOAT16 : CLB_FLOAT16;
+        assert_ok(clb_tensor_placeholder(&a, *state, dtype, CLB_DIMS(2048, 2048)));
+        assert_ok(clb_tensor_placeholder(&b, *state, dtype, CLB_DIMS(2048, 2048)));
+        for (size_t i = 0; i < sizeof sources / sizeof *sources; i++)
+            if (counts_of(sources[i], 0, CLB_ARGS(a, b)).stages != 1)
+                fail_msg("%s has several stages", sources[i]);
+    }
+}
+
 static void a_softmax_keeps_its_exponentials(void **state)
 {
     CLB_AUTO(clb_tensor) *x = placeholder(*state, CLB_DIMS(1000, 1000));
@@ -328,6 +345,7 @@ int main(void)
         cmocka_unit_test(work_along_rows_is_one_stage),
         cmocka_unit_test(work_along_rows_is_one_launch),
         cmocka_unit_test(the_steps_after_a_product_run_once_for_each_element),
+        cmocka_unit_test(a_product_of_halves_stores_no_copy_of_a_factor),
         cmocka_unit_test(a_softmax_keeps_its_exponentials),
         cmocka_unit_test(one_long_row_is_split_rather_than_swept),
         cmocka_unit_test(reshapes_of_computed_values_stay_fused),
