@@ -160,6 +160,22 @@ public:
         check(clb_context_sync(get()));
     }
 
+    /* The generator of random numbers: start it afresh, save it, and restore it. */
+    void seed(uint64_t seed) const
+    {
+        check(clb_context_seed(get(), seed));
+    }
+    clb_generator generator() const
+    {
+        clb_generator state{};
+        check(clb_context_get_generator(&state, get()));
+        return state;
+    }
+    void set_generator(clb_generator state) const
+    {
+        check(clb_context_set_generator(get(), state));
+    }
+
     /* Tunes the device for the contexts that are opened later, and returns a summary. */
     std::string tune(double seconds = 0) const
     {

@@ -76,6 +76,21 @@ CLB_API clb_status clb_context_trim(clb_context *ctx);
 CLB_API clb_status clb_context_get_device(clb_device_info *info, const clb_context *ctx);
 CLB_API clb_status clb_context_get_stats(clb_context_stats *stats, clb_context *ctx);
 
+/* The whole state of the generator behind an expression's rand, dropout and the like. Each such
+ * call is one draw, whatever its size, and its values follow from the seed and the number of draws
+ * before it. A new context has the seed 0. The ranks of a streaming context need the same state. */
+typedef struct clb_generator {
+    uint64_t seed;
+    uint64_t draws;
+} clb_generator;
+
+/* Starts the generator afresh. None of these three waits, or changes work that is queued. */
+CLB_API clb_status clb_context_seed(clb_context *ctx, uint64_t seed);
+
+/* Save and restore the generator. The state may come from another context or process. */
+CLB_API clb_status clb_context_get_generator(clb_generator *generator, clb_context *ctx);
+CLB_API clb_status clb_context_set_generator(clb_context *ctx, clb_generator generator);
+
 /* Called as long work advances. Returning false stops the work, which then fails with
  * CLB_ERROR_CANCELLED. */
 typedef bool (*clb_progress_fn)(void *user, uint64_t done, uint64_t total);

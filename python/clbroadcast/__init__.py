@@ -24,18 +24,7 @@ except ImportError as _error:
     ) from None
 
 from . import _dtypes, _functions
-from ._create import (
-    as_tensor,
-    from_dlpack,
-    from_pyopencl,
-    manual_seed,
-    rand,
-    rand_like,
-    randn,
-    randn_like,
-    tensor,
-    where,
-)
+from ._create import as_tensor, from_dlpack, from_pyopencl, tensor, where
 from ._devices import Device, DeviceInfo, device, devices, empty_cache, stats, synchronize
 from ._dtypes import DType as dtype
 from ._errors import Error
@@ -43,6 +32,7 @@ from ._evaluate import evaluate, explain
 from ._files import load, save
 from ._fuse import fuse, grad, value_and_grad
 from ._inquiries import broadcast_shapes, finfo, iinfo, is_tensor, promote_types, result_type
+from ._random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 from ._tensor import Tensor
 
 __all__ = [
@@ -64,21 +54,21 @@ __all__ = [
     "from_dlpack",
     "from_pyopencl",
     "fuse",
+    "get_rng_state",
     "grad",
     "iinfo",
     "inf",
+    "initial_seed",
     "is_tensor",
     "load",
     "manual_seed",
     "nan",
     "pi",
     "promote_types",
-    "rand",
-    "rand_like",
-    "randn",
-    "randn_like",
     "result_type",
     "save",
+    "seed",
+    "set_rng_state",
     "stats",
     "synchronize",
     "tensor",

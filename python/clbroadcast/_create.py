@@ -1,9 +1,6 @@
-"""Tensors from outside the language: Python's data, random numbers and other libraries."""
+"""Tensors from outside the language: Python's data and other libraries."""
 
-import operator
-import random
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,10 +8,9 @@ import numpy as np
 from . import _arrays, _core
 from ._devices import DeviceLike
 from ._dtypes import CODES, DType, as_dtype, find_dtype
-from ._operation import Operation, current_device, refuse_in_trace, tracing
+from ._operation import Operation, current_device, tracing
 from ._tensor import Tensor
 
-_seeds = random.Random()
 _where = Operation("torch.where({all})").function()
 
 
@@ -86,36 +82,6 @@ def where(condition: Tensor, *args: Any, **kwargs: Any) -> Any:
     if args or kwargs:
         return _where(condition, *args, **kwargs)
     return condition.nonzero(as_tuple=True)
-
-
-def manual_seed(seed: int) -> None:
-    """Makes the random tensors that follow repeatable, on any device."""
-    _seeds.seed(operator.index(seed) % 2**64)  # Python would drop the sign
-
-
-def _random(make: Callable[..., Tensor], size: Any, dtype: Any, device: DeviceLike) -> Tensor:
-    refuse_in_trace("draw random numbers; pass them as an argument")
-    shape = size[0] if len(size) == 1 and isinstance(size[0], (tuple, list)) else size
-    code = CODES[as_dtype(dtype or DType.float32)]
-    return make(current_device(device)._context, code, shape, _seeds.getrandbits(64))
-
-
-def rand(*size: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
-    """Uniform on [0, 1). The values are not those that PyTorch draws."""
-    return _random(_core.rand, size, dtype, device)
-
-
-def randn(*size: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
-    """Standard normal. The values are not those that PyTorch draws."""
-    return _random(_core.randn, size, dtype, device)
-
-
-def rand_like(input: Tensor, *, dtype: Any = None) -> Tensor:
-    return rand(input.shape, dtype=dtype or input.dtype, device=input.device)
-
-
-def randn_like(input: Tensor, *, dtype: Any = None) -> Tensor:
-    return randn(input.shape, dtype=dtype or input.dtype, device=input.device)
 
 
 def from_dlpack(other: Any, *, device: DeviceLike = None) -> Tensor:

@@ -58,6 +58,7 @@ DeviceLike = Any  # None, a selector, a DeviceInfo, a Device or a pyopencl.Comma
 # Tensors work together only within one context, so all the names of a device lead to the same.
 _opened: dict[object, Device] = {}
 _opening = threading.Lock()
+_seed: int | None = None  # for the devices that are yet to be opened
 
 
 def _forget_devices() -> None:
@@ -71,8 +72,21 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_devices)
 
 
+def _seeded(context: _core.Context) -> Device:
+    context.set_generator(int.from_bytes(os.urandom(8), "little") if _seed is None else _seed, 0)
+    return Device(context)
+
+
+def seed_all(seed: int) -> None:
+    global _seed
+    with _opening:
+        _seed = seed
+        for known in _opened.values():
+            known._context.set_generator(seed, 0)
+
+
 def _open(name: str | None) -> Device:
-    fresh = Device(_core.Context.open(name))
+    fresh = _seeded(_core.Context.open(name))
     return _opened.setdefault(fresh.info.selector, fresh)
 
 
@@ -80,7 +94,7 @@ def _adopt(queue: int) -> Device:
     for known in _opened.values():
         if known._context.queue() == queue:
             return known
-    return Device(_core.Context.adopt_queue(queue))
+    return _seeded(_core.Context.adopt_queue(queue))
 
 
 def device(selector: DeviceLike = None) -> Device:

@@ -43,7 +43,7 @@ _PACKS: dict[str, Pack] = {
     "allclose equal": _truth,
     "broadcast_tensors chunk dsplit gradient hsplit meshgrid split split_with_sizes": tuple,
     "split_with_sizes_copy tensor_split unbind_copy unravel_index vsplit": tuple,
-    "unsafe_chunk unsafe_split": tuple,
+    "native_dropout unsafe_chunk unsafe_split": tuple,
 }
 _PACK_OF = {name: pack for names, pack in _PACKS.items() for name in names.split()}
 
@@ -79,14 +79,21 @@ def _operation(module: str, name: str, pattern: str) -> Operation:
     return kind(pattern, _PACK_OF.get(name, one_or_tuple))
 
 
+def _add_in_place(name: str, parameters: str, summary: str) -> None:
+    if not hasattr(Tensor, name):
+        in_place = InPlace(f"{{0}}.{name}({{rest}})")
+        setattr(Tensor, name, _describe(in_place, name, parameters, summary))
+
+
 def _add_methods(name: str, parameters: str, summary: str) -> None:
+    if name.endswith("_"):
+        _add_in_place(name, parameters, summary)
     if hasattr(Tensor, name):
         return
     pattern = f"{{0}}.{name}({{rest}})"
     setattr(Tensor, name, _describe(_operation("Tensor", name, pattern), name, parameters, summary))
     if name not in _PACK_OF:
-        in_place = InPlace(f"{{0}}.{name}_({{rest}})")
-        setattr(Tensor, f"{name}_", _describe(in_place, f"{name}_", parameters, summary))
+        _add_in_place(f"{name}_", parameters, summary)
 
 
 def _submodule(package: types.ModuleType, module: str) -> types.ModuleType:

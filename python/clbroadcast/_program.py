@@ -94,6 +94,7 @@ class Tracer:
             traceback.clear_frames(error.__traceback__)
             with contextlib.suppress(Error):
                 trace.settle(self._unshare)
+            trace.keep_draws()
             raise
         if trace.has_survivors():
             gc.collect(1 if expects_survivors else 2)  # they may be garbage in a cycle
@@ -107,6 +108,8 @@ class Tracer:
             trace.settle(self._unshare)
         elif self._is_repeatable and not trace.needs_values:
             self.program.guard = self._watch.guard()
+        if not self.program.expression:
+            trace.keep_draws()
 
     def _unshare(self, values: list[Tensor]) -> list[Tensor]:
         return self.program.unshare(values, self._arguments)

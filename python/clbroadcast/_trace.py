@@ -41,6 +41,7 @@ class Trace:
         self.looked_at: set[int] = set()  # the float operands whose values the text relies on
         self.needs_values = False  # the text relies on the values of its tensors too
         self._count = 0
+        self._generator_after: tuple[int, int] | None = None
         self._variables: dict[int, Variable] = {}  # by the id of the tensor
         self._placeholders: list[Variable] = []
 
@@ -137,12 +138,22 @@ class Trace:
         return spell_function(self.parameters, [*checks, *self.statements, returned])
 
     def compute(self, names: Sequence[str]) -> list[Tensor]:
-        """Runs the text so far, for the values that variables have in this call."""
+        """Runs the text so far, for the values that variables have in this call. It rewinds the
+        generator, so that each later run of the text draws the same numbers."""
         values = []
         for start in range(0, len(names), _MOST_RESULTS):
             expression = parse(self.source(names[start : start + _MOST_RESULTS]))
+            before = self.context.generator()
             values += expression.call(tuple(self.operands))
+            if (after := self.context.generator()) != before:
+                self.context.set_generator(*before)
+                self._generator_after = after
         return values
+
+    def keep_draws(self) -> None:
+        """For a text that will not run again: the numbers that `compute` drew are used up."""
+        if self._generator_after:
+            self.context.set_generator(*self._generator_after)
 
     def value(self, t: Tensor) -> Tensor:
         return self.compute([self._variable(t).name])[0]

@@ -101,6 +101,15 @@ NB_MODULE(_core, module)
         .def_static("adopt_queue", adopt_queue)
         .def("info", [](const Context &ctx) { return describe(ctx->device()); })
         .def("stats", statistics)
+        .def("generator",
+             [](const Context &ctx) {
+                 const clb_generator state = without_gil([&] { return ctx->generator(); });
+                 return nb::make_tuple(state.seed, state.draws);
+             })
+        .def("set_generator",
+             [](const Context &ctx, uint64_t seed, uint64_t draws) {
+                 run(clb_context_set_generator, ctx.get(), clb_generator{seed, draws});
+             })
         .def("sync", [](const Context &ctx) { run(clb_context_sync, ctx.get()); })
         .def("trim", [](const Context &ctx) { run(clb_context_trim, ctx.get()); })
         .def("address", [](const Context &ctx) { return reinterpret_cast<uintptr_t>(ctx.get()); })

@@ -48,11 +48,11 @@ static nb::object renamed(const Tensor &t, const std::vector<std::optional<std::
     return make_tensor(clb_rename, t.get(), pointers.size(), pointers.data());
 }
 
-template <auto Function, class... Rest>
-static nb::object create(const Context &ctx, int dtype, const Integers &shape, Rest... rest)
+template <auto Function>
+static nb::object create(const Context &ctx, int dtype, const Integers &shape)
 {
     return make_tensor(Function, ctx.get(), static_cast<clb_dtype>(dtype), shape.size(),
-                       shape.data(), rest...);
+                       shape.data());
 }
 
 /* All but the elements and the offset, for each tensor, in a form that is quick to compare. */
@@ -127,6 +127,4 @@ void bind_tensors(nb::module_ &module)
                [](T t, T mask) { return make_tensor(clb_masked_select, t.get(), mask.get()); });
     module.def("placeholder", create<clb_tensor_placeholder>);
     module.def("empty", create<clb_tensor_empty>);
-    module.def("rand", create<clb_rand, uint64_t>);
-    module.def("randn", create<clb_randn, uint64_t>);
 }

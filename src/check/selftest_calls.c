@@ -40,8 +40,8 @@ static const char *pick_operand(clbi_operand_type *type, clbi_op op, int index, 
 
 static bool computes_in(const clbi_typed_call *typed, clb_dtype dtype)
 {
-    /* This has no meaning, and no body, in another dtype. */
-    if (typed->op == CLBI_OP_RANDOM_BITS)
+    /* These have no meaning, and no body, in another dtype. */
+    if (typed->op == CLBI_OP_RANDOM_BITS || typed->op == CLBI_OP_RANDOM_WORD)
         return dtype == CLB_UINT64;
     return typed->op != CLB_OP_COPY &&
            typed->operands[clbi_op_key_operand(typed->op)].dtype == dtype;

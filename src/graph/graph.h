@@ -81,6 +81,9 @@ typedef struct clbi_index_check {
 
 #define CLBI_NO_BAD_INDEX INT64_MIN
 
+/* The size in a check that fails where weights leave no index to draw. */
+#define CLBI_SIZE_OF_WEIGHTS INT64_MAX
+
 /* Start from {0}. */
 typedef struct clbi_graph {
     size_t nnodes, node_capacity;

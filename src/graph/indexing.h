@@ -12,6 +12,9 @@
  * later. */
 clb_status clbi_graph_check_index(int *out, clbi_graph *graph, int index, int64_t size, bool wraps);
 
+/* Adds a check like that of an index, which fails unless all of these bools are true. */
+clb_status clbi_graph_check_weights(clbi_graph *graph, int suffice);
+
 /* source[index]: the index's shape, and then the source's without its first dimension. The index is
  * int64, and is trusted to be in range. */
 clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index);

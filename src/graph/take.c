@@ -52,6 +52,19 @@ clb_status clbi_graph_check_index(int *out, clbi_graph *graph, int index, int64_
     return add_check(graph, worst, size);
 }
 
+clb_status clbi_graph_check_weights(clbi_graph *graph, int suffice)
+{
+    clbi_graph_builder s = {.graph = graph};
+    const clbi_shape shape = clbi_build_shape(&s, suffice);
+    if (clbi_shape_count(&shape) == 0)
+        return CLB_OK;
+    const int none = clbi_build_integer(&s, CLBI_NO_BAD_INDEX);
+    const int bad = clbi_build_where(&s, suffice, none, clbi_build_integer(&s, 0));
+    int worst = CLBI_BUILD(&s, clbi_graph_reduce, bad, CLB_OP_MAXIMUM, clbi_dims_all(shape.rank));
+    CLB_TRY(clbi_build_finish(&worst, &s, worst));
+    return add_check(graph, worst, CLBI_SIZE_OF_WEIGHTS);
+}
+
 clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index)
 {
     clbi_graph_builder s = {.graph = graph};

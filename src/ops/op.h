@@ -8,8 +8,10 @@
 /* Ops that only the library's own formulas use follow the public ones. */
 typedef enum clbi_op_id {
     CLBI_OP_PUBLIC_COUNT = CLB_OP_FILL + 1,
-    /* random_bits(counter, key), in uint64: the first two words of Philox4x32-10 */
+    /* random_bits(position, draw, seed), all uint64: the first two words of block `position` of a
+     * draw. A block is Philox4x32-10 of the counter (block, draw) and the key `seed`. */
     CLBI_OP_RANDOM_BITS = CLBI_OP_PUBLIC_COUNT,
+    CLBI_OP_RANDOM_WORD, /* likewise, but a uint32: word `position` of all the draw's blocks */
     /* float_order(x), float32 to int32 and float64 to int64: keeps order, joins the zeros, and puts
      * NaN on top */
     CLBI_OP_FLOAT_ORDER,

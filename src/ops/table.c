@@ -183,7 +183,10 @@ static const clbi_op_info table[CLBI_OP_COUNT] = {
     [CLB_OP_FILL] = OP("fill", TAKES(2, "input", "value"), ASSIGN, 0, "0, g",
         .roles = {VALUE, OPTION}),
 
-    [CLBI_OP_RANDOM_BITS] = OP("random_bits", TAKES(2, "counter", "key"), INTEGER, 0, NULL),
+    [CLBI_OP_RANDOM_BITS] = OP("random_bits", TAKES(3, "position", "draw", "seed"), INTEGER, 0, NULL,
+        .roles = {VALUE, OPTION, OPTION}),
+    [CLBI_OP_RANDOM_WORD] = OP("random_word", TAKES(3, "position", "draw", "seed"), INTEGER, 0, NULL,
+        .roles = {VALUE, OPTION, OPTION}),
     [CLBI_OP_FLOAT_ORDER] = OP("float_order", UNARY, FLOAT, 0, NULL),
     [CLBI_OP_BIT_CAST] = OP("bit_cast", UNARY, NUMERIC, 0, NULL),
     [CLBI_OP_TRIGAMMA] = OP("trigamma", UNARY, TO_FLOAT, 16, NULL),

@@ -342,6 +342,8 @@ static clb_status type_promoting_call(clbi_typed_call *typed, const untyped_call
         typed->computed = typed->result = CLB_BOOL;
     if (call->op == CLBI_OP_FLOAT_ORDER)
         typed->computed = typed->result = common == CLB_FLOAT64 ? CLB_INT64 : CLB_INT32;
+    if (call->op == CLBI_OP_RANDOM_WORD)
+        typed->computed = typed->result = CLB_UINT32;
 
     rewrite(typed, call, common);
     /* pow takes no bools, but PyTorch allows the exponents True and False. Those have just been

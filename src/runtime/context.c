@@ -1,4 +1,4 @@
-/* Contexts: their lifetime and their counters. selection.c picks the device. */
+/* Contexts: their lifetime, counters and generator. selection.c picks the device. */
 #include "runtime/context.h"
 
 #include "base/memory.h"
@@ -113,4 +113,30 @@ clb_status clb_context_get_stats(clb_context_stats *stats, clb_context *ctx)
     ours.bytes_downloaded = atomic_load(&ctx->backend->bytes_downloaded);
     ours.live_tensors = atomic_load(&ctx->live_tensors);
     return clbi_versioned_write(stats, &ours, sizeof ours);
+}
+
+clb_status clb_context_seed(clb_context *ctx, uint64_t seed)
+{
+    return clb_context_set_generator(ctx, (clb_generator){.seed = seed});
+}
+
+clb_status clb_context_get_generator(clb_generator *generator, clb_context *ctx)
+{
+    CLBI_REQUIRE(generator);
+    CLBI_REQUIRE(ctx);
+    CLB_TRY(clbi_context_check_process(ctx));
+    clbi_lock_acquire(&ctx->lock);
+    *generator = ctx->generator;
+    clbi_lock_release(&ctx->lock);
+    return CLB_OK;
+}
+
+clb_status clb_context_set_generator(clb_context *ctx, clb_generator generator)
+{
+    CLBI_REQUIRE(ctx);
+    CLB_TRY(clbi_context_check_process(ctx));
+    clbi_lock_acquire(&ctx->lock);
+    ctx->generator = generator;
+    clbi_lock_release(&ctx->lock);
+    return CLB_OK;
 }

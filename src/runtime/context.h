@@ -19,6 +19,7 @@ struct clb_context {
 
     clbi_lock lock; /* guards the rest, and the back end as backend.h says */
     clbi_index_errors index_errors;
+    clb_generator generator;
     clbi_cache programs;
     size_t key_capacity;
     uint64_t *key; /* room for that of the call in hand; see program_cache.c */

@@ -202,7 +202,10 @@ static clb_status run_bound(clb_tensor **outs, remedy *next, clbi_executable *ex
     CLB_TRY(refresh_copies(executable, call));
     CLB_TRY(find_taint(&taint, executable, call));
     bool changed = false;
+    clb_generator *generator = &call->ctx->generator;
+    clbi_guards_number_draws(&executable->guards, generator->seed, generator->draws);
     const clb_status status = run_stages(&changed, executable, call);
+    generator->draws += status == CLB_OK ? executable->guards.ndraws : 0;
     if (status == CLB_ERROR_NO_MEMORY && !changed && !call->observer &&
         could_save_memory(&executable->program))
         *next = BE_FRUGAL;

@@ -34,6 +34,11 @@ static view view_of(const clb_tensor *t)
     return (view){clb_dtype_size(t->dtype), t->layout};
 }
 
+static bool is_wrapped(const clb_tensor *t)
+{
+    return t->buffer && t->buffer->loan.is_host;
+}
+
 static bool is_copied(const clb_tensor *t)
 {
     return t->buffer && t->buffer->host_copy && clbi_shape_count(&t->layout.shape) > 0;
@@ -246,7 +251,7 @@ static void count_upload(clbi_host_copies *copies, clbi_buffer *buffer)
 
 clb_status clbi_host_copy_refresh(clbi_host_copies *copies, const clb_tensor *t)
 {
-    if (!clb_tensor_wraps_host(t))
+    if (!is_wrapped(t))
         return CLB_OK;
     clbi_lock_acquire(&copies->lock);
     count_upload(copies, t->buffer);
@@ -291,8 +296,9 @@ static clb_status log_write(clbi_host_copies *copies, host_copy *copy, const vie
 
 clb_status clbi_host_copy_log(clbi_host_copies *copies, const clb_tensor *t)
 {
-    if (clb_tensor_wraps_host(t))
-        atomic_fetch_add(&copies->backend->bytes_downloaded, clb_tensor_nbytes(t));
+    if (is_wrapped(t))
+        atomic_fetch_add(&copies->backend->bytes_downloaded,
+                         (uint64_t)clbi_shape_count(&t->layout.shape) * clb_dtype_size(t->dtype));
     if (!is_copied(t))
         return CLB_OK;
     const view v = view_of(t);

@@ -215,6 +215,11 @@ static clb_status fail_if(clbi_bad_index error, const char *consequence)
 {
     if (error.size == 0)
         return CLB_OK;
+    if (error.size == CLBI_SIZE_OF_WEIGHTS)
+        return CLBI_FAIL(CLB_ERROR_ARGUMENT,
+                         "multinomial got a weight that is negative or not finite, or too few "
+                         "that are above 0%s",
+                         consequence);
     return CLBI_FAIL(CLB_ERROR_SHAPE,
                      "index %" PRId64 " is out of range for a dimension of size %" PRId64 "%s",
                      error.index, error.size, consequence);

@@ -26,6 +26,8 @@ static int time_in_float32(clbi_op op)
     case CLB_OP_FMOD:
     case CLBI_OP_RANDOM_BITS:
         return 3 * FUNCTION_TIME;
+    case CLBI_OP_RANDOM_WORD:
+        return FUNCTION_TIME / 2; /* which its key dtype doubles */
     case CLB_OP_LGAMMA:
     case CLBI_OP_DIGAMMA:
     case CLBI_OP_TRIGAMMA:

@@ -74,6 +74,20 @@ class Operands(CommandTest):
     def test_an_expression_may_follow_two_dashes(self) -> None:
         self.prints("tensor([-1])", "eval", "--device=ref", "--", "-x", "x=[1]")
 
+    def test_a_seed_repeats_the_draws_and_no_seed_does_not(self) -> None:
+        words = ["randint(2**40, (3,)) + x", "x=[0]"]
+        first = self.clb("eval", *words, "--seed", "7").stdout
+        self.assertEqual(self.clb("eval", *words, "--seed=7", "--check").stdout, first)
+        self.assertEqual(self.clb("eval", *words, "--seed=7", "--max-memory=1M").stdout, first)
+        others = [self.clb("eval", *words, *more).stdout for more in ([], [], ["--seed=8"])]
+        self.assertEqual(len({first, *others}), 4)
+        words = ["x * rand(2)", "x=[1.0, 1.0]", "--seed=7"]
+        self.assertEqual(
+            self.clb("grad", *words, "--wrt=x").stdout, self.clb("eval", *words).stdout
+        )
+        for seed in ("-1", "1.5", str(2**64)):
+            self.refuses(2, "--seed takes an integer", "eval", "1", f"--seed={seed}")
+
     def test_strict_has_two_levels(self) -> None:
         self.refuses(1, "strict", "eval", "a - b", "a=[[1],[2]]", "b=[1,2]", "--strict")
         bias = ["eval", "a - b", "a=[[1,2]]", "b=[1,1]"]

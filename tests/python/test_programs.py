@@ -154,7 +154,7 @@ def test_writes_inside_a_fused_function():
         (lambda x: x.add_(1), "write"),
         (lambda x: x[0].view(-1).zero_(), "write"),
         (lambda x: clb.flatten(input=+x).zero_(), "write"),
-        (lambda x: x + clb.rand(7), "random"),
+        (lambda x: clb.manual_seed(7), "seed"),
         (lambda x: clb.grad(clb.sum)(x), "gradient"),
     ],
 )

@@ -17,6 +17,7 @@ int check_against_reference(const evaluation *eval)
     const job *work = &eval->work;
     clb_check_report found = {.struct_size = sizeof found};
     TRY(attempted(clb_expr_check(&found, work->expr, work->count, work->args)));
+    TRY(checked(clb_context_seed(work->ctx, work->seed))); /* so the results have those draws */
     if (eval->group.all.rank > 0)
         return found.mismatches > 0 ? STATUS_MISMATCH : STATUS_DONE;
     if (found.mismatches > 0)
@@ -93,6 +94,9 @@ static int evaluate(evaluation *eval)
     /* Rank 0 goes first, so that a mistake which all would find is reported once. */
     TRY(ranks_agree(group, group->all.rank == 0 ? read_request(eval) : STATUS_DONE));
     TRY(ranks_agree(group, group->all.rank > 0 ? read_request(eval) : STATUS_DONE));
+    const clb_ranks *all = &group->all;
+    if (all->count > 1 && !all->broadcast(all->user, &eval->work.seed, sizeof eval->work.seed, 0))
+        ranks_abort(group, FAIL(STATUS_FAILED, "cannot share the seed"));
     const bool streams =
         eval->mpi || eval->max_memory || eval->stats_path || eval->selectors.count > 1;
     return streams ? evaluate_streamed(eval) : evaluate_whole(eval);
@@ -109,6 +113,7 @@ int eval_command(int argc, char **argv)
         {"--check", .help = "compare with the reference; exit with 3 on a mismatch",
          .flag = &eval.check},
         strict_option(&eval.strict),
+        seed_option(&eval.work),
         {"--max-memory", NULL, "SIZE", "stream through at most this much of each device",
          .value = &eval.max_memory},
         {"--mpi", .help = "share the work among the ranks of mpiexec", .flag = &eval.mpi},

@@ -74,6 +74,7 @@ int grad_command(int argc, char **argv)
         output_option(&request.out),
         device_option(&request.device),
         strict_option(&request.strict),
+        seed_option(&request.work),
         {0},
     };
     const command_spec spec = {

@@ -8,8 +8,11 @@
 #include "stray.h"
 
 #include <clbroadcast/detail/bindings.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 /* The NAME=VALUE words, split. */
 typedef struct bindings {
@@ -26,6 +29,30 @@ option_spec strict_option(strictness *strict)
                          "refuse (N,1) - (N,) and its like, or all broadcasts",
                          .flag = &strict->on,
                          .value = &strict->level};
+}
+
+option_spec seed_option(job *work)
+{
+    return (option_spec){"--seed", NULL, "N", "make the random numbers repeatable",
+                         .value = &work->seed_text};
+}
+
+/* Without the option, each run has a seed of its own. */
+static int read_seed(job *work)
+{
+    const char *text = work->seed_text;
+    if (!text) {
+        struct timespec now = {0};
+        (void)clock_gettime(CLOCK_REALTIME, &now);
+        work->seed =
+            ((uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec) ^ (uint64_t)getpid() << 40;
+        return STATUS_DONE;
+    }
+    errno = 0;
+    work->seed = strtoull(text, NULL, 10);
+    if (errno != 0 || strspn(text, "0123456789") != strlen(text))
+        return FAIL(STATUS_USAGE, "--seed takes an integer from 0 to 2^64 - 1, not '%s'", text);
+    return STATUS_DONE;
 }
 
 int read_strictness(clb_context_options *options, const strictness *strict)
@@ -143,6 +170,7 @@ static int parse_job(job *work, bindings *given, const word_list *words, bool ne
 
 int job_parse(job *work, const word_list *words, bool needs_elements)
 {
+    TRY(read_seed(work));
     bindings given = {0};
     const int status = parse_job(work, &given, words, needs_elements);
     for (size_t i = 0; i < given.count; i++)
@@ -223,6 +251,7 @@ int job_bind_to(job *work, clb_context *ctx)
     clb_context_retain(ctx);
     clb_context_release(work->ctx);
     work->ctx = ctx;
+    TRY(checked(clb_context_seed(ctx, work->seed)));
     for (size_t i = 0; i < work->count; i++) {
         job_operand *operand = &work->operands[i];
         work->args[i] = operand->value.number;

@@ -23,6 +23,8 @@ typedef struct job_operand {
 
 typedef struct job {
     const char *program_path; /* from -f, or NULL */
+    const char *seed_text;    /* from --seed, or NULL */
+    uint64_t seed;
     clb_expr *expr;
     archive_list *archives;
     size_t count;
@@ -40,8 +42,10 @@ typedef struct strictness {
 option_spec strict_option(strictness *strict);
 int read_strictness(clb_context_options *options, const strictness *strict);
 
+option_spec seed_option(job *work);
+
 /* Parses the words and reads the files' headers. Only explain can take shapes without elements.
- * The job starts from {0}, but for `program_path`. Release it whatever the outcome. */
+ * The job starts from {0}, but for its two options. Release it whatever the outcome. */
 int job_parse(job *work, const word_list *words, bool needs_elements);
 
 /* Opens the device and makes `args`, with placeholders for the files. */

@@ -44,6 +44,12 @@ def _name(op: Any) -> str:
     return str(op.overloadpacket.__name__) if getattr(op, "namespace", "") == "aten" else ""
 
 
+def _is_random(op: Any) -> bool:
+    """Attention has the tag too, but aten.clb refuses it only with dropout."""
+    is_tagged = torch.Tag.nondeterministic_seeded in getattr(op, "tags", ())
+    return is_tagged and not _FUNCTIONS.get(_name(op), "").startswith("aten_")
+
+
 @functools.cache
 def decompositions() -> dict[Any, Any]:
     """PyTorch's own ways to write ops through simpler ones, for the ops that the library lacks."""
@@ -63,6 +69,8 @@ def spell_node(node: Node) -> str:
     if node.target is operator.getitem:
         return f"{variable(node.args[0])}[{node.args[1]}]"
     function = _FUNCTIONS.get(_name(node.target))
+    if _is_random(node.target):
+        raise Untranslatable("it draws from PyTorch's generator")
     if function is None:
         raise Untranslatable("the library has no such function")
     kwargs = {key: value for key, value in node.kwargs.items() if key not in _IGNORED}

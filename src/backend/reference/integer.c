@@ -67,10 +67,11 @@ static uint64_t power(integer base, integer exponent)
     return result;
 }
 
-/* The key is two words, the counter four, of which the upper two start as 0. */
-static uint64_t philox(uint64_t counter, uint64_t key)
+/* One word of a block. The key is two words, and the counter four. */
+static uint64_t philox(uint64_t block, uint64_t draw, uint64_t key, uint64_t word)
 {
-    uint32_t x[4] = {(uint32_t)counter, (uint32_t)(counter >> 32), 0, 0};
+    uint32_t x[4] = {(uint32_t)block, (uint32_t)(block >> 32), (uint32_t)draw,
+                     (uint32_t)(draw >> 32)};
     for (uint32_t round = 0; round < 10; round++) {
         const uint64_t first = UINT64_C(0xD2511F53) * x[0];
         const uint64_t second = UINT64_C(0xCD9E8D57) * x[2];
@@ -79,7 +80,7 @@ static uint64_t philox(uint64_t counter, uint64_t key)
         x[2] = (uint32_t)(first >> 32) ^ x[3] ^ ((uint32_t)(key >> 32) + round * 0xBB67AE85U);
         x[3] = (uint32_t)first;
     }
-    return x[0] | (uint64_t)x[1] << 32;
+    return x[word];
 }
 
 static uint64_t shift_right(integer x, uint64_t count)
@@ -131,7 +132,8 @@ static uint64_t compute(clbi_op op, const integer *x)
     /* A negative count is a huge one here. */
     case CLB_OP_BITWISE_LEFT_SHIFT: return b < 64 ? a << b : 0;
     case CLB_OP_BITWISE_RIGHT_SHIFT: return shift_right(x[0], b);
-    case CLBI_OP_RANDOM_BITS: return philox(a, b);
+    case CLBI_OP_RANDOM_BITS: return philox(a, b, x[2].bits, 0) | philox(a, b, x[2].bits, 1) << 32;
+    case CLBI_OP_RANDOM_WORD: return philox(a / 4, b, x[2].bits, a % 4);
     default: return 0; /* typing sends no other op here */
     }
     // clang-format on

@@ -57,7 +57,8 @@ static clb_status settle(clbi_object *result, clbi_run *run, const clbi_function
     const bool may_be_view =
         is_view &&
         !clbi_word_among(clbi_word_of(function->name),
-                         "to type type_as as_tensor asarray einsum cartesian_prod sum_to_size");
+                         "to type type_as as_tensor asarray einsum cartesian_prod sum_to_size") &&
+        !strstr(function->name, "dropout");
     clbi_value value;
     CLB_TRY(clbi_read_value(&value, run, result));
     /* Inside the library, a value keeps the order in which it is cheapest to make. */

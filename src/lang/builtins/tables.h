@@ -11,6 +11,7 @@ extern const clbi_function clbi_reduction_functions[];
 extern const clbi_function clbi_view_functions[];
 extern const clbi_function clbi_inquiry_functions[];
 extern const clbi_function clbi_primitive_functions[];
+extern const clbi_function clbi_random_functions[];
 extern const clbi_function clbi_number_functions[];
 extern const clbi_function clbi_sequence_functions[];
 extern const clbi_function clbi_iterator_functions[];

@@ -23,6 +23,7 @@ void clbi_guards_destroy(clbi_guards *guards)
     for (size_t i = 0; i < guards->count; i++)
         clbi_free(guards->entries[i].room);
     clbi_free(guards->entries);
+    clbi_free(guards->draws);
     *guards = (clbi_guards){0};
 }
 
@@ -44,6 +45,26 @@ clb_status clbi_guards_add(int *index, clbi_guards *guards, clbi_plain value,
     *index = (int)guards->count;
     guards->entries[guards->count++] = entry;
     return CLB_OK;
+}
+
+clb_status clbi_guards_add_draw(int *draw, int *seed, clbi_guards *guards)
+{
+    const clbi_plain unknown = {.number = clb_operand_uint(0)};
+    if (guards->ndraws == 0)
+        CLB_TRY(clbi_guards_add(&guards->seed, guards, unknown, (clbi_calculation){0}, NULL));
+    CLB_TRY(CLBI_RESERVE(guards->draws, guards->draw_capacity, guards->ndraws + 1));
+    CLB_TRY(clbi_guards_add(draw, guards, unknown, (clbi_calculation){0}, NULL));
+    guards->draws[guards->ndraws++] = *draw;
+    *seed = guards->seed;
+    return CLB_OK;
+}
+
+void clbi_guards_number_draws(clbi_guards *guards, uint64_t seed, uint64_t earlier)
+{
+    if (guards->ndraws > 0)
+        guards->entries[guards->seed].value.number = clb_operand_uint(seed);
+    for (size_t i = 0; i < guards->ndraws; i++)
+        guards->entries[guards->draws[i]].value.number = clb_operand_uint(earlier + i + 1);
 }
 
 void clbi_guards_pin(clbi_guards *guards, int index)

@@ -56,6 +56,10 @@ typedef struct clbi_guards {
     clbi_calculator calculate;
     size_t count, capacity;
     clbi_guard *entries;
+    /* The entries that hold the seed and each draw's number. No guard looks at their values. */
+    int seed;
+    size_t ndraws, draw_capacity;
+    int *draws;
 } clbi_guards;
 
 void clbi_guards_destroy(clbi_guards *guards);
@@ -63,6 +67,12 @@ void clbi_guards_destroy(clbi_guards *guards);
 /* Records a value, and how it was calculated. */
 clb_status clbi_guards_add(int *index, clbi_guards *guards, clbi_plain value,
                            clbi_calculation calculation, const int *operands);
+
+/* Gives the entries for one more draw. See Note [Draws] in lang/builtins/random.c. */
+clb_status clbi_guards_add_draw(int *draw, int *seed, clbi_guards *guards);
+
+/* Sets those entries, for a run that follows `earlier` draws. */
+void clbi_guards_number_draws(clbi_guards *guards, uint64_t seed, uint64_t earlier);
 
 /* Notes that the graph relies on this exact value. */
 void clbi_guards_pin(clbi_guards *guards, int index);

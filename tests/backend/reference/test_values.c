@@ -157,12 +157,19 @@ static void every_op_has_the_values_that_pytorch_gives(void **state)
     }
 }
 
-/* The first two words of the generator's published known answer for a zero counter and key. */
+/* Two of the generator's published known answers. */
 static void random_bits_are_philox(void **state)
 {
     (void)state;
-    assert_int_equal(clbi_reference_op(CLBI_OP_RANDOM_BITS, CLB_UINT64, (clbi_bits[]){0, 0}),
+    assert_int_equal(clbi_reference_op(CLBI_OP_RANDOM_BITS, CLB_UINT64, (clbi_bits[]){0, 0, 0}),
                      UINT64_C(0xE169C58D6627E8D5));
+    const clbi_bits digits_of_pi[] = {0x85A308D3243F6A88, 0x0370734413198A2E, 0x299F31D0A4093822};
+    assert_int_equal(clbi_reference_op(CLBI_OP_RANDOM_BITS, CLB_UINT64, digits_of_pi),
+                     UINT64_C(0x94FDCCEBD16CFE09));
+    const uint32_t words[] = {0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8};
+    for (clbi_bits i = 0; i < 4; i++)
+        assert_int_equal(clbi_reference_op(CLBI_OP_RANDOM_WORD, CLB_UINT64, (clbi_bits[]){i, 0, 0}),
+                         words[i]);
 }
 
 static double of_float(clbi_op op, clb_dtype dtype, clb_dtype result, double x)

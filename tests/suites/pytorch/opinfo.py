@@ -46,6 +46,10 @@ class Untestable(Exception):
     """Our answer cannot be compared with one of PyTorch's."""
 
 
+class Drawn(Exception):
+    """Holds a result of PyTorch's whose values are random."""
+
+
 def run_pytorch(sample: Sample, wide: Any) -> tuple[Any, dict[str, Any]]:
     """The result, and the copies of the operands that it came from, since a call may write them.
 
@@ -69,7 +73,7 @@ def run_pytorch(sample: Sample, wide: Any) -> tuple[Any, dict[str, Any]]:
     except Exception as error:
         raise Untestable(f"PyTorch raises {error!r}") from error
     if not state.equal(torch.get_rng_state()):
-        raise Untestable("the values are random")
+        raise Drawn(result)
     if result is None:
         raise Untestable("there is no result")
     if wide:
@@ -92,9 +96,23 @@ def compare(entry: str, got: list[Any], wanted: list[Any]) -> None:
         torch.testing.assert_close(x, y, rtol=rtol, atol=atol, equal_nan=True)
 
 
+def check_drawn(context: Context, sample: Sample, result: Any) -> None:
+    """Only dtypes and shapes can agree. tests/python/test_random.py has the distributions."""
+    operands = {name: t.detach() for name, t in sample.tensors.items()} or {"t0": torch.zeros(())}
+    clones = "".join(f"{name} = {name}.clone(); " for name in sample.tensors)
+    got = context.evaluate(clones + sample.text, operands)
+    wanted = result if isinstance(result, list | tuple) else [result]
+    ours, theirs = ([(t.dtype, t.shape) for t in side] for side in (got, wanted))
+    assert ours == theirs, f"the results are {ours}, not {theirs}"
+    raise Untestable("the values are random")
+
+
 def check(context: Context, entry: str, sample: Sample, wide: Any) -> None:
     """Compares a sample's results, and then its gradients if it has any."""
-    result, copies = run_pytorch(sample, wide)
+    try:
+        result, copies = run_pytorch(sample, wide)
+    except Drawn as drawn:
+        return check_drawn(context, sample, drawn.args[0])
     text, wanted = sample.text, [result]
     written = list(copies) if WRITERS.search(text) else []
     if isinstance(result, list | tuple) and not result:
