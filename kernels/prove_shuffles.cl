@@ -1,7 +1,6 @@
 /* The proof of a vendor's shuffles. It follows shuffle.cl. In each round, every
  * work-item reads from a lane that the host has chosen. */
-__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) SUBGROUP_ATTRIBUTE
-void stage(__global uint *words)
+__kernel ATTRIBUTES void stage(__global uint *words)
 {
     __local uint twin[GROUP];
     for (uint at = get_local_id(0); at < ROUNDS * GROUP; at += GROUP)

@@ -50,12 +50,6 @@ typedef struct clbi_factor {
     bool is_in_place;       /* the loop reads it where it lies, an element at a time */
 } clbi_factor;
 
-/* A macro that the loop's kernel is compiled with. */
-typedef struct clbi_constant {
-    const char *name;
-    int64_t value;
-} clbi_constant;
-
 /* The same members, in the same order, as in `metadata` in kernels/loops/common/metadata.cl. Each
  * loop says what its unit of work is. */
 typedef struct clbi_work {

@@ -9,6 +9,7 @@
 
 const clbi_target clbi_portable_target = {
     .subgroup_size = 32,
+    .registers = 128,
     .compute_units = 16,
     .max_group_size = 256,
     .max_launch_items = 1 << 30, /* ROCm refuses 2^32, and other drivers count them in an int */
@@ -20,16 +21,16 @@ const clbi_target clbi_portable_target = {
 static const struct named_target {
     const char *name;
     clbi_shuffles shuffles;
-    int subgroup_size, compute_units, max_group_size, local_memory_kib;
+    int subgroup_size, registers, compute_units, max_group_size, local_memory_kib;
     bool has_float64;
 } named_targets[] = {
-    {"nvidia", CLBI_SHUFFLES_NVIDIA, 32, 132, 1024, 48, true},   /* H100 */
-    {"amd-rdna3", CLBI_SHUFFLES_AMD, 32, 96, 256, 64, true},     /* RX 7900 XTX */
-    {"amd-rdna4", CLBI_SHUFFLES_AMD, 32, 64, 256, 64, true},     /* RX 9070 XT */
-    {"amd-cdna", CLBI_SHUFFLES_AMD, 64, 104, 256, 64, true},     /* MI210 */
-    {"intel-arc", CLBI_SHUFFLES_INTEL, 8, 32, 1024, 64, false},  /* A770 */
-    {"intel-xe2", CLBI_SHUFFLES_INTEL, 16, 20, 1024, 128, true}, /* B580 */
-    {"portable", CLBI_SHUFFLES_NONE, 32, 16, 256, 32, true},
+    {"nvidia", CLBI_SHUFFLES_NVIDIA, 32, 256, 132, 1024, 48, true},   /* H100 */
+    {"amd-rdna3", CLBI_SHUFFLES_AMD, 32, 256, 96, 256, 64, true},     /* RX 7900 XTX */
+    {"amd-rdna4", CLBI_SHUFFLES_AMD, 32, 256, 64, 256, 64, true},     /* RX 9070 XT */
+    {"amd-cdna", CLBI_SHUFFLES_AMD, 64, 256, 104, 256, 64, true},     /* MI210 */
+    {"intel-arc", CLBI_SHUFFLES_INTEL, 8, 128, 32, 1024, 64, false},  /* A770 */
+    {"intel-xe2", CLBI_SHUFFLES_INTEL, 16, 128, 20, 1024, 128, true}, /* B580 */
+    {"portable", CLBI_SHUFFLES_NONE, 32, 128, 16, 256, 32, true},
 };
 
 clb_status clbi_target_named(clbi_target *target, const char *name)
@@ -41,6 +42,8 @@ clb_status clbi_target_named(clbi_target *target, const char *name)
         *target = clbi_portable_target;
         target->shuffles = row->shuffles;
         target->subgroup_size = row->subgroup_size;
+        target->registers = row->registers;
+        (void)clbi_matrix_unit_parse(&target->matrix_unit, name);
         target->compute_units = row->compute_units;
         target->max_group_size = row->max_group_size;
         target->local_memory_bytes =
@@ -52,6 +55,14 @@ clb_status clbi_target_named(clbi_target *target, const char *name)
     for (size_t i = 1; i < CLBI_COUNT(named_targets); i++)
         clbi_error_set("%s, %s", clb_last_error(), named_targets[i].name);
     return CLB_ERROR_ARGUMENT;
+}
+
+const clbi_matrix_unit *clbi_target_matrix_unit(const clbi_target *target, clb_dtype dtype)
+{
+    const clbi_matrix_unit *unit = &target->matrix_unit;
+    const bool takes_it = (dtype == CLB_FLOAT16 && unit->takes_float16) ||
+                          (dtype == CLB_BFLOAT16 && unit->takes_bfloat16);
+    return takes_it && !target->cpu_loops && !target->is_plain ? unit : NULL;
 }
 
 /* NULL if the variable leaves the choice to the library. */
@@ -103,6 +114,17 @@ static clb_status read_shuffles(clbi_target *target)
                      text);
 }
 
+static clb_status read_matrix_unit(clbi_target *target)
+{
+    const char *text = read_variable("CLB_MATRIX_UNIT");
+    if (!text || clbi_matrix_unit_parse(&target->matrix_unit, text))
+        return CLB_OK;
+    return CLBI_FAIL(CLB_ERROR_ARGUMENT,
+                     "CLB_MATRIX_UNIT is \"%s\": expected none, or nvidia, amd-rdna3, amd-rdna4, "
+                     "amd-cdna, intel-arc or intel-xe2, perhaps with :twin",
+                     text);
+}
+
 clb_status clbi_target_read_environment(clbi_target *target)
 {
     const char *text = read_variable("CLB_CONFIGURATION");
@@ -112,6 +134,7 @@ clb_status clbi_target_read_environment(clbi_target *target)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "CLB_CONFIGURATION is \"%s\": expected 1 to 9", text);
     target->configuration = text ? text[0] - '1' : 0;
     CLB_TRY(read_shuffles(target));
+    CLB_TRY(read_matrix_unit(target));
     CLB_TRY(read_switch(&target->cpu_loops, "CLB_KERNELS", "cpu", "gpu"));
     return read_switch(&target->wide_indices, "CLB_INDEX", "64", "32");
 }

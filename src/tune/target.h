@@ -3,7 +3,7 @@
 #ifndef CLBI_TUNE_TARGET_H
 #define CLBI_TUNE_TARGET_H
 
-#include "base/error.h"
+#include "tune/matrix_unit.h"
 
 /* How the work-items of a sub-group read each other's values. kernels/loops/common/shuffle.cl has a
  * section for each. */
@@ -22,6 +22,8 @@ typedef struct clbi_target {
     int float_width;   /* the float32 elements in a CPU's vector register */
     int subgroup_size; /* the work-items that a GPU's shuffles reach */
     clbi_shuffles shuffles;
+    clbi_matrix_unit matrix_unit; /* see clbi_target_matrix_unit */
+    int registers;                /* of 32 bits, that a work-item of a GPU may use */
     bool is_plain; /* after a driver has rejected a kernel: no form that is only for speed */
     int64_t compute_units; /* a CPU's cores, or what NVIDIA calls multiprocessors */
     int64_t max_group_size;
@@ -49,13 +51,16 @@ static inline bool clbi_target_has_plainer_form(const clbi_target *target)
     return !target->cpu_loops && !target->is_plain;
 }
 
+/* The unit that may multiply factors of this dtype, or NULL. */
+const clbi_matrix_unit *clbi_target_matrix_unit(const clbi_target *target, clb_dtype dtype);
+
 /* NVIDIA's driver adds a few bytes of its own to a kernel's local memory. */
 enum { CLBI_RESERVED_LOCAL_BYTES = 64 };
 
 /* As CLB_SHUFFLES spells it. */
 const char *clbi_shuffles_name(clbi_shuffles shuffles);
 
-/* Applies CLB_KERNELS, CLB_INDEX, CLB_SHUFFLES and CLB_CONFIGURATION. */
+/* Applies CLB_KERNELS, CLB_INDEX, CLB_SHUFFLES, CLB_MATRIX_UNIT and CLB_CONFIGURATION. */
 clb_status clbi_target_read_environment(clbi_target *target);
 
 #endif

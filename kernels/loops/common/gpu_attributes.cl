@@ -1,4 +1,4 @@
-/* The attributes of a GPU-shaped kernel. A section of shuffles has set its own sub-group size. */
+/* The attributes of a GPU-shaped kernel. A vendor's section may set its own sub-group size. */
 
 #ifndef SUBGROUP_ATTRIBUTE
 #ifdef INTEL_SUBGROUP

@@ -72,6 +72,26 @@ static clb_status read_labels(clbi_device *device, cl_device_id id, size_t count
     return clbi_opencl_check(id ? "clGetDeviceInfo" : "clGetPlatformInfo", code);
 }
 
+/* AMD's driver names a device after its instruction set. */
+static clbi_unit_kind suggest_matrix_unit(const clbi_device *device, const char *extensions)
+{
+    enum { COMPUTE_CAPABILITY_MAJOR_NV = 0x4000 };
+    static const struct {
+        const char *start;
+        clbi_unit_kind kind;
+    } amd[] = {{"gfx11", CLBI_UNIT_RDNA3}, {"gfx12", CLBI_UNIT_RDNA4}, {"gfx908", CLBI_UNIT_CDNA},
+               {"gfx90a", CLBI_UNIT_CDNA}, {"gfx94", CLBI_UNIT_CDNA},  {"gfx95", CLBI_UNIT_CDNA}};
+    for (size_t i = 0; i < CLBI_COUNT(amd) && device->shuffles == CLBI_SHUFFLES_AMD; i++)
+        if (strncmp(device->name, amd[i].start, strlen(amd[i].start)) == 0)
+            return amd[i].kind;
+    if (strstr(extensions, "cl_intel_subgroup_matrix_multiply_accumulate "))
+        return device->subgroup_size == 8 ? CLBI_UNIT_ARC : CLBI_UNIT_XE2;
+    cl_uint major = 0;
+    if (device->shuffles == CLBI_SHUFFLES_NVIDIA)
+        (void)clGetDeviceInfo(device->id, COMPUTE_CAPABILITY_MAJOR_NV, sizeof major, &major, NULL);
+    return major >= 8 ? CLBI_UNIT_NVIDIA : CLBI_UNIT_NONE;
+}
+
 /* A vendor's extension for its own queries tells its driver from others for the same hardware. */
 static clb_status read_extensions(clbi_device *device)
 {
@@ -110,6 +130,7 @@ static clb_status read_extensions(clbi_device *device)
     for (size_t i = 0; i < CLBI_COUNT(sizes); i++)
         if (sizes[i] >= 8 && (device->subgroup_size == 0 || sizes[i] < device->subgroup_size))
             device->subgroup_size = (cl_uint)sizes[i];
+    device->matrix_unit = suggest_matrix_unit(device, list);
     clbi_free(list);
     return clbi_opencl_check("clGetDeviceInfo", code);
 }
@@ -129,9 +150,9 @@ clb_status clbi_device_describe(clbi_device *device, cl_device_id id)
                                                              sizeof item_sizes, item_sizes, NULL)));
     if (item_sizes[0] < device->max_group_size)
         device->max_group_size = item_sizes[0];
+    CLB_TRY(read_labels(device, id, CLBI_COUNT(device_labels), device_labels));
     if (device->type & CL_DEVICE_TYPE_GPU)
         CLB_TRY(read_extensions(device));
-    CLB_TRY(read_labels(device, id, CLBI_COUNT(device_labels), device_labels));
     return read_labels(device, NULL, CLBI_COUNT(platform_labels), platform_labels);
 }
 
@@ -161,10 +182,14 @@ bool clbi_device_is_llvmpipe(const clbi_device *device)
 
 /* OpenCL's compute unit is a multiprocessor on NVIDIA, one vector engine of such a core on Intel,
  * and a pair of cores on AMD's RDNA. Intel's smallest sub-groups give each work-item the most
- * registers. */
+ * registers. A CPU or a simulator runs these loops to test them, and takes the largest forms. */
 static void describe_gpu(clbi_target *target, const clbi_device *device)
 {
     target->shuffles = device->shuffles;
+    target->matrix_unit = clbi_matrix_unit_of_kind(device->matrix_unit);
+    if (device->shuffles == CLBI_SHUFFLES_NVIDIA || device->shuffles == CLBI_SHUFFLES_AMD ||
+        device->type & CL_DEVICE_TYPE_CPU)
+        target->registers = 256;
     if (device->subgroup_size >= 8 && device->subgroup_size <= 64)
         target->subgroup_size = (int)device->subgroup_size;
     if (device->shuffles == CLBI_SHUFFLES_INTEL)

@@ -25,10 +25,11 @@ typedef struct clbi_device {
     cl_bool unified_memory;
     cl_uint compute_units;
     cl_uint float_width;
-    clbi_shuffles shuffles;   /* those that its extensions suggest, unproven */
-    cl_uint subgroup_size;    /* on AMD and Intel: the smallest */
-    cl_uint engines_per_core; /* on Intel */
-    size_t max_group_size;    /* in dimension 0 */
+    clbi_shuffles shuffles;     /* those that its extensions suggest, unproven */
+    clbi_unit_kind matrix_unit; /* likewise */
+    cl_uint subgroup_size;      /* on AMD and Intel: the smallest */
+    cl_uint engines_per_core;   /* on Intel */
+    size_t max_group_size;      /* in dimension 0 */
     size_t max_argument_bytes;
     cl_ulong memory_bytes;
     cl_ulong max_buffer_bytes;
@@ -80,7 +81,7 @@ clb_status clbi_device_find_index(clbi_device *device);
 clb_status clbi_opencl_create(clbi_backend **out, const clbi_device *device, cl_command_queue queue,
                               const clb_context_options *options);
 
-/* The same, where the target may still claim shuffles that are not proven. */
+/* The same, where the target may still claim shuffles or a matrix unit that are not proven. */
 clb_status clbi_opencl_open(clbi_backend **out, const clbi_device *device, cl_command_queue queue,
                             const clb_context_options *options);
 

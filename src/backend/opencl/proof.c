@@ -1,6 +1,6 @@
-/* Proving that a device works, and that a vendor's shuffles do on it. Some drivers list devices
- * that they cannot compile for, and PoCL without a linker on PATH reports success and runs
- * nothing. */
+/* Proving that a device works, and that a vendor's shuffles and matrix unit do on it. Some drivers
+ * list devices that they cannot compile for, and PoCL without a linker on PATH reports success and
+ * runs nothing. */
 #include "backend/opencl/compiler.h"
 #include "backend/opencl/disk_cache.h"
 #include "base/arithmetic.h"
@@ -8,7 +8,9 @@
 #include "base/memory.h"
 #include "codegen/embedded.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +28,14 @@ typedef struct trial {
     size_t bytes;
     size_t items, group_size;
 } trial;
+
+/* That a vendor's section works. */
+typedef struct claim {
+    const clbi_target *target;
+    clb_dtype dtype; /* of a matrix unit's factors */
+    size_t group_size;
+    char *source;
+} claim;
 
 static clb_status run_in(clbi_opencl *cl, clbi_buffer *buffer, const trial *t)
 {
@@ -58,7 +68,7 @@ static clb_status run(const clbi_device *device, const trial *t)
 }
 
 /* It needs what every kernel needs: OpenCL C 1.2, 64-bit integers and the host's byte order. */
-static clb_status try_device(const clbi_device *device, const clbi_target *unused)
+static clb_status try_device(const clbi_device *device, const claim *unused)
 {
     static const char source[] = "__kernel void " CLBI_KERNEL_NAME "(__global ulong *x)\n"
                                  "{\n"
@@ -81,39 +91,90 @@ static uint32_t word_at(size_t place)
     return (uint32_t)(clbi_hash(CLBI_HASH_START, &place, sizeof place) >> 16);
 }
 
-static clb_status try_shuffles(const clbi_device *device, const clbi_target *target)
+enum { MOST_ITEMS = 256, ROUNDS = 8 };
+
+static clb_status try_shuffles(const clbi_device *device, const claim *c)
 {
-    enum { MOST_ITEMS = 256, ROUNDS = 8 };
-    const size_t group = (size_t)clbi_power_of_two_from(target->max_group_size / 2 + 1, MOST_ITEMS);
-    const size_t width = (size_t)target->subgroup_size;
-    if (group < width)
-        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "a work-group is narrower than a shuffle");
-    clbi_text text = {0};
-    clbi_text_printf(&text,
-                     "#define INLINE static inline\n#define GROUP %zu\n#define ROUNDS %d\n"
-                     "#define SHUFFLES %d\n#define SHUFFLE_WIDTH %zu\n%s%s",
-                     group, ROUNDS, (int)target->shuffles, width,
-                     clbi_embedded_text("loops/common/shuffle.cl"),
-                     clbi_embedded_text("prove_shuffles.cl"));
-    char *source;
-    CLB_TRY(clbi_text_finish(&source, &text));
+    const size_t group = c->group_size, width = (size_t)c->target->subgroup_size;
     uint32_t words[ROUNDS * MOST_ITEMS];
     for (size_t i = 0; i < ROUNDS * group; i++)
         words[i] = word_at(i);
-    const clb_status status =
-        run(device, &(trial){source, words, ROUNDS * group * sizeof *words, group, group});
-    clbi_free(source);
-    CLB_TRY(status);
+    CLB_TRY(run(device, &(trial){c->source, words, ROUNDS * group * sizeof *words, group, group}));
     for (size_t i = 0; i < ROUNDS * group; i++)
         if (words[i] != word_at(i - i % width + word_at(i) % width))
             return CLBI_FAIL(CLB_ERROR_DEVICE, "the shuffles gave a wrong result");
     return CLB_OK;
 }
 
-typedef clb_status (*attempt)(const clbi_device *device, const clbi_target *target);
+/* What prove_matrix_unit.cl works on, by sub-group, way and side. */
+enum { SUBGROUPS = 2, SIDE = 32 };
 
-static clb_status recall_or_try(attempt try_it, const clbi_device *device,
-                                const clbi_target *target, const char *key)
+typedef struct squares {
+    uint16_t factors[SUBGROUPS][2][2][SIDE][SIDE];
+    float sums[SUBGROUPS][SIDE][SIDE];
+} squares;
+
+/* The magnitudes are from 1 to 2, with random digits. But the last sub-group's left factors of
+ * float16 are subnormal: those are common, and the unit of AMD's MI200 takes them for 0. */
+static void fill_factors(squares *s, clb_dtype dtype)
+{
+    uint16_t *bits = (uint16_t *)s->factors;
+    for (size_t i = 0; i < sizeof s->factors / sizeof *bits; i++) {
+        const size_t square = i / SIDE / SIDE;
+        const bool is_subnormal = square / 4 == SUBGROUPS - 1 && square % 2 == 1;
+        bits[i] =
+            (uint16_t)(dtype == CLB_BFLOAT16 ? (word_at(i) & 0x807f) | 0x3f80
+                                             : (word_at(i) & 0x83ff) | (is_subnormal ? 0 : 0x3c00));
+    }
+}
+
+/* Of bits that fill_factors made. */
+static double value_of(uint16_t bits, clb_dtype dtype)
+{
+    const double magnitude = dtype == CLB_BFLOAT16 ? 1 + (bits & 0x7f) * 0x1p-7
+                             : bits & 0x3c00       ? 1 + (bits & 0x3ff) * 0x1p-10
+                                                   : (bits & 0x3ff) * 0x1p-24;
+    return bits & 0x8000 ? -magnitude : magnitude;
+}
+
+/* It may lose what CLBI_UNIT_PLAIN_TERMS allows for. */
+static bool sum_is_right(const squares *s, clb_dtype dtype, int subgroup, int line, int column)
+{
+    const uint16_t(*deep)[SIDE][SIDE] = s->factors[subgroup][0];
+    const uint16_t(*across)[SIDE][SIDE] = s->factors[subgroup][1];
+    double sum = 0, magnitudes = 0;
+    for (int k = 0; k < CLBI_UNIT_DEPTH; k++) {
+        const double x = value_of(deep[0][column][k], dtype) * value_of(deep[1][line][k], dtype);
+        const double y =
+            value_of(across[0][k][column], dtype) * value_of(across[1][k][line], dtype);
+        sum += x + y;
+        magnitudes += fabs(x) + fabs(y);
+    }
+    const double epsilons = 2 * CLBI_UNIT_DEPTH * 2.0 / 3;
+    return fabs(s->sums[subgroup][line][column] - sum) <= epsilons * FLT_EPSILON * magnitudes;
+}
+
+static clb_status try_matrix_unit(const clbi_device *device, const claim *c)
+{
+    const clbi_matrix_unit *unit = &c->target->matrix_unit;
+    squares *s = clbi_alloc(1, sizeof *s);
+    if (!s)
+        return CLB_ERROR_NO_MEMORY;
+    fill_factors(s, c->dtype);
+    clb_status status =
+        run(device, &(trial){c->source, s, sizeof *s, c->group_size, c->group_size});
+    for (int i = 0; i < SUBGROUPS * unit->lines * unit->columns && status == CLB_OK; i++)
+        if (!sum_is_right(s, c->dtype, i / unit->columns / unit->lines,
+                          i / unit->columns % unit->lines, i % unit->columns))
+            status = CLBI_FAIL(CLB_ERROR_DEVICE, "the matrix unit gave a wrong result");
+    clbi_free(s);
+    return status;
+}
+
+typedef clb_status (*attempt)(const clbi_device *device, const claim *c);
+
+static clb_status recall_or_try(attempt try_it, const clbi_device *device, const claim *c,
+                                const char *key)
 {
     const uint64_t hash = clbi_hash(CLBI_HASH_START, key, strlen(key));
     for (size_t i = 0; i < nproven && i < REMEMBERED; i++)
@@ -124,7 +185,7 @@ static clb_status recall_or_try(attempt try_it, const clbi_device *device,
     size_t bytes;
     unsigned char *record = cache_bytes ? clbi_disk_cache_load(&bytes, key) : NULL;
     if (!record) {
-        CLB_TRY(try_it(device, target));
+        CLB_TRY(try_it(device, c));
         clbi_disk_cache_store(key, "", 0, cache_bytes);
     }
     clbi_free(record);
@@ -132,16 +193,16 @@ static clb_status recall_or_try(attempt try_it, const clbi_device *device,
     return CLB_OK;
 }
 
-/* A proof holds for one device and driver, and for the `claim` that it was made of. */
-static clb_status prove(attempt try_it, const clbi_device *device, const clbi_target *target,
-                        const char *claim)
+/* A proof holds for one device and driver, and for what the `words` say. */
+static clb_status prove(attempt try_it, const clbi_device *device, const claim *c,
+                        const char *words)
 {
     clbi_identity identity;
     clbi_device_identify(&identity, device);
     char key[sizeof identity.text + 128];
-    (void)snprintf(key, sizeof key, "%s%s", identity.text, claim);
+    (void)snprintf(key, sizeof key, "%s%s", identity.text, words);
     clbi_lock_acquire(&lock);
-    const clb_status status = recall_or_try(try_it, device, target, key);
+    const clb_status status = recall_or_try(try_it, device, c, key);
     clbi_lock_release(&lock);
     return status;
 }
@@ -153,10 +214,71 @@ static uint64_t hash_of(const char *text)
 
 clb_status clbi_device_prove(const clbi_device *device)
 {
-    char claim[128];
-    (void)snprintf(claim, sizeof claim, "works as %s with PATH %016" PRIx64, device->selector,
+    char words[128];
+    (void)snprintf(words, sizeof words, "works as %s with PATH %016" PRIx64, device->selector,
                    hash_of(getenv("PATH")));
-    return prove(try_device, device, NULL, claim);
+    return prove(try_device, device, NULL, words);
+}
+
+/* A vendor's section, and how to try it. */
+typedef struct section {
+    const char *file, *kernel;
+    attempt try_it;
+} section;
+
+static bool section_works(const section *s, const clbi_device *device, claim c, size_t count,
+                          const clbi_constant *constants)
+{
+    clbi_text text = {0};
+    for (size_t i = 0; i < count; i++)
+        clbi_text_printf(&text, "#define %s %" PRId64 "\n", constants[i].name, constants[i].value);
+    clbi_text_printf(&text, "#define GROUP %zu\n#define CPU_LOOPS 0\n%s%s%s%s", c.group_size,
+                     clbi_embedded_text("prelude.cl"), clbi_embedded_text(s->file),
+                     clbi_embedded_text("loops/common/gpu_attributes.cl"),
+                     clbi_embedded_text(s->kernel));
+    if (clbi_text_finish(&c.source, &text) != CLB_OK)
+        return false;
+    char words[128];
+    (void)snprintf(words, sizeof words, "runs %s as %016" PRIx64, s->kernel, hash_of(c.source));
+    const bool works = prove(s->try_it, device, &c, words) == CLB_OK;
+    clbi_free(c.source);
+    return works;
+}
+
+static bool shuffles_work(const clbi_device *device, const clbi_target *target)
+{
+    static const section shuffles = {"loops/common/shuffle.cl", "prove_shuffles.cl", try_shuffles};
+    const int64_t group = clbi_power_of_two_from(target->max_group_size / 2 + 1, MOST_ITEMS);
+    const clbi_constant constants[] = {{"SHUFFLES", target->shuffles},
+                                       {"SHUFFLE_WIDTH", target->subgroup_size},
+                                       {"ROUNDS", ROUNDS}};
+    return group >= target->subgroup_size &&
+           section_works(&shuffles, device, (claim){.target = target, .group_size = (size_t)group},
+                         CLBI_COUNT(constants), constants);
+}
+
+static bool matrix_unit_works(const clbi_device *device, const clbi_target *target, clb_dtype dtype)
+{
+    static const section matrix_unit = {"loops/common/matrix_unit.cl", "prove_matrix_unit.cl",
+                                        try_matrix_unit};
+    const clbi_matrix_unit *unit = &target->matrix_unit;
+    clbi_constant constants[1 + CLBI_UNIT_CONSTANTS] = {{"SIDE", SIDE}};
+    clbi_matrix_unit_constants(constants + 1, unit, dtype);
+    const claim c = {
+        .target = target, .dtype = dtype, .group_size = SUBGROUPS * (size_t)unit->lanes};
+    return section_works(&matrix_unit, device, c, CLBI_COUNT(constants), constants);
+}
+
+/* A twin is portable, and needs no proof. */
+static void drop_what_fails(clbi_target *target, const clbi_device *device)
+{
+    if (target->shuffles > CLBI_SHUFFLES_TWIN && !shuffles_work(device, target))
+        target->shuffles = CLBI_SHUFFLES_NONE;
+    clbi_matrix_unit *unit = &target->matrix_unit;
+    if (unit->kind == CLBI_UNIT_NONE || unit->is_twin)
+        return;
+    unit->takes_float16 = matrix_unit_works(device, target, CLB_FLOAT16);
+    unit->takes_bfloat16 = matrix_unit_works(device, target, CLB_BFLOAT16);
 }
 
 clb_status clbi_opencl_create(clbi_backend **out, const clbi_device *device, cl_command_queue queue,
@@ -164,16 +286,11 @@ clb_status clbi_opencl_create(clbi_backend **out, const clbi_device *device, cl_
 {
     CLB_TRY(clbi_opencl_open(out, device, queue, options));
     clbi_target *target = &((clbi_opencl *)*out)->target;
-    if (target->cpu_loops || target->shuffles <= CLBI_SHUFFLES_TWIN)
+    if (target->cpu_loops)
         return CLB_OK;
-    char claim[128];
-    (void)snprintf(claim, sizeof claim, "shuffles as %s:%d from %016" PRIx64,
-                   clbi_shuffles_name(target->shuffles), target->subgroup_size,
-                   hash_of(clbi_embedded_text("loops/common/shuffle.cl")));
     clbi_saved_error saved;
     clbi_error_save(&saved);
-    if (prove(try_shuffles, device, target, claim) != CLB_OK)
-        target->shuffles = CLBI_SHUFFLES_NONE;
+    drop_what_fails(target, device);
     clbi_error_restore(&saved);
     return CLB_OK;
 }

@@ -47,6 +47,14 @@ int64_t clbi_gpu_batch(const clbi_plan *plan, int64_t wanted)
     return wanted;
 }
 
+void clbi_gpu_use_matrix_unit(clbi_plan *plan, clb_dtype dtype)
+{
+    clbi_constant constants[CLBI_UNIT_CONSTANTS];
+    clbi_matrix_unit_constants(constants, &plan->target->matrix_unit, dtype);
+    for (size_t i = 0; i < CLBI_UNIT_CONSTANTS; i++)
+        clbi_plan_define(plan, constants[i].name, constants[i].value);
+}
+
 /* 32-bit arithmetic is several times cheaper on a GPU. It must hold each offset, which counts from
  * its operand's first element, and the number of a row and of a point in a row; but never their
  * product. The margin covers work-items past the end. */

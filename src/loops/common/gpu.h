@@ -17,6 +17,9 @@ void clbi_gpu_size_group(clbi_plan *plan, int64_t wanted, int64_t bytes_for_item
  * two. Registers and the length of the code limit it. The sweeps must be planned. */
 int64_t clbi_gpu_batch(const clbi_plan *plan, int64_t wanted);
 
+/* Defines what common/matrix_unit.cl needs, for a dtype that clbi_target_matrix_unit allows. */
+void clbi_gpu_use_matrix_unit(clbi_plan *plan, clb_dtype dtype);
+
 /* Sets `wide`. It comes after any split, and before any size counts vectors or tiles. */
 void clbi_gpu_choose_indices(clbi_plan *plan);
 
