@@ -4,29 +4,21 @@
  * A binary is fetched from the driver only after the queue has next been waited for. The reason is
  * PoCL: it generates machine code at a kernel's first launch, so an earlier binary would lack it.
  *
- * On PoCL, fetching also compiles a generic version of the kernel, which takes as long again. So a
- * process has a budget of time for fetching, and leaves the remaining kernels to later processes.
- * On other drivers fetching is only a copy, and the budget is never used up. */
+ * On PoCL, fetching also compiles a generic version of the kernel, which adds about half to its
+ * first build. A thread in the background would not hide that, since PoCL launches no kernel while
+ * it compiles one. On other drivers fetching is only a copy. */
 #include "backend/opencl/compiler.h"
 
 #include "backend/opencl/disk_cache.h"
 #include "backend/opencl/exit.h"
 #include "backend/opencl/failed_kernels.h"
 #include "base/memory.h"
-#include "base/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    FETCHING_ALLOWANCE = 500 * 1000, /* microseconds */
-    BUILD_TIME_PER_FETCHING = 4,     /* the allowance grows by a quarter of each build's time */
-    MAX_UNSAVED = 256,
-    MAX_LOG_BYTES = 1500
-};
-
-static atomic_int_least64_t fetching_left = FETCHING_ALLOWANCE;
+enum { MAX_LOG_BYTES = 1500 };
 
 typedef struct unsaved {
     cl_program program;
@@ -37,9 +29,9 @@ struct clbi_compiler {
     clbi_build_options options;
     unsigned context_id; /* see take_context_id; NO_ID on other drivers */
     clbi_identity identity;
-    uint64_t cache_bytes; /* 0 if the disk cache is off */
-    size_t nunsaved;      /* under cl->guard */
-    unsaved unsaved[MAX_UNSAVED];
+    uint64_t cache_bytes;      /* 0 if the disk cache is off */
+    size_t nunsaved, capacity; /* under cl->guard */
+    unsaved *unsaved;
 };
 
 /* PoCL before version 7 can abort if two queues run the same kernel at once. So each live context
@@ -98,6 +90,7 @@ void clbi_compiler_destroy(clbi_opencl *cl)
     if (cl->compiler) {
         clbi_compiler_save(cl);
         release_context_id(cl->compiler->context_id);
+        clbi_free(cl->compiler->unsaved);
     }
     clbi_free(cl->compiler);
 }
@@ -130,14 +123,12 @@ static unsigned char *fetch_binary(size_t *bytes, cl_program program, cl_device_
 
 static void save(clbi_opencl *cl, const unsaved *entry)
 {
-    if (atomic_load(&fetching_left) <= 0 || clbi_exit_has_begun())
+    if (clbi_exit_has_begun())
         return;
     clbi_saved_error saved;
     clbi_error_save(&saved);
-    const uint64_t start = clbi_microseconds();
     size_t bytes = 0;
     unsigned char *binary = fetch_binary(&bytes, entry->program, cl->device);
-    atomic_fetch_sub(&fetching_left, (int64_t)(clbi_microseconds() - start));
     if (binary)
         clbi_disk_cache_store(entry->key, binary, bytes, cl->compiler->cache_bytes);
     clbi_free(binary);
@@ -161,15 +152,19 @@ void clbi_compiler_save(clbi_opencl *cl)
     }
 }
 
-/* Takes over the program and its key, unless too many are waiting. */
+/* Takes over the program and its key, unless memory is short. */
 static bool save_later(clbi_opencl *cl, cl_program program, char *key)
 {
     struct clbi_compiler *compiler = cl->compiler;
+    clbi_saved_error saved;
+    clbi_error_save(&saved);
     clbi_lock_acquire(&cl->guard);
-    const bool has_room = compiler->nunsaved < MAX_UNSAVED;
+    const bool has_room =
+        CLBI_RESERVE(compiler->unsaved, compiler->capacity, compiler->nunsaved + 1) == CLB_OK;
     if (has_room)
         compiler->unsaved[compiler->nunsaved++] = (unsaved){program, key};
     clbi_lock_release(&cl->guard);
+    clbi_error_restore(&saved);
     return has_room;
 }
 
@@ -218,7 +213,6 @@ static clb_status rejected(clbi_opencl *cl, cl_program program, const char *sour
 /* The caller releases *program, even after a failure. */
 static clb_status compile(cl_kernel *out, cl_program *program, clbi_opencl *cl, const char *source)
 {
-    const uint64_t start = clbi_microseconds();
     cl_int code = CL_SUCCESS;
     clbi_failed_kernel_save(source);
     *program = clCreateProgramWithSource(cl->context, 1, &source, NULL, &code);
@@ -229,8 +223,6 @@ static clb_status compile(cl_kernel *out, cl_program *program, clbi_opencl *cl, 
         return rejected(cl, *program, source);
     CLB_TRY(clbi_opencl_check("clBuildProgram", code));
     *out = clCreateKernel(*program, CLBI_KERNEL_NAME, &code);
-    atomic_fetch_add(&fetching_left,
-                     (int64_t)(clbi_microseconds() - start) / BUILD_TIME_PER_FETCHING);
     if (code == CL_SUCCESS)
         clbi_failed_kernel_remove(source);
     return clbi_opencl_check("clCreateKernel", code);
