@@ -62,7 +62,7 @@ CLB_API clb_status clb_expr_infer(size_t nouts, clb_tensor **outs, const clb_exp
 
 /* Queues the gradients, in reverse mode. `wrt` has `ngrads` entries. grads[i] gets the shape and
  * dtype of args[wrt[i]], which must be a float tensor. `upstream` has one operand for each result:
- * a number, or a tensor that broadcasts to that result. */
+ * a number, a tensor that broadcasts to that result, or clb_operand_none() to leave it out. */
 CLB_API clb_status clb_expr_vjp(size_t ngrads, clb_tensor **grads, const clb_expr *e,
                                 const size_t *wrt, size_t nargs, const clb_operand *args,
                                 size_t nupstream, const clb_operand *upstream);

@@ -9,7 +9,7 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import _core
+from . import _core, _counting
 from ._operation import InPlace, Operation, one_or_tuple, tracing
 from ._tensor import Tensor
 
@@ -111,6 +111,8 @@ def install(package: types.ModuleType) -> None:
     """Adds every function that the package and the tensor class do not have yet."""
     listing = [row for row in _core.functions() if row[1] not in _NO_TENSORS.split()]
     by_hand = set(vars(Tensor)) | set(vars(_core.Tensor))
+    vars(package)["unique_consecutive"] = _counting.unique_consecutive
+    vars(_submodule(package, "torch.nn.functional"))["one_hot"] = _counting.one_hot
     for module, name, parameters, summary in listing:  # "Tensor" comes before "torch"
         if module in ("Tensor", "torch") and parameters.partition(",")[0] in _SUBJECTS:
             _add_methods(name, parameters, summary)

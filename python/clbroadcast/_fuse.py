@@ -93,12 +93,16 @@ class Fused:
 
 class _Gradient(Fused):
     def __init__(
-        self, function: Callable[..., Any], argnums: int | Sequence[int], with_value: bool
+        self,
+        function: Callable[..., Any],
+        argnums: int | Sequence[int],
+        has_aux: bool,
+        with_value: bool,
     ) -> None:
         super().__init__(function)
         self._argnums = argnums
         self._numbers = (argnums,) if isinstance(argnums, int) else tuple(argnums)
-        self._with_value = with_value
+        self._has_aux, self._with_value = has_aux, with_value
         self._marks: WeakKeyDictionary[Program, list[int | None]] = WeakKeyDictionary()
 
     def _opened(self, args: Args) -> Collection[int]:
@@ -107,6 +111,10 @@ class _Gradient(Fused):
         return [n % len(args) for n in self._numbers]
 
     def _check_result(self, result: Any) -> None:
+        if self._has_aux:
+            if not isinstance(result, (tuple, list)) or len(result) != 2:
+                raise TypeError("with has_aux, the function must return a pair: (value, aux)")
+            result = result[0]
         if not isinstance(result, Tensor):
             raise TypeError(f"the function must return one tensor, not a {type(result).__name__}")
         if result.numel() != 1:
@@ -124,13 +132,17 @@ class _Gradient(Fused):
         positions = [mark for mark in marks if mark is not None]
         assert program.expression
         operands = program.operands(arguments, outside)
-        results = program.expression.differentiate(positions, operands, (1.0,), self._with_value)
-        values = iter(deliver(results, arguments))
-        value = next(values) if self._with_value else None
+        count = program.nresults if self._with_value or self._has_aux else 0
+        upstream = (1.0, *[None] * (program.nresults - 1))
+        results = program.expression.differentiate(positions, operands, upstream, count > 0)
+        values = iter(deliver(results[count:], arguments))
         leaves = (None if mark is None else next(values) for mark in marks)
         trees = tuple(_trees.rebuild(arguments.structures[n], leaves) for n in chosen)
         gradients = trees[0] if isinstance(self._argnums, int) else trees
-        return (value, gradients) if self._with_value else gradients
+        if count == 0:
+            return gradients
+        returned = program.assemble(results[:count], arguments, outside)
+        return (returned, gradients) if self._with_value else (gradients, returned[1])
 
 
 def _positions(arguments: Arguments, number: int) -> list[int | None]:
@@ -180,16 +192,19 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], function if isinstance(function, Fused) else Fused(function))
 
 
-def grad(function: Callable[P, Any], argnums: int | Sequence[int] = 0) -> Callable[P, Any]:
+def grad(
+    function: Callable[P, Any], argnums: int | Sequence[int] = 0, has_aux: bool = False
+) -> Callable[P, Any]:
     """The gradient of a function that returns one number, for the arguments at `argnums`.
 
     Each is a tensor, or containers and objects that hold tensors. The rules of `fuse` apply.
+    With `has_aux` the function returns (value, aux), and the result is (gradient, aux).
     """
-    return _Gradient(function, argnums, with_value=False)
+    return _Gradient(function, argnums, has_aux, with_value=False)
 
 
 def value_and_grad(
-    function: Callable[P, Any], argnums: int | Sequence[int] = 0
+    function: Callable[P, Any], argnums: int | Sequence[int] = 0, has_aux: bool = False
 ) -> Callable[P, tuple[Any, Any]]:
-    """Like `grad`, but gives the function's value too, from the same program."""
-    return _Gradient(function, argnums, with_value=True)
+    """Like `grad`, but gives (value, gradient), or with `has_aux` ((value, aux), gradient)."""
+    return _Gradient(function, argnums, has_aux, with_value=True)

@@ -31,6 +31,7 @@ class Program:
     def __init__(self) -> None:
         self.guard: Guard | None = None  # without one, the program serves only the first call
         self.expression: _core.Expression | None = None  # None if there is nothing to compute
+        self.nresults = 0  # of the expression
         self.floats: dict[int, str] = {}  # the only values that some operands may have
         self.captured: list[int | Tensor] = []  # a position in `outside`, or a constant
         self.structure: _trees.Structure = None
@@ -55,6 +56,10 @@ class Program:
 
     def run(self, arguments: Arguments, outside: Sequence[Any]) -> Any:
         results = self.expression.call(self.operands(arguments, outside)) if self.expression else []
+        return self.assemble(results, arguments, outside)
+
+    def assemble(self, results: list[Tensor], arguments: Arguments, outside: Sequence[Any]) -> Any:
+        """What the function returns, from the expression's results."""
         if not arguments.wants_arrays and (self.private or arguments.lent):
             results = self.unshare(results, arguments)
         leaves = [leaf(results, outside) for leaf in self.leaves]
@@ -101,6 +106,7 @@ class Tracer:
         self.has_left_something = trace.has_survivors()
         if self._results:
             self.program.expression = parse(trace.source(list(self._results)))
+        self.program.nresults = len(self._results)
         self.program.leaves = [self._leaf(*leaf) for leaf in leaves]
         self._capture()
         self.program.floats = {i: trace.operands[i].hex() for i in trace.looked_at}

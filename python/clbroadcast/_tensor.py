@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _arrays, _core, _numpy, _subscripts
+from . import _arrays, _core, _counting, _numpy, _subscripts
 from ._devices import Device, DeviceLike
 from ._devices import device as find_device
 from ._dtypes import CODES, DType, as_dtype, dtype_of, find_dtype
@@ -185,6 +185,10 @@ class Tensor(_core.Tensor):
             return (self if self.ndim else self[None]).nonzero().unbind(1)
         trace = tracing.get()
         return trace.decide_by(_core.nonzero, self) if trace else _core.nonzero(self)
+
+    bincount = _counting.bincount
+    unique = _counting.unique
+    unique_consecutive = _counting.unique_consecutive
 
     def argwhere(self) -> Any:
         return self.nonzero()

@@ -29,11 +29,11 @@ static bool read_operand(clb_operand &operand, nb::handle value)
 }
 
 /* The operands borrow from the tuple, which no other thread can change. */
-static Operands read_operands(const nb::tuple &values)
+static Operands read_operands(const nb::tuple &values, bool takes_none = false)
 {
-    Operands operands(values.size());
+    Operands operands(values.size(), clb_operand_none());
     for (size_t i = 0; i < operands.size(); i++)
-        if (!read_operand(operands[i], values[i]))
+        if (!(takes_none && values[i].is_none()) && !read_operand(operands[i], values[i]))
             throw clb::Error(CLB_ERROR_DTYPE,
                              "an operand must be a tensor or a number of at most 64 bits, not " +
                                  std::string(nb::type_name(values[i].type()).c_str()));
@@ -189,7 +189,7 @@ public:
                            bool with_results) const
     {
         const Operands operands = read_operands(values);
-        const Operands upstream = read_operands(weights);
+        const Operands upstream = read_operands(weights, true);
         const size_t nouts = with_results ? upstream.size() : 0;
         std::vector<clb_tensor *> all(nouts + wrt.size());
         if (with_results)

@@ -111,6 +111,8 @@ static void mark_wanted(adjoint *adjoints, const clbi_graph *graph)
 static clb_status seed(clbi_graph *graph, adjoint *adjoints, const clbi_value *result,
                        const clbi_value *upstream)
 {
+    if (!clbi_value_is_given(upstream))
+        return CLB_OK;
     const clbi_shape shape = clbi_value_shape(graph, result);
     const clbi_shape given = clbi_value_shape(graph, upstream);
     clbi_shape common;

@@ -165,6 +165,36 @@ def test_fuse_refuses_what_it_would_get_wrong(function, words):
     assert_array_equal(x + 0, A)
 
 
+def test_aux_comes_back_beside_the_gradient_and_adds_nothing_to_it():
+    def loss(w, x):
+        y = x * w
+        return y.sum(), {"root": (y * 0).sqrt(), "best": y.argmax(), "x": x, "name": "y"}
+
+    w, x = clb.tensor(B), clb.tensor(A)
+    for _ in range(2):
+        gradient, aux = clb.grad(loss, has_aux=True)(w, x)
+        assert_allclose(gradient, A.sum(0), rtol=1e-6)
+        assert aux["best"].item() == (A * B).argmax() and aux["name"] == "y"
+        assert_array_equal(aux["x"], A)
+    (value, aux), gradient = clb.value_and_grad(loss, has_aux=True)(B, A)
+    assert_allclose([value, *gradient], [(A * B).sum(), *A.sum(0)], rtol=1e-5)
+    assert isinstance(aux["root"], np.ndarray) and not aux["root"].any()
+    twice = clb.grad(lambda w: (w.sum(),) * 2, has_aux=True)
+    assert_array_equal(twice(w)[0], np.ones(7))
+    with pytest.raises(TypeError, match="pair"):
+        clb.grad(clb.sum, has_aux=True)(w)
+
+
+def test_a_fused_function_may_count_and_follows_the_values():
+    f = clb.fuse(lambda i: (i.unique(), i.bincount(), F.one_hot(i).sum(0)))
+    for values in ([3, 1, 3], [0, 0, 0]):
+        counts = np.bincount(values).tolist()
+        assert [t.tolist() for t in f(clb.tensor(values))] == [sorted(set(values)), counts, counts]
+    for function in (clb.bincount, F.one_hot):
+        with pytest.raises(ValueError, match="negative"):
+            function(clb.tensor([1, -2]))
+
+
 def test_gradients_match_pytorch():
     def loss(torch, decay, x, p, labels):
         logits = (x * p["scale"]).tanh() @ p["w"].T

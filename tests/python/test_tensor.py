@@ -50,6 +50,12 @@ VALUES = """
 x + w, 2 - x, x * True, n / 2, n // -2, -7 % n, 2 ** n, x ** 2.5 != 1, x @ w.float(), -x, +x, abs(x)
 n & 3, 3 | n, n ^ n, n << 2, 256 >> n, ~n, x < 0, x <= x, 0 > x, x >= w, n == 3
 x == None, x != "x", 3 in n, len(y), [row for row in x], x + np.float32(2), n * np.int64(2)
+n.unique(), torch.unique(n.T, True, True, True), x.round().unique(return_counts=True), w[0].unique()
+(n % 2).unique(dim=1, return_inverse=True, return_counts=True), (y > 1).unique(dim=-2)
+(x > 0).unique(return_inverse=True), w[:0].unique(True, True, True), (w.round() / 0).unique()
+torch.unique_consecutive(n // 5, True, True), n[[0, 0, 1, 0]].unique_consecutive(True, True, 0)
+i.bincount(), torch.bincount(n[0], w), i.byte().bincount(x[:, 0], 7), i[:0].bincount(minlength=2)
+i.bincount(i), F.one_hot(i), F.one_hot(n.long()), F.one_hot(i, 5), F.one_hot(i[0], num_classes=-1)
 x.tanh(), torch.tanh(x), x.clamp(min=-0.5)
 x.clamp(None, 0.5), x.add(w, alpha=2), x.round(decimals=1)
 y.sum(), y.sum(1), y.sum((0, -1)), y.sum(dim=1, keepdim=True), y.mean(-1, dtype=torch.float64)
