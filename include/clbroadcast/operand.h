@@ -11,7 +11,8 @@ typedef enum clb_operand_kind {
     CLB_OPERAND_BOOL = 2,
     CLB_OPERAND_INT = 3,
     CLB_OPERAND_UINT = 4, /* promotes like any integer; it only reaches further */
-    CLB_OPERAND_FLOAT = 5
+    CLB_OPERAND_FLOAT = 5,
+    CLB_OPERAND_INOUT = 6 /* a tensor that a text may write; see CLB_INOUT */
 } clb_operand_kind;
 
 /* An operand borrows its tensor. A number has a kind but no dtype, as in Python. */
@@ -40,6 +41,23 @@ static inline clb_operand clb_operand_tensor(const clb_tensor *value)
     operand.kind = CLB_OPERAND_TENSOR;
     operand.as.tensor = value;
     return operand;
+}
+
+static inline clb_operand clb_operand_inout(clb_tensor *value)
+{
+    clb_operand operand = clb_operand_tensor(value);
+    operand.kind = CLB_OPERAND_INOUT;
+    return operand;
+}
+
+/* A tensor that the text may write, as PyTorch would. A write costs what it touches:
+ *
+ *     clb_eval(NULL, "cache, i, row -> cache[i] = row", CLB_ARGS(CLB_INOUT(cache), i, row)); */
+#define CLB_INOUT(t) clb_operand_inout(t)
+
+static inline bool clb_operand_is_tensor(clb_operand operand)
+{
+    return operand.kind == CLB_OPERAND_TENSOR || operand.kind == CLB_OPERAND_INOUT;
 }
 
 /* In C11 `true` is an int, so CLB_ARG(true) is the integer 1: use this instead. */

@@ -29,7 +29,7 @@ clb_status clb_apply_into(clb_tensor *dst, clb_op op, size_t nargs, const clb_op
 
 clb_status clb_apply_in_place(clb_op op, size_t nargs, const clb_operand *args)
 {
-    if (nargs == 0 || !args || args[0].kind != CLB_OPERAND_TENSOR || !args[0].as.tensor)
+    if (nargs == 0 || !args || !clb_operand_is_tensor(args[0]) || !args[0].as.tensor)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT,
                          "the first operand of an in-place op must be a tensor");
     /* The handle itself does not change; only the elements behind it do. */

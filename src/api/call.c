@@ -12,11 +12,6 @@ static clb_tensor *operand_of(const clbi_call *call, const clbi_effect *effect)
 
 static clb_status make_view(clb_tensor **out, clb_tensor *operand, const clbi_effect *effect)
 {
-    if (effect->kind == CLBI_EFFECT_BAD_VIEW)
-        return CLBI_FAIL(CLB_ERROR_SHAPE,
-                         "cannot view %s as %s: its strides do not allow that; reshape copies",
-                         clbi_shape_spell(&operand->layout.shape).text,
-                         clbi_shape_spell(&effect->layout.shape).text);
     if (effect->kind == CLBI_EFFECT_SAME) {
         *out = clb_tensor_retain(operand);
         return CLB_OK;
@@ -28,43 +23,17 @@ static clb_status make_view(clb_tensor **out, clb_tensor *operand, const clbi_ef
     return CLB_OK;
 }
 
-/* Computes the new results, which `outs` lacks, and the writes. Writes alone go straight to their
- * operands. Beside new results they are copied there, which changes every operand or none. */
-static clb_status compute(clb_tensor **outs, const clbi_call *call, const clbi_effects *effects)
-{
-    clb_tensor *values[CLBI_MAX_RESULTS];
-    clb_tensor *written[CLBI_MAX_RESULTS];
-    const size_t nwrites = effects->count - call->nresults;
-    size_t nnew = 0;
-    for (size_t i = 0; i < call->nresults; i++)
-        nnew += !outs[i];
-    for (size_t i = 0; i < nwrites; i++)
-        written[i] = operand_of(call, &effects->items[call->nresults + i]);
-    if (nnew + nwrites == 0)
-        return CLB_OK;
-
-    clbi_call second = *call;
-    second.calling = CLBI_FOR_EFFECTS;
-    second.nresults = nnew + nwrites;
-    second.dsts = nnew == 0 ? written : NULL;
-    CLB_TRY(clbi_evaluate(values, &second));
-    if (second.dsts)
-        return CLB_OK;
-    clb_tensor **next = values;
-    for (size_t i = 0; i < call->nresults; i++)
-        outs[i] = outs[i] ? outs[i] : *next++;
-    const clb_status status = nwrites > 0 ? clbi_copy_all(nwrites, written, next, true) : CLB_OK;
-    for (size_t i = 0; i < nwrites; i++)
-        clb_tensor_release(next[i]);
-    return status;
-}
-
+/* `outs` starts with the results that are new. */
 static clb_status carry_out(clb_tensor **outs, const clbi_call *call, const clbi_effects *effects)
 {
+    size_t nnew = 0;
     for (size_t i = 0; i < call->nresults; i++)
-        if (!clbi_effect_is_computed(&effects->items[i]))
+        nnew += effects->items[i].kind == CLBI_EFFECT_NEW;
+    for (size_t i = call->nresults; i-- > 0;)
+        outs[i] = effects->items[i].kind == CLBI_EFFECT_NEW ? outs[--nnew] : NULL;
+    for (size_t i = 0; i < call->nresults; i++)
+        if (!outs[i])
             CLB_TRY(make_view(&outs[i], operand_of(call, &effects->items[i]), &effects->items[i]));
-    CLB_TRY(compute(outs, call, effects));
     /* The owner of host memory reads it without asking us, so a write there does not stay queued.
      */
     for (size_t i = call->nresults; i < effects->count; i++)
@@ -76,7 +45,8 @@ static clb_status carry_out(clb_tensor **outs, const clbi_call *call, const clbi
 clb_status clb_expr_call(size_t nouts, clb_tensor **outs, const clb_expr *e, size_t nargs,
                          const clb_operand *args)
 {
-    CLBI_REQUIRE(outs);
+    if (nouts > 0)
+        CLBI_REQUIRE(outs);
     CLBI_REQUIRE(e);
     clbi_effects effects = {0};
     clbi_call call = {.expr = e,
@@ -85,12 +55,11 @@ clb_status clb_expr_call(size_t nouts, clb_tensor **outs, const clb_expr *e, siz
                       .nargs = nargs,
                       .args = args,
                       .nresults = nouts};
-    const clb_status status = clbi_evaluate(outs, &call);
-    if (effects.count == 0)
-        return status;
-    const clb_status outcome = carry_out(outs, &call, &effects);
+    clb_status status = clbi_evaluate(outs, &call);
+    if (status == CLB_OK && effects.count > 0)
+        status = carry_out(outs, &call, &effects);
     clbi_free(effects.items);
-    return clbi_tensors_keep_if(nouts, outs, outcome);
+    return clbi_tensors_keep_if(nouts, outs, status);
 }
 
 static clb_status report(clb_tensor **outs, int *sources, bool *written, const clbi_call *call,

@@ -44,9 +44,9 @@ clb_status clb_sum_to_size(clb_tensor **out, const clb_tensor *t, size_t ndim, c
     return with_sizes(out, "_eager_sum_to_size", t, ndim, shape);
 }
 
-enum { MOST_JOINED = CLBI_MAX_PARAMETERS - 1 };
+enum { MOST_JOINED = 1023 }; /* in one call, whose operands are on the stack */
 
-/* More tensors than one call can take are joined in halves. */
+/* More tensors are joined in halves. */
 static clb_status join(clb_tensor **out, const char *function, size_t count,
                        clb_tensor *const *tensors, int64_t dim)
 {

@@ -18,7 +18,7 @@ clb_status clb_empty_like(clb_tensor **out, const clb_tensor *t)
 
 static clb_status fill(clb_tensor *t, clb_operand value)
 {
-    if (value.kind == CLB_OPERAND_NONE || value.kind == CLB_OPERAND_TENSOR)
+    if (value.kind == CLB_OPERAND_NONE || clb_operand_is_tensor(value))
         return CLBI_FAIL(CLB_ERROR_ARGUMENT,
                          "the value to fill a new tensor with must be a number");
     return clb_fill_(t, value);

@@ -1,4 +1,5 @@
 /* The entry points that evaluate a parsed expression, or its gradients. */
+#include "base/memory.h"
 #include "runtime/program_cache.h"
 
 static clb_status check_count(size_t count)
@@ -77,11 +78,14 @@ clb_status clb_expr_eval_vjp(size_t nouts, clb_tensor **outs, size_t ngrads, clb
     CLBI_REQUIRE(e);
     clbi_call call = {.expr = e, .nargs = nargs, .args = args, .nresults = nouts + ngrads};
     CLB_TRY(clbi_call_ask_gradients(&call, ngrads, wrt, nupstream, upstream));
-    clb_tensor *all[2 * CLBI_MAX_RESULTS];
-    CLB_TRY(clbi_evaluate(all, &call));
+    clb_tensor **all = clbi_alloc(call.nresults, sizeof(void *));
+    if (!all)
+        return CLB_ERROR_NO_MEMORY;
+    const clb_status status = clbi_evaluate(all, &call);
     for (size_t i = 0; i < nouts + ngrads; i++)
         *(i < nouts ? &outs[i] : &grads[i - nouts]) = all[i];
-    return CLB_OK;
+    clbi_free(all);
+    return status;
 }
 
 clb_status clb_expr_infer(size_t nouts, clb_tensor **outs, const clb_expr *e, size_t nargs,

@@ -63,9 +63,10 @@ clb_status clbi_eval_text(size_t nouts, clb_tensor **outs, const char *source, s
 
 clb_status clb_eval(clb_tensor **out, const char *source, size_t nargs, const clb_operand *args)
 {
-    CLBI_REQUIRE_OUT(out);
+    if (out)
+        *out = NULL;
     CLBI_REQUIRE(source);
-    return clbi_eval_text(1, out, source, nargs, args);
+    return clbi_eval_text(out != NULL, out, source, nargs, args);
 }
 
 clb_status clb_eval_into(clb_tensor *dst, const char *source, size_t nargs, const clb_operand *args)

@@ -27,6 +27,8 @@ static void describe_slots(clbi_text *text, const clbi_call *call, const clbi_pr
 {
     for (size_t i = 0; i < program->nslots; i++) {
         const clbi_slot *slot = &program->slots[i];
+        if (slot->is_given)
+            continue;
         clbi_text_add(text, "  ");
         name_slot(text, call, program, (int)i);
         if (i < program->narguments && !clbi_call_tensor(call, i)) {

@@ -107,7 +107,7 @@ static clb_status write_row_major(clb_tensor *dst, const void *data, size_t nbyt
     CLB_TRY(ctx->backend->calls->write(ctx->backend, dst->buffer, at, data, nbytes));
     atomic_fetch_add(&ctx->backend->bytes_uploaded, nbytes);
     clbi_lock_acquire(&ctx->lock);
-    clbi_taint_overwrite(&ctx->index_errors, dst);
+    clbi_taint_overwrite(&ctx->index_errors, dst, NULL);
     clbi_lock_release(&ctx->lock);
     return CLB_OK;
 }

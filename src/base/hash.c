@@ -12,8 +12,10 @@ uint64_t clbi_hash(uint64_t state, const void *data, size_t bytes)
 
 static int compare_hashes(const void *a, const void *b)
 {
-    const uint64_t x = ((const clbi_hashed *)a)->hash, y = ((const clbi_hashed *)b)->hash;
-    return (x > y) - (x < y);
+    const clbi_hashed *x = a, *y = b;
+    if (x->hash != y->hash)
+        return x->hash < y->hash ? -1 : 1;
+    return (x->index > y->index) - (x->index < y->index);
 }
 
 void clbi_hashed_group(clbi_hashed *items, size_t count)

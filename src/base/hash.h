@@ -17,7 +17,7 @@ typedef struct clbi_hashed {
     size_t index;
 } clbi_hashed;
 
-/* Brings equal hashes together. */
+/* Brings equal hashes together: it sorts by hash, and then by index. */
 void clbi_hashed_group(clbi_hashed *items, size_t count);
 
 /* Where the group that starts at `first` ends. */

@@ -4,8 +4,8 @@
 
 enum {
     CLBI_MAX_RANK = 32,         /* a set of dimensions fits a uint32_t */
-    CLBI_MAX_PARAMETERS = 1024, /* of an expression */
-    CLBI_MAX_RESULTS = 1024,    /* of an expression, and gradients of one call */
+    CLBI_MAX_PARAMETERS = 4096, /* of an expression */
+    CLBI_MAX_RESULTS = 4096,    /* of an expression, and gradients of one call */
     CLBI_MAX_NODES = 100000,    /* operations on operands, after loops and calls are unrolled */
     CLBI_MAX_STEPS = 20000000,  /* of the interpreter, those inside the library included */
     CLBI_MAX_ITEMS = 1 << 20,   /* of one list, tuple or string */

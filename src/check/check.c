@@ -1,4 +1,4 @@
-/* clb_expr_check.
+/* Checking one stage.
  *
  * Note [checking]
  * No error bound holds for a whole expression: cancellation, `floor` or a comparison can turn a
@@ -15,9 +15,8 @@
 #include "backend/reference/sort.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
-#include "base/versioned.h"
 #include "check/trace.h"
-#include "runtime/call.h"
+#include "graph/graph.h"
 
 /* How many intermediate values are held at a time, however large the stage. */
 enum { TRACED_VALUES = 1 << 21 };
@@ -311,24 +310,4 @@ clb_status clbi_check_stage(void *judge, clbi_backend *backend, const clbi_stage
     clbi_free(c->accumulators);
     clbi_free(c);
     return status;
-}
-
-clb_status clb_expr_check(clb_check_report *report, const clb_expr *e, size_t nargs,
-                          const clb_operand *args)
-{
-    CLBI_REQUIRE(report);
-    CLBI_REQUIRE(e);
-    clbi_judge judge = {.report.worst_op = ""};
-    const clbi_observer observer = {clbi_check_stage, &judge};
-    clbi_call call = {.expr = e, .nargs = nargs, .args = args, .observer = &observer};
-    CLB_TRY(clb_expr_count_results(&call.nresults, e, nargs, args));
-    clb_tensor *outs[CLBI_MAX_RESULTS];
-    CLB_TRY(clbi_evaluate(outs, &call));
-    clb_status status = CLB_OK;
-    for (size_t i = 0; i < call.nresults; i++) {
-        status = status == CLB_OK ? clb_tensor_sync(outs[i]) : status;
-        clb_tensor_release(outs[i]);
-    }
-    CLB_TRY(status);
-    return clbi_versioned_write(report, &judge.report, sizeof judge.report);
 }

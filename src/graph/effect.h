@@ -30,10 +30,10 @@ typedef struct clbi_effects {
     clbi_effect *items;
 } clbi_effects;
 
-/* Whether a program must compute the value. */
-static inline bool clbi_effect_is_computed(const clbi_effect *effect)
-{
-    return effect->kind == CLBI_EFFECT_NEW || effect->kind == CLBI_EFFECT_WRITE;
-}
+/* When a text used an operand, as counts of the writes that it had made to any tensor by then. */
+typedef struct clbi_access_times {
+    size_t first_write; /* which that write is part of; 0 if there was none */
+    size_t last_read;
+} clbi_access_times;
 
 #endif

@@ -21,6 +21,16 @@ void clbi_graph_destroy(clbi_graph *graph)
     *graph = (clbi_graph){0};
 }
 
+clbi_node *clbi_graph_take_nodes(clbi_graph *graph)
+{
+    clbi_node *nodes = graph->nodes;
+    graph->nodes = NULL;
+    graph->nnodes = graph->node_capacity = 0;
+    clbi_hash_index_destroy(&graph->node_index);
+    graph->node_index = (clbi_hash_index){0};
+    return nodes;
+}
+
 static bool same_strides(const clbi_layout *a, const clbi_layout *b)
 {
     return memcmp(a->stride, b->stride, (size_t)a->shape.rank * sizeof *a->stride) == 0;
@@ -32,7 +42,7 @@ static bool nodes_equal(const clbi_node *a, const clbi_node *b)
            a->reduced == b->reduced && memcmp(a->operands, b->operands, sizeof a->operands) == 0 &&
            a->constant.kind == b->constant.kind && a->constant.as.u == b->constant.as.u &&
            clbi_shape_same_sizes(&a->layout.shape, &b->layout.shape) &&
-           same_strides(&a->layout, &b->layout);
+           same_strides(&a->layout, &b->layout) && a->layout.offset == b->layout.offset;
 }
 
 static uint64_t hash_sizes(uint64_t hash, int rank, const int64_t *sizes)
@@ -42,7 +52,8 @@ static uint64_t hash_sizes(uint64_t hash, int rank, const int64_t *sizes)
 
 static uint64_t hash_of_node(const clbi_node *node)
 {
-    const int64_t facts[] = {node->kind | node->code * INT64_C(256), (int64_t)node->constant.as.u};
+    const int64_t facts[] = {node->kind | node->code * INT64_C(256), (int64_t)node->constant.as.u,
+                             node->layout.offset};
     const uint64_t hash = clbi_hash(CLBI_HASH_START, facts, sizeof facts);
     if (node->noperands == 0)
         return hash_sizes(hash, node->layout.shape.rank, node->layout.shape.size);

@@ -45,11 +45,18 @@ typedef enum clbi_node_kind {
     CLBI_NODE_KEY_SORT, /* of row-major keys; see Note [sorts] in schedule/stage.h */
     /* Values that go into a base, at distinct indices and under a mask. Or, with no mask, they are
      * combined into bins with op `code`, in order along dimension `reduced`. */
-    CLBI_NODE_SCATTER
+    CLBI_NODE_SCATTER,
+
+    /* The first operand goes into `layout` in slot `code`, which is the caller's, after the second
+     * has. It may have a scatter's index and mask. See Note [In place] in schedule/in_place.h. */
+    CLBI_NODE_WRITE
 } clbi_node_kind;
 
 /* A number whose `code` is CLBI_BLANK is a 0 that updates will cover, and so need not be stored. */
 enum { CLBI_CONSTANT = -1, CLBI_BLANK = INT32_MIN, CLBI_NO_NODE = -1 };
+
+/* The `code` of a store that is made even if its operand already lies so. */
+enum { CLBI_ALWAYS_COPIES = 1 };
 
 /* A run of updates, each the base of the next, that all lie between two indices of one dimension.
  * Runs double in length, so a search through n updates in order takes about log n leaps. */
@@ -96,6 +103,10 @@ typedef struct clbi_graph {
 } clbi_graph;
 
 void clbi_graph_destroy(clbi_graph *graph);
+
+/* Empties the graph of its nodes, so that it can be built again from them. The caller frees them.
+ */
+clbi_node *clbi_graph_take_nodes(clbi_graph *graph);
 
 /* Valid until the next node is added. */
 static inline const clbi_shape *clbi_graph_shape(const clbi_graph *graph, int node)

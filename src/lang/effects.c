@@ -2,11 +2,9 @@
 #include "lang/effects.h"
 
 #include "base/memory.h"
-#include "lang/interpreter/handle.h"
 #include "shape/overlap.h"
 
-/* A write that leaves the values as they were, as requires_grad_() does, is none. */
-static bool is_written(const clbi_graph *graph, const clbi_sequence *operands, size_t index)
+bool clbi_is_written(const clbi_graph *graph, const clbi_sequence *operands, size_t index)
 {
     if (operands->items[index].type != CLBI_TENSOR)
         return false;
@@ -49,7 +47,7 @@ static clbi_effect effect_of_result(const clbi_graph *graph, const clbi_sequence
                                     const clbi_handle *result)
 {
     clbi_effect effect = new_tensor(graph, &result->value);
-    for (size_t i = 0; i < operands->count; i++)
+    for (size_t i = 0; i < operands->count && result->group->is_operand; i++)
         if (operands->items[i].type == CLBI_TENSOR && operands->items[i].tensor == result->group)
             effect.operand = (int)i;
     if (effect.operand == CLBI_NO_OPERAND)
@@ -77,7 +75,7 @@ clb_status clbi_find_effects(clbi_effects *effects, const clbi_graph *graph,
         effects->items[effects->count++] =
             effect_of_result(graph, operands, results->items[i].tensor);
     for (size_t i = 0; i < operands->count; i++) {
-        if (!is_written(graph, operands, i))
+        if (!clbi_is_written(graph, operands, i))
             continue;
         clbi_effect *write = &effects->items[effects->count++];
         *write = new_tensor(graph, &operands->items[i].tensor->value);
@@ -99,15 +97,11 @@ static bool shows_all(const clbi_graph *graph, const clbi_handle *result,
                clbi_shape_count(clbi_graph_shape(graph, operand->value.node));
 }
 
-int clbi_find_lost_write(const clbi_graph *graph, const clbi_sequence *operands,
-                         const clbi_sequence *results)
+bool clbi_is_shown(const clbi_graph *graph, const clbi_handle *operand,
+                   const clbi_sequence *results)
 {
-    for (size_t i = 0; i < operands->count; i++) {
-        bool is_lost = is_written(graph, operands, i);
-        for (size_t k = 0; is_lost && k < results->count; k++)
-            is_lost = !shows_all(graph, results->items[k].tensor, operands->items[i].tensor);
-        if (is_lost)
-            return (int)i;
-    }
-    return CLBI_NO_OPERAND;
+    for (size_t k = 0; k < results->count; k++)
+        if (shows_all(graph, results->items[k].tensor, operand))
+            return true;
+    return false;
 }

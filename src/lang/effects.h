@@ -6,23 +6,26 @@
  * group is a view of that operand if its node is only another layout over the parameter, and an
  * operand whose group has been written has a new value.
  *
- * clb_expr_eval copies such views, and refuses a text whose write the caller could not see.
- * clb_expr_call, which serves Python's eager functions, makes the views and stores the new values
- * (api/call.c). */
+ * clb_expr_eval copies such views. It stores the new value of an operand that came as CLB_INOUT,
+ * and refuses any other write that the caller could not see. clb_expr_call, which serves Python,
+ * makes the views (api/call.c) and stores every new value. */
 #ifndef CLBI_LANG_EFFECTS_H
 #define CLBI_LANG_EFFECTS_H
 
 #include "graph/effect.h"
-#include "lang/interpreter/object.h"
+#include "lang/interpreter/handle.h"
 
-/* In both functions, `operands` and `results` are flat, and the results have just been read. */
+/* In these functions, `operands` and `results` are flat, and the results have just been read. */
 
 /* Adds an effect for each result, and then one for each operand that was written. */
 clb_status clbi_find_effects(clbi_effects *effects, const clbi_graph *graph,
                              const clbi_sequence *operands, const clbi_sequence *results);
 
-/* An operand that was written although no result shows all of its new value, or CLBI_NO_OPERAND. */
-int clbi_find_lost_write(const clbi_graph *graph, const clbi_sequence *operands,
-                         const clbi_sequence *results);
+/* A write that leaves the values as they were, as requires_grad_() does, is none. */
+bool clbi_is_written(const clbi_graph *graph, const clbi_sequence *operands, size_t index);
+
+/* Whether some result shows all of an operand's new value. */
+bool clbi_is_shown(const clbi_graph *graph, const clbi_handle *operand,
+                   const clbi_sequence *results);
 
 #endif

@@ -87,20 +87,25 @@ static clb_status finish(clbi_results *results, clbi_effects *effects, clbi_run 
     clbi_sequence tensors = {0};
     if (result->type != CLBI_ABSENT)
         CLB_TRY(flatten(&tensors, results, run, result));
-    if (results->count == 0)
-        return CLBI_ILL_FORMED("an expression needs a result");
-    if (!effects) {
-        const int lost = clbi_find_lost_write(graph, operands, &tensors);
-        results->lost_write = lost < 0 ? NULL : run->frame->text->parameters[lost].name;
-        return CLB_OK;
+    if (effects)
+        CLB_TRY(clbi_find_effects(effects, graph, operands, &tensors));
+    bool writes = false;
+    for (size_t i = 0; i < operands->count; i++) {
+        const clbi_object *operand = &operands->items[i];
+        clbi_operand_use *use = &results->uses[i];
+        if (operand->type == CLBI_TENSOR)
+            use->times = operand->tensor->times;
+        if (!clbi_is_written(graph, operands, i))
+            continue;
+        writes = true;
+        clbi_value value = clbi_value_of_node(CLBI_NO_NODE);
+        if (use->may_write)
+            CLB_TRY(clbi_read_value(&value, run, operand));
+        else if (!results->lost_write && !clbi_is_shown(graph, operand->tensor, &tensors))
+            results->lost_write = run->frame->text->parameters[i].name;
+        use->new_value = value.node;
     }
-    CLB_TRY(clbi_find_effects(effects, graph, operands, &tensors));
-    for (size_t i = tensors.count; i < effects->count; i++) {
-        clbi_value value;
-        CLB_TRY(clbi_read_value(&value, run, &operands->items[effects->items[i].operand]));
-        CLB_TRY(add_result(results, &value));
-    }
-    return CLB_OK;
+    return writes || results->count > 0 ? CLB_OK : CLBI_ILL_FORMED("an expression needs a result");
 }
 
 static clb_status run_text(clbi_results *results, clbi_effects *effects, clbi_run *run,
@@ -171,11 +176,6 @@ clb_status clbi_lower_single(clbi_results *results, const clbi_lowering *lowerin
     }
     case CLBI_SINGLE_MATMUL:
         CLB_TRY(clbi_lower_matmul(&result, graph, arguments, false));
-        break;
-    case CLBI_SINGLE_COPIES:
-        for (size_t i = 0; i + 1 < count; i++)
-            CLB_TRY(add_result(results, &arguments[i]));
-        result = arguments[count - 1];
     }
     return add_result(results, &result);
 }

@@ -12,8 +12,7 @@ typedef enum clbi_single_kind {
     CLBI_SINGLE_CAST,      /* `code` is a clb_dtype */
     CLBI_SINGLE_REDUCTION, /* `code` is as for clbi_reduce, and the second operand a correction */
     CLBI_SINGLE_FUNCTION,  /* `function` is a static string, a name in library/torch/eager.clb */
-    CLBI_SINGLE_MATMUL,
-    CLBI_SINGLE_COPIES /* the operands are the results */
+    CLBI_SINGLE_MATMUL
 } clbi_single_kind;
 
 /* One function of all the operands, as an eager call asks for it. It needs no text. */
@@ -25,15 +24,24 @@ typedef struct clbi_single {
     bool keepdim;
 } clbi_single;
 
+/* What a text does with one operand. */
+typedef struct clbi_operand_use {
+    bool may_write, is_destination; /* the caller's business */
+    int new_value;                  /* the node, if the text then writes it; else CLBI_NO_NODE */
+    clbi_access_times times;
+} clbi_operand_use;
+
 /* A list of tensors. Start from {0}, and free `values` afterwards. */
 typedef struct clbi_results {
     size_t count, capacity;
     clbi_value *values;
-    const char *lost_write; /* the name of an operand that is written, but is in no result */
+    clbi_operand_use *uses; /* the caller's, with one for each operand */
+    const char
+        *lost_write; /* the name of one that may not be written, but is, and is in no result */
 } clbi_results;
 
-/* `arguments` has a value for each parameter. A plain number has its entry in the guards. With
- * `effects`, the new values of the operands that are written follow the results. */
+/* `arguments` has a value for each parameter. A plain number has its entry in the guards. `effects`
+ * may be NULL. */
 clb_status clbi_lower(clbi_results *results, clbi_effects *effects, const clbi_lowering *lowering,
                       clbi_guards *guards, const clb_expr *e, const clbi_value *arguments);
 

@@ -10,26 +10,27 @@
 /* How a call treats its operands. See Note [Effects] in lang/effects.h. */
 typedef enum clbi_calling {
     CLBI_AS_VALUES,
-    /* The program is as above if its results are all new and it writes nothing. Otherwise it has
-     * only effects, and a second call gets the values that they need: */
+    /* Any operand may be written. The program computes only the results that are new, and has
+     * effects unless that is all that the text does. */
     CLBI_BY_REFERENCE,
-    CLBI_FOR_EFFECTS,
-    CLBI_EFFECTS_ALONE /* the program has only effects in any case */
+    CLBI_EFFECTS_ALONE /* the program has effects, and nothing else */
 } clbi_calling;
 
-/* Sees each stage just after it is queued, with the context's lock held. The stages
- * then store every reduction. */
+/* Runs each stage in the back end's stead, with the context's lock held. The stages then store
+ * every reduction. */
 typedef struct clbi_observer {
-    clb_status (*see)(void *user, clbi_backend *backend, const clbi_stage *stage,
+    clb_status (*run)(void *user, clbi_backend *backend, clbi_task *task, const clbi_stage *stage,
                       const clbi_binding *operands, const clbi_bits *numbers);
     void *user;
 } clbi_observer;
+
+enum { CLBI_FEW_DESTINATIONS = 8 };
 
 typedef struct clbi_call {
     const clb_expr *expr; /* or if it is NULL, `single` */
     clbi_single single;
     clbi_calling calling;
-    clbi_effects *effects; /* by reference: receives the program's, and then nothing has run */
+    clbi_effects *effects; /* by reference: receives the program's */
     size_t nargs;
     const clb_operand *args;
 
@@ -42,9 +43,11 @@ typedef struct clbi_call {
 
     size_t nresults;         /* with the gradients */
     clb_tensor *const *dsts; /* NULL for new tensors */
+    const int *twins;        /* of those: see clbi_find_twins, which clbi_evaluate calls */
 
     const clbi_observer *observer; /* may be NULL */
-    bool frugal; /* memory is short, so no large value is stored only to save time */
+    bool frugal;        /* memory is short, so no large value is stored only to save time */
+    bool defers_writes; /* its tensors overlap; see Note [In place] in schedule/in_place.h */
 
     bool counts_only; /* the program is built only as far as its number of results */
     clbi_text *notes; /* see clbi_lowering */
@@ -67,7 +70,16 @@ static inline const clb_operand *clbi_call_operand(const clbi_call *call, size_t
 static inline const clb_tensor *clbi_call_tensor(const clbi_call *call, size_t i)
 {
     const clb_operand *operand = clbi_call_operand(call, i);
-    return operand->kind == CLB_OPERAND_TENSOR ? operand->as.tensor : NULL;
+    return clb_operand_is_tensor(*operand) ? operand->as.tensor : NULL;
+}
+
+/* The caller's tensor for a slot of the program; NULL unless it is an argument or a destination. */
+static inline const clb_tensor *clbi_call_slot_tensor(const clbi_call *call, size_t slot)
+{
+    const size_t narguments = clbi_call_count(call);
+    if (slot < narguments)
+        return clbi_call_tensor(call, slot);
+    return call->dsts && slot - narguments < call->nresults ? call->dsts[slot - narguments] : NULL;
 }
 
 /* Checks a user's request for the gradients of the call's expression, and adds it to the call. */
@@ -84,11 +96,6 @@ clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clb
 /* Opens and runs a call. `outs` receives the new tensors, or NULLs after a failure; it is not used
  * if the call has destinations. */
 clb_status clbi_evaluate(clb_tensor **outs, clbi_call *call);
-
-/* Copies them all in one call, which changes every destination or none. With `has_indices`, it
- * changes none if a source was computed from an index out of range. */
-clb_status clbi_copy_all(size_t count, clb_tensor *const *dsts, clb_tensor *const *sources,
-                         bool has_indices);
 
 /* Evaluates a single function of one result, into `dst` unless that is NULL. */
 static inline clb_status clbi_evaluate_single(clb_tensor **out, clb_tensor *dst, clbi_single single,

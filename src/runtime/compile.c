@@ -21,14 +21,19 @@ static clb_status lower_arguments(workspace *work, const clbi_call *call)
 {
     const size_t count = clbi_call_count(call);
     work->arguments = clbi_alloc(count, sizeof *work->arguments);
-    if (!work->arguments)
+    work->results.uses = clbi_alloc(count, sizeof *work->results.uses);
+    if (!work->arguments || !work->results.uses)
         return CLB_ERROR_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
+        const clb_operand *operand = clbi_call_operand(call, i);
+        const clb_tensor *t = clbi_call_tensor(call, i);
         clbi_value *value = &work->arguments[i];
-        *value = clbi_value_of_constant(*clbi_call_operand(call, i));
+        *value = clbi_value_of_constant(t ? clb_operand_tensor(t) : *operand);
+        work->results.uses[i] = (clbi_operand_use){
+            .may_write = operand->kind == CLB_OPERAND_INOUT || call->calling != CLBI_AS_VALUES,
+            .new_value = CLBI_NO_NODE};
         CLB_TRY(clbi_guards_add(&value->entry, &work->guards, (clbi_plain){.number = value->number},
                                 (clbi_calculation){0}, NULL));
-        const clb_tensor *t = clbi_call_tensor(call, i);
         if (!t)
             continue;
         clbi_value_set_names(value, &t->layout.shape);
@@ -118,90 +123,157 @@ static void describe_result(clbi_slot *slot, const clbi_graph *graph, const clbi
     slot->bytes = clbi_slot_bytes(slot);
 }
 
-static size_t count_results(const workspace *work)
+/* Hands the effects to the program, unless all results are new, and keeps only those that are. */
+static clb_status keep_what_is_new(workspace *work, clbi_program *program, const clbi_call *call)
 {
-    size_t count = work->results.count;
-    for (size_t i = 0; i < work->effects.count; i++)
-        count -= work->effects.items[i].kind == CLBI_EFFECT_WRITE;
-    return count;
-}
-
-static bool has_only_effects(const workspace *work, clbi_calling calling)
-{
-    for (size_t i = 0; calling == CLBI_BY_REFERENCE && i < work->effects.count; i++)
-        if (work->effects.items[i].kind != CLBI_EFFECT_NEW)
-            return true;
-    return calling == CLBI_EFFECTS_ALONE;
-}
-
-static void keep_what_is_computed(workspace *work)
-{
-    work->results.count = 0;
-    for (size_t i = 0; i < work->effects.count; i++)
-        if (clbi_effect_is_computed(&work->effects.items[i]))
-            work->results.values[work->results.count++] = work->results.values[i];
-    work->effects.count = 0;
-}
-
-/* Gives the program a slot for each argument, and for the last `count` of the results. */
-static clb_status make_slots(workspace *work, clbi_program *program, size_t count,
-                             const clbi_call *call)
-{
-    program->narguments = clbi_call_count(call);
-    program->nresults = count;
-    program->slots = clbi_alloc(program->narguments + count, sizeof *program->slots);
-    work->nodes = clbi_alloc(count, sizeof *work->nodes);
-    if (!program->slots || !work->nodes)
-        return CLB_ERROR_NO_MEMORY;
-    program->nslots = program->slot_capacity = program->narguments + count;
-    for (size_t i = 0; i < program->narguments; i++)
-        if (clbi_call_tensor(call, i))
-            program->slots[i] = slot_of(clbi_call_tensor(call, i));
-    for (size_t i = 0; i < count; i++) {
-        clbi_value *result = &work->results.values[work->results.count - count + i];
-        clbi_slot *slot = &program->slots[program->narguments + i];
-        if (call->dsts) {
-            *slot = slot_of(call->dsts[i]);
-            CLB_TRY(fit_destination(result, &work->graph, slot));
-        } else {
-            describe_result(slot, &work->graph, result);
-        }
-        work->nodes[i] = result->node;
+    clbi_results *results = &work->results;
+    size_t nnew = 0;
+    for (size_t i = 0; i < results->count; i++) {
+        const clbi_effect *effect = &work->effects.items[i];
+        if (effect->kind == CLBI_EFFECT_NEW)
+            results->values[nnew++] = results->values[i];
+        if (effect->kind == CLBI_EFFECT_BAD_VIEW && call->calling == CLBI_BY_REFERENCE)
+            return CLBI_FAIL(
+                CLB_ERROR_SHAPE,
+                "cannot view %s as %s: its strides do not allow that; reshape copies",
+                clbi_shape_spell(&clbi_call_tensor(call, (size_t)effect->operand)->layout.shape)
+                    .text,
+                clbi_shape_spell(&effect->layout.shape).text);
+    }
+    results->count = nnew;
+    if (nnew < work->effects.count || call->calling == CLBI_EFFECTS_ALONE) {
+        program->effects = work->effects;
+        work->effects = (clbi_effects){0};
     }
     return CLB_OK;
+}
+
+/* Whether the results only repeat operands that are written, as that of `x.add_(1)` does. */
+static bool only_repeats_operands(const clbi_results *results, const clbi_call *call)
+{
+    for (size_t i = 0; i < results->count; i++) {
+        size_t k = 0;
+        while (k < call->nargs && results->uses[k].new_value != results->values[i].node)
+            k++;
+        if (k == call->nargs)
+            return false;
+    }
+    return true;
+}
+
+/* A destination that is an operand is written through that operand's slot. */
+static clb_status add_destination(workspace *work, clbi_program *program, clbi_value *result,
+                                  const clbi_call *call)
+{
+    const size_t i = program->nresults;
+    const int own = (int)(program->narguments + i), twin = call->twins[i];
+    clbi_slot *slot = &program->slots[own];
+    *slot = slot_of(call->dsts[i]);
+    CLB_TRY(fit_destination(result, &work->graph, slot));
+    slot->is_given = true;
+    slot->target = own;
+    if (twin == CLBI_NO_OPERAND)
+        return CLB_OK;
+    /* If anything else goes there, the two targets overlap, and the call is refused when it runs.
+     */
+    clbi_operand_use *use = &work->results.uses[twin];
+    if (!use->is_destination &&
+        (use->new_value == CLBI_NO_NODE || use->new_value == result->node)) {
+        slot->target = twin;
+        use->is_destination = true;
+    }
+    return CLB_OK;
+}
+
+static void add_write(workspace *work, clbi_program *program, size_t operand)
+{
+    clbi_slot *slot = &program->slots[program->narguments + program->nresults];
+    *slot = (clbi_slot){
+        .dtype = program->slots[operand].dtype, .is_given = true, .target = (int)operand};
+    work->nodes[program->nresults++] = work->results.uses[operand].new_value;
+    program->nwrites++;
+}
+
+/* Gives the program a slot for each argument, for the results after the first `skipped`, and for
+ * the new value of each operand that is written. */
+static clb_status make_slots(workspace *work, clbi_program *program, size_t skipped,
+                             const clbi_call *call)
+{
+    const clbi_operand_use *uses = work->results.uses;
+    size_t most_results = work->results.count - skipped;
+    for (size_t i = 0; i < call->nargs; i++)
+        most_results += uses[i].new_value != CLBI_NO_NODE;
+    program->narguments = clbi_call_count(call);
+    program->slot_capacity = program->narguments + most_results;
+    program->slots = clbi_alloc(program->slot_capacity, sizeof *program->slots);
+    work->nodes = clbi_alloc(most_results, sizeof *work->nodes);
+    if (!program->slots || !work->nodes)
+        return CLB_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < program->narguments; i++) {
+        if (clbi_call_tensor(call, i))
+            program->slots[i] = slot_of(clbi_call_tensor(call, i));
+        program->slots[i].times = uses[i].times;
+        if (clbi_call_operand(call, i)->kind != CLB_OPERAND_INOUT)
+            program->slots[i].times.first_write = 0; /* to the text, the others are values */
+    }
+    for (size_t i = skipped; i < work->results.count; i++) {
+        clbi_value *result = &work->results.values[i];
+        if (call->dsts)
+            CLB_TRY(add_destination(work, program, result, call));
+        else
+            describe_result(&program->slots[program->narguments + program->nresults], &work->graph,
+                            result);
+        work->nodes[program->nresults++] = result->node;
+    }
+    for (size_t i = 0; i < call->nargs; i++)
+        if (uses[i].new_value != CLBI_NO_NODE && !uses[i].is_destination)
+            add_write(work, program, i);
+    program->nslots = program->narguments + program->nresults;
+    return CLB_OK;
+}
+
+static clb_status refuse_lost_write(const workspace *work, const clbi_call *call)
+{
+    const char *lost = work->results.lost_write;
+    if (!lost || (call->expr->is_by_value && work->results.count > 0))
+        return CLB_OK;
+    if (call->expr->is_by_value)
+        return CLBI_FAIL(CLB_ERROR_SYNTAX, "an expression needs a result: end it with a value");
+    return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
+                     "the text writes to its operand `%s`, and that write would be lost; pass it "
+                     "as CLB_INOUT(%s), or clb.inout(%s) in Python, or begin with %s = %s.clone()",
+                     lost, lost, lost, lost, lost);
 }
 
 static clb_status build(workspace *work, clbi_program *program, const clbi_call *call)
 {
     CLB_TRY(lower(work, call));
     if (call->counts_only) {
-        program->nresults = count_results(work);
-        return CLB_OK;
+        program->nresults = work->results.count;
+        return call->expr->is_by_value ? refuse_lost_write(work, call) : CLB_OK;
     }
-    const char *lost = work->results.lost_write;
-    if (lost && !call->expr->is_by_value)
-        return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
-                         "the text writes to its operand `%s`, and that write would be lost; "
-                         "return `%s` too, or begin with %s = %s.clone()",
-                         lost, lost, lost, lost);
+    CLB_TRY(refuse_lost_write(work, call));
     if (call->nwrt > 0)
         CLB_TRY(differentiate(work, call));
-    if (call->calling == CLBI_FOR_EFFECTS)
-        keep_what_is_computed(work);
+    if (call->nresults == 0 && call->calling == CLBI_AS_VALUES &&
+        only_repeats_operands(&work->results, call))
+        work->results.count = 0;
     const size_t skipped = call->gradients_only ? call->nupstream : 0;
-    const size_t count = count_results(work) - skipped;
+    const size_t count = work->results.count - skipped;
     if (call->nresults != CLBI_ANY_COUNT && call->nresults != count)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT,
                          "the expression has %zu results, but there is room for %zu",
                          count - call->nwrt, call->nresults - call->nwrt);
-    if (has_only_effects(work, call->calling)) {
-        program->effects = work->effects;
-        work->effects = (clbi_effects){0};
+    if (call->calling != CLBI_AS_VALUES)
+        CLB_TRY(keep_what_is_new(work, program, call));
+    if (call->calling == CLBI_EFFECTS_ALONE)
         return CLB_OK;
-    }
-    CLB_TRY(make_slots(work, program, count, call));
+    CLB_TRY(make_slots(work, program, skipped, call));
+    if (program->nresults == 0) /* all are views */
+        return CLB_OK;
     clbi_policy policy = call->ctx->backend->policy;
     policy.keeps_reductions = call->observer != NULL;
+    policy.defers_writes = call->defers_writes;
     if (call->frugal)
         policy.max_optional_bytes = CLBI_SMALL_TEMPORARY_BYTES;
     return clbi_schedule(program, &work->graph, work->nodes, &policy);
@@ -219,6 +291,7 @@ clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clb
     clbi_graph_destroy(&work.graph);
     clbi_free(work.arguments);
     clbi_free(work.results.values);
+    clbi_free(work.results.uses);
     clbi_free(work.effects.items);
     clbi_free(work.wrt);
     clbi_free(work.nodes);

@@ -4,7 +4,25 @@
 
 #include "backend/backend.h"
 #include "base/cache.h"
+#include "base/span.h"
 #include "lang/interpreter/guards.h"
+
+/* What the stages do with one slot. */
+typedef struct clbi_slot_use {
+    bool is_read;
+    bool is_written;    /* it is a tensor of the caller's, and the target of a result */
+    bool is_overlapped; /* by an operand of the call in hand */
+    bool is_heir;       /* see Note [Heirs] in executable.c */
+    int heir;           /* or 0 */
+} clbi_slot_use;
+
+/* A tensor that is written, and where it lies in the call in hand; for runtime/hazard.c. */
+typedef struct clbi_written {
+    int slot;
+    uintptr_t space;
+    clbi_span span;
+    int64_t reach; /* the highest end of this span and those before it in its space */
+} clbi_written;
 
 typedef struct clbi_executable {
     clbi_cache_entry entry; /* in its context's programs */
@@ -12,8 +30,11 @@ typedef struct clbi_executable {
     clbi_guards guards;  /* holds the plain numbers of the call in hand */
     clbi_task **tasks;   /* one for each stage */
     clbi_binding *slots; /* each slot's buffer, and how far its offset is from the program's */
-    bool *is_read;       /* for each slot: whether any stage loads from it */
-    clbi_bits *numbers;  /* room for those of any stage */
+    clbi_slot_use *uses;
+    size_t nwritten;
+    clbi_written *written;
+    size_t first_write; /* the first stage that changes one of those, or the number of stages */
+    clbi_bits *numbers; /* room for those of any stage */
 } clbi_executable;
 
 /* Prepares every stage of executable->program, and so compiles every kernel before any runs: a

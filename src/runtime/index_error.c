@@ -7,7 +7,6 @@
 #include "runtime/tensor.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 typedef struct clbi_listed_check {
     clbi_buffer *buffer;
@@ -23,29 +22,40 @@ typedef struct clbi_tainted {
     struct clbi_tainted *next, **link;
 } tainted;
 
-static bool has_checks(const clbi_taint *taint)
+static bool has_any(const clbi_check_set *set)
 {
     uint64_t any = 0;
-    for (size_t i = 0; i < CLBI_COUNT(taint->checks); i++)
-        any |= taint->checks[i];
+    for (size_t i = 0; i < CLBI_COUNT(set->bits); i++)
+        any |= set->bits[i];
     return any != 0;
+}
+
+static bool has_bit(const clbi_check_set *set, size_t bit)
+{
+    return set->bits[bit / 64] >> bit % 64 & 1;
+}
+
+static void join_sets(clbi_check_set *set, const clbi_check_set *other)
+{
+    for (size_t i = 0; i < CLBI_COUNT(set->bits); i++)
+        set->bits[i] |= other->bits[i];
 }
 
 static bool may_spoil(const clbi_taint *taint)
 {
-    return taint->error.size > 0 || has_checks(taint);
+    return taint->error.size > 0 || has_any(&taint->checks);
 }
 
 static void join_spoilage(clbi_taint *taint, const clbi_taint *other)
 {
-    for (size_t i = 0; i < CLBI_COUNT(taint->checks); i++)
-        taint->checks[i] |= other->checks[i];
+    join_sets(&taint->checks, &other->checks);
     if (taint->error.size == 0)
         taint->error = other->error;
 }
 
 static void join_skipped(clbi_taint *taint, const clbi_taint *other)
 {
+    join_sets(&taint->vetoes, &other->vetoes);
     if (other->skipped.serial > 0 && !other->skipped.reported)
         taint->skipped = other->skipped;
 }
@@ -93,7 +103,7 @@ static void relink(clbi_index_errors *errors, clbi_buffer *buffer)
 
 clb_status clbi_taint_add(clbi_index_errors *errors, const clb_tensor *t, const clbi_taint *taint)
 {
-    if (!t->buffer || (!may_spoil(taint) && taint->skipped.serial == 0))
+    if (!t->buffer || (!may_spoil(taint) && !has_any(&taint->vetoes) && taint->skipped.serial == 0))
         return CLB_OK;
     if (!t->buffer->tainted)
         t->buffer->tainted = clbi_alloc(1, sizeof(tainted));
@@ -108,7 +118,8 @@ clb_status clbi_taint_add(clbi_index_errors *errors, const clb_tensor *t, const 
     return CLB_OK;
 }
 
-void clbi_taint_overwrite(clbi_index_errors *errors, const clb_tensor *t)
+void clbi_taint_overwrite(clbi_index_errors *errors, const clb_tensor *t,
+                          const clbi_check_set *vetoes)
 {
     for (tainted *entry = NULL; (entry = next_sharing(errors, t->buffer, entry));) {
         const clbi_span written = clbi_tensor_span(t);
@@ -116,8 +127,10 @@ void clbi_taint_overwrite(clbi_index_errors *errors, const clb_tensor *t)
             clbi_shape_count(&t->layout.shape) * (int64_t)clb_dtype_size(t->dtype);
         if (written.end - written.begin == bytes && written.begin <= entry->spoiled.begin &&
             written.end >= entry->spoiled.end) {
-            entry->taint = (clbi_taint){.skipped = entry->taint.skipped};
-            entry->spoiled = (clbi_span){0};
+            const bool may_stay = vetoes && entry->taint.error.size > 0;
+            entry->taint.checks = may_stay ? *vetoes : (clbi_check_set){0};
+            entry->taint.error = (clbi_bad_index){0};
+            entry->spoiled = may_stay ? entry->spoiled : (clbi_span){0};
         }
     }
 }
@@ -125,10 +138,15 @@ void clbi_taint_overwrite(clbi_index_errors *errors, const clb_tensor *t)
 static void spread_error(clbi_index_errors *errors, size_t bit, clbi_bad_index error)
 {
     errors->news = error;
-    for (size_t list = 0; list < 2; list++)
-        for (tainted *entry = errors->tainted[list]; entry; entry = entry->next)
-            if (entry->taint.error.size == 0 && entry->taint.checks[bit / 64] >> bit % 64 & 1)
+    errors->nskipped++;
+    for (size_t list = 0; list < 2; list++) {
+        for (tainted *entry = errors->tainted[list]; entry; entry = entry->next) {
+            if (entry->taint.error.size == 0 && has_bit(&entry->taint.checks, bit))
                 entry->taint.error = error;
+            if (has_bit(&entry->taint.vetoes, bit))
+                entry->taint.skipped = (clbi_skipped_write){error, errors->nskipped, false};
+        }
+    }
 }
 
 /* Every check has been read, so the list and its bits can be used again. */
@@ -138,7 +156,7 @@ static void empty_list(clbi_index_errors *errors)
     for (size_t list = 0; list < 2; list++) {
         for (tainted *entry = errors->tainted[list], *next; entry; entry = next) {
             next = entry->next;
-            memset(entry->taint.checks, 0, sizeof entry->taint.checks);
+            entry->taint.checks = entry->taint.vetoes = (clbi_check_set){0};
             if (entry->taint.error.size > 0)
                 continue;
             entry->spoiled = (clbi_span){0};
@@ -185,7 +203,7 @@ static clb_status read_checks(clbi_index_errors *errors, bool yields)
     return CLB_OK;
 }
 
-clb_status clbi_checks_reserve(clbi_taint *taint, clbi_index_errors *errors, size_t count)
+clb_status clbi_checks_reserve(clbi_check_set *set, clbi_index_errors *errors, size_t count)
 {
     if (errors->nchecks >= CLBI_MOST_UNREAD_CHECKS)
         CLB_TRY(read_checks(errors, false));
@@ -193,7 +211,7 @@ clb_status clbi_checks_reserve(clbi_taint *taint, clbi_index_errors *errors, siz
     CLB_TRY(CLBI_RESERVE(errors->checks, errors->capacity, bit + count));
     for (size_t i = 0; i < count; i++)
         errors->checks[bit + i].bit = bit;
-    taint->checks[bit / 64] |= UINT64_C(1) << bit % 64;
+    set->bits[bit / 64] |= UINT64_C(1) << bit % 64;
     return CLB_OK;
 }
 
@@ -275,29 +293,13 @@ clb_status clbi_index_errors_lend(clbi_index_errors *errors, const clb_tensor *t
     clbi_taint taint = {0};
     clbi_lock_acquire(errors->lock);
     clbi_taint_inherit(&taint, errors, t);
-    clb_status status = has_checks(&taint) ? read_checks(errors, true) : CLB_OK;
+    clb_status status =
+        has_any(&taint.checks) || has_any(&taint.vetoes) ? read_checks(errors, true) : CLB_OK;
     if (status == CLB_OK)
         status = report(errors, t);
     t->buffer->aliased |= status == CLB_OK;
     if (t->buffer->tainted)
         relink(errors, t->buffer);
-    clbi_lock_release(errors->lock);
-    return status;
-}
-
-clb_status clbi_index_errors_veto(bool *skip, clbi_index_errors *errors, size_t count,
-                                  clb_tensor *const *dsts, clb_tensor *const *values)
-{
-    clbi_lock_acquire(errors->lock);
-    clb_status status = read_checks(errors, true);
-    clbi_taint found = {0};
-    for (size_t i = 0; i < count; i++)
-        clbi_taint_inherit(&found, errors, values[i]);
-    *skip = found.error.size > 0;
-    errors->nskipped += *skip;
-    const clbi_taint note = {.skipped = {.cause = found.error, .serial = errors->nskipped}};
-    for (size_t i = 0; i < count && *skip && status == CLB_OK; i++)
-        status = clbi_taint_add(errors, dsts[i], &note);
     clbi_lock_release(errors->lock);
     return status;
 }

@@ -10,9 +10,9 @@
  * that turns out bad leaves its index in every taint that has its bit, and reads of those buffers
  * fail from then on. Once the list is empty, the taints without an error go.
  *
- * A call with both indices and destinations reads its checks before it writes. If one is bad it
- * skips the write, and notes that in each destination's taint. Such a note fails one read. It too
- * is passed on to outputs, but only until some read has reported it. */
+ * A write is skipped on the device if one of its own call's checks is bad, so those do not spoil
+ * its tensor. They are kept apart, as vetoes. One that turns out bad leaves a note, which fails one
+ * read. Both are passed on to outputs too, but only until some read has reported them. */
 #ifndef CLBI_RUNTIME_INDEX_ERROR_H
 #define CLBI_RUNTIME_INDEX_ERROR_H
 
@@ -32,9 +32,13 @@ typedef struct clbi_skipped_write {
     bool reported;   /* through another buffer */
 } clbi_skipped_write;
 
+typedef struct clbi_check_set {
+    uint64_t bits[CLBI_MOST_UNREAD_CHECKS / 64];
+} clbi_check_set;
+
 /* Start from {0}. */
 typedef struct clbi_taint {
-    uint64_t checks[CLBI_MOST_UNREAD_CHECKS / 64];
+    clbi_check_set checks, vetoes;
     clbi_bad_index error;
     clbi_skipped_write skipped;
 } clbi_taint;
@@ -61,8 +65,8 @@ static inline bool clbi_any_is_tainted(const clbi_index_errors *errors)
     return errors->tainted[0] || errors->tainted[1];
 }
 
-/* Makes room for the checks of one call, and adds them to `taint`. It waits if the list is full. */
-clb_status clbi_checks_reserve(clbi_taint *taint, clbi_index_errors *errors, size_t count);
+/* Makes room for the checks of one call, and adds them to `set`. It waits if the list is full. */
+clb_status clbi_checks_reserve(clbi_check_set *set, clbi_index_errors *errors, size_t count);
 
 /* Lists one of those checks, and takes over its buffer. */
 void clbi_checks_add(clbi_index_errors *errors, clbi_buffer *buffer, int64_t size);
@@ -74,8 +78,10 @@ void clbi_taint_inherit(clbi_taint *taint, clbi_index_errors *errors, const clb_
  */
 clb_status clbi_taint_add(clbi_index_errors *errors, const clb_tensor *t, const clbi_taint *taint);
 
-/* Every element of `t` has a new value. If that leaves no spoiled one, its storage is clean. */
-void clbi_taint_overwrite(clbi_index_errors *errors, const clb_tensor *t);
+/* Every element of `t` has a new value, unless one of `vetoes`, which may be NULL, is bad. If that
+ * leaves no spoiled one, its storage is clean. */
+void clbi_taint_overwrite(clbi_index_errors *errors, const clb_tensor *t,
+                          const clbi_check_set *vetoes);
 
 /* Before a buffer goes back to its back end. */
 void clbi_taint_drop(clbi_buffer *buffer);
@@ -91,9 +97,5 @@ clb_status clbi_index_errors_report(clbi_index_errors *errors, const clb_tensor 
 /* The same before the buffer of `t` is lent, which makes it `aliased`. It waits only if `t` depends
  * on a listed check. */
 clb_status clbi_index_errors_lend(clbi_index_errors *errors, const clb_tensor *t);
-
-/* Sets *skip if any of `values` is spoiled, and then notes in `dsts` that they were not written. */
-clb_status clbi_index_errors_veto(bool *skip, clbi_index_errors *errors, size_t count,
-                                  clb_tensor *const *dsts, clb_tensor *const *values);
 
 #endif

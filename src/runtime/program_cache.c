@@ -28,12 +28,12 @@ static clb_status make_key(size_t *words, const clbi_call *call)
     const size_t count = clbi_call_count(call);
     const size_t ndsts = call->dsts ? call->nresults : 0;
     CLB_TRY(CLBI_RESERVE(ctx->key, ctx->key_capacity,
-                         3 + (count + ndsts) * (1 + 3 * CLBI_MAX_RANK) + call->nwrt));
+                         3 + (count + ndsts) * (2 + 3 * CLBI_MAX_RANK) + call->nwrt));
     uint64_t *key = ctx->key;
     *key++ = call->expr ? call->expr->serial : (uintptr_t)single->function;
     *key++ = single->dims | (uint64_t)single->code << 32 | (uint64_t)single->kind << 48 |
              (uint64_t)single->keepdim << 56 | (uint64_t)call->calling << 57 |
-             (uint64_t)call->counts_only << 63;
+             (uint64_t)call->defers_writes << 62 | (uint64_t)call->counts_only << 63;
     *key++ = (uint64_t)call->nwrt << 48 | (uint64_t)count << 32 | (uint64_t)call->nresults << 4 |
              (uint64_t)call->gradients_only << 3 | (uint64_t)(call->dsts != NULL) << 2 |
              (uint64_t)call->frugal << 1 | (call->observer != NULL);
@@ -46,8 +46,13 @@ static clb_status make_key(size_t *words, const clbi_call *call)
     }
     for (size_t i = 0; i < ndsts; i++)
         key = describe_tensor(key, call->dsts[i]);
+    for (size_t i = 0; i < ndsts; i++)
+        *key++ = (uint64_t)call->twins[i];
     for (size_t i = 0; i < call->nwrt; i++)
         *key++ = call->wrt[i];
+    for (size_t i = 0; i < call->nargs; i++)
+        if (call->args[i].kind == CLB_OPERAND_INOUT)
+            *key++ = ~(uint64_t)i; /* as no guard's difference starts */
     *words = (size_t)(key - ctx->key);
     return CLB_OK;
 }

@@ -10,19 +10,11 @@ static bool is_whole(const clbi_node *node)
            node->kind == CLBI_NODE_PUT;
 }
 
-static bool lies_as(const clbi_graph *graph, int node, const clbi_layout *layout)
-{
-    const clbi_layout *own = &graph->nodes[node].layout;
-    bool same = own->offset == layout->offset;
-    for (int d = 0; d < layout->shape.rank; d++)
-        same &= layout->shape.size[d] == 1 || own->stride[d] == layout->stride[d];
-    return same;
-}
-
 /* Every node keeps its layout, since results and reshapes have been laid out by it. */
 static int in_layout(clbi_graph_builder *s, int value, const clbi_node *original)
 {
-    if (s->status != CLB_OK || lies_as(s->graph, value, &original->layout))
+    if (s->status != CLB_OK ||
+        clbi_layouts_agree(&s->graph->nodes[value].layout, &original->layout))
         return value;
     clbi_node node = clbi_graph_derive(s->graph, CLBI_NODE_DETACH, value);
     node.code = CLBI_NO_NODE;
@@ -52,7 +44,8 @@ static int rebuild(clbi_graph_builder *s, clbi_node *node, const clbi_policy *po
         node->in_memory = s->graph->nodes[operand].in_memory;
         break;
     case CLBI_NODE_STORE:
-        if (s->graph->nodes[operand].in_memory && lies_as(s->graph, operand, &node->layout))
+        if (node->code != CLBI_ALWAYS_COPIES && s->graph->nodes[operand].in_memory &&
+            clbi_layouts_agree(&s->graph->nodes[operand].layout, &node->layout))
             return operand;
         break;
     default:
@@ -74,11 +67,7 @@ clb_status clbi_decompose(clbi_graph *graph, size_t nresults, int *results,
     if (!renamed)
         return CLB_ERROR_NO_MEMORY;
 
-    clbi_node *nodes = graph->nodes;
-    graph->nodes = NULL;
-    graph->nnodes = graph->node_capacity = 0;
-    clbi_hash_index_destroy(&graph->node_index);
-    graph->node_index = (clbi_hash_index){0};
+    clbi_node *nodes = clbi_graph_take_nodes(graph);
     clbi_graph_builder s = {.graph = graph};
     for (size_t i = 0; i < count && s.status == CLB_OK; i++) {
         for (int k = 0; k < nodes[i].noperands; k++)

@@ -324,7 +324,7 @@ static clb_status start_with_operands(int *steps, clbi_fuser *fuser, const clbi_
     const clbi_shape *shape = clbi_graph_shape(fuser->graph, node->operands[0]);
     CLB_TRY(start(fuser, shape, node->reduced));
     for (int k = 0; k < node->noperands; k++)
-        if (node->kind != CLBI_NODE_SCATTER || k != 1) /* its base is there already */
+        if (!clbi_node_scatters(node) || k != 1) /* its base is there already */
             CLB_TRY(reach_broadcast(&steps[k], fuser, node->operands[k], shape, whole_space));
     return CLB_OK;
 }
@@ -337,7 +337,7 @@ static clb_status fuse_scatter(clbi_fuser *fuser, const clbi_goal *goal, const c
         describe_indexed(fuser, &steps[2], goal->slot, &goal->layout,
                          clbi_graph_shape(fuser->graph, node->operands[0]), whole_space.map);
     access->accumulates = node->reduced != 0;
-    access->combine = node->code;
+    access->combine = access->accumulates ? node->code : 0;
     const int operands[] = {steps[0], access->accumulates ? steps[2] : steps[3], steps[2]};
     (void)clbi_builder_access(fuser->builder, CLBI_STEP_STORE, access, node->noperands - 1,
                               operands);
@@ -390,7 +390,7 @@ static clb_status fuse_strided(clbi_fuser *fuser, const clbi_goal *goal)
 clb_status clbi_fuse(clbi_fuser *fuser, const clbi_goal *goal)
 {
     const clbi_node *nodes = fuser->graph->nodes;
-    if (goal->node != CLBI_NO_NODE && nodes[goal->node].kind == CLBI_NODE_SCATTER &&
+    if (goal->node != CLBI_NO_NODE && clbi_node_scatters(&nodes[goal->node]) &&
         fuser->homes[goal->node] == CLBI_NO_SLOT)
         CLB_TRY(fuse_scatter(fuser, goal, &nodes[goal->node]));
     else

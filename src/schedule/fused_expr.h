@@ -48,6 +48,13 @@ static inline bool clbi_node_is_patch(const clbi_node *node)
     return node->kind == CLBI_NODE_UNVIEW || node->kind == CLBI_NODE_UPDATE;
 }
 
+/* Whether its stage stores the first operand at the indices of the third. */
+static inline bool clbi_node_scatters(const clbi_node *node)
+{
+    return node->kind == CLBI_NODE_SCATTER ||
+           (node->kind == CLBI_NODE_WRITE && node->noperands > 2);
+}
+
 /* Whether a node is arithmetic, which may be stored or computed where it is needed. */
 static inline bool clbi_node_is_computed(const clbi_node *node)
 {

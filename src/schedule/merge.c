@@ -148,7 +148,7 @@ static void inherit_loops(stage_facts *joined, const stage_facts *part)
 static bool only_writes_results(const merger *m, const clbi_stage *stage)
 {
     for (size_t k = stage->ninputs; k < stage->noperands; k++)
-        if (!clbi_program_is_result(m->program, stage->operands[k].slot))
+        if (stage->operands[k].slot >= (int)(m->program->narguments + m->program->nresults))
             return false;
     return !stage->inner && !stage->ordered;
 }
@@ -355,13 +355,15 @@ static clb_status merge(merger *m)
         m->stages[i].overhead = overhead_of(m, &stages[i]);
         count_loads(m, &stages[i], 1);
     }
+    bool is_deferred = false; /* a write that must stay behind all that reads the operands */
     for (size_t i = 0; i < m->program->nstages; i++) {
         size_t index = m->count++;
         const clbi_stage next = stages[i];
         stages[i] = (clbi_stage){0};
         stages[index] = next;
         m->stages[index] = m->stages[i];
-        for (bool done = true; done;) {
+        is_deferred |= m->policy->defers_writes && writes_slot(m, &next, false);
+        for (bool done = !is_deferred; done;) {
             CLB_TRY(look_back(&done, &index, m, true));
             if (!done)
                 CLB_TRY(look_back(&done, &index, m, false));

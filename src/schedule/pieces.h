@@ -13,6 +13,18 @@ int clbi_build_index_order(clbi_graph_builder *s, int index, int64_t size,
 int clbi_decompose_sort(clbi_graph_builder *s, const clbi_node *whole, const clbi_policy *policy);
 int clbi_decompose_put(clbi_graph_builder *s, const clbi_node *whole, const clbi_policy *policy);
 
+/* Whether a put changes so little of its base that it is best to store only that. */
+bool clbi_put_is_sparse(const clbi_graph *graph, const clbi_node *put, const clbi_policy *policy);
+
+/* The operands of clbi_graph_place. */
+typedef struct clbi_placement {
+    int values, index, mask;
+} clbi_placement;
+
+/* The rows that a put changes, and their new values. The source may be of the widened dtype. */
+clbi_placement clbi_build_placement(clbi_graph_builder *s, int base, int index, int source,
+                                    clbi_op combine, const clbi_policy *policy);
+
 /* A scan that may start afresh at marked elements. `restarts` is a bool of the operand's rank that
  * broadcasts to it, or CLBI_NO_NODE. */
 typedef struct clbi_scan {

@@ -20,6 +20,12 @@ size_t clbi_slot_bytes(const clbi_slot *slot)
     return bytes == (size_t)bytes ? (size_t)bytes : SIZE_MAX;
 }
 
+bool clbi_program_writes(const clbi_program *program)
+{
+    return program->nresults > 0 &&
+           program->slots[program->narguments + program->nresults - 1].is_given;
+}
+
 clb_status clbi_program_settle_slots(clbi_program *program)
 {
     clbi_slot *before = clbi_duplicate(program->slots, program->nslots, sizeof *before);

@@ -18,16 +18,23 @@ typedef struct clbi_slot {
     size_t bytes;       /* of a result or a temporary that the run allocates; else 0 */
     int64_t index_size; /* of an index check: the size that its indices are for */
     size_t last_stage;  /* after which a temporary can go */
+
+    /* A result may go into a tensor of the caller's. That is its own slot, or an argument's. */
+    bool is_given;
+    int target;
+    bool is_overwritten;     /* of a target: all of it is written at once */
+    clbi_access_times times; /* of an argument */
 } clbi_slot;
 
 typedef struct clbi_program {
     /* The slots are the arguments (a number's is unused), the results, the index checks
      * (runtime/index_error.h), then the temporaries. */
     size_t narguments, nresults, nchecks, nslots, slot_capacity;
+    size_t nwrites; /* the last results, which are only the new values of operands */
     clbi_slot *slots;
     size_t nstages, stage_capacity;
     clbi_stage *stages;
-    clbi_effects effects; /* a program that has any has nothing else; see clbi_calling */
+    clbi_effects effects; /* see clbi_calling */
 } clbi_program;
 
 /* What the scheduler must know of the back end and of the call. */
@@ -55,6 +62,7 @@ typedef struct clbi_policy {
     int64_t longest_scan;        /* the most points in a row that it scans whole; 0 for any */
     uint64_t max_optional_bytes; /* of one temporary */
     bool keeps_reductions;       /* every reduction and scan is stored, for the checker to see */
+    bool defers_writes;          /* see Note [In place] in schedule/in_place.h */
     bool rounding_varies;        /* from stage to stage: see Note [mixed devices] in storage.c */
 } clbi_policy;
 
@@ -69,6 +77,9 @@ void clbi_program_destroy(clbi_program *program);
 /* The bytes of a dense slot; SIZE_MAX if they are too many to count. */
 size_t clbi_slot_bytes(const clbi_slot *slot);
 
+/* Whether any result `is_given`. Those come last. */
+bool clbi_program_writes(const clbi_program *program);
+
 /* Drops the temporaries that no stage touches, and finds the last stage of the others. */
 clb_status clbi_program_settle_slots(clbi_program *program);
 
@@ -81,6 +92,12 @@ static inline size_t clbi_program_outputs(const clbi_program *program)
 static inline bool clbi_program_is_temporary(const clbi_program *program, int slot)
 {
     return slot >= (int)(program->narguments + clbi_program_outputs(program));
+}
+
+/* Whether a stage's store to this slot changes a tensor of the caller's. */
+static inline bool clbi_program_is_target(const clbi_program *program, int slot)
+{
+    return slot < (int)program->narguments || program->slots[slot].is_given;
 }
 
 static inline bool clbi_program_is_result(const clbi_program *program, int slot)

@@ -11,7 +11,8 @@
  * Any device can sort the indices, which brings equal ones together in their original order. A scan
  * that restarts at each new index then combines their values, and only the last of each run is
  * stored, so no two points store to one element. A GPU scans short segments, where it reads the
- * values and stores the runs. An earlier pass finds what a run brings into each segment. */
+ * values and stores the runs. An earlier pass finds what a run brings into each segment. A few rows
+ * that are only assigned need no sort: each index is compared with all the others. */
 #include "base/arithmetic.h"
 #include "schedule/pieces.h"
 
@@ -136,25 +137,49 @@ static int scan_runs(clbi_graph_builder *s, runs *r, int source, clbi_op combine
     return splits ? join_segments(s, r, within, source, combine, policy) : within;
 }
 
-static int put_sorted(clbi_graph_builder *s, int base, int index, int source, clbi_op combine,
-                      const clbi_policy *policy)
+/* Sorts the indices, and gives what each run has come to at each of its members. */
+static clbi_placement sort_rows(clbi_graph_builder *s, int64_t size, int index, int source,
+                                clbi_op combine, const clbi_policy *policy)
 {
-    const clb_dtype dtype = clbi_build_dtype(s, base);
-    runs r = {.order = clbi_build_index_order(s, index, clbi_build_shape(s, base).size[0], policy)};
+    runs r = {.order = clbi_build_index_order(s, index, size, policy)};
     r.index = CLBI_BUILD(s, clbi_graph_take, index, r.order);
     r.index = CLBI_BUILD(s, clbi_graph_store, r.index);
     r.starts = differs_from_neighbour(s, r.index, false);
     r.ends = differs_from_neighbour(s, r.index, true);
-    int values = take_rows(s, source, r.order);
+    const int values = combine == CLB_OP_COPY ? take_rows(s, source, r.order)
+                                              : scan_runs(s, &r, source, combine, policy);
+    return (clbi_placement){values, r.index, r.ends};
+}
+
+/* Whether each index is the last of those that equal it. It compares all pairs. */
+static int is_last_of_its_kind(clbi_graph_builder *s, int index)
+{
+    const int own = CLBI_BUILD(s, clbi_graph_position, clbi_graph_shape(s->graph, index), 1);
+    const int same = clbi_build_op(s, CLB_OP_EQ, clbi_build_pad_rank(s, index, 2), index);
+    int last = clbi_build_where(s, same, own, clbi_build_integer(s, 0));
+    last = CLBI_BUILD(s, clbi_graph_reduce, last, CLB_OP_MAXIMUM, 1 << 1);
+    return clbi_build_op(s, CLB_OP_EQ, CLBI_BUILD(s, clbi_graph_squeeze, last, 1 << 1), own);
+}
+
+clbi_placement clbi_build_placement(clbi_graph_builder *s, int base, int index, int source,
+                                    clbi_op combine, const clbi_policy *policy)
+{
+    enum { MOST_COMPARED = 256 };
+    const clb_dtype dtype = clbi_build_dtype(s, base);
+    const int64_t count = clbi_build_shape(s, index).size[0];
+    clbi_placement rows =
+        count <= (combine == CLB_OP_COPY ? MOST_COMPARED : 1)
+            ? (clbi_placement){source, index, is_last_of_its_kind(s, index)}
+            : sort_rows(s, clbi_build_shape(s, base).size[0], index, source, combine, policy);
     if (combine != CLB_OP_COPY) {
-        values = scan_runs(s, &r, source, combine, policy);
-        values = clbi_build_op(s, combine, widened_rows(s, base, r.index), values);
-        values = CLBI_BUILD(s, clbi_graph_cast, values, dtype);
+        rows.values = CLBI_BUILD(s, clbi_graph_cast, rows.values, clbi_dtype_widened(dtype));
+        rows.values = clbi_build_op(s, combine, widened_rows(s, base, rows.index), rows.values);
     }
-    const int rank = clbi_build_shape(s, values).rank;
-    const int at = clbi_build_pad_rank(s, r.index, rank);
-    const int mask = clbi_build_pad_rank(s, r.ends, rank);
-    return CLBI_BUILD(s, clbi_graph_place, base, at, values, mask);
+    rows.values = CLBI_BUILD(s, clbi_graph_cast, rows.values, dtype);
+    const int rank = clbi_build_shape(s, rows.values).rank;
+    rows.index = clbi_build_pad_rank(s, rows.index, rank);
+    rows.mask = clbi_build_pad_rank(s, rows.mask, rank);
+    return rows;
 }
 
 /* Into bins */
@@ -293,6 +318,16 @@ static int assign_in_order(clbi_graph_builder *s, int base, int index, int sourc
     return clbi_build_where(s, clbi_build_pad_rank(s, is_named, shape.rank), value, base);
 }
 
+bool clbi_put_is_sparse(const clbi_graph *graph, const clbi_node *put, const clbi_policy *policy)
+{
+    /* In any dtype, and even if it only assigns, the other ways would copy every element. */
+    clbi_node whole = *put;
+    whole.dtype = CLB_FLOAT32;
+    const int64_t count = clbi_graph_shape(graph, put->operands[1])->size[0];
+    return !suits_counters(put, count, policy) &&
+           (policy->scatter_parts == 0 || !suits_bins(&whole, count, CLB_OP_ADD));
+}
+
 int clbi_decompose_put(clbi_graph_builder *s, const clbi_node *whole, const clbi_policy *policy)
 {
     const int base = whole->operands[0], index = whole->operands[1], source = whole->operands[2];
@@ -300,8 +335,10 @@ int clbi_decompose_put(clbi_graph_builder *s, const clbi_node *whole, const clbi
     const int64_t count = clbi_build_shape(s, index).size[0];
     if (suits_counters(whole, count, policy))
         return add_to_counters(s, base, index, source, policy);
-    if (policy->scatter_parts == 0 || !suits_bins(whole, count, combine))
-        return put_sorted(s, base, index, source, combine, policy);
+    if (policy->scatter_parts == 0 || !suits_bins(whole, count, combine)) {
+        const clbi_placement rows = clbi_build_placement(s, base, index, source, combine, policy);
+        return CLBI_BUILD(s, clbi_graph_place, base, rows.index, rows.values, rows.mask);
+    }
     return combine == CLB_OP_COPY ? assign_in_order(s, base, index, source, policy)
                                   : combine_in_order(s, base, index, source, combine, policy);
 }

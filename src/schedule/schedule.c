@@ -6,7 +6,9 @@
 #include "schedule/decompose.h"
 #include "schedule/fuse.h"
 #include "schedule/fused_expr.h"
+#include "schedule/in_place.h"
 #include "schedule/merge.h"
+#include "schedule/stale_reads.h"
 #include "schedule/storage.h"
 
 #include <string.h>
@@ -33,6 +35,11 @@ static clb_status add_temporary(scheduler *s, int index)
     *slot = (clbi_slot){
         .dtype = node->dtype, .optional = s->storage.optional[index], .layout = node->layout};
     slot->bytes = clbi_slot_bytes(slot);
+    if (node->kind == CLBI_NODE_WRITE) /* see clbi_save_stale_reads */
+        *slot = (clbi_slot){.dtype = node->dtype,
+                            .unaligned = program->slots[node->code].unaligned,
+                            .is_given = true,
+                            .target = node->code};
     s->slots[index] = (int)program->nslots++;
     return CLB_OK;
 }
@@ -60,18 +67,19 @@ static int stored_as(const scheduler *s, int result, const clbi_slot *slot)
     while (!s->storage.stored[node] && nodes[node].noperands > 0)
         node = nodes[node].operands[0];
     const bool is_whole = clbi_node_bytes(&nodes[node]) == clbi_node_bytes(&nodes[result]);
-    return s->storage.stored[node] && is_whole ? node : CLBI_NO_NODE;
+    return s->storage.stored[node] && is_whole && nodes[node].kind != CLBI_NODE_WRITE
+               ? node
+               : CLBI_NO_NODE;
 }
 
-/* A stored node goes straight into a new result, and a run of updates shares one slot. A
- * destination is never read back: it may be a file, or an input that has yet to be read. */
+/* A stored node goes straight into a new result, and a run of updates shares one slot. */
 static clb_status set_slots_aside(scheduler *s)
 {
     for (size_t i = 0; i < s->graph->nnodes; i++)
         s->slots[i] = s->homes[i] = CLBI_NO_SLOT;
     for (size_t i = 0; i < clbi_program_outputs(s->program); i++) {
         const size_t slot = s->program->narguments + i;
-        s->is_result[s->results[i]] = true;
+        s->is_result[s->results[i]] |= s->program->slots[slot].bytes > 0;
         const int node = stored_as(s, s->results[i], &s->program->slots[slot]);
         if (node != CLBI_NO_NODE && s->program->slots[slot].bytes > 0)
             s->slots[node] = (int)slot;
@@ -172,6 +180,8 @@ static clb_status store(scheduler *s, int index)
         goal.node = node->operands[0];
         clbi_view_apply(&goal.layout, &s->graph->views[node->code], &node->layout);
     }
+    if (node->kind == CLBI_NODE_WRITE && !clbi_node_scatters(node))
+        goal.node = node->operands[0];
     CLB_TRY(add_stage(s, &goal, index));
     s->homes[index] = goal.slot;
     return CLB_OK;
@@ -184,8 +194,7 @@ static clb_status write_result(scheduler *s, size_t result)
     return s->homes[goal.node] == slot ? CLB_OK : add_stage(s, &goal, goal.node);
 }
 
-/* A new result is written as soon as it can be, which lets temporaries go. A destination is
- * written last, when the inputs that it may overlap have been read. */
+/* A new result is written as soon as it can be, which lets temporaries go. */
 static clb_status add_stages(scheduler *s)
 {
     const clbi_program *program = s->program;
@@ -201,9 +210,6 @@ static clb_status add_stages(scheduler *s)
             if (s->results[r] == i && program->slots[program->narguments + r].bytes > 0)
                 CLB_TRY(write_result(s, r));
     }
-    for (size_t r = 0; r < clbi_program_outputs(program); r++)
-        if (program->slots[program->narguments + r].bytes == 0)
-            CLB_TRY(write_result(s, r));
     return CLB_OK;
 }
 
@@ -231,6 +237,7 @@ static clb_status schedule(scheduler *s, const int *results)
     CLB_TRY(clbi_fuser_create(&s->fuser, s->builder, s->program, s->graph, s->homes));
     CLB_TRY(set_slots_aside(s));
     CLB_TRY(add_stages(s));
+    CLB_TRY(clbi_save_stale_reads(s->program, s->builder));
     CLB_TRY(clbi_merge_stages(s->program, s->builder, s->policy));
     return clbi_program_settle_slots(s->program);
 }
@@ -238,6 +245,7 @@ static clb_status schedule(scheduler *s, const int *results)
 clb_status clbi_schedule(clbi_program *program, clbi_graph *graph, int *results,
                          const clbi_policy *policy)
 {
+    CLB_TRY(clbi_write_in_place(program, graph, results, policy));
     CLB_TRY(clbi_decompose(graph, program->nresults, results, policy));
     scheduler s = {.program = program,
                    .graph = graph,

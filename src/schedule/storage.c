@@ -59,8 +59,7 @@ static int64_t count_of(const chooser *c, int node)
 static int64_t points_of(const chooser *c, int index)
 {
     const clbi_node *node = &c->graph->nodes[index];
-    return count_of(c,
-                    node->reduced || node->kind == CLBI_NODE_SCATTER ? node->operands[0] : index);
+    return count_of(c, node->reduced || clbi_node_scatters(node) ? node->operands[0] : index);
 }
 
 static bool may_store(const chooser *c, int index)
@@ -117,7 +116,7 @@ static void store_what_must_be(chooser *c)
         storage->stored[i] =
             node->kind == CLBI_NODE_REDUCE || node->kind == CLBI_NODE_STORE ||
             node->kind == CLBI_NODE_ROW_SCAN || node->kind == CLBI_NODE_KEY_SORT ||
-            node->kind == CLBI_NODE_SCATTER ||
+            node->kind == CLBI_NODE_SCATTER || node->kind == CLBI_NODE_WRITE ||
             (clbi_node_is_patch(node) && !clbi_patch_is_masked(c->graph, i, c->policy));
         if (storage->stored[i] || node->kind == CLBI_NODE_PARAMETER)
             largest = fmax(largest, clbi_node_bytes(node));
@@ -365,8 +364,8 @@ static void store_what_frees_memory(chooser *c)
         if (may_store(c, i) && facts->nheld > 1 && facts->held_bytes >= 2 * clbi_node_bytes(node))
             store(c, i);
         if (c->storage->stored[i]) {
-            facts->nheld = 1;
-            facts->held_bytes = clbi_node_bytes(node);
+            facts->nheld = node->kind != CLBI_NODE_WRITE;
+            facts->held_bytes = facts->nheld * clbi_node_bytes(node);
         }
     }
 }

@@ -199,3 +199,11 @@ clbi_span clbi_layout_bytes(const clbi_layout *layout, size_t element_bytes)
         return (clbi_span){0};
     return (clbi_span){lowest * (int64_t)element_bytes, (highest + 1) * (int64_t)element_bytes};
 }
+
+bool clbi_layouts_agree(const clbi_layout *a, const clbi_layout *b)
+{
+    bool same = a->offset == b->offset;
+    for (int d = 0; d < a->shape.rank; d++)
+        same &= a->shape.size[d] == 1 || a->stride[d] == b->stride[d];
+    return same;
+}

@@ -14,6 +14,9 @@ typedef struct clbi_layout {
 void clbi_layout_row_major(clbi_layout *layout, const clbi_shape *shape);
 bool clbi_layout_is_row_major(const clbi_layout *layout);
 
+/* Whether two layouts of one shape put each element in the same place. */
+bool clbi_layouts_agree(const clbi_layout *a, const clbi_layout *b);
+
 /* Orders dimensions from the fastest-varying in memory to the slowest, as PyTorch does for a
  * result: the first operand whose strides tell two dimensions apart decides, by magnitude. A zero
  * stride or a size of 1 tells nothing, and what stays undecided is row-major. strides[i] has `rank`

@@ -145,6 +145,13 @@ bool clbi_regions_overlap(const clbi_region *a, const clbi_region *b)
     return can_reach(&sack, distance - (a->element_bytes - 1), distance + (b->element_bytes - 1));
 }
 
+bool clbi_layouts_overlap(const clbi_layout *a, const clbi_layout *b)
+{
+    return clbi_regions_overlap(
+        &(clbi_region){a->shape.rank, a->shape.size, a->stride, 1, a->offset},
+        &(clbi_region){b->shape.rank, b->shape.size, b->stride, 1, b->offset});
+}
+
 bool clbi_regions_identical(const clbi_region *a, const clbi_region *b)
 {
     if (a->rank != b->rank || a->element_bytes != b->element_bytes ||

@@ -16,6 +16,9 @@ typedef struct clbi_region {
  */
 bool clbi_regions_overlap(const clbi_region *a, const clbi_region *b);
 
+/* The same for two layouts of one dtype in one buffer. */
+bool clbi_layouts_overlap(const clbi_layout *a, const clbi_layout *b);
+
 /* Whether both have the same sizes and put every element on the same bytes. */
 bool clbi_regions_identical(const clbi_region *a, const clbi_region *b);
 

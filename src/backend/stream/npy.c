@@ -101,9 +101,8 @@ typedef struct save_call {
     size_t nargs;
     const clb_operand *args;
     draft *drafts;
-    clb_tensor *placeholders[CLBI_MAX_RESULTS];
-    clb_npy_writer *writers[CLBI_MAX_RESULTS];
-    clb_tensor *dsts[CLBI_MAX_RESULTS];
+    clb_tensor **placeholders, **dsts;
+    clb_npy_writer **writers; /* the last to be allocated */
 } save_call;
 
 static clb_status vote(const save_call *save, clb_status status)
@@ -130,10 +129,13 @@ static clb_status start_drafts(save_call *save)
     if (save->count != count)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "the expression has %zu results, but %zu paths came",
                          count, save->count);
-    CLB_TRY(clb_expr_infer(save->count, save->placeholders, save->e, save->nargs, save->args));
-    save->drafts = clbi_alloc(save->count, sizeof *save->drafts);
-    if (!save->drafts)
+    save->drafts = clbi_alloc(count, sizeof *save->drafts);
+    save->placeholders = save->drafts ? clbi_alloc(count, sizeof(void *)) : NULL;
+    save->dsts = save->placeholders ? clbi_alloc(count, sizeof(void *)) : NULL;
+    save->writers = save->dsts ? clbi_alloc(count, sizeof(void *)) : NULL;
+    if (!save->writers)
         return CLB_ERROR_NO_MEMORY;
+    CLB_TRY(clb_expr_infer(count, save->placeholders, save->e, save->nargs, save->args));
     for (size_t i = 0; i < save->count; i++) {
         if (!save->paths[i])
             return CLBI_FAIL(CLB_ERROR_ARGUMENT, "path %zu is NULL", i);
@@ -196,20 +198,25 @@ clb_status clb_stream_save_npy(size_t npaths, const char *const *paths, const cl
     CLBI_REQUIRE(paths);
     CLBI_REQUIRE(e);
     CLBI_REQUIRE(args);
-    save_call save = {.count = npaths, .paths = paths, .e = e, .nargs = nargs, .args = args};
-    for (size_t i = 0; i < nargs && !save.ctx; i++)
-        if (args[i].kind == CLB_OPERAND_TENSOR)
-            save.ctx = clb_tensor_context(args[i].as.tensor);
+    clb_context *ctx = NULL;
+    for (size_t i = 0; i < nargs && !ctx; i++)
+        if (clb_operand_is_tensor(args[i]))
+            ctx = clb_tensor_context(args[i].as.tensor);
     clbi_stream *stream;
-    CLB_TRY(clbi_stream_of(&stream, save.ctx));
+    CLB_TRY(clbi_stream_of(&stream, ctx));
+    save_call save = {
+        .ctx = ctx, .count = npaths, .paths = paths, .e = e, .nargs = nargs, .args = args};
     /* A process on its own may save on several threads at once, so each call has its own team. */
     clbi_team alone = {.size = 1, .votes = &(clbi_vote){0}};
     save.team = stream->team.size > 1 ? &stream->team : &alone;
     const clb_status status = save_files(&save);
-    for (size_t i = 0; i < CLBI_MAX_RESULTS; i++) {
+    for (size_t i = 0; save.writers && i < npaths; i++) {
         clb_tensor_release(save.placeholders[i]);
         clb_npy_writer_release(save.writers[i]);
     }
     clbi_free(save.drafts);
+    clbi_free(save.placeholders);
+    clbi_free(save.dsts);
+    clbi_free(save.writers);
     return status;
 }

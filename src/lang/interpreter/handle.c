@@ -124,6 +124,7 @@ clb_status clbi_read_value(clbi_value *value, clbi_run *run, const clbi_object *
     *value = clbi_value_of_constant(clb_operand_none());
     if (object->type == CLBI_TENSOR) {
         CLB_TRY(refresh(object->tensor, run->lowering.graph));
+        object->tensor->group->times.last_read = run->writes;
         *value = object->tensor->value;
         value->is_weak = object->is_number;
     } else if (object->type == CLBI_NUMBER && object->plain.wide) {
@@ -191,6 +192,9 @@ clb_status clbi_write(clbi_run *run, clbi_handle *tensor, int node)
     clbi_graph *graph = run->lowering.graph;
     CLB_TRY(refresh(tensor, graph));
     const size_t writes = ++tensor->group->writes;
+    run->writes++;
+    if (writes == 1)
+        tensor->group->times.first_write = run->writes;
     for (clbi_handle *handle = tensor;; handle = handle->source) {
         /* Under no_grad, a tensor keeps the gradient that it had before the write. */
         if (run->stops_gradients)

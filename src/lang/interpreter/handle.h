@@ -12,6 +12,7 @@
 #ifndef CLBI_LANG_INTERPRETER_HANDLE_H
 #define CLBI_LANG_INTERPRETER_HANDLE_H
 
+#include "graph/effect.h"
 #include "lang/interpreter/object.h"
 
 typedef struct clbi_handle {
@@ -23,6 +24,7 @@ typedef struct clbi_handle {
     struct clbi_handle *group; /* the first of the handles that may share its memory */
     size_t writes;             /* to the group, if this is its first */
     size_t seen;               /* the group's writes when `value` was last right */
+    clbi_access_times times;   /* of the group, if this is its first */
 } clbi_handle;
 
 /* Makes a tensor with memory of its own. A value without a node gives a number. */

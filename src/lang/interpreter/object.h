@@ -132,7 +132,7 @@ struct clbi_run {
     clbi_guards *guards; /* NULL in a derivative, where even numbers make nodes */
     clbi_arena arena;    /* holds the objects until the run ends */
     const clbi_frame *frame;
-    size_t steps, operations;
+    size_t steps, operations, writes;
     int depth, calls;     /* the nodes and the calls that are open */
     bool stops_gradients; /* as under torch.no_grad(), in a run that is to be differentiated */
     bool has_located;     /* the error message has its line and column */

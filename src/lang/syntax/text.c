@@ -111,6 +111,14 @@ static clb_status adopt_parameters(clbi_parser *p, const clbi_ast *def)
     return CLB_OK;
 }
 
+/* A text that ends so may have no result, and only write to its operands. */
+static bool may_write(const clbi_ast *statement)
+{
+    if (statement->kind == CLBI_AST_ASSIGN)
+        return statement->last->kind != CLBI_AST_NAME;
+    return statement->kind >= CLBI_AST_UPDATE && statement->kind <= CLBI_AST_WITH;
+}
+
 static clb_status parse_program(clbi_parser *p)
 {
     clbi_ast *body = p->e->body;
@@ -124,7 +132,7 @@ static clb_status parse_program(clbi_parser *p)
     }
     bool returns = false;
     CLB_TRY(check_statements(&returns, p, body));
-    if (returns || p->e->author == CLBI_AUTHOR_LIBRARY)
+    if (returns || p->e->author == CLBI_AUTHOR_LIBRARY || (last && may_write(last)))
         return CLB_OK;
     if (!last || last->kind != CLBI_AST_DEF)
         return CLBI_SYNTAX_ERROR(p, p->lexer.word.text,

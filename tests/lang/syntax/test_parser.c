@@ -316,7 +316,7 @@ static void each_limit_can_be_reached_and_not_passed(void **state)
         clbi_text_printf(&header, "p%04d,", i);
     clbi_text_add(&header, "-> p0001");
     means(header.data + strlen("p0000,"), "p0001");
-    fails(header.data, CLB_ERROR_LIMIT, "1024 parameters");
+    fails(header.data, CLB_ERROR_LIMIT, "4096 parameters");
     clbi_text_discard(&header);
 }
 

@@ -65,7 +65,7 @@ static void the_most_operands_and_results_work_together(void **state)
     CLB_AUTO(clb_expr) *e = NULL;
     assert_ok(clb_expr_parse(&e, text.data));
     clbi_text_add(&text, ", a0");
-    assert_refused(clb_expr_parse(&(clb_expr *){NULL}, text.data), CLB_ERROR_LIMIT, "1024");
+    assert_refused(clb_expr_parse(&(clb_expr *){NULL}, text.data), CLB_ERROR_LIMIT, "4096");
     clbi_text_discard(&text);
 
     clb_tensor *results[COUNT];

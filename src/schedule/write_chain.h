@@ -1,0 +1,37 @@
+/* Finding the writes that turn a tensor of the caller's into its new value. See Note [In place] in
+ * schedule/in_place.h. */
+#ifndef CLBI_SCHEDULE_WRITE_CHAIN_H
+#define CLBI_SCHEDULE_WRITE_CHAIN_H
+
+#include "graph/graph.h"
+#include "schedule/program.h"
+
+/* One link of a chain. */
+typedef struct clbi_link {
+    enum {
+        CLBI_LINK_ASSIGN, /* `node` is written to `layout` */
+        CLBI_LINK_PUT,    /* `node` is a put, whose base lies there */
+        CLBI_LINK_FIND    /* nothing is written, but `node` now lies there */
+    } kind;
+    int node;
+    int after;          /* the node that the link belongs to, in the graph's order */
+    int slot;           /* of the tensor */
+    clbi_layout layout; /* in that tensor's memory */
+    int joined;         /* a put's index counts through this many leading dimensions of `layout` */
+} clbi_link;
+
+/* Start from {0}, and free `items` afterwards. */
+typedef struct clbi_links {
+    size_t count, capacity;
+    clbi_link *items;
+} clbi_links;
+
+/* Adds, in order, the links that lead from node `parameter` to node `value`. If none do, it adds
+ * one that assigns the whole, and sets *is_whole. */
+clb_status clbi_find_write_chain(clbi_links *links, bool *is_whole, clbi_graph *graph,
+                                 int parameter, int value, const clbi_policy *policy);
+
+/* Whether a node of that kind keeps the row-major order of its operand, as windows do not. */
+bool clbi_is_true_reshape(const clbi_node *reshape, const clbi_node *operand);
+
+#endif
