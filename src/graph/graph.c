@@ -18,6 +18,7 @@ void clbi_graph_destroy(clbi_graph *graph)
     clbi_hash_index_destroy(&graph->node_index);
     clbi_hash_index_destroy(&graph->view_index);
     clbi_free(graph->checks);
+    clbi_free(graph->slices);
     *graph = (clbi_graph){0};
 }
 
@@ -39,7 +40,8 @@ static bool same_strides(const clbi_layout *a, const clbi_layout *b)
 static bool nodes_equal(const clbi_node *a, const clbi_node *b)
 {
     return a->kind == b->kind && a->dtype == b->dtype && a->code == b->code &&
-           a->reduced == b->reduced && memcmp(a->operands, b->operands, sizeof a->operands) == 0 &&
+           a->slice == b->slice && a->reduced == b->reduced &&
+           memcmp(a->operands, b->operands, sizeof a->operands) == 0 &&
            a->constant.kind == b->constant.kind && a->constant.as.u == b->constant.as.u &&
            clbi_shape_same_sizes(&a->layout.shape, &b->layout.shape) &&
            same_strides(&a->layout, &b->layout) && a->layout.offset == b->layout.offset;
@@ -52,8 +54,8 @@ static uint64_t hash_sizes(uint64_t hash, int rank, const int64_t *sizes)
 
 static uint64_t hash_of_node(const clbi_node *node)
 {
-    const int64_t facts[] = {node->kind | node->code * INT64_C(256), (int64_t)node->constant.as.u,
-                             node->layout.offset};
+    const int64_t facts[] = {node->kind | (node->code + node->slice) * INT64_C(256),
+                             (int64_t)node->constant.as.u, node->layout.offset};
     const uint64_t hash = clbi_hash(CLBI_HASH_START, facts, sizeof facts);
     if (node->noperands == 0)
         return hash_sizes(hash, node->layout.shape.rank, node->layout.shape.size);
@@ -246,7 +248,7 @@ bool clbi_views_equal(const clbi_view *a, const clbi_view *b)
     return memcmp(a->start, b->start, (size_t)a->source_rank * sizeof *a->start) == 0;
 }
 
-static clb_status intern_view(int *index, clbi_graph *graph, const clbi_view *view)
+clb_status clbi_graph_add_view(int *index, clbi_graph *graph, const clbi_view *view)
 {
     const uint64_t hash =
         hash_sizes(hash_sizes(CLBI_HASH_START, view->shape.rank, view->shape.size),
@@ -306,7 +308,7 @@ clb_status clbi_graph_view(int *out, clbi_graph *graph, int operand, const clbi_
     clbi_node node = clbi_graph_derive(graph, CLBI_NODE_VIEW, operand);
     node.in_memory = graph->nodes[operand].in_memory;
     clbi_view_apply(&node.layout, view, &node.layout);
-    CLB_TRY(intern_view(&node.code, graph, view));
+    CLB_TRY(clbi_graph_add_view(&node.code, graph, view));
     return clbi_graph_add(out, graph, &node);
 }
 
@@ -464,7 +466,7 @@ clb_status clbi_graph_unview(int *out, clbi_graph *graph, int operand, const clb
     }
     clbi_node node = clbi_graph_derive(graph, CLBI_NODE_UNVIEW, operand);
     clbi_layout_row_major(&node.layout, source);
-    CLB_TRY(intern_view(&node.code, graph, view));
+    CLB_TRY(clbi_graph_add_view(&node.code, graph, view));
     return clbi_graph_add(out, graph, &node);
 }
 

@@ -28,6 +28,11 @@ typedef enum clbi_node_kind {
     CLBI_NODE_DETACH,  /* the same value; its gradient goes to node `code`, if there is one */
     CLBI_NODE_RESHAPE, /* another layout over an operand that lies in memory */
 
+    /* A view and an update whose numbers change. They have a `slice`: see Note [Padding] in
+       graph/padding.h. */
+    CLBI_NODE_SLICE,
+    CLBI_NODE_SLICE_UPDATE,
+
     /* Values that lie in memory. */
     CLBI_NODE_PARAMETER, /* `code` is its position */
     CLBI_NODE_STORE,     /* the operand, written out in `layout` */
@@ -71,6 +76,8 @@ typedef struct clbi_node {
     int code;
     int noperands;
     int operands[CLBI_MAX_ARITY];
+    int slice; /* one of the graph's, or 0. A write that has one may have a mask as third operand.
+                */
     clb_operand constant;
     clbi_dims reduced;
     /* The layout that the value would have if the ops ran one by one. It has no names. */
@@ -91,6 +98,22 @@ typedef struct clbi_index_check {
 /* The size in a check that fails where weights leave no index to draw. */
 #define CLBI_SIZE_OF_WEIGHTS INT64_MAX
 
+/* A view that each call completes. The other members are places among the call's numbers, or
+ * CLBI_CONSTANT. The guards keep the real elements inside the source. */
+typedef struct clbi_slice {
+    clbi_view view;
+    int shift[CLBI_MAX_RANK]; /* by source dimension: what is added to the start */
+    int count[CLBI_MAX_RANK]; /* by the view's: the real length of one that it cuts and pads */
+} clbi_slice;
+
+/* What a mark in a shape stands for. */
+typedef struct clbi_changing_length {
+    int entry; /* the real length's place among the call's numbers; it is at least 2 */
+    int64_t bound;
+} clbi_changing_length;
+
+enum { CLBI_MAX_MARK = 31 };
+
 /* Start from {0}. */
 typedef struct clbi_graph {
     size_t nnodes, node_capacity;
@@ -100,6 +123,10 @@ typedef struct clbi_graph {
     clbi_hash_index node_index, view_index;
     size_t nchecks, check_capacity;
     clbi_index_check *checks;
+    size_t nslices, slice_capacity;
+    clbi_slice *slices; /* from 1 */
+    int nlengths;
+    clbi_changing_length lengths[1 + CLBI_MAX_MARK]; /* by mark, from 1 */
 } clbi_graph;
 
 void clbi_graph_destroy(clbi_graph *graph);
@@ -107,6 +134,17 @@ void clbi_graph_destroy(clbi_graph *graph);
 /* Empties the graph of its nodes, so that it can be built again from them. The caller frees them.
  */
 clbi_node *clbi_graph_take_nodes(clbi_graph *graph);
+
+static inline bool clbi_node_is_slice(const clbi_node *node)
+{
+    return node->kind == CLBI_NODE_SLICE || node->kind == CLBI_NODE_SLICE_UPDATE;
+}
+
+/* Whether its stage stores its first operand into a slice of its layout. */
+static inline bool clbi_node_stores_slice(const clbi_node *node)
+{
+    return node->slice && node->kind != CLBI_NODE_SLICE;
+}
 
 /* Valid until the next node is added. */
 static inline const clbi_shape *clbi_graph_shape(const clbi_graph *graph, int node)
@@ -187,6 +225,9 @@ void clbi_graph_stretched_layout(clbi_layout *layout, const clbi_graph *graph, i
 
 /* The layout that a copy of the node gets: dense, in the node's memory order. */
 void clbi_graph_dense_layout(clbi_layout *layout, const clbi_graph *graph, int node);
+
+/* Gives the index of a view in graph->views. */
+clb_status clbi_graph_add_view(int *index, clbi_graph *graph, const clbi_view *view);
 
 /* Whether two views are the same map; names aside. */
 bool clbi_views_equal(const clbi_view *a, const clbi_view *b);

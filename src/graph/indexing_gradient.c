@@ -3,6 +3,7 @@
 
 #include "graph/builder.h"
 #include "graph/indexing.h"
+#include "graph/padding.h"
 
 static int zeros_like(clbi_graph_builder *s, int node)
 {
@@ -45,6 +46,16 @@ static int of_part(clbi_graph_builder *s, const clbi_node *node, int operand, in
     return CLBI_BUILD(s, clbi_graph_update, gradient, &view, zeros);
 }
 
+static int of_slice(clbi_graph_builder *s, const clbi_node *node, int operand, int gradient)
+{
+    if (node->kind == CLBI_NODE_SLICE_UPDATE && operand == 0)
+        return CLBI_BUILD(s, clbi_graph_slice, gradient, node->slice);
+    const int zeros = zeros_like(s, node->operands[0]);
+    if (node->kind == CLBI_NODE_SLICE)
+        return CLBI_BUILD(s, clbi_graph_update_slice, zeros, node->slice, gradient);
+    return CLBI_BUILD(s, clbi_graph_update_slice, gradient, node->slice, zeros);
+}
+
 /* Each element gets what flows into its own place and all later ones. */
 static int of_scan(clbi_graph_builder *s, const clbi_node *node, int self, int gradient)
 {
@@ -78,6 +89,9 @@ clb_status clbi_indexing_gradient(int *out, clbi_graph *graph, int node, int ope
         return clbi_build_finish(out, &s, of_take(&s, &own, gradient));
     case CLBI_NODE_PUT:
         return clbi_build_finish(out, &s, of_put(&s, &own, operand, gradient));
+    case CLBI_NODE_SLICE:
+    case CLBI_NODE_SLICE_UPDATE:
+        return clbi_build_finish(out, &s, of_slice(&s, &own, operand, gradient));
     case CLBI_NODE_SCAN:
         return clbi_build_finish(out, &s, of_scan(&s, &own, node, gradient));
     default:

@@ -6,9 +6,9 @@
 
 static inline bool clbi_node_is_indexing(const clbi_node *node)
 {
-    return node->kind == CLBI_NODE_TAKE || node->kind == CLBI_NODE_PUT ||
-           node->kind == CLBI_NODE_UPDATE || node->kind == CLBI_NODE_UNVIEW ||
-           node->kind == CLBI_NODE_SCAN;
+    return clbi_node_is_slice(node) || node->kind == CLBI_NODE_TAKE ||
+           node->kind == CLBI_NODE_PUT || node->kind == CLBI_NODE_UPDATE ||
+           node->kind == CLBI_NODE_UNVIEW || node->kind == CLBI_NODE_SCAN;
 }
 
 /* The gradient of a float operand of such a node, given the node's own. */

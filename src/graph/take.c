@@ -73,8 +73,10 @@ clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index)
     if (rows.rank == 0 || clbi_build_dtype(&s, index) != CLB_INT64)
         return CLBI_FAIL(CLB_ERROR_SHAPE, "only a tensor with dimensions can be indexed, by int64");
     CLB_TRY(clbi_rank_check((size_t)(shape.rank + rows.rank - 1)));
-    for (int d = 1; d < rows.rank; d++)
+    for (int d = 1; d < rows.rank; d++) {
+        shape.mark[shape.rank] = rows.mark[d];
         shape.size[shape.rank++] = rows.size[d];
+    }
     CLB_TRY(clbi_shape_check(&shape));
     if (rows.size[0] == 0 && clbi_shape_count(&shape) > 0)
         return CLBI_FAIL(CLB_ERROR_SHAPE, "every index is out of range for a dimension of size 0");

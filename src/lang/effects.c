@@ -2,6 +2,7 @@
 #include "lang/effects.h"
 
 #include "base/memory.h"
+#include "graph/padding.h"
 #include "shape/overlap.h"
 
 bool clbi_is_written(const clbi_graph *graph, const clbi_sequence *operands, size_t index)
@@ -71,9 +72,14 @@ clb_status clbi_find_effects(clbi_effects *effects, const clbi_graph *graph,
                              const clbi_sequence *operands, const clbi_sequence *results)
 {
     CLB_TRY(CLBI_RESERVE(effects->items, effects->capacity, results->count + operands->count));
-    for (size_t i = 0; i < results->count; i++)
-        effects->items[effects->count++] =
-            effect_of_result(graph, operands, results->items[i].tensor);
+    for (size_t i = 0; i < results->count; i++) {
+        const clbi_handle *result = results->items[i].tensor;
+        const bool changes =
+            result->moves || clbi_shape_padded(clbi_graph_shape(graph, result->value.node));
+        if (changes && result->group->is_operand) /* a view has one layout */
+            return clbi_refuse_change();
+        effects->items[effects->count++] = effect_of_result(graph, operands, result);
+    }
     for (size_t i = 0; i < operands->count; i++) {
         if (!clbi_is_written(graph, operands, i))
             continue;
@@ -92,7 +98,8 @@ static bool shows_all(const clbi_graph *graph, const clbi_handle *result,
     if (operand->seen == operand->writes && result->value.node == operand->value.node)
         return true;
     const clbi_node *node = &graph->nodes[result->value.node];
-    return result->group == operand && !clbi_layout_overlaps_itself(&node->layout) &&
+    return result->group == operand && !result->moves &&
+           !clbi_layout_overlaps_itself(&node->layout) &&
            clbi_shape_count(&node->layout.shape) ==
                clbi_shape_count(clbi_graph_shape(graph, operand->value.node));
 }

@@ -36,7 +36,7 @@ static clb_status flatten(clbi_sequence *tensors, clbi_results *results, clbi_ru
     if (!clbi_is_sequence(object)) {
         clbi_value value;
         clbi_object tensor = *object;
-        CLB_TRY(clbi_read_tensor(&value, NULL, run, object));
+        CLB_TRY(clbi_read_padded(&value, NULL, run, object));
         CLB_TRY(add_result(results, &value));
         if (object->type != CLBI_TENSOR)
             CLB_TRY(clbi_tensor_object(&tensor, run, &value));

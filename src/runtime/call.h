@@ -49,6 +49,11 @@ typedef struct clbi_call {
     bool frugal;        /* memory is short, so no large value is stored only to save time */
     bool defers_writes; /* its tensors overlap; see Note [In place] in schedule/in_place.h */
 
+    /* The program cache sets these three; see Note [Guards]. */
+    clbi_history history;
+    clbi_freedom freedom;   /* the most that is worth trying */
+    bool ignores_alignment; /* the program is for tensors that lie anywhere */
+
     bool counts_only; /* the program is built only as far as its number of results */
     clbi_text *notes; /* see clbi_lowering */
 

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "graph/gradient.h"
+#include "graph/padding.h"
 #include "lang/formula.h"
 #include "runtime/numbers.h"
 #include "schedule/schedule.h"
@@ -34,6 +35,8 @@ static clb_status lower_arguments(workspace *work, const clbi_call *call)
             .new_value = CLBI_NO_NODE};
         CLB_TRY(clbi_guards_add(&value->entry, &work->guards, (clbi_plain){.number = value->number},
                                 (clbi_calculation){0}, NULL));
+        if (!t && (!call->expr || i >= call->nargs)) /* it meets typing without an interpreter */
+            clbi_guards_pin_class(&work->guards, value->entry);
         if (!t)
             continue;
         clbi_value_set_names(value, &t->layout.shape);
@@ -109,10 +112,10 @@ static clb_status fit_destination(clbi_value *result, clbi_graph *graph,
     return clbi_graph_cast(&result->node, graph, result->node, destination->dtype);
 }
 
-static clbi_slot slot_of(const clb_tensor *t)
+static clbi_slot slot_of(const clb_tensor *t, const clbi_call *call)
 {
-    return (clbi_slot){
-        .dtype = t->dtype, .unaligned = t->buffer && t->buffer->unaligned, .layout = t->layout};
+    const bool unaligned = call->ignores_alignment || (t->buffer && t->buffer->unaligned);
+    return (clbi_slot){.dtype = t->dtype, .unaligned = unaligned, .layout = t->layout};
 }
 
 static void describe_result(clbi_slot *slot, const clbi_graph *graph, const clbi_value *result)
@@ -121,6 +124,12 @@ static void describe_result(clbi_slot *slot, const clbi_graph *graph, const clbi
     clbi_graph_dense_layout(&slot->layout, graph, result->node);
     slot->layout.shape = clbi_value_shape(graph, result);
     slot->bytes = clbi_slot_bytes(slot);
+    clbi_shape *shape = &slot->layout.shape;
+    slot->padded = clbi_shape_padded(shape);
+    for (int d = 0; d < shape->rank; d++) {
+        slot->lengths[d] = graph->lengths[clbi_shape_mark(shape, d)].entry;
+        shape->mark[d] = 0;
+    }
 }
 
 /* Hands the effects to the program, unless all results are new, and keeps only those that are. */
@@ -168,7 +177,7 @@ static clb_status add_destination(workspace *work, clbi_program *program, clbi_v
     const size_t i = program->nresults;
     const int own = (int)(program->narguments + i), twin = call->twins[i];
     clbi_slot *slot = &program->slots[own];
-    *slot = slot_of(call->dsts[i]);
+    *slot = slot_of(call->dsts[i], call);
     CLB_TRY(fit_destination(result, &work->graph, slot));
     slot->is_given = true;
     slot->target = own;
@@ -211,7 +220,7 @@ static clb_status make_slots(workspace *work, clbi_program *program, size_t skip
         return CLB_ERROR_NO_MEMORY;
     for (size_t i = 0; i < program->narguments; i++) {
         if (clbi_call_tensor(call, i))
-            program->slots[i] = slot_of(clbi_call_tensor(call, i));
+            program->slots[i] = slot_of(clbi_call_tensor(call, i), call);
         program->slots[i].times = uses[i].times;
         if (clbi_call_operand(call, i)->kind != CLB_OPERAND_INOUT)
             program->slots[i].times.first_write = 0; /* to the text, the others are values */
@@ -249,6 +258,7 @@ static clb_status build(workspace *work, clbi_program *program, const clbi_call 
 {
     CLB_TRY(lower(work, call));
     if (call->counts_only) {
+        CLB_TRY(clbi_graph_remove_marks(&work->graph, 0, NULL)); /* for its errors */
         program->nresults = work->results.count;
         return call->expr->is_by_value ? refuse_lost_write(work, call) : CLB_OK;
     }
@@ -269,6 +279,8 @@ static clb_status build(workspace *work, clbi_program *program, const clbi_call 
     if (call->calling == CLBI_EFFECTS_ALONE)
         return CLB_OK;
     CLB_TRY(make_slots(work, program, skipped, call));
+    program->has_padding = work->graph.nlengths > 0;
+    CLB_TRY(clbi_graph_remove_marks(&work->graph, program->nresults, work->nodes));
     if (program->nresults == 0) /* all are views */
         return CLB_OK;
     clbi_policy policy = call->ctx->backend->policy;
@@ -279,15 +291,18 @@ static clb_status build(workspace *work, clbi_program *program, const clbi_call 
     return clbi_schedule(program, &work->graph, work->nodes, &policy);
 }
 
-clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clbi_call *call)
+/* If it fails, *freedom becomes the next to try, or stays as it is if less would change nothing. */
+static clb_status build_with(clbi_freedom *freedom, clbi_program *program, clbi_guards *guards,
+                             const clbi_call *call)
 {
-    *program = (clbi_program){0};
-    workspace work = {.guards.calculate = clbi_numbers_calculate};
+    workspace work = {.guards = {.calculate = clbi_numbers_calculate,
+                                 .freedom = *freedom,
+                                 .history = call->history}};
     const clb_status status = build(&work, program, call);
-    if (guards)
-        *guards = work.guards;
-    else
-        clbi_guards_destroy(&work.guards);
+    if (status != CLB_OK && status != CLB_ERROR_NO_MEMORY && call->history.ncalls > 0)
+        *freedom = work.graph.nlengths > 0 ? CLBI_FREE_OFFSETS : CLBI_NO_FREEDOM;
+    clbi_guards_finish(&work.guards);
+    *guards = work.guards;
     clbi_graph_destroy(&work.graph);
     clbi_free(work.arguments);
     clbi_free(work.results.values);
@@ -296,4 +311,22 @@ clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clb
     clbi_free(work.wrt);
     clbi_free(work.nodes);
     return status;
+}
+
+/* A failure may be due to the numbers that were left free. Only the last one is the user's. */
+clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clbi_call *call)
+{
+    for (clbi_freedom freedom = call->freedom;;) {
+        const clbi_freedom tried = freedom;
+        clbi_guards own;
+        *program = (clbi_program){0};
+        const clb_status status = build_with(&freedom, program, &own, call);
+        if (guards && freedom == tried)
+            *guards = own;
+        else
+            clbi_guards_destroy(&own);
+        if (freedom == tried)
+            return status;
+        clbi_program_destroy(program);
+    }
 }

@@ -99,14 +99,29 @@ static clb_status run_stages(bool *changed, clbi_executable *executable, const c
     return CLB_OK;
 }
 
+static void find_real_layout(clbi_layout *layout, const clbi_slot *slot, const clbi_guards *guards)
+{
+    *layout = slot->layout;
+    if (!slot->padded)
+        return;
+    clbi_shape shape = layout->shape;
+    int order[CLBI_MAX_RANK];
+    clbi_memory_order(order, shape.rank, shape.size, 1, (const int64_t *[]){slot->layout.stride});
+    for (int d = 0; d < shape.rank; d++)
+        if (clbi_dims_has(slot->padded, d))
+            shape.size[d] = guards->entries[slot->lengths[d]].value.number.as.i;
+    clbi_layout_dense(layout, &shape, order);
+}
+
 /* Each new tensor takes over its slot's buffer. */
 static clb_status hand_over(clb_tensor **outs, clbi_executable *executable, clb_context *ctx)
 {
     const clbi_program *program = &executable->program;
     for (size_t i = 0; i < program->nresults - executable->nwritten; i++) {
         const size_t slot = program->narguments + i;
-        CLB_TRY(clbi_tensor_wrap(&outs[i], ctx, NULL, program->slots[slot].dtype,
-                                 &program->slots[slot].layout));
+        clbi_layout layout;
+        find_real_layout(&layout, &program->slots[slot], &executable->guards);
+        CLB_TRY(clbi_tensor_wrap(&outs[i], ctx, NULL, program->slots[slot].dtype, &layout));
         outs[i]->buffer = executable->slots[slot].buffer;
         executable->slots[slot].buffer = NULL;
     }
@@ -196,7 +211,8 @@ static clb_status log_writes(const clbi_executable *executable, const clbi_call 
 static bool could_save_memory(const clbi_program *program)
 {
     for (size_t i = 0; i < program->nslots; i++)
-        if (program->slots[i].optional && program->slots[i].bytes > CLBI_SMALL_TEMPORARY_BYTES)
+        if ((program->slots[i].optional || program->has_padding) &&
+            program->slots[i].bytes > CLBI_SMALL_TEMPORARY_BYTES)
             return true;
     return false;
 }

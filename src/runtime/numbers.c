@@ -230,6 +230,22 @@ static clb_status fold_choice(folding *f)
     return yield_operand(f, f->what.code == CLB_OP_MAXIMUM ? order < 0 : order > 0);
 }
 
+/* A power of two, so that a growing length needs few programs. Short ones of small rows share one,
+ * and one of many elements, which outweigh a new program, grows in smaller steps. */
+static clb_status fold_bound(folding *f)
+{
+    enum { LEAST = 16, SMALL_ROW = 1 << 12, MANY_ELEMENTS = 1 << 22, STEPS = 8 };
+    const double length = as_double(f, 0), row = as_double(f, 1);
+    if (length < 2 || length > 0x1p52)
+        return yield_operand(f, 0);
+    double bound = row <= SMALL_ROW ? LEAST : 2;
+    while (bound < length)
+        bound *= 2;
+    if (bound >= STEPS && bound * row > MANY_ELEMENTS)
+        bound = ceil(length / (bound / STEPS)) * (bound / STEPS);
+    return yield(f, clb_operand_int((int64_t)bound));
+}
+
 clb_status clbi_numbers_calculate(clbi_plain *result, clbi_bigint *room,
                                   clbi_calculation calculation, const clbi_plain *operands)
 {
@@ -252,6 +268,8 @@ clb_status clbi_numbers_calculate(clbi_plain *result, clbi_bigint *room,
         return fold_to_digits(&f);
     case CLBI_ON_NUMBERS_CHOOSE:
         return fold_choice(&f);
+    case CLBI_ON_NUMBERS_BOUND:
+        return fold_bound(&f);
     case CLBI_ON_NUMBERS_FLOAT_OP:
         return fold_by_reference(&f);
     default:

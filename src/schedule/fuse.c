@@ -3,13 +3,24 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "graph/padding.h"
 #include "schedule/fused_expr.h"
+
+#include <string.h>
 
 enum {
     NO_MASK = -1,
+    NO_STEP = -1,
     MAX_DEPTH = 800,                  /* of the walk, which is recursive */
     MAX_VISITS = CLBI_MAX_STAGE_STEPS /* of computed nodes */
 };
+
+/* From the stage's space to a node's. */
+typedef struct index_map {
+    clbi_view view;
+    int shift[CLBI_MAX_RANK]; /* by the node's dimension: a step that adds to the index, or NO_STEP
+                               */
+} index_map;
 
 /* How the walk has reached a node. */
 typedef struct approach {
@@ -33,7 +44,7 @@ struct clbi_fuser {
     size_t nvisits;
     visit visits[MAX_VISITS];
     size_t nmaps, map_capacity;
-    clbi_view *maps;
+    index_map *maps;
 
     /* Scratch that is kept off the stack. */
     clbi_view view;
@@ -61,23 +72,6 @@ void clbi_fuser_destroy(clbi_fuser *fuser)
     clbi_free(fuser);
 }
 
-/* Finds or adds the map that is in fuser->view. */
-static clb_status intern_map(int *map, clbi_fuser *fuser)
-{
-    for (*map = 0; *map < (int)fuser->nmaps; ++*map)
-        if (clbi_views_equal(&fuser->maps[*map], &fuser->view))
-            return CLB_OK;
-    CLB_TRY(CLBI_RESERVE(fuser->maps, fuser->map_capacity, fuser->nmaps + 1));
-    fuser->maps[fuser->nmaps++] = fuser->view;
-    return CLB_OK;
-}
-
-static clb_status follow(approach *at, clbi_fuser *fuser, const clbi_view *view)
-{
-    clbi_view_compose(&fuser->view, &fuser->maps[at->map], view);
-    return intern_map(&at->map, fuser);
-}
-
 /* Steps that need no walk */
 
 static int add_op(clbi_fuser *fuser, clbi_op op, clb_dtype dtype, const int *operands)
@@ -89,6 +83,11 @@ static int add_integer(clbi_fuser *fuser, int64_t value, clb_dtype dtype)
 {
     const clbi_number number = {CLBI_CONSTANT, clb_operand_int(value), dtype};
     return clbi_builder_number(fuser->builder, number);
+}
+
+static int add_number(clbi_fuser *fuser, int source, clb_dtype dtype)
+{
+    return clbi_builder_number(fuser->builder, (clbi_number){.source = source, .dtype = dtype});
 }
 
 static int add_cast(clbi_fuser *fuser, int step, clb_dtype from, clb_dtype to)
@@ -104,6 +103,69 @@ static int add_sum(clbi_fuser *fuser, int a, int b, clb_dtype dtype)
     return add_cast(fuser, add_op(fuser, CLB_OP_ADD, wide, (int[]){left, right}), wide, dtype);
 }
 
+/* sum + factor * term, in int64. Without a term it is the sum. */
+static int add_multiple(clbi_fuser *fuser, int sum, int term, int64_t factor)
+{
+    if (term == NO_STEP)
+        return sum;
+    if (factor != 1) {
+        const int constant = add_integer(fuser, factor, CLB_INT64);
+        term = add_op(fuser, CLB_OP_MUL, CLB_INT64, (int[]){term, constant});
+    }
+    return sum == NO_STEP ? term : add_op(fuser, CLB_OP_ADD, CLB_INT64, (int[]){sum, term});
+}
+
+/* Maps */
+
+/* Finds or adds the map that is in fuser->view. */
+static clb_status intern_map(int *map, clbi_fuser *fuser, const int *shift)
+{
+    const size_t bytes = (size_t)fuser->view.source_rank * sizeof *shift;
+    for (*map = 0; *map < (int)fuser->nmaps; ++*map)
+        if (clbi_views_equal(&fuser->maps[*map].view, &fuser->view) &&
+            memcmp(fuser->maps[*map].shift, shift, bytes) == 0)
+            return CLB_OK;
+    CLB_TRY(CLBI_RESERVE(fuser->maps, fuser->map_capacity, fuser->nmaps + 1));
+    fuser->maps[fuser->nmaps].view = fuser->view;
+    memcpy(fuser->maps[fuser->nmaps++].shift, shift, bytes);
+    return CLB_OK;
+}
+
+/* `numbers` is NULL, or the shifts of the slice whose view this is. */
+static clb_status follow_shifted(approach *at, clbi_fuser *fuser, const clbi_view *view,
+                                 const int *numbers)
+{
+    const index_map *outer = &fuser->maps[at->map];
+    int shift[CLBI_MAX_RANK];
+    for (int s = 0; s < view->source_rank; s++)
+        shift[s] = numbers && numbers[s] != CLBI_CONSTANT ? add_number(fuser, numbers[s], CLB_INT64)
+                                                          : NO_STEP;
+    for (int d = 0; d < view->shape.rank; d++)
+        if (view->from[d] != CLBI_NEW_DIM)
+            shift[view->from[d]] =
+                add_multiple(fuser, shift[view->from[d]], outer->shift[d], view->step[d]);
+    clbi_view_compose(&fuser->view, &outer->view, view);
+    return intern_map(&at->map, fuser, shift);
+}
+
+static clb_status follow(approach *at, clbi_fuser *fuser, const clbi_view *view)
+{
+    return follow_shifted(at, fuser, view, NULL);
+}
+
+/* Puts a layout, as a map sees it, in fuser->layout. It returns the step that is to be added to
+ * the offset, which includes `index`, or NO_STEP. */
+static int apply_map(clbi_fuser *fuser, int map, const clbi_layout *layout, int index)
+{
+    for (int d = 0; d < layout->shape.rank; d++)
+        if (layout->stride[d] != 0)
+            index = add_multiple(fuser, index, fuser->maps[map].shift[d], layout->stride[d]);
+    clbi_view_apply(&fuser->layout, &fuser->maps[map].view, layout);
+    return index;
+}
+
+/* Accesses */
+
 static clbi_access *describe_access(clbi_fuser *fuser, int slot, clb_dtype dtype,
                                     const clbi_layout *layout)
 {
@@ -117,9 +179,13 @@ static clbi_access *describe_access(clbi_fuser *fuser, int slot, clb_dtype dtype
 
 static int add_position(clbi_fuser *fuser, clb_dtype dtype, const clbi_layout *layout, int map)
 {
-    clbi_view_apply(&fuser->layout, &fuser->maps[map], layout);
+    const int shift = apply_map(fuser, map, layout, NO_STEP);
     const clbi_access *access = describe_access(fuser, CLBI_NO_SLOT, dtype, &fuser->layout);
-    return clbi_builder_access(fuser->builder, CLBI_STEP_POSITION, access, 0, NULL);
+    const int position = clbi_builder_access(fuser->builder, CLBI_STEP_POSITION, access, 0, NULL);
+    if (shift == NO_STEP)
+        return position;
+    const int cast = add_cast(fuser, shift, CLB_INT64, dtype);
+    return add_op(fuser, CLB_OP_ADD, dtype, (int[]){position, cast});
 }
 
 /* Declares that an access may touch any element of a layout. */
@@ -131,19 +197,42 @@ static void set_span(clbi_access *access, const clbi_layout *layout)
     access->span = last - first + 1;
 }
 
+/* The same for the part of a layout that a map can reach, whatever its shifts are. */
+static void set_span_of_map(clbi_access *access, clbi_fuser *fuser, int map,
+                            const clbi_layout *layout)
+{
+    clbi_layout *part = &fuser->layout;
+    *part = *layout;
+    for (int d = 0; d < layout->shape.rank; d++) {
+        int64_t first, last;
+        clbi_view_range(&first, &last, &fuser->maps[map].view, d);
+        first = clbi_max(first, 0);
+        last = clbi_min(last, layout->shape.size[d] - 1);
+        if (fuser->maps[map].shift[d] != NO_STEP || last < first)
+            continue;
+        part->offset += first * layout->stride[d];
+        part->shape.size[d] = last - first + 1;
+    }
+    set_span(access, part);
+}
+
 /* What a load gives outside the mask is never used, so it needs the mask only to stay in bounds. */
 static int add_load(clbi_fuser *fuser, int index, approach at)
 {
     const clbi_node *node = &fuser->graph->nodes[index];
-    clbi_view_apply(&fuser->layout, &fuser->maps[at.map], &node->layout);
+    const int guards[] = {at.mask, apply_map(fuser, at.map, &node->layout, NO_STEP)};
+    const bool moves = guards[1] != NO_STEP;
     clbi_access *access = describe_access(fuser, fuser->homes[index], node->dtype, &fuser->layout);
     int64_t first = 0, last = 0, lowest = 0, highest = 0;
-    const bool strays =
-        at.mask != NO_MASK && clbi_layout_span(&first, &last, &node->layout) &&
-        (!clbi_layout_span(&lowest, &highest, &fuser->layout) || lowest < first || highest > last);
-    if (strays)
+    const bool strays = at.mask != NO_MASK && clbi_layout_span(&first, &last, &node->layout) &&
+                        (moves || !clbi_layout_span(&lowest, &highest, &fuser->layout) ||
+                         lowest < first || highest > last);
+    if (moves)
+        set_span_of_map(access, fuser, at.map, &node->layout);
+    else if (strays)
         set_span(access, &node->layout);
-    return clbi_builder_access(fuser->builder, CLBI_STEP_LOAD, access, strays, &at.mask);
+    return clbi_builder_access(fuser->builder, CLBI_STEP_LOAD, access, strays + moves,
+                               &guards[!strays]);
 }
 
 /* The access to `whole` for the points of `shape`, whose leading dimensions an index stands for.
@@ -151,28 +240,30 @@ static int add_load(clbi_fuser *fuser, int index, approach at)
 static clbi_access *describe_indexed(clbi_fuser *fuser, int *index, int slot,
                                      const clbi_layout *whole, const clbi_shape *shape, int map)
 {
-    if (whole->stride[0] != 1) {
-        const int stride = add_integer(fuser, whole->stride[0], CLB_INT64);
-        *index = add_op(fuser, CLB_OP_MUL, CLB_INT64, (int[]){*index, stride});
-    }
+    *index = add_multiple(fuser, NO_STEP, *index, whole->stride[0]);
     fuser->layout = (clbi_layout){.shape = *shape, .offset = whole->offset};
     for (int d = 1; d < whole->shape.rank; d++)
         fuser->layout.stride[shape->rank - whole->shape.rank + d] = whole->stride[d];
-    clbi_view_apply(&fuser->layout, &fuser->maps[map], &fuser->layout);
+    *index = apply_map(fuser, map, &fuser->layout, *index);
     clbi_access *access =
         describe_access(fuser, slot, fuser->program->slots[slot].dtype, &fuser->layout);
     set_span(access, whole);
     return access;
 }
 
-static int add_condition(clbi_fuser *fuser, int mask, clbi_op comparison, int position,
-                         int64_t bound)
+/* Narrows a mask to the points whose index in dimension `dim` of `shape` passes a comparison. */
+static int add_condition(clbi_fuser *fuser, approach at, const clbi_shape *shape, int dim,
+                         clbi_op comparison, clbi_number limit)
 {
-    const clb_dtype dtype = (clb_dtype)fuser->builder->steps[position].dtype;
-    const int limit = add_integer(fuser, bound, dtype);
-    const int holds = add_op(fuser, comparison, CLB_BOOL, (int[]){position, limit});
-    return mask == NO_MASK ? holds
-                           : add_op(fuser, CLB_OP_LOGICAL_AND, CLB_BOOL, (int[]){mask, holds});
+    fuser->layout = (clbi_layout){.shape = *shape};
+    fuser->layout.stride[dim] = 1;
+    limit.dtype = shape->size[dim] <= INT32_MAX ? CLB_INT32 : CLB_INT64;
+    const int position = add_position(fuser, limit.dtype, &fuser->layout, at.map);
+    const int number = clbi_builder_number(fuser->builder, limit);
+    const int holds = add_op(fuser, comparison, CLB_BOOL, (int[]){position, number});
+    return at.mask == NO_MASK
+               ? holds
+               : add_op(fuser, CLB_OP_LOGICAL_AND, CLB_BOOL, (int[]){at.mask, holds});
 }
 
 /* Narrows a mask to the points whose index in dimension `dim` of `shape` the view shows. */
@@ -181,17 +272,26 @@ static int narrow_mask(clbi_fuser *fuser, approach at, const clbi_shape *shape, 
 {
     int64_t first, last;
     clbi_view_range(&first, &last, view, dim);
-    if (first == 0 && last == shape->size[dim] - 1)
-        return at.mask;
-    fuser->layout = (clbi_layout){.shape = *shape};
-    fuser->layout.stride[dim] = 1;
-    const clb_dtype dtype = shape->size[dim] <= INT32_MAX ? CLB_INT32 : CLB_INT64;
-    const int position = add_position(fuser, dtype, &fuser->layout, at.map);
     if (first > 0)
-        at.mask = add_condition(fuser, at.mask, CLB_OP_GE, position, first);
+        at.mask = add_condition(fuser, at, shape, dim, CLB_OP_GE,
+                                (clbi_number){.source = CLBI_CONSTANT, clb_operand_int(first)});
     if (last < shape->size[dim] - 1)
-        at.mask = add_condition(fuser, at.mask, CLB_OP_LE, position, last);
+        at.mask = add_condition(fuser, at, shape, dim, CLB_OP_LE,
+                                (clbi_number){.source = CLBI_CONSTANT, clb_operand_int(last)});
     return at.mask;
+}
+
+/* Goes from a slice to its source. Padding is masked if it is written, or may lie outside. */
+static clb_status follow_slice(approach *at, clbi_fuser *fuser, const clbi_node *node)
+{
+    const clbi_slice *slice = &fuser->graph->slices[node->slice];
+    const clbi_shape *source = clbi_graph_shape(fuser->graph, node->operands[0]);
+    for (int d = 0; d < slice->view.shape.rank; d++)
+        if (node->kind == CLBI_NODE_SLICE ? clbi_slice_overruns(slice, d, source)
+                                          : slice->count[d] != CLBI_CONSTANT)
+            at->mask = add_condition(fuser, *at, &slice->view.shape, d, CLB_OP_LT,
+                                     (clbi_number){.source = slice->count[d]});
+    return follow_shifted(at, fuser, &slice->view, slice->shift);
 }
 
 /* The walk */
@@ -277,7 +377,7 @@ static clb_status compute_once(int *step, clbi_fuser *fuser, int index, approach
 static bool only_passes_on(const clbi_node *node)
 {
     return node->kind == CLBI_NODE_VIEW || node->kind == CLBI_NODE_DETACH ||
-           node->kind == CLBI_NODE_STORE;
+           node->kind == CLBI_NODE_STORE || node->kind == CLBI_NODE_SLICE;
 }
 
 static clb_status reach(int *step, clbi_fuser *fuser, int index, approach at)
@@ -289,6 +389,8 @@ static clb_status reach(int *step, clbi_fuser *fuser, int index, approach at)
     while (fuser->homes[index] == CLBI_NO_SLOT && only_passes_on(node)) {
         if (node->kind == CLBI_NODE_VIEW)
             CLB_TRY(follow(&at, fuser, &fuser->graph->views[node->code]));
+        if (node->kind == CLBI_NODE_SLICE)
+            CLB_TRY(follow_slice(&at, fuser, node));
         index = node->operands[0];
         node = &fuser->graph->nodes[index];
     }
@@ -314,7 +416,10 @@ static clb_status start(clbi_fuser *fuser, const clbi_shape *shape, clbi_dims in
     fuser->depth = 0;
     fuser->nvisits = fuser->nmaps = 0;
     clbi_view_identity(&fuser->view, shape);
-    return intern_map(&(int){0}, fuser);
+    int shift[CLBI_MAX_RANK];
+    for (int d = 0; d < shape->rank; d++)
+        shift[d] = NO_STEP;
+    return intern_map(&(int){0}, fuser, shift);
 }
 
 /* For a node that only a stage of its own can compute. That stage's space is its first operand's.
@@ -341,6 +446,28 @@ static clb_status fuse_scatter(clbi_fuser *fuser, const clbi_goal *goal, const c
     const int operands[] = {steps[0], access->accumulates ? steps[2] : steps[3], steps[2]};
     (void)clbi_builder_access(fuser->builder, CLBI_STEP_STORE, access, node->noperands - 1,
                               operands);
+    return CLB_OK;
+}
+
+static clb_status fuse_slice_update(clbi_fuser *fuser, const clbi_goal *goal, const clbi_node *node)
+{
+    int operands[3], count = 1;
+    approach at = whole_space;
+    const clbi_shape *shape = clbi_graph_shape(fuser->graph, node->operands[0]);
+    CLB_TRY(start(fuser, shape, 0));
+    CLB_TRY(reach(&operands[0], fuser, node->operands[0], at));
+    if (node->noperands > 2)
+        CLB_TRY(reach_broadcast(&at.mask, fuser, node->operands[2], shape, at));
+    CLB_TRY(follow_slice(&at, fuser, node));
+    const int shift = apply_map(fuser, at.map, &goal->layout, NO_STEP);
+    if (at.mask != NO_MASK)
+        operands[count++] = at.mask;
+    if (shift != NO_STEP)
+        operands[count++] = shift;
+    clbi_access *access = describe_access(fuser, goal->slot, node->dtype, &fuser->layout);
+    if (count > 1)
+        set_span_of_map(access, fuser, at.map, &goal->layout);
+    (void)clbi_builder_access(fuser->builder, CLBI_STEP_STORE, access, count, operands);
     return CLB_OK;
 }
 
@@ -390,9 +517,11 @@ static clb_status fuse_strided(clbi_fuser *fuser, const clbi_goal *goal)
 clb_status clbi_fuse(clbi_fuser *fuser, const clbi_goal *goal)
 {
     const clbi_node *nodes = fuser->graph->nodes;
-    if (goal->node != CLBI_NO_NODE && clbi_node_scatters(&nodes[goal->node]) &&
-        fuser->homes[goal->node] == CLBI_NO_SLOT)
+    const bool is_new = goal->node != CLBI_NO_NODE && fuser->homes[goal->node] == CLBI_NO_SLOT;
+    if (is_new && clbi_node_scatters(&nodes[goal->node]))
         CLB_TRY(fuse_scatter(fuser, goal, &nodes[goal->node]));
+    else if (is_new && clbi_node_stores_slice(&nodes[goal->node]))
+        CLB_TRY(fuse_slice_update(fuser, goal, &nodes[goal->node]));
     else
         CLB_TRY(fuse_strided(fuser, goal));
     fuser->builder->full |= fuser->builder->naccesses > CLBI_MAX_STAGE_INPUTS;

@@ -39,7 +39,8 @@ static void need(clbi_fused_expr *expr, int index)
 {
     const clbi_node *nodes = expr->graph->nodes;
     while (!nodes[index].in_memory &&
-           (nodes[index].kind == CLBI_NODE_VIEW || nodes[index].kind == CLBI_NODE_DETACH))
+           (nodes[index].kind == CLBI_NODE_VIEW || nodes[index].kind == CLBI_NODE_SLICE ||
+            nodes[index].kind == CLBI_NODE_DETACH))
         index = nodes[index].operands[0];
     if (nodes[index].in_memory || expr->stored[index])
         add_load(expr, index);

@@ -52,7 +52,7 @@ static inline bool clbi_node_is_patch(const clbi_node *node)
 static inline bool clbi_node_scatters(const clbi_node *node)
 {
     return node->kind == CLBI_NODE_SCATTER ||
-           (node->kind == CLBI_NODE_WRITE && node->noperands > 2);
+           (node->kind == CLBI_NODE_WRITE && node->noperands > 2 && !node->slice);
 }
 
 /* Whether a node is arithmetic, which may be stored or computed where it is needed. */

@@ -4,6 +4,7 @@
 #include "base/arithmetic.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "graph/padding.h"
 #include "schedule/fused_expr.h"
 #include "schedule/pieces.h"
 #include "schedule/write_chain.h"
@@ -45,7 +46,8 @@ typedef struct rewriter {
 static bool reaches_memory(const clbi_node *node)
 {
     return !clbi_node_is_computed(node) && node->kind != CLBI_NODE_VIEW &&
-           node->kind != CLBI_NODE_DETACH && node->kind != CLBI_NODE_RESHAPE;
+           node->kind != CLBI_NODE_SLICE && node->kind != CLBI_NODE_DETACH &&
+           node->kind != CLBI_NODE_RESHAPE;
 }
 
 static bool is_arithmetic(const clbi_node *node)
@@ -162,15 +164,25 @@ static const target *target_under(const rewriter *w, int index)
     return is_given ? &w->targets[node->code] : NULL;
 }
 
-static bool will_be_written(const rewriter *w, int index)
+static clbi_layout reach_of(const rewriter *w, const clbi_layout *layout, int slice)
+{
+    clbi_layout reach = *layout;
+    if (slice)
+        clbi_slice_reach(&reach, &w->s.graph->slices[slice], layout);
+    return reach;
+}
+
+/* Of a node, or of that slice of it. */
+static bool will_be_written(const rewriter *w, int index, int slice)
 {
     enum { MOST_TESTS = 512 };
     const target *t = target_under(w, index);
+    const clbi_layout read = reach_of(w, &w->s.graph->nodes[index].layout, slice);
     for (size_t i = t ? t->next_link : 0; t && i < t->end; i++) {
         const clbi_link *link = &w->links.items[i];
+        const clbi_layout written = reach_of(w, &link->layout, link->slice);
         if (i == t->next_link + MOST_TESTS ||
-            (link->kind != CLBI_LINK_FIND &&
-             clbi_layouts_overlap(&link->layout, &w->s.graph->nodes[index].layout)))
+            (link->kind != CLBI_LINK_FIND && clbi_layouts_overlap(&written, &read)))
             return true;
     }
     return false;
@@ -201,7 +213,8 @@ static void rebuild(rewriter *w, int index)
     if (own->has_moved)
         own->node = lay_over(w, first->node, &layout);
     /* Rows that are taken too late would cost a copy of all the rows. */
-    if (node.kind == CLBI_NODE_TAKE && will_be_written(w, node.operands[0]))
+    if ((node.kind == CLBI_NODE_TAKE || node.kind == CLBI_NODE_SLICE) &&
+        will_be_written(w, node.operands[0], node.slice))
         own->node = CLBI_BUILD(&w->s, clbi_graph_store, own->node);
     if (own->is_check)
         add_check(w, own->node);
@@ -231,6 +244,21 @@ static void assign(rewriter *w, const clbi_link *link, int value)
         value = clbi_build_where(&w->s, w->gate, value, old);
     }
     add_write(w, link->slot, &link->layout, &(clbi_placement){value, CLBI_NO_NODE, CLBI_NO_NODE});
+}
+
+static void assign_slice(rewriter *w, const clbi_link *link, int value)
+{
+    target *t = &w->targets[link->slot];
+    const bool is_gated = w->gate != CLBI_NO_NODE;
+    const clbi_node node = {.kind = CLBI_NODE_WRITE,
+                            .dtype = w->program->slots[link->slot].dtype,
+                            .code = link->slot,
+                            .noperands = 2 + is_gated,
+                            .operands = {value, t->version, is_gated ? w->gate : 0},
+                            .slice = link->slice,
+                            .layout = link->layout,
+                            .in_memory = true};
+    t->version = CLBI_BUILD(&w->s, clbi_graph_add, &node);
 }
 
 /* Turns an index that counts through the first `joined` dimensions of `table` into one of a single
@@ -291,11 +319,11 @@ static void make_link(rewriter *w, const clbi_link *link)
     if (link->kind != CLBI_LINK_FIND && w->valid != CLBI_NO_NODE && w->valid != w->gate)
         w->gate = w->valid = copy_now(w, w->valid);
     if (link->kind == CLBI_LINK_ASSIGN)
-        assign(w, link, input_of(w, link, false)->node);
+        (link->slice ? assign_slice : assign)(w, link, input_of(w, link, false)->node);
     else if (link->kind == CLBI_LINK_PUT)
         put(w, link, input_of(w, link, true)->node, input_of(w, link, false)->node);
     const bool saves_arithmetic =
-        link->kind == CLBI_LINK_ASSIGN && is_arithmetic(&w->old[link->node]);
+        link->kind == CLBI_LINK_ASSIGN && !link->slice && is_arithmetic(&w->old[link->node]);
     if (!comes_last(w, link) && (link->kind == CLBI_LINK_FIND || saves_arithmetic)) {
         w->fates[link->node].node = lay_over(w, t->version, &link->layout);
         w->fates[link->node].has_moved = true;

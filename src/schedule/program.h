@@ -17,7 +17,11 @@ typedef struct clbi_slot {
     clbi_layout layout; /* a call's tensor may have another offset, by a multiple of the period */
     size_t bytes;       /* of a result or a temporary that the run allocates; else 0 */
     int64_t index_size; /* of an index check: the size that its indices are for */
-    size_t last_stage;  /* after which a temporary can go */
+    /* A new result's dimensions whose sizes are only bounds, and for each the place of its real
+     * length among the call's numbers. The elements lie densely, in the order of `layout`. */
+    clbi_dims padded;
+    int lengths[CLBI_MAX_RANK];
+    size_t last_stage; /* after which a temporary can go */
 
     /* A result may go into a tensor of the caller's. That is its own slot, or an argument's. */
     bool is_given;
@@ -34,6 +38,7 @@ typedef struct clbi_program {
     clbi_slot *slots;
     size_t nstages, stage_capacity;
     clbi_stage *stages;
+    bool has_padding;     /* see Note [Padding] in graph/padding.h */
     clbi_effects effects; /* see clbi_calling */
 } clbi_program;
 
@@ -44,7 +49,8 @@ typedef struct clbi_policy {
     double (*overhead)(const void *backend, const clbi_stage *stage);
     const void *backend;
     bool takes_masks;
-    bool has_quick_exp; /* an exponential takes it less time than a store and a load */
+    bool ignores_alignment; /* of its operands, when it plans */
+    bool has_quick_exp;     /* an exponential takes it less time than a store and a load */
     /* For how many points of a matrix product it computes each element of a factor just once; 0 if
      * it computes it at every point. */
     int factor_reuse;

@@ -47,7 +47,7 @@ static clb_status add_temporary(scheduler *s, int index)
 static bool updates_in_place(const scheduler *s, int index)
 {
     const clbi_node *node = &s->graph->nodes[index];
-    return node->kind == CLBI_NODE_SCATTER ||
+    return node->kind == CLBI_NODE_SCATTER || node->kind == CLBI_NODE_SLICE_UPDATE ||
            (clbi_node_is_patch(node) && !clbi_patch_is_masked(s->graph, index, s->policy));
 }
 
@@ -175,12 +175,12 @@ static clb_status store(scheduler *s, int index)
             CLB_TRY(add_stage(s, &goal, index));
         goal.node = index;
     }
-    if (updates_in_place(s, index) && node->kind != CLBI_NODE_SCATTER) {
+    if (updates_in_place(s, index) && clbi_node_is_patch(node)) {
         goal.adds = node->kind == CLBI_NODE_UNVIEW && node->noperands > 1;
         goal.node = node->operands[0];
         clbi_view_apply(&goal.layout, &s->graph->views[node->code], &node->layout);
     }
-    if (node->kind == CLBI_NODE_WRITE && !clbi_node_scatters(node))
+    if (node->kind == CLBI_NODE_WRITE && !clbi_node_scatters(node) && !node->slice)
         goal.node = node->operands[0];
     CLB_TRY(add_stage(s, &goal, index));
     s->homes[index] = goal.slot;

@@ -59,7 +59,9 @@ static int64_t count_of(const chooser *c, int node)
 static int64_t points_of(const chooser *c, int index)
 {
     const clbi_node *node = &c->graph->nodes[index];
-    return count_of(c, node->reduced || clbi_node_scatters(node) ? node->operands[0] : index);
+    const bool walks_operand =
+        node->reduced || clbi_node_scatters(node) || clbi_node_stores_slice(node);
+    return count_of(c, walks_operand ? node->operands[0] : index);
 }
 
 static bool may_store(const chooser *c, int index)
@@ -117,6 +119,7 @@ static void store_what_must_be(chooser *c)
             node->kind == CLBI_NODE_REDUCE || node->kind == CLBI_NODE_STORE ||
             node->kind == CLBI_NODE_ROW_SCAN || node->kind == CLBI_NODE_KEY_SORT ||
             node->kind == CLBI_NODE_SCATTER || node->kind == CLBI_NODE_WRITE ||
+            node->kind == CLBI_NODE_SLICE_UPDATE ||
             (clbi_node_is_patch(node) && !clbi_patch_is_masked(c->graph, i, c->policy));
         if (storage->stored[i] || node->kind == CLBI_NODE_PARAMETER)
             largest = fmax(largest, clbi_node_bytes(node));
@@ -221,12 +224,14 @@ static void pass_sites_down(chooser *c, int index)
     const clbi_node *node = &c->graph->nodes[index];
     const node_facts *facts = &c->facts[index];
     for (int k = 0; k < node->noperands; k++) {
-        const bool moves = k == 0 && (node->kind == CLBI_NODE_VIEW || clbi_node_is_patch(node));
+        const bool moves = k == 0 && (node->kind == CLBI_NODE_VIEW || clbi_node_is_slice(node) ||
+                                      clbi_node_is_patch(node));
         for (int i = 0; i < facts->nsites && i < MAX_SITES; i++) {
             site below = facts->sites[i];
             below.points = floor(below.points * share_computed(c, node, k));
             if (moves)
-                below.path = clbi_hash(below.path, &node->code, sizeof node->code);
+                below.path =
+                    clbi_hash(below.path, (int[]){node->code, node->slice}, 2 * sizeof(int));
             if (moves && clbi_node_is_patch(node) &&
                 !clbi_patch_is_masked(c->graph, index, c->policy))
                 below.points = (double)count_of(c, node->operands[0]);

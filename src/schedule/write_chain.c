@@ -74,7 +74,8 @@ static bool uncast_place(place *at, clb_dtype source, clb_dtype memory)
 /* Moves on to the node that this one could replace in place, if there is one. */
 static int step_down(place *at, const finder *f, const clbi_node *node)
 {
-    const int below = node->operands[node->kind == CLBI_NODE_UPDATE];
+    const int below =
+        node->operands[node->kind == CLBI_NODE_UPDATE || node->kind == CLBI_NODE_SLICE_UPDATE];
     const clbi_node *source = &f->graph->nodes[below];
     bool can = false;
     switch (node->kind) {
@@ -91,6 +92,7 @@ static int step_down(place *at, const finder *f, const clbi_node *node)
         can = uncast_place(at, source->dtype, f->dtype);
         break;
     case CLBI_NODE_UPDATE:
+    case CLBI_NODE_SLICE_UPDATE:
         can = holds_as_it_is(at);
         break;
     case CLBI_NODE_PUT:
@@ -116,7 +118,8 @@ static clb_status add_link(finder *f, int kind, int node, int after, const place
 {
     clbi_links *links = f->links;
     CLB_TRY(CLBI_RESERVE(links->items, links->capacity, links->count + 1));
-    links->items[links->count++] = (clbi_link){kind, node, after, f->slot, at->layout, at->joined};
+    links->items[links->count++] =
+        (clbi_link){kind, node, after, f->slot, at->layout, at->joined, 0};
     return CLB_OK;
 }
 
@@ -135,6 +138,14 @@ static clb_status add_update(finder *f, int index, place at, int depth)
     return add_link(f, CLBI_LINK_ASSIGN, part, index, &at);
 }
 
+static clb_status add_slice_update(finder *f, int index, const place *at)
+{
+    const clbi_node *update = &f->graph->nodes[index];
+    CLB_TRY(add_link(f, CLBI_LINK_ASSIGN, update->operands[0], index, at));
+    f->links->items[f->links->count - 1].slice = update->slice;
+    return CLB_OK;
+}
+
 /* Adds the links of a value that descends from `old`, the last one first. */
 static clb_status add_chain(finder *f, int value, int old, place at, int depth)
 {
@@ -147,7 +158,9 @@ static clb_status add_chain(finder *f, int value, int old, place at, int depth)
             CLB_TRY(add_update(f, value, at, depth));
         if (kind == CLBI_NODE_PUT)
             CLB_TRY(add_link(f, CLBI_LINK_PUT, value, value, &at));
-        if (kind == CLBI_NODE_UPDATE || kind == CLBI_NODE_PUT)
+        if (kind == CLBI_NODE_SLICE_UPDATE)
+            CLB_TRY(add_slice_update(f, value, &at));
+        if (kind == CLBI_NODE_UPDATE || kind == CLBI_NODE_SLICE_UPDATE || kind == CLBI_NODE_PUT)
             needed = f->links->count;
     }
     f->links->count = needed;

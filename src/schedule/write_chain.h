@@ -18,6 +18,7 @@ typedef struct clbi_link {
     int slot;           /* of the tensor */
     clbi_layout layout; /* in that tensor's memory */
     int joined;         /* a put's index counts through this many leading dimensions of `layout` */
+    int slice;          /* unless it is 0, only that slice of `layout` is assigned */
 } clbi_link;
 
 /* Start from {0}, and free `items` afterwards. */

@@ -129,12 +129,13 @@ clb_status clbi_shape_flatten(clbi_shape *result, const clbi_shape *source, int6
     for (int d = 0; d < source->rank; d++) {
         if (d > from && d <= to) {
             flat.size[from] *= source->size[d];
-            flat.name[from] = 0;
+            flat.name[from] = flat.mark[from] = 0;
             continue;
         }
         const int at = d > to ? d - (to - from) : d;
         flat.size[at] = source->size[d];
         flat.name[at] = source->name[d];
+        flat.mark[at] = source->mark[d];
         flat.rank = at + 1;
     }
     *result = flat;

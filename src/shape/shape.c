@@ -67,7 +67,18 @@ int64_t clbi_shape_count(const clbi_shape *shape)
 
 bool clbi_shape_same_sizes(const clbi_shape *a, const clbi_shape *b)
 {
-    return a->rank == b->rank && memcmp(a->size, b->size, (size_t)a->rank * sizeof *a->size) == 0;
+    bool same = a->rank == b->rank;
+    for (int d = 0; same && d < a->rank; d++)
+        same = a->size[d] == b->size[d] && clbi_shape_mark(a, d) == clbi_shape_mark(b, d);
+    return same;
+}
+
+clbi_dims clbi_shape_padded(const clbi_shape *shape)
+{
+    clbi_dims padded = 0;
+    for (int d = 0; d < shape->rank; d++)
+        padded |= (clbi_dims)(clbi_shape_mark(shape, d) != 0) << d;
+    return padded;
 }
 
 bool clbi_shape_has_names(const clbi_shape *shape)
@@ -109,12 +120,14 @@ clb_status clbi_shape_broadcast(clbi_shape *result, const clbi_shape *a, const c
     for (int d = joint.rank - 1, i = a->rank - 1, j = b->rank - 1; d >= 0; d--, i--, j--) {
         const int64_t left = i >= 0 ? a->size[i] : 1;
         const int64_t right = j >= 0 ? b->size[j] : 1;
-        if (left != right && left != 1 && right != 1)
+        if (left != 1 && right != 1 &&
+            (left != right || clbi_shape_mark(a, i) != clbi_shape_mark(b, j)))
             return CLBI_FAIL(CLB_ERROR_SHAPE,
                              "cannot broadcast %s with %s: sizes %" PRId64 " and %" PRId64
                              " differ at dimension %d, and neither is 1",
                              clbi_shape_spell(a).text, clbi_shape_spell(b).text, left, right, d);
         joint.size[d] = left == 1 ? right : left;
+        joint.mark[d] = left != 1 ? a->mark[i] : right != 1 ? b->mark[j] : 0;
     }
     CLB_TRY(clbi_shape_check(&joint));
     *result = joint;

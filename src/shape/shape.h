@@ -19,7 +19,18 @@ typedef struct clbi_shape {
     int rank;
     int64_t size[CLBI_MAX_RANK];
     clbi_name name[CLBI_MAX_RANK];
+    uint8_t mark[CLBI_MAX_RANK]; /* see clbi_shape_mark */
 } clbi_shape;
+
+/* 0, except while a graph is built, and a size is only a bound: then it names the real length. See
+ * Note [Padding] in graph/padding.h. */
+static inline int clbi_shape_mark(const clbi_shape *shape, int dim)
+{
+    return shape->size[dim] > 1 ? shape->mark[dim] : 0;
+}
+
+/* The dimensions that have a mark. */
+clbi_dims clbi_shape_padded(const clbi_shape *shape);
 
 static inline bool clbi_dims_has(clbi_dims dims, int dim)
 {

@@ -22,6 +22,7 @@ void clbi_view_append(clbi_view *view, const clbi_shape *source, int from)
     view->step[d] = !is_new;
     view->shape.size[d] = is_new ? 1 : source->size[from];
     view->shape.name[d] = is_new ? 0 : source->name[from];
+    view->shape.mark[d] = is_new ? 0 : source->mark[from];
 }
 
 void clbi_view_identity(clbi_view *view, const clbi_shape *source)

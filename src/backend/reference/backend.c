@@ -81,8 +81,10 @@ void clbi_reference_start(clbi_backend *backend, const clb_context_options *opti
     };
     backend->calls = &calls;
     backend->device = clbi_reference_device;
-    backend->policy =
-        (clbi_policy){.takes_masks = true, .scatter_parts = 1, .max_optional_bytes = PTRDIFF_MAX};
+    backend->policy = (clbi_policy){.takes_masks = true,
+                                    .ignores_alignment = true,
+                                    .scatter_parts = 1,
+                                    .max_optional_bytes = PTRDIFF_MAX};
     if (options && options->max_memory_bytes != 0 &&
         options->max_memory_bytes < backend->device.memory_bytes)
         backend->device.memory_bytes = options->max_memory_bytes;

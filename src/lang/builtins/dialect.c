@@ -68,7 +68,7 @@ static clb_status call_builtin(clbi_object *out, clbi_run *run, clbi_callee call
 }
 
 /* Whether the call has a true argument for the parameter `name`, even if the callee ignores it. */
-static bool asks_for(const char *name, const clbi_function *function,
+static bool asks_for(const clbi_run *run, const char *name, const clbi_function *function,
                      const clbi_arguments *arguments)
 {
     const clbi_ast *parameter = clbi_def_parameter(function->closure.def, clbi_word_of(name));
@@ -79,7 +79,7 @@ static bool asks_for(const char *name, const clbi_function *function,
         const clbi_argument *argument = &arguments->items[i];
         if (argument->keyword.length > 0 ? clbi_word_is(argument->keyword, name) : i == place)
             return argument->value.type == CLBI_NUMBER &&
-                   clbi_number_to_double(argument->value.plain.number) != 0;
+                   clbi_number_to_double(clbi_pin(run, &argument->value)) != 0;
     }
     return false;
 }
@@ -97,10 +97,10 @@ static clb_status call_pytorchs(clbi_object *out, clbi_run *run, clbi_callee cal
         CLB_TRY(clbi_closure_call(out, run, &function->closure, arguments));
         CLB_TRY(clbi_settle_results(out, run, function, arguments));
     }
-    if (callee.is_in_place || asks_for("inplace", function, arguments)) {
+    if (callee.is_in_place || asks_for(run, "inplace", function, arguments)) {
         CLB_TRY(clbi_write_result(run, first_argument(arguments), out));
         *out = *first_argument(arguments);
-    } else if (out->type == CLBI_TENSOR && asks_for("copy", function, arguments)) {
+    } else if (out->type == CLBI_TENSOR && asks_for(run, "copy", function, arguments)) {
         clbi_value value;
         CLB_TRY(clbi_read_value(&value, run, out));
         return clbi_tensor_object(out, run, &value);

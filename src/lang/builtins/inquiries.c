@@ -1,8 +1,10 @@
 /* What a text can ask about a tensor or a dtype. The answers are plain values. */
 #include "base/memory.h"
+#include "graph/padding.h"
 #include "lang/builtins/tables.h"
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/iterator.h"
+#include "lang/interpreter/lengths.h"
 
 /* Attributes */
 
@@ -11,7 +13,7 @@ static clb_status tensor_attribute(clbi_object *out, clbi_run *run, const clbi_o
 {
     clbi_shape shape;
     clb_dtype dtype;
-    CLB_TRY(clbi_read_shape(&shape, &dtype, run, tensor));
+    CLB_TRY(clbi_read_padded_shape(&shape, &dtype, run, tensor));
     if (clbi_word_is(name, "shape"))
         return clbi_sizes_object(out, run, &shape);
     if (clbi_word_among(name, "T mT"))
@@ -71,10 +73,11 @@ static clb_status answer(clbi_object *out, const clbi_invocation *call)
 {
     clbi_shape shape;
     clb_dtype dtype;
-    CLB_TRY(clbi_read_shape(&shape, &dtype, call->run, call->arguments));
+    CLB_TRY(clbi_read_padded_shape(&shape, &dtype, call->run, call->arguments));
+    if (call->function->code == COUNT)
+        return clbi_count_object(out, call->run, &shape);
     const clbi_object answers[] = {
         [RANK] = CLBI_INT(shape.rank),
-        [COUNT] = CLBI_INT(clbi_shape_count(&shape)),
         [IS_FLOAT] = CLBI_BOOL(clbi_dtype_kind(dtype) == CLBI_KIND_FLOAT),
         [ELEMENT_BYTES] = CLBI_INT(clb_dtype_size(dtype)),
     };
@@ -85,7 +88,7 @@ static clb_status answer(clbi_object *out, const clbi_invocation *call)
 static clb_status size(clbi_object *out, const clbi_invocation *call)
 {
     clbi_shape shape;
-    CLB_TRY(clbi_read_shape(&shape, NULL, call->run, call->arguments));
+    CLB_TRY(clbi_read_padded_shape(&shape, NULL, call->run, call->arguments));
     if (!clbi_is_given(&call->arguments[1]))
         return clbi_sizes_object(out, call->run, &shape);
     if (shape.rank == 0)
@@ -94,8 +97,7 @@ static clb_status size(clbi_object *out, const clbi_invocation *call)
     int dim;
     CLB_TRY(clbi_read_dim(&written, call->run, &call->arguments[1], &shape));
     CLB_TRY(clbi_dim_resolve(&dim, written, shape.rank));
-    *out = CLBI_INT(shape.size[dim]);
-    return CLB_OK;
+    return clbi_size_object(out, call->run, &shape, dim);
 }
 
 static clb_status make_size(clbi_object *out, const clbi_invocation *call)
@@ -110,10 +112,9 @@ static clb_status broadcast_shapes(clbi_object *out, const clbi_invocation *call
     const clbi_object *shapes = &call->arguments[0];
     clbi_shape common = {0};
     for (size_t i = 0; i < clbi_count_of(shapes); i++) {
-        clbi_integers sizes;
         clbi_shape shape;
-        CLB_TRY(clbi_read_integers(&sizes, call->run, clbi_item_of(shapes, i), NULL));
-        CLB_TRY(clbi_shape_make(&shape, sizes.count, sizes.items));
+        CLB_TRY(clbi_read_sizes(&shape, call->run, clbi_item_of(shapes, i)));
+        CLB_TRY(clbi_shape_check(&shape));
         CLB_TRY(clbi_shape_broadcast(&common, &common, &shape));
     }
     return clbi_sizes_object(out, call->run, &common);
@@ -146,9 +147,12 @@ static clb_status is_contiguous(clbi_object *out, const clbi_invocation *call)
         !clbi_is_string(&call->arguments[1], "contiguous_format"))
         return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
                          "is_contiguous() knows only torch.contiguous_format");
+    const clbi_graph *graph = call->run->lowering.graph;
+    if (graph->nslices > 0 || graph->nlengths > 0)
+        return clbi_refuse_change();
     clbi_layout layout = {0};
     if (call->arguments[0].type == CLBI_TENSOR)
-        clbi_read_layout(&layout, call->run->lowering.graph, call->arguments[0].tensor);
+        clbi_read_layout(&layout, graph, call->arguments[0].tensor);
     *out = CLBI_BOOL(clbi_layout_is_row_major(&layout));
     return CLB_OK;
 }

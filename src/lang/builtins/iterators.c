@@ -136,7 +136,7 @@ static clb_status search(clbi_object *out, const clbi_invocation *call)
         CLB_TRY(clbi_next(&item, call->run, items));
         if (item.type == CLBI_ABSENT)
             break;
-        CLB_TRY(clbi_truth(&truth, &item));
+        CLB_TRY(clbi_truth(&truth, call->run, &item));
     }
     *out = CLBI_BOOL(truth);
     return CLB_OK;

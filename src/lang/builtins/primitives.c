@@ -2,8 +2,10 @@
  * more. Each checks enough that a mistake in the library is an error rather than a bad access. */
 #include "base/memory.h"
 #include "graph/indexing.h"
+#include "graph/padding.h"
 #include "lang/builtins/tables.h"
 #include "lang/interpreter/handle.h"
+#include "lang/interpreter/lengths.h"
 #include "lang/interpreter/subscript.h"
 
 /* A tensor argument. */
@@ -18,13 +20,20 @@ static clbi_graph *graph_of(const clbi_invocation *call)
     return call->run->lowering.graph;
 }
 
-static clb_status read_operand(operand *out, const clbi_invocation *call, int place)
+/* For a primitive that never looks at a size: see clbi_read_padded. */
+static clb_status read_padded(operand *out, const clbi_invocation *call, int place)
 {
     clbi_value value;
-    CLB_TRY(clbi_read_tensor(&value, &out->shape, call->run, &call->arguments[place]));
+    CLB_TRY(clbi_read_padded(&value, &out->shape, call->run, &call->arguments[place]));
     out->node = value.node;
     out->dtype = graph_of(call)->nodes[value.node].dtype;
     return CLB_OK;
+}
+
+static clb_status read_operand(operand *out, const clbi_invocation *call, int place)
+{
+    CLB_TRY(read_padded(out, call, place));
+    return clbi_shape_padded(&out->shape) ? clbi_refuse_change() : CLB_OK;
 }
 
 /* The result has the dimension names of `like`, if that is given. */
@@ -65,9 +74,8 @@ static clb_status read_dim(int *dim, const clbi_invocation *call, int place, con
 
 static clb_status read_sizes(clbi_shape *shape, const clbi_invocation *call)
 {
-    clbi_integers sizes;
-    CLB_TRY(clbi_read_integers(&sizes, call->run, call->arguments, NULL));
-    return clbi_shape_make(shape, sizes.count, sizes.items);
+    CLB_TRY(clbi_read_sizes(shape, call->run, call->arguments));
+    return clbi_shape_check(shape);
 }
 
 static clb_status positions(clbi_object *out, const clbi_invocation *call)
@@ -75,7 +83,7 @@ static clb_status positions(clbi_object *out, const clbi_invocation *call)
     const bool of_tensor = call->function->code;
     clbi_shape shape;
     int node;
-    CLB_TRY(of_tensor ? clbi_read_shape(&shape, NULL, call->run, call->arguments)
+    CLB_TRY(of_tensor ? clbi_read_padded_shape(&shape, NULL, call->run, call->arguments)
                       : read_sizes(&shape, call));
     clbi_dims dims;
     CLB_TRY(clbi_read_dims(&dims, call->run, &call->arguments[1], &shape));
@@ -102,6 +110,12 @@ static clb_status full(clbi_object *out, const clbi_invocation *call)
     return yield(out, call, value.node, NULL);
 }
 
+static clb_status changes(clbi_object *out, const clbi_invocation *call)
+{
+    *out = CLBI_BOOL(clbi_changes(call->run, call->arguments));
+    return CLB_OK;
+}
+
 /* Later arithmetic on these need not be done again in each call. */
 static clb_status constants(clbi_object *out, const clbi_invocation *call)
 {
@@ -109,8 +123,13 @@ static clb_status constants(clbi_object *out, const clbi_invocation *call)
     for (size_t i = 0; i < out->sequence->count; i++) {
         clbi_object *item = &out->sequence->items[i];
         *item = *clbi_item_of(call->arguments, i);
-        if (item->type == CLBI_NUMBER && !item->plain.wide)
-            *item = clbi_number_object(clbi_pin(call->run, item));
+        if (item->type != CLBI_NUMBER || item->plain.wide || clbi_changes(call->run, item))
+            continue;
+        if (clbi_is_integer(item))
+            CLB_TRY(clbi_read_for_now(&(int64_t){0}, call->run, item));
+        else
+            (void)clbi_pin(call->run, item);
+        item->entry = CLBI_CONSTANT;
     }
     return CLB_OK;
 }
@@ -130,11 +149,12 @@ static clb_status blank(clbi_object *out, const clbi_invocation *call)
 static clb_status named_as(clbi_object *out, const clbi_invocation *call)
 {
     operand x;
-    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(read_padded(&x, call, 0));
     for (size_t i = 0; i < clbi_count_of(&call->arguments[1]); i++) {
         const clbi_shape before = x.shape;
         clbi_shape other;
-        CLB_TRY(clbi_read_shape(&other, NULL, call->run, clbi_item_of(&call->arguments[1], i)));
+        CLB_TRY(
+            clbi_read_padded_shape(&other, NULL, call->run, clbi_item_of(&call->arguments[1], i)));
         CLB_TRY(clbi_shape_unify_names(&x.shape, &before, &other));
     }
     return yield(out, call, x.node, &x);
@@ -145,7 +165,7 @@ static clb_status reduce(clbi_object *out, const clbi_invocation *call)
     operand x;
     clbi_op combine;
     clbi_dims dims;
-    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(read_padded(&x, call, 0));
     CLB_TRY(read_combine(&combine, &call->arguments[1], false));
     CLB_TRY(clbi_read_dims(&dims, call->run, &call->arguments[2], &x.shape));
     CLB_TRY(clbi_graph_reduce(&x.node, graph_of(call), x.node, combine, dims));
@@ -156,7 +176,7 @@ static clb_status reinterpret(clbi_object *out, const clbi_invocation *call)
 {
     operand x;
     clb_dtype dtype;
-    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(read_padded(&x, call, 0));
     CLB_TRY(clbi_read_dtype(&dtype, &call->arguments[1]));
     CLB_TRY(require(clb_dtype_size(dtype) == clb_dtype_size(x.dtype), call, "dtypes of one size"));
     CLB_TRY(clbi_graph_bit_cast(&x.node, graph_of(call), x.node, dtype));
@@ -181,7 +201,7 @@ static clb_status check_index(clbi_object *out, const clbi_invocation *call)
     operand index;
     int64_t size;
     bool wraps = false;
-    CLB_TRY(read_operand(&index, call, 0));
+    CLB_TRY(read_padded(&index, call, 0));
     CLB_TRY(clbi_read_integer(&size, call->run, &call->arguments[1]));
     CLB_TRY(clbi_read_flag(&wraps, &call->arguments[2]));
     if (clbi_dtype_kind(index.dtype) != CLBI_KIND_INTEGER)
@@ -195,8 +215,8 @@ static clb_status take(clbi_object *out, const clbi_invocation *call)
 {
     operand source;
     operand index;
-    CLB_TRY(read_operand(&source, call, 0));
-    CLB_TRY(read_operand(&index, call, 1));
+    CLB_TRY(read_padded(&source, call, 0));
+    CLB_TRY(read_padded(&index, call, 1));
     CLB_TRY(require(source.shape.rank > 0 && index.dtype == CLB_INT64, call,
                     "a dimension, and int64 indices"));
     CLB_TRY(clbi_graph_take(&source.node, graph_of(call), source.node, index.node));
@@ -259,7 +279,7 @@ static clb_status scan(clbi_object *out, const clbi_invocation *call)
     operand x;
     clbi_op combine;
     int dim;
-    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(read_padded(&x, call, 0));
     CLB_TRY(read_combine(&combine, &call->arguments[1], false));
     CLB_TRY(read_dim(&dim, call, 2, &x));
     CLB_TRY(clbi_graph_scan(&x.node, graph_of(call), x.node, combine, dim));
@@ -271,7 +291,7 @@ static clb_status argsort(clbi_object *out, const clbi_invocation *call)
     operand x;
     int dim;
     bool descending = false;
-    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(read_padded(&x, call, 0));
     CLB_TRY(read_dim(&dim, call, 1, &x));
     CLB_TRY(clbi_read_flag(&descending, &call->arguments[2]));
     CLB_TRY(clbi_graph_argsort(&x.node, graph_of(call), x.node, dim, descending));
@@ -331,8 +351,8 @@ static clb_status with_gradient(clbi_object *out, const clbi_invocation *call)
 {
     operand value;
     operand surrogate;
-    CLB_TRY(read_operand(&value, call, 0));
-    CLB_TRY(read_operand(&surrogate, call, 1));
+    CLB_TRY(read_padded(&value, call, 0));
+    CLB_TRY(read_padded(&surrogate, call, 1));
     CLB_TRY(require(value.dtype == surrogate.dtype &&
                         clbi_shape_same_sizes(&value.shape, &surrogate.shape),
                     call, "a surrogate of the value's shape and dtype"));
@@ -364,7 +384,9 @@ const clbi_function clbi_primitive_functions[] = {
     CLBI_BUILTIN("reduce", reduce, 0, "x, op, dims",
                  "The sum, prod, amax or amin in the same dtype and rank."),
     CLBI_BUILTIN("constants", constants, 0, "numbers",
-                 "A tuple of numbers, on whose values the program relies."),
+                 "A tuple of numbers, on whose values the program relies unless they change."),
+    CLBI_BUILTIN("changes", changes, 0, "number",
+                 "Whether an integer had another value in an earlier call."),
     CLBI_BUILTIN("blank", blank, 0, "shape, dtype",
                  "A tensor of which every element is yet to be assigned."),
     CLBI_BUILTIN("named_as", named_as, 0, "x, others",

@@ -70,7 +70,7 @@ static clb_status convert(clbi_object *out, const clbi_invocation *call)
         return dtype == CLB_INT64 ? CLBI_MISMATCH(input, "a tensor or a number")
                                   : clbi_call_float(out, call);
     bool truth;
-    CLB_TRY(clbi_truth(&truth, input));
+    CLB_TRY(clbi_truth(&truth, call->run, input));
     *out = CLBI_BOOL(truth);
     return CLB_OK;
 }

@@ -3,6 +3,7 @@
 #include "lang/builtins/tables.h"
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/iterator.h"
+#include "lang/interpreter/lengths.h"
 #include "lang/interpreter/operators.h"
 #include "lang/interpreter/spelling.h"
 
@@ -19,6 +20,11 @@ clb_status clbi_key_of(clbi_object *key, clbi_run *run, const clbi_object *funct
 
 static clb_status length(clbi_object *out, const clbi_invocation *call)
 {
+    clbi_shape shape = {0};
+    if (call->arguments[0].type == CLBI_TENSOR)
+        CLB_TRY(clbi_read_padded_shape(&shape, NULL, call->run, call->arguments));
+    if (shape.rank > 0)
+        return clbi_size_object(out, call->run, &shape, 0);
     size_t count;
     CLB_TRY(clbi_length(&count, call->run, call->arguments));
     *out = CLBI_INT(count);

@@ -1,6 +1,9 @@
 /* The views and the reshapes. Wherever one takes a dimension, it also takes its name. */
 #include "lang/builtins/tables.h"
 #include "lang/interpreter/handle.h"
+#include "lang/interpreter/lengths.h"
+#include "lang/interpreter/operators.h"
+#include "lang/interpreter/subscript.h"
 #include "shape/names.h"
 
 typedef enum view_code {
@@ -19,14 +22,20 @@ typedef enum view_code {
 } view_code;
 
 /* Sizes as a list, or those of a tensor where the parameter is `other`. */
-static clb_status read_sizes(clbi_integers *sizes, const clbi_invocation *call)
+static clb_status read_sizes(clbi_shape *sizes, const clbi_invocation *call)
 {
-    if (!strstr(call->function->parameters, "other"))
-        return clbi_read_integers(sizes, call->run, &call->arguments[1], NULL);
-    clbi_shape other;
-    CLB_TRY(clbi_read_shape(&other, NULL, call->run, &call->arguments[1]));
-    sizes->count = (size_t)other.rank;
-    memcpy(sizes->items, other.size, sizeof sizes->items);
+    if (strstr(call->function->parameters, "other"))
+        return clbi_read_padded_shape(sizes, NULL, call->run, &call->arguments[1]);
+    return clbi_read_sizes(sizes, call->run, &call->arguments[1]);
+}
+
+static clb_status expand(clbi_view *view, const clbi_invocation *call, const clbi_shape *source)
+{
+    clbi_shape sizes;
+    CLB_TRY(read_sizes(&sizes, call));
+    CLB_TRY(clbi_view_expand(view, source, (size_t)sizes.rank, sizes.size));
+    for (int d = 0; d < sizes.rank; d++)
+        view->shape.mark[d] = sizes.size[d] == -1 ? source->mark[view->from[d]] : sizes.mark[d];
     return CLB_OK;
 }
 
@@ -34,10 +43,6 @@ static clb_status by_lists(clbi_view *view, const clbi_invocation *call, const c
 {
     clbi_integers first;
     clbi_integers second;
-    if (call->function->code == EXPAND) {
-        CLB_TRY(read_sizes(&first, call));
-        return clbi_view_expand(view, source, first.count, first.items);
-    }
     CLB_TRY(clbi_read_integers(&first, call->run, &call->arguments[1], source));
     if (call->function->code == PERMUTE)
         return clbi_view_permute(view, source, first.count, first.items);
@@ -96,8 +101,9 @@ static clb_status build_view(clbi_view *view, const clbi_invocation *call, const
     switch (call->function->code) {
     case PERMUTE:
     case MOVEDIM:
-    case EXPAND:
         return by_lists(view, call, source);
+    case EXPAND:
+        return expand(view, call, source);
     case SQUEEZE:
         CLB_TRY(clbi_read_dims(&dims, call->run, &call->arguments[1], source));
         clbi_view_squeeze(view, source, dims);
@@ -109,7 +115,7 @@ static clb_status build_view(clbi_view *view, const clbi_invocation *call, const
     case ALIGN_TO:
         return by_names(view, call, source, clbi_view_align_to);
     case ALIGN_AS:
-        CLB_TRY(clbi_read_shape(&other, NULL, call->run, &call->arguments[1]));
+        CLB_TRY(clbi_read_padded_shape(&other, NULL, call->run, &call->arguments[1]));
         return clbi_view_align_as(view, source, &other);
     default:
         return by_integers(view, call, source);
@@ -120,16 +126,65 @@ static clb_status take_view(clbi_object *out, const clbi_invocation *call)
 {
     clbi_shape source;
     clbi_view view;
-    CLB_TRY(clbi_read_shape(&source, NULL, call->run, call->arguments));
+    CLB_TRY(clbi_read_padded_shape(&source, NULL, call->run, call->arguments));
     CLB_TRY(build_view(&view, call, &source));
     return clbi_view_object(out, call->run, call->arguments, &view);
+}
+
+/* The slice that `narrow` means, if it fits a dimension of this size; otherwise it is absent. */
+static clb_status narrow_as_slice(clbi_object *slice, const clbi_invocation *call,
+                                  const clbi_object *size)
+{
+    const clbi_object zero = CLBI_INT(0), *length = &call->arguments[3];
+    clbi_object bounds[] = {call->arguments[2], zero, CLBI_NOTHING};
+    bool is_negative, fits[3];
+    *slice = (clbi_object){.type = CLBI_ABSENT};
+    if (!clbi_is_integer(&bounds[0]) || !clbi_is_integer(length))
+        return CLB_OK;
+    CLB_TRY(clbi_holds(&is_negative, call->run, CLB_OP_LT, &bounds[0], &zero));
+    if (is_negative)
+        CLB_TRY(clbi_binary(&bounds[0], call->run, CLB_OP_ADD, &bounds[0], size));
+    CLB_TRY(clbi_binary(&bounds[1], call->run, CLB_OP_ADD, &bounds[0], length));
+    CLB_TRY(clbi_holds(&fits[0], call->run, CLB_OP_LE, &zero, &bounds[0]));
+    CLB_TRY(clbi_holds(&fits[1], call->run, CLB_OP_LE, &zero, length));
+    CLB_TRY(clbi_holds(&fits[2], call->run, CLB_OP_LE, &bounds[1], size));
+    if (!fits[0] || !fits[1] || !fits[2])
+        return CLB_OK;
+    return clbi_sequence_make(slice, call->run, CLBI_SLICE, 3, bounds);
+}
+
+/* `select` and `narrow` are subscripts, whose numbers may change. take_view has their errors. */
+static clb_status take_part(clbi_object *out, const clbi_invocation *call)
+{
+    clbi_shape source;
+    int64_t written;
+    int dim;
+    CLB_TRY(clbi_read_padded_shape(&source, NULL, call->run, call->arguments));
+    CLB_TRY(clbi_read_dim(&written, call->run, &call->arguments[1], &source));
+    CLB_TRY(clbi_dim_resolve(&dim, written, source.rank));
+    clbi_object items[CLBI_MAX_RANK], size;
+    items[dim] = call->arguments[2];
+    if (source.rank > 0 && call->function->code == NARROW) {
+        CLB_TRY(clbi_size_object(&size, call->run, &source, dim));
+        CLB_TRY(narrow_as_slice(&items[dim], call, &size));
+    }
+    const bool is_valid = call->function->code == NARROW ? items[dim].type == CLBI_SLICE
+                                                         : clbi_is_integer(&items[dim]);
+    if (source.rank == 0 || !is_valid) {
+        CLB_TRY(clbi_read_shape(&source, NULL, call->run, call->arguments));
+        return take_view(out, call);
+    }
+    const clbi_object nones[] = {CLBI_NOTHING, CLBI_NOTHING, CLBI_NOTHING};
+    for (int d = 0; d < dim; d++)
+        CLB_TRY(clbi_sequence_make(&items[d], call->run, CLBI_SLICE, 3, nones));
+    return clbi_take_view(out, call->run, call->arguments, (size_t)dim + 1, items);
 }
 
 clb_status clbi_transposed(clbi_object *out, clbi_run *run, const clbi_object *input, bool matrices)
 {
     clbi_shape source;
     clbi_view view;
-    CLB_TRY(clbi_read_shape(&source, NULL, run, input));
+    CLB_TRY(clbi_read_padded_shape(&source, NULL, run, input));
     if (matrices && source.rank == 1)
         return CLBI_FAIL(CLB_ERROR_SHAPE, "mT needs a matrix or a batch of them, not %s",
                          clbi_shape_spell(&source).text);
@@ -144,7 +199,7 @@ clb_status clbi_transposed(clbi_object *out, clbi_run *run, const clbi_object *i
 static clb_status small_t(clbi_object *out, const clbi_invocation *call)
 {
     clbi_shape source;
-    CLB_TRY(clbi_read_shape(&source, NULL, call->run, call->arguments));
+    CLB_TRY(clbi_read_padded_shape(&source, NULL, call->run, call->arguments));
     if (source.rank > 2)
         return CLBI_FAIL(CLB_ERROR_SHAPE, "t() takes at most 2 dimensions, not %s; use mT",
                          clbi_shape_spell(&source).text);
@@ -158,7 +213,7 @@ static clb_status flip(clbi_object *out, const clbi_invocation *call)
     clbi_shape source;
     clbi_dims dims;
     clbi_view view;
-    CLB_TRY(clbi_read_tensor(&value, &source, call->run, call->arguments));
+    CLB_TRY(clbi_read_padded(&value, &source, call->run, call->arguments));
     CLB_TRY(clbi_read_dims(&dims, call->run, &call->arguments[1], &source));
     clbi_view_flip(&view, &source, dims);
     CLB_TRY(clbi_graph_view(&value.node, call->run->lowering.graph, value.node, &view));
@@ -174,6 +229,17 @@ static clb_status reshape_to(clbi_object *out, const clbi_invocation *call, cons
     return CLB_OK;
 }
 
+/* The mark that a -1 must have: one of the source's that the other sizes lack. */
+static uint8_t missing_mark(const clbi_shape *source, const clbi_shape *sizes)
+{
+    int mark = 0;
+    for (int d = 0; d < source->rank; d++)
+        mark ^= clbi_shape_mark(source, d);
+    for (int d = 0; d < sizes->rank; d++)
+        mark ^= clbi_shape_mark(sizes, d);
+    return (uint8_t)mark;
+}
+
 static clb_status reshape(clbi_object *out, const clbi_invocation *call)
 {
     if (call->function->code && clbi_count_of(&call->arguments[1]) == 1 &&
@@ -183,10 +249,12 @@ static clb_status reshape(clbi_object *out, const clbi_invocation *call)
             (const clbi_object[]){call->arguments[0], *clbi_item_of(&call->arguments[1], 0)});
     clbi_shape source;
     clbi_shape shape;
-    clbi_integers sizes;
-    CLB_TRY(clbi_read_shape(&source, NULL, call->run, call->arguments));
+    clbi_shape sizes;
+    CLB_TRY(clbi_read_padded_shape(&source, NULL, call->run, call->arguments));
     CLB_TRY(read_sizes(&sizes, call));
-    CLB_TRY(clbi_shape_reshape(&shape, &source, sizes.count, sizes.items));
+    CLB_TRY(clbi_shape_reshape(&shape, &source, (size_t)sizes.rank, sizes.size));
+    for (int d = 0; d < sizes.rank; d++)
+        shape.mark[d] = sizes.size[d] == -1 ? missing_mark(&source, &sizes) : sizes.mark[d];
     return reshape_to(out, call, &shape);
 }
 
@@ -195,7 +263,7 @@ static clb_status flatten(clbi_object *out, const clbi_invocation *call)
     clbi_shape source;
     clbi_shape shape;
     int64_t ends[] = {0, -1};
-    CLB_TRY(clbi_read_shape(&source, NULL, call->run, call->arguments));
+    CLB_TRY(clbi_read_padded_shape(&source, NULL, call->run, call->arguments));
     for (int i = 0; i < 2; i++)
         if (call->arguments[i + 1].type != CLBI_ABSENT)
             CLB_TRY(clbi_read_dim(&ends[i], call->run, &call->arguments[i + 1], &source));
@@ -207,7 +275,7 @@ static clb_status flatten(clbi_object *out, const clbi_invocation *call)
 static clb_status keep_elements(clbi_object *out, const clbi_invocation *call)
 {
     clbi_value value;
-    CLB_TRY(clbi_read_tensor(&value, NULL, call->run, call->arguments));
+    CLB_TRY(clbi_read_padded(&value, NULL, call->run, call->arguments));
     CLB_TRY((call->function->code ? clbi_graph_detach : clbi_graph_contiguous)(
         &value.node, call->run->lowering.graph, value.node));
     return clbi_possible_view(out, call->run, &value, call->arguments);
@@ -225,8 +293,8 @@ const clbi_function clbi_view_functions[] = {
     CLBI_BUILTIN("expand", take_view, EXPAND, "input, *size", "Stretches dimensions of size 1."),
     CLBI_BUILTIN("expand_as", take_view, EXPAND, "input, other",
                  "Stretches to the shape of another tensor."),
-    CLBI_BUILTIN("select", take_view, SELECT, "input, dim, index", "One index of a dimension."),
-    CLBI_BUILTIN("narrow", take_view, NARROW, "input, dim, start, length",
+    CLBI_BUILTIN("select", take_part, SELECT, "input, dim, index", "One index of a dimension."),
+    CLBI_BUILTIN("narrow", take_part, NARROW, "input, dim, start, length",
                  "A run of indices of a dimension."),
     CLBI_BUILTIN("rename", take_view, RENAME, "input, *names",
                  "Gives the dimensions other names; None drops them."),

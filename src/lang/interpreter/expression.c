@@ -256,7 +256,7 @@ static clb_status evaluate_comparison(clbi_object *out, clbi_run *run, const clb
         clbi_object right;
         CLB_TRY(clbi_evaluate_expression(&right, run, link->first));
         CLB_TRY(clbi_blame(run, link->at, clbi_binary(out, run, link->code, &left, &right)));
-        if (link->next && clbi_truth(&truth, out) != CLB_OK)
+        if (link->next && clbi_truth(&truth, run, out) != CLB_OK)
             return clbi_blame(run, link->next->at,
                               CLBI_ILL_FORMED("comparisons of tensors cannot be chained; write "
                                               "(a < b) & (b < c)"));
@@ -272,7 +272,7 @@ static clb_status evaluate_until(clbi_object *out, clbi_run *run, const clbi_ast
     for (const clbi_ast *part = node->first; part && truth != stop; part = part->next) {
         CLB_TRY(clbi_evaluate_expression(out, run, part));
         if (part->next)
-            CLB_TRY(clbi_blame(run, part->at, clbi_truth(&truth, out)));
+            CLB_TRY(clbi_blame(run, part->at, clbi_truth(&truth, run, out)));
     }
     return CLB_OK;
 }
@@ -281,7 +281,7 @@ clb_status clbi_evaluate_condition(bool *truth, clbi_run *run, const clbi_ast *n
 {
     clbi_object value;
     CLB_TRY(clbi_evaluate_expression(&value, run, node));
-    return clbi_blame(run, node->at, clbi_truth(truth, &value));
+    return clbi_blame(run, node->at, clbi_truth(truth, run, &value));
 }
 
 clb_status clbi_evaluate_iterator(clbi_iterator **items, clbi_run *run, const clbi_ast *node)

@@ -2,6 +2,7 @@
 #include "lang/interpreter/handle.h"
 
 #include "graph/indexing.h"
+#include "graph/padding.h"
 
 #include <math.h>
 
@@ -58,6 +59,7 @@ clb_status clbi_possible_view(clbi_object *out, clbi_run *run, const clbi_value 
         CLB_TRY(clbi_graph_detach(&handle->value.node, run->lowering.graph, value->node));
     handle->group = other && other->type == CLBI_TENSOR ? other->tensor->group : handle;
     handle->seen = handle->group->writes;
+    handle->moves = handle->group != handle && other->tensor->moves;
     *out = (clbi_object){.type = CLBI_TENSOR, .tensor = handle};
     return CLB_OK;
 }
@@ -73,7 +75,7 @@ static clb_status derive(clbi_object *out, clbi_run *run, clbi_object source, co
 {
     clbi_graph *graph = run->lowering.graph;
     clbi_value value;
-    CLB_TRY(clbi_read_tensor(&value, NULL, run, &source));
+    CLB_TRY(clbi_read_padded(&value, NULL, run, &source));
     CLB_TRY(view ? clbi_graph_view(&value.node, graph, value.node, view)
                  : clbi_graph_reshape(&value.node, graph, value.node, shape));
     clbi_value_set_names(&value, shape);
@@ -89,6 +91,27 @@ clb_status clbi_view_object(clbi_object *out, clbi_run *run, const clbi_object *
                             const clbi_view *view)
 {
     return derive(out, run, *source, view, &view->shape);
+}
+
+clb_status clbi_slice_object(clbi_object *out, clbi_run *run, const clbi_object *source,
+                             const clbi_slice *slice)
+{
+    clbi_graph *graph = run->lowering.graph;
+    if (source->type != CLBI_TENSOR || source->tensor->depth == MAX_VIEW_DEPTH)
+        return clbi_refuse_change();
+    clbi_handle *whole = source->tensor;
+    clbi_value value;
+    int index;
+    CLB_TRY(clbi_read_padded(&value, NULL, run, source));
+    CLB_TRY(clbi_graph_add_slice(&index, graph, slice));
+    CLB_TRY(clbi_graph_slice(&value.node, graph, value.node, index));
+    clbi_value_set_names(&value, &slice->view.shape);
+    CLB_TRY(clbi_possible_view(out, run, &value, source));
+    out->tensor->source = whole;
+    out->tensor->depth = whole->depth + 1;
+    out->tensor->slice = index;
+    out->tensor->moves = true;
+    return CLB_OK;
 }
 
 clb_status clbi_reshaped_object(clbi_object *out, clbi_run *run, const clbi_object *source,
@@ -111,6 +134,8 @@ static clb_status refresh(clbi_handle *handle, clbi_graph *graph)
     CLB_TRY(refresh(handle->source, graph));
     handle->seen = handle->group->writes;
     int *node = &handle->value.node;
+    if (handle->slice)
+        return clbi_graph_slice(node, graph, handle->source->value.node, handle->slice);
     if (!handle->map)
         return clbi_graph_reshape(node, graph, handle->source->value.node,
                                   clbi_graph_shape(graph, *node));
@@ -133,6 +158,7 @@ clb_status clbi_read_value(clbi_value *value, clbi_run *run, const clbi_object *
                          "take it: write it as a float",
                          ilogb(object->plain.number.as.f));
     } else if (object->type == CLBI_NUMBER) {
+        clbi_rely_on_class(run, object);
         value->number = object->plain.number;
         value->entry = object->entry;
     } else if (clbi_is_given(object)) {
@@ -141,7 +167,7 @@ clb_status clbi_read_value(clbi_value *value, clbi_run *run, const clbi_object *
     return CLB_OK;
 }
 
-clb_status clbi_read_tensor(clbi_value *value, clbi_shape *shape, clbi_run *run,
+clb_status clbi_read_padded(clbi_value *value, clbi_shape *shape, clbi_run *run,
                             const clbi_object *object)
 {
     CLB_TRY(clbi_read_value(value, run, object));
@@ -151,8 +177,8 @@ clb_status clbi_read_tensor(clbi_value *value, clbi_shape *shape, clbi_run *run,
     return CLB_OK;
 }
 
-clb_status clbi_read_shape(clbi_shape *shape, clb_dtype *dtype, const clbi_run *run,
-                           const clbi_object *object)
+clb_status clbi_read_padded_shape(clbi_shape *shape, clb_dtype *dtype, const clbi_run *run,
+                                  const clbi_object *object)
 {
     const clbi_graph *graph = run->lowering.graph;
     const bool is_tensor = object->type == CLBI_TENSOR;
@@ -165,6 +191,21 @@ clb_status clbi_read_shape(clbi_shape *shape, clb_dtype *dtype, const clbi_run *
     if (dtype && object->is_number && *dtype == CLB_FLOAT64)
         *dtype = CLB_FLOAT32; /* as for any number */
     return CLB_OK;
+}
+
+clb_status clbi_read_tensor(clbi_value *value, clbi_shape *shape, clbi_run *run,
+                            const clbi_object *object)
+{
+    CLB_TRY(clbi_read_padded(value, shape, run, object));
+    const clbi_shape *own = clbi_graph_shape(run->lowering.graph, value->node);
+    return clbi_shape_padded(own) ? clbi_refuse_change() : CLB_OK;
+}
+
+clb_status clbi_read_shape(clbi_shape *shape, clb_dtype *dtype, const clbi_run *run,
+                           const clbi_object *object)
+{
+    CLB_TRY(clbi_read_padded_shape(shape, dtype, run, object));
+    return clbi_shape_padded(shape) ? clbi_refuse_change() : CLB_OK;
 }
 
 void clbi_read_layout(clbi_layout *layout, const clbi_graph *graph, const clbi_handle *tensor)
@@ -204,6 +245,10 @@ clb_status clbi_write(clbi_run *run, clbi_handle *tensor, int node)
         if (!handle->source)
             return CLB_OK;
         const int base = handle->source->value.node;
+        if (handle->slice) {
+            CLB_TRY(clbi_graph_update_slice(&node, graph, base, handle->slice, node));
+            continue;
+        }
         if (!handle->map) {
             CLB_TRY(clbi_graph_reshape(&node, graph, node, clbi_graph_shape(graph, base)));
             continue;
@@ -227,8 +272,8 @@ clb_status clbi_write_result(clbi_run *run, const clbi_object *target, const clb
     clbi_shape shape;
     clb_dtype dtype;
     clbi_value value;
-    CLB_TRY(clbi_read_shape(&wanted, &dtype, run, target));
-    CLB_TRY(clbi_read_tensor(&value, &shape, run, result));
+    CLB_TRY(clbi_read_padded_shape(&wanted, &dtype, run, target));
+    CLB_TRY(clbi_read_padded(&value, &shape, run, result));
     if (!clbi_shape_same_sizes(&shape, &wanted))
         return CLBI_FAIL(CLB_ERROR_SHAPE,
                          "an in-place result of shape %s does not fit its tensor, of shape %s",

@@ -19,6 +19,8 @@ typedef struct clbi_handle {
     clbi_value value;
     struct clbi_handle *source; /* NULL unless it is certainly a view */
     const int64_t *map;         /* the packed clbi_view of the source; NULL for a reshape */
+    int slice;                  /* in place of a map: one of the graph's, or 0 */
+    bool moves;                 /* its place in the group's memory may change from call to call */
     bool is_operand;
     int depth;                 /* how many sources lie above it */
     struct clbi_handle *group; /* the first of the handles that may share its memory */
@@ -34,9 +36,11 @@ clb_status clbi_tensor_object(clbi_object *out, clbi_run *run, const clbi_value 
 clb_status clbi_possible_view(clbi_object *out, clbi_run *run, const clbi_value *value,
                               const clbi_object *other);
 
-/* These two make a view of a tensor or a number. */
+/* These three make a view of a tensor or a number. */
 clb_status clbi_view_object(clbi_object *out, clbi_run *run, const clbi_object *source,
                             const clbi_view *view);
+clb_status clbi_slice_object(clbi_object *out, clbi_run *run, const clbi_object *source,
+                             const clbi_slice *slice);
 clb_status clbi_reshaped_object(clbi_object *out, clbi_run *run, const clbi_object *source,
                                 const clbi_shape *shape);
 
@@ -51,7 +55,16 @@ clb_status clbi_read_tensor(clbi_value *value, clbi_shape *shape, clbi_run *run,
 clb_status clbi_read_shape(clbi_shape *shape, clb_dtype *dtype, const clbi_run *run,
                            const clbi_object *object);
 
-/* The strides that a tensor would have if the ops ran one by one. */
+/* Those two refuse a tensor with padding (see graph/padding.h), so that a bound is never taken for
+ * a size. These do not. The caller may only pass the shape on to nodes and views, or to lengths.h.
+ */
+clb_status clbi_read_padded(clbi_value *value, clbi_shape *shape, clbi_run *run,
+                            const clbi_object *object);
+clb_status clbi_read_padded_shape(clbi_shape *shape, clb_dtype *dtype, const clbi_run *run,
+                                  const clbi_object *object);
+
+/* The strides that a tensor would have if the ops ran one by one, in a graph without slices
+ * or padding. */
 void clbi_read_layout(clbi_layout *layout, const clbi_graph *graph, const clbi_handle *tensor);
 
 /* Gives a tensor the value of `node`, which has its shape and dtype. */

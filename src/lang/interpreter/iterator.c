@@ -1,6 +1,7 @@
 /* The iterator of containers and tensors, and the ways to use any iterator. */
 #include "lang/interpreter/iterator.h"
 
+#include "graph/padding.h"
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/subscript.h"
 
@@ -21,6 +22,8 @@ clb_status clbi_length(size_t *length, const clbi_run *run, const clbi_object *o
         if (shape->rank == 0)
             return CLBI_FAIL(CLB_ERROR_SHAPE,
                              "a 0-d tensor has no len(), and no items to go through");
+        if (clbi_shape_mark(shape, 0))
+            return clbi_refuse_change();
         *length = (size_t)shape->size[0];
     } else {
         return CLBI_MISMATCH(object, "a tuple, a list, a dict, a string or a tensor");

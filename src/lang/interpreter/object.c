@@ -98,22 +98,13 @@ clb_status clbi_string_make(clbi_object *out, char **bytes, clbi_run *run, size_
     return CLB_OK;
 }
 
-clb_status clbi_sizes_object(clbi_object *out, clbi_run *run, const clbi_shape *shape)
-{
-    CLB_TRY(clbi_sequence_make(out, run, CLBI_TUPLE, (size_t)shape->rank, NULL));
-    out->sequence->subtype = CLBI_SIZE_TUPLE;
-    for (int d = 0; d < shape->rank; d++)
-        out->sequence->items[d] = CLBI_INT(shape->size[d]);
-    return CLB_OK;
-}
-
 clb_status clbi_dims_object(clbi_object *out, clbi_run *run, clbi_dims dims)
 {
-    clbi_shape list = {0};
+    CLB_TRY(clbi_sequence_make(out, run, CLBI_TUPLE, 0, NULL));
     for (int d = 0; d < CLBI_MAX_RANK; d++)
         if (clbi_dims_has(dims, d))
-            list.size[list.rank++] = d;
-    return clbi_sizes_object(out, run, &list);
+            CLB_TRY(clbi_sequence_append(run, out->sequence, (const clbi_object[]){CLBI_INT(d)}));
+    return CLB_OK;
 }
 
 /* Reading objects */
@@ -151,6 +142,12 @@ clb_operand clbi_pin(const clbi_run *run, const clbi_object *number)
     if (number->entry != CLBI_CONSTANT && run->guards)
         clbi_guards_pin(run->guards, number->entry);
     return number->plain.number;
+}
+
+void clbi_rely_on_class(const clbi_run *run, const clbi_object *object)
+{
+    if (object->type == CLBI_NUMBER && object->entry != CLBI_CONSTANT && run->guards)
+        clbi_guards_pin_class(run->guards, object->entry);
 }
 
 bool clbi_are_one_object(const clbi_run *run, const clbi_object *a, const clbi_object *b)

@@ -12,6 +12,8 @@
  *     spelling.c     values as text
  *     selection.c    x[mask]
  *     handle.c       tensors, and what a write shows through their other names
+ *     lengths.c      offsets and sizes that change from call to call
+ *     numbers.c      calculations among plain numbers
  *     object.c       sequences, limits, and reading a value as what C needs
  */
 #ifndef CLBI_LANG_INTERPRETER_OBJECT_H
@@ -172,7 +174,6 @@ clb_status clbi_sequence_extend(clbi_run *run, clbi_sequence *sequence, const cl
 /* Makes a string of `length` bytes, which the caller writes at *bytes. */
 clb_status clbi_string_make(clbi_object *out, char **bytes, clbi_run *run, size_t length);
 
-clb_status clbi_sizes_object(clbi_object *out, clbi_run *run, const clbi_shape *shape);
 clb_status clbi_dims_object(clbi_object *out, clbi_run *run, clbi_dims dims);
 
 /* Reading objects */
@@ -250,6 +251,9 @@ static inline clb_status clbi_refuse_selection(void)
 
 /* The exact value of a number, on which the program then relies. */
 clb_operand clbi_pin(const clbi_run *run, const clbi_object *number);
+
+/* The same for only its class, which is all that truth and typing ask. Any object may come. */
+void clbi_rely_on_class(const clbi_run *run, const clbi_object *object);
 
 /* Python's `is`. */
 bool clbi_are_one_object(const clbi_run *run, const clbi_object *a, const clbi_object *b);

@@ -6,94 +6,13 @@
 #include "lang/interpreter/dict.h"
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/iterator.h"
+#include "lang/interpreter/numbers.h"
 #include "lang/interpreter/selection.h"
 #include "lang/interpreter/spelling.h"
-
-/* What a calculation costs, in steps. */
-enum { CALCULATION_STEPS = 10, WIDE_CALCULATION_STEPS = 20000 };
 
 clbi_lowering clbi_lowering_of(const clbi_run *run)
 {
     return clbi_in_users_text(run) ? run->lowering : (clbi_lowering){.graph = run->lowering.graph};
-}
-
-/* Numbers */
-
-static bool is_known_int64(const clbi_object *object)
-{
-    return object->type == CLBI_NUMBER && object->entry == CLBI_CONSTANT &&
-           object->plain.number.kind == CLB_OPERAND_INT;
-}
-
-/* The arithmetic that sizes and loops mostly need. It returns false for all else. */
-static bool calculate_quickly(clbi_object *out, clbi_calculation calculation,
-                              const clbi_object *operands)
-{
-    const clbi_object *last = &operands[calculation.noperands - 1];
-    if (calculation.rule != CLBI_ON_NUMBERS_OP || !is_known_int64(operands) ||
-        !is_known_int64(last))
-        return false;
-    const int64_t a = operands->plain.number.as.i;
-    const int64_t b = last->plain.number.as.i;
-    const clbi_op op = calculation.code;
-    if (op >= CLB_OP_EQ && op <= CLB_OP_GE) {
-        const bool outcomes[] = {a == b, a != b, a<b, a <= b, a> b, a >= b};
-        *out = CLBI_BOOL(outcomes[op - CLB_OP_EQ]);
-        return true;
-    }
-    int64_t value = 0;
-    const bool subtracts = (op == CLB_OP_SUB || op == CLB_OP_NEG) && b != INT64_MIN;
-    if (!(op == CLB_OP_ADD && clbi_checked_add(&value, a, b)) &&
-        !(op == CLB_OP_MUL && clbi_checked_mul(&value, a, b)) &&
-        !(subtracts && clbi_checked_add(&value, op == CLB_OP_SUB ? a : 0, -b)))
-        return false;
-    *out = CLBI_INT(value);
-    return true;
-}
-
-/* Adds a calculation to the guards, unless its operands are the same in every call. */
-static clb_status record(clbi_object *result, clbi_guards *guards, clbi_calculation calculation,
-                         const clbi_object *operands)
-{
-    int entries[CLBI_MAX_ARITY];
-    bool varies = false;
-    for (int i = 0; i < calculation.noperands; i++) {
-        entries[i] = operands[i].type == CLBI_NUMBER ? operands[i].entry : CLBI_CONSTANT;
-        varies |= entries[i] != CLBI_CONSTANT;
-    }
-    if (!varies)
-        return CLB_OK;
-    for (int i = 0; i < calculation.noperands; i++) {
-        const clbi_plain constant =
-            operands[i].type == CLBI_NUMBER ? operands[i].plain : CLBI_NOTHING.plain;
-        if (entries[i] == CLBI_CONSTANT)
-            CLB_TRY(clbi_guards_add(&entries[i], guards, constant, (clbi_calculation){0}, NULL));
-    }
-    return clbi_guards_add(&result->entry, guards, result->plain, calculation, entries);
-}
-
-static clb_status calculate(clbi_object *out, clbi_run *run, clbi_calculation calculation,
-                            const clbi_object *operands)
-{
-    clbi_plain plains[CLBI_MAX_ARITY];
-    bool is_wide = false;
-    for (int i = 0; i < calculation.noperands; i++) {
-        plains[i] = operands[i].type == CLBI_NUMBER ? operands[i].plain : CLBI_NOTHING.plain;
-        is_wide |= plains[i].wide != NULL;
-    }
-    clbi_object result = {.type = CLBI_NUMBER, .entry = CLBI_CONSTANT};
-    clbi_bigint room;
-    CLB_TRY(run->guards->calculate(&result.plain, &room, calculation, plains));
-    if (result.plain.wide) {
-        clbi_bigint *kept;
-        CLB_TRY(CLBI_TAKE(kept, &run->arena, 1));
-        *kept = room;
-        result.plain.wide = kept;
-    }
-    is_wide |= result.plain.wide || calculation.rule == CLBI_ON_NUMBERS_TO_DIGITS;
-    CLB_TRY(record(&result, run->guards, calculation, operands));
-    *out = result;
-    return clbi_spend(run, is_wide ? WIDE_CALCULATION_STEPS : CALCULATION_STEPS);
 }
 
 /* Tensors */
@@ -166,9 +85,7 @@ clb_status clbi_apply(clbi_object *out, clbi_run *run, clbi_calculation calculat
         all_plain &= operands[i].type == CLBI_NUMBER || !clbi_is_given(&operands[i]);
     if (!all_plain)
         return lower(out, run, calculation, operands);
-    if (calculate_quickly(out, calculation, operands))
-        return CLB_OK;
-    return calculate(out, run, calculation, operands);
+    return clbi_calculate(out, run, calculation, operands);
 }
 
 clb_status clbi_cast(clbi_object *out, clbi_run *run, const clbi_object *object, clb_dtype dtype)
@@ -191,15 +108,16 @@ clb_status clbi_multiply_matrices(clbi_object *out, clbi_run *run, const clbi_ob
     clbi_value factors[2];
     clbi_value product;
     for (int i = 0; i < 2; i++)
-        CLB_TRY(clbi_read_tensor(&factors[i], NULL, run, &operands[i]));
+        CLB_TRY(clbi_read_padded(&factors[i], NULL, run, &operands[i]));
     CLB_TRY(clbi_lower_matmul(&product, run->lowering.graph, factors, matrices_only));
     return clbi_tensor_object(out, run, &product);
 }
 
 /* Truth and comparison */
 
-clb_status clbi_truth(bool *truth, const clbi_object *object)
+clb_status clbi_truth(bool *truth, const clbi_run *run, const clbi_object *object)
 {
+    clbi_rely_on_class(run, object);
     *truth = clbi_is_given(object);
     if (object->type == CLBI_TENSOR || object->type == CLBI_SELECTION)
         return CLBI_ILL_FORMED("nothing can branch on a tensor's values; use & for 'and', | for "
@@ -221,7 +139,7 @@ clb_status clbi_holds(bool *truth, clbi_run *run, int code, const clbi_object *l
     CLB_TRY(clbi_enter(run));
     CLB_TRY(clbi_binary(&outcome, run, code, left, right));
     run->depth--;
-    return clbi_truth(truth, &outcome);
+    return clbi_truth(truth, run, &outcome);
 }
 
 clb_status clbi_matches(bool *truth, clbi_run *run, const clbi_object *a, const clbi_object *b)
@@ -382,7 +300,7 @@ clb_status clbi_unary(clbi_object *out, clbi_run *run, int code, const clbi_obje
 {
     if (code == CLBI_OPERATOR_NOT) {
         bool truth;
-        CLB_TRY(clbi_truth(&truth, operand));
+        CLB_TRY(clbi_truth(&truth, run, operand));
         *out = CLBI_BOOL(!truth);
         return CLB_OK;
     }

@@ -29,7 +29,7 @@ clb_status clbi_binary(clbi_object *out, clbi_run *run, int code, const clbi_obj
                        const clbi_object *right);
 
 /* It refuses a tensor, because nothing may branch on its values. */
-clb_status clbi_truth(bool *truth, const clbi_object *object);
+clb_status clbi_truth(bool *truth, const clbi_run *run, const clbi_object *object);
 
 /* The truth of a comparison. */
 clb_status clbi_holds(bool *truth, clbi_run *run, int code, const clbi_object *left,

@@ -2,28 +2,36 @@
 #include "lang/interpreter/subscript.h"
 
 #include "base/arithmetic.h"
+#include "graph/padding.h"
 #include "lang/interpreter/dict.h"
 #include "lang/interpreter/handle.h"
+#include "lang/interpreter/lengths.h"
 #include "lang/interpreter/selection.h"
 
 #include <inttypes.h>
 
 enum { MAX_SUBSCRIPTS = 2 * CLBI_MAX_RANK + 1 }; /* an index and a None for each, and an ellipsis */
 
-static clb_status read_slice(clbi_subscript *item, const clbi_run *run, const clbi_object *slice)
+static clb_status read_step(int64_t *step, const clbi_run *run, const clbi_object *slice)
+{
+    *step = 1;
+    if (clbi_is_given(&slice->sequence->items[2]))
+        CLB_TRY(clbi_read_integer(step, run, &slice->sequence->items[2]));
+    return *step == 0 ? CLBI_ILL_FORMED("the step of a slice cannot be 0") : CLB_OK;
+}
+
+static clb_status read_slice(clbi_subscript *item, const clbi_run *run, const clbi_object *slice,
+                             clb_status (*read)(int64_t *, const clbi_run *, const clbi_object *))
 {
     const clbi_object *parts = slice->sequence->items;
-    *item = (clbi_subscript){.kind = CLBI_RANGE, .step = 1};
-    if (clbi_is_given(&parts[2]))
-        CLB_TRY(clbi_read_integer(&item->step, run, &parts[2]));
-    if (item->step == 0)
-        return CLBI_ILL_FORMED("the step of a slice cannot be 0");
+    *item = (clbi_subscript){.kind = CLBI_RANGE};
+    CLB_TRY(read_step(&item->step, run, slice));
     item->start = item->step > 0 ? INT64_MIN : INT64_MAX;
     item->stop = item->step > 0 ? INT64_MAX : INT64_MIN;
     if (clbi_is_given(&parts[0]))
-        CLB_TRY(clbi_read_integer(&item->start, run, &parts[0]));
+        CLB_TRY(read(&item->start, run, &parts[0]));
     if (clbi_is_given(&parts[1]))
-        CLB_TRY(clbi_read_integer(&item->stop, run, &parts[1]));
+        CLB_TRY(read(&item->stop, run, &parts[1]));
     return CLB_OK;
 }
 
@@ -50,30 +58,74 @@ static bool is_basic(const clbi_object *key)
     return true;
 }
 
+static clb_status read_item(clbi_subscript *subscript, const clbi_run *run, const clbi_object *item)
+{
+    *subscript = (clbi_subscript){.kind = item->type == CLBI_NONE   ? CLBI_NEW_AXIS
+                                          : item->type == CLBI_DOTS ? CLBI_ELLIPSIS
+                                                                    : CLBI_AT};
+    if (item->type == CLBI_SLICE)
+        return read_slice(subscript, run, item, clbi_read_for_now);
+    return subscript->kind == CLBI_AT ? clbi_read_for_now(&subscript->start, run, item) : CLB_OK;
+}
+
+/* What an index or a slice asks of dimension `dim`. */
+static clb_status read_cut(clbi_cut *cut, const clbi_run *run, const clbi_object *item, int dim)
+{
+    *cut = (clbi_cut){.dim = dim, .start = *item};
+    if (item->type != CLBI_SLICE)
+        return CLB_OK;
+    const clbi_object *parts = item->sequence->items;
+    *cut = (clbi_cut){dim, parts[0], parts[1], 1};
+    return read_step(&cut->step, run, item);
+}
+
+static bool takes_dimension(const clbi_object *item)
+{
+    return item->type != CLBI_NONE && item->type != CLBI_DOTS;
+}
+
+/* The items that change are left out of the view, and cut from it afterwards. */
+clb_status clbi_take_view(clbi_object *out, clbi_run *run, const clbi_object *tensor, size_t count,
+                          const clbi_object *items)
+{
+    if (count > MAX_SUBSCRIPTS)
+        return CLBI_FAIL(CLB_ERROR_LIMIT, "a subscript can have at most %d entries",
+                         MAX_SUBSCRIPTS);
+    clbi_shape shape;
+    CLB_TRY(clbi_read_padded_shape(&shape, NULL, run, tensor));
+    int spare = shape.rank, ncuts = 0;
+    for (size_t i = 0; i < count; i++)
+        spare -= takes_dimension(&items[i]);
+    clbi_subscript subscripts[MAX_SUBSCRIPTS];
+    clbi_cut cuts[MAX_SUBSCRIPTS];
+    for (int i = 0, dim = 0; i < (int)count; i++) {
+        clbi_cut *cut = &cuts[ncuts];
+        const bool may_change = takes_dimension(&items[i]) && spare >= 0 && dim < shape.rank;
+        if (may_change)
+            CLB_TRY(read_cut(cut, run, &items[i], dim));
+        dim += items[i].type == CLBI_DOTS ? spare : takes_dimension(&items[i]);
+        if (may_change && clbi_cut_changes(run, cut, &shape)) {
+            subscripts[i] = (clbi_subscript){cut->step ? CLBI_RANGE : CLBI_AT, 0, INT64_MAX, 1};
+            ncuts++;
+        } else {
+            CLB_TRY(read_item(&subscripts[i], run, &items[i]));
+        }
+    }
+    clbi_view view;
+    CLB_TRY(clbi_view_subscript(&view, &shape, count, subscripts));
+    if (ncuts == 0)
+        return clbi_view_object(out, run, tensor, &view);
+    clbi_slice slice;
+    clbi_slice_of_view(&slice, &view);
+    for (int i = 0; i < ncuts; i++)
+        CLB_TRY(clbi_apply_cut(&slice, run, &cuts[i], &shape));
+    return clbi_slice_object(out, run, tensor, &slice);
+}
+
 static clb_status take_view(clbi_object *out, clbi_run *run, const clbi_object *tensor,
                             const clbi_object *key)
 {
-    if (count_items(key) > MAX_SUBSCRIPTS)
-        return CLBI_FAIL(CLB_ERROR_LIMIT, "a subscript can have at most %d entries",
-                         MAX_SUBSCRIPTS);
-    clbi_subscript subscripts[MAX_SUBSCRIPTS];
-    for (size_t i = 0; i < count_items(key); i++) {
-        const clbi_object *item = &items_of(key)[i];
-        subscripts[i] = (clbi_subscript){.kind = CLBI_AT};
-        if (item->type == CLBI_NONE)
-            subscripts[i].kind = CLBI_NEW_AXIS;
-        else if (item->type == CLBI_DOTS)
-            subscripts[i].kind = CLBI_ELLIPSIS;
-        else if (item->type == CLBI_SLICE)
-            CLB_TRY(read_slice(&subscripts[i], run, item));
-        else
-            CLB_TRY(clbi_read_integer(&subscripts[i].start, run, item));
-    }
-    clbi_shape shape;
-    clbi_view view;
-    CLB_TRY(clbi_read_shape(&shape, NULL, run, tensor));
-    CLB_TRY(clbi_view_subscript(&view, &shape, count_items(key), subscripts));
-    return clbi_view_object(out, run, tensor, &view);
+    return clbi_take_view(out, run, tensor, count_items(key), items_of(key));
 }
 
 /* Calls the library's `_index`, or with a value its `_index_assign`. */
@@ -87,7 +139,7 @@ static clb_status ask_library(clbi_value *result, clbi_run *run, const clbi_obje
         items[1].sequence->items[i].is_number = false; /* x[int(i)] is x[i] */
     CLB_TRY(
         clbi_call_private(&object, run, value ? "_index_assign" : "_index", value ? 3 : 2, items));
-    return clbi_read_tensor(result, NULL, run, &object);
+    return clbi_read_padded(result, NULL, run, &object);
 }
 
 static clb_status gather(clbi_object *out, clbi_run *run, const clbi_object *tensor,
@@ -112,7 +164,7 @@ static clb_status overwrite(clbi_run *run, const clbi_object *target, const clbi
     const clbi_lowering lowering = {.graph = run->lowering.graph};
     clbi_value pair[2];
     clbi_shape shape;
-    CLB_TRY(clbi_read_tensor(&pair[0], &shape, run, target));
+    CLB_TRY(clbi_read_padded(&pair[0], &shape, run, target));
     CLB_TRY(clbi_read_value(&pair[1], run, value));
     const int extra = clbi_value_shape(lowering.graph, &pair[1]).rank - shape.rank;
     if (extra > 0) {
@@ -158,7 +210,7 @@ static clb_status read_span(span *picked, const clbi_run *run, const clbi_object
     const clbi_shape vector = {.rank = 1, .size = {(int64_t)count}};
     clbi_subscript item;
     clbi_view view;
-    CLB_TRY(read_slice(&item, run, key));
+    CLB_TRY(read_slice(&item, run, key, clbi_read_integer));
     CLB_TRY(clbi_view_subscript(&view, &vector, 1, &item));
     *picked = (span){view.start[0], view.step[0], (size_t)view.shape.size[0]};
     return CLB_OK;
@@ -192,7 +244,7 @@ static clb_status splice(clbi_run *run, clbi_sequence *list, const clbi_object *
                          const clbi_sequence *items)
 {
     clbi_subscript item;
-    CLB_TRY(read_slice(&item, run, key));
+    CLB_TRY(read_slice(&item, run, key, clbi_read_integer));
     if (item.step != 1)
         return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "a slice of a list can be assigned only by step 1");
     const int64_t count = (int64_t)list->count;

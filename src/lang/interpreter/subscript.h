@@ -16,4 +16,8 @@ clb_status clbi_set_item(clbi_run *run, const clbi_object *subject, const clbi_o
 clb_status clbi_read_index(size_t *index, const clbi_run *run, const clbi_object *key,
                            size_t count);
 
+/* The view of a tensor that integers, slices, None and `...` give. */
+clb_status clbi_take_view(clbi_object *out, clbi_run *run, const clbi_object *tensor, size_t count,
+                          const clbi_object *items);
+
 #endif
