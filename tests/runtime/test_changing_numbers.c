@@ -377,8 +377,6 @@ static void five_hundred_tokens_build_at_most_twelve_programs(void **state)
         decode(ctx, true);
     if (which->engine != ENGINE_CPU_LOOPS)
         decode(ctx, false);
-
-                (int)stats_of(ctx).kernels_compiled);
 }
 
 /* Only a GPU plans for alignment: see Note [Alignment] in src/runtime/program_cache.c. */
