@@ -348,7 +348,9 @@ static clb_status compute_patch(int *step, clbi_fuser *fuser, const clbi_node *n
     CLB_TRY(reach(&inside, fuser, node->operands[0], at));
     if (node->kind == CLBI_NODE_UNVIEW && node->noperands > 1)
         inside = add_sum(fuser, outside, inside, node->dtype);
-    *step = add_op(fuser, CLB_OP_WHERE, node->dtype, (int[]){at.mask, inside, outside});
+    *step = at.mask == NO_MASK
+                ? inside
+                : add_op(fuser, CLB_OP_WHERE, node->dtype, (int[]){at.mask, inside, outside});
     return CLB_OK;
 }
 
