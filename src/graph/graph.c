@@ -124,17 +124,9 @@ clbi_node clbi_graph_derive(const clbi_graph *graph, clbi_node_kind kind, int op
                        .layout = source->layout};
 }
 
-static void make_dense(clbi_layout *layout, const clbi_shape *shape, const clbi_layout *like)
-{
-    int order[CLBI_MAX_RANK];
-    const int64_t *strides = like->stride;
-    clbi_memory_order(order, like->shape.rank, like->shape.size, 1, &strides);
-    clbi_layout_dense(layout, shape, order);
-}
-
 void clbi_graph_dense_layout(clbi_layout *layout, const clbi_graph *graph, int node)
 {
-    make_dense(layout, clbi_graph_shape(graph, node), &graph->nodes[node].layout);
+    clbi_layout_like(layout, clbi_graph_shape(graph, node), &graph->nodes[node].layout);
 }
 
 clb_status clbi_graph_parameter(int *out, clbi_graph *graph, int position, clb_dtype dtype,
@@ -233,7 +225,7 @@ clb_status clbi_graph_term_gradient(int *out, clbi_graph *graph, int term, int w
     clbi_node node = graph->nodes[term];
     clbi_layout factor;
     clbi_graph_stretched_layout(&factor, graph, node.operands[which], &node.layout.shape);
-    make_dense(&node.layout, &factor.shape, &factor);
+    clbi_layout_like(&node.layout, &factor.shape, &factor);
     node.operands[which] = upstream;
     return clbi_graph_add(out, graph, &node);
 }
@@ -434,7 +426,7 @@ clb_status clbi_graph_reduce(int *out, clbi_graph *graph, int operand, clbi_op c
     }
     node.code = combine;
     node.in_memory = true;
-    make_dense(&node.layout, &shape, &graph->nodes[operand].layout);
+    clbi_layout_like(&node.layout, &shape, &graph->nodes[operand].layout);
     return clbi_graph_add(out, graph, &node);
 }
 

@@ -82,8 +82,11 @@ clb_status clbi_graph_slice(int *out, clbi_graph *graph, int operand, int slice)
 {
     clbi_node node = clbi_graph_derive(graph, CLBI_NODE_SLICE, operand);
     node.slice = slice;
-    node.in_memory = graph->nodes[operand].in_memory && clbi_slice_is_view(graph, &node);
+    const bool is_view = clbi_slice_is_view(graph, &node);
+    node.in_memory = graph->nodes[operand].in_memory && is_view;
     clbi_view_apply(&node.layout, &graph->slices[slice].view, &node.layout);
+    if (!is_view) /* like any value that may be stored, it has the layout that it would get */
+        clbi_layout_like(&node.layout, &node.layout.shape, &node.layout);
     return clbi_graph_add(out, graph, &node);
 }
 

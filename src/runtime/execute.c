@@ -105,12 +105,10 @@ static void find_real_layout(clbi_layout *layout, const clbi_slot *slot, const c
     if (!slot->padded)
         return;
     clbi_shape shape = layout->shape;
-    int order[CLBI_MAX_RANK];
-    clbi_memory_order(order, shape.rank, shape.size, 1, (const int64_t *[]){slot->layout.stride});
     for (int d = 0; d < shape.rank; d++)
         if (clbi_dims_has(slot->padded, d))
             shape.size[d] = guards->entries[slot->lengths[d]].value.number.as.i;
-    clbi_layout_dense(layout, &shape, order);
+    clbi_layout_like(layout, &shape, &slot->layout);
 }
 
 /* Each new tensor takes over its slot's buffer. */

@@ -17,6 +17,14 @@ void clbi_layout_dense(clbi_layout *layout, const clbi_shape *shape, const int *
     }
 }
 
+void clbi_layout_like(clbi_layout *layout, const clbi_shape *shape, const clbi_layout *like)
+{
+    int order[CLBI_MAX_RANK];
+    const int64_t *strides = like->stride;
+    clbi_memory_order(order, like->shape.rank, like->shape.size, 1, &strides);
+    clbi_layout_dense(layout, shape, order);
+}
+
 void clbi_layout_row_major(clbi_layout *layout, const clbi_shape *shape)
 {
     int order[CLBI_MAX_RANK];

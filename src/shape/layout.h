@@ -27,6 +27,9 @@ void clbi_memory_order(int *order, int rank, const int64_t *size, size_t noperan
 /* A layout without gaps, at offset 0, in that order. */
 void clbi_layout_dense(clbi_layout *layout, const clbi_shape *shape, const int *order);
 
+/* The same in the order of `like`, which has the shape's rank and may be `layout`. */
+void clbi_layout_like(clbi_layout *layout, const clbi_shape *shape, const clbi_layout *like);
+
 /* Resolves a user's target sizes, one of which may be -1, against the count of `source`.
  * Dimensions at either end whose sizes stay keep their names. */
 clb_status clbi_shape_reshape(clbi_shape *result, const clbi_shape *source, size_t rank,

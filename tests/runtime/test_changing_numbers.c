@@ -240,6 +240,7 @@ static void offsets_and_lengths_build_few_programs(void **state)
                  {"x.exp()[i:i + 8, j:j + 8] * 2", 2},
                  {"x.narrow(0, i, 4) + x.select(0, j)", 2},
                  {"x.roll(n, 1)", 2},
+                 {"v = x[:, j][1:] * 1; x[:, j] = x[:, 0]; v.cumsum(0)", 2},
                  {"x.roll((i, j), (0, 1))", 2},
                  {"y = x.clone(); y[:, j] = x[:, 0]; y[i] += 1; y", 2},
                  {"x * (1 - 0.9 ** n) / (1 - 0.999 ** n) ** 0.5", 1},
