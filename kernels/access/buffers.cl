@@ -122,16 +122,51 @@ INLINE void OP(transpose_quads)(JOIN(ELEMENT, 8) v[4])
 }
 
 //! transpose_private: any
-/* Turns 8 lines of 4 elements into 4 lines of 8. */
+/* Transposes a square of WIDTH lines. If a line is one register of 16, it transposes the squares of
+ * 4 by 4 within four such, and then moves those. Otherwise it goes by 8 lines of 4. */
 INLINE void OP(transpose_private)(ELEMENT *to, index pitch, const ELEMENT *from, index from_pitch)
 {
-    JOIN(ELEMENT, 8) v[4];
-    UNROLLED for (int j = 0; j < 4; j++)
-        v[j] = (JOIN(ELEMENT, 8))(READ_SOME(4, __private, ELEMENT, from + j * from_pitch),
-                                  READ_SOME(4, __private, ELEMENT, from + (j + 4) * from_pitch));
-    OP(transpose_quads)(v);
-    UNROLLED for (int j = 0; j < 4; j++)
-        WRITE_SOME(8, __private, ELEMENT, to + j * pitch, v[j]);
+#if NATIVE && defined(__AVX512F__) && WIDTH == 16 && BITS == 32
+#define IN_EACH_QUAD(a, b, i, j, k, l)                                                             \
+    __builtin_shufflevector(a, b, i, j, k, l, i + 4, j + 4, k + 4, l + 4, i + 8, j + 8, k + 8,     \
+                            l + 8, i + 12, j + 12, k + 12, l + 12)
+    T v[16], w[16];
+    UNROLLED for (int j = 0; j < 16; j++)
+        v[j] = READ(__private, ELEMENT, from + j * from_pitch);
+    UNROLLED for (int j = 0; j < 16; j += 2) {
+        w[j] = IN_EACH_QUAD(v[j], v[j + 1], 0, 16, 1, 17);
+        w[j + 1] = IN_EACH_QUAD(v[j], v[j + 1], 2, 18, 3, 19);
+    }
+    UNROLLED for (int n = 0; n < 8; n++) {
+        const int j = n / 2 * 4 + n % 2;
+        v[2 * n] = IN_EACH_QUAD(w[j], w[j + 2], 0, 1, 16, 17);
+        v[2 * n + 1] = IN_EACH_QUAD(w[j], w[j + 2], 2, 3, 18, 19);
+    }
+    UNROLLED for (int round = 0; round < 2; round++) {
+        UNROLLED for (int j = 0; j < 8; j++) {
+            T a = v[j / 4 * 8 + j % 4], b = v[j / 4 * 8 + j % 4 + 4];
+            __asm__("" : "+v"(a), "+v"(b)); /* or Clang joins the rounds into slower shuffles */
+            w[j] = (T)(a.s0123, a.s89ab, b.s0123, b.s89ab);
+            w[j + 8] = (T)(a.s4567, a.scdef, b.s4567, b.scdef);
+        }
+        UNROLLED for (int j = 0; j < 16; j++)
+            v[j] = w[j];
+    }
+    UNROLLED for (int j = 0; j < 16; j++)
+        WRITE(__private, ELEMENT, to + j * pitch, v[j]);
+#else
+    NOT_UNROLLED for (int n = 0; n < WIDTH * WIDTH / 32; n++) {
+        const int top = n / (WIDTH / 4) * 8, column = n % (WIDTH / 4) * 4;
+        const ELEMENT *corner = from + top * from_pitch + column;
+        JOIN(ELEMENT, 8) v[4];
+        UNROLLED for (int j = 0; j < 4; j++)
+            v[j] = (JOIN(ELEMENT, 8))(READ_SOME(4, __private, ELEMENT, corner + j * from_pitch),
+                                      READ_SOME(4, __private, ELEMENT, corner + (j + 4) * from_pitch));
+        OP(transpose_quads)(v);
+        UNROLLED for (int j = 0; j < 4; j++)
+            WRITE_SOME(8, __private, ELEMENT, to + (column + j) * pitch + top, v[j]);
+    }
+#endif
 }
 
 //! transpose_square: any

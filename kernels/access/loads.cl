@@ -85,6 +85,13 @@ INLINE T OP(load_interleaved)(const __global ELEMENT *p, int stride, span active
         }
         return x;
     }
+#if NATIVE && defined(__AVX512BW__)
+    if (stride == 2) {
+        const ulong bits = (1UL << (2 * active.count - 1)) - 1;
+        return (T)(OP(load_wanted)(p, bits & ((1 << WIDTH) - 1)).even,
+                   OP(load_wanted)(p + WIDTH, bits >> WIDTH).even);
+    }
+#endif
 #endif
     return OP(load_strided)(p, stride, active);
 }

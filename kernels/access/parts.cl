@@ -73,6 +73,17 @@ INLINE T OP(load_masked)(const __global ELEMENT *p, BOOL mask, span active)
     return MASK_OF(mask) ? OP(load_wanted)(p, bits) : (T)0;
 }
 
+//! store_wanted: any
+/* The elements whose bit is set, on a processor that has masks. */
+INLINE void OP(store_wanted)(__global ELEMENT *p, T x, uint bits)
+{
+#if HAS_MASKS
+    const OP(pieces) pieces = {x};
+    UNROLLED for (int j = 0; j * 64 < sizeof(T); j++)
+        UNDER_MASK(store)((void *)((size_t)p + j * 64), pieces.piece[j], bits >> j * 8);
+#endif
+}
+
 //! store_part: any
 #define STORE_BOTH_ENDS(n)                                                                         \
     WRITE_SOME(n, __global, ELEMENT, p + active.first,                                             \
@@ -83,10 +94,7 @@ INLINE T OP(load_masked)(const __global ELEMENT *p, BOOL mask, span active)
 INLINE void OP(store_part)(__global ELEMENT *p, T x, span active)
 {
 #if HAS_MASKS
-    const OP(pieces) pieces = {x};
-    const uint bits = (1u << active.last) - (1u << active.first);
-    UNROLLED for (int j = 0; j * 64 < sizeof(T); j++)
-        UNDER_MASK(store)((void *)((size_t)p + j * 64), pieces.piece[j], bits >> j * 8);
+    OP(store_wanted)(p, x, (1u << active.last) - (1u << active.first));
 #else
     const OP(parts) parts = {x};
     const int count = active.last - active.first;

@@ -19,6 +19,14 @@ INLINE void OP(store_elements)(__global ELEMENT *p, index stride, T x, span acti
 //! store_strided: any
 INLINE void OP(store_strided)(__global ELEMENT *p, index stride, T x, span active)
 {
+#if NATIVE && defined(__AVX512BW__) && WIDTH == 16 && BITS == 32
+    if (stride == 2) { /* as for one phase of a transposed convolution */
+        const uint bits = (uint)((1UL << 2 * active.last) - (1UL << 2 * active.first)) & 0x55555555;
+        OP(store_wanted)(p, x.s0011223344556677, bits);
+        OP(store_wanted)(p + WIDTH, x.s8899aabbccddeeff, bits >> WIDTH);
+        return;
+    }
+#endif
     const OP(parts) parts = {x};
     if (CPU_LOOPS && is_whole(active)) {
         UNROLLED for (int e = 0; e < WIDTH; e++)

@@ -1,8 +1,9 @@
 /* The CPU-shaped loop for contractions. A work-item takes a tile, and goes down its depth a batch
- * at a time. It packs the right factor into panels that stay in the second-level cache, and a few
- * lines of the left factor into the first. A micro-tile of sums then stays in the registers while
- * it runs down one panel. With one micro-tile's lines at most, each panel would be read only once.
- * A THIN tile packs none, and computes the right factor as it goes. */
+ * at a time. It packs the right factor into panels that stay in the second-level cache. A micro-tile
+ * of sums then stays in the registers while it runs down one panel. The left factor is needed an
+ * element at a time, so a plain one is read where it lies, and only others are packed, a BAND of
+ * lines at once. With one micro-tile's lines at most, each panel would be read only once. A THIN tile
+ * packs none, and computes the right factor as it goes. */
 
 $include loops/common/cpu.cl
 
@@ -17,29 +18,82 @@ typedef struct {
 $include loops/common/contraction.cl
 
 #define MICRO_COLUMNS (MICRO_VECTORS * WIDTH) /* of a micro-tile, and of a panel */
-#define PITCH (PANEL_DEPTH + 16)      /* from line to line of the left factor, with room to spill */
+#define PITCH (PANEL_DEPTH + 16)              /* from line to line, with room to spill */
+#define IS_IN_PLACE (LEFT_INPUT >= 0)
+#define IN_PLACE (IS_IN_PLACE ? LEFT_INPUT : 0)
 
-/* The lines of the left factor that are packed at once: whole micro-tiles and, if vectors lie along
- * them, whole vectors. */
-#define LEFT_LINES (LEFT_VECTOR_DIM == KEPT ? 2 * MICRO_LINES : 48)
-
+/* The points of one vector. `at` is their place among those that were cut up. */
 typedef struct {
-    FACTOR right[COLUMNS * (PANEL_DEPTH + 4)];
-    FACTOR left[LEFT_LINES * PITCH];
-    FACTOR turning[8 * PITCH]; /* lines on their way to being transposed */
-    partial total[TOTAL_LINES * COLUMNS / WIDTH], lost[TOTAL_LINES * COLUMNS / WIDTH];
+    index offset[OPERANDS];
+    int at, count;
+} piece;
+
+/* The totals of one band and one panel make a block, which is row-major. */
+typedef struct {
+    FACTOR right[THIN ? WIDTH : COLUMNS * (PANEL_DEPTH + 4)];
+    FACTOR left[IS_IN_PLACE ? WIDTH : BAND * PITCH];
+    FACTOR turning[WIDTH * PITCH]; /* lines on their way to being transposed */
+    partial total[(TOTAL_LINES + 4) * COLUMNS / WIDTH], lost[TOTAL_LINES * COLUMNS / WIDTH];
+    index deep[PANEL_DEPTH]; /* the offsets of the batch, in a left factor that is read in place */
+    piece pieces[PANEL_DEPTH];
 } panels;
 
 typedef struct {
-    line corner;
-    index size[2];
-    index first, end; /* of its part of the depth */
-    index at, depth;  /* of the batch in hand */
+    line plane;
+    index start[2], size[2]; /* in columns and in lines */
+    index first, end;        /* of its part of the depth */
+    index at, depth;         /* of the batch in hand */
+    bool compensates;
 } tile;
 
 INLINE index rounded_up(index n, index multiple)
 {
     return (n + multiple - 1) / multiple * multiple;
+}
+
+/* From one panel to the next. */
+INLINE index panel_size(const metadata *m)
+{
+    return (rounded_up(m->batch, 16) + 4) * MICRO_COLUMNS;
+}
+
+/* A cursor within the group that starts with dimension d. */
+INLINE void seek(cursor *c, const metadata *m, int d, index n)
+{
+    cursor_seek(c, m, d, group_end(d), n);
+}
+
+INLINE void advance(cursor *c, const metadata *m, int d)
+{
+    cursor_advance(c, m, d, group_end(d), 1);
+}
+
+/* Cuts `count` points from `first` on into the vectors of a factor or the result, and returns how
+ * many those are. None crosses from one panel to the next. */
+INLINE int cut(piece *pieces, const operands *o, const tile *t, index first, int count, int side)
+{
+    const index stretch = stretch_of(o->m, side);
+    index left = IS_STRAIGHT(side) ? count : stretch - first % stretch;
+    int n = 0;
+    for (int at = 0; at < count; left = stretch) {
+        cursor c;
+        seek(&c, o->m, along(side), first + at);
+        NOT_UNROLLED for (const int end = lesser(count, at + left); at < end; n++) {
+            const int size = lesser(lesser(end - at, WIDTH), MICRO_COLUMNS - at % MICRO_COLUMNS);
+            add_offsets(pieces[n].offset, t->plane.offset, c.offset);
+            pieces[n].at = at;
+            pieces[n].count = size;
+            move(c.offset, o->m, along(side), size);
+            at += size;
+        }
+    }
+    return n;
+}
+
+INLINE void transpose(FACTOR *to, index pitch, const FACTOR *from, index from_pitch)
+{
+    $each total:
+        transpose_private_$dtype(to, pitch, from, from_pitch);
 }
 
 /* Packing */
@@ -54,164 +108,228 @@ INLINE void prefetch_factor(const operands *o, const index *offset, index i, int
         }
 }
 
-INLINE void transpose_factors(FACTOR *to, index pitch, const FACTOR *from, index from_pitch)
+/* Writes a line of pieces, and then zeros up to `room`. After each MICRO_COLUMNS points it skips
+ * `gap` elements. A short piece spills into what is written next. */
+INLINE void write_line(FACTOR *to, index gap, index room, const operands *o, const piece *pieces,
+                       int npieces, const cursor *here, const cursor *ahead, int side)
 {
-    $each total:
-        transpose_private_$dtype(to, pitch, from, from_pitch);
-}
-
-/* The vector that starts at point i of a line of `length`. What lies past the end only pads a
- * panel, and its products are thrown away. */
-INLINE FACTORS factor_at(const operands *o, const line *l, index i, index length, int side)
-{
-    const index start = lesser(i, length - 1);
-    const int count = lesser(length - start, WIDTH);
-    if (count == WIDTH)
-        return compute_factor(o, l, start, WHOLE_VECTOR, side);
-    return compute_factor(o, l, start, (span){count, 0, count}, side);
-}
-
-/* Writes `room` points of line `nth` of a factor, which has `size` lines and points. After each
- * MICRO_COLUMNS of them it skips `gap` elements. */
-INLINE void write_line(FACTOR *to, index gap, index room, const operands *o, const line *start,
-                       index nth, const index size[2], int side)
-{
-    line l = *start;
-    move(l.offset, o->m, across(side), lesser(nth, size[0] - 1));
-    line ahead = l;
-    move(ahead.offset, o->m, across(side), side == RIGHT || along(side) != KEPT ? 8 : LEFT_LINES);
-    NOT_UNROLLED for (index i = 0; i < room; i += WIDTH) {
-        prefetch_factor(o, ahead.offset, i, side);
-        WRITE(__private, FACTOR, to + i + (size_t)i / MICRO_COLUMNS * gap,
-              factor_at(o, &l, i, size[1], side));
+    NOT_UNROLLED for (const piece *x = pieces; x < pieces + npieces; x++) {
+        line l;
+        add_offsets(l.offset, x->offset, ahead->offset);
+        prefetch_factor(o, l.offset, 0, side);
+        add_offsets(l.offset, x->offset, here->offset);
+        WRITE(__private, FACTOR, to + x->at + (uint)x->at / MICRO_COLUMNS * gap,
+              compute_factor(o, &l, 0, (span){x->count, 0, x->count}, side));
     }
+    const index end = pieces[npieces - 1].at + pieces[npieces - 1].count;
+    NOT_UNROLLED for (size_t i = end; i < room; i += WIDTH)
+        WRITE(__private, FACTOR, to + i + i / MICRO_COLUMNS * gap, (FACTORS)0);
 }
 
-/* Packs `count` columns or lines of a factor, over a stretch of depth that is straight in
- * memory. */
-INLINE void pack_stretch(panels *p, const operands *o, const line *start, index count, index at,
-                         index depth, int side)
-{
-    const index panel = (o->m->batch + 4) * MICRO_COLUMNS;
-    const index room = rounded_up(count, side == RIGHT ? MICRO_COLUMNS : MICRO_LINES);
-    const bool is_deep = along(side) == KEPT;
-    const index size[2] = {is_deep ? count : depth, is_deep ? depth : count};
-    const index lines = is_deep ? room : depth, length = is_deep ? depth : room;
-    FACTOR *const to = side == RIGHT ? p->right + at * MICRO_COLUMNS : p->left + at;
-    const index pitch = side == RIGHT ? MICRO_COLUMNS : PITCH;
-
-    if (is_deep == (side == LEFT)) {
-        const index gap = side == RIGHT ? panel - MICRO_COLUMNS : 0;
-        for (index j = 0; j < lines; j++)
-            write_line(to + j * pitch, gap, length, o, start, j, size, side);
-        return;
-    }
-    for (index first = 0; first < lines; first += 8) {
-        NOT_UNROLLED for (int j = 0; j < 8; j++)
-            write_line(p->turning + j * PITCH, 0, length, o, start, first + j, size, side);
-        const index place =
-            side == RIGHT ? first / MICRO_COLUMNS * panel + first % MICRO_COLUMNS : first;
-        for (index i = 0; i < length; i += 4)
-            transpose_factors(to + place + i * pitch, pitch, p->turning + i, PITCH);
-    }
-}
-
-/* Packs the batch in hand, for `count` columns or lines from `first` on. */
-INLINE void pack(panels *p, const operands *o, const tile *t, index first, index count, int side)
+/* Packs the batch in hand, for `count` columns or lines from `first` on, at most PANEL_DEPTH. What
+ * lies past them only pads a micro-tile, and its products are thrown away. */
+INLINE void pack(FACTOR *to, panels *p, const operands *o, const tile *t, index first, index count,
+                 int side)
 {
     const metadata *m = o->m;
+    const bool is_deep = along(side) == KEPT, is_turned = is_deep == (side == RIGHT);
+    const index room = rounded_up(count, side == RIGHT ? MICRO_COLUMNS : MICRO_LINES);
+    const index lines = is_deep ? count : t->depth, length = is_deep ? t->depth : count;
+    const index pitch = side == RIGHT ? MICRO_COLUMNS : PITCH;
+    const index gap = side == RIGHT ? panel_size(m) - MICRO_COLUMNS : 0;
+    const int npieces = cut(p->pieces, o, t, is_deep ? t->at : first, length, side);
+
+    cursor here, ahead;
+    seek(&here, m, across(side), is_deep ? first : t->at);
+    seek(&ahead, m, across(side), (is_deep ? first : t->at) + (is_deep && side == LEFT ? BAND : 8));
+    const index all = is_deep ? room : is_turned ? rounded_up(lines, WIDTH) : lines;
+    NOT_UNROLLED for (size_t j = 0; j < all; j++) {
+        write_line(is_turned ? p->turning + j % WIDTH * PITCH : to + j * pitch, is_turned ? 0 : gap,
+                   is_deep ? 0 : room, o, p->pieces, npieces, &here, &ahead, side);
+        if (j + 1 < lines)
+            advance(&here, m, across(side));
+        advance(&ahead, m, across(side));
+        if (!is_turned || j % WIDTH < WIDTH - 1)
+            continue;
+        FACTOR *const strip = to + j / WIDTH * WIDTH + j / MICRO_COLUMNS * gap;
+        NOT_UNROLLED for (index i = 0; i < (is_deep ? length : room); i += WIDTH)
+            transpose(strip + i * pitch, pitch, p->turning + i, PITCH);
+    }
+}
+
+INLINE void pack_right(panels *p, const operands *o, const tile *t)
+{
+    NOT_UNROLLED for (index done = 0; done < t->size[0]; done += PANEL_DEPTH)
+        pack(p->right + done / MICRO_COLUMNS * panel_size(o->m), p, o, t, t->start[0] + done,
+             lesser(t->size[0] - done, PANEL_DEPTH), RIGHT);
+}
+
+/* Lists the offsets of `count` points of a group in the left factor's input, and then repeats the
+ * last of them up to `room`. */
+INLINE void list_offsets(index *offsets, const metadata *m, int d, index first, index count,
+                         index room)
+{
     cursor c;
-    cursor_seek(&c, m, KEPT, RANK, t->at);
-    for (index done = 0; done < t->depth;) {
-        const index depth = lesser(t->depth - done, size_of(m, KEPT) - c.at[KEPT]);
-        line start;
-        add_offsets(start.offset, t->corner.offset, c.offset);
-        move(start.offset, m, side, first);
-        pack_stretch(p, o, &start, count, done, depth, side);
-        cursor_advance(&c, m, KEPT, RANK, depth);
-        done += depth;
+    seek(&c, m, d, first);
+    NOT_UNROLLED for (index i = 0; i < room; i++) {
+        offsets[i] = c.offset[IN_PLACE];
+        if (i + 1 < count)
+            advance(&c, m, d);
     }
 }
 
 /* Multiplying */
 
-/* Vector v of the right factor for the micro-tile at `column`, at depth k of the batch in hand.
- * `is_whole` says that the micro-tile ends within the tile. */
-INLINE FACTORS right_at(const panels *p, const operands *o, const tile *t, index k, index column,
-                        int v, bool is_whole)
+/* A few vectors of columns by MICRO_LINES lines. */
+typedef struct {
+    partial *total, *lost;
+    index column;        /* in the tile */
+    const FACTOR *right; /* packed */
+    const FACTOR *left;  /* packed */
+    const index *lines;  /* or else their offsets, and those of the next micro-tile */
+} micro_tile;
+
+/* Vector v of the right factor, at depth k of the batch in hand. */
+INLINE FACTORS right_at(const operands *o, const tile *t, const micro_tile *u, index k, int v,
+                        bool is_whole)
 {
     if (!THIN)
-        return READ(__private, FACTOR,
-                    p->right + column * (o->m->batch + 4) + k * MICRO_COLUMNS + v * WIDTH);
-    const index i = column + v * WIDTH;
-    line l = t->corner;
+        return READ(__private, FACTOR, u->right + k * MICRO_COLUMNS + v * WIDTH);
+    const index i = t->start[0] + u->column + v * WIDTH;
+    const int count = is_whole ? WIDTH : lesser(t->size[0] - u->column, WIDTH);
+    line l = t->plane;
     move(l.offset, o->m, KEPT, t->at + k);
     line ahead = l;
     move(ahead.offset, o->m, KEPT, o->m->batch);
     prefetch_factor(o, ahead.offset, i, RIGHT);
-    return is_whole ? compute_factor(o, &l, i, WHOLE_VECTOR, RIGHT)
-                    : factor_at(o, &l, i, t->size[0], RIGHT);
+    return compute_factor(o, &l, i, (span){count, 0, count}, RIGHT);
 }
 
-/* Sums [first, end) of the batch in hand, for the micro-tile that starts at `column`. */
-INLINE void multiply(partial *sums, const panels *p, const operands *o, const tile *t,
-                     const FACTOR *left, index column, index first, index end, bool is_whole)
+INLINE const __global FACTOR *line_in_place(const operands *o, const tile *t, const micro_tile *u,
+                                            int j)
 {
+#if IS_IN_PLACE
+    return JOIN(o->x, LEFT_INPUT) + t->plane.offset[LEFT_INPUT] + u->lines[j];
+#else
+    return 0;
+#endif
+}
+
+/* Sums [first, end) of the batch in hand into `sums`, or adds that sum to them. */
+INLINE void multiply(partial *sums, bool adds, const panels *p, const operands *o, const tile *t,
+                     const micro_tile *u, index first, index end, int vectors)
+{
+    enum { CACHE_LINE = 64 / sizeof(FACTOR) };
     FACTORS sum[MICRO_LINES][MICRO_VECTORS];
-    UNROLLED for (int j = 0; j < MICRO_LINES; j++)
+    const __global FACTOR *in_place[MICRO_LINES];
+    UNROLLED for (int j = 0; j < MICRO_LINES; j++) {
+        in_place[j] = line_in_place(o, t, u, j);
         UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
             sum[j][v] = 0;
-    _Pragma("unroll 2") for (index k = first; k < end; k++) {
-        FACTORS right[MICRO_VECTORS];
-        UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
-            right[v] = right_at(p, o, t, k, column, v, is_whole);
-        UNROLLED for (int j = 0; j < MICRO_LINES; j++)
-            UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
-                sum[j][v] = add_term(o, (FACTORS)left[j * PITCH + k], right[v], sum[j][v]);
     }
-    UNROLLED for (int j = 0; j < MICRO_LINES; j++)
-        UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
-            sums[j * MICRO_VECTORS + v] = (partial){sum[j][v]};
+    NOT_UNROLLED for (index k = first; k < end;) {
+        UNROLLED for (int j = 0; j < MICRO_LINES && IS_IN_PLACE; j++)
+            FETCH((size_t)(line_in_place(o, t, u, MICRO_LINES + j) + p->deep[k]), 2);
+        const index stop = IS_IN_PLACE ? lesser(k + CACHE_LINE, end) : end;
+        NOT_UNROLLED for (; k < stop; k++) {
+            FACTORS right[MICRO_VECTORS];
+            UNROLLED for (int v = 0; v < MICRO_VECTORS && v < vectors; v++)
+                right[v] = right_at(o, t, u, k, v, vectors > 1);
+            UNROLLED for (int j = 0; j < MICRO_LINES; j++) {
+                const FACTOR left = IS_IN_PLACE ? in_place[j][p->deep[k]] : u->left[j * PITCH + k];
+                UNROLLED for (int v = 0; v < MICRO_VECTORS && v < vectors; v++)
+                    sum[j][v] = add_term(o, (FACTORS)left, right[v], sum[j][v]);
+            }
+        }
+    }
+    UNROLLED for (int j = 0; j < MICRO_LINES; j++) {
+        UNROLLED for (int v = 0; v < MICRO_VECTORS && v < vectors; v++) {
+            partial terms = {sum[j][v]};
+            if (adds)
+                combine(&terms, &sums[j * MICRO_VECTORS + v], 0);
+            sums[j * MICRO_VECTORS + v] = terms;
+        }
+    }
 }
 
-/* Adds the batch in hand to the micro-tile at (top, column). After the last, it stores it. */
-INLINE void run_micro_tile(panels *p, const operands *o, const tile *t, const FACTOR *left,
-                           index top, index column)
+/* Adds the batch in hand to the totals of the first `vectors` of a micro-tile. */
+INLINE void run_micro_tile(const panels *p, const operands *o, const tile *t, const micro_tile *u,
+                           int vectors)
 {
-    enum { SUMS = MICRO_LINES * MICRO_VECTORS };
-    const bool is_whole_depth = t->depth == t->end - t->first;
-    const index vectors = rounded_up(t->size[0], MICRO_COLUMNS) / WIDTH; /* in a line of the tile */
-    const index place = is_whole_depth ? 0 : top * vectors + column / MICRO_COLUMNS * SUMS;
-    partial *const total = p->total + place, *const lost = p->lost + place;
-    const bool is_plain = is_whole_depth && t->depth <= PLAIN_TERMS;
-    for (index k = 0; k < t->depth; k += PLAIN_TERMS) {
-        partial sums[SUMS];
-        const bool is_first = t->at + k == t->first;
+    NOT_UNROLLED for (index k = 0; k < t->depth; k += PLAIN_TERMS) {
+        partial sums[MICRO_LINES * MICRO_VECTORS];
         const index end = lesser(k + PLAIN_TERMS, t->depth);
-        if (!THIN || column + MICRO_COLUMNS <= t->size[0])
-            multiply(is_first ? total : sums, p, o, t, left, column, k, end, true);
-        else
-            multiply(is_first ? total : sums, p, o, t, left, column, k, end, false);
-        NOT_UNROLLED for (int s = 0; s < SUMS && !is_plain; s++) {
+        const bool is_first = t->at + k == t->first, is_last = t->at + end == t->end;
+        multiply(is_first || !t->compensates ? u->total : sums, !is_first && !t->compensates, p, o,
+                 t, u, k, end, vectors);
+        NOT_UNROLLED for (uint n = 0; n < MICRO_LINES * vectors && t->compensates; n++) {
+            const int s = n / vectors * MICRO_VECTORS + n % vectors;
             if (is_first)
-                clear(&lost[s]);
+                clear(&u->lost[s]);
             else
-                accumulate(&total[s], &lost[s], &sums[s], 0);
+                accumulate(&u->total[s], &u->lost[s], &sums[s], 0);
+            if (is_last)
+                restore_lost(&u->total[s], &u->lost[s], 0);
         }
     }
-    if (t->at + t->depth < t->end)
-        return;
+}
 
-    line l = t->corner;
-    move(l.offset, o->m, 1, top);
-    NOT_UNROLLED for (int j = 0; j < lesser(t->size[1] - top, MICRO_LINES); j++) {
-        NOT_UNROLLED for (int v = 0; v < MICRO_VECTORS && column + v * WIDTH < t->size[0]; v++) {
-            partial sum = total[j * MICRO_VECTORS + v];
-            if (!is_plain)
-                restore_lost(&sum, &lost[j * MICRO_VECTORS + v], 0);
-            finish_vector(o, &l, column + v * WIDTH, t->size[0], &sum);
+/* Runs the steps after the sum for a block, whose corner in the tile is (column, top). */
+INLINE void finish_block(panels *p, const operands *o, const tile *t, const FACTOR *totals,
+                         index column, index top)
+{
+    const int turns = along(RESULT) != 0;
+    const index start[2] = {t->start[0] + column, t->start[1] + top};
+    const index size[2] = {lesser(t->size[0] - column, MICRO_COLUMNS),
+                           lesser(t->size[1] - top, BAND)};
+    const int npieces = cut(p->pieces, o, t, start[turns], size[turns], RESULT);
+    cursor c;
+    seek(&c, o->m, across(RESULT), start[!turns]);
+    NOT_UNROLLED for (size_t j = 0; j < size[!turns]; j++, advance(&c, o->m, across(RESULT))) {
+        NOT_UNROLLED for (index i = 0; turns && j % WIDTH == 0 && i < size[1]; i += WIDTH)
+            transpose(p->turning + i, PITCH, totals + i * MICRO_COLUMNS + j, MICRO_COLUMNS);
+        const FACTOR *from = turns ? p->turning + j % WIDTH * PITCH : totals + j * MICRO_COLUMNS;
+        NOT_UNROLLED for (const piece *x = p->pieces; x < p->pieces + npieces; x++) {
+            line l = t->plane;
+            add_offsets(l.offset, x->offset, c.offset);
+            const partial sum = {READ(__private, FACTOR, from + x->at)};
+            finish_vector(o, &l, 0, x->count, &sum);
         }
-        move(l.offset, o->m, 1, 1);
+    }
+}
+
+/* Adds the batch in hand to one band of lines. After the last batch, it stores them. */
+INLINE void run_band(panels *p, const operands *o, const tile *t, index top)
+{
+    const index lines = lesser(t->size[1] - top, BAND), height = rounded_up(lines, MICRO_LINES);
+    index offsets[BAND + MICRO_LINES];
+    if (IS_IN_PLACE)
+        list_offsets(offsets, o->m, COLUMN_END, t->start[1] + top, t->size[1] - top,
+                     height + MICRO_LINES);
+    else
+        pack(p->left, p, o, t, t->start[1] + top, lines, LEFT);
+
+    const bool is_only_batch = t->depth == t->end - t->first;
+    const index width = rounded_up(t->size[0], MICRO_COLUMNS);
+    NOT_UNROLLED for (index column = 0; column < t->size[0]; column += MICRO_COLUMNS) {
+        const index block = is_only_batch ? 0 : (top * width + column * height) / WIDTH;
+        const FACTOR *panel = p->right + (THIN ? 0 : column / MICRO_COLUMNS * panel_size(o->m));
+        /* At the edge, single vectors are quicker than a micro-tile that is half empty. */
+        const index rest = t->size[0] - column;
+        const bool is_whole = MICRO_VECTORS == 1 || (THIN ? rest >= MICRO_COLUMNS : 2 * rest > MICRO_COLUMNS);
+        NOT_UNROLLED for (index j = 0; j < lines; j += MICRO_LINES) {
+            const index place = block + j * MICRO_VECTORS;
+            micro_tile u = {p->total + place, p->lost + place, column,
+                            panel, p->left + (IS_IN_PLACE ? 0 : j * PITCH), offsets + j};
+            if (is_whole)
+                run_micro_tile(p, o, t, &u, MICRO_VECTORS);
+            NOT_UNROLLED for (; !is_whole && u.column < t->size[0]; u.column += WIDTH) {
+                run_micro_tile(p, o, t, &u, 1);
+                u.total++, u.lost++, u.right += THIN ? 0 : WIDTH;
+            }
+        }
+        if (t->at + t->depth == t->end)
+            finish_block(p, o, t, (const FACTOR *)(p->total + block), column, top);
     }
 }
 
@@ -220,36 +338,37 @@ INLINE void run_tile(panels *p, const operands *o, tile *t)
     for (t->at = t->first; t->at < t->end; t->at += t->depth) {
         t->depth = lesser(t->end - t->at, o->m->batch);
         if (!THIN)
-            pack(p, o, t, 0, t->size[0], RIGHT);
-        for (index top = 0; top < t->size[1]; top += MICRO_LINES) {
-            if (top % LEFT_LINES == 0)
-                pack(p, o, t, top, lesser(t->size[1] - top, LEFT_LINES), LEFT);
-            for (index column = 0; column < t->size[0]; column += MICRO_COLUMNS)
-                run_micro_tile(p, o, t, p->left + top % LEFT_LINES * PITCH, top, column);
-        }
+            pack_right(p, o, t);
+        if (IS_IN_PLACE)
+            list_offsets(p->deep, o->m, KEPT, t->at, t->depth, t->depth);
+        NOT_UNROLLED for (index top = 0; top < t->size[1]; top += BAND)
+            run_band(p, o, t, top);
     }
 }
 
 INLINE void loop(const operands *o)
 {
+    /* The error bound of a matrix product has room to add so many plain sums plainly. */
+    enum { MOST_PLAIN_SUMS = 22 };
     const metadata *m = o->m;
     panels p ON_CACHE_LINE;
     tile t;
-    t.corner.part = o->group % m->parts;
-    t.first = t.corner.part * m->part_depth;
+    t.plane.part = o->group % m->parts;
+    t.first = t.plane.part * m->part_depth;
     t.end = lesser(t.first + m->part_depth, m->depth);
+    t.compensates = !IS_MATRIX_PRODUCT || t.end - t.first > MOST_PLAIN_SUMS * m->batch;
     const index first = o->group / m->parts * m->chunk;
     for (index n = first; n < lesser(first + m->chunk, m->count); n++) {
-        cursor c;
-        cursor_seek(&c, m, 0, KEPT, n);
-        copy_offsets(t.corner.offset, c.offset);
-        UNROLLED for (int d = 0; d < 2; d++) {
-            const index share = (m->extent[d] + size_of(m, d) - 1) / size_of(m, d);
-            const index size = rounded_up(share, d == 0 ? MICRO_COLUMNS : MICRO_LINES);
-            t.size[d] = lesser(size, m->extent[d] - c.at[d] * size);
-            /* The cursor has counted each tile as one point. */
-            move(t.corner.offset, m, d, c.at[d] * (size - 1));
+        index above = n;
+        UNROLLED for (int side = 0; side < 2; side++) {
+            const index tiles = (m->extent[side] + m->tile[side] - 1) / m->tile[side];
+            t.start[side] = above % tiles * m->tile[side];
+            t.size[side] = lesser(m->tile[side], m->extent[side] - t.start[side]);
+            above /= tiles;
         }
+        cursor c;
+        cursor_seek(&c, m, LINE_END, KEPT, above);
+        copy_offsets(t.plane.offset, c.offset);
         run_tile(&p, o, &t);
     }
 }

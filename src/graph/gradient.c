@@ -2,12 +2,40 @@
 #include "graph/gradient.h"
 
 #include "base/memory.h"
+#include "graph/indexing.h"
 #include "graph/indexing_gradient.h"
+
+#include <string.h>
 
 typedef struct adjoint {
     bool wanted;  /* the node is a float that depends on a parameter in `wrt` */
     int gradient; /* the sum so far, in the node's shape and dtype, or CLBI_NO_NODE */
 } adjoint;
+
+static bool rules_equal(const clbi_gradient_rule *a, const clbi_gradient_rule *b)
+{
+    return strcmp(a->function, b->function) == 0 && a->count == b->count &&
+           memcmp(a->integers, b->integers, a->count * sizeof *a->integers) == 0;
+}
+
+clb_status clbi_graph_with_rule(int *out, clbi_graph *graph, int value,
+                                const clbi_gradient_rule *rule, int noperands, const int *operands)
+{
+    size_t code = 0;
+    while (code < graph->nrules && !rules_equal(&graph->rules[code], rule))
+        code++;
+    if (code == graph->nrules) {
+        CLB_TRY(CLBI_RESERVE(graph->rules, graph->rule_capacity, graph->nrules + 1));
+        graph->rules[graph->nrules++] = *rule;
+    }
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_RULE, value);
+    node.code = (int)code;
+    node.noperands = noperands;
+    memcpy(node.operands, operands, (size_t)noperands * sizeof *operands);
+    int surrogate;
+    CLB_TRY(clbi_graph_add(&surrogate, graph, &node));
+    return clbi_graph_with_gradient(out, graph, value, surrogate);
+}
 
 static clb_status accumulate(clbi_graph *graph, adjoint *adjoints, int node, int gradient)
 {
@@ -33,14 +61,15 @@ static clb_status apply_rule(clbi_graph *graph, adjoint *adjoints, int index,
 {
     const clbi_node node = graph->nodes[index];
     clbi_value gradients[CLBI_MAX_ARITY];
-    CLB_TRY(derivative(gradients, graph, index, adjoints[index].gradient));
+    CLB_TRY(derivative.run(gradients, graph, index, adjoints[index].gradient, derivative.context));
 
     const int widest = node.kind == CLBI_NODE_REDUCE ? node.operands[0] : index;
     for (int i = 0; i < node.noperands; i++) {
         int gradient = gradients[i].node;
         if (gradient == CLBI_NO_NODE || !adjoints[node.operands[i]].wanted)
             continue;
-        CLB_TRY(clbi_graph_expand(&gradient, graph, gradient, clbi_graph_shape(graph, widest)));
+        if (node.kind != CLBI_NODE_RULE)
+            CLB_TRY(clbi_graph_expand(&gradient, graph, gradient, clbi_graph_shape(graph, widest)));
         CLB_TRY(accumulate(graph, adjoints, node.operands[i], gradient));
     }
     return CLB_OK;
@@ -80,7 +109,7 @@ static clb_status pass_back(clbi_graph *graph, adjoint *adjoints, int index,
     int gradient = adjoints[index].gradient;
     if (node.kind == CLBI_NODE_OP && node.code == CLBI_OP_TERM)
         return apply_function(graph, adjoints, index, clbi_graph_term_gradient);
-    if (node.kind == CLBI_NODE_OP || node.kind == CLBI_NODE_REDUCE)
+    if (node.kind == CLBI_NODE_OP || node.kind == CLBI_NODE_REDUCE || node.kind == CLBI_NODE_RULE)
         return apply_rule(graph, adjoints, index, derivative);
     if (clbi_node_is_indexing(&node))
         return apply_function(graph, adjoints, index, clbi_indexing_gradient);

@@ -4,10 +4,18 @@
 
 #include "graph/value.h"
 
-/* Gives the gradient of each operand of an op or a reduction, or None for an operand without one.
- * The rules are written in the language, so the caller supplies the function that runs them. */
-typedef clb_status (*clbi_derivative)(clbi_value *gradients, clbi_graph *graph, int node,
-                                      int upstream);
+/* The value, as a function of the operands whose gradients a rule gives. */
+clb_status clbi_graph_with_rule(int *out, clbi_graph *graph, int value,
+                                const clbi_gradient_rule *rule, int noperands, const int *operands);
+
+/* Gives the gradient of each operand of an op, a reduction or a rule, or None for an operand
+ * without one. The rules are written in the language, so the caller supplies the function that runs
+ * them. */
+typedef struct clbi_derivative {
+    clb_status (*run)(clbi_value *gradients, clbi_graph *graph, int node, int upstream,
+                      void *context);
+    void *context;
+} clbi_derivative;
 
 /* gradients[i] gets the gradient of the parameter wrt[i], a float tensor, given one upstream value
  * for each of the tensors in `results`. */

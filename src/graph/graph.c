@@ -15,6 +15,7 @@ void clbi_graph_destroy(clbi_graph *graph)
 {
     clbi_free(graph->nodes);
     clbi_free(graph->views);
+    clbi_free(graph->rules);
     clbi_hash_index_destroy(&graph->node_index);
     clbi_hash_index_destroy(&graph->view_index);
     clbi_free(graph->checks);

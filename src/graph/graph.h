@@ -33,6 +33,10 @@ typedef enum clbi_node_kind {
     CLBI_NODE_SLICE,
     CLBI_NODE_SLICE_UPDATE,
 
+    /* A function of the operands that is never computed, and only has a gradient: that of rule
+     * `code`. See clbi_graph_with_rule. */
+    CLBI_NODE_RULE,
+
     /* Values that lie in memory. */
     CLBI_NODE_PARAMETER, /* `code` is its position */
     CLBI_NODE_STORE,     /* the operand, written out in `layout` */
@@ -114,12 +118,22 @@ typedef struct clbi_changing_length {
 
 enum { CLBI_MAX_MARK = 31 };
 
+/* A private function of the library, which takes an upstream gradient, a node's operands and a
+ * tuple of these integers, and returns the gradients of the operands. */
+typedef struct clbi_gradient_rule {
+    char function[48];
+    size_t count;
+    int64_t integers[CLBI_MAX_RANK];
+} clbi_gradient_rule;
+
 /* Start from {0}. */
 typedef struct clbi_graph {
     size_t nnodes, node_capacity;
     clbi_node *nodes;
     size_t nviews, view_capacity;
     clbi_view *views;
+    size_t nrules, rule_capacity;
+    clbi_gradient_rule *rules;
     clbi_hash_index node_index, view_index;
     size_t nchecks, check_capacity;
     clbi_index_check *checks;

@@ -1,5 +1,6 @@
-/* The derivative of a node: the formula in its op's row of the table, or for a reduction a function
- * of the library. These run with no guards, so that even their numbers make nodes. */
+/* The derivative of a node: the formula in its op's row of the table, or for a reduction or a rule
+ * a function of the library. All but the rules, which compute with sizes, run with no guards, so
+ * that even their numbers make nodes. */
 #include "lang/formula.h"
 
 #include "base/memory.h"
@@ -42,13 +43,32 @@ static clb_status of_reduction(clbi_object *result, clbi_run *run, int index, in
     return clbi_call_private(result, run, name, CLBI_COUNT(arguments), arguments);
 }
 
+static clb_status of_rule(clbi_object *result, clbi_run *run, int index, int upstream)
+{
+    const clbi_node node = run->lowering.graph->nodes[index];
+    const clbi_gradient_rule rule = run->lowering.graph->rules[node.code];
+    clbi_object arguments[CLBI_MAX_ARITY + 2], integers[CLBI_COUNT(rule.integers)];
+    size_t count = 0;
+    CLB_TRY(clbi_tensor_object(&arguments[count++], run, &(clbi_value){.node = upstream}));
+    for (int k = 0; k < node.noperands; k++)
+        CLB_TRY(
+            clbi_tensor_object(&arguments[count++], run, &(clbi_value){.node = node.operands[k]}));
+    for (size_t i = 0; i < rule.count; i++)
+        integers[i] = CLBI_INT(rule.integers[i]);
+    CLB_TRY(clbi_sequence_make(&arguments[count++], run, CLBI_TUPLE, rule.count, integers));
+    return clbi_call_private(result, run, rule.function, count, arguments);
+}
+
 clb_status clbi_formula_derivative(clbi_value *gradients, clbi_graph *graph, int index,
-                                   int upstream)
+                                   int upstream, void *guards)
 {
     clbi_run run = {.dialect = &clbi_whole_language, .lowering.graph = graph};
     clbi_object result;
-    const bool reduces = graph->nodes[index].kind == CLBI_NODE_REDUCE;
-    clb_status status = (reduces ? of_reduction : of_op)(&result, &run, index, upstream);
+    const clbi_node_kind kind = graph->nodes[index].kind;
+    run.guards = kind == CLBI_NODE_RULE ? guards : NULL;
+    clb_status status = kind == CLBI_NODE_REDUCE ? of_reduction(&result, &run, index, upstream)
+                        : kind == CLBI_NODE_RULE ? of_rule(&result, &run, index, upstream)
+                                                 : of_op(&result, &run, index, upstream);
     for (size_t i = 0; status == CLB_OK && i < CLBI_MAX_ARITY; i++) {
         gradients[i] = clbi_value_of_constant(clb_operand_none());
         if (i < clbi_count_of(&result))

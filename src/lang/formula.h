@@ -4,8 +4,8 @@
 
 #include "graph/value.h"
 
-/* The clbi_derivative of graph/gradient.h. */
+/* The clbi_derivative of graph/gradient.h, whose context is the call's guards. */
 clb_status clbi_formula_derivative(clbi_value *gradients, clbi_graph *graph, int index,
-                                   int upstream);
+                                   int upstream, void *guards);
 
 #endif

@@ -18,91 +18,130 @@ static const config configs[] = {{6, CLBI_PLAIN_TERMS, 264}, {4, CLBI_PLAIN_TERM
 enum {
     LEAST_TIME = 1 << 15, /* to be worth waking another core */
     THIN_DEPTH = 64,      /* of a thin tile's batch, which is fetched a batch ahead */
-    THIN_COLUMNS = 512
+    THIN_COLUMNS = 512,
+    TURNED_BAND = 48 /* whole micro-tiles, and whole vectors */
 };
 
-/* The size of the tiles if there are so many along a dimension. cpu_contraction.cl does the same.
- */
-static int64_t tile_size(const clbi_plan *plan, const int micro[2], int dim, int64_t count)
+/* Sizes are in columns and in lines. */
+typedef struct tiling {
+    const clbi_plan *plan;
+    int micro[2];
+    int step[2];          /* of which a tile's size is a multiple */
+    int64_t most_columns; /* for which the panels have room */
+    int64_t most_totals;
+} tiling;
+
+/* The size of the tiles if there are so many along a side. */
+static int64_t tile_size(const tiling *t, int side, int64_t count)
 {
-    return clbi_round_up(clbi_ceil_div(plan->size[dim], count), micro[dim]);
+    return clbi_round_up(clbi_ceil_div(t->plan->work.extent[side], count), t->step[side]);
+}
+
+static int64_t fewest_tiles(const tiling *t, int side, int64_t most)
+{
+    return clbi_ceil_div(t->plan->work.extent[side], most - most % t->step[side]);
+}
+
+static int64_t most_lines(const tiling *t, int64_t columns)
+{
+    return clbi_max(t->most_totals / columns, t->step[1]);
 }
 
 static double tile_time(const clbi_plan *plan, const int64_t tile[2])
 {
-    enum { COPYING = 4, TRANSPOSING = 10 };
+    enum { READING = 2, COPYING = 4, TRANSPOSING = 10 };
     double time = (double)tile[0] * (double)tile[1];
     for (int side = 0; side < 2; side++) {
-        const bool along_depth = plan->factors[side].vector_dim == plan->kept;
-        time += (double)tile[side] * (along_depth == (side == 1) ? COPYING : TRANSPOSING);
+        const clbi_factor *factor = &plan->factors[side];
+        const bool is_turned = (factor->vector_dim == plan->kept) != side;
+        time += (double)tile[side] * (factor->is_in_place ? READING
+                                      : is_turned         ? TRANSPOSING
+                                                          : COPYING);
     }
     return time * (double)plan->work.depth / plan->width;
 }
 
-/* Smaller tiles pack their factors more often, but share the work more evenly. Starting from the
- * largest that the buffers hold, this tries smaller ones until the cores have plenty each. */
-static void choose_tiles(int64_t best[2], const clbi_plan *plan, const int micro[2],
-                         const int64_t largest[2], int64_t cores)
+/* Smaller tiles pack their factors more often, but share the work more evenly. This tries tiles up
+ * to the largest that the buffers hold, and down to those of which the cores have plenty each. */
+static void choose_tiles(int64_t best[2], const tiling *t, int64_t cores)
 {
-    const int64_t planes = clbi_plan_count(plan, 2, plan->kept);
-    int64_t count[2], tile[2];
-    for (int d = 0; d < 2; d++) {
-        best[d] = largest[d];
-        count[d] = clbi_ceil_div(plan->size[d], largest[d]);
-    }
-    for (double least = INFINITY;; count[tile[1] > tile[0]]++) {
-        int64_t tiles = planes;
-        for (int d = 0; d < 2; d++) {
-            tile[d] = tile_size(plan, micro, d, count[d]);
-            tiles *= clbi_ceil_div(plan->size[d], tile[d]);
+    const clbi_plan *plan = t->plan;
+    const double whole = (double)clbi_contraction_tiles(plan, 1, 1);
+    double least = INFINITY;
+    int64_t tile[2] = {tile_size(t, 0, fewest_tiles(t, 0, t->most_columns))};
+    for (;; tile[0] = tile_size(t, 0, fewest_tiles(t, 0, tile[0] - 1))) {
+        tile[1] = tile_size(t, 1, fewest_tiles(t, 1, most_lines(t, tile[0])));
+        for (;; tile[1] = tile_size(t, 1, fewest_tiles(t, 1, tile[1] - 1))) {
+            /* One core is likely to fall behind the others by a part of a tile. */
+            const int64_t tiles = clbi_contraction_tiles(plan, tile[0], tile[1]);
+            const double fill = whole / (double)tiles / (double)tile[0] / (double)tile[1];
+            const double rounds = (double)(clbi_ceil_div(tiles, cores) - 1) * fill + 1.25;
+            const double time = rounds * tile_time(plan, tile);
+            for (int side = 0; side < 2 && time < least; side++)
+                best[side] = tile[side];
+            least = fmin(time, least);
+            if (tile[1] == t->step[1] || tiles >= 16 * cores || tile_time(plan, tile) < LEAST_TIME)
+                break;
         }
-        /* One core is likely to fall behind the others by a part of a tile. */
-        const double time = ((double)clbi_ceil_div(tiles, cores) + 0.25) * tile_time(plan, tile);
-        for (int d = 0; d < 2 && time < least; d++)
-            best[d] = tile[d];
-        least = fmin(time, least);
-        if (planes * count[0] * count[1] >= 16 * cores || tile_time(plan, tile) < LEAST_TIME)
+        if (tile[0] == t->step[0] ||
+            (double)tile[0] * (double)tile_size(t, 1, 1) * (double)plan->work.depth <
+                LEAST_TIME * plan->width)
             return;
     }
 }
 
-/* A micro-tile's totals fill three quarters of the registers: 12 of 16, or 24 of AVX-512's 32. */
-static int choose_micro_vectors(const clbi_plan *plan)
+/* A micro-tile's totals fill three quarters of the registers: 12 of 16, or 24 of AVX-512's 32.
+ * There a narrower one wastes less at the edge, but needs more loads. It gets more lines. */
+static void choose_micro_tile(int micro[2], const clbi_plan *plan, const config *c)
 {
-    const int64_t columns = clbi_plan_planned_size(plan, 0);
-    if (plan->target->float_width < 16)
-        return 1;
-    /* Fewer waste less at a tile's edge, but leave the multipliers waiting. */
-    const int64_t four = clbi_round_up(columns, 4 * (int64_t)plan->width);
-    const int64_t two = clbi_round_up(columns, 2 * (int64_t)plan->width);
-    return columns <= plan->width ? 1 : 5 * two < 4 * four ? 2 : 4;
+    static const double slowness[] = {[1] = 1.6, [2] = 1.15, [3] = 1.1, [4] = 1};
+    int best = plan->target->float_width < 16 ? 1 : 4;
+    double least = INFINITY;
+    for (int vectors = best; vectors > 0 && !plan->is_general; vectors--) {
+        const int64_t columns = clbi_round_up(plan->work.extent[0], (int64_t)vectors * plan->width);
+        best = (double)columns * slowness[vectors] < least ? vectors : best;
+        least = fmin(least, (double)columns * slowness[vectors]);
+    }
+    micro[0] = best * plan->width;
+    micro[1] = c->micro_lines + (plan->target->float_width >= 16 && best < 4 ? 2 : 0);
 }
 
-/* Sets the depth of a batch, and finds the largest tile that the buffers then hold. */
-static void fit_buffers(int64_t largest[2], clbi_plan *plan, const config *c, const int micro[2])
+/* Sets the depth of a batch, and finds what the buffers then hold. */
+static void fit_buffers(tiling *t, clbi_plan *plan, const config *c)
 {
     clbi_work *work = &plan->work;
-    const bool thin = !plan->is_general && plan->size[1] <= micro[1] &&
-                      plan->factors[0].vector_dim == 0 && plan->rank == plan->kept + 1;
+    const clbi_factor *right = &plan->factors[0];
+    const bool thin = !plan->is_general && work->extent[1] <= t->micro[1] &&
+                      right->vector_dim == 0 && right->end_dim == 1 && plan->rank == plan->kept + 1;
     /* The right factor's panels take less than half of a second-level cache. */
     const int64_t bytes = (int64_t)clb_dtype_size(clbi_stage_reduction(plan->stage)->dtype);
     const int64_t columns = (plan->target->float_width >= 16 ? 1024 : 512) / clbi_max(bytes, 4);
     const int64_t batches = clbi_ceil_div(work->depth, thin ? THIN_DEPTH : c->panel_depth);
     work->batch = clbi_min(clbi_round_up(clbi_ceil_div(work->depth, batches), 16), work->depth);
 
-    largest[0] = columns * (c->panel_depth + 4) / (work->batch + 4);
-    largest[0] = clbi_min(largest[0] - largest[0] % micro[0], tile_size(plan, micro, 0, 1));
-    if (thin)
-        largest[0] = clbi_min(largest[0], THIN_COLUMNS);
-    largest[1] = tile_size(plan, micro, 1, 1);
-    if (batches > 1) { /* the totals must be kept from one batch to the next */
-        const int64_t lines = columns * c->total_lines / largest[0];
-        largest[1] = clbi_min(largest[1], lines - lines % micro[1]);
-    }
+    t->most_columns =
+        thin ? THIN_COLUMNS : columns * (c->panel_depth + 4) / (clbi_round_up(work->batch, 16) + 4);
+    /* The totals are kept only from one batch to the next. */
+    t->most_totals = batches > 1 ? columns * c->total_lines : INT64_MAX / 2;
+    t->most_columns = clbi_min(t->most_columns, t->most_totals / t->step[1]);
     clbi_plan_define(plan, "THIN", thin);
     clbi_plan_define(plan, "COLUMNS", columns);
     clbi_plan_define(plan, "PANEL_DEPTH", c->panel_depth);
     clbi_plan_define(plan, "TOTAL_LINES", c->total_lines);
+}
+
+static void choose_band(tiling *t, clbi_plan *plan)
+{
+    const clbi_factor *left = &plan->factors[1];
+    const bool turns_result = plan->row_vector_dim != 0;
+    const bool turns_left = !left->is_in_place && left->vector_dim != plan->kept;
+    t->step[0] = t->micro[0];
+    t->step[1] = turns_result ? TURNED_BAND : t->micro[1];
+    clbi_plan_define(plan, "MICRO_VECTORS", t->micro[0] / plan->width);
+    clbi_plan_define(plan, "MICRO_LINES", t->micro[1]);
+    clbi_plan_define(plan, "BAND", turns_result || turns_left ? TURNED_BAND : 2 * t->micro[1]);
+    clbi_plan_define(plan, "LEFT_INPUT",
+                     left->is_in_place ? plan->stage->steps[left->step].code : -1);
 }
 
 static bool make_plan(clbi_plan *plan, const void *chosen)
@@ -112,29 +151,33 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
         return false;
     const size_t bytes = clb_dtype_size(clbi_stage_reduction(plan->stage)->dtype);
     const int width = plan->target->float_width >= 8 && bytes < 8 ? 16 : 8;
-    if (!clbi_contraction_orient(
-            plan, (clbi_product_unit){
-                      .width = width, .columns = width, .lines = c->micro_lines, .cost = 1}))
+    const clbi_product_unit unit = {.width = width,
+                                    .columns = width,
+                                    .lines = c->micro_lines,
+                                    .cost = 1,
+                                    .takes_groups = true,
+                                    .reads_in_place = true,
+                                    .turns_result = true};
+    if (!clbi_contraction_orient(plan, unit))
         return false;
-    const int micro[] = {choose_micro_vectors(plan) * width, c->micro_lines};
-    clbi_plan_define(plan, "MICRO_VECTORS", micro[0] / width);
-    clbi_plan_define(plan, "MICRO_LINES", micro[1]);
-    int64_t largest[2], tile[2];
-    fit_buffers(largest, plan, c, micro);
+    tiling t = {.plan = plan};
+    choose_micro_tile(t.micro, plan, c);
+    choose_band(&t, plan);
+    fit_buffers(&t, plan, c);
 
     /* A deep contraction of one small tile is better split than cut further. */
     clbi_work *work = &plan->work;
     const int64_t cores = plan->target->compute_units;
-    const int64_t fewest = clbi_plan_count(plan, 2, plan->kept) *
-                           clbi_ceil_div(plan->size[0], largest[0]) *
-                           clbi_ceil_div(plan->size[1], largest[1]);
+    const int64_t widest = tile_size(&t, 0, fewest_tiles(&t, 0, t.most_columns));
+    const int64_t fewest =
+        clbi_contraction_tiles(plan, widest, clbi_min(most_lines(&t, widest), work->extent[1]));
     const int64_t parts =
         clbi_min(clbi_ceil_div(4 * cores, fewest), clbi_ceil_div(work->depth, c->panel_depth) / 4);
     clbi_plan_split(plan, fewest < cores ? parts : 1, work->batch);
 
-    choose_tiles(tile, plan, micro, largest, clbi_ceil_div(cores, work->parts));
-    clbi_contraction_cut(plan, tile[0], tile[1]);
-    work->chunk = clbi_max((int64_t)(LEAST_TIME / tile_time(plan, tile)), 1);
+    choose_tiles(work->tile, &t, clbi_ceil_div(cores, work->parts));
+    work->count = clbi_contraction_tiles(plan, work->tile[0], work->tile[1]);
+    work->chunk = clbi_max((int64_t)(LEAST_TIME / tile_time(plan, work->tile)), 1);
     clbi_cpu_finish(plan);
     return true;
 }

@@ -3,6 +3,7 @@
 
 #define EACH_LOOP(X)                                                                               \
     X(cpu_contraction)                                                                             \
+    X(cpu_windows)                                                                                 \
     X(cpu_rows)                                                                                    \
     X(cpu_columns)                                                                                 \
     X(cpu_sort)                                                                                    \

@@ -61,6 +61,7 @@ typedef struct clbi_work {
     int64_t parts;       /* 1 unless the rows are split */
     int64_t part_stride; /* between one row's partial results */
     int64_t extent[2];   /* the true sizes of dimensions whose `size` counts vectors or tiles */
+    int64_t tile[2];     /* the columns and the lines of a contraction's tiles, on a CPU */
     int64_t bypass;      /* whether stores should bypass the cache */
     int64_t first_group; /* of the range that a launch runs: see plan/ranges.h */
 } clbi_work;

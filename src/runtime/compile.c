@@ -87,8 +87,9 @@ static clb_status differentiate(workspace *work, const clbi_call *call)
     }
     results->count += call->nwrt;
     return clbi_differentiate(results->values + call->nupstream, &work->graph,
-                              clbi_formula_derivative, call->nwrt, work->wrt, call->nupstream,
-                              results->values, work->arguments + call->nargs);
+                              (clbi_derivative){clbi_formula_derivative, &work->guards}, call->nwrt,
+                              work->wrt, call->nupstream, results->values,
+                              work->arguments + call->nargs);
 }
 
 /* Checks that a result can go into `destination`, and casts it to that dtype. */

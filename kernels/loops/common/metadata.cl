@@ -14,7 +14,8 @@ typedef uint unsigned_index;
 typedef struct {
     long offset[OPERANDS];
     ulong number[NUMBERS];
-    long count, chunk, batch, depth, part_depth, parts, part_stride, extent[2], bypass, first_group;
+    long count, chunk, batch, depth, part_depth, parts, part_stride, extent[2], tile[2];
+    long bypass, first_group;
     long size[RANK];
     long stride[OPERANDS * RANK]; /* flat, because Rusticl miscounts the size of nested arrays */
 #if !CPU_LOOPS

@@ -1,12 +1,15 @@
 /* The module `prim`, which only the library can use: the primitives of graph/indexing.h and a few
  * more. Each checks enough that a mistake in the library is an error rather than a bad access. */
 #include "base/memory.h"
+#include "graph/gradient.h"
 #include "graph/indexing.h"
 #include "graph/padding.h"
 #include "lang/builtins/tables.h"
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/lengths.h"
 #include "lang/interpreter/subscript.h"
+
+#include <string.h>
 
 /* A tensor argument. */
 typedef struct operand {
@@ -169,6 +172,35 @@ static clb_status reduce(clbi_object *out, const clbi_invocation *call)
     CLB_TRY(read_combine(&combine, &call->arguments[1], false));
     CLB_TRY(clbi_read_dims(&dims, call->run, &call->arguments[2], &x.shape));
     CLB_TRY(clbi_graph_reduce(&x.node, graph_of(call), x.node, combine, dims));
+    return yield(out, call, x.node, &x);
+}
+
+static clb_status contract(clbi_object *out, const clbi_invocation *call)
+{
+    operand a;
+    operand b;
+    CLB_TRY(read_operand(&a, call, 0));
+    CLB_TRY(read_operand(&b, call, 1));
+    if (a.dtype != b.dtype || a.dtype == CLB_BOOL || clbi_dtype_is_half(a.dtype))
+        return CLBI_FAIL(CLB_ERROR_DTYPE, "cannot sum the products of %s and %s",
+                         clb_dtype_name(a.dtype), clb_dtype_name(b.dtype));
+    const clbi_lowering lowering = {.graph = graph_of(call)};
+    const clbi_value factors[] = {clbi_value_of_node(a.node), clbi_value_of_node(b.node)};
+    clbi_value sum;
+    clbi_dims dims;
+    CLB_TRY(clbi_lower_op(&sum, &lowering, CLBI_OP_TERM, 2, factors));
+    CLB_TRY(clbi_read_dims(&dims, call->run, &call->arguments[2],
+                           clbi_graph_shape(graph_of(call), sum.node)));
+    CLB_TRY(clbi_graph_reduce(&sum.node, graph_of(call), sum.node, CLB_OP_ADD, dims));
+    CLB_TRY(clbi_graph_squeeze(&sum.node, graph_of(call), sum.node, dims));
+    return yield(out, call, sum.node, NULL);
+}
+
+static clb_status stored(clbi_object *out, const clbi_invocation *call)
+{
+    operand x;
+    CLB_TRY(read_operand(&x, call, 0));
+    CLB_TRY(clbi_graph_store(&x.node, graph_of(call), x.node));
     return yield(out, call, x.node, &x);
 }
 
@@ -360,6 +392,32 @@ static clb_status with_gradient(clbi_object *out, const clbi_invocation *call)
     return yield(out, call, value.node, &value);
 }
 
+static clb_status with_rule(clbi_object *out, const clbi_invocation *call)
+{
+    operand value;
+    clbi_integers integers;
+    clbi_gradient_rule rule = {0};
+    const clbi_object *function = &call->arguments[1], *tensors = &call->arguments[2];
+    CLB_TRY(read_operand(&value, call, 0));
+    CLB_TRY(clbi_read_integers(&integers, call->run, &call->arguments[3], NULL));
+    CLB_TRY(require(
+        function->type == CLBI_STRING && (size_t)function->string.length < sizeof rule.function &&
+            clbi_count_of(tensors) <= CLBI_MAX_ARITY && integers.count <= CLBI_COUNT(rule.integers),
+        call, "a function's name, and a few tensors and integers"));
+    memcpy(rule.function, function->string.text, (size_t)function->string.length);
+    for (; rule.count < integers.count; rule.count++)
+        rule.integers[rule.count] = integers.items[rule.count];
+    int operands[CLBI_MAX_ARITY];
+    for (size_t k = 0; k < clbi_count_of(tensors); k++) {
+        clbi_value tensor;
+        CLB_TRY(clbi_read_tensor(&tensor, NULL, call->run, clbi_item_of(tensors, k)));
+        operands[k] = tensor.node;
+    }
+    CLB_TRY(clbi_graph_with_rule(&value.node, graph_of(call), value.node, &rule,
+                                 (int)clbi_count_of(tensors), operands));
+    return yield(out, call, value.node, &value);
+}
+
 static clb_status named(clbi_object *out, const clbi_invocation *call)
 {
     const clbi_object *fields = &call->arguments[0];
@@ -383,6 +441,9 @@ const clbi_function clbi_primitive_functions[] = {
                  "Each element's row-major position within `dims`."),
     CLBI_BUILTIN("reduce", reduce, 0, "x, op, dims",
                  "The sum, prod, amax or amin in the same dtype and rank."),
+    CLBI_BUILTIN("contract", contract, 0, "a, b, dims",
+                 "sum(a * b, dims), rounded as a matrix product is, and row-major."),
+    CLBI_BUILTIN("stored", stored, 0, "x", "x in memory, so that its views share one copy."),
     CLBI_BUILTIN("constants", constants, 0, "numbers",
                  "A tuple of numbers, on whose values the program relies unless they change."),
     CLBI_BUILTIN("changes", changes, 0, "number",
@@ -415,6 +476,8 @@ const clbi_function clbi_primitive_functions[] = {
                  "The index at a trusted rank in a stable sort of each row."),
     CLBI_BUILTIN("with_gradient", with_gradient, 0, "value, surrogate",
                  "A value with the gradient of another."),
+    CLBI_BUILTIN("with_rule", with_rule, 0, "value, function, tensors, integers",
+                 "A value whose gradients are function(upstream, *tensors, integers)."),
     CLBI_BUILTIN("named", named, 0, "fields, values", "A named tuple."),
     {0},
 };

@@ -10,6 +10,7 @@
 
 /* Costs are in instructions for each vector, roughly. */
 enum { TRANSPOSING = 6, PACKING = 2, STORING = 4, TILE_START = 1000, TYPICAL_COLUMNS = 128 };
+enum { FAR_STRIDE = 16 };
 
 /* The factors are sides 0 and 1, with the columns and the lines as their own groups. */
 enum { COLUMNS, LINES, DEPTH, RESULT = 2 };
@@ -88,8 +89,12 @@ static double element_cost(const finder *f, int user, const group *g, bool is_tr
     for (size_t k = 0; k < plan->stage->noperands; k++) {
         if (!uses(f, user, k))
             continue;
-        whole += clbi_plan_access_cost(plan, f->moves, k, g->dims[0]);
-        partial += clbi_plan_partial_access_cost(plan, f->moves, k, g->dims[0]);
+        /* Each element would take a cache line, and those may all compete for one set. */
+        const bool is_far =
+            plan->target->cpu_loops && clbi_magnitude(plan->stride[k][g->dims[0]]) > FAR_STRIDE;
+        const double more = is_far ? 2 * plan->width : 0;
+        whole += clbi_plan_access_cost(plan, f->moves, k, g->dims[0]) + more;
+        partial += clbi_plan_partial_access_cost(plan, f->moves, k, g->dims[0]) + more;
     }
     const int64_t vectors = size / plan->width;
     return ((double)vectors * whole + (size % plan->width ? partial : 0)) / (double)size +
