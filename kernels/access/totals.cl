@@ -36,6 +36,19 @@ INLINE T OP(add_loss)(T total, T lost)
     return lost == lost ? total + lost : total;
 }
 
+//! add_dot: float
+/* Adds the products of all the elements of a and b to one element of `totals`. */
+INLINE T OP(add_dot)(T a, T b, T totals, int place)
+{
+    const OP(parts) left = {a}, right = {b};
+    OP(parts) sums = {totals};
+    UNROLLED for (int e = 0; e < WIDTH; e++) {
+        const T sum = OP(add_term)((T)left.element[e], (T)right.element[e], (T)sums.element[place]);
+        sums.element[place] = sum.s0;
+    }
+    return sums.vector;
+}
+
 //! shift_elements: any
 /* Moves each element up by `distance`, and fills the lowest ones from `filler`. */
 INLINE T OP(shift_elements)(T x, int distance, T filler)

@@ -153,21 +153,7 @@ INLINE void reduce_side_by_side(partial *totals, const operands *o, const line *
     }
 }
 
-/* Element j of the result is all the elements of totals[j], combined. */
-INLINE void combine_elements(partial *result, const partial *totals, int sweep)
-{
-    partial tree[WIDTH / 2];
-    UNROLLED for (int j = 0; j < WIDTH / 2; j++)
-        combine_pairs(&tree[j], &totals[2 * j], &totals[2 * j + 1], sweep);
-    UNROLLED for (int width = WIDTH / 4; width > 1; width /= 2) {
-        UNROLLED for (int j = 0; j < WIDTH / 4; j++)
-            if (j < width)
-                combine_pairs(&tree[j], &tree[2 * j], &tree[2 * j + 1], sweep);
-    }
-    combine_pairs(result, &tree[0], &tree[1], sweep);
-}
-
-/* The same in a loop, which suits a few long rows. It uses up the totals. */
+/* combine_elements in a loop, which suits a few long rows. It uses up the totals. */
 INLINE void combine_elements_of_few(partial *result, partial *totals, int rows, int sweep)
 {
     NOT_UNROLLED for (int width = WIDTH; width > 1; width /= 2, rows = (rows + 1) / 2)

@@ -49,6 +49,17 @@ static inline int64_t clbi_round_up(int64_t a, int64_t multiple)
     return clbi_ceil_div(a, multiple) * multiple;
 }
 
+/* For a, b >= 0. */
+static inline int64_t clbi_gcd(int64_t a, int64_t b)
+{
+    while (b) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 /* The least power of two from n on, but no more than `limit`, which is one too. */
 static inline int64_t clbi_power_of_two_from(int64_t n, int64_t limit)
 {

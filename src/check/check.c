@@ -173,6 +173,21 @@ static void check_bins(const checker *c, size_t k)
     }
 }
 
+/* A loop may add each product of a term straight to the total. */
+static void take_term(clbi_accumulator *acc, const checker *c, const clbi_step *total)
+{
+    int products[CLBI_MAX_TERM_PRODUCTS];
+    const int count = clbi_stage_find_products(products, c->stage, total);
+    if (count == 0)
+        clbi_accumulator_add(acc, total->code, total->dtype, c->values[total->operands[0]]);
+    for (int i = 0; i < count; i++) {
+        const uint16_t *factors = c->stage->steps[products[i]].operands;
+        clbi_accumulator_add(acc, total->code, total->dtype, c->values[products[i]]);
+        clbi_accumulator_allow_fusing(acc, total->dtype, c->values[factors[0]],
+                                      c->values[factors[1]]);
+    }
+}
+
 static void check_point(checker *c, const point *p)
 {
     const clbi_stage *stage = c->stage;
@@ -183,12 +198,7 @@ static void check_point(checker *c, const point *p)
         if (step->kind == CLBI_STEP_SCAN && step->noperands > 1 && c->values[step->operands[1]])
             *acc = (clbi_accumulator){0};
         if (clbi_step_combines(step))
-            clbi_accumulator_add(acc++, step->code, step->dtype, c->values[step->operands[0]]);
-        const clbi_step *term = &stage->steps[step->operands[0]];
-        if (step->kind == CLBI_STEP_REDUCE && term->kind == CLBI_STEP_OP &&
-            term->code == CLBI_OP_TERM)
-            clbi_accumulator_allow_fusing(acc - 1, step->dtype, c->values[term->operands[0]],
-                                          c->values[term->operands[1]]);
+            take_term(acc++, c, step);
         if (step->kind == CLBI_STEP_SCAN)
             clbi_judge_reduction(c->judge, step, acc - 1, c->values[s], p->position);
         if (step->per_row && !p->starts_row)

@@ -42,6 +42,18 @@ static const clbi_online_sum *online_sum_at(const clbi_plan *plan, int s)
     return NULL;
 }
 
+/* The sum that takes in a product, or -1. */
+static int total_of(const clbi_stage *stage, int product)
+{
+    for (size_t s = (size_t)product; s < stage->nsteps; s++) {
+        int products[CLBI_MAX_TERM_PRODUCTS];
+        for (int i = clbi_stage_find_products(products, stage, &stage->steps[s]); i-- > 0;)
+            if (products[i] == product)
+                return (int)s;
+    }
+    return -1;
+}
+
 bool clbi_list_has(bool *has, const clbi_plan *plan, const char *name, int item)
 {
     const clbi_step *step = &plan->stage->steps[item];
@@ -62,6 +74,8 @@ bool clbi_list_has(bool *has, const clbi_plan *plan, const char *name, int item)
         {"total", is_total},
         {"float_sum", is_total && clbi_step_is_float_sum(step)},
         {"other_total", is_total && !clbi_step_is_float_sum(step)},
+        {"summed_product", step->kind == CLBI_STEP_OP && step->code == CLBI_OP_TERM &&
+                               total_of(plan->stage, item) >= 0},
         {"online_sum", online_sum_at(plan, item) != NULL},
         {"restarting_scan", is_total && step->noperands > 1},
         {"position", step->kind == CLBI_STEP_POSITION},
@@ -154,9 +168,11 @@ bool clbi_fill_word(clbi_printer *p, const char *name, int item)
         print_identity(p, step->code, step->dtype);
     else if (is(name, "sweep"))
         CLBI_PRINT(p, "%d", p->plan->steps[item].sweep);
-    else if (is(name, "term"))
+    else if (is(name, "total"))
+        CLBI_PRINT(p, "%d", total_of(p->stage, item));
+    else if (is(name, "term") || is(name, "left"))
         clbi_print_value(p, step->operands[0]);
-    else if (is(name, "restart"))
+    else if (is(name, "restart") || is(name, "right"))
         clbi_print_value(p, step->operands[1]);
     else if (is(name, "k"))
         CLBI_PRINT(p, "%d", step->code);

@@ -2,6 +2,7 @@
 #include "loops/loop.h"
 
 #define EACH_LOOP(X)                                                                               \
+    X(cpu_thin)                                                                                    \
     X(cpu_contraction)                                                                             \
     X(cpu_windows)                                                                                 \
     X(cpu_rows)                                                                                    \
@@ -14,6 +15,7 @@
     X(gpu_select)                                                                                  \
     X(gpu_radix)                                                                                   \
     X(gpu_sort)                                                                                    \
+    X(gpu_thin)                                                                                    \
     X(gpu_contraction)                                                                             \
     X(gpu_reduce)                                                                                  \
     X(gpu_scan)                                                                                    \

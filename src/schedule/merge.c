@@ -1,5 +1,6 @@
 /* Each stage in turn looks back for one to join: first among those whose outputs it reads, and then
- * among the others. Two are joined if that saves more traffic than the back end loses by it.
+ * among the others. Two are joined if that saves more traffic than the back end loses by it. Last,
+ * when each product has taken in the work around it, those that share their left factor are joined.
  *
  * Note [loops]
  * A user's loop, such as a stack of layers, arrives as the same few stages many times over. Joining
@@ -11,6 +12,7 @@
 #include "base/memory.h"
 #include "schedule/cost.h"
 #include "schedule/join.h"
+#include "schedule/products.h"
 
 #include <string.h>
 
@@ -19,6 +21,9 @@ enum {
     FEWEST_ITERATIONS = 3,
     MAX_BODY_STAGES = 8
 };
+
+/* What an earlier stage is to the one that looks back. */
+typedef enum relation { FEEDER, OTHER, SIBLING } relation;
 
 /* What is known of a stage besides its steps. */
 typedef struct stage_facts {
@@ -153,6 +158,31 @@ static bool only_writes_results(const merger *m, const clbi_stage *stage)
     return !stage->inner && !stage->ordered;
 }
 
+static void find_unneeded(bool *unneeded, const merger *m, const clbi_stage *const stages[2])
+{
+    for (size_t k = stages[0]->ninputs; k < stages[0]->noperands; k++) {
+        const int slot = stages[0]->operands[k].slot;
+        const clbi_step *value = &stages[0]->steps[clbi_stage_step_of(stages[0], k)->operands[0]];
+        unneeded[k] = clbi_program_is_temporary(m->program, slot) &&
+                      m->slots[slot].nloads == loads_from(stages[1], slot) &&
+                      !(m->policy->keeps_reductions && clbi_step_combines(value));
+    }
+}
+
+/* Only the weights of a thin product are computed again for each line, and then never stored. */
+static bool may_repeat(const merger *m, const clbi_pairing *pairing,
+                       const clbi_stage *const stages[2])
+{
+    if (pairing->repeats == 1)
+        return true;
+    bool unneeded[CLBI_MAX_STAGE_OPERANDS];
+    find_unneeded(unneeded, m, stages);
+    for (size_t k = stages[0]->ninputs; k < stages[0]->noperands; k++)
+        if (!unneeded[k])
+            return false;
+    return pairing->repeats <= CLBI_FEW_LINES && clbi_stage_is_thin_product(stages[1]);
+}
+
 /* Pairs the stages by the largest tensor that both walk alike. Unless one feeds the other, that
  * must be most of their traffic; but results of one size are worth joining for the launch alone. */
 static bool pair(clbi_pairing *pairing, const merger *m, const clbi_stage *const stages[2],
@@ -170,7 +200,7 @@ static bool pair(clbi_pairing *pairing, const merger *m, const clbi_stage *const
             if (shared[0]->slot != shared[1]->slot || clbi_access_is_position(shared[0]) ||
                 clbi_stage_footprint(stages[0], i) < least ||
                 !clbi_pairing_find(&candidate, stages, shared) ||
-                !clbi_pairing_is_sound(&candidate, stages))
+                !clbi_pairing_is_sound(&candidate, stages) || !may_repeat(m, &candidate, stages))
                 continue;
             *pairing = candidate;
             least = clbi_stage_footprint(stages[0], i) + 1;
@@ -182,17 +212,6 @@ static bool pair(clbi_pairing *pairing, const merger *m, const clbi_stage *const
     const clbi_access *const outputs[] = {&stages[0]->operands[stages[0]->ninputs],
                                           &stages[1]->operands[stages[1]->ninputs]};
     return clbi_pairing_find(pairing, stages, outputs) && clbi_pairing_is_sound(pairing, stages);
-}
-
-static void find_unneeded(bool *unneeded, const merger *m, const clbi_stage *const stages[2])
-{
-    for (size_t k = stages[0]->ninputs; k < stages[0]->noperands; k++) {
-        const int slot = stages[0]->operands[k].slot;
-        const clbi_step *value = &stages[0]->steps[clbi_stage_step_of(stages[0], k)->operands[0]];
-        unneeded[k] = clbi_program_is_temporary(m->program, slot) &&
-                      m->slots[slot].nloads == loads_from(stages[1], slot) &&
-                      !(m->policy->keeps_reductions && clbi_step_combines(value));
-    }
 }
 
 static bool keeps_to_limits(const clbi_stage *joined, const clbi_stage *const stages[2])
@@ -210,45 +229,123 @@ static bool keeps_to_limits(const clbi_stage *joined, const clbi_stage *const st
            (code_size <= CLBI_MAX_CODE_SIZE || code_size <= clbi_stage_code_size(stages[0]));
 }
 
-/* If it pays to join stage `a` to the later stage `b`, makes `b` the two and leaves `a` empty. */
-static clb_status try_joining(bool *done, merger *m, size_t a, size_t b, bool fed)
+/* Finds what the back end would lose on a stage, whose weights are unpacked unless it loses by
+ * that.
+ */
+static clb_status settle(double *overhead, merger *m, clbi_stage *stage)
+{
+    clbi_stage unpacked;
+    *overhead = overhead_of(m, stage);
+    const clb_status status = clbi_unpack_weights(&unpacked, m->builder, stage);
+    if (status == CLB_OK && unpacked.nsteps > 0 && overhead_of(m, &unpacked) <= *overhead) {
+        clbi_stage_destroy(stage);
+        *stage = unpacked;
+        *overhead = overhead_of(m, stage);
+    } else {
+        clbi_stage_destroy(&unpacked);
+    }
+    return status;
+}
+
+/* A loop that gains by a product computes each weight once for all the lines. Any other repeats it.
+ */
+static double repeated_time(const clbi_stage *first, const clbi_pairing *pairing, double overhead)
+{
+    double time = 0;
+    for (size_t s = 0; s < first->nsteps && pairing->repeats > 1 && overhead >= 0; s++)
+        time += clbi_step_time(first, &first->steps[s]);
+    return time * (double)clbi_stage_points(first) * (double)(pairing->repeats - 1);
+}
+
+/* Makes stage `b` the joined one, and leaves `a` empty. */
+static void replace(merger *m, size_t a, size_t b, const clbi_stage *joined, double overhead)
 {
     clbi_stage *all = m->program->stages;
-    const clbi_stage *const stages[] = {&all[a], &all[b]};
-    clbi_pairing pairing;
-    *done = false;
-    if (clbi_stage_sorts(stages[0]) || clbi_stage_sorts(stages[1]) ||
-        (fed && is_next_iteration(m, a, b)) || !pair(&pairing, m, stages, fed))
-        return CLB_OK;
+    stage_facts facts = {.overhead = overhead};
+    const size_t parts[] = {a, b};
+    for (int i = 0; i < 2; i++) {
+        if (clbi_stage_points(&all[parts[i]]) == clbi_stage_points(joined))
+            inherit_loops(&facts, &m->stages[parts[i]]);
+        count_loads(m, &all[parts[i]], -1);
+        clbi_stage_destroy(&all[parts[i]]);
+    }
+    count_loads(m, joined, 1);
+    all[b] = *joined;
+    m->stages[b] = facts;
+}
+
+/* `stages` do the work of stage `a` and of the later stage `b`. */
+static clb_status join_if_it_pays(bool *done, merger *m, size_t a, size_t b,
+                                  const clbi_pairing *pairing, const clbi_stage *const stages[2])
+{
+    const clbi_stage *all = m->program->stages;
     bool unneeded[CLBI_MAX_STAGE_OPERANDS] = {false};
     find_unneeded(unneeded, m, stages);
-    if (!clbi_join(m->builder, &pairing, stages, unneeded))
+    if (!clbi_join(m->builder, pairing, stages, unneeded))
         return CLB_OK;
 
     clbi_stage joined;
-    const clb_status status = clbi_builder_finish(&joined, m->builder);
-    stage_facts facts = {0};
+    double overhead = 0;
+    clb_status status = clbi_builder_finish(&joined, m->builder);
     if (status == CLB_OK && keeps_to_limits(&joined, stages)) {
-        facts.overhead = overhead_of(m, &joined);
-        *done = clbi_stage_traffic_time(&joined) + facts.overhead <=
-                clbi_stage_traffic_time(&all[a]) + m->stages[a].overhead +
-                    clbi_stage_traffic_time(&all[b]) + m->stages[b].overhead;
+        status = settle(&overhead, m, &joined);
+        *done = status == CLB_OK && clbi_stage_traffic_time(&joined) + overhead +
+                                            repeated_time(stages[0], pairing, overhead) <=
+                                        clbi_stage_traffic_time(&all[a]) + m->stages[a].overhead +
+                                            clbi_stage_traffic_time(&all[b]) +
+                                            m->stages[b].overhead;
     }
-    if (!*done) {
+    if (*done)
+        replace(m, a, b, &joined, overhead);
+    else
         clbi_stage_destroy(&joined);
-        return status;
+    return status;
+}
+
+static bool pair_by_factor(clbi_pairing *pairing, const clbi_stage *const stages[2])
+{
+    size_t inputs[2];
+    if (clbi_stage_points(stages[0]) != clbi_stage_points(stages[1]) ||
+        !clbi_find_shared_factor(inputs, stages))
+        return false;
+    const clbi_access *const shared[] = {&stages[0]->operands[inputs[0]],
+                                         &stages[1]->operands[inputs[1]]};
+    return clbi_pairing_find(pairing, stages, shared) && clbi_pairing_is_sound(pairing, stages);
+}
+
+static clb_status try_joining_siblings(bool *done, merger *m, size_t a, size_t b)
+{
+    const clbi_stage *const whole[] = {&m->program->stages[a], &m->program->stages[b]};
+    size_t inputs[2];
+    if (!clbi_find_shared_factor(inputs, whole))
+        return CLB_OK;
+    clbi_stage narrowed[2] = {{0}, {0}};
+    const clbi_stage *stages[2];
+    clb_status status = CLB_OK;
+    for (int i = 0; i < 2 && status == CLB_OK; i++) {
+        status = clbi_narrow_product(&narrowed[i], m->builder, whole[i], inputs[i], whole[!i]);
+        stages[i] = narrowed[i].nsteps > 0 ? &narrowed[i] : whole[i];
     }
-    const size_t parts[] = {a, b};
-    for (int i = 0; i < 2; i++) {
-        if (clbi_stage_points(stages[i]) == clbi_stage_points(&joined))
-            inherit_loops(&facts, &m->stages[parts[i]]);
-        count_loads(m, stages[i], -1);
-        clbi_stage_destroy(&all[parts[i]]);
-    }
-    count_loads(m, &joined, 1);
-    all[b] = joined;
-    m->stages[b] = facts;
-    return CLB_OK;
+    clbi_pairing pairing;
+    if (status == CLB_OK && pair_by_factor(&pairing, stages))
+        status = join_if_it_pays(done, m, a, b, &pairing, stages);
+    clbi_stage_destroy(&narrowed[0]);
+    clbi_stage_destroy(&narrowed[1]);
+    return status;
+}
+
+/* If it pays to join stage `a` to the later stage `b`, makes `b` the two and leaves `a` empty. */
+static clb_status try_joining(bool *done, merger *m, size_t a, size_t b, relation kind)
+{
+    const clbi_stage *const stages[] = {&m->program->stages[a], &m->program->stages[b]};
+    const bool fed = kind == FEEDER;
+    clbi_pairing pairing;
+    if (kind == SIBLING)
+        return try_joining_siblings(done, m, a, b);
+    if (clbi_stage_sorts(stages[0]) || clbi_stage_sorts(stages[1]) ||
+        (fed && is_next_iteration(m, a, b)) || !pair(&pairing, m, stages, fed))
+        return CLB_OK;
+    return join_if_it_pays(done, m, a, b, &pairing, stages);
 }
 
 /* Keeping the order */
@@ -324,7 +421,7 @@ static bool writes_slot(const merger *m, const clbi_stage *stage, bool allocated
 /* Two stages can be joined only if no third must run between them. And a stage that writes a
  * destination stays behind those that allocate, as their memory would have to be held from then on.
  */
-static clb_status look_back(bool *done, size_t *index, merger *m, bool for_feeders)
+static clb_status look_back(bool *done, size_t *index, merger *m, relation kind)
 {
     const clbi_stage *stages = m->program->stages;
     const size_t b = *index;
@@ -332,8 +429,8 @@ static clb_status look_back(bool *done, size_t *index, merger *m, bool for_feede
     *done = false;
     for (size_t a = b; a-- > 0 && b - a <= WINDOW;) {
         const bool blocked = must_precede_marked(m, &stages[a]);
-        if (!blocked && feeds(&stages[a], &stages[b]) == for_feeders)
-            CLB_TRY(try_joining(done, m, a, b, for_feeders));
+        if (!blocked && feeds(&stages[a], &stages[b]) == (kind == FEEDER))
+            CLB_TRY(try_joining(done, m, a, b, kind));
         if (*done) {
             *index = close_up(m, a, b);
             return CLB_OK;
@@ -347,14 +444,10 @@ static clb_status look_back(bool *done, size_t *index, merger *m, bool for_feede
     return CLB_OK;
 }
 
-static clb_status merge(merger *m)
+static clb_status run_pass(merger *m, bool for_siblings)
 {
     clbi_stage *stages = m->program->stages;
-    CLB_TRY(find_long_loops(m));
-    for (size_t i = 0; i < m->program->nstages; i++) {
-        m->stages[i].overhead = overhead_of(m, &stages[i]);
-        count_loads(m, &stages[i], 1);
-    }
+    m->count = 0;
     bool is_deferred = false; /* a write that must stay behind all that reads the operands */
     for (size_t i = 0; i < m->program->nstages; i++) {
         size_t index = m->count++;
@@ -364,19 +457,30 @@ static clb_status merge(merger *m)
         m->stages[index] = m->stages[i];
         is_deferred |= m->policy->defers_writes && writes_slot(m, &next, false);
         for (bool done = !is_deferred; done;) {
-            CLB_TRY(look_back(&done, &index, m, true));
-            if (!done)
-                CLB_TRY(look_back(&done, &index, m, false));
+            CLB_TRY(look_back(&done, &index, m, for_siblings ? SIBLING : FEEDER));
+            if (!done && !for_siblings)
+                CLB_TRY(look_back(&done, &index, m, OTHER));
         }
     }
     m->program->nstages = m->count;
     return CLB_OK;
 }
 
+static clb_status merge(merger *m)
+{
+    CLB_TRY(find_long_loops(m));
+    for (size_t i = 0; i < m->program->nstages; i++) {
+        CLB_TRY(settle(&m->stages[i].overhead, m, &m->program->stages[i]));
+        count_loads(m, &m->program->stages[i], 1);
+    }
+    CLB_TRY(run_pass(m, false));
+    return run_pass(m, true);
+}
+
 clb_status clbi_merge_stages(clbi_program *program, clbi_builder *builder,
                              const clbi_policy *policy)
 {
-    if (program->nstages < 2)
+    if (program->nstages == 0)
         return CLB_OK;
     merger m = {.program = program,
                 .builder = builder,

@@ -99,7 +99,8 @@ static void sort_as_in(clbi_pairing *pairing, int side)
 }
 
 /* Each stage must have the common rows as its own, or have no reductions. One that has none may
- * lack the dimensions that the other reduces, and is then run once for each row. */
+ * lack the dimensions that the other reduces, and is then run once for each row. The
+ * first may instead lack kept ones. */
 static bool agree_on_rows(clbi_pairing *pairing, const clbi_stage *const stages[2])
 {
     clbi_dims inner[2] = {0, 0};
@@ -114,6 +115,12 @@ static bool agree_on_rows(clbi_pairing *pairing, const clbi_stage *const stages[
         }
     }
     pairing->inner = inner[0] | inner[1];
+    pairing->repeats = 1;
+    if (!inner[0] && stages[1]->inner && !(lacking[0] & inner[1])) {
+        for (int d = 0; d < pairing->rank; d++)
+            pairing->repeats *= clbi_dims_has(lacking[0], d) ? pairing->size[d] : 1;
+        lacking[0] = 0;
+    }
     for (int side = 0; side < 2; side++)
         if ((inner[side] && inner[side] != pairing->inner) ||
             (lacking[side] && lacking[side] != inner[!side]) ||

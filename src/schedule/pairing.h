@@ -18,6 +18,9 @@ typedef struct clbi_pairing {
     int rank;
     int64_t size[CLBI_MAX_RANK];
     clbi_dims inner;
+    /* For how many rows of stage 1 each point of stage 0 would be computed again, as the weights of
+     * a product are for its lines. It is 1 unless stage 0 has no rows. */
+    int64_t repeats;
     clbi_origin origins[2][CLBI_MAX_RANK];
 } clbi_pairing;
 

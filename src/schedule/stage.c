@@ -77,6 +77,29 @@ bool clbi_stage_is_plain(const clbi_stage *stage)
            stage->steps[store->operands[0]].kind == CLBI_STEP_REDUCE;
 }
 
+static bool is_op(const clbi_step *step, clbi_op op)
+{
+    return step->kind == CLBI_STEP_OP && step->code == op;
+}
+
+int clbi_stage_find_products(int products[CLBI_MAX_TERM_PRODUCTS], const clbi_stage *stage,
+                             const clbi_step *total)
+{
+    if (total->kind != CLBI_STEP_REDUCE || total->code != CLB_OP_ADD)
+        return 0;
+    int count = 1;
+    products[0] = total->operands[0];
+    for (int i = 0; i < count; i++) {
+        while (is_op(&stage->steps[products[i]], CLB_OP_ADD) && count < CLBI_MAX_TERM_PRODUCTS) {
+            products[count++] = stage->steps[products[i]].operands[1];
+            products[i] = stage->steps[products[i]].operands[0];
+        }
+        if (!is_op(&stage->steps[products[i]], CLBI_OP_TERM))
+            return 0;
+    }
+    return count;
+}
+
 bool clbi_stage_scans_sequentially(const clbi_stage *stage)
 {
     for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++)

@@ -30,6 +30,8 @@ enum {
     CLBI_MAX_STAGE_INPUTS = 64,   /* the checker needs room for more operands */
     CLBI_MAX_STAGE_STEPS = 1024,
     CLBI_MAX_STAGE_REDUCTIONS = 8,
+    CLBI_MAX_TERM_PRODUCTS = 8, /* see clbi_stage_find_products */
+    CLBI_FEW_LINES = 8,         /* of a matrix product whose time is that of reading its matrix */
     CLBI_MAX_SWEEPS = 4,
     CLBI_OFFSET_PERIOD = 16, /* see clbi_access */
     CLBI_NO_SLOT = -1
@@ -131,6 +133,11 @@ bool clbi_stage_is_plain(const clbi_stage *stage);
 
 /* Marks every step that a marked one needs. */
 void clbi_stage_mark_operands(bool *marked, const clbi_stage *stage);
+
+/* The term of a matrix product's sum is one CLBI_OP_TERM or, once it is unrolled, the sum of a few.
+ * This lists their steps, and returns how many there are: 0 if `total` is no such sum. */
+int clbi_stage_find_products(int products[CLBI_MAX_TERM_PRODUCTS], const clbi_stage *stage,
+                             const clbi_step *total);
 
 /* Whether it has a running product of floats. That must take its terms one after another: a product
  * of neighbours can overflow where the running one does not. */

@@ -29,16 +29,6 @@ typedef struct knapsack {
     int steps_left;
 } knapsack;
 
-static int64_t greatest_common_divisor(int64_t a, int64_t b)
-{
-    while (b) {
-        const int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* False if the sums would get too large to work with. */
 static bool add_term(knapsack *sack, int64_t stride, int64_t unit, int64_t bound)
 {
@@ -73,7 +63,7 @@ static void simplify(knapsack *sack)
             next.weight = last.weight;
             count--;
         }
-        next.divisor = greatest_common_divisor(next.weight, last.divisor);
+        next.divisor = clbi_gcd(next.weight, last.divisor);
         sack->terms[count++] = next;
     }
     sack->count = count;

@@ -20,6 +20,8 @@ static const char *const classes[] = {
     "softmax(x.view(-1, 16, 4096), 1)",
     "a = " PART(8) ".view(-1, 512); a @ a[:512].T",
     "a = " PART(8) ".view(-1, 512); a.T @ a",
+    "a = x.view(-1, 2048); a[:2] @ a.T",
+    "a = x.view(2048, -1); x[:2048] @ a",
     "cumsum(x.view(-1, 1024), 1)",
     "cumsum(x.view(-1, 64, 1024), 1)",
     "argsort(" PART(16) ".view(-1, 1024), dim=1, stable=True)",

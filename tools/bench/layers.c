@@ -75,7 +75,7 @@
 #define PROJECTIONS(name, rows, depth, queries, keys) \
     {"layers", name, "F.linear(x, q), F.linear(x, k), F.linear(x, v)", \
      {F16("x", N, rows, depth), F16("q", 0, queries, depth), F16("k", 0, keys, depth), \
-      F16("v", 0, keys, depth)}, HALF, .grows = "q0 k0 v0", SLOW}
+      F16("v", 0, keys, depth)}, HALF, .split = 1}
 #define GATED(name, rows, depth, columns) \
     {"layers", name, "F.silu(F.linear(x, g)) * F.linear(x, u)", \
      {F32("x", N, rows, depth), WITHIN(-0.02, 0.02, "g", CLB_FLOAT32, 0, columns, depth), \

@@ -75,6 +75,8 @@ const loop_case loop_cases[] = {
     {"product of doubles", "a @ b.T", CLB_FLOAT64, {{-64, 64}, {64, 64}}, EXACT},
     {"odd product", "a @ b", F32, {{-61, 63}, {63, 59}}, EXACT},
     {"matrix by vector", "a @ b", F32, {{-33, 251}, {251}}, EXACT},
+    {"few lines", "a @ b.T", CLB_FLOAT16, {{3, 512}, {-65, 512}}, WIDE},
+    {"few lines by columns", "a @ b", F32, {{2, 256}, {256, -132}}, WIDE},
 
     /* In order */
     {"row scans", "cumsum(a, 1)", F32, {{-64, 128}}, WIDE},

@@ -33,6 +33,20 @@ INLINE void combine_pairs(partial *total, const partial *a, const partial *b, in
                                     ($vector)(a->t$n.odd, b->t$n.odd));
 }
 
+/* Element j of the result is all the elements of totals[j], combined. */
+INLINE void combine_elements(partial *result, const partial *totals, int sweep)
+{
+    partial tree[WIDTH / 2];
+    UNROLLED for (int j = 0; j < WIDTH / 2; j++)
+        combine_pairs(&tree[j], &totals[2 * j], &totals[2 * j + 1], sweep);
+    UNROLLED for (int width = WIDTH / 4; width > 1; width /= 2) {
+        UNROLLED for (int j = 0; j < WIDTH / 4; j++)
+            if (j < width)
+                combine_pairs(&tree[j], &tree[2 * j], &tree[2 * j + 1], sweep);
+    }
+    combine_pairs(result, &tree[0], &tree[1], sweep);
+}
+
 /* Gives every element of `one` the values of the row that is element e of `all`. */
 INLINE void broadcast_row(row *one, const row *all, int e)
 {
