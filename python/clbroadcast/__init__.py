@@ -28,7 +28,7 @@ from ._create import as_tensor, from_dlpack, from_pyopencl, tensor, where
 from ._devices import Device, DeviceInfo, device, devices, empty_cache, stats, synchronize
 from ._dtypes import DType as dtype
 from ._errors import Error
-from ._evaluate import evaluate, explain
+from ._evaluate import evaluate, explain, inout
 from ._files import load, save
 from ._fuse import fuse, grad, value_and_grad
 from ._inquiries import broadcast_shapes, finfo, iinfo, is_tensor, promote_types, result_type
@@ -59,6 +59,7 @@ __all__ = [
     "iinfo",
     "inf",
     "initial_seed",
+    "inout",
     "is_tensor",
     "load",
     "manual_seed",

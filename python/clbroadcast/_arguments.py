@@ -62,6 +62,20 @@ class Arguments:
         layouts = _core.signature(tensors + self.lent)
         self.signature = self.context.address(), layouts, tuple(kinds), *self.structures
 
+    def lend_to_write(self, written: Collection[int]) -> Args:
+        """The operands, with the arrays at these positions among them lent for writing."""
+        given = [
+            x
+            for x, leaf in zip(self.given, self.leaves, strict=True)
+            if isinstance(leaf, (Tensor, float))
+        ]
+        operands = list(self.operands)
+        for i in written:
+            if i < len(given) and isinstance(given[i], np.ndarray):
+                operands[i] = _arrays.lend_to_write(self.context, given[i])
+                self.lent.append(operands[i])
+        return tuple(operands)
+
     def _sort(self) -> tuple[list[Tensor], list[int], list[object]]:
         tensors: list[Tensor] = []
         arrays: list[int] = []

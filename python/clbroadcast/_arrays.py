@@ -47,6 +47,14 @@ def lend(context: _core.Context, array: Array, read_only: bool) -> Tensor:
     return _core.wrap_host(context, code, array.shape, strides, array.ctypes.data, read_only, array)
 
 
+def lend_to_write(context: _core.Context, array: object) -> Tensor:
+    if not (isinstance(array, np.ndarray) and array.flags.behaved and array.dtype.isnative):
+        raise TypeError(
+            "only tensors, and writable arrays of aligned, native elements, are written"
+        )
+    return lend(context, array, read_only=False)
+
+
 def _numpy_dtype(dtype: DType) -> np.dtype[Any]:
     if dtype is DType.bfloat16:
         raise TypeError("NumPy has no bfloat16; convert with .float() first")

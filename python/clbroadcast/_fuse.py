@@ -39,9 +39,16 @@ class Fused:
             return self._inline(args, kwargs)
         arguments = Arguments(args, kwargs, self._opened(args))
         try:
-            return self._run(arguments)
+            program, outside = self._program(arguments)
+            try:
+                return self._run(program, arguments, outside)
+            except Error as error:
+                # A text cannot see a write through a second operand over the same memory.
+                if error.status != "CLB_ERROR_OVERLAP" or not self._may_run_plainly(program):
+                    raise
         except Error as error:
             raise without_place(error) from None
+        return self._function(*args, **kwargs)
 
     def source(self, *args: Any, **kwargs: Any) -> str:
         """The text that the function becomes for these arguments. It refuses others that have
@@ -86,8 +93,10 @@ class Fused:
     def _inline(self, args: Args, kwargs: Kwargs) -> Any:
         return self._function(*args, **kwargs)
 
-    def _run(self, arguments: Arguments) -> Any:
-        program, outside = self._program(arguments)
+    def _may_run_plainly(self, program: Program) -> bool:
+        return program.guard is not None  # or else the trace has had effects of its own
+
+    def _run(self, program: Program, arguments: Arguments, outside: Sequence[Any]) -> Any:
         return program.run(arguments, outside)
 
 
@@ -123,9 +132,11 @@ class _Gradient(Fused):
     def _inline(self, args: Args, kwargs: Kwargs) -> Any:
         refuse_in_trace("take a gradient; call the gradient function outside it")
 
-    def _run(self, arguments: Arguments) -> Any:
+    def _may_run_plainly(self, program: Program) -> bool:
+        return False
+
+    def _run(self, program: Program, arguments: Arguments, outside: Sequence[Any]) -> Any:
         chosen = [n % (len(arguments.structures) - 1) for n in self._numbers]
-        program, outside = self._program(arguments)
         if program not in self._marks:
             self._marks[program] = [mark for n in chosen for mark in _positions(arguments, n)]
         marks = self._marks[program]
@@ -134,7 +145,9 @@ class _Gradient(Fused):
         operands = program.operands(arguments, outside)
         count = program.nresults if self._with_value or self._has_aux else 0
         upstream = (1.0, *[None] * (program.nresults - 1))
-        results = program.expression.differentiate(positions, operands, upstream, count > 0)
+        results = program.expression.differentiate(
+            positions, operands, upstream, count > 0, program.written
+        )
         values = iter(deliver(results[count:], arguments))
         leaves = (None if mark is None else next(values) for mark in marks)
         trees = tuple(_trees.rebuild(arguments.structures[n], leaves) for n in chosen)
@@ -186,8 +199,8 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
     """Runs a function of tensors as one program, with its work fused.
 
     It gives what the plain function would. The function is traced again when the dtypes or layouts
-    of its tensors change, or any other value that it reads, but for a float argument. It cannot
-    branch on a tensor's values, or write to a tensor that it did not make.
+    of its tensors change, or any other value that it reads, but for a float argument. It may
+    write to any tensor, in place, but cannot branch on a tensor's values.
     """
     return cast(Callable[P, R], function if isinstance(function, Fused) else Fused(function))
 

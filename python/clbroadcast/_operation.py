@@ -55,8 +55,9 @@ def anchor(context: _core.Context) -> Tensor:
 
 
 @functools.lru_cache(maxsize=1024)
-def parse(source: str, names: tuple[str, ...] = ()) -> _core.Expression:
-    return _core.Expression(source, names)
+def parse(source: str, names: tuple[str, ...] = (), by_value: bool = False) -> _core.Expression:
+    """With `by_value`, no write of the text reaches an operand."""
+    return _core.Expression(source, names, by_value)
 
 
 class Layout(NamedTuple):
@@ -75,16 +76,18 @@ def _likeness(x: Any) -> object:
     return type(x), x
 
 
-def infer(expression: _core.Expression, operands: Args) -> list[Layout]:
+def infer(
+    expression: _core.Expression, operands: Args, written: Sequence[int] = ()
+) -> list[Layout]:
     """What the results would be like. Recent answers are remembered."""
-    key = (expression, *map(_likeness, operands))
+    key = (expression, tuple(written), *map(_likeness, operands))
     layouts = _layouts.get(key)
     if layouts is None:
         if len(_layouts) >= 1024:
             _layouts.clear()
         layouts = _layouts[key] = [
             Layout(dtype_of(t), t.shape, _core.strides(t), t.nbytes)
-            for t in expression.infer(operands)
+            for t in expression.infer(operands, written)
         ]
     return layouts
 
@@ -120,7 +123,7 @@ class Call:
         self.expression = _parse_call(text, len(operands))
 
     def refuse_write_to_copy(self) -> None:
-        written = self.expression.infer_call(self.operands)[2]
+        written = self.expression.infer_call(self.operands)[1]
         if any(written[k] for k in self.copies):
             raise TypeError("the call would write to a NumPy array; pass clb.from_dlpack(array)")
 
@@ -169,13 +172,11 @@ class Operation:
 
     def call(self, args: Args, kwargs: Kwargs) -> Any:
         out = kwargs.get("out")
-        if out is not None:
-            refuse_in_trace("pass out=")
         where = kwargs.get("device")
         plain = kwargs and {k: v for k, v in kwargs.items() if k not in _OPTIONS}
         try:
             if trace := tracing.get():
-                return trace.record(self, args, plain)
+                return trace.record(self, args, plain, out)
             if out is not None:
                 call = Call(self.pattern, args, plain, Device(_context_of(out)))
                 targets = tuple(out) if isinstance(out, (tuple, list)) else (out,)

@@ -32,6 +32,7 @@ class Program:
         self.guard: Guard | None = None  # without one, the program serves only the first call
         self.expression: _core.Expression | None = None  # None if there is nothing to compute
         self.nresults = 0  # of the expression
+        self.written: list[int] = []  # the positions of the operands that it writes
         self.floats: dict[int, str] = {}  # the only values that some operands may have
         self.captured: list[int | Tensor] = []  # a position in `outside`, or a constant
         self.structure: _trees.Structure = None
@@ -47,6 +48,8 @@ class Program:
 
     def operands(self, arguments: Arguments, outside: Sequence[Any]) -> Args:
         captured = [outside[x] if type(x) is int else x for x in self.captured]
+        if self.written and arguments.lent:
+            return (*arguments.lend_to_write(self.written), *captured)
         return (*arguments.operands, *captured)
 
     def unshare(self, values: list[Tensor], arguments: Arguments) -> list[Tensor]:
@@ -55,7 +58,8 @@ class Program:
         return [t.clone() if _core.storage_id(t) in private else t for t in values]
 
     def run(self, arguments: Arguments, outside: Sequence[Any]) -> Any:
-        results = self.expression.call(self.operands(arguments, outside)) if self.expression else []
+        operands = self.operands(arguments, outside)
+        results = self.expression.call(operands, self.written) if self.expression else []
         return self.assemble(results, arguments, outside)
 
     def assemble(self, results: list[Tensor], arguments: Arguments, outside: Sequence[Any]) -> Any:
@@ -104,8 +108,7 @@ class Tracer:
         if trace.has_survivors():
             gc.collect(1 if expects_survivors else 2)  # they may be garbage in a cycle
         self.has_left_something = trace.has_survivors()
-        if self._results:
-            self.program.expression = parse(trace.source(list(self._results)))
+        self._parse()
         self.program.nresults = len(self._results)
         self.program.leaves = [self._leaf(*leaf) for leaf in leaves]
         self._capture()
@@ -116,6 +119,14 @@ class Tracer:
             self.program.guard = self._watch.guard()
         if not self.program.expression:
             trace.keep_draws()
+
+    def _parse(self) -> None:
+        trace, results = self._trace, list(self._results)
+        if trace.has_writes:  # a text must have a result unless it writes, so this one gets one
+            written = parse(trace.source(["0"])).infer_call(tuple(trace.operands))[1]
+            self.program.written = [i for i, is_written in enumerate(written) if is_written]
+        if results or self.program.written:
+            self.program.expression = parse(trace.source(results))
 
     def _unshare(self, values: list[Tensor]) -> list[Tensor]:
         return self.program.unshare(values, self._arguments)
@@ -156,12 +167,14 @@ class Tracer:
         return lambda results, outside: value
 
     def _capture(self) -> None:
-        """A tensor that nobody holds any more was made from data in the function."""
+        """A tensor that nobody holds any more was made in the function. It is a constant, unless
+        the function writes to it."""
+        written = set(self.program.written)
         for variable in self._trace.captured:
             t, operand = variable.tensor(), self._trace.operands[variable.position or 0]
             position = None if t is None else self._watch.positions.get(id(t))
             self.program.captured.append(operand if position is None else position)
-            if t is None:
+            if t is None and variable.position not in written:
                 self.program.private.add(_core.storage_id(operand))
             elif position is None:
                 self._is_repeatable = False
@@ -171,7 +184,7 @@ class Tracer:
         trace = self._trace
         if trace.needs_values:
             raise NotImplementedError("no one text serves, as a shape depends on a mask's values")
-        if not self._results:
+        if not self.program.expression:
             raise TypeError("the function must return tensors, alone or in tuples, lists and dicts")
         checks = []
         for i, (name, x) in enumerate(zip(trace.parameters, trace.operands, strict=True)):

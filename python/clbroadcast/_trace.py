@@ -23,8 +23,6 @@ class Variable:
     name: str
     tensor: weakref.ref[Tensor]  # what the function holds. It tells whether that is still alive.
     position: int | None = None  # among the operands, if it is one
-    base: "Variable | None" = None  # that of which it may be a view
-    statement: int = 0  # the one that makes it
 
 
 class Trace:
@@ -40,6 +38,7 @@ class Trace:
         self.numbers: list[Callable[[], Number | None]] = []  # weak references
         self.looked_at: set[int] = set()  # the float operands whose values the text relies on
         self.needs_values = False  # the text relies on the values of its tensors too
+        self.has_writes = False  # to any tensor
         self._count = 0
         self._generator_after: tuple[int, int] | None = None
         self._variables: dict[int, Variable] = {}  # by the id of the tensor
@@ -57,8 +56,8 @@ class Trace:
             self.captured.append(variable)
         return variable
 
-    def _declare(self, t: Tensor, base: Variable | None = None) -> Variable:
-        variable = Variable(self.fresh_name(), weakref.ref(t), None, base, len(self.statements))
+    def _declare(self, t: Tensor) -> Variable:
+        variable = Variable(self.fresh_name(), weakref.ref(t))
         self._variables[id(t)] = variable
         return variable
 
@@ -87,21 +86,26 @@ class Trace:
             value = _arrays.upload(self.context, value)
         return self._variable(value).name if isinstance(value, Tensor) else None
 
-    def record(self, operation: Operation, args: Args, kwargs: Kwargs) -> Any:
+    def record(self, operation: Operation, args: Args, kwargs: Kwargs, out: Any = None) -> Any:
         if operation.sizes_by_floats:
             _plain((args, tuple(kwargs.values())), Number.look)
         text = spell_call(operation.pattern, args, kwargs, self.name)
         plain = {key: _plain(value) for key, value in kwargs.items()}
         call = Call(operation.pattern, _plain(args), plain, Device(self.context))
-        results, sources, written = call.expression.infer_call(call.operands)
-        for k, operand in enumerate(call.operands):
-            if written[k] or (k == 0 and isinstance(operation, InPlace)):
-                self._check_write(operand)
+        if out is not None:
+            self.statements.append(
+                spell_call(operation.pattern, args, {**kwargs, "out": out}, self.name)
+            )
+            self.has_writes = True
+            return out
+        results, written = call.expression.infer_call(call.operands)
+        if any(written[k] for k in call.copies):
+            call.refuse_write_to_copy()
+        self.has_writes |= any(written) or isinstance(operation, InPlace)
         if isinstance(operation, InPlace):
             self.statements.append(spell_call(operation.statement, args, kwargs, self.name))
             return args[0]
-        bases = [self._variable(call.operands[k]) if k >= 0 else None for k in sources]
-        variables = list(map(self._declare, results, bases))
+        variables = list(map(self._declare, results))
         self._placeholders += variables
         packed = operation.pack(results)
         if isinstance(packed, Tensor):
@@ -110,39 +114,18 @@ class Trace:
             self.statements.append(f"{', '.join(v.name for v in variables)}, = {text}")
         return packed
 
-    def _check_write(self, target: Tensor) -> None:
-        """Only the operands' strides decide whether such calls as `reshape` have made a copy."""
-        chain = [self._variable(target)]
-        while chain[-1].base:
-            chain.append(chain[-1].base)
-        if chain[-1].position is None:
-            return
-        *values, operand = self.compute([v.name for v in chain])
-        copies = [
-            i for i, t in enumerate(values) if _core.storage_id(t) != _core.storage_id(operand)
-        ]
-        # A text copies for a view as another dtype too, but the plain function does not.
-        if not copies or values[copies[-1]].dtype is not operand.dtype:
-            raise NotImplementedError(
-                "a function that is fused or differentiated cannot write to a tensor that it "
-                "was given; return the new value, or write to a clone()"
-            )
-        first = chain[copies[-1]]
-        first.base = None
-        self.statements[first.statement] += f"; {first.name} = {first.name}.clone()"
-
     def source(self, results: Sequence[str], checks: Sequence[str] = ()) -> str:
         if not any(isinstance(x, Tensor) for x in self.operands):
             self.name(anchor(self.context))
-        returned = f"return ({', '.join(results)},)"
+        returned = f"return ({''.join(f'{name}, ' for name in results).rstrip()})"
         return spell_function(self.parameters, [*checks, *self.statements, returned])
 
     def compute(self, names: Sequence[str]) -> list[Tensor]:
-        """Runs the text so far, for the values that variables have in this call. It rewinds the
-        generator, so that each later run of the text draws the same numbers."""
+        """Runs the text so far, for the values that variables have in this call. It writes no
+        operand, and rewinds the generator, so that each later run of the text gives the same."""
         values = []
         for start in range(0, len(names), _MOST_RESULTS):
-            expression = parse(self.source(names[start : start + _MOST_RESULTS]))
+            expression = parse(self.source(names[start : start + _MOST_RESULTS]), by_value=True)
             before = self.context.generator()
             values += expression.call(tuple(self.operands))
             if (after := self.context.generator()) != before:
@@ -161,7 +144,7 @@ class Trace:
     def decide_by(self, function: Callable[[Tensor], Tensor], t: Tensor) -> Tensor:
         """Applies a function whose result has a shape that depends on the tensor's values."""
         self.needs_values = True
-        return function(self.value(t))
+        return function(self.compute([f"{self._variable(t).name}.clone()"])[0])
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:

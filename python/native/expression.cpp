@@ -28,8 +28,10 @@ static bool read_operand(clb_operand &operand, nb::handle value)
     return true;
 }
 
-/* The operands borrow from the tuple, which no other thread can change. */
-static Operands read_operands(const nb::tuple &values, bool takes_none = false)
+/* The operands borrow from the tuple, which no other thread can change. Those at the positions
+ * `written` are tensors that the text may write. */
+static Operands read_operands(const nb::tuple &values, const Positions &written = {},
+                              bool takes_none = false)
 {
     Operands operands(values.size(), clb_operand_none());
     for (size_t i = 0; i < operands.size(); i++)
@@ -37,7 +39,18 @@ static Operands read_operands(const nb::tuple &values, bool takes_none = false)
             throw clb::Error(CLB_ERROR_DTYPE,
                              "an operand must be a tensor or a number of at most 64 bits, not " +
                                  std::string(nb::type_name(values[i].type()).c_str()));
+    for (const size_t i : written)
+        if (operands.at(i).kind == CLB_OPERAND_TENSOR)
+            operands[i].kind = CLB_OPERAND_INOUT;
     return operands;
+}
+
+/* Another library reads its array without asking us, so a write to one does not stay queued. */
+static void finish_writes(const Operands &operands)
+{
+    for (const clb_operand &operand : operands)
+        if (operand.kind == CLB_OPERAND_INOUT && clb_tensor_wraps_host(operand.as.tensor))
+            run(clb_tensor_sync, operand.as.tensor);
 }
 
 static nb::list to_python(std::vector<clb::Tensor> tensors)
@@ -58,14 +71,14 @@ static nb::list adopt_all(const std::vector<clb_tensor *> &raw)
     return to_python(std::move(tensors));
 }
 
-/* Another library reads its array without asking us. So a write to one counts as a read of the
- * operands, which may report an index error, and it does not stay queued. */
+/* A result that goes into another library's array counts as a read of the operands, which may
+ * report an index error. It does not stay queued either. */
 static clb_status write_results(size_t ndsts, clb_tensor *const *dsts, const clb_expr *expr,
                                 size_t nargs, const clb_operand *args)
 {
     const bool to_host = std::any_of(dsts, dsts + ndsts, clb_tensor_wraps_host);
     for (size_t i = 0; i < nargs && to_host; i++)
-        if (args[i].kind == CLB_OPERAND_TENSOR && !clb_tensor_wraps_host(args[i].as.tensor))
+        if (clb_operand_is_tensor(args[i]) && !clb_tensor_wraps_host(args[i].as.tensor))
             CLB_TRY(clb_tensor_sync(args[i].as.tensor));
     CLB_TRY(clb_expr_eval_into(ndsts, dsts, expr, nargs, args));
     clb_status status = CLB_OK;
@@ -81,7 +94,7 @@ static nb::object adopt(clb_tensor *result, const nb::tuple &values, const clb_o
 {
     clb::Tensor tensor = clb::Tensor::adopt(result);
     for (size_t i = 0; i < values.size(); i++)
-        if (operands[i].kind == CLB_OPERAND_TENSOR && operands[i].as.tensor == result)
+        if (clb_operand_is_tensor(operands[i]) && operands[i].as.tensor == result)
             return nb::borrow(values[i]);
     return to_python(std::move(tensor));
 }
@@ -89,7 +102,7 @@ static nb::object adopt(clb_tensor *result, const nb::tuple &values, const clb_o
 class Expression
 {
 public:
-    Expression(const std::string &source, const std::vector<std::string> &names)
+    Expression(const std::string &source, const std::vector<std::string> &names, bool by_value)
     {
         if (source.find('\0') != std::string::npos)
             throw clb::Error(CLB_ERROR_SYNTAX, "the text holds a NUL character");
@@ -97,7 +110,8 @@ public:
         pointers.reserve(names.size());
         for (const std::string &name : names)
             pointers.push_back(name.c_str());
-        run(clb_expr_parse_with, &expr_, source.c_str(), pointers.size(), pointers.data());
+        run(by_value ? clb_expr_parse_by_value : clb_expr_parse_with, &expr_, source.c_str(),
+            pointers.size(), pointers.data());
     }
     Expression(const Expression &) = delete;
     ~Expression()
@@ -113,18 +127,21 @@ public:
         return names;
     }
 
-    nb::list evaluate(const nb::tuple &values)
+    nb::list evaluate(const nb::tuple &values, const Positions &written)
     {
-        return adopt_all(results(clb_expr_eval, read_operands(values)));
+        const Operands operands = read_operands(values, written);
+        nb::list list = adopt_all(results(clb_expr_eval, operands));
+        finish_writes(operands);
+        return list;
     }
-    nb::list infer(const nb::tuple &values)
+    nb::list infer(const nb::tuple &values, const Positions &written)
     {
-        return adopt_all(results(clb_expr_infer, read_operands(values)));
+        return adopt_all(results(clb_expr_infer, read_operands(values, written)));
     }
 
-    nb::list call(const nb::tuple &values)
+    nb::list call(const nb::tuple &values, const Positions &written)
     {
-        const Operands operands = read_operands(values);
+        const Operands operands = read_operands(values, written);
         nb::list list;
         for (clb_tensor *result : results(clb_expr_call, operands))
             list.append(adopt(result, values, operands.data()));
@@ -133,15 +150,12 @@ public:
 
     nb::tuple infer_call(const nb::tuple &values)
     {
-        std::vector<int> sources;
         const auto written = std::make_unique<bool[]>(values.size());
         const auto function = [&](size_t nouts, clb_tensor **outs, auto... rest) {
-            sources.resize(nouts);
-            return clb_expr_infer_call(nouts, outs, sources.data(), written.get(), rest...);
+            return clb_expr_infer_call(nouts, outs, written.get(), rest...);
         };
         const std::vector<clb_tensor *> outs = results(function, read_operands(values));
-        sources.resize(outs.size());
-        return nb::make_tuple(adopt_all(outs), sources,
+        return nb::make_tuple(adopt_all(outs),
                               std::vector<bool>(written.get(), written.get() + values.size()));
     }
 
@@ -171,9 +185,10 @@ public:
         return nb::none();
     }
 
-    void evaluate_into(const nb::tuple &targets, const nb::tuple &values) const
+    void evaluate_into(const nb::tuple &targets, const nb::tuple &values,
+                       const Positions &written) const
     {
-        const Operands operands = read_operands(values);
+        const Operands operands = read_operands(values, written);
         std::vector<clb_tensor *> dsts;
         for (const nb::handle target : targets) {
             if (!nb::isinstance<Tensor>(target))
@@ -182,14 +197,15 @@ public:
             dsts.push_back(nb::cast<const Tensor &>(target).get());
         }
         run(write_results, dsts.size(), dsts.data(), expr_, operands.size(), operands.data());
+        finish_writes(operands);
     }
 
     /* The results if they are wanted, and then the gradients. */
     nb::list differentiate(const Positions &wrt, const nb::tuple &values, const nb::tuple &weights,
-                           bool with_results) const
+                           bool with_results, const Positions &written) const
     {
-        const Operands operands = read_operands(values);
-        const Operands upstream = read_operands(weights, true);
+        const Operands operands = read_operands(values, written);
+        const Operands upstream = read_operands(weights, {}, true);
         const size_t nouts = with_results ? upstream.size() : 0;
         std::vector<clb_tensor *> all(nouts + wrt.size());
         if (with_results)
@@ -198,12 +214,14 @@ public:
         else
             run(clb_expr_vjp, wrt.size(), all.data(), expr_, wrt.data(), operands.size(),
                 operands.data(), upstream.size(), upstream.data());
-        return adopt_all(all);
+        nb::list list = adopt_all(all);
+        finish_writes(operands);
+        return list;
     }
 
-    std::string explain(const nb::tuple &values) const
+    std::string explain(const nb::tuple &values, const Positions &written) const
     {
-        const Operands operands = read_operands(values);
+        const Operands operands = read_operands(values, written);
         char *text = nullptr;
         run(clb_expr_explain, &text, expr_, operands.size(), operands.data(), CLB_EXPLAIN_PLAN);
         return clb::detail::take_text(text);
@@ -225,10 +243,8 @@ private:
         size_t count = 0;
         run(clb_expr_count_results, &count, expr_, operands.size(), operands.data());
         outs.resize(count);
-        if (count > 0) {
-            run(function, count, outs.data(), expr_, operands.size(), operands.data());
-            last_count_ = count;
-        }
+        run(function, count, outs.data(), expr_, operands.size(), operands.data());
+        last_count_ = count;
         return outs;
     }
 
@@ -238,15 +254,18 @@ private:
 
 void bind_expressions(nb::module_ &module)
 {
+    const nb::arg any;
+    const auto written = nb::arg() = Positions();
     nb::class_<Expression>(module, "Expression")
-        .def(nb::init<const std::string &, const std::vector<std::string> &>())
+        .def(nb::init<const std::string &, const std::vector<std::string> &, bool>(), any, any,
+             nb::arg() = false)
         .def("parameters", &Expression::parameters)
-        .def("evaluate", &Expression::evaluate)
-        .def("call", &Expression::call)
+        .def("evaluate", &Expression::evaluate, any, written)
+        .def("call", &Expression::call, any, written)
         .def("infer_call", &Expression::infer_call)
         .def("try_evaluate", &Expression::try_evaluate)
-        .def("evaluate_into", &Expression::evaluate_into)
-        .def("infer", &Expression::infer)
-        .def("differentiate", &Expression::differentiate)
-        .def("explain", &Expression::explain);
+        .def("evaluate_into", &Expression::evaluate_into, any, any, written)
+        .def("infer", &Expression::infer, any, written)
+        .def("differentiate", &Expression::differentiate, any, any, any, any, written)
+        .def("explain", &Expression::explain, any, written);
 }

@@ -62,7 +62,7 @@ clb_status clb_expr_call(size_t nouts, clb_tensor **outs, const clb_expr *e, siz
     return clbi_tensors_keep_if(nouts, outs, status);
 }
 
-static clb_status report(clb_tensor **outs, int *sources, bool *written, const clbi_call *call,
+static clb_status report(clb_tensor **outs, bool *written, const clbi_call *call,
                          const clbi_effects *effects)
 {
     for (size_t k = 0; k < call->nargs; k++)
@@ -73,19 +73,18 @@ static clb_status report(clb_tensor **outs, int *sources, bool *written, const c
         clbi_effect effect = effects->items[i];
         if (effect.kind == CLBI_EFFECT_VIEW)
             effect.layout.offset += operand_of(call, &effect)->layout.offset;
-        sources[i] = effect.operand;
         CLB_TRY(clbi_tensor_placeholder(&outs[i], call->ctx, effect.dtype, &effect.layout));
     }
     return CLB_OK;
 }
 
-clb_status clb_expr_infer_call(size_t nouts, clb_tensor **outs, int *sources, bool *written,
-                               const clb_expr *e, size_t nargs, const clb_operand *args)
+clb_status clb_expr_infer_call(size_t nouts, clb_tensor **outs, bool *written, const clb_expr *e,
+                               size_t nargs, const clb_operand *args)
 {
-    CLBI_REQUIRE(outs);
+    if (nouts > 0)
+        CLBI_REQUIRE(outs);
     for (size_t i = 0; i < nouts; i++)
         outs[i] = NULL;
-    CLBI_REQUIRE(sources);
     CLBI_REQUIRE(written);
     CLBI_REQUIRE(e);
     clbi_call call = {
@@ -94,7 +93,7 @@ clb_status clb_expr_infer_call(size_t nouts, clb_tensor **outs, int *sources, bo
     clbi_program program;
     clb_status status = clbi_call_build(&program, NULL, &call);
     if (status == CLB_OK)
-        status = report(outs, sources, written, &call, &program.effects);
+        status = report(outs, written, &call, &program.effects);
     clbi_program_destroy(&program);
     return clbi_tensors_keep_if(nouts, outs, status);
 }

@@ -18,8 +18,7 @@ enum { CLBI_NO_OPERAND = -1 };
 
 typedef struct clbi_effect {
     clbi_effect_kind kind;
-    /* Or CLBI_NO_OPERAND. A new result has one if other strides could have made it a view. */
-    int operand;
+    int operand; /* or CLBI_NO_OPERAND */
     clb_dtype dtype;
     clbi_layout layout; /* the offset of a view counts from that of its operand */
 } clbi_effect;

@@ -31,7 +31,7 @@ static const clbi_node *parameter_under(const clbi_graph *graph, const clbi_node
 
 static bool is_certainly_view(const clbi_handle *handle)
 {
-    while (handle->source)
+    while (handle->source && !handle->key)
         handle = handle->source;
     return handle == handle->group;
 }
@@ -44,24 +44,24 @@ static clbi_effect new_tensor(const clbi_graph *graph, const clbi_value *value)
     return effect;
 }
 
-static clbi_effect effect_of_result(const clbi_graph *graph, const clbi_sequence *operands,
-                                    const clbi_handle *result)
+static clbi_effect effect_of_result(const clbi_graph *graph, const clbi_handle *result)
 {
     clbi_effect effect = new_tensor(graph, &result->value);
-    for (size_t i = 0; i < operands->count && result->group->is_operand; i++)
-        if (operands->items[i].type == CLBI_TENSOR && operands->items[i].tensor == result->group)
-            effect.operand = (int)i;
-    if (effect.operand == CLBI_NO_OPERAND)
+    if (!result->group->is_operand)
         return effect;
-
+    const clbi_node *parameter = &graph->nodes[result->group->parameter];
     const clbi_node *node = &graph->nodes[result->value.node];
-    const clbi_node *parameter = parameter_under(graph, node);
+    clbi_layout located;
+    const clbi_layout *view = parameter_under(graph, node) == parameter         ? &node->layout
+                              : clbi_locate_in_operand(&located, graph, result) ? &located
+                                                                                : NULL;
+    effect.operand = parameter->code;
     if (result == result->group) {
         effect.kind = CLBI_EFFECT_SAME;
-    } else if (parameter && parameter->code == effect.operand) {
+    } else if (view) {
         effect.kind = CLBI_EFFECT_VIEW;
-        effect.layout.offset = node->layout.offset - parameter->layout.offset;
-        memcpy(effect.layout.stride, node->layout.stride, sizeof effect.layout.stride);
+        effect.layout.offset = view->offset - parameter->layout.offset;
+        memcpy(effect.layout.stride, view->stride, sizeof effect.layout.stride);
     } else if (is_certainly_view(result) && clbi_shape_count(&node->layout.shape) > 0) {
         effect.kind = CLBI_EFFECT_BAD_VIEW;
     }
@@ -78,7 +78,7 @@ clb_status clbi_find_effects(clbi_effects *effects, const clbi_graph *graph,
             result->moves || clbi_shape_padded(clbi_graph_shape(graph, result->value.node));
         if (changes && result->group->is_operand) /* a view has one layout */
             return clbi_refuse_change();
-        effects->items[effects->count++] = effect_of_result(graph, operands, result);
+        effects->items[effects->count++] = effect_of_result(graph, result);
     }
     for (size_t i = 0; i < operands->count; i++) {
         if (!clbi_is_written(graph, operands, i))
@@ -98,7 +98,10 @@ static bool shows_all(const clbi_graph *graph, const clbi_handle *result,
     if (operand->seen == operand->writes && result->value.node == operand->value.node)
         return true;
     const clbi_node *node = &graph->nodes[result->value.node];
-    return result->group == operand && !result->moves &&
+    const clbi_handle *group = result->group;
+    const bool is_reshaped_copy =
+        group->original == operand && group->original_writes == operand->writes;
+    return (group == operand || is_reshaped_copy) && !result->moves &&
            !clbi_layout_overlaps_itself(&node->layout) &&
            clbi_shape_count(&node->layout.shape) ==
                clbi_shape_count(clbi_graph_shape(graph, operand->value.node));

@@ -73,8 +73,10 @@ static clb_status gather_operands(clbi_sequence *operands, clbi_run *run, const 
 {
     for (size_t i = 0; i < frame->text->nparameters; i++) {
         const clbi_object *operand = &frame->variables[frame->text->parameters[i].variable->index];
-        if (operand->type == CLBI_TENSOR)
+        if (operand->type == CLBI_TENSOR) {
             operand->tensor->is_operand = true;
+            operand->tensor->parameter = operand->tensor->value.node;
+        }
         CLB_TRY(clbi_sequence_append(run, operands, operand));
     }
     return CLB_OK;

@@ -31,7 +31,8 @@ static clb_status lower_arguments(workspace *work, const clbi_call *call)
         clbi_value *value = &work->arguments[i];
         *value = clbi_value_of_constant(t ? clb_operand_tensor(t) : *operand);
         work->results.uses[i] = (clbi_operand_use){
-            .may_write = operand->kind == CLB_OPERAND_INOUT || call->calling != CLBI_AS_VALUES,
+            .may_write = operand->kind == CLB_OPERAND_INOUT ||
+                         (call->calling != CLBI_AS_VALUES && !call->expr->is_by_value),
             .new_value = CLBI_NO_NODE};
         CLB_TRY(clbi_guards_add(&value->entry, &work->guards, (clbi_plain){.number = value->number},
                                 (clbi_calculation){0}, NULL));

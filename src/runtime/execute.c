@@ -156,16 +156,15 @@ static clb_status find_taints(taints *found, const clbi_executable *executable,
     const clbi_program *program = &executable->program;
     clbi_index_errors *errors = &call->ctx->index_errors;
     if (program->nchecks > 0)
-        CLB_TRY(clbi_checks_reserve(&found->of_written.vetoes, errors, program->nchecks));
+        CLB_TRY(clbi_checks_reserve(errors, program->nchecks));
     else if (!clbi_any_is_tainted(errors))
         return CLB_OK;
-    found->of_new.checks = found->of_written.vetoes;
-    for (size_t i = 0; i < program->narguments && clbi_any_is_tainted(errors); i++) {
-        if (!executable->uses[i].is_read)
-            continue;
-        clbi_taint_inherit(&found->of_new, errors, clbi_call_tensor(call, i));
-        clbi_taint_inherit(&found->of_written, errors, clbi_call_tensor(call, i));
-    }
+    for (size_t i = 0; i < program->narguments && clbi_any_is_tainted(errors); i++)
+        if (executable->uses[i].is_read)
+            clbi_taint_inherit(&found->of_new, errors, clbi_call_tensor(call, i));
+    found->of_written = found->of_new;
+    if (program->nchecks > 0)
+        clbi_checks_taint(&found->of_new, &found->of_written, errors, program->nchecks);
     for (size_t i = 0; i < executable->nwritten; i++)
         CLB_TRY(clbi_taint_add(errors, written_tensor(executable, call, i), &found->of_written));
     return CLB_OK;
@@ -184,6 +183,8 @@ static clb_status pass_taints_on(clb_tensor *const *outs, const taints *found,
         clbi_checks_add(errors, executable->slots[slot].buffer, program->slots[slot].index_size);
         executable->slots[slot].buffer = NULL;
     }
+    if (program->nchecks > 0 && executable->nwritten > 0)
+        clbi_checks_add_write(errors);
     for (size_t i = 0; i < executable->nwritten; i++)
         if (program->slots[executable->written[i].slot].is_overwritten)
             clbi_taint_overwrite(errors, written_tensor(executable, call, i),

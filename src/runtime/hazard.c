@@ -11,7 +11,7 @@
 
 static bool are_twins(const clb_tensor *a, const clb_tensor *b)
 {
-    return a == b || (a && a->buffer == b->buffer && a->dtype == b->dtype &&
+    return a == b || (a && a->buffer == b->buffer && a->dtype == b->dtype && !a->read_only &&
                       clbi_shape_same_sizes(&a->layout.shape, &b->layout.shape) &&
                       clbi_layouts_agree(&a->layout, &b->layout));
 }

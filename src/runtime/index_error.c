@@ -12,6 +12,8 @@ typedef struct clbi_listed_check {
     clbi_buffer *buffer;
     int64_t size; /* of the dimension that the indices are for */
     size_t bit;   /* in a taint. The checks of one call share the place of the first. */
+    /* Without a buffer, it stands for the spoiled values of a write that may be skipped. */
+    clbi_taint values;
 } listed_check;
 
 /* A buffer's taint, in one of its context's two lists. */
@@ -135,18 +137,22 @@ void clbi_taint_overwrite(clbi_index_errors *errors, const clb_tensor *t,
     }
 }
 
-static void spread_error(clbi_index_errors *errors, size_t bit, clbi_bad_index error)
+static void apply_error(clbi_taint *taint, size_t bit, clbi_skipped_write error)
 {
-    errors->news = error;
-    errors->nskipped++;
-    for (size_t list = 0; list < 2; list++) {
-        for (tainted *entry = errors->tainted[list]; entry; entry = entry->next) {
-            if (entry->taint.error.size == 0 && has_bit(&entry->taint.checks, bit))
-                entry->taint.error = error;
-            if (has_bit(&entry->taint.vetoes, bit))
-                entry->taint.skipped = (clbi_skipped_write){error, errors->nskipped, false};
-        }
-    }
+    if (taint->error.size == 0 && has_bit(&taint->checks, bit))
+        taint->error = error.cause;
+    if (has_bit(&taint->vetoes, bit))
+        taint->skipped = error;
+}
+
+static void spread_error(clbi_index_errors *errors, size_t bit, clbi_bad_index cause)
+{
+    const clbi_skipped_write error = {.cause = cause, .serial = ++errors->nskipped};
+    for (size_t list = 0; list < 2; list++)
+        for (tainted *entry = errors->tainted[list]; entry; entry = entry->next)
+            apply_error(&entry->taint, bit, error);
+    for (size_t i = errors->nread; i < errors->nchecks; i++)
+        apply_error(&errors->checks[i].values, bit, error);
 }
 
 /* Every check has been read, so the list and its bits can be used again. */
@@ -168,51 +174,81 @@ static void empty_list(clbi_index_errors *errors)
 
 static void release_check(clbi_index_errors *errors, clbi_buffer *buffer)
 {
-    if (atomic_fetch_sub(&buffer->references, 1) == 1)
+    if (buffer && atomic_fetch_sub(&buffer->references, 1) == 1)
         errors->backend->calls->release(errors->backend, buffer);
 }
 
-/* Reads the checks that are listed now. The caller holds the lock. With `yields` it is released
- * during each wait, and another thread may then read the same check first. */
+/* With `yields` the lock is released during the wait. */
+static clb_status read_check(int64_t *index, clbi_index_errors *errors, clbi_buffer *buffer,
+                             bool yields)
+{
+    atomic_fetch_add(&buffer->references, 1);
+    if (yields)
+        clbi_lock_release(errors->lock);
+    const clb_status status =
+        errors->backend->calls->read(errors->backend, index, buffer, 0, sizeof *index);
+    if (yields)
+        clbi_lock_acquire(errors->lock);
+    release_check(errors, buffer);
+    return status;
+}
+
+/* Reads the checks that are listed now. The caller holds the lock. If that is released meanwhile,
+ * another thread may read the same check first. */
 static clb_status read_checks(clbi_index_errors *errors, bool yields)
 {
-    clbi_backend *backend = errors->backend;
     const uint64_t end = errors->ever_read + (errors->nchecks - errors->nread);
     while (errors->ever_read < end) {
         const uint64_t serial = errors->ever_read;
         const listed_check check = errors->checks[errors->nread];
         int64_t index = CLBI_NO_BAD_INDEX;
-        atomic_fetch_add(&check.buffer->references, 1);
-        if (yields)
-            clbi_lock_release(errors->lock);
-        const clb_status status =
-            backend->calls->read(backend, &index, check.buffer, 0, sizeof index);
-        if (yields)
-            clbi_lock_acquire(errors->lock);
-        release_check(errors, check.buffer);
-        CLB_TRY(status);
+        if (check.buffer)
+            CLB_TRY(read_check(&index, errors, check.buffer, yields));
         if (errors->ever_read != serial)
             continue;
         release_check(errors, check.buffer);
         errors->ever_read++;
-        if (index != CLBI_NO_BAD_INDEX)
-            spread_error(errors, check.bit, (clbi_bad_index){index, check.size});
+        if (index != CLBI_NO_BAD_INDEX) {
+            errors->news = (clbi_bad_index){index, check.size};
+            spread_error(errors, check.bit, errors->news);
+        }
+        if (check.values.error.size > 0 && check.values.skipped.serial == 0)
+            spread_error(errors, check.bit, check.values.error);
         if (++errors->nread == errors->nchecks)
             empty_list(errors);
     }
     return CLB_OK;
 }
 
-clb_status clbi_checks_reserve(clbi_check_set *set, clbi_index_errors *errors, size_t count)
+static clbi_check_set set_of(size_t bit)
 {
-    if (errors->nchecks >= CLBI_MOST_UNREAD_CHECKS)
+    clbi_check_set set = {{0}};
+    set.bits[bit / 64] = UINT64_C(1) << bit % 64;
+    return set;
+}
+
+clb_status clbi_checks_reserve(clbi_index_errors *errors, size_t count)
+{
+    if (errors->nchecks + 2 > CLBI_MOST_UNREAD_CHECKS) /* a call takes two bits at most */
         CLB_TRY(read_checks(errors, false));
+    return CLBI_RESERVE(errors->checks, errors->capacity, errors->nchecks + count + 1);
+}
+
+void clbi_checks_taint(clbi_taint *of_new, clbi_taint *of_written, clbi_index_errors *errors,
+                       size_t count)
+{
     const size_t bit = errors->nchecks;
-    CLB_TRY(CLBI_RESERVE(errors->checks, errors->capacity, bit + count));
+    const clbi_check_set own = set_of(bit);
     for (size_t i = 0; i < count; i++)
-        errors->checks[bit + i].bit = bit;
-    set->bits[bit / 64] |= UINT64_C(1) << bit % 64;
-    return CLB_OK;
+        errors->checks[bit + i] = (listed_check){.bit = bit};
+    errors->checks[bit + count] =
+        (listed_check){.bit = bit + 1,
+                       .values = {.checks = of_new->checks, .vetoes = own, .error = of_new->error}};
+    *of_written = (clbi_taint){.vetoes = of_new->vetoes, .skipped = of_new->skipped};
+    join_sets(&of_written->vetoes, &own);
+    if (may_spoil(of_new))
+        of_written->checks = set_of(bit + 1);
+    join_sets(&of_new->checks, &own);
 }
 
 void clbi_checks_add(clbi_index_errors *errors, clbi_buffer *buffer, int64_t size)
@@ -220,6 +256,11 @@ void clbi_checks_add(clbi_index_errors *errors, clbi_buffer *buffer, int64_t siz
     listed_check *check = &errors->checks[errors->nchecks++];
     check->buffer = buffer;
     check->size = size;
+}
+
+void clbi_checks_add_write(clbi_index_errors *errors)
+{
+    errors->nchecks += may_spoil(&errors->checks[errors->nchecks].values);
 }
 
 void clbi_index_errors_destroy(clbi_index_errors *errors)

@@ -12,7 +12,9 @@
  *
  * A write is skipped on the device if one of its own call's checks is bad, so those do not spoil
  * its tensor. They are kept apart, as vetoes. One that turns out bad leaves a note, which fails one
- * read. Both are passed on to outputs too, but only until some read has reported them. */
+ * read. Both are passed on to outputs too, but only until some read has reported them. If the
+ * values of such a write may be spoiled, the list gets one more entry, which is bad if they are and
+ * the write took place. */
 #ifndef CLBI_RUNTIME_INDEX_ERROR_H
 #define CLBI_RUNTIME_INDEX_ERROR_H
 
@@ -65,11 +67,19 @@ static inline bool clbi_any_is_tainted(const clbi_index_errors *errors)
     return errors->tainted[0] || errors->tainted[1];
 }
 
-/* Makes room for the checks of one call, and adds them to `set`. It waits if the list is full. */
-clb_status clbi_checks_reserve(clbi_check_set *set, clbi_index_errors *errors, size_t count);
+/* The next four come in this order for a call that has checks. The first makes room for them, and
+ * waits if the list is full. */
+clb_status clbi_checks_reserve(clbi_index_errors *errors, size_t count);
 
-/* Lists one of those checks, and takes over its buffer. */
+/* Adds them to *of_new, which holds what the call inherits, and sets what its writes pass on. */
+void clbi_checks_taint(clbi_taint *of_new, clbi_taint *of_written, clbi_index_errors *errors,
+                       size_t count);
+
+/* Lists one of them, and takes over its buffer. */
 void clbi_checks_add(clbi_index_errors *errors, clbi_buffer *buffer, int64_t size);
+
+/* After the last, if the call writes. */
+void clbi_checks_add_write(clbi_index_errors *errors);
 
 /* Adds to `taint` what a value that is computed from `t` inherits. */
 void clbi_taint_inherit(clbi_taint *taint, clbi_index_errors *errors, const clb_tensor *t);

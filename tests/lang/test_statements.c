@@ -105,7 +105,11 @@ static void a_write_shows_through_every_view(void **state)
     assert_gives("row, same = a[1], a\na.T[0] = 9\nrow[1:] += 1\nsame",
                  "float32(2, 3)=9 -2 3 9 6 -5");
     assert_gives("b = b.clone()\ny = b.clone()\nb.zero_()\ny", "float32(3,)=0.5 2 4");
-    assert_fails("y = b.detach()\ny += 1\nb", CLB_ERROR_UNSUPPORTED, "clone()");
+    assert_same("b.detach().reshape(3, 1).contiguous().add_(1)\nb", "b + 1");
+    assert_same("a.T.reshape(-1).add_(1)\na.T.contiguous().add_(1)\na", "a");
+    assert_same("k = a[0, 0].long()\ny = a[k]\nk -= 1\ny += 1\na *= 2\ny, a",
+                "y = a[1]*2 + 2; y, stack([a[0]*2, y])");
+    assert_fails("z = b*2\ny = z.reshape(-1, 1)\ny += 1\nz", CLB_ERROR_UNSUPPORTED, "clone()");
     assert_fails("y = b.expand(2, 3)\ny += a\ny", CLB_ERROR_OVERLAP, "expanded");
 }
 

@@ -449,11 +449,10 @@ def test_a_copy_can_be_written(copy_of):
 
 def test_the_strides_decide_what_is_a_copy():
     fused, x = clb.fuse(lambda x: x.contiguous().add_(1)), clb.zeros(2, 2)
-    assert fused(x.T).sum().item() == 4
-    with pytest.raises(NotImplementedError, match="write"):
-        fused(x)
+    assert (fused(x.T).sum().item(), x.sum().item()) == (4, 0)
+    assert (fused(x).sum().item(), x.sum().item()) == (4, 4)
     asks = clb.fuse(lambda x: x + x.is_contiguous())
-    assert [asks(t).sum().item() for t in (x, x.T)] == [4, 0]
+    assert [asks(t).sum().item() for t in (x, x.T)] == [8, 4]
 
 
 @pytest.mark.parametrize(

@@ -115,21 +115,17 @@ def test_a_text_that_returns_what_it_writes_leaves_the_operand_alone(text):
     assert x.tolist() == [[1, 1]] * 3
 
 
-def test_a_fused_function_writes_only_to_its_own_tensors():
+def test_a_fused_function_writes_through_the_views_that_pytorch_makes():
     def own(x):
         mean, variance = clb.zeros(2), clb.ones(2)
         return F.relu(F.batch_norm(x, mean, variance, training=True), True), mean
 
-    x, mean = clb.tensor([[1.0, 2], [3, 8]]), clb.zeros(2)
+    x = clb.tensor([[1.0, 2], [3, 8]])
     assert [t.tolist() for t in clb.fuse(own)(x)] == [t.tolist() for t in own(x)]
-    for f in (
-        lambda x: F.batch_norm(x, mean, clb.ones(2), training=True),
-        lambda x: F.relu(x, True),
-        lambda x: clb.einsum("ij->ji", x).add_(1),
-        lambda x: x.view(clb.int32).add_(1),
-    ):
-        with pytest.raises(NotImplementedError, match="clone"):
-            clb.fuse(f)(x)
+    with pytest.raises(NotImplementedError, match="clone"):
+        clb.fuse(lambda x: x.view(clb.int32).add_(1))(x)
+    clb.fuse(lambda x: F.relu(clb.einsum("ij->ji", x).sub_(2), True))(x)
+    assert x.tolist() == [[0, 0], [1, 6]]
 
 
 @pytest.mark.parametrize(

@@ -151,9 +151,7 @@ def test_writes_inside_a_fused_function():
     "function, words",
     [
         (lambda x: x if x.sum() > 0 else -x, "values"),
-        (lambda x: x.add_(1), "write"),
-        (lambda x: x[0].view(-1).zero_(), "write"),
-        (lambda x: clb.flatten(input=+x).zero_(), "write"),
+        (lambda x: x.view(clb.int32).zero_(), "write"),
         (lambda x: clb.manual_seed(7), "seed"),
         (lambda x: clb.grad(clb.sum)(x), "gradient"),
     ],

@@ -15,15 +15,14 @@ CLB_API clb_status clb_expr_parse_by_value(clb_expr **out, const char *source, s
                                            const char *const *names);
 
 /* As clb_expr_eval, but as PyTorch calls a function: a result that is a view of an operand shares
- * its memory, one that is the operand is a new reference to it, and writes reach the operands.
- * It waits if it writes to wrapped host memory. */
+ * its memory, one that is the operand is a new reference to it, and writes reach the operands,
+ * unless the text was parsed by value. * It waits if it writes to wrapped host memory. */
 CLB_API clb_status clb_expr_call(size_t nouts, clb_tensor **outs, const clb_expr *e, size_t nargs,
                                  const clb_operand *args);
 
-/* Tells what clb_expr_call would do, and runs nothing. `outs` receives placeholders. sources[i] is
- * the operand whose memory result i shares, or would share if the strides allowed, or else -1.
- * written[k] says whether operand k is written. */
-CLB_API clb_status clb_expr_infer_call(size_t nouts, clb_tensor **outs, int *sources, bool *written,
+/* Tells what clb_expr_call would do, and runs nothing. `outs` receives placeholders, and written[k]
+ * says whether operand k is written. */
+CLB_API clb_status clb_expr_infer_call(size_t nouts, clb_tensor **outs, bool *written,
                                        const clb_expr *e, size_t nargs, const clb_operand *args);
 
 /* A view of the same bytes as another dtype. If that has another size, the last dimension must lie

@@ -52,7 +52,7 @@ static clb_status settle(clbi_object *result, clbi_run *run, const clbi_function
     clbi_graph *graph = run->lowering.graph;
     const kinship kin = find_kinship(graph, result->tensor, arguments);
     const bool is_view = clbi_gives_views(function);
-    if (is_view && kin.may_share)
+    if (is_view && (kin.may_share || result->tensor->group->original))
         return CLB_OK;
     const bool may_be_view =
         is_view &&

@@ -220,12 +220,33 @@ static clb_status flip(clbi_object *out, const clbi_invocation *call)
     return clbi_tensor_object(out, call->run, &value);
 }
 
+static void mark_as_copy(clbi_handle *tensor)
+{
+    tensor->original = tensor->group;
+    tensor->original_writes = tensor->seen;
+    tensor->source = NULL;
+    tensor->group = tensor;
+    tensor->seen = 0;
+}
+
+static bool locate_input(clbi_layout *layout, const clbi_invocation *call)
+{
+    return call->arguments->type == CLBI_TENSOR &&
+           clbi_locate_in_operand(layout, call->run->lowering.graph, call->arguments->tensor);
+}
+
 /* PyTorch's `view` always shares memory, and its `reshape` does so if the strides allow. */
 static clb_status reshape_to(clbi_object *out, const clbi_invocation *call, const clbi_shape *shape)
 {
+    clbi_layout input, layout;
+    const bool is_located = locate_input(&input, call);
     CLB_TRY(clbi_reshaped_object(out, call->run, call->arguments, shape));
-    if (!call->function->code)
+    if (call->function->code)
+        return CLB_OK;
+    if (!is_located)
         out->tensor->source = NULL;
+    else if (!clbi_layout_reshape(&layout, &input, shape))
+        mark_as_copy(out->tensor);
     return CLB_OK;
 }
 
@@ -271,14 +292,25 @@ static clb_status flatten(clbi_object *out, const clbi_invocation *call)
     return reshape_to(out, call, &shape);
 }
 
-/* `contiguous` and `detach` keep the elements where they are. */
+/* `detach` is a view of the whole, and so is `contiguous` if the strides allow. */
 static clb_status keep_elements(clbi_object *out, const clbi_invocation *call)
 {
-    clbi_value value;
-    CLB_TRY(clbi_read_padded(&value, NULL, call->run, call->arguments));
-    CLB_TRY((call->function->code ? clbi_graph_detach : clbi_graph_contiguous)(
-        &value.node, call->run->lowering.graph, value.node));
-    return clbi_possible_view(out, call->run, &value, call->arguments);
+    const bool detaches = call->function->code;
+    clbi_layout input;
+    clbi_shape shape;
+    clbi_view whole;
+    const bool is_located = locate_input(&input, call);
+    CLB_TRY(clbi_read_padded_shape(&shape, NULL, call->run, call->arguments));
+    clbi_view_identity(&whole, &shape);
+    CLB_TRY(clbi_view_object(out, call->run, call->arguments, &whole));
+    clbi_handle *result = out->tensor;
+    result->detaches = detaches;
+    if (!detaches && !is_located)
+        result->source = NULL;
+    else if (!detaches && !clbi_layout_is_row_major(&input))
+        mark_as_copy(result);
+    return (detaches ? clbi_graph_detach : clbi_graph_contiguous)(
+        &result->value.node, call->run->lowering.graph, result->value.node);
 }
 
 // clang-format off

@@ -3,6 +3,7 @@
 
 #include "graph/indexing.h"
 #include "graph/padding.h"
+#include "lang/interpreter/subscript.h"
 
 #include <math.h>
 
@@ -114,6 +115,19 @@ clb_status clbi_slice_object(clbi_object *out, clbi_run *run, const clbi_object 
     return CLB_OK;
 }
 
+clb_status clbi_indexed_object(clbi_object *out, clbi_run *run, const clbi_object *source,
+                               const clbi_object *key, const clbi_value *value)
+{
+    const clbi_object whole = *source;
+    CLB_TRY(clbi_possible_view(out, run, value, &whole));
+    if (whole.type != CLBI_TENSOR || whole.tensor->depth == MAX_VIEW_DEPTH)
+        return CLB_OK;
+    out->tensor->source = whole.tensor;
+    out->tensor->depth = whole.tensor->depth + 1;
+    out->tensor->key = key;
+    return CLB_OK;
+}
+
 clb_status clbi_reshaped_object(clbi_object *out, clbi_run *run, const clbi_object *source,
                                 const clbi_shape *shape)
 {
@@ -122,18 +136,21 @@ clb_status clbi_reshaped_object(clbi_object *out, clbi_run *run, const clbi_obje
 
 /* Reading */
 
-static clb_status refresh(clbi_handle *handle, clbi_graph *graph)
+static clb_status refresh(clbi_handle *handle, clbi_run *run)
 {
+    clbi_graph *graph = run->lowering.graph;
     if (handle->seen == handle->group->writes)
         return CLB_OK;
     if (!handle->source)
         return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
                          "this reads a tensor after a write to another, with which PyTorch may or "
-                         "may not share its memory, as after reshape() or detach(); clone() one "
+                         "may not share its memory, as after reshape(); clone() one "
                          "of them first, or write y = y + 1 in place of y += 1");
-    CLB_TRY(refresh(handle->source, graph));
+    CLB_TRY(refresh(handle->source, run));
     handle->seen = handle->group->writes;
     int *node = &handle->value.node;
+    if (handle->key)
+        return clbi_index_node(node, run, handle->source->value.node, handle->key, CLBI_NO_NODE);
     if (handle->slice)
         return clbi_graph_slice(node, graph, handle->source->value.node, handle->slice);
     if (!handle->map)
@@ -141,14 +158,15 @@ static clb_status refresh(clbi_handle *handle, clbi_graph *graph)
                                   clbi_graph_shape(graph, *node));
     clbi_view view;
     unpack(&view, graph, handle);
-    return clbi_graph_view(node, graph, handle->source->value.node, &view);
+    CLB_TRY(clbi_graph_view(node, graph, handle->source->value.node, &view));
+    return handle->detaches ? clbi_graph_detach(node, graph, *node) : CLB_OK;
 }
 
 clb_status clbi_read_value(clbi_value *value, clbi_run *run, const clbi_object *object)
 {
     *value = clbi_value_of_constant(clb_operand_none());
     if (object->type == CLBI_TENSOR) {
-        CLB_TRY(refresh(object->tensor, run->lowering.graph));
+        CLB_TRY(refresh(object->tensor, run));
         object->tensor->group->times.last_read = run->writes;
         *value = object->tensor->value;
         value->is_weak = object->is_number;
@@ -213,7 +231,7 @@ void clbi_read_layout(clbi_layout *layout, const clbi_graph *graph, const clbi_h
     *layout = graph->nodes[tensor->value.node].layout;
     if (tensor == tensor->group && !tensor->is_operand) /* a copy has the node of its original */
         clbi_graph_dense_layout(layout, graph, tensor->value.node);
-    if (!tensor->source)
+    if (!tensor->source || tensor->key)
         return;
     clbi_layout source;
     clbi_read_layout(&source, graph, tensor->source);
@@ -226,40 +244,64 @@ void clbi_read_layout(clbi_layout *layout, const clbi_graph *graph, const clbi_h
     }
 }
 
+bool clbi_locate_in_operand(clbi_layout *layout, const clbi_graph *graph, const clbi_handle *tensor)
+{
+    if (!tensor->source) {
+        *layout = graph->nodes[tensor->parameter].layout;
+        return tensor->is_operand;
+    }
+    clbi_layout source;
+    if (tensor->slice || tensor->key || !clbi_locate_in_operand(&source, graph, tensor->source))
+        return false;
+    if (!tensor->map)
+        return clbi_layout_reshape(layout, &source, clbi_graph_shape(graph, tensor->value.node));
+    clbi_view view;
+    unpack(&view, graph, tensor);
+    clbi_view_apply(layout, &view, &source);
+    return true;
+}
+
 /* Writing */
+
+/* Replaces *node, the new value of a view, by that of its source. */
+static clb_status carry_up(int *node, clbi_run *run, const clbi_handle *handle)
+{
+    clbi_graph *graph = run->lowering.graph;
+    const int base = handle->source->value.node;
+    if (handle->key)
+        return clbi_index_node(node, run, base, handle->key, *node);
+    if (handle->slice)
+        return clbi_graph_update_slice(node, graph, base, handle->slice, *node);
+    if (handle->detaches)
+        return run->lowering.differentiates ? clbi_graph_with_gradient(node, graph, *node, base)
+                                            : CLB_OK;
+    if (!handle->map)
+        return clbi_graph_reshape(node, graph, *node, clbi_graph_shape(graph, base));
+    clbi_view view;
+    unpack(&view, graph, handle);
+    if (clbi_view_stretches(&view))
+        return CLBI_FAIL(CLB_ERROR_OVERLAP,
+                         "cannot write to an expanded tensor, which shows one element in "
+                         "several places; clone() it first");
+    return clbi_graph_update(node, graph, base, &view, *node);
+}
 
 clb_status clbi_write(clbi_run *run, clbi_handle *tensor, int node)
 {
-    clbi_graph *graph = run->lowering.graph;
-    CLB_TRY(refresh(tensor, graph));
+    CLB_TRY(refresh(tensor, run));
     const size_t writes = ++tensor->group->writes;
     run->writes++;
     if (writes == 1)
         tensor->group->times.first_write = run->writes;
     for (clbi_handle *handle = tensor;; handle = handle->source) {
         /* Under no_grad, a tensor keeps the gradient that it had before the write. */
-        if (run->stops_gradients)
-            CLB_TRY(clbi_graph_with_gradient(&node, graph, node, handle->value.node));
+        if (run->stops_gradients || (handle->detaches && run->lowering.differentiates))
+            CLB_TRY(clbi_graph_with_gradient(&node, run->lowering.graph, node, handle->value.node));
         handle->value.node = node;
         handle->seen = writes;
         if (!handle->source)
             return CLB_OK;
-        const int base = handle->source->value.node;
-        if (handle->slice) {
-            CLB_TRY(clbi_graph_update_slice(&node, graph, base, handle->slice, node));
-            continue;
-        }
-        if (!handle->map) {
-            CLB_TRY(clbi_graph_reshape(&node, graph, node, clbi_graph_shape(graph, base)));
-            continue;
-        }
-        clbi_view view;
-        unpack(&view, graph, handle);
-        if (clbi_view_stretches(&view))
-            return CLBI_FAIL(CLB_ERROR_OVERLAP,
-                             "cannot write to an expanded tensor, which shows one element in "
-                             "several places; clone() it first");
-        CLB_TRY(clbi_graph_update(&node, graph, base, &view, node));
+        CLB_TRY(carry_up(&node, run, handle));
     }
 }
 

@@ -7,7 +7,8 @@
  * Note [Effects] in lang/effects.h says what becomes of a write to it.
  *
  * Sometimes PyTorch may or may not share memory, as in `reshape`. The two handles then only share a
- * count of writes, so that reading one after a write to the other is refused.
+ * count of writes, so that reading one after a write to the other is refused. For an operand and
+ * its views the strides are known, and decide.
  */
 #ifndef CLBI_LANG_INTERPRETER_HANDLE_H
 #define CLBI_LANG_INTERPRETER_HANDLE_H
@@ -20,8 +21,14 @@ typedef struct clbi_handle {
     struct clbi_handle *source; /* NULL unless it is certainly a view */
     const int64_t *map;         /* the packed clbi_view of the source; NULL for a reshape */
     int slice;                  /* in place of a map: one of the graph's, or 0 */
+    const clbi_object *key;     /* or a subscript with 0-d tensors, which never change */
     bool moves;                 /* its place in the group's memory may change from call to call */
     bool is_operand;
+    int parameter; /* the node that an operand starts as */
+    bool detaches; /* it is a view that passes no gradient to its source */
+    /* Of a copy that other strides would have made a view: the group, and its writes by then. */
+    const struct clbi_handle *original;
+    size_t original_writes;
     int depth;                 /* how many sources lie above it */
     struct clbi_handle *group; /* the first of the handles that may share its memory */
     size_t writes;             /* to the group, if this is its first */
@@ -36,11 +43,13 @@ clb_status clbi_tensor_object(clbi_object *out, clbi_run *run, const clbi_value 
 clb_status clbi_possible_view(clbi_object *out, clbi_run *run, const clbi_value *value,
                               const clbi_object *other);
 
-/* These three make a view of a tensor or a number. */
+/* These four make a view of a tensor or a number. */
 clb_status clbi_view_object(clbi_object *out, clbi_run *run, const clbi_object *source,
                             const clbi_view *view);
 clb_status clbi_slice_object(clbi_object *out, clbi_run *run, const clbi_object *source,
                              const clbi_slice *slice);
+clb_status clbi_indexed_object(clbi_object *out, clbi_run *run, const clbi_object *source,
+                               const clbi_object *key, const clbi_value *value);
 clb_status clbi_reshaped_object(clbi_object *out, clbi_run *run, const clbi_object *source,
                                 const clbi_shape *shape);
 
@@ -66,6 +75,10 @@ clb_status clbi_read_padded_shape(clbi_shape *shape, clb_dtype *dtype, const clb
 /* The strides that a tensor would have if the ops ran one by one, in a graph without slices
  * or padding. */
 void clbi_read_layout(clbi_layout *layout, const clbi_graph *graph, const clbi_handle *tensor);
+
+/* Where a tensor lies in the memory of an operand; false unless it is certainly a view of one. */
+bool clbi_locate_in_operand(clbi_layout *layout, const clbi_graph *graph,
+                            const clbi_handle *tensor);
 
 /* Gives a tensor the value of `node`, which has its shape and dtype. */
 clb_status clbi_write(clbi_run *run, clbi_handle *tensor, int node);

@@ -142,6 +142,42 @@ static clb_status ask_library(clbi_value *result, clbi_run *run, const clbi_obje
     return clbi_read_padded(result, NULL, run, &object);
 }
 
+static clb_status index_node(int *out, clbi_run *run, int base, const clbi_object *key, int value)
+{
+    clbi_object tensors[2];
+    clbi_value result = clbi_value_of_node(base);
+    CLB_TRY(clbi_tensor_object(&tensors[0], run, &result));
+    result = clbi_value_of_node(value);
+    if (value != CLBI_NO_NODE)
+        CLB_TRY(clbi_tensor_object(&tensors[1], run, &result));
+    CLB_TRY(ask_library(&result, run, tensors, key, value != CLBI_NO_NODE ? &tensors[1] : NULL));
+    *out = result.node;
+    return CLB_OK;
+}
+
+/* A view keeps its gradient, wherever it is next read. */
+clb_status clbi_index_node(int *out, clbi_run *run, int base, const clbi_object *key, int value)
+{
+    const bool stops_gradients = run->stops_gradients;
+    run->stops_gradients = false;
+    const clb_status status = index_node(out, run, base, key, value);
+    run->stops_gradients = stops_gradients;
+    return status;
+}
+
+/* A tuple of the same items, whose tensors no later write reaches. */
+static clb_status freeze_key(clbi_object **frozen, clbi_run *run, const clbi_object *key)
+{
+    CLB_TRY(CLBI_TAKE(*frozen, &run->arena, 1));
+    CLB_TRY(clbi_sequence_make(*frozen, run, CLBI_TUPLE, count_items(key), items_of(key)));
+    for (size_t i = 0; i < count_items(key); i++) {
+        clbi_object *item = &(*frozen)->sequence->items[i];
+        if (item->type == CLBI_TENSOR)
+            CLB_TRY(clbi_tensor_object(item, run, &item->tensor->value));
+    }
+    return CLB_OK;
+}
+
 static clb_status gather(clbi_object *out, clbi_run *run, const clbi_object *tensor,
                          const clbi_object *key)
 {
@@ -155,7 +191,11 @@ static clb_status gather(clbi_object *out, clbi_run *run, const clbi_object *ten
     }
     clbi_value value;
     CLB_TRY(ask_library(&value, run, tensor, key, NULL));
-    return clbi_possible_view(out, run, &value, copies ? NULL : tensor);
+    if (copies)
+        return clbi_tensor_object(out, run, &value);
+    clbi_object *frozen;
+    CLB_TRY(freeze_key(&frozen, run, key));
+    return clbi_indexed_object(out, run, tensor, frozen, &value);
 }
 
 /* The value takes the target's dtype and is stretched to it. Leading sizes of 1 are dropped. */
