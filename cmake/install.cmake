@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS clbroadcast EXPORT clbroadcast-targets)
-install(DIRECTORY include/ TYPE INCLUDE PATTERN files.h EXCLUDE)
+install(DIRECTORY include/ TYPE INCLUDE PATTERN files.h* EXCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/clbroadcast)
 get_target_property(library_type clbroadcast TYPE)
@@ -26,7 +26,8 @@ set(origin "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>")
 if(TARGET clbroadcast_files)
     set_property(TARGET clbroadcast_files APPEND PROPERTY INSTALL_RPATH ${origin})
     install(TARGETS clbroadcast_files EXPORT clbroadcast-targets)
-    install(FILES include/clbroadcast/files.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/clbroadcast)
+    install(FILES include/clbroadcast/files.h include/clbroadcast/files.hpp
+            DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/clbroadcast)
     if(library_type STREQUAL "STATIC_LIBRARY")
         list(JOIN files_modules " " pc_requires)
     endif()

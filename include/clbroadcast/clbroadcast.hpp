@@ -236,6 +236,41 @@ public:
                     values, count * sizeof(T));
     }
 
+    /* A tensor over the caller's memory, which must outlive it and its views. Const memory is
+     * read-only, and must not change. Without strides, which count elements, it is row-major. See
+     * clb_tensor_wrap_host for when the caller may use the memory. */
+    template <class T>
+    static Tensor wrap(const Context &ctx, const Dims &shape, T *data, const Dims &strides = {})
+    {
+        return wrap_as(ctx, dtype_of<T>(), shape, data, strides);
+    }
+    template <class Values, class = decltype(std::declval<Values &>().data())>
+    static Tensor wrap(const Context &ctx, const Dims &shape, Values &values)
+    {
+        const Tensor like =
+            from(clb_tensor_placeholder, ctx.get(), CLB_BOOL, shape.size(), shape.data());
+        if (static_cast<size_t>(like.numel()) != values.size())
+            throw Error(CLB_ERROR_ARGUMENT,
+                        "wrap(): the shape has " + std::to_string(like.numel()) +
+                            " elements, but there are " + std::to_string(values.size()));
+        return wrap(ctx, shape, values.data());
+    }
+
+    /* The same for any dtype, such as float16. */
+    template <class T>
+    static Tensor wrap_as(const Context &ctx, clb_dtype type, const Dims &shape, T *data,
+                          const Dims &strides = {})
+    {
+        if (!strides.empty() && strides.size() != shape.size())
+            throw Error(CLB_ERROR_ARGUMENT, "wrap(): there must be a stride for each dimension");
+        clb_wrap_options options{};
+        options.struct_size = sizeof options;
+        options.read_only = std::is_const_v<T>;
+        return from(clb_tensor_wrap_host, ctx.get(), type, shape.size(), shape.data(),
+                    strides.empty() ? nullptr : strides.data(),
+                    static_cast<void *>(const_cast<std::remove_const_t<T> *>(data)), &options);
+    }
+
     /* Takes over a reference that a C call gave. */
     static Tensor adopt(clb_tensor *owned) noexcept
     {
@@ -288,6 +323,31 @@ public:
             return std::vector<bool>(values.begin(), values.end());
         else
             return values;
+    }
+
+    /* These copy all elements, in row-major order, to and from memory of the tensor's own dtype:
+     * a pointer and a count, or anything that the constructor takes. They wait. */
+    template <class T> void read(T *values, size_t count) const
+    {
+        check(clb_tensor_read(values, bytes_of<T>(count), get()));
+    }
+    template <class Values> void read(Values &values) const
+    {
+        read(std::data(values), std::size(values));
+    }
+    template <class T> void write(const T *values, size_t count) const
+    {
+        check(clb_tensor_write(get(), values, bytes_of<T>(count)));
+    }
+    template <class Values> void write(const Values &values) const
+    {
+        write(std::data(values), std::size(values));
+    }
+
+    /* Waits for all queued work. Wrapped memory then holds the tensor's values. */
+    void sync() const
+    {
+        check(clb_tensor_sync(get()));
     }
 
     /* The only element, converted to T. As in PyTorch, one that T cannot hold throws. Waits. */
@@ -384,6 +444,15 @@ private:
     {
     }
 
+    template <class T> size_t bytes_of(size_t count) const
+    {
+        if (get() && dtype() != dtype_of<T>())
+            throw Error(CLB_ERROR_DTYPE, std::string("the tensor is ") + clb_dtype_name(dtype()) +
+                                             ", but the memory is " +
+                                             clb_dtype_name(dtype_of<T>()));
+        return count * sizeof(T);
+    }
+
     /* Whether the only element is within the range of T. A fraction may be cut off. */
     template <class T> bool fits() const
     {
@@ -414,6 +483,19 @@ inline std::ostream &operator<<(std::ostream &stream, const Tensor &t)
     return stream << t.str();
 }
 
+/* An operand that a text may write, in place; see CLB_INOUT. It borrows the tensor. */
+inline clb_operand inout(const Tensor &t)
+{
+    return CLB_INOUT(t.get());
+}
+inline std::vector<clb_operand> inout(const std::vector<Tensor> &tensors)
+{
+    std::vector<clb_operand> all(tensors.size());
+    for (size_t i = 0; i < all.size(); i++)
+        all[i] = inout(tensors[i]);
+    return all;
+}
+
 namespace detail
 {
 
@@ -428,6 +510,26 @@ template <class T> clb_operand operand(const T &value)
 template <class... Args> std::array<clb_operand, sizeof...(Args)> operands(const Args &...args)
 {
     return {operand(args)...};
+}
+
+template <class T> void append(std::vector<clb_operand> &all, const T &value)
+{
+    all.push_back(operand(value));
+}
+template <class T> void append(std::vector<clb_operand> &all, const std::vector<T> &values)
+{
+    static_assert(!std::is_arithmetic_v<T>, "make a tensor of a vector of numbers");
+    for (const T &value : values)
+        append(all, value);
+}
+
+/* The operands of a text, where a vector stands for its items. */
+template <class... Args> std::vector<clb_operand> flattened(const Args &...args)
+{
+    std::vector<clb_operand> all;
+    all.reserve(sizeof...(args));
+    (append(all, args), ...);
+    return all;
 }
 
 template <class T> constexpr bool is_tensor = std::is_base_of_v<Tensor, T>;
@@ -455,16 +557,23 @@ std::vector<Tensor> make_many(size_t count, Function function, Args... args)
 /* Queues an expression of one result, on tensors and numbers: eval("x, w -> relu(x*w)", x, 2). */
 template <class... Args> Tensor eval(const std::string &source, const Args &...args)
 {
-    return Tensor::from(clb_eval, source.c_str(), sizeof...(args),
-                        detail::operands(args...).data());
+    const auto all = detail::flattened(args...);
+    return Tensor::from(clb_eval, source.c_str(), all.size(), all.data());
 }
 
-/* The same, into `dst`, which may also be an operand. */
+/* The same for a text that has no result, and only writes: exec("x -> x[0] = 1", inout(x)). */
+template <class... Args> void exec(const std::string &source, const Args &...args)
+{
+    const auto all = detail::flattened(args...);
+    check(clb_eval(nullptr, source.c_str(), all.size(), all.data()));
+}
+
+/* Like eval, into `dst`, which may also be an operand. */
 template <class... Args>
 void eval_into(const Tensor &dst, const std::string &source, const Args &...args)
 {
-    check(clb_eval_into(dst.get(), source.c_str(), sizeof...(args),
-                        detail::operands(args...).data()));
+    const auto all = detail::flattened(args...);
+    check(clb_eval_into(dst.get(), source.c_str(), all.size(), all.data()));
 }
 
 /* Queues one op of ops.h: apply(CLB_OP_TANH, x). */
@@ -490,15 +599,25 @@ public:
     /* Queues the results. */
     template <class... Args> std::vector<Tensor> operator()(const Args &...args) const
     {
-        const auto all = detail::operands(args...);
+        const auto all = detail::flattened(args...);
         return detail::make_many(count(all), clb_expr_eval, get(), all.size(), all.data());
+    }
+
+    /* The same, into tensors that may also be operands: filter.into({picture, mask}, frame). */
+    template <class... Args> void into(const std::vector<Tensor> &dsts, const Args &...args) const
+    {
+        const auto all = detail::flattened(args...);
+        std::vector<clb_tensor *> raw(dsts.size());
+        for (size_t i = 0; i < raw.size(); i++)
+            raw[i] = dsts[i].get();
+        check(clb_expr_eval_into(raw.size(), raw.data(), get(), all.size(), all.data()));
     }
 
     /* Queues the gradients of the sum of all results, for the operands at the positions `wrt`. */
     template <class... Args>
     std::vector<Tensor> grad(const std::vector<size_t> &wrt, const Args &...args) const
     {
-        const auto all = detail::operands(args...);
+        const auto all = detail::flattened(args...);
         const std::vector<clb_operand> ones(count(all), clb_operand_float(1));
         return detail::make_many(wrt.size(), clb_expr_vjp, get(), wrt.data(), all.size(),
                                  all.data(), ones.size(), ones.data());
@@ -508,13 +627,13 @@ public:
     template <class... Args> std::string explain(const Args &...args) const
     {
         char *text = nullptr;
-        check(clb_expr_explain(&text, get(), sizeof...(args), detail::operands(args...).data(),
-                               CLB_EXPLAIN_PLAN));
+        const auto all = detail::flattened(args...);
+        check(clb_expr_explain(&text, get(), all.size(), all.data(), CLB_EXPLAIN_PLAN));
         return detail::take_text(text);
     }
 
 private:
-    template <class Operands> size_t count(const Operands &all) const
+    size_t count(const std::vector<clb_operand> &all) const
     {
         size_t results = clb_expr_result_count(get());
         if (results == 0)

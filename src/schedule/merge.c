@@ -214,6 +214,24 @@ static bool pair(clbi_pairing *pairing, const merger *m, const clbi_stage *const
     return clbi_pairing_find(pairing, stages, outputs) && clbi_pairing_is_sound(pairing, stages);
 }
 
+/* A quick test, which spares most pairs of full stages the join. */
+static bool may_fit(const merger *m, const clbi_stage *const stages[2])
+{
+    if (stages[0]->noperands + stages[1]->noperands <= CLBI_MAX_STAGE_INPUTS)
+        return true;
+    size_t inputs = stages[0]->ninputs, outputs = stages[1]->noperands - stages[1]->ninputs;
+    for (size_t k = stages[0]->ninputs; k < stages[0]->noperands; k++)
+        outputs += !clbi_program_is_temporary(m->program, stages[0]->operands[k].slot);
+    for (size_t j = 0; j < stages[1]->ninputs && inputs <= CLBI_MAX_STAGE_INPUTS; j++) {
+        size_t k = 0;
+        while (k < stages[0]->noperands &&
+               stages[0]->operands[k].slot != stages[1]->operands[j].slot)
+            k++;
+        inputs += k == stages[0]->noperands;
+    }
+    return inputs <= CLBI_MAX_STAGE_INPUTS && inputs + outputs <= CLBI_MAX_STAGE_OPERANDS;
+}
+
 static bool keeps_to_limits(const clbi_stage *joined, const clbi_stage *const stages[2])
 {
     for (size_t k = joined->ninputs; k < joined->noperands; k++)
@@ -343,7 +361,8 @@ static clb_status try_joining(bool *done, merger *m, size_t a, size_t b, relatio
     if (kind == SIBLING)
         return try_joining_siblings(done, m, a, b);
     if (clbi_stage_sorts(stages[0]) || clbi_stage_sorts(stages[1]) ||
-        (fed && is_next_iteration(m, a, b)) || !pair(&pairing, m, stages, fed))
+        (fed && is_next_iteration(m, a, b)) || !may_fit(m, stages) ||
+        !pair(&pairing, m, stages, fed))
         return CLB_OK;
     return join_if_it_pays(done, m, a, b, &pairing, stages);
 }

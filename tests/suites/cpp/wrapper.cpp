@@ -66,6 +66,38 @@ static void shapes(const clb::Context &ctx)
     EXPECT(clb::Expr("x -> x.topk(2)")(x).size() == 2);
 }
 
+static void a_frame_loop(const clb::Context &ctx)
+{
+    std::array<uint8_t, 6> camera = {}; /* two rows of two pixels, with a gap after each */
+    std::vector<float> picture(4);
+    const float gain[] = {2};
+    const clb::Tensor frame = clb::Tensor::wrap(ctx, {2, 2}, camera.data(), {3, 1});
+    const clb::Tensor shown = clb::Tensor::wrap(ctx, {2, 2}, picture);
+    const clb::Tensor scale = clb::Tensor::wrap(ctx, {}, gain);
+    const clb::Tensor total = clb::zeros(ctx, {2, 2}), brightest = clb::zeros(ctx, {});
+    const clb::Expr filter("x, total, scale -> total += x; total*scale, x.amax()");
+    for (uint8_t i = 1; i <= 2; i++) {
+        camera = {i, 0, 99, 0, 5, 99};
+        filter.into({shown, brightest}, frame, clb::inout(total), scale);
+        shown.sync();
+    }
+    EXPECT(picture == std::vector<float>{6, 0, 0, 20} && brightest.item() == 5);
+    EXPECT(status_of([&] { scale.copy_(1); }) == CLB_ERROR_ARGUMENT);
+    EXPECT(status_of([&] { clb::Tensor::wrap(ctx, {5}, picture); }) == CLB_ERROR_ARGUMENT);
+
+    float row[2] = {7, 8};
+    total[0].write(row);
+    clb::exec("x, i -> x[i] += 1", clb::inout(total), 1);
+    total.select(1, 0).read(row);
+    EXPECT(row[0] == 7 && row[1] == 1);
+    EXPECT(status_of([&] { total.read(row); }) == CLB_ERROR_ARGUMENT);
+    EXPECT(status_of([&] { total.write(Integers(4)); }) == CLB_ERROR_DTYPE);
+
+    const std::vector<clb::Tensor> state = {clb::ones(ctx, {1}), clb::ones(ctx, {1})};
+    EXPECT(clb::Expr("a, b, n -> a *= n; b -= a")(clb::inout(state), 3).empty());
+    EXPECT(holds(clb::eval("a, b -> cat([a, b])", state), {3, -2}));
+}
+
 static void failures(const clb::Context &ctx)
 {
     const clb::Tensor x = clb::ones(ctx, {2});
@@ -100,6 +132,7 @@ int main()
         const clb::Context ctx;
         operators(ctx);
         shapes(ctx);
+        a_frame_loop(ctx);
         failures(ctx);
         ownership(ctx);
     } catch (const std::exception &error) {
