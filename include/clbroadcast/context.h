@@ -42,7 +42,7 @@ typedef struct clb_context_stats {
     size_t struct_size;
     uint64_t live_tensors;
     uint64_t bytes_in_use;
-    uint64_t bytes_pooled;
+    uint64_t bytes_pooled;      /* kept for reuse; this counts the constants of programs too */
     uint64_t peak_bytes;        /* the most that bytes_in_use + bytes_pooled has been */
     uint64_t buffers_allocated; /* requests that the pool could not serve */
     uint64_t kernels_compiled;  /* from source or from the disk cache */
@@ -69,7 +69,7 @@ CLB_API void clb_context_release(clb_context *ctx);
  * has been out of range since the last sync (see indexing.h). */
 CLB_API clb_status clb_context_sync(clb_context *ctx);
 
-/* Gives pooled memory back to the driver. */
+/* Gives pooled memory back to the driver. Programs then compute their constants again. */
 CLB_API clb_status clb_context_trim(clb_context *ctx);
 
 /* Set `struct_size` first. The strings of `info` live as long as `ctx`. */

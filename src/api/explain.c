@@ -99,6 +99,8 @@ static void describe_stage(clbi_text *text, const clbi_call *call, const clbi_pr
     clbi_text_add_tuple(text, (size_t)stage->rank, stage->size);
     if (stage->nsweeps > 1)
         clbi_text_printf(text, " that sweeps each row %d times", stage->nsweeps);
+    if (index < program->nconstant_stages)
+        clbi_text_add(text, ", in the first call only");
     clbi_text_add(text, "\n");
     describe_operands(text, call, program, stage, false);
     for (int sweep = 0; sweep <= stage->nreducing; sweep++) {

@@ -27,6 +27,7 @@ typedef struct clbi_loan {
 typedef struct clbi_buffer {
     atomic_size_t references; /* the runtime's; a back end hands a buffer out with 1 */
     size_t bytes;             /* as asked for, never 0 */
+    size_t spare_bytes;       /* that it takes besides */
     /* Two buffers can share memory only if their `space` is the same; `origin` is then the address
      * of each in that space. */
     const void *space;
@@ -113,7 +114,8 @@ struct clbi_backend {
     atomic_uint_least64_t kernels_compiled, bytes_uploaded, bytes_downloaded;
     atomic_uint_least64_t stages_planned_plainly; /* after a failed build, which tests must see */
     uint64_t max_memory_bytes;                    /* the cap in force; 0 for none */
-    clbi_policy policy;                           /* its own part: which stages it runs well */
+    bool streams;       /* its buffers may be files, or lie partly with other ranks */
+    clbi_policy policy; /* its own part: which stages it runs well */
 };
 
 /* `prepare` and `discard`, or their defaults. `task` may be NULL. */

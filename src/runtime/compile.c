@@ -5,6 +5,7 @@
 #include "graph/gradient.h"
 #include "graph/padding.h"
 #include "lang/formula.h"
+#include "runtime/constants.h"
 #include "runtime/numbers.h"
 #include "schedule/schedule.h"
 
@@ -290,6 +291,8 @@ static clb_status build(workspace *work, clbi_program *program, const clbi_call 
     policy.defers_writes = call->defers_writes;
     if (call->frugal)
         policy.max_optional_bytes = CLBI_SMALL_TEMPORARY_BYTES;
+    else if (!call->ctx->backend->streams)
+        policy.max_constant_bytes = clbi_constants_limit(call->ctx->backend);
     return clbi_schedule(program, &work->graph, work->nodes, &policy);
 }
 

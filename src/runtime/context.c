@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/versioned.h"
-#include "runtime/executable.h"
+#include "runtime/constants.h"
 
 clb_status clbi_context_read_options(clb_context_options *ours, const clb_context_options *theirs)
 {
@@ -87,6 +87,7 @@ clb_status clb_context_trim(clb_context *ctx)
     CLBI_REQUIRE(ctx);
     CLB_TRY(clbi_context_check_process(ctx));
     clbi_lock_acquire(&ctx->lock);
+    (void)clbi_constants_drop_all(&ctx->keepers, ctx->backend);
     if (ctx->backend->calls->trim)
         ctx->backend->calls->trim(ctx->backend);
     clbi_lock_release(&ctx->lock);
@@ -107,7 +108,10 @@ clb_status clb_context_get_stats(clb_context_stats *stats, clb_context *ctx)
     CLB_TRY(clbi_context_check_process(ctx));
     clbi_lock_acquire(&ctx->lock);
     clb_context_stats ours = ctx->backend->stats;
+    const uint64_t kept = clbi_constants_bytes(ctx->keepers);
     clbi_lock_release(&ctx->lock);
+    ours.bytes_in_use -= kept;
+    ours.bytes_pooled += kept;
     ours.kernels_compiled = atomic_load(&ctx->backend->kernels_compiled);
     ours.bytes_uploaded = atomic_load(&ctx->backend->bytes_uploaded);
     ours.bytes_downloaded = atomic_load(&ctx->backend->bytes_downloaded);

@@ -21,6 +21,7 @@ struct clb_context {
     clbi_index_errors index_errors;
     clb_generator generator;
     clbi_cache programs;
+    struct clbi_executable *keepers; /* see runtime/constants.h */
     size_t key_capacity;
     uint64_t *key; /* room for that of the call in hand; see program_cache.c */
 };

@@ -2,6 +2,7 @@
 #include "runtime/executable.h"
 
 #include "base/memory.h"
+#include "runtime/constants.h"
 
 static void note_uses(clbi_executable *executable)
 {
@@ -107,6 +108,7 @@ clb_status clbi_executable_prepare(clbi_executable *executable, clbi_backend *ba
 
 void clbi_executable_destroy(clbi_executable *executable, clbi_backend *backend)
 {
+    clbi_constants_drop(executable, backend);
     for (size_t i = 0; executable->tasks && i < executable->program.nstages; i++)
         clbi_backend_discard(backend, executable->tasks[i]);
     clbi_program_destroy(&executable->program);

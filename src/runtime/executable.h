@@ -33,8 +33,10 @@ typedef struct clbi_executable {
     clbi_slot_use *uses;
     size_t nwritten;
     clbi_written *written;
-    size_t first_write; /* the first stage that changes one of those, or the number of stages */
-    clbi_bits *numbers; /* room for those of any stage */
+    size_t first_write;  /* the first stage that changes one of those, or the number of stages */
+    clbi_bits *numbers;  /* room for those of any stage */
+    uint64_t kept_bytes; /* these are runtime/constants.c's */
+    struct clbi_executable *next, **link;
 } clbi_executable;
 
 /* Prepares every stage of executable->program, and so compiles every kernel before any runs: a

@@ -1,6 +1,7 @@
 /* Running a call: find its program, bind its buffers, queue its stages. */
 #include "base/memory.h"
 #include "runtime/call.h"
+#include "runtime/constants.h"
 #include "runtime/hazard.h"
 #include "runtime/program_cache.h"
 
@@ -88,8 +89,8 @@ static clb_status run_stage(clbi_executable *executable, size_t index, const clb
 static clb_status run_stages(bool *changed, clbi_executable *executable, const clbi_call *call)
 {
     const clbi_program *program = &executable->program;
-    size_t allocated = 0;
-    for (size_t i = 0; i < program->nstages; i++) {
+    size_t allocated = clbi_keeps_constants(executable) ? program->nconstant_stages : 0;
+    for (size_t i = allocated; i < program->nstages; i++) {
         const bool commits = i >= executable->first_write;
         for (; allocated < (commits ? program->nstages : i + 1); allocated++)
             CLB_TRY(allocate_outputs(executable, call->ctx->backend, &program->stages[allocated]));
@@ -213,7 +214,7 @@ static bool could_save_memory(const clbi_program *program)
         if ((program->slots[i].optional || program->has_padding) &&
             program->slots[i].bytes > CLBI_SMALL_TEMPORARY_BYTES)
             return true;
-    return false;
+    return program->nconstant_stages > 0;
 }
 
 static clb_status copy_effects(clbi_effects *copy, const clbi_effects *effects)
@@ -224,7 +225,14 @@ static clb_status copy_effects(clbi_effects *copy, const clbi_effects *effects)
 }
 
 /* What to do about a call that could not run as it was planned, and has changed nothing. */
-typedef enum remedy { NO_REMEDY, DEFER_WRITES, BE_FRUGAL } remedy;
+typedef enum remedy { NO_REMEDY, DEFER_WRITES, TRY_AGAIN, BE_FRUGAL } remedy;
+
+static remedy free_memory(const clbi_executable *executable, const clbi_call *call)
+{
+    if (clbi_constants_drop_all(&call->ctx->keepers, call->ctx->backend))
+        return TRY_AGAIN;
+    return !call->frugal && could_save_memory(&executable->program) ? BE_FRUGAL : NO_REMEDY;
+}
 
 static clb_status run_bound(clb_tensor **outs, remedy *next, clbi_executable *executable,
                             const clbi_call *call)
@@ -237,10 +245,12 @@ static clb_status run_bound(clb_tensor **outs, remedy *next, clbi_executable *ex
     clbi_guards_number_draws(&executable->guards, generator->seed, generator->draws);
     const clb_status status = run_stages(&changed, executable, call);
     generator->draws += status == CLB_OK ? executable->guards.ndraws : 0;
-    if (status == CLB_ERROR_NO_MEMORY && !changed && !call->observer && !call->frugal &&
-        could_save_memory(&executable->program))
-        *next = BE_FRUGAL;
+    if (status == CLB_ERROR_NO_MEMORY && !changed && !call->observer)
+        *next = free_memory(executable, call);
     CLB_TRY(status);
+    if (executable->program.nconstant_stages > 0 && !call->observer &&
+        !clbi_keeps_constants(executable))
+        clbi_constants_keep(&call->ctx->keepers, executable, call->ctx->backend);
     CLB_TRY(hand_over(outs, executable, call->ctx));
     CLB_TRY(pass_taints_on(outs, &found, executable, call));
     return changed ? log_writes(executable, call) : CLB_OK;
@@ -269,7 +279,8 @@ static clb_status run_locked(clb_tensor **outs, remedy *next, const clbi_call *c
     }
     const clb_status status = run_bound(outs, next, executable, call);
     for (size_t slot = program->narguments; slot < program->nslots; slot++)
-        if (!program->slots[slot].is_given)
+        if (!program->slots[slot].is_given &&
+            !(program->slots[slot].is_kept && clbi_keeps_constants(executable)))
             release_slot(executable, call->ctx->backend, slot);
     return status;
 }

@@ -2,6 +2,7 @@
 #include "runtime/tensor.h"
 
 #include "base/memory.h"
+#include "runtime/constants.h"
 
 /* A new reference is always made from a live one, so it needs no ordering. */
 static void add_reference(atomic_size_t *count)
@@ -49,7 +50,9 @@ clb_status clbi_tensor_allocate(clb_tensor **out, clb_context *ctx, clb_dtype dt
 
     clbi_buffer *buffer = NULL;
     clbi_lock_acquire(&ctx->lock);
-    const clb_status status = backend->calls->allocate(&buffer, backend, (size_t)bytes);
+    clb_status status = backend->calls->allocate(&buffer, backend, (size_t)bytes);
+    if (status == CLB_ERROR_NO_MEMORY && clbi_constants_drop_all(&ctx->keepers, backend))
+        status = backend->calls->allocate(&buffer, backend, (size_t)bytes);
     clbi_lock_release(&ctx->lock);
     if (status == CLB_OK)
         (*out)->buffer = buffer;

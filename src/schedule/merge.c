@@ -10,6 +10,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "schedule/constants.h"
 #include "schedule/cost.h"
 #include "schedule/join.h"
 #include "schedule/products.h"
@@ -292,11 +293,20 @@ static void replace(merger *m, size_t a, size_t b, const clbi_stage *joined, dou
     m->stages[b] = facts;
 }
 
+/* Whether a join would make each call compute a costly constant. */
+static bool would_repeat(const merger *m, const clbi_stage *stage, const clbi_stage *other)
+{
+    return !clbi_stage_is_constant(m->program, other) &&
+           clbi_stage_is_costly_constant(m->program, stage);
+}
+
 /* `stages` do the work of stage `a` and of the later stage `b`. */
 static clb_status join_if_it_pays(bool *done, merger *m, size_t a, size_t b,
                                   const clbi_pairing *pairing, const clbi_stage *const stages[2])
 {
     const clbi_stage *all = m->program->stages;
+    if (would_repeat(m, &all[a], &all[b]) || would_repeat(m, &all[b], &all[a]))
+        return CLB_OK;
     bool unneeded[CLBI_MAX_STAGE_OPERANDS] = {false};
     find_unneeded(unneeded, m, stages);
     if (!clbi_join(m->builder, pairing, stages, unneeded))

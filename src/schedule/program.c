@@ -45,7 +45,7 @@ clb_status clbi_program_settle_slots(clbi_program *program)
                 program->slots[program->nslots++] = before[*slot];
             }
             *slot = renamed[*slot];
-            program->slots[*slot].last_stage = i;
+            program->slots[*slot].last_stage = program->slots[*slot].is_kept ? SIZE_MAX : i;
         }
     }
     clbi_free(renamed);

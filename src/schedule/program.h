@@ -14,6 +14,8 @@ typedef struct clbi_slot {
     clb_dtype dtype;
     bool unaligned;     /* see clbi_access */
     bool optional;      /* a temporary that is there only to save time */
+    bool is_constant;   /* see Note [Constants] in schedule/constants.h */
+    bool is_kept;       /* a constant that outlasts a run */
     clbi_layout layout; /* a call's tensor may have another offset, by a multiple of the period */
     size_t bytes;       /* of a result or a temporary that the run allocates; else 0 */
     int64_t index_size; /* of an index check: the size that its indices are for */
@@ -37,6 +39,7 @@ typedef struct clbi_program {
     size_t nwrites; /* the last results, which are only the new values of operands */
     clbi_slot *slots;
     size_t nstages, stage_capacity;
+    size_t nconstant_stages; /* they come first */
     clbi_stage *stages;
     bool has_padding;     /* see Note [Padding] in graph/padding.h */
     clbi_effects effects; /* see clbi_calling */
@@ -67,6 +70,7 @@ typedef struct clbi_policy {
     bool fuses_scans;            /* with the loads and the scatter around them */
     int64_t longest_scan;        /* the most points in a row that it scans whole; 0 for any */
     uint64_t max_optional_bytes; /* of one temporary */
+    uint64_t max_constant_bytes; /* that the program may keep between runs */
     bool keeps_reductions;       /* every reduction and scan is stored, for the checker to see */
     bool defers_writes;          /* see Note [In place] in schedule/in_place.h */
     bool rounding_varies;        /* from stage to stage: see Note [mixed devices] in storage.c */

@@ -3,6 +3,7 @@
 #include "schedule/schedule.h"
 
 #include "base/memory.h"
+#include "schedule/constants.h"
 #include "schedule/decompose.h"
 #include "schedule/fuse.h"
 #include "schedule/fused_expr.h"
@@ -238,7 +239,10 @@ static clb_status schedule(scheduler *s, const int *results)
     CLB_TRY(set_slots_aside(s));
     CLB_TRY(add_stages(s));
     CLB_TRY(clbi_save_stale_reads(s->program, s->builder));
+    clbi_mark_constants(s->program, s->policy->max_constant_bytes);
     CLB_TRY(clbi_merge_stages(s->program, s->builder, s->policy));
+    clbi_mark_constants(s->program, s->policy->max_constant_bytes);
+    CLB_TRY(clbi_put_constants_first(s->program));
     return clbi_program_settle_slots(s->program);
 }
 

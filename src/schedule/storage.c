@@ -1,10 +1,11 @@
 /* Storing or computing again.
  *
  * A reduction, a scan or a sort must be stored, and so must a value whose layout was asked for. Any
- * other value is stored for one of four reasons: computing it again would cost more, its stage
- * would be too large, it lets other temporaries go, or a loop's other iterations store it. Merging
- * (merge.h) later joins many of these stages, so a store that is chosen here often never reaches
- * memory. schedule.c may yet store the terms of a reduction, once it has seen that stage. */
+ * other value is stored for one of five reasons: computing it again would cost more, it is a costly
+ * constant, its stage would be too large, it lets other temporaries go, or a loop's other
+ * iterations store it. Merging (merge.h) later joins many of these stages, so a store that is
+ * chosen here often never reaches memory. schedule.c may yet store the terms of a reduction, once
+ * it has seen that stage. */
 #include "schedule/storage.h"
 
 #include "base/arithmetic.h"
@@ -36,6 +37,8 @@ typedef struct node_facts {
     bool is_free;       /* it is a new result, so storing it costs nothing */
     bool was_cut;       /* off a stage that was too large */
     bool feeds_extreme; /* the stage of a maximum or a minimum would compute it */
+    bool varies;        /* it depends on an operand */
+    bool in_each_call;  /* a stage that depends on one would compute it */
     int nheld;          /* the temporaries that only this node needs */
     double held_bytes;
 } node_facts;
@@ -47,7 +50,8 @@ typedef struct chooser {
     const int *results;
     const clbi_policy *policy;
     node_facts *facts;
-    double room; /* the most bytes of an optional temporary */
+    double room;         /* the most bytes of an optional temporary */
+    double room_to_keep; /* what is left for constants */
 } chooser;
 
 static int64_t count_of(const chooser *c, int node)
@@ -194,6 +198,52 @@ static bool pays_to_store(const chooser *c, int index)
     return gain > 0;
 }
 
+/* Constants: see Note [Constants] in schedule/constants.h */
+
+static void mark_what_varies(chooser *c)
+{
+    for (size_t i = 0; i < c->graph->nnodes; i++) {
+        const clbi_node *node = &c->graph->nodes[i];
+        c->facts[i].varies = node->kind == CLBI_NODE_PARAMETER ||
+                             (node->kind == CLBI_NODE_NUMBER && node->code > CLBI_CONSTANT);
+        for (int k = 0; k < node->noperands; k++)
+            c->facts[i].varies |= c->facts[node->operands[k]].varies;
+    }
+}
+
+/* It must save each call more than a launch would cost, since it is one more kernel to compile. */
+static bool pays_to_keep(const chooser *c, int index)
+{
+    const node_facts *facts = &c->facts[index];
+    const clbi_node *node = &c->graph->nodes[index];
+    if (facts->varies || !facts->in_each_call || clbi_node_bytes(node) > c->room_to_keep)
+        return false;
+    clbi_fused_expr expr;
+    clbi_fused_expr_measure(&expr, c->graph, c->storage->stored, index, count_of(c, index));
+    double gain = -CLBI_LAUNCH_TIME;
+    for (int i = 0; i < facts->nsites && i < MAX_SITES; i++) {
+        const site *s = &facts->sites[i];
+        const double distinct = fmin(s->points, (double)count_of(c, index));
+        gain += s->points * fmax(expr.time - 1 - s->slack, 0);
+        gain -= distinct * (double)clb_dtype_size(node->dtype) * CLBI_BYTE_TIME;
+    }
+    return gain > 0;
+}
+
+static void note_constants(chooser *c, int index, bool was_stored)
+{
+    const clbi_node *node = &c->graph->nodes[index];
+    const node_facts *facts = &c->facts[index];
+    const bool is_stored = c->storage->stored[index];
+    if (!facts->varies && facts->in_each_call && is_stored && !was_stored)
+        c->room_to_keep -= clbi_node_bytes(node) <= c->room_to_keep ? clbi_node_bytes(node) : 0;
+    for (int k = 0; k < node->noperands; k++)
+        c->facts[node->operands[k]].in_each_call |=
+            facts->varies || (facts->in_each_call && !is_stored);
+}
+
+/* Sites */
+
 /* How many terms of a product each element of one of its factors is in. */
 static double uses_of_factor(const chooser *c, const clbi_node *term, int which)
 {
@@ -277,10 +327,12 @@ static void store_what_is_costly(chooser *c)
     for (int i = nnodes - 1; i >= 0; i--) {
         if (c->storage->uses[i] == 0)
             continue;
+        const bool was_stored = c->storage->stored[i];
         if (must_be_computed_once(c, i))
             c->storage->stored[i] = true;
-        else if (may_store(c, i) && pays_to_store(c, i))
+        else if (may_store(c, i) && (pays_to_store(c, i) || pays_to_keep(c, i)))
             store(c, i);
+        note_constants(c, i, was_stored);
         mark_what_feeds_an_extreme(c, i);
         if (c->storage->stored[i]) {
             c->facts[i].nsites = 1;
@@ -382,11 +434,13 @@ clb_status clbi_storage_choose(clbi_storage *storage, const clbi_graph *graph,
     *storage = (clbi_storage){.uses = clbi_alloc(graph->nnodes, sizeof *storage->uses),
                               .stored = clbi_alloc(graph->nnodes, sizeof *storage->stored),
                               .optional = clbi_alloc(graph->nnodes, sizeof *storage->optional)};
-    chooser c = {storage, graph, program, results, policy, NULL, 0};
+    chooser c = {storage, graph, program, results,
+                 policy,  NULL,  0,       (double)policy->max_constant_bytes};
     if (storage->uses && storage->stored && storage->optional)
         c.facts = clbi_alloc(graph->nnodes, sizeof *c.facts);
     if (!c.facts)
         return CLB_ERROR_NO_MEMORY;
+    mark_what_varies(&c);
     store_what_must_be(&c);
     store_what_is_costly(&c);
     cut_large_stages(&c);

@@ -255,6 +255,7 @@ clb_status clbi_pool_allocate(clbi_buffer **out, clbi_backend *backend, size_t b
         CLB_TRY(create(&buffer, cl, capacity));
     atomic_store_explicit(&buffer->base.references, 1, memory_order_relaxed);
     buffer->base.bytes = bytes;
+    buffer->base.spare_bytes = capacity - bytes;
     *out = &buffer->base;
     return CLB_OK;
 }

@@ -176,6 +176,7 @@ static clb_status set_up(clbi_stream *stream, size_t ncontexts, clb_context *con
                          const clb_stream_options *options)
 {
     stream->base.calls = &calls;
+    stream->base.streams = true;
     /* A large temporary is a file, and a disk is slower than nearly any arithmetic. */
     stream->base.policy = (clbi_policy){.overhead = overhead,
                                         .longest_scan = CLBI_LONGEST_SCAN,
