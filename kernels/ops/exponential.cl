@@ -96,6 +96,17 @@ INLINE T OP(exp)(T x)
     return OP(scaled_up)(OP(exp_slope)(r), r, sum);
 }
 
+//! small_exp: float
+/* For an x of up to 80. It gives 0 for a subnormal result, which would slow a CPU down. */
+INLINE T OP(small_exp)(T x)
+{
+    const ELEMENT rounder = ROUNDER + EXPONENT_BIAS;
+    const T sum = MUL_ADD(x, LOG2_OF_E, rounder);
+    const T r = OP(minus_octaves)(x, sum - rounder);
+    const T power = FLOAT_OF(WORD_OF(sum) << FRACTION_BITS);
+    return x < BY_PRECISION(-87.3f, -708.3) ? (T)0 : MUL_ADD(OP(exp_slope)(r), r, 1) * power;
+}
+
 //! exp2: float
 INLINE T OP(exp2)(T x)
 {

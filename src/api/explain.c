@@ -97,7 +97,9 @@ static void describe_stage(clbi_text *text, const clbi_call *call, const clbi_pr
     const clbi_stage *stage = &program->stages[index];
     clbi_text_printf(text, "\nStage %zu of %zu, one pass over ", index + 1, program->nstages);
     clbi_text_add_tuple(text, (size_t)stage->rank, stage->size);
-    if (stage->nsweeps > 1)
+    if (stage->attends)
+        clbi_text_add(text, " that stores no scores; the last four are columns, keys and depths");
+    else if (stage->nsweeps > 1)
         clbi_text_printf(text, " that sweeps each row %d times", stage->nsweeps);
     if (index < program->nconstant_stages)
         clbi_text_add(text, ", in the first call only");

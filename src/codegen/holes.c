@@ -68,6 +68,11 @@ bool clbi_list_has(bool *has, const clbi_plan *plan, const char *name, int item)
         {"gap", item <= plan->nreducing},
         {"side", plan->is_contraction && item < 2},
         {"product", plan->is_contraction && item == 0},
+        {"fragment", item < plan->nfragments},
+        {"workspace", plan->has_workspace && item == 0},
+        {"first_dot", step->kind == CLBI_STEP_DOT && step->code == 0},
+        {"mask_that_shows", plan->steps[item].hides == CLBI_HIDES_WHERE_FALSE},
+        {"mask_that_hides", plan->steps[item].hides == CLBI_HIDES_WHERE_TRUE},
         {"value", step->kind != CLBI_STEP_NUMBER && !is_store},
         {"row_value", plan->steps[item].kept && step->per_row},
         {"kept_value", plan->steps[item].kept && !step->per_row},
@@ -130,7 +135,17 @@ static void print_pointers(clbi_printer *p, bool with_types)
         CLBI_PRINT(p, "%sx%zu, ", with_types && p->plan->operands[k].is_restrict ? "RESTRICT " : "",
                    k);
     }
+    if (p->plan->has_workspace)
+        CLBI_PRINT(p, "%sworkspace, ", with_types ? "__global uchar *" : "");
     p->text.length -= p->text.failed ? 0 : 2;
+}
+
+static void print_outcome(clbi_printer *p, int step)
+{
+    if (step >= 0)
+        clbi_print_value(p, step);
+    else
+        CLBI_PRINT(p, "0");
 }
 
 static bool fill_for_online_sum(clbi_printer *p, const char *name, const clbi_online_sum *sum)
@@ -184,6 +199,8 @@ bool clbi_fill_word(clbi_printer *p, const char *name, int item)
         clbi_print_vector_stride(p, step->code);
     else if (is(name, "factor"))
         clbi_print_value(p, p->plan->factors[item].step);
+    else if (is(name, "outcome"))
+        print_outcome(p, p->plan->fragments[item].outcome);
     else if (is(name, "parameters"))
         print_pointers(p, true);
     else if (is(name, "arguments"))
@@ -228,7 +245,7 @@ bool clbi_fill_lines(clbi_printer *p, const char *name, int item)
         clbi_print_statements(p, CLBI_STORES, p->plan->nsweeps - 1, NULL);
     else if (is(name, "row_steps"))
         clbi_print_statements(p, CLBI_ALL_STATEMENTS | CLBI_OF_ROWS, item, NULL);
-    else if (is(name, "factor_steps"))
+    else if (is(name, "factor_steps") || is(name, "fragment_steps"))
         clbi_print_statements(p, CLBI_ALL_STATEMENTS, 0, NULL);
     else if (is(name, "term_steps"))
         print_term_steps(p, item);

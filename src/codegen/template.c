@@ -5,6 +5,7 @@
 #include "codegen/embedded.h"
 #include "codegen/holes.h"
 #include "plan/contraction.h"
+#include "plan/fragment.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -72,20 +73,38 @@ static clb_status include(clbi_printer *p, const char *path, bool whole)
     return unknown("file", path);
 }
 
-/* A factor is printed by a plan of its own, since its vectors may lie along another dimension. */
-static clb_status expand_for_factor(clbi_printer *p, block body)
+static clb_status expand_by_plan(clbi_printer *p, block body, const clbi_plan *own)
 {
     const clbi_plan *plan = p->plan;
-    clbi_factor_plan *factor = clbi_alloc(1, sizeof *factor);
-    if (!factor)
-        return CLB_ERROR_NO_MEMORY;
-    clbi_plan_factor(factor, plan, body.item);
-    p->plan = &factor->plan;
-    p->stage = &factor->stage;
+    p->plan = own;
+    p->stage = own->stage;
     const clb_status status = expand(p, body);
     p->plan = plan;
     p->stage = plan->stage;
+    return status;
+}
+
+/* A factor is printed by a plan of its own, since its vectors may lie along another dimension. */
+static clb_status expand_for_factor(clbi_printer *p, block body)
+{
+    clbi_factor_plan *factor = clbi_alloc(1, sizeof *factor);
+    if (!factor)
+        return CLB_ERROR_NO_MEMORY;
+    clbi_plan_factor(factor, p->plan, body.item);
+    const clb_status status = expand_by_plan(p, body, &factor->plan);
     clbi_free(factor);
+    return status;
+}
+
+/* So is a fragment. */
+static clb_status expand_for_fragment(clbi_printer *p, block body)
+{
+    clbi_fragment_plan *fragment = clbi_alloc(1, sizeof *fragment);
+    if (!fragment)
+        return CLB_ERROR_NO_MEMORY;
+    clbi_plan_fragment(fragment, p->plan, body.item);
+    const clb_status status = expand_by_plan(p, body, &fragment->plan);
+    clbi_free(fragment);
     return status;
 }
 
@@ -100,7 +119,9 @@ static clb_status repeat(clbi_printer *p, const char *list, bool unless, block b
             return unknown("list", list);
         if (has && unless)
             return CLB_OK;
-        if (has)
+        if (has && strcmp(name.text, "fragment") == 0)
+            CLB_TRY(expand_for_fragment(p, body));
+        else if (has)
             CLB_TRY(of_factors ? expand_for_factor(p, body) : expand(p, body));
     }
     body.item = 0;

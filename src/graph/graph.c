@@ -41,7 +41,7 @@ static bool same_strides(const clbi_layout *a, const clbi_layout *b)
 static bool nodes_equal(const clbi_node *a, const clbi_node *b)
 {
     return a->kind == b->kind && a->dtype == b->dtype && a->code == b->code &&
-           a->slice == b->slice && a->reduced == b->reduced &&
+           a->slice == b->slice && a->reduced == b->reduced && a->is_score == b->is_score &&
            memcmp(a->operands, b->operands, sizeof a->operands) == 0 &&
            a->constant.kind == b->constant.kind && a->constant.as.u == b->constant.as.u &&
            clbi_shape_same_sizes(&a->layout.shape, &b->layout.shape) &&

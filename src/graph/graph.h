@@ -58,7 +58,14 @@ typedef enum clbi_node_kind {
 
     /* The first operand goes into `layout` in slot `code`, which is the caller's, after the second
      * has. It may have a scatter's index and mask. See Note [In place] in schedule/in_place.h. */
-    CLBI_NODE_WRITE
+    CLBI_NODE_WRITE,
+
+    /* The reductions of attention; see schedule/attention.h. */
+    CLBI_NODE_DOT, /* a sum of terms that is computed where it is needed */
+    /* A sum of terms that need dots. Those are its next operands, and then any byproducts. `code`
+     * is the dimension of the columns, or CLBI_NEW_DIM. */
+    CLBI_NODE_ATTENTION,
+    CLBI_NODE_BYPRODUCT /* a maximum or a sum, which the stage of an attention node stores */
 } clbi_node_kind;
 
 /* A number whose `code` is CLBI_BLANK is a 0 that updates will cover, and so need not be stored. */
@@ -87,6 +94,7 @@ typedef struct clbi_node {
     /* The layout that the value would have if the ops ran one by one. It has no names. */
     clbi_layout layout;
     bool in_memory;      /* `layout` is real: reading the value takes no arithmetic */
+    bool is_score;       /* only a stage that attends can compute it, so it is never stored */
     bool over_blank;     /* of an update: it fills a blank, and is best written in place */
     clbi_update_run run; /* that ends in this update */
 } clbi_node;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "graph/builder.h"
 #include "graph/indexing.h"
+#include "graph/softmax.h"
 
 #include <string.h>
 
@@ -219,9 +220,28 @@ static int as_view(clbi_graph_builder *s, const clbi_node *node)
     return CLBI_BUILD(s, clbi_graph_add, &plain);
 }
 
-/* `old` are the nodes with their marks, and `renamed` the new numbers of the earlier ones. */
-static int rebuild(clbi_graph_builder *s, const clbi_node *old, size_t index, const int *renamed)
+/* The powers of attention's softmax take their scores as its maximum does, which has masked them.
+ * So they are 0 in the padding, and keep the form of Note [late division]. */
+static int masked_gap(clbi_graph_builder *s, int gap, int top)
 {
+    clbi_node node = s->graph->nodes[gap];
+    node.operands[0] = s->graph->nodes[top].operands[0];
+    return CLBI_BUILD(s, clbi_graph_add, &node);
+}
+
+static bool sums_powers(const clbi_graph *graph, const clbi_node *sum)
+{
+    const int top = clbi_softmax_top(graph, sum->operands[0]);
+    return sum->code == CLB_OP_ADD && top != CLBI_NO_NODE &&
+           graph->nodes[top].reduced == sum->reduced;
+}
+
+/* `marked` is the graph with its marks, and `renamed` has the new numbers of the earlier nodes. */
+static int rebuild(clbi_graph_builder *s, const clbi_graph *marked, size_t index,
+                   const int *renamed)
+{
+    const clbi_node *old = marked->nodes;
+    const int top = clbi_softmax_top(marked, (int)index);
     clbi_node node = old[index];
     remove_marks(&node.layout.shape);
     for (int k = 0; k < node.noperands; k++)
@@ -230,7 +250,9 @@ static int rebuild(clbi_graph_builder *s, const clbi_node *old, size_t index, co
         node.code = CLBI_NO_NODE;
     if (clbi_node_is_slice(&node) && clbi_slice_is_view(s->graph, &node))
         return as_view(s, &node);
-    if (node.kind == CLBI_NODE_REDUCE) {
+    if (top != CLBI_NO_NODE) {
+        node.operands[0] = masked_gap(s, node.operands[0], renamed[top]);
+    } else if (node.kind == CLBI_NODE_REDUCE && !sums_powers(marked, &old[index])) {
         const clbi_shape *terms = operand_shape(old, &old[index], 0);
         const clbi_dims dims = clbi_shape_padded(terms) & node.reduced;
         if (dims)
@@ -326,7 +348,7 @@ clb_status clbi_graph_remove_marks(clbi_graph *graph, size_t nresults, int *resu
     (void)clbi_graph_take_nodes(graph);
     clbi_graph_builder s = {.graph = graph};
     for (size_t i = 0; i < old.nnodes && s.status == CLB_OK; i++)
-        renamed[i] = rebuild(&s, old.nodes, i, renamed);
+        renamed[i] = rebuild(&s, &old, i, renamed);
     for (size_t i = 0; i < nresults && s.status == CLB_OK; i++) {
         clbi_layout marked;
         clbi_graph_dense_layout(&marked, &old, results[i]);

@@ -22,7 +22,7 @@ static const char *describe_route(const clbi_plan *plan, size_t k)
         return "computed";
     if (clbi_stage_step_of(plan->stage, k)->per_row)
         return "once for each row";
-    if (plan->is_contraction)
+    if (plan->is_contraction || plan->stage->attends)
         return "for a tile at a time";
     if (clbi_step_index(clbi_stage_step_of(plan->stage, k)) >= 0)
         return "by index";

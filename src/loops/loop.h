@@ -21,7 +21,8 @@ typedef struct clbi_launch {
 /* Only `plan` is required of the functions. A `config` is one of the loop's own structs. */
 typedef struct clbi_loop {
     const char *name;
-    bool for_cpu; /* its family */
+    bool for_cpu;       /* its family */
+    bool for_attention; /* it gets all the stages that attend, and no others */
 
     /* Its configurations, the default first: see CLBI_CONFIGS. They hold no pointers. */
     const void *configs;

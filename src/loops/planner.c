@@ -45,7 +45,7 @@ static bool make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *ta
         plan->width = width;
         plan->vector_dim = 0;
         memset(plan->operands, 0, stage->noperands * sizeof *plan->operands);
-        if (config && (*loop)->plan(plan, config))
+        if (config && (*loop)->for_attention == stage->attends && (*loop)->plan(plan, config))
             plan->loop = *loop;
     }
     /* Where 16 work-items in step are the fewest, Intel's compiler would take 32, and spill. */
@@ -193,6 +193,8 @@ static double overhead(const void *target, const clbi_stage *stage)
     clbi_plan plan;
     if (!make_general_or_special(&plan, stage, target, false))
         return INFINITY;
+    if (stage->attends)
+        return plan.loop->overhead ? plan.loop->overhead(&plan) : 0;
     /* It gains a step for each point, which a stage that is no contraction would give up. */
     if (plan.is_contraction)
         return -points;

@@ -2,6 +2,7 @@
 #include "loops/loop.h"
 
 #define EACH_LOOP(X)                                                                               \
+    X(cpu_attention)                                                                               \
     X(cpu_thin)                                                                                    \
     X(cpu_contraction)                                                                             \
     X(cpu_windows)                                                                                 \
@@ -11,6 +12,7 @@
     X(cpu_scan)                                                                                    \
     X(cpu_tiles)                                                                                   \
     X(cpu_runs)                                                                                    \
+    X(gpu_attention)                                                                               \
     X(gpu_bins)                                                                                    \
     X(gpu_select)                                                                                  \
     X(gpu_radix)                                                                                   \

@@ -12,6 +12,7 @@ enum {
     /* A stage with reductions may get one more kept and one more inner dimension. */
     CLBI_PLAN_MAX_RANK = CLBI_MAX_RANK + 2,
     CLBI_MAX_CONSTANTS = 40,
+    CLBI_MAX_FRAGMENTS = 16,
     CLBI_MAX_INTERLEAVED = 4, /* up to this stride, elements are picked out of whole vectors */
     CLBI_ANY_STRIDE = 99      /* one that is not compiled in */
 };
@@ -32,6 +33,8 @@ typedef struct clbi_operand_plan {
     bool is_restrict;  /* no output can take its place, so its loads may move out of loops */
 } clbi_operand_plan;
 
+enum { CLBI_HIDES_NOTHING, CLBI_HIDES_WHERE_FALSE, CLBI_HIDES_WHERE_TRUE };
+
 /* When a step runs. Bit k stands for sweep k or, in a step that has one value for each row, for the
  * gap before sweep k. */
 typedef struct clbi_step_plan {
@@ -40,7 +43,14 @@ typedef struct clbi_step_plan {
     uint8_t sweep; /* of a reduction or a scan: the one that computes its terms */
     bool kept;    /* for later sweeps: in the `row` if it has one value for each, else in scratch */
     bool uniform; /* all the elements of its vector have one value */
+    uint8_t hides; /* of a mask on attention's scores: see loops/common/hiding.h */
 } clbi_step_plan;
+
+/* See plan/fragment.h. */
+typedef struct clbi_fragment {
+    int outcome; /* the step whose value it gives, or -1 */
+    int vector_dim;
+} clbi_fragment;
 
 /* One of the two factors of a contraction (plan/contraction.h). */
 typedef struct clbi_factor {
@@ -94,6 +104,9 @@ typedef struct clbi_plan {
     int nsweeps, nreducing; /* as in the stage, except that a scan ends a sweep too */
     bool is_contraction;
     clbi_factor factors[2];
+    int nfragments;
+    clbi_fragment fragments[CLBI_MAX_FRAGMENTS];
+    bool has_workspace; /* the kernel takes one more buffer, which its launches supply */
     int nonline;
     clbi_online_sum online[CLBI_MAX_STAGE_REDUCTIONS];
     size_t nconstants;

@@ -18,6 +18,8 @@ static double estimate_time(const clbi_plan *plan)
     const double points = (double)clbi_stage_points(stage);
     const double rows = (double)clbi_stage_count(stage, ~stage->inner);
     double time = clbi_stage_traffic_time(stage);
+    if (stage->attends)
+        return time + 4 * points;
     for (size_t s = 0; s < stage->nsteps; s++) {
         const clbi_step *step = &stage->steps[s];
         const double count = step->per_row && step->kind != CLBI_STEP_REDUCE ? rows : points;

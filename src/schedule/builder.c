@@ -197,6 +197,7 @@ clb_status clbi_builder_finish(clbi_stage *stage, const clbi_builder *builder)
             continue;
         for (int k = 0; k < step->noperands; k++)
             needed[step->operands[k]] = true;
+        stage->attends |= step->kind == CLBI_STEP_DOT;
         if (step->kind == CLBI_STEP_REDUCE)
             stage->inner = builder->inner;
         if (step->kind == CLBI_STEP_SCAN || step->kind == CLBI_STEP_SORT ||

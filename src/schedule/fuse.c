@@ -4,6 +4,7 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "graph/padding.h"
+#include "schedule/attention.h"
 #include "schedule/fused_expr.h"
 
 #include <string.h>
@@ -38,7 +39,8 @@ struct clbi_fuser {
     clbi_builder *builder;
     const clbi_program *program;
     const clbi_graph *graph;
-    const int *homes;
+    const int *slots, *homes;
+    const clbi_node *attention; /* the goal, if it is that */
 
     int depth;
     size_t nvisits;
@@ -53,7 +55,7 @@ struct clbi_fuser {
 };
 
 clb_status clbi_fuser_create(clbi_fuser **out, clbi_builder *builder, const clbi_program *program,
-                             const clbi_graph *graph, const int *homes)
+                             const clbi_graph *graph, const int *slots, const int *homes)
 {
     clbi_fuser *fuser = *out = clbi_alloc(1, sizeof *fuser);
     if (!fuser)
@@ -61,6 +63,7 @@ clb_status clbi_fuser_create(clbi_fuser **out, clbi_builder *builder, const clbi
     fuser->builder = builder;
     fuser->program = program;
     fuser->graph = graph;
+    fuser->slots = slots;
     fuser->homes = homes;
     return CLB_OK;
 }
@@ -354,6 +357,28 @@ static clb_status compute_patch(int *step, clbi_fuser *fuser, const clbi_node *n
     return CLB_OK;
 }
 
+/* A dot sums along its own depth, and a byproduct along the keys. */
+static clb_status compute_within_attention(int *step, clbi_fuser *fuser, int index, approach at)
+{
+    const clbi_node *node = &fuser->graph->nodes[index];
+    const bool is_dot = node->kind == CLBI_NODE_DOT;
+    int nth = 0;
+    while (is_dot && fuser->attention->operands[1 + nth] != index)
+        nth++;
+    const int dim = fuser->builder->rank - CLBI_MAX_DOTS + (is_dot ? nth : -1);
+    int shift[CLBI_MAX_RANK];
+    memcpy(shift, fuser->maps[at.map].shift, sizeof shift);
+    fuser->view = fuser->maps[at.map].view;
+    fuser->view.from[dim] = clbi_keys_dim(node);
+    fuser->view.step[dim] = 1;
+    int terms = 0;
+    CLB_TRY(intern_map(&at.map, fuser, shift));
+    CLB_TRY(reach(&terms, fuser, node->operands[0], at));
+    *step = clbi_builder_step(fuser->builder, is_dot ? CLBI_STEP_DOT : CLBI_STEP_REDUCE,
+                              node->dtype, is_dot ? nth : node->code, 1, &terms);
+    return CLB_OK;
+}
+
 static clb_status compute_once(int *step, clbi_fuser *fuser, int index, approach at)
 {
     for (const visit *v = fuser->visits; v < fuser->visits + fuser->nvisits; v++) {
@@ -365,6 +390,8 @@ static clb_status compute_once(int *step, clbi_fuser *fuser, int index, approach
     fuser->builder->full |= ++fuser->depth > MAX_DEPTH;
     if (clbi_node_is_patch(node))
         CLB_TRY(compute_patch(step, fuser, node, at));
+    else if (node->kind == CLBI_NODE_DOT || node->kind == CLBI_NODE_BYPRODUCT)
+        CLB_TRY(compute_within_attention(step, fuser, index, at));
     else if (node->kind == CLBI_NODE_TAKE)
         CLB_TRY(compute_take(step, fuser, node, at));
     else
@@ -473,6 +500,67 @@ static clb_status fuse_slice_update(clbi_fuser *fuser, const clbi_goal *goal, co
     return CLB_OK;
 }
 
+/* See Note [attention] in stage.h for the space. `at` reaches the node's terms. */
+static clb_status start_attention(approach *at, clbi_fuser *fuser, const clbi_node *node)
+{
+    const clbi_graph *graph = fuser->graph;
+    const clbi_shape *terms = clbi_graph_shape(graph, node->operands[0]);
+    clbi_view map;
+    clbi_view_begin(&map, terms);
+    for (int d = 0; d < terms->rank; d++)
+        if (d != node->code && d != clbi_keys_dim(node))
+            clbi_view_append(&map, terms, d);
+    clbi_view_append(&map, terms, node->code);
+    const clbi_dims kept = clbi_dims_all(map.shape.rank);
+    clbi_view_append(&map, terms, clbi_keys_dim(node));
+    for (int k = 1; k <= CLBI_MAX_DOTS; k++) {
+        const clbi_node *dot = &graph->nodes[node->operands[k]];
+        clbi_view_append(&map, terms, CLBI_NEW_DIM);
+        if (k < node->noperands && dot->kind == CLBI_NODE_DOT)
+            map.shape.size[map.shape.rank - 1] =
+                clbi_graph_shape(graph, dot->operands[0])->size[clbi_keys_dim(dot)];
+    }
+    CLB_TRY(start(fuser, &map.shape, clbi_dims_all(map.shape.rank) & ~kept));
+    fuser->attention = node;
+    *at = whole_space;
+    return follow(at, fuser, &map);
+}
+
+static void add_store(clbi_fuser *fuser, int value, int slot, const clbi_layout *layout, int map)
+{
+    (void)apply_map(fuser, map, layout, NO_STEP);
+    const clb_dtype dtype = fuser->program->slots[slot].dtype;
+    (void)clbi_builder_access(fuser->builder, CLBI_STEP_STORE,
+                              describe_access(fuser, slot, dtype, &fuser->layout), 1, &value);
+}
+
+static clb_status fuse_attention(clbi_fuser *fuser, const clbi_goal *goal, const clbi_node *node)
+{
+    const clbi_node *nodes = fuser->graph->nodes;
+    approach at;
+    int value = 0;
+    CLB_TRY(start_attention(&at, fuser, node));
+    CLB_TRY(reach(&value, fuser, node->operands[0], at));
+    value = clbi_builder_step(fuser->builder, CLBI_STEP_REDUCE, node->dtype, CLB_OP_ADD, 1, &value);
+    clbi_view_broadcast(&fuser->view, &node->layout.shape, &nodes[node->operands[0]].layout.shape);
+    CLB_TRY(follow(&at, fuser, &fuser->view));
+    add_store(fuser, value, goal->slot, &goal->layout, at.map);
+
+    /* The walk has come to the maximum, and the sum lies as that does. */
+    for (size_t i = 0; i < fuser->nvisits; i++)
+        if (nodes[fuser->visits[i].node].kind == CLBI_NODE_BYPRODUCT)
+            at = fuser->visits[i].approach;
+    for (int k = 1; k < node->noperands; k++) {
+        const int index = node->operands[k];
+        if (nodes[index].kind != CLBI_NODE_BYPRODUCT)
+            continue;
+        CLB_TRY(reach(&value, fuser, index, at));
+        if (!fuser->builder->full)
+            add_store(fuser, value, fuser->slots[index], &nodes[index].layout, at.map);
+    }
+    return CLB_OK;
+}
+
 static clb_status compute_goal(int *value, clbi_fuser *fuser, const clbi_goal *goal)
 {
     if (goal->node == CLBI_NO_NODE) {
@@ -524,6 +612,8 @@ clb_status clbi_fuse(clbi_fuser *fuser, const clbi_goal *goal)
         CLB_TRY(fuse_scatter(fuser, goal, &nodes[goal->node]));
     else if (is_new && clbi_node_stores_slice(&nodes[goal->node]))
         CLB_TRY(fuse_slice_update(fuser, goal, &nodes[goal->node]));
+    else if (is_new && nodes[goal->node].kind == CLBI_NODE_ATTENTION)
+        CLB_TRY(fuse_attention(fuser, goal, &nodes[goal->node]));
     else
         CLB_TRY(fuse_strided(fuser, goal));
     fuser->builder->full |= fuser->builder->naccesses > CLBI_MAX_STAGE_INPUTS;

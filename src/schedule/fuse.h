@@ -21,10 +21,11 @@ typedef struct clbi_goal {
 /* Scratch memory, reused from stage to stage. */
 typedef struct clbi_fuser clbi_fuser;
 
-/* homes[i] is the slot in which node i lies, with the node's layout, once an earlier stage has put
- * it there; until then it is CLBI_NO_SLOT. The caller keeps it up to date. */
+/* slots[i] is the slot that is set aside for node i, with the node's layout. homes[i] is the same
+ * once an earlier stage has put it there; until then it is CLBI_NO_SLOT. The caller keeps both up
+ * to date. */
 clb_status clbi_fuser_create(clbi_fuser **out, clbi_builder *builder, const clbi_program *program,
-                             const clbi_graph *graph, const int *homes);
+                             const clbi_graph *graph, const int *slots, const int *homes);
 void clbi_fuser_destroy(clbi_fuser *fuser);
 
 /* Leaves the stage in the builder, which is full if it does not fit. */

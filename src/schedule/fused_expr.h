@@ -59,7 +59,7 @@ static inline bool clbi_node_scatters(const clbi_node *node)
 static inline bool clbi_node_is_computed(const clbi_node *node)
 {
     return node->kind == CLBI_NODE_OP || node->kind == CLBI_NODE_CAST ||
-           node->kind == CLBI_NODE_TAKE || clbi_node_is_patch(node);
+           node->kind == CLBI_NODE_TAKE || node->kind == CLBI_NODE_DOT || clbi_node_is_patch(node);
 }
 
 static inline double clbi_node_bytes(const clbi_node *node)

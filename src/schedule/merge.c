@@ -8,6 +8,7 @@
  * each would have to be compiled. So one iteration of a long loop is not joined to the next. */
 #include "schedule/merge.h"
 
+#include "base/arithmetic.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "schedule/constants.h"
@@ -189,6 +190,9 @@ static bool may_repeat(const merger *m, const clbi_pairing *pairing,
 static bool pair(clbi_pairing *pairing, const merger *m, const clbi_stage *const stages[2],
                  bool fed)
 {
+    if (stages[0]->attends || stages[1]->attends)
+        return clbi_pairing_of_attention(pairing, stages, fed) &&
+               clbi_pairing_is_sound(pairing, stages);
     const int64_t points = clbi_stage_points(stages[1]);
     if (!fed && points != clbi_stage_points(stages[0]))
         return false;
@@ -233,12 +237,25 @@ static bool may_fit(const merger *m, const clbi_stage *const stages[2])
     return inputs <= CLBI_MAX_STAGE_INPUTS && inputs + outputs <= CLBI_MAX_STAGE_OPERANDS;
 }
 
+static int count_dots(const clbi_stage *stage)
+{
+    int count = 0;
+    for (size_t s = 0; s < stage->nsteps; s++)
+        count += stage->steps[s].kind == CLBI_STEP_DOT;
+    return count;
+}
+
 static bool keeps_to_limits(const clbi_stage *joined, const clbi_stage *const stages[2])
 {
     for (size_t k = joined->ninputs; k < joined->noperands; k++)
         if (loads_from(joined, joined->operands[k].slot) > 0 &&
             !clbi_stage_may_replace_input(joined, k))
             return false;
+    /* Two products of attention are worth joining only if they share their dots. */
+    if (stages[1]->attends &&
+        (clbi_stage_count_products(joined) > CLBI_MAX_PRODUCTS ||
+         count_dots(joined) > clbi_max(count_dots(stages[0]), count_dots(stages[1]))))
+        return false;
     const clbi_dims ordered = joined->ordered;
     if (ordered && (joined->inner || (ordered & (ordered - 1)) != 0))
         return false;

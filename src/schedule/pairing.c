@@ -149,6 +149,64 @@ bool clbi_pairing_find(clbi_pairing *pairing, const clbi_stage *const stages[2],
     return agree_on_rows(pairing, stages);
 }
 
+static void keep_dims(clbi_pairing *pairing, const clbi_stage *stage)
+{
+    *pairing = (clbi_pairing){.rank = stage->rank, .inner = stage->inner, .repeats = 1};
+    for (int d = 0; d < stage->rank; d++) {
+        pairing->size[d] = stage->size[d];
+        pairing->origins[0][d] = (clbi_origin){d, 1};
+    }
+}
+
+static bool pair_two_products(clbi_pairing *pairing, const clbi_stage *const stages[2])
+{
+    bool fits = stages[0]->rank == stages[1]->rank;
+    keep_dims(pairing, stages[0]);
+    for (int d = 0; d < pairing->rank && fits; d++) {
+        const int64_t a = stages[0]->size[d], b = stages[1]->size[d];
+        fits = a == b || (d == pairing->rank - 1 && clbi_min(a, b) == 1);
+        pairing->size[d] = clbi_max(a, b);
+        pairing->origins[1][d] = (clbi_origin){d, 1};
+    }
+    for (int side = 0; side < 2; side++)
+        fits &= stages[side]->nreductions == clbi_stage_count_products(stages[side]);
+    return fits;
+}
+
+/* For a stage without rows that reads an output of attention. */
+static bool pair_with_follower(clbi_pairing *pairing, const clbi_stage *const stages[2],
+                               const clbi_access *const accesses[2])
+{
+    clbi_pairing found;
+    if (accesses[0]->slot != accesses[1]->slot || !clbi_pairing_find(&found, stages, accesses))
+        return false;
+    keep_dims(pairing, stages[0]);
+    for (int d = 0; d < found.rank; d++) {
+        const int dim = found.origins[0][d].dim;
+        if (found.origins[0][d].scale != 1 || found.size[d] != pairing->size[dim] ||
+            clbi_dims_has(pairing->inner, dim) != (found.origins[1][d].scale == 0))
+            return false;
+        pairing->origins[1][dim] = found.origins[1][d];
+    }
+    return true;
+}
+
+bool clbi_pairing_of_attention(clbi_pairing *pairing, const clbi_stage *const stages[2], bool fed)
+{
+    if (!stages[0]->attends || stages[1]->attends)
+        return stages[0]->attends && !fed && pair_two_products(pairing, stages);
+    bool follows = !stages[1]->inner && !stages[1]->ordered;
+    for (size_t k = stages[1]->ninputs; k < stages[1]->noperands; k++)
+        follows &= !clbi_access_is_irregular(&stages[1]->operands[k]);
+    for (size_t i = stages[0]->ninputs; i < stages[0]->noperands && follows; i++)
+        for (size_t j = 0; j < stages[1]->ninputs; j++)
+            if (pair_with_follower(
+                    pairing, stages,
+                    (const clbi_access *const[]){&stages[0]->operands[i], &stages[1]->operands[j]}))
+                return true;
+    return false;
+}
+
 clbi_access clbi_pairing_apply(const clbi_pairing *pairing, int side, const clbi_access *access)
 {
     clbi_access paired = *access;

@@ -29,6 +29,10 @@ typedef struct clbi_pairing {
 bool clbi_pairing_find(clbi_pairing *pairing, const clbi_stage *const stages[2],
                        const clbi_access *const accesses[2]);
 
+/* If either stage attends, the space must be the first one's. The second may be arithmetic on its
+ * results, if the first feeds it, or else another product over the same space. */
+bool clbi_pairing_of_attention(clbi_pairing *pairing, const clbi_stage *const stages[2], bool fed);
+
 /* An access of stage 0 or 1, in the common space. */
 clbi_access clbi_pairing_apply(const clbi_pairing *pairing, int side, const clbi_access *access);
 

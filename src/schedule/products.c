@@ -6,7 +6,7 @@
 
 bool clbi_stage_is_thin_product(const clbi_stage *stage)
 {
-    if (!stage->inner || stage->nsweeps != 1 || stage->ninputs == 0)
+    if (!stage->inner || stage->attends || stage->nsweeps != 1 || stage->ninputs == 0)
         return false;
     for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++) {
         int products[CLBI_MAX_TERM_PRODUCTS];

@@ -67,6 +67,7 @@ typedef struct clbi_policy {
      * takes it just one launch. */
     int64_t most_selected, longest_selection;
     bool takes_narrow_keys;      /* otherwise it sorts only int64 */
+    int64_t widest_head;         /* of attention that it runs with no stored scores; 0 for none */
     bool fuses_scans;            /* with the loads and the scatter around them */
     int64_t longest_scan;        /* the most points in a row that it scans whole; 0 for any */
     uint64_t max_optional_bytes; /* of one temporary */

@@ -119,8 +119,9 @@ static clb_status store_part_of(scheduler *s, int index)
     clbi_fused_expr_start(&expr, s->graph, stored, index, 1);
     int part = CLBI_NO_NODE;
     do
-        part = expr.width > 0 ? expr.frontier[expr.width - 1] : part;
-    while (expr.code_size < whole / 2 && clbi_fused_expr_grow(&expr));
+        for (int i = 0; i < expr.width; i++)
+            part = s->graph->nodes[expr.frontier[i]].is_score ? part : expr.frontier[i];
+    while ((expr.code_size < whole / 2 || part == CLBI_NO_NODE) && clbi_fused_expr_grow(&expr));
     if (part == CLBI_NO_NODE)
         return CLBI_FAIL(CLB_ERROR_LIMIT, "one operation has too many operands for a kernel");
     return store_after_all(s, part);
@@ -156,7 +157,8 @@ static clb_status add_stage(scheduler *s, const clbi_goal *goal, int user)
     CLB_TRY(CLBI_RESERVE(program->stages, program->stage_capacity, program->nstages + 1));
     clbi_stage *stage = &program->stages[program->nstages++];
     CLB_TRY(clbi_builder_finish(stage, s->builder));
-    if (!stage->inner || !pays_to_store_terms(s, stage, s->graph->nodes[user].operands[0]))
+    if (!stage->inner || stage->attends ||
+        !pays_to_store_terms(s, stage, s->graph->nodes[user].operands[0]))
         return CLB_OK;
     const int terms = s->graph->nodes[user].operands[0];
     clbi_stage_destroy(&program->stages[--program->nstages]);
@@ -168,6 +170,8 @@ static clb_status add_stage(scheduler *s, const clbi_goal *goal, int user)
 static clb_status store(scheduler *s, int index)
 {
     const clbi_node *node = &s->graph->nodes[index];
+    if (node->kind == CLBI_NODE_BYPRODUCT)
+        return CLB_OK;
     clbi_goal goal = {index, s->slots[index], node->layout, false};
     if (updates_in_place(s, index)) {
         goal.node = node->noperands > 1 ? node->operands[1] : CLBI_NO_NODE;
@@ -185,6 +189,8 @@ static clb_status store(scheduler *s, int index)
         goal.node = node->operands[0];
     CLB_TRY(add_stage(s, &goal, index));
     s->homes[index] = goal.slot;
+    for (int k = 0; node->kind == CLBI_NODE_ATTENTION && k < node->noperands; k++)
+        s->homes[node->operands[k]] = s->slots[node->operands[k]];
     return CLB_OK;
 }
 
@@ -235,7 +241,7 @@ static clb_status schedule(scheduler *s, const int *results)
     memcpy(s->results, results, s->program->nresults * sizeof *results);
     CLB_TRY(add_index_checks(s));
     CLB_TRY(clbi_storage_choose(&s->storage, s->graph, s->program, s->results, s->policy));
-    CLB_TRY(clbi_fuser_create(&s->fuser, s->builder, s->program, s->graph, s->homes));
+    CLB_TRY(clbi_fuser_create(&s->fuser, s->builder, s->program, s->graph, s->slots, s->homes));
     CLB_TRY(set_slots_aside(s));
     CLB_TRY(add_stages(s));
     CLB_TRY(clbi_save_stale_reads(s->program, s->builder));

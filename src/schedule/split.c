@@ -138,6 +138,8 @@ static int move_deviations(half *tail, int shift, bool with_squares)
 
 bool clbi_stage_can_split(const clbi_stage *stage)
 {
+    if (stage->attends) /* its loops see to that */
+        return false;
     if (!stage->inner || stage->nsweeps == 1)
         return stage->inner != 0;
     int npartials = 0;

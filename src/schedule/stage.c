@@ -22,7 +22,13 @@ int64_t clbi_stage_count(const clbi_stage *stage, clbi_dims dims)
 
 int64_t clbi_stage_points(const clbi_stage *stage)
 {
-    return clbi_stage_count(stage, clbi_dims_all(stage->rank));
+    if (!stage->attends)
+        return clbi_stage_count(stage, clbi_dims_all(stage->rank));
+    const int64_t *last = stage->size + clbi_stage_columns(stage);
+    const int64_t scores =
+        clbi_stage_count(stage, clbi_dims_all(clbi_stage_columns(stage))) * last[1];
+    int64_t terms = INT64_MAX;
+    return clbi_checked_mul(&terms, scores, last[0] + last[2] + last[3]) ? terms : INT64_MAX;
 }
 
 void clbi_stage_region(clbi_layout *region, const clbi_stage *stage, size_t operand)
@@ -122,6 +128,21 @@ bool clbi_stage_selects(const clbi_stage *stage)
 int64_t clbi_stage_sorted_places(const clbi_stage *stage)
 {
     return clbi_stage_footprint(stage, stage->ninputs) / clbi_stage_count(stage, ~stage->ordered);
+}
+
+bool clbi_step_is_product(const clbi_stage *stage, const clbi_step *step)
+{
+    const clbi_step *terms = &stage->steps[step->operands[0]];
+    return step->kind == CLBI_STEP_REDUCE && terms->kind == CLBI_STEP_OP &&
+           terms->code == CLBI_OP_TERM;
+}
+
+int clbi_stage_count_products(const clbi_stage *stage)
+{
+    int count = 0;
+    for (size_t s = 0; s < stage->nsteps; s++)
+        count += clbi_step_is_product(stage, &stage->steps[s]);
+    return count;
 }
 
 bool clbi_stage_uses_dtype(const clbi_stage *stage, clb_dtype dtype)

@@ -18,7 +18,18 @@
  * A sort gives the stable order of signed integer keys, which differ only in their lowest `code`
  * bits. Its stage only loads and stores, densely. A selection is a sort whose output has a span too
  * short for the whole order. It stores the first places of each row's or, if the step has a second
- * operand, the one place of that rank. */
+ * operand, the one place of that rank.
+ *
+ * Note [attention]
+ * A stage that attends sums, over its keys, products of a weight and a value. The weights are any
+ * formula of one or two dots, and a dot is itself a sum of products, over a depth of its own. The
+ * last four dimensions are the columns, the keys and the two depths, and all but the first of those
+ * are inner. No weight moves along the columns, and one factor of each dot stands still along the
+ * keys. So a loop computes a tile of dots, and uses it for all the columns.
+ *
+ * It may also have a softmax: the maximum of its scores, and the sum of their powers around that,
+ * in which case its one product's weights are multiples of the powers. It stores only what follows
+ * from its reductions. A store that stands still along the columns happens once for all of them. */
 #ifndef CLBI_SCHEDULE_STAGE_H
 #define CLBI_SCHEDULE_STAGE_H
 
@@ -33,6 +44,9 @@ enum {
     CLBI_MAX_TERM_PRODUCTS = 8, /* see clbi_stage_find_products */
     CLBI_FEW_LINES = 8,         /* of a matrix product whose time is that of reading its matrix */
     CLBI_MAX_SWEEPS = 4,
+    CLBI_MAX_DOTS = 2, /* see Note [attention] */
+    CLBI_MAX_PRODUCTS = 2,
+    CLBI_ATTENTION_DIMS = 2 + CLBI_MAX_DOTS,
     CLBI_OFFSET_PERIOD = 16, /* see clbi_access */
     CLBI_NO_SLOT = -1
 };
@@ -49,6 +63,7 @@ typedef enum clbi_step_kind {
     CLBI_STEP_REDUCE,   /* `code` is CLB_OP_ADD, _MUL, _MAXIMUM or _MINIMUM; never in a half type */
     CLBI_STEP_SCAN,     /* likewise; it starts afresh where its second operand, if any, is true */
     CLBI_STEP_SORT,     /* see Note [sorts] */
+    CLBI_STEP_DOT,      /* the sum of a term over depth number `code`: see Note [attention] */
     CLBI_STEP_STORE     /* of its first operand, to output `code`; stores are the last steps */
 } clbi_step_kind;
 
@@ -96,6 +111,7 @@ typedef struct clbi_stage {
     int64_t size[CLBI_MAX_RANK]; /* none is 0 */
     clbi_dims inner;             /* empty unless it has reductions */
     clbi_dims ordered;           /* empty unless it has scans, a sort or a store that accumulates */
+    bool attends;                /* it has a dot */
 
     int nreductions; /* or scans */
     int nreducing;   /* the sweeps that end in reductions */
@@ -112,7 +128,8 @@ typedef struct clbi_stage {
 /* For a stage that a builder made. It accepts one of zeros. */
 void clbi_stage_destroy(clbi_stage *stage);
 
-/* The number of points in the given dimensions, and in all. */
+/* The number of points in the given dimensions, and in all. The points of attention are its terms.
+ */
 int64_t clbi_stage_count(const clbi_stage *stage, clbi_dims dims);
 int64_t clbi_stage_points(const clbi_stage *stage);
 
@@ -150,6 +167,20 @@ bool clbi_stage_selects(const clbi_stage *stage);
 int64_t clbi_stage_sorted_places(const clbi_stage *stage);
 
 bool clbi_stage_uses_dtype(const clbi_stage *stage, clb_dtype dtype);
+
+/* Of a stage that attends: two of its dimensions, and its steps that sum weighted values. */
+static inline int clbi_stage_columns(const clbi_stage *stage)
+{
+    return stage->rank - CLBI_ATTENTION_DIMS;
+}
+
+static inline int clbi_stage_keys(const clbi_stage *stage)
+{
+    return clbi_stage_columns(stage) + 1;
+}
+
+bool clbi_step_is_product(const clbi_stage *stage, const clbi_step *step);
+int clbi_stage_count_products(const clbi_stage *stage);
 
 static inline const clbi_step *clbi_stage_step_of(const clbi_stage *stage, size_t operand)
 {

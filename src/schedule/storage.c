@@ -71,7 +71,7 @@ static int64_t points_of(const chooser *c, int index)
 static bool may_store(const chooser *c, int index)
 {
     const clbi_node *node = &c->graph->nodes[index];
-    return clbi_node_is_computed(node) && !c->storage->stored[index] &&
+    return clbi_node_is_computed(node) && !node->is_score && !c->storage->stored[index] &&
            (c->facts[index].is_free || clbi_node_bytes(node) <= c->room);
 }
 
@@ -115,6 +115,7 @@ static void store_what_must_be(chooser *c)
     }
     for (int i = (int)c->graph->nnodes - 1; i >= 0; i--) {
         const clbi_node *node = &c->graph->nodes[i];
+        storage->uses[i] += node->kind == CLBI_NODE_ATTENTION && storage->uses[i] == 0;
         if (storage->uses[i] == 0)
             continue;
         for (int k = 0; k < node->noperands; k++)
@@ -123,7 +124,8 @@ static void store_what_must_be(chooser *c)
             node->kind == CLBI_NODE_REDUCE || node->kind == CLBI_NODE_STORE ||
             node->kind == CLBI_NODE_ROW_SCAN || node->kind == CLBI_NODE_KEY_SORT ||
             node->kind == CLBI_NODE_SCATTER || node->kind == CLBI_NODE_WRITE ||
-            node->kind == CLBI_NODE_SLICE_UPDATE ||
+            node->kind == CLBI_NODE_SLICE_UPDATE || node->kind == CLBI_NODE_ATTENTION ||
+            node->kind == CLBI_NODE_BYPRODUCT ||
             (clbi_node_is_patch(node) && !clbi_patch_is_masked(c->graph, i, c->policy));
         if (storage->stored[i] || node->kind == CLBI_NODE_PARAMETER)
             largest = fmax(largest, clbi_node_bytes(node));
@@ -269,10 +271,24 @@ static double share_computed(const chooser *c, const clbi_node *node, int which)
     return ceil(uses / reuse) / uses;
 }
 
+/* Attention computes a factor once for many rows, and a stored mask would be as large as the
+ * scores. So what it reads counts as computed just once. */
+static void pass_sites_from_scores(chooser *c, const clbi_node *node)
+{
+    for (int k = 0; k < node->noperands; k++) {
+        const int operand = clbi_graph_viewed(c->graph, node->operands[k]);
+        add_site(&c->facts[operand], (site){.points = (double)count_of(c, operand)});
+    }
+}
+
 static void pass_sites_down(chooser *c, int index)
 {
     const clbi_node *node = &c->graph->nodes[index];
     const node_facts *facts = &c->facts[index];
+    if (node->is_score) {
+        pass_sites_from_scores(c, node);
+        return;
+    }
     for (int k = 0; k < node->noperands; k++) {
         const bool moves = k == 0 && (node->kind == CLBI_NODE_VIEW || clbi_node_is_slice(node) ||
                                       clbi_node_is_patch(node));

@@ -271,6 +271,25 @@ bool clbi_view_stretches(const clbi_view *view)
     return false;
 }
 
+bool clbi_view_split(clbi_view *view, const clbi_shape *source, const clbi_shape *target)
+{
+    clbi_view_begin(view, source);
+    view->shape = *target;
+    int from = -1;
+    int64_t left = 1; /* of the size of that dimension */
+    for (int d = 0; d < target->rank; d++) {
+        const int64_t size = target->size[d];
+        while (left == 1 && size != 1 && from + 1 < source->rank)
+            left = source->size[++from];
+        if (size == 0 || left % size != 0)
+            return false;
+        left /= size;
+        view->from[d] = size == 1 ? CLBI_NEW_DIM : from;
+        view->step[d] = size == 1 ? 0 : left;
+    }
+    return true;
+}
+
 void clbi_view_compose(clbi_view *result, const clbi_view *outer, const clbi_view *inner)
 {
     clbi_view both = *inner;

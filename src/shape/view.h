@@ -59,6 +59,9 @@ clb_status clbi_view_narrow(clbi_view *view, const clbi_shape *source, int64_t d
 clb_status clbi_view_movedim(clbi_view *view, const clbi_shape *source, size_t count,
                              const int64_t *from, const int64_t *to);
 
+/* A reshape as a view, unless it joins dimensions. One that splits a dimension names it twice. */
+bool clbi_view_split(clbi_view *view, const clbi_shape *source, const clbi_shape *target);
+
 /* For builders: clbi_view_begin starts a view of rank 0, and clbi_view_append adds the whole of
  * source dimension `from` to it, or with CLBI_NEW_DIM a dimension of size 1. */
 void clbi_view_begin(clbi_view *view, const clbi_shape *source);

@@ -8,6 +8,8 @@
 #define MIX "a*16 + b"
 #define SWEPT(dim)                                                                                 \
     "d = a*b - amax(a*b, " dim ", keepdim=True); d*16 - sum(d, " dim ", keepdim=True)"
+#define ATTEND(option)                                                                             \
+    "F.scaled_dot_product_attention(a.float(), b.float(), c.float(), scale=1/64, " option ")"
 #define EVERY_ROW "(torch.arange(len(b))*7 + long(b)) % len(a)"
 
 // clang-format off
@@ -77,6 +79,11 @@ const loop_case loop_cases[] = {
     {"matrix by vector", "a @ b", F32, {{-33, 251}, {251}}, EXACT},
     {"few lines", "a @ b.T", CLB_FLOAT16, {{3, 512}, {-65, 512}}, WIDE},
     {"few lines by columns", "a @ b", F32, {{2, 256}, {256, -132}}, WIDE},
+
+    /* Attention */
+    {"causal attention", ATTEND("is_causal=True"), F32, {{-1, 70, 40}, {-1, 70, 40}, {-1, 70, 40}}, ROUNDS},
+    {"one query", ATTEND("enable_gqa=True"), CLB_FLOAT16, {{3, 1, 128}, {1, -140, 128}, {1, -140, 128}}, ROUNDS},
+    {"attention's gradient", "(exp(a @ b.mT / 64 - a[..., :1]) * (a @ c.mT)) @ b", F32, {{-1, 64, 32}, {-1, 64, 32}, {-1, 64, 32}}, ROUNDS},
 
     /* In order */
     {"row scans", "cumsum(a, 1)", F32, {{-64, 128}}, WIDE},

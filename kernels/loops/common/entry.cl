@@ -10,6 +10,8 @@ INLINE void start($parameters, const metadata *m, SCRATCH scratch *fast, index g
         o.x$k = x$k + m->offset[$k];
     $each position:
         o.x$k = m->offset[$k];
+    $each workspace:
+        o.workspace = workspace;
     o.scratch = fast;
     loop(&o);
 }

@@ -15,6 +15,8 @@ typedef struct {
         $pointer x$k;
     $each position:
         $type x$k;
+    $each workspace:
+        __global uchar *workspace;
     SCRATCH scratch *scratch;
 } operands;
 

@@ -1,0 +1,92 @@
+/* The GPU-shaped loop for attention. Its unit of work is a tile: some rows of one plane, and as
+ * many of their columns as the registers hold. */
+#include "base/arithmetic.h"
+#include "loops/common/attention.h"
+#include "loops/common/gpu.h"
+
+#include <math.h>
+
+typedef struct config {
+    int across, down; /* the work-items along the keys, and along the rows */
+} config;
+
+static const config configs[] = {{16, 16}, {16, 8}};
+
+enum {
+    WIDTH = 4,
+    PANEL_DEPTH = 16,
+    THIN_ROWS = 16,
+    /* Each tile of columns computes the scores again, so wider heads would lose too much. */
+    WIDEST_HEAD = 512,
+    LEAST_KEYS = 256 /* of a part */
+};
+
+typedef struct tiling {
+    int64_t across, down;
+    int64_t lines, vectors; /* of a work-item's totals */
+} tiling;
+
+/* As `scratch` in gpu_attention.cl. */
+static int64_t local_bytes(const tiling *t, int64_t bytes)
+{
+    const int64_t depth = clbi_min(PANEL_DEPTH, t->across * WIDTH);
+    const int64_t vectors =
+        t->down * (t->lines + 1) * (t->across + 1) + depth * (t->vectors * t->across + 1) + 1;
+    return vectors * WIDTH * bytes;
+}
+
+static tiling choose_tiling(const clbi_target *target, const clbi_attention *a, const config *c)
+{
+    const bool is_thin = a->rows <= THIN_ROWS;
+    tiling t = {c->across, is_thin ? 4 : c->down, is_thin ? 1 : a->bytes > 4 ? 2 : 4, 1};
+    t.vectors = a->columns > t.across * WIDTH ? 2 : 1;
+    while (t.across > 1 && (t.across * t.down > target->max_group_size ||
+                            local_bytes(&t, a->bytes) > target->local_memory_bytes))
+        *(t.down >= t.across ? &t.down : &t.across) /= 2;
+    return t;
+}
+
+static bool make_plan(clbi_plan *plan, const void *chosen)
+{
+    clbi_attention a;
+    clbi_attention_plan(&a, plan);
+    const tiling t = choose_tiling(plan->target, &a, chosen);
+    plan->width = WIDTH;
+    clbi_plan_define(plan, "ACROSS", t.across);
+    clbi_plan_define(plan, "LINES", t.lines);
+    clbi_plan_define(plan, "VECTORS", t.vectors);
+    clbi_plan_define(plan, "PANEL_DEPTH", clbi_min(PANEL_DEPTH, t.across * WIDTH));
+
+    clbi_work *work = &plan->work;
+    plan->group_size = t.across * t.down;
+    work->count = a.planes * clbi_ceil_div(a.rows, t.down * t.lines) *
+                  clbi_ceil_div(a.columns, t.across * t.vectors * WIDTH);
+    const int64_t to_fill =
+        plan->target->compute_units * (t.lines == 1 ? CLBI_GPU_GROUPS_PER_UNIT : 2) / work->count;
+    clbi_attention_split(plan, &a, clbi_min(to_fill, a.keys / LEAST_KEYS), t.across * WIDTH);
+    clbi_gpu_choose_indices(plan);
+    plan->groups = work->count * work->parts;
+    return true;
+}
+
+/* The registers hold the totals of one product. */
+static double overhead(const clbi_plan *plan)
+{
+    return clbi_stage_count_products(plan->stage) > 1 ? INFINITY : 0;
+}
+
+static void advise(clbi_policy *policy, const clbi_target *target, const void *chosen)
+{
+    (void)target, (void)chosen;
+    policy->widest_head = WIDEST_HEAD;
+}
+
+const clbi_loop clbi_gpu_attention = {
+    "gpu_attention",
+    .for_attention = true,
+    CLBI_CONFIGS(configs),
+    .plan = make_plan,
+    .overhead = overhead,
+    .launch = clbi_attention_launch,
+    .advise = advise,
+    .sample = "h = x[:len(x) // 8].view(-1, 256, 64); softmax(h @ h.mT, -1) @ h"};
