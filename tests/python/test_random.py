@@ -229,6 +229,31 @@ def test_a_gradient_sees_the_draws_of_its_value():
     assert not clb.grad(lambda x: clb.normal(x, x).sum())(x).any()
 
 
+@pytest.mark.parametrize(
+    "text, most",
+    [
+        ("rand(x[0, :n].shape)", 3),
+        ("F.dropout(x[:, :n]).sum(1)", 3),
+        ("randint_like(x[:, :n, :, None, None] + x[0, 1:n, :2], 9)", 3),
+        ("randn_like(x[:, 1:n]).amax(1)", 3),
+        ("x[:, :n, 0].multinomial(1)", 20),
+        ("x[0, :n, 0].multinomial(7, True)", 20),
+        ("x[0, :n, 0].multinomial(3)", 20),
+        ("randperm(n)", 20),
+    ],
+)
+def test_a_length_that_changes_alters_no_draw(text, most):
+    x, programs = clb.ones(4, 40, 3).cumsum(1), 0
+    for n in range(17, 31):
+        clb.manual_seed(n)
+        expected = clb.evaluate(f"n = {n}; {text}", x=x)
+        clb.manual_seed(n)
+        programs -= clb.stats()["programs_built"]
+        assert_array_equal(clb.evaluate(text, x=x, n=n), expected, strict=True)
+        programs += clb.stats()["programs_built"]
+    assert programs <= most
+
+
 def test_the_state_can_be_saved_and_restored():
     seed = clb.seed()
     first, state = clb.rand(3).tolist(), clb.get_rng_state()

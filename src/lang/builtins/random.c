@@ -7,22 +7,50 @@
  * schedule changes it. The seed and the number are plain numbers that each run passes in. A text
  * numbers its draws in the order in which it makes them, used or not, so it gets the values that
  * the same calls would get one by one. */
+#include "graph/builder.h"
 #include "graph/indexing.h"
 #include "lang/builtins/tables.h"
 #include "lang/interpreter/handle.h"
+#include "lang/interpreter/lengths.h"
+
+/* Row-major positions that leave out any padding (graph/padding.h), so that a draw does not depend
+ * on whether its sizes change. Each padded dimension starts a group, with positions of its own. */
+static clb_status real_positions(int *out, clbi_graph *graph, const clbi_shape *shape)
+{
+    clbi_graph_builder s = {.graph = graph};
+    int positions = CLBI_NO_NODE, first = 0;
+    do {
+        int end = first + (first < shape->rank);
+        int64_t inner = 1;
+        for (; end < shape->rank && !clbi_shape_mark(shape, end); end++)
+            inner *= shape->size[end];
+        const clbi_dims group = clbi_dims_all(end) & ~clbi_dims_all(first);
+        int within = CLBI_BUILD(&s, clbi_graph_position, shape, group);
+        if (first > 0) {
+            const int entry = graph->lengths[clbi_shape_mark(shape, first)].entry;
+            const int length =
+                CLBI_BUILD(&s, clbi_graph_number, entry, clb_operand_none(), CLB_INT64);
+            const int count = clbi_build_op(&s, CLB_OP_MUL, length, clbi_build_integer(&s, inner));
+            within = clbi_build_op(&s, CLB_OP_ADD, clbi_build_op(&s, CLB_OP_MUL, positions, count),
+                                   within);
+        }
+        positions = within;
+        first = end;
+    } while (first < shape->rank);
+    return clbi_build_finish(out, &s, positions);
+}
 
 static clb_status draw(clbi_object *out, const clbi_invocation *call)
 {
     const clbi_op op = call->function->code;
     clbi_graph *graph = call->run->lowering.graph;
-    clbi_integers sizes;
     clbi_shape shape;
-    CLB_TRY(clbi_read_integers(&sizes, call->run, call->arguments, NULL));
-    CLB_TRY(clbi_shape_make(&shape, sizes.count, sizes.items));
+    CLB_TRY(clbi_read_sizes(&shape, call->run, call->arguments));
+    CLB_TRY(clbi_shape_check(&shape));
 
     int entries[2], operands[CLBI_MAX_ARITY] = {0}, node;
     CLB_TRY(clbi_guards_add_draw(&entries[0], &entries[1], call->run->guards));
-    CLB_TRY(clbi_graph_position(&node, graph, &shape, clbi_dims_all(shape.rank)));
+    CLB_TRY(real_positions(&node, graph, &shape));
     CLB_TRY(clbi_graph_cast(&operands[0], graph, node, CLB_UINT64));
     for (int i = 0; i < 2; i++)
         CLB_TRY(
