@@ -201,6 +201,8 @@ bool clbi_fill_word(clbi_printer *p, const char *name, int item)
         clbi_print_value(p, p->plan->factors[item].step);
     else if (is(name, "outcome"))
         print_outcome(p, p->plan->fragments[item].outcome);
+    else if (is(name, "entry"))
+        clbi_print_value(p, p->plan->factors[item].entry);
     else if (is(name, "parameters"))
         print_pointers(p, true);
     else if (is(name, "arguments"))
@@ -225,6 +227,18 @@ static void print_term_steps(clbi_printer *p, int s)
     clbi_print_statements(p, CLBI_ARITHMETIC, 0, wanted);
 }
 
+/* A factor's accesses with the steps that they need, or else its other steps. */
+static void print_factor_steps(clbi_printer *p, bool up_to_loads)
+{
+    bool wanted[CLBI_MAX_STAGE_STEPS];
+    for (size_t s = 0; s < p->stage->nsteps; s++)
+        wanted[s] = p->plan->steps[s].runs && clbi_step_has_access(&p->stage->steps[s]);
+    clbi_stage_mark_operands(wanted, p->stage);
+    for (size_t s = 0; s < p->stage->nsteps && !up_to_loads; s++)
+        wanted[s] = p->plan->steps[s].runs && !wanted[s];
+    clbi_print_statements(p, CLBI_ALL_STATEMENTS, 0, wanted);
+}
+
 static void print_index_steps(clbi_printer *p)
 {
     bool wanted[CLBI_MAX_STAGE_STEPS] = {false};
@@ -247,6 +261,8 @@ bool clbi_fill_lines(clbi_printer *p, const char *name, int item)
         clbi_print_statements(p, CLBI_ALL_STATEMENTS | CLBI_OF_ROWS, item, NULL);
     else if (is(name, "factor_steps") || is(name, "fragment_steps"))
         clbi_print_statements(p, CLBI_ALL_STATEMENTS, 0, NULL);
+    else if (is(name, "factor_loads") || is(name, "factor_arithmetic"))
+        print_factor_steps(p, is(name, "factor_loads"));
     else if (is(name, "term_steps"))
         print_term_steps(p, item);
     else if (is(name, "index_steps"))

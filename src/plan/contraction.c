@@ -68,9 +68,15 @@ void clbi_plan_factor(clbi_factor_plan *factor, const clbi_plan *plan, int side)
     *own = *plan;
     own->stage = &factor->stage;
     own->vector_dim = plan->factors[side].vector_dim;
+    own->vector_end = plan->factors[side].scattered_end;
+    own->striped = false;
     clbi_plan_set_vector_strides(own);
-    for (size_t k = 0; k < plan->stage->noperands; k++)
-        own->operands[k].aligned = false;
+    for (size_t k = 0; k < plan->stage->noperands; k++) {
+        clbi_operand_plan *operand = &own->operands[k];
+        const bool is_scattered = clbi_plan_moves_in(plan, k, own->vector_dim, own->vector_end);
+        operand->route = is_scattered ? CLBI_ROUTE_SCATTERED : CLBI_ROUTE_DIRECT;
+        operand->aligned = plan->factors[side].is_aligned && operand->vector_stride == 1;
+    }
 
     bool needs[CLBI_MAX_STAGE_STEPS];
     clbi_stage_mark_needed(needs, plan->stage, plan->factors[side].step);

@@ -116,6 +116,14 @@ bool clbi_plan_is_linear(const clbi_plan *plan, size_t operand, int last, int64_
     return true;
 }
 
+bool clbi_plan_moves_in(const clbi_plan *plan, size_t operand, int first, int last)
+{
+    for (int d = first; d < last; d++)
+        if (plan->stride[operand][d] != 0)
+            return true;
+    return false;
+}
+
 bool clbi_plan_can_buffer(const clbi_plan *plan, size_t operand)
 {
     const clbi_step *step = clbi_stage_step_of(plan->stage, operand);

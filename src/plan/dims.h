@@ -20,6 +20,9 @@ int clbi_plan_widest_value(const clbi_plan *plan);
 /* Whether an operand walks dimensions [0, last) as one, at this stride. */
 bool clbi_plan_is_linear(const clbi_plan *plan, size_t operand, int last, int64_t stride);
 
+/* Whether an operand has a stride in any of the dimensions [first, last). */
+bool clbi_plan_moves_in(const clbi_plan *plan, size_t operand, int first, int last);
+
 /* Only what is loaded at every point can be copied to a buffer beforehand. */
 bool clbi_plan_can_buffer(const clbi_plan *plan, size_t operand);
 

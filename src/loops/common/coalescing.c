@@ -41,9 +41,8 @@ static clbi_route striped_route(const clbi_plan *plan, size_t k)
 {
     if (clbi_plan_vector_dim(plan, k) != plan->vector_dim) /* one value for a row's elements */
         return CLBI_ROUTE_DIRECT;
-    bool moves = k >= plan->stage->ninputs;
-    for (int d = plan->vector_dim; d < plan->vector_end; d++)
-        moves |= plan->stride[k][d] != 0;
+    const bool moves = k >= plan->stage->ninputs ||
+                       clbi_plan_moves_in(plan, k, plan->vector_dim, plan->vector_end);
     return moves ? CLBI_ROUTE_SCATTERED : CLBI_ROUTE_DIRECT;
 }
 
