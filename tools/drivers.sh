@@ -110,7 +110,10 @@ test_driver() {
             run_test loops_cases gpu 1
         fi
         case "$driver $family" in
-        "oclgrind gpu") run_test loops_contractions gpu 'any_layout*' ;;
+        "oclgrind gpu")
+            run_test loops_contractions gpu 'any_layout*'
+            run_test loops_gpu_products 'a_matrix_unit*'
+            ;;
         "rusticl cpu") echo "skipped loops_contractions, cpu family: deep ones corrupt this driver's heap" ;;
         *) run_test loops_contractions "$family" ;;
         esac

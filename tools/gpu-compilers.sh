@@ -1,7 +1,8 @@
 #!/bin/sh
-# tools/gpu-compilers.sh [--loops] [intel] [xe2] [amd] [nvidia]: compiles the GPU-shaped loops and every
-# op for real GPUs, with no GPU, and checks the main loops' assembly. --loops leaves out the ops,
-# which take most of the time. The assembly stays in build/release/gpu.
+# tools/gpu-compilers.sh [--loops] [intel] [xe2] [amd] [rdna3] [rdna4] [nvidia]: compiles the GPU-shaped
+# loops and every op for real GPUs, with no GPU, and checks the main loops' assembly. --loops leaves
+# out the ops, which take most of the time. RDNA gets only the kernels that use its matrix unit, since
+# `amd` stands for it otherwise. The assembly stays in build/release/gpu.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 . "$root/tools/setup.sh"
@@ -24,6 +25,12 @@ install_compiler() {
         target=amd-cdna
         need_packages clang-15 rocm-device-libs
         ;;
+    rdna3 | rdna4)
+        target=amd-$1
+        need_packages clang-19
+        need_conda rocm rocm-device-libs=6.4
+        export RDNA_DEVICE_LIBS="$environment/lib/amdgcn/bitcode"
+        ;;
     nvidia)
         target=nvidia
         need_packages clang-15 libclc-15
@@ -34,7 +41,7 @@ install_compiler() {
         fi
         ;;
     *)
-        say "there is no vendor '$1'; choose from intel xe2 amd nvidia"
+        say "there is no vendor '$1'; choose from intel xe2 amd rdna3 rdna4 nvidia"
         exit 2
         ;;
     esac
@@ -43,7 +50,7 @@ install_compiler() {
 need_test_packages
 build release
 status=0
-[ $# -gt 0 ] || set -- intel xe2 amd nvidia
+[ $# -gt 0 ] || set -- intel xe2 amd rdna3 rdna4 nvidia
 for vendor; do
     install_compiler "$vendor"
     rm -rf "$folder/gpu/$vendor"
@@ -51,8 +58,10 @@ for vendor; do
     cd "$folder/gpu/$vendor"
     quietly "$folder/tests/gpu_write_kernels" "$target" .
     kernels=$(for kind in $kinds; do ls "$kind"-*.cl; done)
-    if ! grep -q '^#define SHUFFLES [2-9]' wide-*.cl; then
-        echo "FAILED  $vendor: no kernel is planned with shuffles"
+    on_matrix_unit=$(grep -l '^#define MATRIX_UNIT [1-9]' wide-*.cl lean-*.cl || true)
+    [ "${vendor#rdna}" = "$vendor" ] || kernels=$on_matrix_unit
+    if ! grep -q '^#define SHUFFLES [2-9]' wide-*.cl || [ -z "$on_matrix_unit" ]; then
+        echo "FAILED  $vendor: no kernel is planned with shuffles, or none with the matrix unit"
         status=1
     elif echo "$kernels" |
         xargs -n 1 -P "$(getconf _NPROCESSORS_ONLN)" "$root/tests/suites/gpu/compile.sh" "$vendor"; then

@@ -65,6 +65,9 @@ static void describe(clbi_text *text, const clbi_plan *plan)
     if (!plan->target->cpu_loops && plan->target->shuffles != CLBI_SHUFFLES_NONE)
         clbi_text_printf(text, ", may use the shuffles %s:%d",
                          clbi_shuffles_name(plan->target->shuffles), plan->target->subgroup_size);
+    if (plan->uses_matrix_unit)
+        clbi_text_printf(text, ", uses the matrix unit %s%s", plan->target->matrix_unit.name,
+                         plan->target->matrix_unit.is_twin ? ":twin" : "");
     if (plan->nlaunches > 1)
         clbi_text_printf(text, ", launched %d times", plan->nlaunches);
     clbi_text_add(text, "\n");

@@ -4,11 +4,12 @@
 #include "loops/common/gpu_product.h"
 #include "loops/loop.h"
 
+/* Smaller work-groups load more, but several share a compute unit and fill each other's waits. */
 static const clbi_product_config configs[] = {
-    {.tile = 128, .depth = 16, .items = 256},
-    {.tile = 128, .depth = 8, .items = 256},
-    {.tile = 64, .depth = 16, .items = 256},
-    {.tile = 64, .depth = 8, .items = 64},
+    {.columns = 128, .lines = 128, .depth = 16, .items = 256},
+    {.columns = 128, .lines = 64, .depth = 8, .items = 128},
+    {.columns = 64, .lines = 64, .depth = 16, .items = 256},
+    {.columns = 64, .lines = 64, .depth = 8, .items = 64},
 };
 
 enum { WIDTH = 4, MOST_SIDE = 2 * WIDTH };
@@ -22,7 +23,7 @@ static bool share_out(clbi_product_tile *t, const clbi_target *target, int64_t i
     enum { TERMS_IN_CYCLE = 128 };
     (void)target;
     const int64_t sums = clbi_max(t->columns * t->lines / items, (int64_t)WIDTH * WIDTH);
-    if (sums > clbi_max(clbi_min(most_sums, (int64_t)MOST_SIDE * MOST_SIDE), (int64_t)WIDTH * WIDTH))
+    if (sums > clbi_min(most_sums, (int64_t)MOST_SIDE * MOST_SIDE))
         return false;
     t->down = sums > (int64_t)WIDTH * WIDTH ? MOST_SIDE : WIDTH;
     t->across = sums / t->down / WIDTH;
@@ -48,7 +49,7 @@ static bool make_plan(clbi_plan *plan, const void *config)
 static void advise(clbi_policy *policy, const clbi_target *target, const void *config)
 {
     (void)target;
-    policy->factor_reuse = ((const clbi_product_config *)config)->tile;
+    policy->factor_reuse = ((const clbi_product_config *)config)->lines;
 }
 
 const clbi_loop clbi_gpu_contraction = {"gpu_contraction", CLBI_CONFIGS(configs),

@@ -7,9 +7,9 @@
 #include "loops/loop.h"
 
 static const clbi_product_config configs[] = {
-    {.tile = 128, .depth = 32, .items = 128},
-    {.tile = 128, .depth = 64, .items = 256},
-    {.tile = 64, .depth = 32, .items = 128},
+    {.columns = 128, .lines = 128, .depth = 32, .items = 128},
+    {.columns = 128, .lines = 64, .depth = 32, .items = 128},
+    {.columns = 64, .lines = 64, .depth = 64, .items = 128},
 };
 
 enum { WIDTH = 8 }; /* both the sums that a lane holds of a piece, and the halves in 128 bits */

@@ -106,6 +106,7 @@ typedef struct clbi_plan {
     bool metadata_in_buffer;
     int nsweeps, nreducing; /* as in the stage, except that a scan ends a sweep too */
     bool is_contraction;
+    bool uses_matrix_unit;
     clbi_factor factors[2];
     int nfragments;
     clbi_fragment fragments[CLBI_MAX_FRAGMENTS];

@@ -73,23 +73,33 @@ int check_loop_case(const loop_case *c, bool quick)
     return status;
 }
 
-int report_shuffles(void)
+/* The name of a vendor's section follows `mark` in the plan of a case that can use it. */
+static int report_section(clb_context *ctx, const char *what, const char *mark, const loop_case *c)
 {
-    static const char mark[] = "may use the shuffles ";
-    CLB_AUTO(clb_context) *ctx = NULL;
-    TRY(checked(clb_context_create(&ctx, NULL, NULL)));
     loop_job job;
     char *text = NULL;
-    clb_status status = loop_job_create(&job, loop_cases, ctx, CLB_FLOAT32, 1, false);
+    clb_status status = loop_job_create(&job, c, ctx, c->dtype, 1, false);
     if (status == CLB_OK)
         status = clb_expr_explain(&text, job.expr, job.count, job.operands, CLB_EXPLAIN_PLAN);
     const char *name = text ? strstr(text, mark) : NULL;
     if (name)
-        printf("Proven shuffles: %.*s\n", (int)strcspn(name + strlen(mark), ",\n"),
+        printf("Proven %s: %.*s\n", what, (int)strcspn(name + strlen(mark), ",\n"),
                name + strlen(mark));
     else if (text)
-        puts("No vendor's shuffles are proven here, so the loops take their portable form.");
+        printf("Proven %s: none, so the loops take their portable form\n", what);
     clb_text_release(text);
     loop_job_release(&job);
     return checked(status);
+}
+
+int report_sections(void)
+{
+    static const char mark[] = "uses the matrix unit ";
+    CLB_AUTO(clb_context) *ctx = NULL;
+    TRY(checked(clb_context_create(&ctx, NULL, NULL)));
+    TRY(report_section(ctx, "shuffles", "may use the shuffles ", loop_cases));
+    loop_case product = {.formula = "a @ a", .dtype = CLB_FLOAT16, .shapes = {{512, 512}}};
+    TRY(report_section(ctx, "matrix unit for float16", mark, &product));
+    product.dtype = CLB_BFLOAT16;
+    return report_section(ctx, "matrix unit for bfloat16", mark, &product);
 }

@@ -8,7 +8,7 @@
  * every configuration, 64-bit indices and four more dtypes too. It follows clb/message.h. */
 int check_loop_case(const loop_case *c, bool quick);
 
-/* Says which vendor's shuffles the default device has proven, if any. */
-int report_shuffles(void);
+/* Says which vendor's shuffles and matrix unit the default device has proven, if any. */
+int report_sections(void);
 
 #endif

@@ -68,10 +68,10 @@ static int run_transfers(const void *unused)
     return check_transfers();
 }
 
-static int run_shuffles(const void *unused)
+static int run_sections(const void *unused)
 {
     (void)unused;
-    return report_shuffles();
+    return report_sections();
 }
 
 static int run_loop_case(const void *c)
@@ -116,7 +116,7 @@ static void add_one_check(document *doc, const char *title, int (*run)(const voi
 static void add_loops(document *doc)
 {
     document_begin_section(doc, "Loops");
-    (void)document_add_check(doc, &(child_work){"shuffles", run_shuffles, NULL});
+    (void)document_add_check(doc, &(child_work){"shuffles and matrix units", run_sections, NULL});
     for (const loop_case *c = loop_cases; c < loop_cases + loop_case_count; c++)
         (void)document_add_check(doc, &(child_work){c->name, run_loop_case, c});
     document_end_section(doc);

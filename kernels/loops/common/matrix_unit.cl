@@ -155,13 +155,15 @@ typedef struct {
 } fragment;
 
 /* The lanes exchange nothing, since barriers in such numbers would take minutes to compile. Each
- * reads what all of them would hold. */
+ * reads what all of them would hold, starting with its own, so that they meet the banks as the unit's
+ * lanes do. */
 GENERATED_ONCE void fill_fragment(fragment *f, const fragment_source *s, int lane)
 {
     float whole[32 * UNIT_DEPTH];
     for (int i = 0; i < (s->side == LEFT ? UNIT_LINES : UNIT_COLUMNS) * UNIT_DEPTH; i++)
         whole[i] = NAN;
-    for (int l = 0; l < UNIT_LANES; l++) {
+    for (int i = 0; i < UNIT_LANES; i++) {
+        const int l = lane ^ i;
         const union { uint8 words; ushort bits[16]; } held = {read_words(s, l)};
         for (int e = 0; e < FRAGMENT_SIZE(s->side); e++)
             whole[FRAGMENT_OWN(s->side, l, e) * UNIT_DEPTH + FRAGMENT_DEPTH(s->side, l, e)] =

@@ -137,7 +137,9 @@ static void weigh(way *w, const finder *f)
     w->cost = w->cost * (f->term_time + 1) / 2 / plan->width +
               TILE_START / ((double)columns * (double)lines * depth);
 
-    w->cost += choose_vectors(w, f, COLUMNS, COLUMNS, DEPTH) / (double)lines;
+    /* A GPU packs both factors again for each tile. */
+    w->cost += choose_vectors(w, f, COLUMNS, COLUMNS, DEPTH) /
+               (double)(plan->target->cpu_loops ? lines : clbi_min(lines, TYPICAL_COLUMNS));
     const double left = choose_vectors(w, f, LINES, DEPTH, LINES);
     w->is_left_in_place = suits_reading_in_place(w, f);
     w->cost += (w->is_left_in_place ? 1.0 / plan->width : left) /

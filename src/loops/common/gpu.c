@@ -50,6 +50,7 @@ int64_t clbi_gpu_batch(const clbi_plan *plan, int64_t wanted)
 void clbi_gpu_use_matrix_unit(clbi_plan *plan, clb_dtype dtype)
 {
     clbi_constant constants[CLBI_UNIT_CONSTANTS];
+    plan->uses_matrix_unit = true;
     clbi_matrix_unit_constants(constants, &plan->target->matrix_unit, dtype);
     for (size_t i = 0; i < CLBI_UNIT_CONSTANTS; i++)
         clbi_plan_define(plan, constants[i].name, constants[i].value);

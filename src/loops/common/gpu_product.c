@@ -74,7 +74,7 @@ static double lay_factor(clbi_plan *plan, int side, bool takes_halves)
     for (size_t k = 0; k < stage->ninputs; k++) {
         const double words = (double)clbi_plan_element_bytes(plan, k) / 4;
         const int64_t stride = plan->stride[k][factor->vector_dim];
-        if (!needs[stage->operands[k].step])
+        if (!needs[stage->operands[k].step] || clbi_access_is_position(&stage->operands[k]))
             continue;
         if (factor->is_aligned && stride == 1)
             registers += is_load ? words : fmax(words, 1);
@@ -105,6 +105,8 @@ static void lay_result(clbi_plan *plan)
 }
 
 /* Tiles */
+
+enum { FEWEST_SUMS = 16 };
 
 typedef struct chooser {
     const clbi_plan *plan;
@@ -144,39 +146,41 @@ static int64_t registers_for_sum(const chooser *c)
 static int64_t most_sums(const chooser *c)
 {
     const clbi_target *target = c->plan->target;
-    return target->is_plain ? 0 : target->registers / (c->plan->wide ? 4 : 2) / registers_for_sum(c);
+    const int64_t room = target->registers / (c->plan->wide ? 4 : 2) / registers_for_sum(c);
+    return target->is_plain ? FEWEST_SUMS : clbi_max(room, FEWEST_SUMS);
 }
 
-/* The loads in flight may have half of what the sums and the multiplication leave. */
-static double registers_for_loads(const chooser *c, const clbi_product_tile *t)
+/* Whether the loads in flight have room beside the sums. One vector of each factor beside the fewest
+ * sums is taken to, since nothing would need less. */
+static bool loads_fit(const chooser *c, const clbi_product_tile *t, int64_t depth)
 {
-    enum { FOR_MULTIPLYING = 48, MOST = 32 };
-    const int64_t sums = t->down * t->across * c->multiplier->width * registers_for_sum(c);
-    return (double)clbi_min((c->plan->target->registers - sums - FOR_MULTIPLYING) / 2, MOST);
+    enum { MOST_VECTORS = 8 /* see FOR_EACH_J */, FOR_MULTIPLYING = 56, MOST_REGISTERS = 32 };
+    const int64_t width = c->multiplier->width, sums = t->down * t->across * width;
+    const int64_t right = clbi_ceil_div(t->columns * depth, width * t->items);
+    const int64_t left = clbi_ceil_div(t->lines * depth, width * t->items);
+    const int64_t spare =
+        c->plan->target->registers - sums * registers_for_sum(c) - FOR_MULTIPLYING;
+    const double needed =
+        (double)width * ((double)right * c->registers[0] + (double)left * c->registers[1]);
+    return clbi_max(right, left) <= MOST_VECTORS &&
+           (needed <= (double)clbi_min(spare, MOST_REGISTERS) ||
+            (right + left == 2 && sums <= FEWEST_SUMS && depth == c->multiplier->least_depth));
 }
 
-/* Finds the deepest panel that the device has room for. The smallest tile may spill. */
+/* Finds the most sums for a work-item, and then the deepest panel, that the device has room for. */
 static bool fit(choice *way, const chooser *c, int64_t columns, int64_t lines)
 {
-    enum { MOST_SHARE = 8 }; /* see FOR_EACH_J */
     const clbi_target *target = c->plan->target;
-    const int64_t width = c->multiplier->width, least = c->multiplier->least_depth;
+    const int64_t items = clbi_power_of_two_from(target->max_group_size / 2 + 1, c->config->items);
     clbi_product_tile *t = &way->tile;
     *t = (clbi_product_tile){.columns = columns, .lines = lines};
-    const int64_t items = clbi_power_of_two_from(target->max_group_size / 2 + 1, c->config->items);
-    if (!c->multiplier->share_out(t, target, items, most_sums(c)) ||
-        t->items > target->max_group_size)
-        return false;
-    for (way->depth = c->config->depth; way->depth >= least; way->depth /= 2) {
-        const int64_t right = clbi_ceil_div(columns * way->depth, width * t->items);
-        const int64_t left = clbi_ceil_div(lines * way->depth, width * t->items);
-        const double registers =
-            (double)width * ((double)right * c->registers[0] + (double)left * c->registers[1]);
-        const bool is_last_resort = way->depth == least && columns == c->multiplier->smallest_columns && lines == c->multiplier->smallest_lines;
-        if (local_bytes(c, t, way->depth) <= target->local_memory_bytes &&
-            clbi_max(right, left) <= MOST_SHARE &&
-            (registers <= registers_for_loads(c, t) || is_last_resort))
-            return true;
+    for (int64_t sums = most_sums(c); sums >= FEWEST_SUMS; sums /= 2) {
+        if (!c->multiplier->share_out(t, target, items, sums) || t->items > target->max_group_size)
+            return false;
+        for (way->depth = c->config->depth; way->depth >= c->multiplier->least_depth; way->depth /= 2)
+            if (local_bytes(c, t, way->depth) <= target->local_memory_bytes &&
+                loads_fit(c, t, way->depth))
+                return true;
     }
     return false;
 }
@@ -220,10 +224,11 @@ static choice choose_tile(const chooser *c, choice smallest)
     const bool is_general = c->plan->is_general;
     const int64_t least = is_general ? GENERAL_TILE : CLBI_SMALLEST_TILE;
     choice best = {.cycles = INFINITY}, way;
-    for (int64_t columns = is_general ? least : c->config->tile; columns >= least; columns /= 2)
-        for (int64_t lines = is_general ? least : c->config->tile; lines >= least; lines /= 2)
+    for (int64_t columns = is_general ? least : c->config->columns; columns >= least; columns /= 2)
+        for (int64_t lines = is_general ? least : c->config->lines; lines >= least; lines /= 2)
             if (fit(&way, c, columns, lines))
                 try_parts(&best, c, way);
+    smallest.depth = c->multiplier->least_depth; /* its factors need many registers */
     if (best.cycles == INFINITY)
         try_parts(&best, c, smallest);
     return best;
@@ -233,7 +238,7 @@ bool clbi_gpu_plan_product(clbi_plan *plan, const clbi_product_config *config,
                            const clbi_multiplier *multiplier)
 {
     const int64_t bytes = (int64_t)clb_dtype_size(clbi_stage_reduction(plan->stage)->dtype);
-    chooser c = {plan, config, multiplier, bytes, multiplier->takes_halves ? 2 : bytes, {INFINITY, INFINITY}};
+    chooser c = {plan, config, multiplier, bytes, multiplier->takes_halves ? 2 : bytes, {0, 0}};
     const clbi_product_unit unit = {.width = multiplier->width,
                                     .columns = multiplier->smallest_columns,
                                     .lines = multiplier->smallest_lines,

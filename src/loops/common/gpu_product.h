@@ -18,8 +18,8 @@
 enum { CLBI_SMALLEST_TILE = 16, CLBI_MOST_PART_DEPTH = 8192 };
 
 typedef struct clbi_product_config {
-    int tile;  /* the longest side; the planner takes a shorter one where that is faster */
-    int depth; /* likewise, of a panel */
+    int columns, lines; /* of the largest tile; the planner takes a smaller one where that is faster */
+    int depth; /* of the deepest panel */
     int items; /* in a work-group, as far as the loop has a choice */
 } clbi_product_config;
 

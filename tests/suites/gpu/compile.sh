@@ -1,5 +1,5 @@
 #!/bin/sh
-# compile.sh intel|xe2|amd|nvidia KERNEL.cl: compiles one kernel offline, and reads its assembly.
+# compile.sh intel|xe2|amd|rdna3|rdna4|nvidia KERNEL.cl: compiles one kernel offline, and reads its assembly.
 # write_kernels.c says what the kernel's name promises. The outputs go into a folder beside it.
 # shellcheck disable=SC2086
 set -eu
@@ -20,7 +20,8 @@ compile() {
     "$@" >>"$out/log" 2>&1 || fail "$(grep -m 3 -i error "$out/log" || true)"
 }
 
-# Each sets what a 128-bit load, a 128-bit store, a shuffle and a spill look like in $out/asm.
+# Each sets what a 128-bit load, a 128-bit store, a shuffle, the matrix unit's instruction and a
+# spill look like in $out/asm.
 intel() {
     device=$1
     compile env IGC_ShaderDumpEnable=1 IGC_DumpToCustomDir="$out/dump" \
@@ -30,15 +31,16 @@ intel() {
     load='read with xyzw|load\.ugm\.d(32x4|64x2)\.a'
     store='write with xyzw|store\.ugm\.d(32x4|64x2)\.a'
     shuffle='r\[a0\.'
+    matrix='dpas\.8x8 '
     spill='^//\.(spill|private memory) size [1-9]'
 }
 
 amd() {
-    compile clang-15 -x cl $options -O3 -S -target amdgcn-amd-amdhsa -mcpu=gfx90a \
-        --rocm-device-lib-path="$(dirname "$(dpkg -L rocm-device-libs | grep '/ocml\.bc$')")" \
-        "$kernel" -o "$out/asm"
-    load=global_load_dwordx4
-    store=global_store_dwordx4
+    compile "$1" -x cl $options -O3 -S -target amdgcn-amd-amdhsa -mcpu="$2" \
+        --rocm-device-lib-path="$3" "$kernel" -o "$out/asm"
+    load='global_load_(dwordx4|b128)'
+    store='global_store_(dwordx4|b128)'
+    matrix='v_(mfma|wmma)_f32_16x16x16'
     shuffle=ds_bpermute_b32
     spill='ScratchSize: [1-9]'
 }
@@ -53,6 +55,7 @@ nvidia() {
     load='ld\.global(\.nc)?\.(v4\..32|v2\..64)'
     store='st\.global\.(v4\..32|v2\..64)'
     shuffle='shfl\.sync'
+    matrix='mma\.sync\.aligned\.m16n8k16'
     spill=' [1-9][0-9]* bytes (stack frame|spill)'
     # LLVM 15 makes no PTX access of more than four elements, however the source spells it.
     if grep -Eq '^#define WIDTH (8|16)' "$kernel"; then
@@ -64,7 +67,9 @@ nvidia() {
 case $vendor in
 intel) intel dg2 ;;
 xe2) intel pvc ;; # which stands for it in this compiler
-amd) amd ;;
+amd) amd clang-15 gfx90a "$(dirname "$(dpkg -L rocm-device-libs | grep '/ocml\.bc$')")" ;;
+rdna3) amd clang-19 gfx1100 "$RDNA_DEVICE_LIBS" ;;
+rdna4) amd clang-19 gfx1201 "$RDNA_DEVICE_LIBS" ;;
 nvidia) nvidia ;;
 *) fail "there is no such vendor" ;;
 esac
@@ -85,6 +90,9 @@ wide-*)
 esac
 if grep -q '^#define SHUFFLES [2-9]' "$kernel"; then
     grep -Eq "$shuffle" "$out/asm" || fail "no shuffle"
+fi
+if grep -q '^#define MATRIX_UNIT [1-9]' "$kernel"; then
+    grep -Eq "$matrix" "$out/asm" || fail "no instruction of the matrix unit"
 fi
 case $name in
 wide-* | lean-*) ! grep -E -m 1 "$spill" "$out/asm" || fail "it spills registers" ;;

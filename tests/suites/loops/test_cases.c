@@ -87,6 +87,8 @@ static void every_configuration_matches_the_reference(void **state)
     target->most_general_cost = 0;
     if (getenv("CLB_SHUFFLES")) /* or a failed proof would go unnoticed */
         assert_int_not_equal(target->shuffles, CLBI_SHUFFLES_NONE);
+    if (target->matrix_unit.kind == CLBI_UNIT_NONE)
+        assert_true(clbi_matrix_unit_parse(&target->matrix_unit, "nvidia:twin"));
     for (target->configuration = 0; target->configuration < 9; target->configuration++) {
         bool covered[MOST_LOOPS] = {false};
         for (size_t i = 0; i < loop_case_count; i++) {
