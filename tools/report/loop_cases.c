@@ -74,7 +74,7 @@ const loop_case loop_cases[] = {
     {"product", "relu(a @ b - 1600 + c)", F32, {{-128, 64}, {64, 128}, {128}}, WIDE},
     {"turned product", "a.T @ b.T", F32, {{-64, 64}, {64, -64}}, EXACT},
     {"product of halves", "a @ b.T", CLB_FLOAT16, {{-32, 32}, {128, 32}}, WIDE},
-    {"turned bfloat16", "relu(a.T @ b - 800)", CLB_BFLOAT16, {{32, -32}, {32, 32}}, WIDE},
+    {"product of bfloat16", "relu(a.T @ b - 800)", CLB_BFLOAT16, {{32, -32}, {32, 32}}, WIDE},
     {"product of doubles", "a @ b.T", CLB_FLOAT64, {{-64, 64}, {64, 64}}, EXACT},
     {"odd product", "a @ b", F32, {{-61, 63}, {63, 59}}, EXACT},
     {"odd product of halves", "a @ b", CLB_FLOAT16, {{-31, 31}, {31, 63}}, EXACT},

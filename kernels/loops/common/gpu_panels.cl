@@ -59,6 +59,12 @@ INLINE __local ENTRY *entry_at(__local buffer *b, int side, uint own, uint deep)
            (PANEL_IS_DEEP(side) ? own * PITCH(side) + deep : deep * PITCH(side) + own);
 }
 
+/* A small panel has fewer vectors than there are work-items. */
+INLINE bool has_share(int side)
+{
+    return ITEM < VECTORS(side);
+}
+
 /* Numbers the cells of a grid that has `lines`, down strips that are `run` wide. */
 INLINE uint2 cell_of(uint n, uint run, uint lines)
 {
@@ -75,7 +81,7 @@ INLINE uint2 place_vector(int side, int j)
     const uint along = LIES_DEEP(side) ? deeps : owns, across = LIES_DEEP(side) ? owns : deeps;
     const uint in_sector = sizeof(ENTRIES) < 32 ? 32 / sizeof(ENTRIES) : 1;
     const bool transposes = IS_ALIGNED(side) && PANEL_IS_DEEP(side) != LIES_DEEP(side);
-    const uint2 cell = cell_of((ITEM + j * GROUP) % VECTORS(side),
+    const uint2 cell = cell_of(ITEM + j * GROUP,
                                transposes && in_sector < along ? in_sector : along, across);
     return (LIES_DEEP(side) ? cell.yx : cell) * step;
 }
@@ -111,6 +117,8 @@ INLINE ENTRIES finish_factor(values *v, const operands *o, int side)
 /* Past an edge it repeats points that are there. */
 INLINE void fetch_vector(fetched *f, const operands *o, const tile *t, index at, int side, int j)
 {
+    if (!has_share(side))
+        return;
     const bool is_deep = VECTORS_ARE_DEEP(side);
     const uint2 place = place_vector(side, j);
     const index own = t->start[side] + place.x, owns = (index)o->m->extent[side];
@@ -132,30 +140,32 @@ INLINE void fetch_vector(fetched *f, const operands *o, const tile *t, index at,
 }
 
 #define IF_BEFORE(e, component, x, count) (e < (count) ? (x).component : (ENTRY)0)
+#define PUT_ENTRY(e, component, x, first) (first)[e * PITCH(side)] = (x).component
 
 /* `depth` points of the panel are there, and the others become 0. */
 INLINE void pack_vector(__local buffer *b, fetched *f, const operands *o, int depth, int side, int j)
 {
+    if (!has_share(side))
+        return;
     const uint2 place = place_vector(side, j);
     const int left = depth - (int)place.y;
-    WORDS words = IS_COPIED(side) ? f->copy : JOIN(as_, WORDS)(finish_factor(&f->loads, o, side));
-    if (VECTORS_ARE_DEEP(side) && !IS_ALIGNED(side))
-        words = JOIN(as_, WORDS)((ENTRIES)(EACH_ELEMENT(IF_BEFORE, AS(ENTRY, words), left)));
-    else if (left <= 0)
-        words = 0;
-    if (VECTORS(side) < GROUP && ITEM >= VECTORS(side))
-        return;
-
+    const int count = VECTORS_ARE_DEEP(side) && !IS_ALIGNED(side) ? left : left > 0 ? WIDTH : 0;
     __local ENTRY *first = entry_at(b, side, place.x, place.y);
-    const union {
-        ENTRIES vector;
-        ENTRY element[WIDTH];
-    } x = {AS(ENTRY, words)};
-    if (PANEL_IS_DEEP(side) == VECTORS_ARE_DEEP(side))
-        *(__local WORDS *)first = words;
+    WORDS copy = 0;
+    ENTRIES x;
+    if (IS_COPIED(side)) {
+        copy = left > 0 ? f->copy : copy;
+        x = AS(ENTRY, copy);
+    } else {
+        x = finish_factor(&f->loads, o, side);
+        x = (ENTRIES)(EACH_ELEMENT(IF_BEFORE, x, count));
+    }
+    if (PANEL_IS_DEEP(side) != VECTORS_ARE_DEEP(side))
+        EACH_ELEMENT(PUT_ENTRY, x, first);
+    else if (IS_COPIED(side))
+        *(__local WORDS *)first = copy;
     else
-        UNROLLED for (int e = 0; e < WIDTH; e++)
-            first[e * PITCH(side)] = x.element[e];
+        *(__local ENTRIES *)first = x;
 }
 
 /* A work-item's share of both panels, on its way from global to local memory. */

@@ -56,16 +56,19 @@ INLINE int sum_tile(partial *total, const operands *o, const tile *t)
         clear(&lost[j]);
     }
     shares next;
-    fetch_panels(&next, o, t, t->first);
+    if (PREFETCHES)
+        fetch_panels(&next, o, t, t->first);
     int turn = 0, terms = 0;
     bool is_last = false;
     NOT_UNROLLED for (index at = t->first; !is_last; at += PANEL_DEPTH, turn ^= 1) {
         __local buffer *b = &o->scratch->buffers[turn];
         const int depth = lesser(t->end - at, PANEL_DEPTH);
         is_last = at + PANEL_DEPTH >= t->end;
+        if (!PREFETCHES)
+            fetch_panels(&next, o, t, at);
         pack_panels(b, &next, o, depth);
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (!is_last)
+        if (PREFETCHES != 0 && !is_last)
             fetch_panels(&next, o, t, at + PANEL_DEPTH);
         multiply_panels(sums, o, b, depth);
         terms += PANEL_DEPTH;

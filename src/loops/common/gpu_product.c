@@ -119,6 +119,7 @@ typedef struct chooser {
 typedef struct choice {
     clbi_product_tile tile;
     int64_t depth, parts;
+    bool prefetches;
     double cycles;
 } choice;
 
@@ -150,39 +151,48 @@ static int64_t most_sums(const chooser *c)
     return target->is_plain ? FEWEST_SUMS : clbi_max(room, FEWEST_SUMS);
 }
 
-/* Whether the loads in flight have room beside the sums. One vector of each factor beside the fewest
- * sums is taken to, since nothing would need less. */
-static bool loads_fit(const chooser *c, const clbi_product_tile *t, int64_t depth)
+/* Whether a panel's loads have room beside the sums, and beside the multiplication if they are in
+ * flight during that. */
+static bool loads_fit(const chooser *c, const choice *way)
 {
-    enum { MOST_VECTORS = 8 /* see FOR_EACH_J */, FOR_MULTIPLYING = 56, MOST_REGISTERS = 32 };
-    const int64_t width = c->multiplier->width, sums = t->down * t->across * width;
-    const int64_t right = clbi_ceil_div(t->columns * depth, width * t->items);
-    const int64_t left = clbi_ceil_div(t->lines * depth, width * t->items);
-    const int64_t spare =
-        c->plan->target->registers - sums * registers_for_sum(c) - FOR_MULTIPLYING;
-    const double needed =
-        (double)width * ((double)right * c->registers[0] + (double)left * c->registers[1]);
+    enum { MOST_VECTORS = 8 /* see FOR_EACH_J */, MOST_REGISTERS = 32 };
+    enum { FOR_ADDRESSES = 32, FOR_MULTIPLYING = 24 };
+    const clbi_product_tile *t = &way->tile;
+    const int64_t width = c->multiplier->width;
+    const int64_t right = clbi_ceil_div(t->columns * way->depth, width * t->items);
+    const int64_t left = clbi_ceil_div(t->lines * way->depth, width * t->items);
+    const int64_t spare = c->plan->target->registers - FOR_ADDRESSES -
+                          t->down * t->across * width * registers_for_sum(c);
+    const int64_t room = way->prefetches ? clbi_min(spare - FOR_MULTIPLYING, MOST_REGISTERS) : spare;
     return clbi_max(right, left) <= MOST_VECTORS &&
-           (needed <= (double)clbi_min(spare, MOST_REGISTERS) ||
-            (right + left == 2 && sums <= FEWEST_SUMS && depth == c->multiplier->least_depth));
+           (double)width * ((double)right * c->registers[0] + (double)left * c->registers[1]) <=
+               (double)room;
 }
 
-/* Finds the most sums for a work-item, and then the deepest panel, that the device has room for. */
+static bool find_deepest_panel(choice *way, const chooser *c)
+{
+    for (way->depth = c->config->depth; way->depth >= c->multiplier->least_depth; way->depth /= 2)
+        if (local_bytes(c, &way->tile, way->depth) <= c->plan->target->local_memory_bytes &&
+            loads_fit(c, way))
+            return true;
+    return false;
+}
+
+/* Where registers are short, it first gives a work-item fewer sums, and then gives up prefetching. */
 static bool fit(choice *way, const chooser *c, int64_t columns, int64_t lines)
 {
     const clbi_target *target = c->plan->target;
     const int64_t items = clbi_power_of_two_from(target->max_group_size / 2 + 1, c->config->items);
-    clbi_product_tile *t = &way->tile;
-    *t = (clbi_product_tile){.columns = columns, .lines = lines};
+    *way = (choice){.tile = {.columns = columns, .lines = lines}, .prefetches = !target->is_plain};
     for (int64_t sums = most_sums(c); sums >= FEWEST_SUMS; sums /= 2) {
-        if (!c->multiplier->share_out(t, target, items, sums) || t->items > target->max_group_size)
+        if (!c->multiplier->share_out(&way->tile, target, items, sums) ||
+            way->tile.items > target->max_group_size)
             return false;
-        for (way->depth = c->config->depth; way->depth >= c->multiplier->least_depth; way->depth /= 2)
-            if (local_bytes(c, t, way->depth) <= target->local_memory_bytes &&
-                loads_fit(c, t, way->depth))
-                return true;
+        if (find_deepest_panel(way, c))
+            return true;
     }
-    return false;
+    way->prefetches = false;
+    return find_deepest_panel(way, c);
 }
 
 /* The time of the busiest compute unit. The figures are typical of recent GPUs. */
@@ -198,7 +208,8 @@ static double estimate_cycles(const chooser *c, const choice *way)
     const double panels = (double)clbi_ceil_div(plan->work.depth, way->parts * way->depth);
     const double step = t->cycles * fmax(BUSY_ITEMS / (groups * (double)t->items), 1) +
                         (double)((t->columns + t->lines) * c->entry_bytes) / CACHE_BYTES;
-    const double cycles = panels * fmax(groups * (double)way->depth * step, LATENCY) +
+    const double panel = groups * (double)way->depth * step;
+    const double cycles = panels * (way->prefetches ? fmax(panel, LATENCY) : panel + LATENCY) +
                           groups * (double)(t->columns * t->lines) / RESULTS;
     const double partial_bytes = (double)clbi_plan_count(plan, 0, plan->kept) *
                                  (double)(way->parts * 2 * c->sum_bytes);
@@ -228,8 +239,9 @@ static choice choose_tile(const chooser *c, choice smallest)
         for (int64_t lines = is_general ? least : c->config->lines; lines >= least; lines /= 2)
             if (fit(&way, c, columns, lines))
                 try_parts(&best, c, way);
-    smallest.depth = c->multiplier->least_depth; /* its factors need many registers */
-    if (best.cycles == INFINITY)
+    smallest.depth = c->multiplier->least_depth;
+    smallest.prefetches = false;
+    if (best.cycles == INFINITY) /* the factors need more registers than there are */
         try_parts(&best, c, smallest);
     return best;
 }
@@ -261,6 +273,7 @@ bool clbi_gpu_plan_product(clbi_plan *plan, const clbi_product_config *config,
     clbi_plan_define(plan, "TILE_COLUMNS", best.tile.columns);
     clbi_plan_define(plan, "TILE_LINES", best.tile.lines);
     clbi_plan_define(plan, "PANEL_DEPTH", best.depth);
+    clbi_plan_define(plan, "PREFETCHES", best.prefetches);
     clbi_plan_define(plan, "DOWN", best.tile.down);
     clbi_plan_define(plan, "ACROSS", best.tile.across);
     return true;

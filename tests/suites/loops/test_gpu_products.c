@@ -53,7 +53,7 @@ static void tiles_suit_the_shape(void **state)
 {
     (void)state;
     const clb_dtype f32 = CLB_FLOAT32;
-    assert_plan("nvidia", f32, "a @ b", 4096, 4096, 4096, "TILE_LINES=128 PANEL_DEPTH=16 DOWN=8 ACROSS=2");
+    assert_plan("nvidia", f32, "a @ b", 4096, 4096, 4096, "TILE_LINES=128 PANEL_DEPTH=16 PREFETCHES=1 DOWN=8 ACROSS=2");
     assert_plan("nvidia", f32, "a @ b", 4097, 4095, 4093, "TILE_COLUMNS=128 TILE_LINES=128");
     assert_plan("nvidia", f32, "a @ b", 16, 4096, 4096, "TILE_LINES=16 ");
     assert_plan("nvidia", f32, "a @ b", 65536, 256, 16, "TILE_COLUMNS=16 ");
@@ -253,6 +253,7 @@ static void draw_target(clb_context *ctx, uint64_t *seed)
     target->registers = random_below(seed, 3) ? 256 : 128;
     target->wide_indices = random_below(seed, 10) == 0;
     target->most_general_cost = random_below(seed, 5) ? 0 : target->most_general_cost;
+    target->is_plain = random_below(seed, 12) == 0;
     if (random_below(seed, 5) == 0)
         target->max_group_size = 16 << random_below(seed, 4);
 }

@@ -56,10 +56,11 @@ static double sectors_of(const clb_tensor *t)
 static ratios count(const loop_case *c, int64_t compute_units)
 {
     CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_GPU_LOOPS);
-    clbi_opencl_of(ctx->backend)->target.compute_units = compute_units;
-    clbi_matrix_unit *unit = &clbi_opencl_of(ctx->backend)->target.matrix_unit;
+    clbi_target *target = &clbi_opencl_of(ctx->backend)->target;
+    target->compute_units = compute_units;
+    target->most_general_cost = 0;
     if (!getenv("CLB_MATRIX_UNIT"))
-        assert_true(clbi_matrix_unit_parse(unit, "nvidia:twin"));
+        assert_true(clbi_matrix_unit_parse(&target->matrix_unit, "nvidia:twin"));
     loop_job job;
     CLB_AUTO(clb_tensor) *result = NULL;
     traffic_counts n;
