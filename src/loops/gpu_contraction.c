@@ -39,10 +39,10 @@ static bool make_plan(clbi_plan *plan, const void *config)
         return false;
     const bool is_long = clb_dtype_size(clbi_stage_reduction(plan->stage)->dtype) == 8;
     const clbi_multiplier multiplier = {.width = WIDTH,
-                                               .smallest_columns = CLBI_SMALLEST_TILE,
-                                               .smallest_lines = CLBI_SMALLEST_TILE,
-                                               .least_depth = is_long ? 4 : 8, /* a sector */
-                                               .share_out = share_out};
+                                        .smallest_columns = CLBI_SMALLEST_TILE,
+                                        .smallest_lines = CLBI_SMALLEST_TILE,
+                                        .least_depth = is_long ? 4 : 8, /* a sector */
+                                        .share_out = share_out};
     return clbi_gpu_plan_product(plan, config, &multiplier);
 }
 
@@ -52,5 +52,5 @@ static void advise(clbi_policy *policy, const clbi_target *target, const void *c
     policy->factor_reuse = ((const clbi_product_config *)config)->lines;
 }
 
-const clbi_loop clbi_gpu_contraction = {"gpu_contraction", CLBI_CONFIGS(configs),
-                                        .plan = make_plan, .advise = advise};
+const clbi_loop clbi_gpu_contraction = {"gpu_contraction", CLBI_CONFIGS(configs), .plan = make_plan,
+                                        .advise = advise};

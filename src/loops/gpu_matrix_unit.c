@@ -52,7 +52,8 @@ static bool share_out(clbi_product_tile *t, const clbi_target *target, int64_t i
     const int64_t down = t->lines / unit->lines, across = t->columns / unit->columns;
     const int64_t wanted = clbi_min(down * across * unit->lanes / items, most_sums / WIDTH);
     const int64_t pieces = clbi_power_of_two_from(wanted / 2 + 1, (int64_t)MOST_DOWN * MOST_ACROSS);
-    t->across = unit->lines < CLBI_SMALLEST_TILE ? 1 : clbi_min(clbi_min(across, MOST_ACROSS), pieces);
+    t->across =
+        unit->lines < CLBI_SMALLEST_TILE ? 1 : clbi_min(clbi_min(across, MOST_ACROSS), pieces);
     t->down = clbi_min(clbi_min(down, MOST_DOWN), pieces / t->across);
     t->items = down / t->down * across / t->across * unit->lanes;
     t->cycles = (double)(t->columns * t->lines) / TERMS_IN_CYCLE *
@@ -70,7 +71,8 @@ static bool make_plan(clbi_plan *plan, const void *config)
         return false;
     const clbi_multiplier multiplier = {.width = WIDTH,
                                         .smallest_columns = CLBI_SMALLEST_TILE,
-                                        .smallest_lines = (int)clbi_max(CLBI_SMALLEST_TILE, unit->lines),
+                                        .smallest_lines =
+                                            (int)clbi_max(CLBI_SMALLEST_TILE, unit->lines),
                                         .least_depth = CLBI_UNIT_DEPTH,
                                         .takes_halves = true,
                                         .share_out = share_out};
@@ -83,4 +85,5 @@ static bool make_plan(clbi_plan *plan, const void *config)
 
 const clbi_loop clbi_gpu_matrix_unit = {
     "gpu_matrix_unit", CLBI_CONFIGS(configs), .suits = suits, .plan = make_plan,
-    .sample = "a = x[:len(x)//2].view(-1, 1024).half().contiguous(); a.float() @ a[:1024].float().T"};
+    .sample =
+        "a = x[:len(x)//2].view(-1, 1024).half().contiguous(); a.float() @ a[:1024].float().T"};

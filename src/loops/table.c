@@ -18,7 +18,7 @@
     X(gpu_radix)                                                                                   \
     X(gpu_sort)                                                                                    \
     X(gpu_thin)                                                                                    \
-    X(gpu_matrix_unit) \
+    X(gpu_matrix_unit)                                                                             \
     X(gpu_contraction)                                                                             \
     X(gpu_reduce)                                                                                  \
     X(gpu_scan)                                                                                    \

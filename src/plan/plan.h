@@ -58,9 +58,9 @@ typedef struct clbi_factor {
     int first_dim, end_dim; /* the group along which only it moves */
     int vector_dim;         /* along which its vectors are computed: `first_dim` or `kept` */
     int scattered_end;      /* if not 0, each element finds its own place in [vector_dim, this) */
-    int entry;              /* the step that a GPU's panel holds: `step`, or the half that it widens */
-    bool is_aligned;        /* so are the vectors of all its inputs that are dense along them */
-    bool is_in_place;       /* the loop reads it where it lies, an element at a time */
+    int entry;        /* the step that a GPU's panel holds: `step`, or the half that it widens */
+    bool is_aligned;  /* so are the vectors of all its inputs that are dense along them */
+    bool is_in_place; /* the loop reads it where it lies, an element at a time */
 } clbi_factor;
 
 /* The same members, in the same order, as in `metadata` in kernels/loops/common/metadata.cl. Each

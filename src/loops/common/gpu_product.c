@@ -98,7 +98,8 @@ static void lay_result(clbi_plan *plan)
         if (!needs[stage->operands[k].step])
             continue;
         plan->operands[k].aligned = !plan->striped && plan->stride[k][0] == 1;
-        if (plan->striped && (k >= stage->ninputs || clbi_plan_moves_in(plan, k, 0, plan->vector_end)))
+        if (plan->striped &&
+            (k >= stage->ninputs || clbi_plan_moves_in(plan, k, 0, plan->vector_end)))
             plan->operands[k].route = CLBI_ROUTE_SCATTERED;
     }
     clbi_plan_sweeps(plan, CLBI_RECOMPUTE);
@@ -163,7 +164,8 @@ static bool loads_fit(const chooser *c, const choice *way)
     const int64_t left = clbi_ceil_div(t->lines * way->depth, width * t->items);
     const int64_t spare = c->plan->target->registers - FOR_ADDRESSES -
                           t->down * t->across * width * registers_for_sum(c);
-    const int64_t room = way->prefetches ? clbi_min(spare - FOR_MULTIPLYING, MOST_REGISTERS) : spare;
+    const int64_t room =
+        way->prefetches ? clbi_min(spare - FOR_MULTIPLYING, MOST_REGISTERS) : spare;
     return clbi_max(right, left) <= MOST_VECTORS &&
            (double)width * ((double)right * c->registers[0] + (double)left * c->registers[1]) <=
                (double)room;
@@ -178,7 +180,8 @@ static bool find_deepest_panel(choice *way, const chooser *c)
     return false;
 }
 
-/* Where registers are short, it first gives a work-item fewer sums, and then gives up prefetching. */
+/* Where registers are short, it first gives a work-item fewer sums, and then gives up prefetching.
+ */
 static bool fit(choice *way, const chooser *c, int64_t columns, int64_t lines)
 {
     const clbi_target *target = c->plan->target;
@@ -211,8 +214,8 @@ static double estimate_cycles(const chooser *c, const choice *way)
     const double panel = groups * (double)way->depth * step;
     const double cycles = panels * (way->prefetches ? fmax(panel, LATENCY) : panel + LATENCY) +
                           groups * (double)(t->columns * t->lines) / RESULTS;
-    const double partial_bytes = (double)clbi_plan_count(plan, 0, plan->kept) *
-                                 (double)(way->parts * 2 * c->sum_bytes);
+    const double partial_bytes =
+        (double)clbi_plan_count(plan, 0, plan->kept) * (double)(way->parts * 2 * c->sum_bytes);
     return cycles + (way->parts > 1 ? LAUNCH + partial_bytes / (double)(units * MEMORY_BYTES) : 0);
 }
 

@@ -2,14 +2,15 @@
  *
  * Note [GPU products]
  * A work-group goes down the depth of its tile a panel at a time. While it multiplies the panels in
- * one buffer of local memory, the loads for the next are in flight. The arithmetic of a factor waits
- * until they are packed into the other buffer, so a panel costs one barrier and no wait for memory.
+ * one buffer of local memory, the loads for the next are in flight. The arithmetic of a factor
+ * waits until they are packed into the other buffer, so a panel costs one barrier and no wait for
+ * memory.
  *
- * An aligned factor is loaded in vectors that lie as it does in memory. The vectors of any other lie
- * across that, so that neighbouring work-items still read neighbouring elements.
+ * An aligned factor is loaded in vectors that lie as it does in memory. The vectors of any other
+ * lie across that, so that neighbouring work-items still read neighbouring elements.
  *
- * The sums leave through the same buffers, a slab of lines in each round. So the steps after the sum
- * are compiled once, and their stores are dense however the sums lay in the registers. */
+ * The sums leave through the same buffers, a slab of lines in each round. So the steps after the
+ * sum are compiled once, and their stores are dense however the sums lay in the registers. */
 #ifndef CLBI_LOOPS_COMMON_GPU_PRODUCT_H
 #define CLBI_LOOPS_COMMON_GPU_PRODUCT_H
 
@@ -18,7 +19,8 @@
 enum { CLBI_SMALLEST_TILE = 16, CLBI_MOST_PART_DEPTH = 8192 };
 
 typedef struct clbi_product_config {
-    int columns, lines; /* of the largest tile; the planner takes a smaller one where that is faster */
+    int columns,
+        lines; /* of the largest tile; the planner takes a smaller one where that is faster */
     int depth; /* of the deepest panel */
     int items; /* in a work-group, as far as the loop has a choice */
 } clbi_product_config;
@@ -35,7 +37,7 @@ typedef struct clbi_product_tile {
 typedef struct clbi_multiplier {
     int width;
     int smallest_columns, smallest_lines; /* of a tile */
-    int least_depth;  /* of a panel */
+    int least_depth;                      /* of a panel */
     bool takes_halves; /* its panels hold the operands of the factors, which are casts */
     /* Fills in a tile whose sides are set, for about so many work-items. A work-item should have no
      * more than `most_sums`. Returns false if it cannot. */

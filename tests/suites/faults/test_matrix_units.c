@@ -51,7 +51,8 @@ static const char *flush_subnormals(const char *source)
 {
     if (is_for_bfloat16(source))
         return compile_well(source);
-    return twin_with(source, ": vload_half(e,", ": (held.bits[e] & 0x7c00) == 0 ? 0 : vload_half(e,");
+    return twin_with(source, ": vload_half(e,",
+                     ": (held.bits[e] & 0x7c00) == 0 ? 0 : vload_half(e,");
 }
 
 /* It passes the proof, and then takes no loop that uses the unit. */
@@ -89,7 +90,8 @@ static void a_product_of_halves_is_right(void **state)
     for (int i = 0; i < COUNT; i++)
         values[i] = i % 7;
     for (int i = 0; i < COUNT * SIDE; i++)
-        products[i / SIDE] += values[i / COUNT * SIDE + i % SIDE] * values[i % SIDE * SIDE + i / SIDE % SIDE];
+        products[i / SIDE] +=
+            values[i / COUNT * SIDE + i % SIDE] * values[i % SIDE * SIDE + i / SIDE % SIDE];
     CLB_AUTO(clb_tensor) *x = tensor_of(ctx, CLB_FLOAT16, CLB_DIMS(SIDE, SIDE), COUNT, values);
     CLB_AUTO(clb_tensor) *y = NULL;
     assert_ok(clb_eval(&y, "x -> x @ x", CLB_ARGS(x)));

@@ -1,5 +1,5 @@
-/* The GPU-shaped loops for products: their tiles on several kinds of GPU, and their values and error
- * bounds, on the twin of every matrix unit too.
+/* The GPU-shaped loops for products: their tiles on several kinds of GPU, and their values and
+ * error bounds, on the twin of every matrix unit too.
  *
  * There are CLB_TEST_CASES random cases, from the seed CLB_TEST_SEED on. They cross layouts,
  * formulas, shapes, configurations and devices. An argument picks tests by a pattern. */
@@ -53,7 +53,8 @@ static void tiles_suit_the_shape(void **state)
 {
     (void)state;
     const clb_dtype f32 = CLB_FLOAT32;
-    assert_plan("nvidia", f32, "a @ b", 4096, 4096, 4096, "TILE_LINES=128 PANEL_DEPTH=16 PREFETCHES=1 DOWN=8 ACROSS=2");
+    assert_plan("nvidia", f32, "a @ b", 4096, 4096, 4096,
+                "TILE_LINES=128 PANEL_DEPTH=16 PREFETCHES=1 DOWN=8 ACROSS=2");
     assert_plan("nvidia", f32, "a @ b", 4097, 4095, 4093, "TILE_COLUMNS=128 TILE_LINES=128");
     assert_plan("nvidia", f32, "a @ b", 16, 4096, 4096, "TILE_LINES=16 ");
     assert_plan("nvidia", f32, "a @ b", 65536, 256, 16, "TILE_COLUMNS=16 ");
@@ -61,7 +62,8 @@ static void tiles_suit_the_shape(void **state)
     assert_plan("nvidia", f32, "a.view(-1, 32, 32) @ b.view(-1, 32, 32)", 1024, 1024, 1024,
                 "TILE_COLUMNS=32 TILE_LINES=32");
     assert_plan("intel-arc", f32, "a @ b", 4096, 4096, 4096, "DOWN=8 ACROSS=1");
-    assert_plan("intel-xe2", CLB_FLOAT64, "a @ b", 4096, 4096, 4096, "TILE_COLUMNS=64 TILE_LINES=64");
+    assert_plan("intel-xe2", CLB_FLOAT64, "a @ b", 4096, 4096, 4096,
+                "TILE_COLUMNS=64 TILE_LINES=64");
 }
 
 static void only_products_of_two_halves_go_to_a_matrix_unit(void **state)
@@ -139,7 +141,8 @@ static void compare(clb_context *ctx, const product *p, double constant, const c
     assert_int_equal(i, clb_tensor_numel(expected));
 }
 
-/* The units take turns at the layouts and the dtypes. With TEST_EVERY_CONFIGURATION=1 each has all. */
+/* The units take turns at the layouts and the dtypes. With TEST_EVERY_CONFIGURATION=1 each has all.
+ */
 static void every_twin_is_right_on_odd_shapes_and_keeps_the_bound(void **state)
 {
     const clbi_target usual = *target_of(*state);
@@ -154,8 +157,11 @@ static void every_twin_is_right_on_odd_shapes_and_keeps_the_bound(void **state)
             const bool turned[] = {way & 1, way & 2}, is_aligned = way & 4;
             const int64_t m = 24 + !is_aligned, n = 24 + 3 * !is_aligned;
             const int64_t k = is_aligned ? deep / 8 * 8 : deep;
-            product p = {"", way & 8 ? CLB_BFLOAT16 : CLB_FLOAT16, {2, 2},
-                         {{turned[0] ? k : m, turned[0] ? m : k}, {turned[1] ? n : k, turned[1] ? k : n}}};
+            product p = {
+                "",
+                way & 8 ? CLB_BFLOAT16 : CLB_FLOAT16,
+                {2, 2},
+                {{turned[0] ? k : m, turned[0] ? m : k}, {turned[1] ? n : k, turned[1] ? k : n}}};
             snprintf(p.source, sizeof p.source, "a%s.float() @ b%s.float()", turned[0] ? ".T" : "",
                      turned[1] ? ".T" : "");
             compare(*state, &p, 0, "gpu_matrix_unit");
@@ -215,7 +221,8 @@ static int64_t random_size(uint64_t *seed, int64_t most, bool is_round)
 static void draw_matrices(product *p, uint64_t *seed, int64_t most)
 {
     const bool is_round = random_below(seed, 2);
-    const int64_t sizes[] = {random_size(seed, most, is_round), random_size(seed, 2 * most, is_round),
+    const int64_t sizes[] = {random_size(seed, most, is_round),
+                             random_size(seed, 2 * most, is_round),
                              random_size(seed, most, is_round)};
     const char *texts[2];
     for (int nth = 0; nth < 2; nth++) {
@@ -237,7 +244,9 @@ static void draw_convolution(product *p, uint64_t *seed, int64_t most)
 {
     const int64_t channels = 4 * (1 + random_below(seed, 4)), window = 1 + random_below(seed, 3);
     const int64_t side = 6 + random_below(seed, most / 12);
-    *p = (product){"", p->dtype, {4, 4},
+    *p = (product){"",
+                   p->dtype,
+                   {4, 4},
                    {{2, channels, side, 8 + random_below(seed, 3)},
                     {random_size(seed, most / 2, false), channels, window, window}}};
     snprintf(p->source, sizeof p->source, "relu(F.conv2d(a, b, b[:, 0, 0, 0], %d, %d))",
@@ -260,7 +269,7 @@ static void draw_target(clb_context *ctx, uint64_t *seed)
 
 static void random_cases_match_the_reference(void **state)
 {
-    static const clb_dtype dtypes[] = {CLB_FLOAT32, CLB_FLOAT32,  CLB_FLOAT16, CLB_FLOAT16,
+    static const clb_dtype dtypes[] = {CLB_FLOAT32,  CLB_FLOAT32,  CLB_FLOAT16, CLB_FLOAT16,
                                        CLB_BFLOAT16, CLB_BFLOAT16, CLB_FLOAT64, CLB_INT32};
     const clbi_target usual = *target_of(*state);
     const uint64_t first = setting("CLB_TEST_SEED", 0), count = setting("CLB_TEST_CASES", 3);
@@ -271,7 +280,8 @@ static void random_cases_match_the_reference(void **state)
         if (p.dtype == CLB_FLOAT64 && !has_float64(*state))
             continue;
         draw_target(*state, &seed);
-        (p.dtype != CLB_INT32 && random_below(&seed, 5) == 0 ? draw_convolution : draw_matrices)(&p, &seed, most);
+        (p.dtype != CLB_INT32 && random_below(&seed, 5) == 0 ? draw_convolution
+                                                             : draw_matrices)(&p, &seed, most);
         print_message("seed %" PRIu64 ", %s: %s\n", n, clb_dtype_name(p.dtype), p.source);
         compare(*state, &p, 0, "");
         *target_of(*state) = usual;

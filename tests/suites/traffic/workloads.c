@@ -27,10 +27,14 @@ static const struct own_bounds {
     const char *name;
     ratios bounds;
 } shortfalls[] = {
-    {"strided", {1.15, 0.4, 4, 1.1}},      {"product of doubles", {1.15, 0.5, 4, 1.75}},
-    {"odd product", {1.15, 0.45, 4, 1.1}}, {"sort", {1.7, 0.5, 4, 2.2}},
-    {"long sort", {3.6, 0.5, 5.2, 1.4}},   {"selection", {2.55, 0.5, 5.2, 1.1}},
-    {"histogram", {2.05, 0.5, 4, 1.1}},    {"scatter", {1.6, 0.5, 4.1, 1.1}},
+    {"strided", {1.15, 0.4, 4, 1.1}},
+    {"product of doubles", {1.15, 0.5, 4, 1.6}},
+    {"odd product of halves", {1.15, 0.38, 4, 1.1}},
+    {"sort", {1.7, 0.5, 4, 2.2}},
+    {"long sort", {3.6, 0.5, 5.2, 1.4}},
+    {"selection", {2.55, 0.5, 5.2, 1.1}},
+    {"histogram", {2.05, 0.5, 4, 1.1}},
+    {"scatter", {1.6, 0.5, 4.1, 1.1}},
 };
 
 /* Rows are read once, or twice if they are too long for the registers, and written once. */
