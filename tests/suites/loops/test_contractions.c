@@ -95,8 +95,10 @@ static void any_layout_and_any_formula_may_be_a_factor(void **state)
         {"a, b -> sum(a[:, :, 1:, None] * b[:, :-1], (1, 2))", F32, {"mbk", "bkn"}},
         {"a, b -> a.flip(0)[arange(len(a)) // 2] @ F.pad(b[1:], (0, 0, 1, 0))", F32, {"mk", "kn"}},
     };
+    const sizes usual = {.m = 61, .n = 75, .k = 45, .b = 3};
+    const sizes for_a_simulator = {.m = 29, .n = 43, .k = 37, .b = 2};
     for (size_t i = 0; i < sizeof products / sizeof *products; i++)
-        compare(*state, &products[i], (sizes){.m = 61, .n = 75, .k = 45, .b = 3});
+        compare(*state, &products[i], getenv("CLB_TEST_POINTS") ? for_a_simulator : usual);
 }
 
 static void tiles_may_end_anywhere(void **state)
