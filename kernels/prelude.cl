@@ -92,6 +92,17 @@
     })
 #endif
 
+/* Whether a comparison of vectors holds in any element. PoCL's `any` takes them out one by one. */
+#if NATIVE && defined(__x86_64__)
+#define ANY(mask)                                                                                  \
+    ({                                                                                             \
+        const union { VECTOR(char) vector; char16 whole; } signs = {CONVERT(char, mask)};          \
+        (__builtin_ia32_pmovmskb128(signs.whole) & ((1 << WIDTH) - 1)) != 0;                       \
+    })
+#else
+#define ANY(mask) any(mask)
+#endif
+
 /* An input that shares no memory with an output. Oclgrind cannot run what `restrict` becomes. */
 #if NATIVE
 #define RESTRICT restrict

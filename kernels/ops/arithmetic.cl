@@ -95,7 +95,7 @@ INLINE T OP(pow)(T base, T exponent)
     const MASK vanishes = negative && OP(abs)(base) != (T)1;
     WORD bits = WORD_OF(negative ? exponent & (T)1 : exponent);
     T power = (T)1;
-    for (; any(bits != (WORD)0); bits >>= 1) {
+    for (; ANY(bits != (WORD)0); bits >>= 1) {
         power = (bits & (WORD)1) != (WORD)0 ? OP(mul)(power, base) : power;
         base = OP(mul)(base, base);
     }

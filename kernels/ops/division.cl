@@ -76,7 +76,7 @@ INLINE T OP(fmod)(T a, T b)
 INLINE T OP(gcd)(T a, T b)
 {
     WORD kept = WORD_OF(OP(abs)(a)), rest = WORD_OF(OP(abs)(b));
-    while (any(rest != (WORD)0)) {
+    while (ANY(rest != (WORD)0)) {
         const MASK done = rest == (WORD)0;
         const WORD next = kept % (done ? (WORD)1 : rest);
         kept = done ? kept : rest;
@@ -113,7 +113,7 @@ INLINE T OP(fmod)(T a, T b)
         rest *= FLOAT_OF(WORD_OF(shift + EXPONENT_BIAS) << FRACTION_BITS);
         rest = OP(exact_mul_add)(ROUNDER - MUL_ADD(rest, inverse, ROUNDER), divisor, rest);
         gap -= shift;
-    } while (any(gap > 0));
+    } while (ANY(gap > 0));
 
     rest = rest < 0 ? rest + divisor : rest;
     rest *= FLOAT_OF(WORD_OF(OP(normalised)(b_size)) & (WORD)INFINITY_BITS);

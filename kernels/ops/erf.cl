@@ -166,7 +166,7 @@ INLINE T OP(erfinv_of_rest)(T x, T rest)
     const MASK middle = rest >= 0x1p-12f;
     const T w = -OP(log)(middle ? rest * (2 - rest) : rest);
     const T usual = x * OP(erfinv_middle)(w);
-    if (!any(~middle))
+    if (!ANY(~middle))
         return usual;
     const T tail = rest == 0 ? (T)INFINITY : OP(erfinv_tail)(OP(close_root)(w) - 2.875f);
     return middle ? usual : OP(times_sign)(tail, x);

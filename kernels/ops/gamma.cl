@@ -61,7 +61,7 @@ INLINE T OP(lgamma)(T x)
 
     /* At -inf and just below 0, where Mesa is wrong, the sign of x makes no difference. */
     const MASK negative = x < -0x1p-60f && x > -INFINITY;
-    if (any(negative))
+    if (ANY(negative))
         return negative ? BY_ELEMENT(lgamma, x) : y;
     return y;
 }

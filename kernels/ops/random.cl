@@ -86,7 +86,7 @@ INLINE T OP(whole_blocks)(ulong first, ulong draw, ulong seed)
 /* Most vectors are whole blocks. In any other, each element works out its block for one word. */
 INLINE VECTOR(uint) OP(random_word)(T position, T draw, T seed)
 {
-    if (!any(position - ELEMENT_NUMBERS(ulong) != (T)(position.s0 & ~3ul)))
+    if (!ANY(position - ELEMENT_NUMBERS(ulong) != (T)(position.s0 & ~3ul)))
         return CONVERT(uint, OP(whole_blocks)(position.s0 >> 2, draw.s0, seed.s0));
     T words[4];
     OP(philox)(words, position >> 2, draw.s0, seed.s0);

@@ -31,7 +31,7 @@ INLINE T OP(shifted_sin)(T x, int quarters)
     WORD sign = WORD_OF(sum) << 31;
 
     const MASK huge = x >= 0x1p17f && x < INFINITY;
-    if (any(huge)) {
+    if (ANY(huge)) {
         const VECTOR(ulong) angle = OP(turns)(x) + ((ulong)quarters << 62);
         r = huge ? CONVERT(float, AS(long, angle << 1)) * (M_PI_F * 0x1p-64f) : r;
         sign = huge ? CONVERT(uint, (angle + (1ul << 62)) >> 63) << 31 : sign;
@@ -126,7 +126,7 @@ INLINE T OP(shifted_sin)(T x, int quarters)
 INLINE T OP(sin)(T x)
 {
     const T y = OP(times_sign)(OP(shifted_sin)(OP(abs)(x), 0), x);
-    if (any(OP(beyond_reach)(x)))
+    if (ANY(OP(beyond_reach)(x)))
         return OP(beyond_reach)(x) ? BY_ELEMENT(sin, x) : y;
     return y;
 }
@@ -135,7 +135,7 @@ INLINE T OP(sin)(T x)
 INLINE T OP(cos)(T x)
 {
     const T y = OP(shifted_sin)(OP(abs)(x), 1);
-    if (any(OP(beyond_reach)(x)))
+    if (ANY(OP(beyond_reach)(x)))
         return OP(beyond_reach)(x) ? BY_ELEMENT(cos, x) : y;
     return y;
 }
@@ -146,7 +146,7 @@ INLINE T OP(tan)(T x)
     T sine, cosine;
     const MASK odd = AS(SIGNED, OP(quarter_turns)(&sine, &cosine, OP(abs)(x)) << (BITS - 1)) < 0;
     const T y = OP(times_sign)(OP(close_quotient)(odd ? -cosine : sine, odd ? sine : cosine), x);
-    if (any(OP(beyond_reach)(x)))
+    if (ANY(OP(beyond_reach)(x)))
         return OP(beyond_reach)(x) ? BY_ELEMENT(tan, x) : y;
     return y;
 }
