@@ -34,9 +34,9 @@ def _find_context(objects: Sequence[Any]) -> _core.Context:
 
 
 class Arguments:
-    """Tensors, arrays and floats are operands. Other plain values are part of the `signature`, and
-    `objects` are watched like all that the function reads from outside. Containers are opened, and
-    so are the objects in the positions `opened`."""
+    """Tensors, arrays and floats are operands. Each program says which `integers` it serves. Other
+    plain values are part of the `signature`, and `objects` are watched like all that the function
+    reads from outside. Containers are opened, and so are the objects in the positions `opened`."""
 
     def __init__(self, args: Args, kwargs: Kwargs, opened: Collection[int] = ()) -> None:
         flat = _trees.Flattening()
@@ -47,6 +47,7 @@ class Arguments:
             self.structures.append(flat.add(argument, position in opened))
         self.given, self.nodes = flat.leaves, flat.nodes
         self.leaves = list(self.given)
+        self.integers: dict[int, int] = {}  # by position among the leaves
         self.objects: list[Any] = []
         if self.nodes:  # the classes have methods and attributes too
             self.objects += [
@@ -93,6 +94,9 @@ class Arguments:
             elif isinstance(x, float):
                 self.leaves[i] = float(x)
                 kinds.append(float)
+            elif type(x) is int and abs(x) < 2**63:
+                self.integers[i] = x
+                kinds.append(int)
             elif isinstance(x, ATOMS):
                 kinds.append((type(x), x))
                 if type(x).__dictoffset__:  # it has attributes too

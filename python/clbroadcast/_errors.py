@@ -65,6 +65,11 @@ def from_status(status: str, message: bytes) -> Error:
     return _make(_CLASSES.get(status, InvalidValue), status, text)
 
 
+def has_place(error: Error) -> bool:
+    """Whether a text was refused at one of its lines, and so before any of it ran."""
+    return _PLACE.match(str(error)) is not None
+
+
 def without_place(error: Error) -> Error:
     """The error of a text that the user never saw, where bad syntax means bad arguments."""
     kind = InvalidType if error.status == "CLB_ERROR_SYNTAX" else type(error)

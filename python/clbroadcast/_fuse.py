@@ -3,13 +3,13 @@
 import functools
 import itertools
 import types
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, ParamSpec, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from . import _objects, _trees
 from ._arguments import Arguments
-from ._errors import Error, without_place
+from ._errors import Error, has_place, without_place
 from ._operation import Args, Kwargs, refuse_in_trace, tracing
 from ._program import Program, Tracer, deliver
 from ._tensor import Tensor
@@ -19,7 +19,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _SIGNATURES_KEPT = 256
-_PROGRAMS_KEPT = 64  # for one signature, and different states outside
+_PROGRAMS_KEPT = 256  # for one signature, and different ints and states outside
+_MOST_SETBACKS = 4  # traces with free ints that came to nothing, after which there are no more
 
 
 class Fused:
@@ -30,6 +31,7 @@ class Fused:
         self._function = function
         self._programs: dict[object, list[Program]] = {}  # the last one used comes first
         self._leaves_something = False
+        self._setbacks = 0
 
     def __get__(self, instance: object, owner: object = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -39,13 +41,16 @@ class Fused:
             return self._inline(args, kwargs)
         arguments = Arguments(args, kwargs, self._opened(args))
         try:
-            program, outside = self._program(arguments)
-            try:
-                return self._run(program, arguments, outside)
-            except Error as error:
-                # A text cannot see a write through a second operand over the same memory.
-                if error.status != "CLB_ERROR_OVERLAP" or not self._may_run_plainly(program):
-                    raise
+            for program, outside in self._candidates(arguments):
+                try:
+                    return self._run(program, arguments, outside)
+                except Error as error:
+                    # A text cannot see a write through a second operand over the same memory.
+                    if error.status == "CLB_ERROR_OVERLAP" and self._may_run_plainly(program):
+                        break
+                    # It may refuse ints for which the function would take another way.
+                    if not (program.integers.free and program.guard and has_place(error)):
+                        raise
         except Error as error:
             raise without_place(error) from None
         return self._function(*args, **kwargs)
@@ -57,30 +62,64 @@ class Fused:
 
     def _trace(self, arguments: Arguments) -> Tracer:
         tracer = Tracer(self._function, arguments)
+        self._finish(tracer)
+        self._keep(tracer.program, arguments.signature)
+        return tracer
+
+    def _finish(self, tracer: Tracer) -> None:
         tracer.run(self._check_result, self._leaves_something)
         self._leaves_something = tracer.has_left_something
-        if tracer.program.guard:
-            self._keep(tracer.program, arguments.signature)
+
+    def _trace_with_free_ints(self, arguments: Arguments, free: Collection[int]) -> Tracer | None:
+        """None if the function may have told the stand-ins from ints, and can be run again."""
+        tracer = Tracer(self._function, arguments, free)
+        try:
+            self._finish(tracer)
+        except Exception as error:
+            if not tracer.has_had_no_effects():
+                raise
+            self._setbacks += isinstance(error, TypeError)
+            return None
+        if tracer.program.guard and tracer.may_have_seen_stand_ins():
+            self._setbacks = _MOST_SETBACKS
+            return None
+        self._setbacks += tracer.program.guard is None
+        self._keep(tracer.program, arguments.signature)
         return tracer
 
     def _keep(self, program: Program, signature: object) -> None:
+        if not program.guard:
+            return
         if len(self._programs) >= _SIGNATURES_KEPT:
             self._programs.clear()
         programs = [program, *self._programs.get(signature, ())][:_PROGRAMS_KEPT]
         totals = itertools.accumulate(p.guard.nbytes if p.guard else 0 for p in programs)
         self._programs[signature] = programs[: sum(total <= MOST_BYTES for total in totals)]
 
-    def _program(self, arguments: Arguments) -> tuple[Program, Sequence[Any]]:
-        """One that serves for this call, and the values outside the function."""
-        programs = self._programs.get(arguments.signature, [])
+    def _candidates(self, arguments: Arguments) -> Iterator[tuple[Program, Sequence[Any]]]:
+        """Programs that should serve this call, each with the values outside the function. The
+        caller takes the next if one refuses its ints. The last has no free ones."""
+        programs, refused = self._programs.get(arguments.signature, []), []
         for i, program in enumerate(programs):
             if (outside := program.admit(self._function, arguments)) is not None:
                 if i > 0:  # a new list, as another thread may be reading this one
-                    programs = [program, *programs[:i], *programs[i + 1 :]]
-                    self._programs[arguments.signature] = programs
-                return program, outside
+                    self._programs[arguments.signature] = [
+                        program,
+                        *programs[:i],
+                        *programs[i + 1 :],
+                    ]
+                yield program, outside
+                refused.append(program)
+        if refused and self._setbacks >= _MOST_SETBACKS:
+            self._programs[arguments.signature] = [p for p in programs if not p.integers.free]
+        free = {i for program in programs for i in program.integers.changes(arguments.integers)}
+        may_free = free and self._setbacks < _MOST_SETBACKS
+        if may_free and (tracer := self._trace_with_free_ints(arguments, free)):
+            self._setbacks += bool(refused)
+            yield tracer.program, tracer.outside
+            self._setbacks = _MOST_SETBACKS
         tracer = self._trace(arguments)
-        return tracer.program, tracer.outside
+        yield tracer.program, tracer.outside
 
     # What a gradient does differently
 
@@ -199,7 +238,8 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
     """Runs a function of tensors as one program, with its work fused.
 
     It gives what the plain function would. The function is traced again when the dtypes or layouts
-    of its tensors change, or any other value that it reads, but for a float argument. It may
+    of its tensors change, or any other value that it reads, but for a float argument, or an int
+    argument that is only calculated with or used in subscripts. It may
     write to any tensor, in place, but cannot branch on a tensor's values.
     """
     return cast(Callable[P, R], function if isinstance(function, Fused) else Fused(function))

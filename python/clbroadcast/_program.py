@@ -5,7 +5,7 @@ import gc
 import math
 import traceback
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from . import _core, _trees
@@ -13,15 +13,17 @@ from ._arguments import Arguments, Copies
 from ._devices import Device
 from ._errors import Error
 from ._guard import Guard
-from ._number import looked_at
+from ._integers import Integers, Place
+from ._number import Integer, looked_at
 from ._operation import Args, parse
 from ._tensor import Tensor
 from ._text import spell
 from ._trace import Trace
 from ._watch import ATOMS, Watch
 
-# Gives one leaf of the result, from the text's results and the values outside the function.
-_Leaf = Callable[[Sequence[Any], Sequence[Any]], Any]
+# Gives one leaf of the result, from the text's results, the values outside the function, and the
+# integers that Python calculates.
+_Leaf = Callable[[Sequence[Any], Sequence[Any], Sequence[Any]], Any]
 
 
 class Program:
@@ -34,6 +36,8 @@ class Program:
         self.nresults = 0  # of the expression
         self.written: list[int] = []  # the positions of the operands that it writes
         self.floats: dict[int, str] = {}  # the only values that some operands may have
+        self.integers = Integers()
+        self.returns_integers = False
         self.captured: list[int | Tensor] = []  # a position in `outside`, or a constant
         self.structure: _trees.Structure = None
         self.leaves: list[_Leaf] = []
@@ -41,16 +45,19 @@ class Program:
 
     def admit(self, function: object, arguments: Arguments) -> list[Any] | None:
         """What is outside now, if the program gives what the function would."""
+        if arguments.integers and not self.integers.admit(arguments.integers):
+            return None
         for i, value in self.floats.items():
             if arguments.operands[i].hex() != value:
                 return None
         return self.guard.check([function, *arguments.objects]) if self.guard else None
 
     def operands(self, arguments: Arguments, outside: Sequence[Any]) -> Args:
-        captured = [outside[x] if type(x) is int else x for x in self.captured]
+        rest: list[Any] = [arguments.integers[i] for i in self.integers.free]
+        rest += [outside[x] if type(x) is int else x for x in self.captured]
         if self.written and arguments.lent:
-            return (*arguments.lend_to_write(self.written), *captured)
-        return (*arguments.operands, *captured)
+            return (*arguments.lend_to_write(self.written), *rest)
+        return (*arguments.operands, *rest)
 
     def unshare(self, values: list[Tensor], arguments: Arguments) -> list[Tensor]:
         """Copies the views of constants and of lent arrays, which a write must not reach."""
@@ -66,7 +73,8 @@ class Program:
         """What the function returns, from the expression's results."""
         if not arguments.wants_arrays and (self.private or arguments.lent):
             results = self.unshare(results, arguments)
-        leaves = [leaf(results, outside) for leaf in self.leaves]
+        integers = self.integers.calculate(arguments.integers) if self.returns_integers else ()
+        leaves = [leaf(results, outside, integers) for leaf in self.leaves]
         return _trees.rebuild(self.structure, iter(deliver(leaves, arguments)))
 
 
@@ -84,8 +92,11 @@ class Tracer:
     function is traced at each call, and what it stored gets its value when the call ends.
     """
 
-    def __init__(self, function: Callable[..., Any], arguments: Arguments) -> None:
-        self._function, self._arguments = function, arguments
+    def __init__(
+        self, function: Callable[..., Any], arguments: Arguments, free: Collection[int] = ()
+    ) -> None:
+        """The ints at the positions `free` among the leaves may have other values later."""
+        self._function, self._arguments, self._free = function, arguments, free
         self._trace = Trace(arguments.context)
         self._watch = Watch([function, *arguments.objects])
         self._results: dict[str, int] = {}  # the variables that the text returns, numbered
@@ -112,7 +123,7 @@ class Tracer:
         self.program.nresults = len(self._results)
         self.program.leaves = [self._leaf(*leaf) for leaf in leaves]
         self._capture()
-        self.program.floats = {i: trace.operands[i].hex() for i in trace.looked_at}
+        self._note_numbers()
         if self.has_left_something:
             trace.settle(self._unshare)
         elif self._is_repeatable and not trace.needs_values:
@@ -128,17 +139,36 @@ class Tracer:
         if results or self.program.written:
             self.program.expression = parse(trace.source(results))
 
+    def _note_numbers(self) -> None:
+        trace, given = self._trace, self._arguments.integers
+        integers = self.program.integers = trace.integers
+        integers.fixed = {i: value for i, value in given.items() if i not in integers.free}
+        for i in trace.looked_at:
+            if isinstance(trace.operands[i], float):
+                self.program.floats[i] = trace.operands[i].hex()
+            else:
+                integers.conditions[Place(i - len(self._arguments.operands))] = trace.operands[i]
+
+    def may_have_seen_stand_ins(self) -> bool:
+        return self._watch.has_read("type")
+
+    def has_had_no_effects(self) -> bool:
+        return self._is_repeatable and self._watch.guard() is not None
+
     def _unshare(self, values: list[Tensor]) -> list[Tensor]:
         return self.program.unshare(values, self._arguments)
 
     def _call(self, check: Callable[[Any], None]) -> list[tuple[int | None, Any]]:
-        """For each leaf of the result: its place among the text's results, and a weak reference;
-        or None, and the leaf. So no placeholder is alive afterwards unless the function kept it."""
+        """For each leaf of the result: its place among the text's results, and a weak reference; or
+        None, and the leaf or its Place. So no placeholder is alive afterwards unless the function
+        kept it."""
         trace, is_outside = self._trace, self._watch.positions.__contains__
         leaves = [
             trace.add_parameter(x) if isinstance(x, (Tensor, float)) else x
             for x in self._arguments.leaves
         ]
+        for i in sorted(self._free):
+            leaves[i] = trace.add_integer(i, self._arguments.integers[i])
         copies = Copies(self._arguments, leaves)
         try:
             with trace.recording(), self._watch.running():
@@ -153,18 +183,23 @@ class Tracer:
             if isinstance(x, Tensor):
                 place = self._results.setdefault(str(trace.name(x)), len(self._results))
                 found.append((place, weakref.ref(x)))
+            elif isinstance(x, Integer) and x.place and x._trace is trace:
+                found.append((None, x.place))
             else:
                 found.append((None, looked_at(x)))
         return found
 
     def _leaf(self, place: int | None, value: Any) -> _Leaf:
         if place is not None and (value := value()) is None:
-            return lambda results, outside: results[place]
+            return lambda results, outside, integers: results[place]
+        if isinstance(value, Place):
+            self.program.returns_integers = True
+            return lambda results, outside, integers: integers[value.index]
         position = self._watch.positions.get(id(value))
         if position is not None:
-            return lambda results, outside: outside[position]
+            return lambda results, outside, integers: outside[position]
         self._is_repeatable &= isinstance(value, (*ATOMS, Device))
-        return lambda results, outside: value
+        return lambda results, outside, integers: value
 
     def _capture(self) -> None:
         """A tensor that nobody holds any more was made in the function. It is a constant, unless

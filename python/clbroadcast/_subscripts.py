@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _arrays, _core
 from ._dtypes import DType, dtype_of
+from ._number import Integer
 from ._operation import InPlace, Operation, tracing
 
 if TYPE_CHECKING:
@@ -37,6 +38,8 @@ def _item(x: Tensor, item: Any) -> Any:
         array = np.asarray(item)
         is_empty_list = array.size == 0 and array is not item
         return _arrays.upload(_core.context(x), array.astype(np.int64) if is_empty_list else array)
+    if isinstance(item, Integer) and item.varies():
+        return item
     if not hasattr(item, "__index__"):
         raise IndexError(f"a {type(item).__name__} cannot be an index")
     index = operator.index(item)

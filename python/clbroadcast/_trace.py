@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 
 from . import _arrays, _core
+from ._changing import Changing
 from ._devices import Device
-from ._number import Number
+from ._errors import Error
+from ._integers import Integers, Place
+from ._number import Integer, Number
 from ._operation import Args, Call, InPlace, Kwargs, Operation, anchor, parse, tracing
 from ._tensor import Tensor
 from ._text import spell_call, spell_function
@@ -36,10 +39,15 @@ class Trace:
         self.statements: list[str] = []
         self.captured: list[Variable] = []
         self.numbers: list[Callable[[], Number | None]] = []  # weak references
-        self.looked_at: set[int] = set()  # the float operands whose values the text relies on
+        self.looked_at: set[int] = set()  # the numbers among the operands that the text relies on
+        self.integers = Integers()
         self.needs_values = False  # the text relies on the values of its tensors too
         self.has_writes = False  # to any tensor
         self._count = 0
+        self._assigned: dict[str, str] = {}  # the variable of each calculation among numbers
+        self._places: dict[str, Place] = {}  # of such variables among the integers
+        self._expected: set[str] = set()
+        self._meets_change = False  # the call that is being spelled has an argument that changes
         self._generator_after: tuple[int, int] | None = None
         self._variables: dict[int, Variable] = {}  # by the id of the tensor
         self._placeholders: list[Variable] = []
@@ -79,7 +87,46 @@ class Trace:
         self._placeholders.append(self._declare_parameter(placeholder, value))
         return placeholder
 
+    def add_integer(self, leaf: int, value: int) -> Integer:
+        """The same for an int that changes. Those come before any calculation."""
+        self.parameters.append(self.fresh_name())
+        self.operands.append(value)
+        integer = Integer(self, self.parameters[-1], value, frozenset([len(self.operands) - 1]))
+        integer.place = Place(len(self.integers.free))
+        self.integers.free.append(leaf)
+        return integer
+
+    def assign(self, calculation: str) -> str:
+        """The variable that holds a calculation among numbers."""
+        if calculation not in self._assigned:
+            self._assigned[calculation] = self.fresh_name()
+            self.statements.append(f"{self._assigned[calculation]} = {calculation}")
+        return self._assigned[calculation]
+
+    def place_of(self, variable: str, function: Callable[..., Any], terms: list[Any]) -> Place:
+        if variable not in self._places:
+            self._places[variable] = self.integers.add_step(function, terms)
+        return self._places[variable]
+
+    def expect(self, subject: str, value: str) -> None:
+        """Makes the text refuse a call in which what the function has seen would be different."""
+        if subject not in self._expected:
+            self._expected.add(subject)
+            self.statements.append(f"assert {subject} == {value}")
+
+    def fix_integers(self) -> None:
+        """Ties the trace to all its ints, for what no condition describes."""
+        self.looked_at.update(i for i, x in enumerate(self.operands) if type(x) is int)
+
+    def sizes(self, t: Changing, sizes: Sequence[int]) -> tuple[Integer, ...]:
+        name = self._variable(t).name
+        return tuple(
+            Integer(self, f"{name}.shape[{dim}]", size, frozenset(), from_shape=True)
+            for dim, size in enumerate(sizes)
+        )
+
     def name(self, value: Any) -> str | None:
+        self._meets_change |= isinstance(value, (Integer, Changing))
         if isinstance(value, Number):
             return value._text if value.varies() else None
         if isinstance(value, np.ndarray):
@@ -87,8 +134,16 @@ class Trace:
         return self._variable(value).name if isinstance(value, Tensor) else None
 
     def record(self, operation: Operation, args: Args, kwargs: Kwargs, out: Any = None) -> Any:
+        self._meets_change = False
+        try:
+            return self._record(operation, args, kwargs, out)
+        except Error:
+            self.fix_integers()  # the function may catch it
+            raise
+
+    def _record(self, operation: Operation, args: Args, kwargs: Kwargs, out: Any) -> Any:
         if operation.sizes_by_floats:
-            _plain((args, tuple(kwargs.values())), Number.look)
+            _plain((args, tuple(kwargs.values())), lambda x: isinstance(x, Integer) or x.look())
         text = spell_call(operation.pattern, args, kwargs, self.name)
         plain = {key: _plain(value) for key, value in kwargs.items()}
         call = Call(operation.pattern, _plain(args), plain, Device(self.context))
@@ -112,6 +167,12 @@ class Trace:
             self.statements.append(f"{variables[0].name} = {text}")
         elif variables:
             self.statements.append(f"{', '.join(v.name for v in variables)}, = {text}")
+        for t, variable in zip(results, variables, strict=True):
+            if self._meets_change:  # its sizes may differ in a later call, but nothing else
+                t.__class__ = Changing
+                self.expect(
+                    f"({variable.name}.ndim, {variable.name}.dtype)", f"({t.ndim}, torch.{t.dtype})"
+                )
         return packed
 
     def source(self, results: Sequence[str], checks: Sequence[str] = ()) -> str:
@@ -123,6 +184,7 @@ class Trace:
     def compute(self, names: Sequence[str]) -> list[Tensor]:
         """Runs the text so far, for the values that variables have in this call. It writes no
         operand, and rewinds the generator, so that each later run of the text gives the same."""
+        self.fix_integers()
         values = []
         for start in range(0, len(names), _MOST_RESULTS):
             expression = parse(self.source(names[start : start + _MOST_RESULTS]), by_value=True)
@@ -167,10 +229,13 @@ class Trace:
         alive = {v.name: t for v in self._placeholders if (t := v.tensor()) is not None}
         for t, value in zip(alive.values(), unshare(self.compute(list(alive))), strict=True):
             _core.become(t, value)
+            t.__class__ = Tensor
 
 
-def _plain(value: Any, convert: Callable[[Number], float] = lambda number: number._value) -> Any:
-    """With floats for Numbers, as stand-ins while only the results' dtypes and shapes are asked."""
+def _plain(value: Any, convert: Callable[[Number], Any] = lambda number: number._value) -> Any:
+    """With values for Numbers, while only the results' dtypes and shapes are asked."""
     if isinstance(value, (tuple, list)):
         return (tuple if isinstance(value, tuple) else list)(_plain(x, convert) for x in value)
+    if isinstance(value, slice):
+        return slice(*_plain((value.start, value.stop, value.step), convert))
     return convert(value) if isinstance(value, Number) else value

@@ -176,6 +176,10 @@ class Watch:
         guard = Guard(self._paths, self.values, self._nbytes)
         return guard if guard.check(self._roots) is not None else None
 
+    def has_read(self, name: str) -> bool:
+        """Whether the code that has run uses a global or an attribute of this name."""
+        return name in self._names_read
+
     def _lacks_a_closure(self) -> bool:
         made_here = set().union(*(uses.nested for uses in self._uses.values()))
         closures = {code for code in self._uses if set(code.co_freevars) - {"__class__"}}

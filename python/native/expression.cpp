@@ -10,10 +10,10 @@ using Positions = std::vector<size_t>;
 /* False for anything but a tensor, and a bool, int or float that the library can hold. */
 static bool read_operand(clb_operand &operand, nb::handle value)
 {
-    const nb::handle type = value.type();
+    auto *const tensor_type = reinterpret_cast<PyTypeObject *>(tensor_class.ptr());
     int64_t integer = 0;
     uint64_t large = 0;
-    if (type.is(tensor_class) && nb::inst_ready(value))
+    if (PyObject_TypeCheck(value.ptr(), tensor_type) && nb::inst_ready(value))
         operand = clb_operand_tensor(nb::inst_ptr<Tensor>(value)->get());
     else if (PyFloat_CheckExact(value.ptr()))
         operand = clb_operand_float(PyFloat_AsDouble(value.ptr()));

@@ -88,6 +88,20 @@ clb_status clb_expr_eval_vjp(size_t nouts, clb_tensor **outs, size_t ngrads, clb
     return status;
 }
 
+static clb_status make_placeholders(clb_tensor **outs, const clbi_call *call)
+{
+    clbi_executable *inferred;
+    CLB_TRY(clbi_program_cache_get(&inferred, call));
+    for (size_t i = 0; i < call->nresults; i++) {
+        const size_t slot = inferred->program.narguments + i;
+        clbi_layout layout;
+        clbi_executable_layout(&layout, inferred, slot);
+        CLB_TRY(clbi_tensor_placeholder(&outs[i], call->ctx, inferred->program.slots[slot].dtype,
+                                        &layout));
+    }
+    return CLB_OK;
+}
+
 clb_status clb_expr_infer(size_t nouts, clb_tensor **outs, const clb_expr *e, size_t nargs,
                           const clb_operand *args)
 {
@@ -95,12 +109,9 @@ clb_status clb_expr_infer(size_t nouts, clb_tensor **outs, const clb_expr *e, si
     CLBI_REQUIRE(e);
     clbi_call call = {.expr = e, .nargs = nargs, .args = args, .nresults = nouts};
     CLB_TRY(clbi_call_open(&call));
-    clbi_program program;
-    clb_status status = clbi_call_build(&program, NULL, &call);
-    for (size_t i = 0; i < nouts && status == CLB_OK; i++) {
-        const clbi_slot *slot = &program.slots[program.narguments + i];
-        status = clbi_tensor_placeholder(&outs[i], call.ctx, slot->dtype, &slot->layout);
-    }
-    clbi_program_destroy(&program);
+    call.infers_only = true;
+    clbi_lock_acquire(&call.ctx->lock);
+    const clb_status status = make_placeholders(outs, &call);
+    clbi_lock_release(&call.ctx->lock);
     return clbi_tensors_keep_if(nouts, outs, status);
 }

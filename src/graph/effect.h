@@ -21,6 +21,9 @@ typedef struct clbi_effect {
     int operand; /* or CLBI_NO_OPERAND */
     clb_dtype dtype;
     clbi_layout layout; /* the offset of a view counts from that of its operand */
+    clbi_padding padding;
+    bool moves; /* the call's number at place `shift` adds to the offset */
+    int shift;
 } clbi_effect;
 
 /* One for each result, and then one for each write. Start from {0}, and free `items` afterwards. */

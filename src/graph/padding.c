@@ -145,6 +145,15 @@ static void remove_marks(clbi_shape *shape)
     memset(shape->mark, 0, sizeof shape->mark);
 }
 
+clbi_padding clbi_graph_take_marks(const clbi_graph *graph, clbi_shape *shape)
+{
+    clbi_padding padding = {.dims = clbi_shape_padded(shape)};
+    for (int d = 0; d < shape->rank; d++)
+        padding.lengths[d] = graph->lengths[clbi_shape_mark(shape, d)].entry;
+    remove_marks(shape);
+    return padding;
+}
+
 static int positions_along(clbi_graph_builder *s, const clbi_shape *shape, int dim, clb_dtype dtype)
 {
     clbi_node node = {.kind = CLBI_NODE_POSITION, .dtype = dtype, .layout.shape.rank = shape->rank};

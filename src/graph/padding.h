@@ -43,6 +43,9 @@ void clbi_slice_reach(clbi_layout *reach, const clbi_slice *slice, const clbi_la
 /* Whether a node of either kind does just what its slice's view would. */
 bool clbi_slice_is_view(const clbi_graph *graph, const clbi_node *node);
 
+/* Removes the marks from the shape of a result. */
+clbi_padding clbi_graph_take_marks(const clbi_graph *graph, clbi_shape *shape);
+
 /* It renumbers the nodes, and so changes `results`. A result keeps its padded shape, but its real
  * elements lie densely at its start. */
 clb_status clbi_graph_remove_marks(clbi_graph *graph, size_t nresults, int *results);

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "graph/padding.h"
+#include "lang/interpreter/lengths.h"
 #include "shape/overlap.h"
 
 bool clbi_is_written(const clbi_graph *graph, const clbi_sequence *operands, size_t index)
@@ -41,6 +42,7 @@ static clbi_effect new_tensor(const clbi_graph *graph, const clbi_value *value)
     clbi_effect effect = {.operand = CLBI_NO_OPERAND, .dtype = graph->nodes[value->node].dtype};
     clbi_graph_dense_layout(&effect.layout, graph, value->node);
     effect.layout.shape = clbi_value_shape(graph, value);
+    effect.padding = clbi_graph_take_marks(graph, &effect.layout.shape);
     return effect;
 }
 
@@ -52,7 +54,8 @@ static clbi_effect effect_of_result(const clbi_graph *graph, const clbi_handle *
     const clbi_node *parameter = &graph->nodes[result->group->parameter];
     const clbi_node *node = &graph->nodes[result->value.node];
     clbi_layout located;
-    const clbi_layout *view = parameter_under(graph, node) == parameter         ? &node->layout
+    const clbi_layout *view = !result->moves && parameter_under(graph, node) == parameter
+                                  ? &node->layout
                               : clbi_locate_in_operand(&located, graph, result) ? &located
                                                                                 : NULL;
     effect.operand = parameter->code;
@@ -68,18 +71,40 @@ static clbi_effect effect_of_result(const clbi_graph *graph, const clbi_handle *
     return effect;
 }
 
-clb_status clbi_find_effects(clbi_effects *effects, const clbi_graph *graph,
-                             const clbi_sequence *operands, const clbi_sequence *results)
+/* Adds up how far the slices on the way to a view have moved it. */
+static clb_status find_shift(clbi_effect *effect, clbi_run *run, const clbi_handle *view)
 {
-    CLB_TRY(CLBI_RESERVE(effects->items, effects->capacity, results->count + operands->count));
-    for (size_t i = 0; i < results->count; i++) {
-        const clbi_handle *result = results->items[i].tensor;
-        const bool changes =
-            result->moves || clbi_shape_padded(clbi_graph_shape(graph, result->value.node));
-        if (changes && result->group->is_operand) /* a view has one layout */
-            return clbi_refuse_change();
-        effects->items[effects->count++] = effect_of_result(graph, result);
+    const clbi_graph *graph = run->lowering.graph;
+    clbi_object sum = CLBI_INT(0);
+    for (; view->source; view = view->source) {
+        clbi_layout source;
+        if (view->slice && clbi_locate_in_operand(&source, graph, view->source))
+            CLB_TRY(clbi_add_shifts(&sum, run, &graph->slices[view->slice], &source));
     }
+    effect->moves = sum.entry != CLBI_CONSTANT && clbi_shape_count(&effect->layout.shape) > 0;
+    effect->shift = sum.entry;
+    return CLB_OK;
+}
+
+static clb_status add_result(clbi_effect *effect, clbi_run *run, const clbi_handle *result)
+{
+    const clbi_graph *graph = run->lowering.graph;
+    *effect = effect_of_result(graph, result);
+    if (!result->group->is_operand || !(result->moves || effect->padding.dims))
+        return CLB_OK;
+    clbi_layout located;
+    if (!clbi_locate_in_operand(&located, graph, result))
+        return clbi_refuse_change(); /* whether it is a view may depend on a length */
+    return find_shift(effect, run, result);
+}
+
+clb_status clbi_find_effects(clbi_effects *effects, clbi_run *run, const clbi_sequence *operands,
+                             const clbi_sequence *results)
+{
+    const clbi_graph *graph = run->lowering.graph;
+    CLB_TRY(CLBI_RESERVE(effects->items, effects->capacity, results->count + operands->count));
+    for (size_t i = 0; i < results->count; i++)
+        CLB_TRY(add_result(&effects->items[effects->count++], run, results->items[i].tensor));
     for (size_t i = 0; i < operands->count; i++) {
         if (!clbi_is_written(graph, operands, i))
             continue;

@@ -18,8 +18,8 @@
 /* In these functions, `operands` and `results` are flat, and the results have just been read. */
 
 /* Adds an effect for each result, and then one for each operand that was written. */
-clb_status clbi_find_effects(clbi_effects *effects, const clbi_graph *graph,
-                             const clbi_sequence *operands, const clbi_sequence *results);
+clb_status clbi_find_effects(clbi_effects *effects, clbi_run *run, const clbi_sequence *operands,
+                             const clbi_sequence *results);
 
 /* A write that leaves the values as they were, as requires_grad_() does, is none. */
 bool clbi_is_written(const clbi_graph *graph, const clbi_sequence *operands, size_t index);

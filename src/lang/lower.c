@@ -90,7 +90,7 @@ static clb_status finish(clbi_results *results, clbi_effects *effects, clbi_run 
     if (result->type != CLBI_ABSENT)
         CLB_TRY(flatten(&tensors, results, run, result));
     if (effects)
-        CLB_TRY(clbi_find_effects(effects, graph, operands, &tensors));
+        CLB_TRY(clbi_find_effects(effects, run, operands, &tensors));
     bool writes = false;
     for (size_t i = 0; i < operands->count; i++) {
         const clbi_object *operand = &operands->items[i];

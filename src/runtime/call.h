@@ -55,6 +55,7 @@ typedef struct clbi_call {
     bool ignores_alignment; /* the program is for tensors that lie anywhere */
 
     bool counts_only; /* the program is built only as far as its number of results */
+    bool infers_only; /* or as their dtypes and layouts */
     clbi_text *notes; /* see clbi_lowering */
 
     clb_context *ctx; /* clbi_call_open sets it */

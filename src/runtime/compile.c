@@ -127,12 +127,7 @@ static void describe_result(clbi_slot *slot, const clbi_graph *graph, const clbi
     clbi_graph_dense_layout(&slot->layout, graph, result->node);
     slot->layout.shape = clbi_value_shape(graph, result);
     slot->bytes = clbi_slot_bytes(slot);
-    clbi_shape *shape = &slot->layout.shape;
-    slot->padded = clbi_shape_padded(shape);
-    for (int d = 0; d < shape->rank; d++) {
-        slot->lengths[d] = graph->lengths[clbi_shape_mark(shape, d)].entry;
-        shape->mark[d] = 0;
-    }
+    slot->padding = clbi_graph_take_marks(graph, &slot->layout.shape);
 }
 
 /* Hands the effects to the program, unless all results are new, and keeps only those that are. */
@@ -284,7 +279,7 @@ static clb_status build(workspace *work, clbi_program *program, const clbi_call 
     CLB_TRY(make_slots(work, program, skipped, call));
     program->has_padding = work->graph.nlengths > 0;
     CLB_TRY(clbi_graph_remove_marks(&work->graph, program->nresults, work->nodes));
-    if (program->nresults == 0) /* all are views */
+    if (call->infers_only || program->nresults == 0) /* then all are views */
         return CLB_OK;
     clbi_policy policy = call->ctx->backend->policy;
     policy.keeps_reductions = call->observer != NULL;

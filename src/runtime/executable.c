@@ -106,6 +106,44 @@ clb_status clbi_executable_prepare(clbi_executable *executable, clbi_backend *ba
     return CLB_OK;
 }
 
+static int64_t integer_at(const clbi_executable *executable, int entry)
+{
+    return executable->guards.entries[entry].value.number.as.i;
+}
+
+static void remove_padding(clbi_shape *shape, const clbi_padding *padding,
+                           const clbi_executable *executable)
+{
+    for (int d = 0; d < shape->rank; d++)
+        if (clbi_dims_has(padding->dims, d))
+            shape->size[d] = integer_at(executable, padding->lengths[d]);
+}
+
+void clbi_executable_layout(clbi_layout *layout, const clbi_executable *executable, size_t slot)
+{
+    const clbi_slot *result = &executable->program.slots[slot];
+    *layout = result->layout;
+    if (!result->padding.dims)
+        return;
+    remove_padding(&layout->shape, &result->padding, executable);
+    clbi_layout_like(layout, &layout->shape, &result->layout);
+}
+
+clb_status clbi_executable_effects(clbi_effects *copy, const clbi_executable *executable)
+{
+    const clbi_effects *effects = &executable->program.effects;
+    copy->items = clbi_duplicate(effects->items, effects->count, sizeof *effects->items);
+    if (!copy->items)
+        return CLB_ERROR_NO_MEMORY;
+    copy->count = copy->capacity = effects->count;
+    for (clbi_effect *effect = copy->items; effect < copy->items + copy->count; effect++) {
+        remove_padding(&effect->layout.shape, &effect->padding, executable);
+        if (effect->moves)
+            effect->layout.offset += integer_at(executable, effect->shift);
+    }
+    return CLB_OK;
+}
+
 void clbi_executable_destroy(clbi_executable *executable, clbi_backend *backend)
 {
     clbi_constants_drop(executable, backend);

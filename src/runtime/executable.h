@@ -43,6 +43,12 @@ typedef struct clbi_executable {
  * refusal then leaves the destinations untouched. It needs no lock. */
 clb_status clbi_executable_prepare(clbi_executable *executable, clbi_backend *backend);
 
+/* The layout of a new result in the call in hand, without its padding. */
+void clbi_executable_layout(clbi_layout *layout, const clbi_executable *executable, size_t slot);
+
+/* The program's effects in the call in hand. The caller frees their items. */
+clb_status clbi_executable_effects(clbi_effects *copy, const clbi_executable *executable);
+
 /* It copes with one that was only partly prepared. */
 void clbi_executable_destroy(clbi_executable *executable, clbi_backend *backend);
 

@@ -100,18 +100,6 @@ static clb_status run_stages(bool *changed, clbi_executable *executable, const c
     return CLB_OK;
 }
 
-static void find_real_layout(clbi_layout *layout, const clbi_slot *slot, const clbi_guards *guards)
-{
-    *layout = slot->layout;
-    if (!slot->padded)
-        return;
-    clbi_shape shape = layout->shape;
-    for (int d = 0; d < shape.rank; d++)
-        if (clbi_dims_has(slot->padded, d))
-            shape.size[d] = guards->entries[slot->lengths[d]].value.number.as.i;
-    clbi_layout_like(layout, &shape, &slot->layout);
-}
-
 /* Each new tensor takes over its slot's buffer. */
 static clb_status hand_over(clb_tensor **outs, clbi_executable *executable, clb_context *ctx)
 {
@@ -119,7 +107,7 @@ static clb_status hand_over(clb_tensor **outs, clbi_executable *executable, clb_
     for (size_t i = 0; i < program->nresults - executable->nwritten; i++) {
         const size_t slot = program->narguments + i;
         clbi_layout layout;
-        find_real_layout(&layout, &program->slots[slot], &executable->guards);
+        clbi_executable_layout(&layout, executable, slot);
         CLB_TRY(clbi_tensor_wrap(&outs[i], ctx, NULL, program->slots[slot].dtype, &layout));
         outs[i]->buffer = executable->slots[slot].buffer;
         executable->slots[slot].buffer = NULL;
@@ -217,13 +205,6 @@ static bool could_save_memory(const clbi_program *program)
     return program->nconstant_stages > 0;
 }
 
-static clb_status copy_effects(clbi_effects *copy, const clbi_effects *effects)
-{
-    copy->items = clbi_duplicate(effects->items, effects->count, sizeof *effects->items);
-    copy->count = copy->capacity = copy->items ? effects->count : 0;
-    return copy->items ? CLB_OK : CLB_ERROR_NO_MEMORY;
-}
-
 /* What to do about a call that could not run as it was planned, and has changed nothing. */
 typedef enum remedy { NO_REMEDY, DEFER_WRITES, TRY_AGAIN, BE_FRUGAL } remedy;
 
@@ -269,7 +250,7 @@ static clb_status run_locked(clb_tensor **outs, remedy *next, const clbi_call *c
     CLB_TRY(clbi_program_cache_get(&executable, call));
     const clbi_program *program = &executable->program;
     if (program->effects.count > 0 && call->effects->count == 0)
-        CLB_TRY(copy_effects(call->effects, &program->effects));
+        CLB_TRY(clbi_executable_effects(call->effects, executable));
     bind(executable, call);
     bool has_hazard = false;
     CLB_TRY(check_writes(&has_hazard, executable, call));

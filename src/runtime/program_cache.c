@@ -53,7 +53,7 @@ static clb_status make_key(size_t *words, const clbi_call *call, bool is_plainly
     *key++ = single->dims | (uint64_t)single->code << 32 | (uint64_t)single->kind << 48 |
              (uint64_t)single->keepdim << 56 | (uint64_t)call->calling << 57 |
              (uint64_t)is_plainly_aligned << 61 | (uint64_t)call->defers_writes << 62 |
-             (uint64_t)call->counts_only << 63;
+             (uint64_t)call->counts_only << 63 | (uint64_t)call->infers_only << 60;
     *key++ = (uint64_t)call->nwrt << 48 | (uint64_t)count << 32 | (uint64_t)call->nresults << 4 |
              (uint64_t)call->gradients_only << 3 | (uint64_t)(call->dsts != NULL) << 2 |
              (uint64_t)call->frugal << 1 | (call->observer != NULL);
@@ -148,10 +148,17 @@ static clb_status recall(clbi_history *history, const miss *m, size_t noperands)
     return CLB_OK;
 }
 
+static bool is_to_run(const clbi_call *call)
+{
+    return !call->counts_only && !call->infers_only;
+}
+
 static clb_status build(clbi_executable *executable, const clbi_call *call)
 {
     const clbi_program *program = &executable->program;
     CLB_TRY(clbi_call_build(&executable->program, &executable->guards, call));
+    if (!is_to_run(call))
+        return CLB_OK;
     for (size_t i = program->narguments; i < program->nslots; i++)
         CLB_TRY(clbi_context_check_dtype(call->ctx, program->slots[i].dtype));
     return clbi_executable_prepare(executable, call->ctx->backend);
@@ -171,7 +178,7 @@ static clb_status build_and_add(clbi_executable **out, clbi_executable *fresh, m
     clbi_lock_acquire(&ctx->lock);
     clbi_free(informed.history.operands);
     CLB_TRY(status);
-    ctx->backend->stats.programs_built++;
+    ctx->backend->stats.programs_built += is_to_run(call);
     CLB_TRY(find(out, m, call));
     if (*out)
         return CLB_OK;

@@ -12,18 +12,15 @@
 /* A tensor that the program reads or writes. */
 typedef struct clbi_slot {
     clb_dtype dtype;
-    bool unaligned;     /* see clbi_access */
-    bool optional;      /* a temporary that is there only to save time */
-    bool is_constant;   /* see Note [Constants] in schedule/constants.h */
-    bool is_kept;       /* a constant that outlasts a run */
-    clbi_layout layout; /* a call's tensor may have another offset, by a multiple of the period */
-    size_t bytes;       /* of a result or a temporary that the run allocates; else 0 */
-    int64_t index_size; /* of an index check: the size that its indices are for */
-    /* A new result's dimensions whose sizes are only bounds, and for each the place of its real
-     * length among the call's numbers. The elements lie densely, in the order of `layout`. */
-    clbi_dims padded;
-    int lengths[CLBI_MAX_RANK];
-    size_t last_stage; /* after which a temporary can go */
+    bool unaligned;       /* see clbi_access */
+    bool optional;        /* a temporary that is there only to save time */
+    bool is_constant;     /* see Note [Constants] in schedule/constants.h */
+    bool is_kept;         /* a constant that outlasts a run */
+    clbi_layout layout;   /* a call's tensor may have another offset, by a multiple of the period */
+    size_t bytes;         /* of a result or a temporary that the run allocates; else 0 */
+    int64_t index_size;   /* of an index check: the size that its indices are for */
+    clbi_padding padding; /* of a new result, whose real elements lie densely, in the same order */
+    size_t last_stage;    /* after which a temporary can go */
 
     /* A result may go into a tensor of the caller's. That is its own slot, or an argument's. */
     bool is_given;

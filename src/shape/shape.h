@@ -32,6 +32,13 @@ static inline int clbi_shape_mark(const clbi_shape *shape, int dim)
 /* The dimensions that have a mark. */
 clbi_dims clbi_shape_padded(const clbi_shape *shape);
 
+/* What a program keeps of a result's marks: for each of `dims`, the place of its real length among
+ * the call's numbers. */
+typedef struct clbi_padding {
+    clbi_dims dims;
+    int lengths[CLBI_MAX_RANK];
+} clbi_padding;
+
 static inline bool clbi_dims_has(clbi_dims dims, int dim)
 {
     return (dims >> dim) & 1U;

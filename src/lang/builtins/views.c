@@ -229,10 +229,12 @@ static void mark_as_copy(clbi_handle *tensor)
     tensor->seen = 0;
 }
 
+/* With padding, the real length would decide what the strides allow. */
 static bool locate_input(clbi_layout *layout, const clbi_invocation *call)
 {
     return call->arguments->type == CLBI_TENSOR &&
-           clbi_locate_in_operand(layout, call->run->lowering.graph, call->arguments->tensor);
+           clbi_locate_in_operand(layout, call->run->lowering.graph, call->arguments->tensor) &&
+           !clbi_shape_padded(&layout->shape);
 }
 
 /* PyTorch's `view` always shares memory, and its `reshape` does so if the strides allow. */

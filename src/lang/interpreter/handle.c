@@ -251,8 +251,12 @@ bool clbi_locate_in_operand(clbi_layout *layout, const clbi_graph *graph, const 
         return tensor->is_operand;
     }
     clbi_layout source;
-    if (tensor->slice || tensor->key || !clbi_locate_in_operand(&source, graph, tensor->source))
+    if (tensor->key || !clbi_locate_in_operand(&source, graph, tensor->source))
         return false;
+    if (tensor->slice) {
+        clbi_view_apply(layout, &graph->slices[tensor->slice].view, &source);
+        return true;
+    }
     if (!tensor->map)
         return clbi_layout_reshape(layout, &source, clbi_graph_shape(graph, tensor->value.node));
     clbi_view view;

@@ -76,7 +76,8 @@ clb_status clbi_read_padded_shape(clbi_shape *shape, clb_dtype *dtype, const clb
  * or padding. */
 void clbi_read_layout(clbi_layout *layout, const clbi_graph *graph, const clbi_handle *tensor);
 
-/* Where a tensor lies in the memory of an operand; false unless it is certainly a view of one. */
+/* Where a tensor lies in the memory of an operand; false unless it is certainly a view of one. The
+ * offset leaves out the shifts of slices, and the shape may be padded. */
 bool clbi_locate_in_operand(clbi_layout *layout, const clbi_graph *graph,
                             const clbi_handle *tensor);
 

@@ -54,6 +54,12 @@ static bool holds(calculator *c, clbi_op comparison, clbi_object a, clbi_object 
     return c->status == CLB_OK && outcome.plain.number.as.b;
 }
 
+static clbi_object number_at(const clbi_run *run, int entry)
+{
+    return (clbi_object){
+        .type = CLBI_NUMBER, .plain = run->guards->entries[entry].value, .entry = entry};
+}
+
 /* Sizes as numbers */
 
 clb_status clbi_size_object(clbi_object *out, const clbi_run *run, const clbi_shape *shape, int dim)
@@ -64,8 +70,7 @@ clb_status clbi_size_object(clbi_object *out, const clbi_run *run, const clbi_sh
         return CLB_OK;
     if (!run->guards)
         return clbi_refuse_change();
-    out->entry = run->lowering.graph->lengths[mark].entry;
-    out->plain = run->guards->entries[out->entry].value;
+    *out = number_at(run, run->lowering.graph->lengths[mark].entry);
     return CLB_OK;
 }
 
@@ -228,5 +233,19 @@ clb_status clbi_apply_cut(clbi_slice *slice, clbi_run *run, const clbi_cut *cut,
     if (cut->step < 0 || cut->step > source->size[cut->dim])
         return clbi_refuse_change();
     (cut->step == 0 ? cut_at_index : cut_range)(slice, &c, cut, size);
+    return c.status;
+}
+
+clb_status clbi_add_shifts(clbi_object *offset, clbi_run *run, const clbi_slice *slice,
+                           const clbi_layout *source)
+{
+    calculator c = {run, CLB_OK};
+    for (int d = 0; d < source->shape.rank; d++) {
+        if (slice->shift[d] == CLBI_CONSTANT)
+            continue;
+        const clbi_object step =
+            apply(&c, CLB_OP_MUL, number_at(run, slice->shift[d]), CLBI_INT(source->stride[d]));
+        *offset = apply(&c, CLB_OP_ADD, *offset, step);
+    }
     return c.status;
 }

@@ -36,4 +36,8 @@ bool clbi_cut_changes(const clbi_run *run, const clbi_cut *cut, const clbi_shape
 clb_status clbi_apply_cut(clbi_slice *slice, clbi_run *run, const clbi_cut *cut,
                           const clbi_shape *source);
 
+/* Adds to *offset the elements by which a slice of `source` has moved in this call. */
+clb_status clbi_add_shifts(clbi_object *offset, clbi_run *run, const clbi_slice *slice,
+                           const clbi_layout *source);
+
 #endif
