@@ -50,6 +50,7 @@ typedef struct merger {
     stage_facts *stages;
     slot_facts *slots;
     size_t search;
+    bool has_written; /* a stage before the one in hand writes a tensor of the caller's */
 } merger;
 
 static double overhead_of(const merger *m, const clbi_stage *stage)
@@ -245,11 +246,30 @@ static int count_dots(const clbi_stage *stage)
     return count;
 }
 
+/* Whether a store under a gate only reads its slot to put the old value back. It is then harmless
+ * for several work-items to read that, or for one to store twice. */
+static bool only_keeps_old_value(const clbi_stage *stage, size_t output)
+{
+    const clbi_access *store = &stage->operands[output];
+    const clbi_step *value = &stage->steps[stage->steps[store->step].operands[0]];
+    const clbi_step *old = &stage->steps[value->operands[2]];
+    if (value->kind != CLBI_STEP_OP || value->code != CLB_OP_WHERE || old->kind != CLBI_STEP_LOAD ||
+        clbi_access_is_irregular(store) || loads_from(stage, store->slot) > 1 ||
+        !clbi_accesses_equal(&stage->operands[old->code], store, stage->rank))
+        return false;
+    int uses = 0;
+    for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++)
+        for (int k = 0; k < step->noperands; k++)
+            uses += &stage->steps[step->operands[k]] == old ||
+                    &stage->steps[step->operands[k]] == value;
+    return uses == 2;
+}
+
 static bool keeps_to_limits(const clbi_stage *joined, const clbi_stage *const stages[2])
 {
     for (size_t k = joined->ninputs; k < joined->noperands; k++)
         if (loads_from(joined, joined->operands[k].slot) > 0 &&
-            !clbi_stage_may_replace_input(joined, k))
+            !clbi_stage_may_replace_input(joined, k) && !only_keeps_old_value(joined, k))
             return false;
     /* Two products of attention are worth joining only if they share their dots. */
     if (stages[1]->attends &&
@@ -464,9 +484,8 @@ static bool writes_slot(const merger *m, const clbi_stage *stage, bool allocated
     return false;
 }
 
-/* Two stages can be joined only if no third must run between them. And a stage that writes a
- * destination stays behind those that allocate, as their memory would have to be held from then on.
- */
+/* Two stages can be joined only if no third must run between them. And the first write to a tensor
+ * of the caller's stays behind the stages that allocate, as their memory is held from then on. */
 static clb_status look_back(bool *done, size_t *index, merger *m, relation kind)
 {
     const clbi_stage *stages = m->program->stages;
@@ -484,7 +503,8 @@ static clb_status look_back(bool *done, size_t *index, merger *m, relation kind)
         m->stages[a].precedes = blocked || must_precede(&stages[a], &stages[b]);
         if (m->stages[a].precedes)
             mark(m, &stages[a]);
-        else if (writes_slot(m, &stages[b], false) && writes_slot(m, &stages[a], true))
+        else if (!m->has_written && writes_slot(m, &stages[b], false) &&
+                 writes_slot(m, &stages[a], true))
             break;
     }
     return CLB_OK;
@@ -494,19 +514,21 @@ static clb_status run_pass(merger *m, bool for_siblings)
 {
     clbi_stage *stages = m->program->stages;
     m->count = 0;
-    bool is_deferred = false; /* a write that must stay behind all that reads the operands */
+    m->has_written = false;
     for (size_t i = 0; i < m->program->nstages; i++) {
         size_t index = m->count++;
         const clbi_stage next = stages[i];
         stages[i] = (clbi_stage){0};
         stages[index] = next;
         m->stages[index] = m->stages[i];
-        is_deferred |= m->policy->defers_writes && writes_slot(m, &next, false);
+        const bool writes = writes_slot(m, &next, false);
+        const bool is_deferred = m->policy->defers_writes && (writes || m->has_written);
         for (bool done = !is_deferred; done;) {
             CLB_TRY(look_back(&done, &index, m, for_siblings ? SIBLING : FEEDER));
             if (!done && !for_siblings)
                 CLB_TRY(look_back(&done, &index, m, OTHER));
         }
+        m->has_written |= writes;
     }
     m->program->nstages = m->count;
     return CLB_OK;

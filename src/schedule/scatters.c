@@ -154,7 +154,10 @@ static clbi_placement sort_rows(clbi_graph_builder *s, int64_t size, int index, 
 /* Whether each index is the last of those that equal it. It compares all pairs. */
 static int is_last_of_its_kind(clbi_graph_builder *s, int index)
 {
-    const int own = CLBI_BUILD(s, clbi_graph_position, clbi_graph_shape(s->graph, index), 1);
+    const clbi_shape shape = clbi_build_shape(s, index);
+    if (shape.size[0] == 1)
+        return clbi_build_full(s, &shape, clb_operand_bool(true), CLB_BOOL);
+    const int own = CLBI_BUILD(s, clbi_graph_position, &shape, 1);
     const int same = clbi_build_op(s, CLB_OP_EQ, clbi_build_pad_rank(s, index, 2), index);
     int last = clbi_build_where(s, same, own, clbi_build_integer(s, 0));
     last = CLBI_BUILD(s, clbi_graph_reduce, last, CLB_OP_MAXIMUM, 1 << 1);

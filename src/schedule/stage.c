@@ -55,7 +55,8 @@ int64_t clbi_stage_footprint(const clbi_stage *stage, size_t operand)
     int64_t count = 1;
     for (int d = 0; d < region.shape.rank; d++)
         count *= region.stride[d] != 0 ? region.shape.size[d] : 1;
-    return clbi_min(count, clbi_stage_points(stage));
+    const clbi_dims walked = clbi_stage_step_of(stage, operand)->per_row ? ~stage->inner : ~0U;
+    return clbi_min(count, clbi_stage_count(stage, walked));
 }
 
 size_t clbi_stage_largest_input(const clbi_stage *stage)

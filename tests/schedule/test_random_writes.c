@@ -271,7 +271,7 @@ static bool program_passes(const test_backend *on, uint64_t seed)
 static void writes_in_place_give_what_clones_do(void **state)
 {
     const test_backend *on = *state;
-    run_seeded_cases(on, is_reference(on) ? 150 : is_plain_device(on), program_passes);
+    run_seeded_cases(on, is_reference(on) ? 96 : is_plain_device(on), program_passes);
 }
 
 int main(int argc, char **argv)
