@@ -22,6 +22,14 @@ INLINE void clear_tile(partial sums[TILE][LINES])
         clear(&sums[c][j]);
 }
 
+INLINE void add_vector(partial sums[TILE][LINES], row rows[TILE][LINES], const operands *o,
+                       const line *corner, index i, span active)
+{
+    values loaded[TILE][LINES];
+    load_tile(loaded, rows, o, corner, i, active);
+    add_to_tile(sums, loaded, rows, o, corner, i, active);
+}
+
 /* Asks for what the tile will read `distance` further along dimension d. */
 INLINE void fetch_tile(const operands *o, const line *corner, index i, int d, int distance)
 {
@@ -56,10 +64,10 @@ INLINE void add_stretch(partial sums[TILE][LINES], row rows[TILE][LINES], const 
     index i = first;
     NOT_UNROLLED for (; i + WIDTH <= last; i += WIDTH) {
         fetch_tile(o, l, i, 0, TILE);
-        add_to_tile(sums, rows, o, l, i, WHOLE_VECTOR);
+        add_vector(sums, rows, o, l, i, WHOLE_VECTOR);
     }
     if (!WHOLE_VECTORS && i < last)
-        add_to_tile(sums, rows, o, l, last - WIDTH, (span){WIDTH, i + WIDTH - last, WIDTH});
+        add_vector(sums, rows, o, l, last - WIDTH, (span){WIDTH, i + WIDTH - last, WIDTH});
 }
 
 /* Sums the whole depth of a tile, each member's to a vector. Short lines, such as the groups of
@@ -130,7 +138,7 @@ INLINE void add_band(partial *kept, const operands *o, const line *top, index i,
         sums[c][j] = kept[c * LINES + j];
     NOT_UNROLLED for (index down = 0; down < height; down++) {
         fetch_tile(o, &l, i, KEPT, BAND);
-        add_to_tile(sums, rows, o, &l, i, WHOLE_VECTOR);
+        add_vector(sums, rows, o, &l, i, WHOLE_VECTOR);
         move_unless_still(&l, o->m, KEPT, STILL_ALONG_DEPTH, 1);
     }
     EACH_MEMBER(c, j)

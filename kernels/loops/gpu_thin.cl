@@ -4,11 +4,10 @@
 
 $include loops/common/gpu.cl
 
-/* A word of padding puts each line in other banks. */
 #define LOCAL_SCRATCH 1
 typedef struct {
     $each total:
-        $type t$n[LINES][SHARED_ELEMENTS * GROUP + 1];
+        $type t$n[LINES][SHARED_ELEMENTS * GROUP];
 } scratch;
 
 $include loops/common/thin.cl
@@ -43,13 +42,23 @@ INLINE void find_tile(coordinates *s, line *corner, const operands *o)
         corner->offset[k] = locate(m, k, 1, KEPT, plane) + start * stride_of(m, k, 0);
 }
 
-INLINE void add_step(partial sums[TILE][LINES], row rows[TILE][LINES], const operands *o,
-                     const line *corner, index step)
+INLINE void load_step(line *l, values loaded[TILE][LINES], row rows[TILE][LINES], const operands *o,
+                      const line *corner, index step)
 {
-    line l = *corner;
+    *l = *corner;
     UNROLLED for (int k = 0; k < OPERANDS; k++)
-        l.offset[k] += locate(o->m, k, KEPT, RANK, VECTOR_DIM ? step * WIDTH : step);
-    add_to_tile(sums, rows, o, &l, 0, WHOLE_VECTOR);
+        l->offset[k] += locate(o->m, k, KEPT, RANK, VECTOR_DIM ? step * WIDTH : step);
+    load_tile(loaded, rows, o, l, 0, WHOLE_VECTOR);
+}
+
+/* Takes `count` steps of the depth, `apart` from each other, with all their loads first. */
+INLINE void add_steps(partial sums[TILE][LINES], row rows[TILE][LINES], const operands *o,
+                      const line *corner, index first, index apart, int count)
+{
+    line l[BATCH];
+    values loaded[BATCH][TILE][LINES];
+    FOR_EACH_J(BATCH, if (j < count) load_step(&l[j], loaded[j], rows, o, corner, first + j * apart));
+    FOR_EACH_J(BATCH, if (j < count) add_to_tile(sums, loaded[j], rows, o, &l[j], 0, WHOLE_VECTOR));
 }
 
 INLINE void sum_share(partial sums[TILE][LINES], const operands *o, const line *corner,
@@ -61,20 +70,26 @@ INLINE void sum_share(partial sums[TILE][LINES], const operands *o, const line *
     start_tile(rows, o, corner, 0);
     index step = first + s->place;
     NOT_UNROLLED for (; BATCH > 1 && step + (BATCH - 1) * items < end; step += BATCH * items)
-        FOR_EACH_J(BATCH, add_step(sums, rows, o, corner, step + j * items));
+        add_steps(sums, rows, o, corner, step, items, BATCH);
     NOT_UNROLLED for (; step < end; step += items)
-        add_step(sums, rows, o, corner, step);
+        add_steps(sums, rows, o, corner, step, items, 1);
+}
+
+/* Where the work-item at a place of this tile shares its sums of line j. Each line is turned by one
+ * place more, so that those who add them up read other banks. */
+INLINE uint slot_of(const coordinates *s, uint place, int j)
+{
+    return (uint)get_local_id(0) + (((place + j) & (s->items - 1)) - s->place) * s->spacing;
 }
 
 /* Adds up what the work-items of the tile have shared for line j. */
 INLINE void join_line(partial *total, const operands *o, const coordinates *s, int j)
 {
-    const uint first = (uint)get_local_id(0) - s->place * s->spacing;
     clear(total);
     for (uint place = 0; place < s->items; place++) {
         partial other;
         $each total:
-            other.t$n = collect_$dtype(o->scratch->t$n[j] + first + place * s->spacing);
+            other.t$n = collect_$dtype(o->scratch->t$n[j] + slot_of(s, place, j));
         combine(total, &other, 0);
     }
 }
@@ -91,7 +106,7 @@ INLINE void loop(const operands *o)
         sum_share(sums, o, &corner, &s);
     UNROLLED for (int j = 0; j < LINES; j++) {
         $each total:
-            share_$dtype(o->scratch->t$n[j] + get_local_id(0), sums[0][j].t$n);
+            share_$dtype(o->scratch->t$n[j] + slot_of(&s, s.place, j), sums[0][j].t$n);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     NOT_UNROLLED for (int j = s.place; j < LINES && s.columns.last > 0; j += s.items) {

@@ -22,31 +22,52 @@ enum {
     CACHE_LINE = 128
 };
 
-/* The columns of a tile: 0 if the sums of the fewest do not fit the registers. */
-static int64_t choose_columns(const clbi_thin *thin, const config *c, int width)
+/* What a work-item takes at once. */
+typedef struct shape {
+    int width;
+    int64_t columns, steps;
+} shape;
+
+/* Whether its sums and all that it loads fit the registers, of which Intel's have few. */
+static bool fits(shape s, const clbi_thin *thin, const clbi_target *target)
 {
-    int64_t columns = thin->along_depth ? 4 : width;
-    while (thin->along_depth && columns > 1 && columns * thin->sums > c->loads)
-        columns /= 2;
-    while (columns * thin->sums * thin->lines * thin->sum_bytes > SUM_BYTES)
-        columns /= 2;
-    return thin->along_depth || columns >= 4 ? columns : 0;
+    const int64_t sums = s.columns * thin->sums * thin->lines;
+    const int64_t loaded =
+        (s.columns * thin->sums + thin->lines * thin->products) * (thin->along_depth ? s.width : 1);
+    const int64_t registers = target->shuffles == CLBI_SHUFFLES_INTEL ? 192 : 512;
+    return sums * thin->sum_bytes <= SUM_BYTES &&
+           (sums + s.steps * loaded) * thin->sum_bytes <= registers;
 }
 
-/* Lays the widest vectors that the matrix holds whole and aligned. Returns a tile's columns, or 0
- * if there are no such vectors. */
-static int64_t arrange(clbi_plan *plan, const clbi_thin *thin, const config *c)
+/* The largest shape that fits, with vectors of a width. It has no columns if none does. */
+static shape choose_shape(const clbi_plan *plan, const clbi_thin *thin, const config *c, int width)
+{
+    shape s = {width, thin->along_depth ? 4 : width, 1};
+    while (thin->along_depth && s.columns > 1 &&
+           (s.columns * thin->sums > c->loads || s.columns > plan->size[0] ||
+            !fits(s, thin, plan->target)))
+        s.columns /= 2;
+    if (!fits(s, thin, plan->target))
+        return (shape){0};
+    const int64_t loads = (thin->along_depth ? s.columns : 1) * thin->sums;
+    while (2 * s.steps * loads <= c->loads &&
+           fits((shape){width, s.columns, 2 * s.steps}, thin, plan->target))
+        s.steps *= 2;
+    return s;
+}
+
+/* Lays the widest vectors that the matrix holds whole and aligned, if there are any. */
+static shape arrange(clbi_plan *plan, const clbi_thin *thin, const config *c)
 {
     const int dim = plan->vector_dim, end = dim == 0 ? plan->kept : plan->rank;
     for (int width = clbi_plan_element_bytes(plan, thin->matrix) < 4 ? 8 : 4; width >= 4;
          width /= 2) {
-        const int64_t columns = choose_columns(thin, c, width);
+        const shape s = choose_shape(plan, thin, c, width);
         clbi_gpu_arrange(plan, (clbi_arrangement){width, false, dim, end, dim});
-        if (plan->operands[thin->matrix].aligned && plan->size[dim] % width == 0 &&
-            columns <= plan->size[0] && (thin->along_depth || columns == width))
-            return columns;
+        if (s.columns > 0 && plan->operands[thin->matrix].aligned && plan->size[dim] % width == 0)
+            return s;
     }
-    return 0;
+    return (shape){0};
 }
 
 /* How many work-items share a tile. Neighbours should cover a cache line of the matrix. More of
@@ -88,20 +109,17 @@ static void share_work(clbi_plan *plan, const clbi_thin *thin, int64_t columns)
 static bool fill_plan(clbi_plan *plan, const clbi_thin *thin, const config *c)
 {
     clbi_thin_orient(plan, thin);
-    const int64_t columns = arrange(plan, thin, c);
+    const shape s = arrange(plan, thin, c);
+    const int64_t columns = s.columns;
     if (columns == 0)
         return false;
-    /* A word more for each work-item covers the padding between the lines. */
-    clbi_gpu_size_group(plan, c->group_size,
-                        (columns * thin->lines + 1) * thin->sums * thin->sum_bytes);
+    clbi_gpu_size_group(plan, c->group_size, columns * thin->lines * thin->sums * thin->sum_bytes);
     share_work(plan, thin, columns);
     clbi_gpu_find_aligned(plan); /* partial results may not be */
     clbi_gpu_choose_indices(plan);
-    const int64_t tile = thin->along_depth ? columns : 1;
-    clbi_thin_finish(plan, thin, tile);
+    clbi_thin_finish(plan, thin, thin->along_depth ? columns : 1);
     clbi_plan_define(plan, "SHARED_ELEMENTS", columns);
-    clbi_plan_define(plan, "BATCH",
-                     clbi_gpu_batch(plan, clbi_max(c->loads / (tile * thin->sums), 1)));
+    clbi_plan_define(plan, "BATCH", clbi_gpu_batch(plan, s.steps));
     return plan->group_size >= CLBI_COALESCED;
 }
 

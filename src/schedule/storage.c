@@ -1,11 +1,11 @@
 /* Storing or computing again.
  *
  * A reduction, a scan or a sort must be stored, and so must a value whose layout was asked for. Any
- * other value is stored for one of five reasons: computing it again would cost more, it is a costly
- * constant, its stage would be too large, it lets other temporaries go, or a loop's other
- * iterations store it. Merging (merge.h) later joins many of these stages, so a store that is
- * chosen here often never reaches memory. schedule.c may yet store the terms of a reduction, once
- * it has seen that stage. */
+ * other value is stored for one of six reasons: it ends a product, computing it again would cost
+ * more, it is a costly constant, its stage would be too large, it lets other temporaries go, or a
+ * loop's other iterations store it. Merging (merge.h) later joins many of these stages, so a store
+ * that is chosen here often never reaches memory. schedule.c may yet store the terms of a
+ * reduction, once it has seen that stage. */
 #include "schedule/storage.h"
 
 #include "base/arithmetic.h"
@@ -34,12 +34,13 @@ typedef struct site {
 typedef struct node_facts {
     int nsites; /* past MAX_SITES, the last site stands for the rest */
     site sites[MAX_SITES];
-    bool is_free;       /* it is a new result, so storing it costs nothing */
-    bool was_cut;       /* off a stage that was too large */
-    bool feeds_extreme; /* the stage of a maximum or a minimum would compute it */
-    bool varies;        /* it depends on an operand */
-    bool in_each_call;  /* a stage that depends on one would compute it */
-    int nheld;          /* the temporaries that only this node needs */
+    bool is_free;         /* it is a new result, so storing it costs nothing */
+    bool was_cut;         /* off a stage that was too large */
+    bool feeds_extreme;   /* the stage of a maximum or a minimum would compute it */
+    bool varies;          /* it depends on an operand */
+    bool in_each_call;    /* a stage that depends on one would compute it */
+    bool follows_product; /* element by element, and nothing else needs what lies between */
+    int nheld;            /* the temporaries that only this node needs */
     double held_bytes;
 } node_facts;
 
@@ -417,6 +418,29 @@ static clb_status store_as_other_iterations_do(chooser *c)
     return status;
 }
 
+/* A value that several stages need, and that alone needs a matrix product, takes the product's
+ * place in memory: the product's stage computes it. A residual stream is the usual case. Each of
+ * its users would otherwise add up the outputs of all the layers before. */
+static void store_what_ends_a_product(chooser *c)
+{
+    const clbi_node *nodes = c->graph->nodes;
+    for (int i = 0; i < (int)c->graph->nnodes; i++) {
+        const clbi_node *node = &nodes[i], *first = &nodes[node->operands[0]];
+        bool follows = node->kind == CLBI_NODE_REDUCE && first->kind == CLBI_NODE_OP &&
+                       first->code == CLBI_OP_TERM;
+        const bool passes_on = node->kind == CLBI_NODE_OP || node->kind == CLBI_NODE_CAST ||
+                               node->kind == CLBI_NODE_VIEW;
+        for (int k = 0; k < node->noperands && passes_on && !c->storage->stored[i]; k++) {
+            const int operand = node->operands[k];
+            follows |= c->facts[operand].follows_product && c->storage->uses[operand] == 1 &&
+                       count_of(c, operand) == count_of(c, i);
+        }
+        c->facts[i].follows_product = follows;
+        if (follows && c->storage->uses[i] > 1 && may_store(c, i))
+            store(c, i);
+    }
+}
+
 /* Letting temporaries go */
 
 /* A gradient is often a long sum of large reductions. Storing each partial sum frees two of them.
@@ -458,6 +482,7 @@ clb_status clbi_storage_choose(clbi_storage *storage, const clbi_graph *graph,
         return CLB_ERROR_NO_MEMORY;
     mark_what_varies(&c);
     store_what_must_be(&c);
+    store_what_ends_a_product(&c);
     store_what_is_costly(&c);
     cut_large_stages(&c);
     store_what_frees_memory(&c);

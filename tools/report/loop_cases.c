@@ -80,7 +80,8 @@ const loop_case loop_cases[] = {
     {"odd product of halves", "a @ b", CLB_FLOAT16, {{-31, 31}, {31, 63}}, EXACT},
     {"thin product", "a @ b.T", F32, {{16, 64}, {-128, 64}}, WIDE},
     {"matrix by vector", "a @ b", F32, {{-33, 251}, {251}}, EXACT},
-    {"few lines", "a @ b.T", CLB_FLOAT16, {{3, 512}, {-65, 512}}, WIDE},
+    {"few lines", "a @ b.T", F32, {{3, 512}, {-65, 512}}, WIDE},
+    {"few lines of halves", "a @ b.T", CLB_FLOAT16, {{3, 512}, {-65, 512}}, EXACT},
     {"few lines by columns", "a @ b", F32, {{2, 256}, {256, -132}}, WIDE},
 
     /* Attention */

@@ -37,17 +37,28 @@ INLINE void start_tile(row rows[TILE][LINES], const operands *o, const line *cor
     }
 }
 
-/* Adds one vector of terms to each sum. Along the depth, a GPU has no registers for a vector of
- * totals for each member. So there column c's total is element c of the first member's. */
-INLINE void add_to_tile(partial sums[TILE][LINES], row rows[TILE][LINES], const operands *o,
-                        const line *corner, index i, span active)
+/* Makes the loads for one vector of each member's terms. */
+INLINE void load_tile(values loaded[TILE][LINES], row rows[TILE][LINES], const operands *o,
+                      const line *corner, index i, span active)
 {
     EACH_MEMBER(c, j) {
-        values all, *v = &all;
+        line l;
+        const index at = find_member(&l, o->m, corner, i, c, j);
+        l.row = rows[c][j];
+        load_inputs(&loaded[c][j], o, &l, at, active, 0);
+    }
+}
+
+/* Adds those terms to the sums. Along the depth, a GPU has no registers for a vector of totals for
+ * each member. So there column c's total is element c of the first member's. */
+INLINE void add_to_tile(partial sums[TILE][LINES], values loaded[TILE][LINES], row rows[TILE][LINES],
+                        const operands *o, const line *corner, index i, span active)
+{
+    EACH_MEMBER(c, j) {
+        values *v = &loaded[c][j];
         line member, *l = &member;
         const index at = find_member(l, o->m, corner, i, c, j);
         l->row = rows[c][j];
-        load_inputs(v, o, l, at, active, 0);
         run_steps(v, o, l, at, active, 0);
         $each summed_product:
             #if VECTOR_DIM && !CPU_LOOPS
