@@ -127,8 +127,10 @@ static void few_lines_need_no_panels(void **state)
     };
     for (size_t i = 0; i < sizeof products / sizeof *products; i++)
         compare(*state, &products[i], (sizes){.m = 5, .n = 139, .k = 131, .b = 2});
-    compare(*state, &plain, (sizes){.m = 6, .n = 1100, .k = 70});
-    compare(*state, &plain, (sizes){.m = 4, .n = 127, .k = 3301});
+    /* Floats this large would go to the loops for thin products. */
+    const product integers = {plain.source, CLB_INT32, {"mk", "kn"}};
+    compare(*state, &integers, (sizes){.m = 6, .n = 1100, .k = 70});
+    compare(*state, &integers, (sizes){.m = 4, .n = 127, .k = 3301});
     compare(*state, &plain, (sizes){.m = 6, .n = 192, .k = 33});
 }
 
