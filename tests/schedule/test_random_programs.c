@@ -56,6 +56,9 @@ static const char *const masked_and_positional_lines[] = {
     "a.tril(1)",
     "a*(arange(a.shape[-1]) % 3)",
     "a.unfold(-1, 2, 1).sum(-1)",
+    "a*cos(arange(a.shape[-1]).double()).softmax(0)",
+    "a + rand_like(b)",
+    "F.dropout(a, 0.25)",
 };
 
 static const char *const unstreamable_lines[] = {
@@ -202,7 +205,8 @@ static clb_tensor *copy_to(clb_context *ctx, const clb_tensor *t)
     return copy;
 }
 
-/* Gives the program's results, or else the gradient of their sum for each parameter. */
+/* Gives the program's results, or else the gradient of their sum for each parameter. It draws
+ * what the ops drew one by one, on a context that was new. */
 static void run_fused(clb_tensor **outs, clb_context *ctx, const program *p, bool differentiates)
 {
     CLB_AUTO(clb_expr) *e = NULL;
@@ -211,11 +215,16 @@ static void run_fused(clb_tensor **outs, clb_context *ctx, const program *p, boo
     CLB_AUTO(clb_tensor) *v1 = copy_to(ctx, p->values[1].tensor);
     CLB_AUTO(clb_tensor) *v2 = copy_to(ctx, p->values[2].tensor);
     const clb_operand ones[] = {clb_operand_int(1), clb_operand_int(1), clb_operand_int(1)};
-    if (differentiates)
-        assert_ok(clb_expr_vjp(PARAMETERS, outs, e, (const size_t[]){0, 1, 2}, CLB_ARGS(v0, v1, v2),
-                               p->nresults, ones));
-    else
-        assert_ok(clb_expr_eval(p->nresults, outs, e, CLB_ARGS(v0, v1, v2)));
+    /* A second call finds the program's constants kept. */
+    for (int call = 0; call < 1 + (p->count % 2 && strstr(p->source, "arange")); call++) {
+        release_all(outs, call == 0 ? 0 : differentiates ? PARAMETERS : p->nresults);
+        assert_ok(clb_context_seed(ctx, 0));
+        if (differentiates)
+            assert_ok(clb_expr_vjp(PARAMETERS, outs, e, (const size_t[]){0, 1, 2},
+                                   CLB_ARGS(v0, v1, v2), p->nresults, ones));
+        else
+            assert_ok(clb_expr_eval(p->nresults, outs, e, CLB_ARGS(v0, v1, v2)));
+    }
 }
 
 /* The values are those of the ops one by one. The gradients come from another schedule: the

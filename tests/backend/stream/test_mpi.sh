@@ -36,6 +36,12 @@ read -r first second third <<<"$(stats bytes_to_device)"
 ((first + second == 152 * 37 * 4 && third == first + second)) ||
     fail "uneven shares: $(cat stats.json)"
 
+echo "the ranks draw from one seed, given or not"
+draws=('(x + rand_like(x)).argmax(0)' x=x.npy --seed 5)
+diff <("${ranks[@]}" "${draws[@]}") <("$CLB" eval "${draws[@]}")
+[ "$("${ranks[@]}" 'r = rand_like(x); (r.flip(0).amax(1).flip(0) == r.amax(1)).all()' x=x.npy)" = 'tensor(True)' ] ||
+    fail "the ranks have different seeds"
+
 echo "a result is printed once"
 diff <("${ranks[@]}" 'x.T*2, argmax(x)' x=x.npy --check) <("$CLB" eval 'x.T*2, argmax(x)' x=x.npy)
 

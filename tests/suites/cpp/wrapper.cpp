@@ -115,6 +115,18 @@ static void failures(const clb::Context &ctx)
     EXPECT(status_of([] { clb::Context("no such device"); }) == CLB_ERROR_NO_DEVICE);
 }
 
+static void generator(const clb::Context &ctx)
+{
+    const clb::Tensor x = clb::ones(ctx, {8});
+    const auto draw = [&] { return clb::eval("x -> rand_like(x)", x).to_vector<float>(); };
+    ctx.seed(7);
+    const std::vector<float> first = draw();
+    const clb_generator saved = ctx.generator();
+    const std::vector<float> second = draw();
+    ctx.set_generator(saved);
+    EXPECT(saved.seed == 7 && second != first && draw() == second);
+}
+
 static void ownership(const clb::Context &ctx)
 {
     EXPECT(ctx.stats().live_tensors == 0); /* the calls above, failed ones too, have left none */
@@ -134,6 +146,7 @@ int main()
         shapes(ctx);
         a_frame_loop(ctx);
         failures(ctx);
+        generator(ctx);
         ownership(ctx);
     } catch (const std::exception &error) {
         std::cerr << "failed: " << error.what() << '\n';
