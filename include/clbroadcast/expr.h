@@ -5,7 +5,10 @@
  *     x, y -> r = hypot(x, y); x/r, y/r
  *
  * Operands bind to the parameters by position. At least one must be a tensor, and all tensors must
- * share a context. Every result is a new tensor, even one that is only a view of a parameter. */
+ * share a context. Every result is a new tensor, even one that is only a view of a parameter.
+ *
+ * A text may write the operands that come as CLB_INOUT (operand.h), and then needs no result. The
+ * calls that queue it, or its gradients, write them. */
 #ifndef CLBROADCAST_EXPR_H
 #define CLBROADCAST_EXPR_H
 
@@ -16,7 +19,8 @@
 extern "C" {
 #endif
 
-/* Parses and queues an expression of one result. Recent texts are remembered, not parsed again. */
+/* Parses and queues an expression of one result. Recent texts are remembered, not parsed again.
+ * `out` is NULL for a text that only writes. */
 CLB_API clb_status clb_eval(clb_tensor **out, const char *source, size_t nargs,
                             const clb_operand *args);
 
@@ -87,7 +91,8 @@ typedef struct clb_check_report {
 } clb_check_report;
 
 /* Runs on the operands' device and on the reference, op by op, so that cancellation raises no false
- * alarm. A mismatch is in the report, not in the status. Waits. */
+ * alarm. A mismatch is in the report, not in the status. Writes are checked on copies, so no
+ * operand changes. Waits. */
 CLB_API clb_status clb_expr_check(clb_check_report *report, const clb_expr *e, size_t nargs,
                                   const clb_operand *args);
 

@@ -84,7 +84,9 @@ class ManyOperands(CommandTest):
         words = [word for i in range(1024) for word in (f"x{i}=[{i}]", "-o", f"{i}.npy")]
         self.clb("eval", "-f", "p.py", *words, preexec_fn=limit)
         self.assertEqual([np.load(f"{i}.npy")[0] for i in range(1024)], list(range(1, 1025)))
-        self.refuses(1, "limit of 1024", "eval", "-f", "p.py", *words, "more=1")
+        most = [f"x{i}={i}" for i in range(4096)]
+        self.clb("eval", "--device", "ref", "x0 + x4095", *most)
+        self.refuses(1, "limit of 4096", "eval", "x0", *most, "more=1")
 
 
 class Indexing(CommandTest):

@@ -146,12 +146,21 @@ static int pick_recent(uint64_t *seed, int count)
     return count - 1 - (int)random_below(seed, reach);
 }
 
-static void write_source(program *p)
+/* The write to the first operand that follows a line, if any, in a program that has writes. The
+ * lines go on reading that operand's old values. schedule_random_writes reads the new ones. */
+static const char *write_after(int line)
 {
-    char *at = p->source + sprintf(p->source, "v0, v1, v2 ->");
+    static const char *const writes[] = {"w[0] = a.mean()", "w[:, 1:] += w[:, :-1]", "w *= 0.5",
+                                         "w[1:, ::2] = a.amax()", "w.copy_(w.flip(0) + a.mean())"};
+    return line % 4 == 3 ? writes[line / 4 % COUNT(writes)] : "pass";
+}
+
+static void write_source(program *p, bool writes)
+{
+    char *at = p->source + sprintf(p->source, writes ? "w, v1, v2 -> v0 = w.clone();" : "v0, v1, v2 ->");
     for (int i = PARAMETERS; i < p->count; i++)
-        at += sprintf(at, " a = v%d; b = v%d; v%d = %s;\n", p->values[i].a, p->values[i].b, i,
-                      p->values[i].line);
+        at += sprintf(at, " a = v%d; b = v%d; v%d = %s; %s;\n", p->values[i].a, p->values[i].b, i,
+                      p->values[i].line, writes ? write_after(i) : "pass");
     for (size_t i = 0; i < p->nresults; i++)
         at += sprintf(at, "%s v%d", i ? "," : "", p->results[i]);
 }
@@ -179,7 +188,7 @@ static void generate(program *p, clb_context *ctx, uint64_t seed, int64_t scale,
     p->nresults = 1 + (size_t)random_below(&seed, MOST_RESULTS);
     for (size_t i = 0; i < p->nresults; i++)
         p->results[i] = i == 0 ? p->count - 1 : pick_recent(&seed, p->count);
-    write_source(p);
+    write_source(p, false);
 }
 
 static void destroy(program *p)
@@ -206,25 +215,43 @@ static clb_tensor *copy_to(clb_context *ctx, const clb_tensor *t)
 }
 
 /* Gives the program's results, or else the gradient of their sum for each parameter. It draws
- * what the ops drew one by one, on a context that was new. */
-static void run_fused(clb_tensor **outs, clb_context *ctx, const program *p, bool differentiates)
+ * what the ops drew one by one, on a context that was new. Returns the first operand. */
+static clb_tensor * run_fused(clb_tensor **outs, clb_context *ctx, const program *p, bool differentiates)
 {
     CLB_AUTO(clb_expr) *e = NULL;
     assert_ok(clb_expr_parse(&e, p->source));
-    CLB_AUTO(clb_tensor) *v0 = copy_to(ctx, p->values[0].tensor);
+    clb_tensor *v0 = copy_to(ctx, p->values[0].tensor);
     CLB_AUTO(clb_tensor) *v1 = copy_to(ctx, p->values[1].tensor);
     CLB_AUTO(clb_tensor) *v2 = copy_to(ctx, p->values[2].tensor);
     const clb_operand ones[] = {clb_operand_int(1), clb_operand_int(1), clb_operand_int(1)};
     /* A second call finds the program's constants kept. */
     for (int call = 0; call < 1 + (p->count % 2 && strstr(p->source, "arange")); call++) {
         release_all(outs, call == 0 ? 0 : differentiates ? PARAMETERS : p->nresults);
+        if (call > 0) {
+ clb_tensor_release(v0);
+ v0 = copy_to(ctx, p->values[0].tensor);
+}
         assert_ok(clb_context_seed(ctx, 0));
         if (differentiates)
             assert_ok(clb_expr_vjp(PARAMETERS, outs, e, (const size_t[]){0, 1, 2},
-                                   CLB_ARGS(v0, v1, v2), p->nresults, ones));
+                                   CLB_ARGS(CLB_INOUT(v0), v1, v2), p->nresults, ones));
         else
-            assert_ok(clb_expr_eval(p->nresults, outs, e, CLB_ARGS(v0, v1, v2)));
+            assert_ok(clb_expr_eval(p->nresults, outs, e, CLB_ARGS(CLB_INOUT(v0), v1, v2)));
     }
+    return v0;
+}
+
+/* The same writes one by one, each into a new tensor. */
+static bool is_written_rightly(const clb_tensor *actual, const program *p, bool writes)
+{
+    CLB_AUTO(clb_tensor) *w = clb_tensor_retain(p->values[0].tensor);
+    for (int i = PARAMETERS; i < p->count && writes; i++) {
+        char source[128];
+        CLB_AUTO(clb_tensor) *before = w;
+        snprintf(source, sizeof source, "w, a -> %s; w", write_after(i));
+        assert_ok(clb_eval(&w, source, CLB_ARGS(before, p->values[p->values[i].a].tensor)));
+    }
+    return tensors_agree(actual, w, 1e-7);
 }
 
 /* The values are those of the ops one by one. The gradients come from another schedule: the
@@ -238,12 +265,12 @@ static void find_right_answers(clb_tensor **outs, const test_backend *on, const 
     if (is_reference(on) && !on->streamed)
         assert_ok(clb_stream_context_create(&stream, 1, &reference, NULL));
     if (differentiates)
-        run_fused(outs, stream ? stream : reference, p, true);
+        clb_tensor_release(run_fused(outs, stream ? stream : reference, p, true));
     for (size_t i = 0; i < p->nresults && !differentiates; i++)
         outs[i] = clb_tensor_retain(p->values[p->results[i]].tensor);
 }
 
-/* An odd seed tests the gradients. Only the order of a sum may differ, and float64 leaves that far
+/* An odd seed tests the gradients, and every third has writes. Only the order of a sum may differ, and float64 leaves that far
  * below any mistake. */
 static bool program_passes(const test_backend *on, uint64_t seed)
 {
@@ -255,12 +282,17 @@ static bool program_passes(const test_backend *on, uint64_t seed)
     static program p;
     generate(&p, reference, seed, 1, streams ? STREAMABLE : COMPLETE);
     clb_tensor *actual[PARAMETERS], *expected[PARAMETERS];
-    run_fused(actual, ctx, &p, differentiates);
+    const bool writes = seed % 3 == 0;
+    write_source(&p, writes);
+    clb_tensor *first = run_fused(actual, ctx, &p, differentiates);
+    bool passes = is_written_rightly(first, &p, writes);
+    clb_tensor_release(first);
+    write_source(&p, false);
     find_right_answers(expected, on, &p, differentiates);
     const size_t count = differentiates ? PARAMETERS : p.nresults;
-    bool passes = true;
     for (size_t i = 0; i < count; i++)
         passes &= tensors_agree(actual[i], expected[i], 1e-7);
+    write_source(&p, writes);
     if (!passes)
         print_error("in the %s of\n%s\n", differentiates ? "gradients" : "values", p.source);
     release_all(actual, count);

@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -36,7 +37,7 @@ enum { WATCHER_STACK_BYTES = 256 << 10, PATH_BYTES = 4096, MAX_DRAFTS = MAX_WORD
 enum { RUNNING = 0, HOLDING = -1, IGNORING = -2, ENDING = -3 };
 
 static atomic_int state;
-static char drafts[MAX_DRAFTS][PATH_BYTES];
+static char *drafts[MAX_DRAFTS]; /* never freed, since a handler may be reading one */
 static atomic_int draft_count;
 static sigset_t ignored_at_start;
 static sigset_t watched;
@@ -172,7 +173,11 @@ void delete_on_interrupt(const char *path)
     for (int i = 0; i < draft_count; i++)
         if (strcmp(drafts[i], path) == 0)
             return;
-    (void)snprintf(drafts[draft_count], sizeof *drafts, "%s", path);
+    if (!drafts[draft_count])
+        drafts[draft_count] = malloc(PATH_BYTES);
+    if (!drafts[draft_count])
+        return;
+    (void)snprintf(drafts[draft_count], PATH_BYTES, "%s", path);
     draft_count++;
 }
 

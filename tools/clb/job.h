@@ -12,7 +12,7 @@
 
 #include <clbroadcast/clbroadcast.h>
 
-enum { MAX_OPERANDS = 1024, MAX_RESULTS = 1024 };
+enum { MAX_OPERANDS = 4096, MAX_RESULTS = 4096 };
 
 typedef struct job_operand {
     const char *name;

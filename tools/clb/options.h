@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MAX_WORDS = 2048 }; /* an -o for each of 1,024 results and as many gradients */
+enum { MAX_WORDS = 8192 }; /* an -o for each of 4,096 results and as many gradients */
 
 typedef struct word_list {
     size_t count;
