@@ -157,7 +157,8 @@ static const char *write_after(int line)
 
 static void write_source(program *p, bool writes)
 {
-    char *at = p->source + sprintf(p->source, writes ? "w, v1, v2 -> v0 = w.clone();" : "v0, v1, v2 ->");
+    char *at =
+        p->source + sprintf(p->source, writes ? "w, v1, v2 -> v0 = w.clone();" : "v0, v1, v2 ->");
     for (int i = PARAMETERS; i < p->count; i++)
         at += sprintf(at, " a = v%d; b = v%d; v%d = %s; %s;\n", p->values[i].a, p->values[i].b, i,
                       p->values[i].line, writes ? write_after(i) : "pass");
@@ -216,7 +217,8 @@ static clb_tensor *copy_to(clb_context *ctx, const clb_tensor *t)
 
 /* Gives the program's results, or else the gradient of their sum for each parameter. It draws
  * what the ops drew one by one, on a context that was new. Returns the first operand. */
-static clb_tensor * run_fused(clb_tensor **outs, clb_context *ctx, const program *p, bool differentiates)
+static clb_tensor *run_fused(clb_tensor **outs, clb_context *ctx, const program *p,
+                             bool differentiates)
 {
     CLB_AUTO(clb_expr) *e = NULL;
     assert_ok(clb_expr_parse(&e, p->source));
@@ -228,9 +230,9 @@ static clb_tensor * run_fused(clb_tensor **outs, clb_context *ctx, const program
     for (int call = 0; call < 1 + (p->count % 2 && strstr(p->source, "arange")); call++) {
         release_all(outs, call == 0 ? 0 : differentiates ? PARAMETERS : p->nresults);
         if (call > 0) {
- clb_tensor_release(v0);
- v0 = copy_to(ctx, p->values[0].tensor);
-}
+            clb_tensor_release(v0);
+            v0 = copy_to(ctx, p->values[0].tensor);
+        }
         assert_ok(clb_context_seed(ctx, 0));
         if (differentiates)
             assert_ok(clb_expr_vjp(PARAMETERS, outs, e, (const size_t[]){0, 1, 2},
@@ -270,8 +272,8 @@ static void find_right_answers(clb_tensor **outs, const test_backend *on, const 
         outs[i] = clb_tensor_retain(p->values[p->results[i]].tensor);
 }
 
-/* An odd seed tests the gradients, and every third has writes. Only the order of a sum may differ, and float64 leaves that far
- * below any mistake. */
+/* An odd seed tests the gradients, and every third has writes. Only the order of a sum may differ,
+ * and float64 leaves that far below any mistake. */
 static bool program_passes(const test_backend *on, uint64_t seed)
 {
     static const uint64_t block_bytes[] = {1000, 4000, 30000, 0};

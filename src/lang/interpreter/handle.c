@@ -3,7 +3,6 @@
 
 #include "graph/indexing.h"
 #include "graph/padding.h"
-#include "lang/interpreter/subscript.h"
 
 #include <math.h>
 
@@ -136,6 +135,24 @@ clb_status clbi_reshaped_object(clbi_object *out, clbi_run *run, const clbi_obje
 
 /* Reading */
 
+/* What a view's key takes from its source; or, given a `value`, the source with that in its place.
+ * The view keeps its gradient, even if this happens under no_grad. */
+static clb_status follow_key(int *node, clbi_run *run, const clbi_handle *view, int value)
+{
+    const bool assigns = value != CLBI_NO_NODE, stops_gradients = run->stops_gradients;
+    const clbi_value source = clbi_value_of_node(view->source->value.node);
+    const clbi_value part = clbi_value_of_node(assigns ? value : source.node);
+    clbi_object arguments[] = {CLBI_NOTHING, *view->key, CLBI_NOTHING}, result;
+    run->stops_gradients = false; /* a failure ends the run */
+    CLB_TRY(clbi_tensor_object(&arguments[0], run, &source));
+    CLB_TRY(clbi_tensor_object(&arguments[2], run, &part));
+    CLB_TRY(clbi_call_private(&result, run, assigns ? "_index_assign" : "_index", 2 + assigns,
+                              arguments));
+    run->stops_gradients = stops_gradients;
+    *node = result.tensor->value.node;
+    return CLB_OK;
+}
+
 static clb_status refresh(clbi_handle *handle, clbi_run *run)
 {
     clbi_graph *graph = run->lowering.graph;
@@ -150,7 +167,7 @@ static clb_status refresh(clbi_handle *handle, clbi_run *run)
     handle->seen = handle->group->writes;
     int *node = &handle->value.node;
     if (handle->key)
-        return clbi_index_node(node, run, handle->source->value.node, handle->key, CLBI_NO_NODE);
+        return follow_key(node, run, handle, CLBI_NO_NODE);
     if (handle->slice)
         return clbi_graph_slice(node, graph, handle->source->value.node, handle->slice);
     if (!handle->map)
@@ -273,7 +290,7 @@ static clb_status carry_up(int *node, clbi_run *run, const clbi_handle *handle)
     clbi_graph *graph = run->lowering.graph;
     const int base = handle->source->value.node;
     if (handle->key)
-        return clbi_index_node(node, run, base, handle->key, *node);
+        return follow_key(node, run, handle, *node);
     if (handle->slice)
         return clbi_graph_update_slice(node, graph, base, handle->slice, *node);
     if (handle->detaches)

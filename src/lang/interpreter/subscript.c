@@ -142,29 +142,6 @@ static clb_status ask_library(clbi_value *result, clbi_run *run, const clbi_obje
     return clbi_read_padded(result, NULL, run, &object);
 }
 
-static clb_status index_node(int *out, clbi_run *run, int base, const clbi_object *key, int value)
-{
-    clbi_object tensors[2];
-    clbi_value result = clbi_value_of_node(base);
-    CLB_TRY(clbi_tensor_object(&tensors[0], run, &result));
-    result = clbi_value_of_node(value);
-    if (value != CLBI_NO_NODE)
-        CLB_TRY(clbi_tensor_object(&tensors[1], run, &result));
-    CLB_TRY(ask_library(&result, run, tensors, key, value != CLBI_NO_NODE ? &tensors[1] : NULL));
-    *out = result.node;
-    return CLB_OK;
-}
-
-/* A view keeps its gradient, wherever it is next read. */
-clb_status clbi_index_node(int *out, clbi_run *run, int base, const clbi_object *key, int value)
-{
-    const bool stops_gradients = run->stops_gradients;
-    run->stops_gradients = false;
-    const clb_status status = index_node(out, run, base, key, value);
-    run->stops_gradients = stops_gradients;
-    return status;
-}
-
 /* A tuple of the same items, whose tensors no later write reaches. */
 static clb_status freeze_key(clbi_object **frozen, clbi_run *run, const clbi_object *key)
 {

@@ -12,10 +12,6 @@ clb_status clbi_get_item(clbi_object *out, clbi_run *run, const clbi_object *sub
 clb_status clbi_set_item(clbi_run *run, const clbi_object *subject, const clbi_object *key,
                          const clbi_object *value);
 
-/* What a subscript with tensors takes from node `base`. Or, unless `value` is CLBI_NO_NODE, the
- * base with that in its place. */
-clb_status clbi_index_node(int *out, clbi_run *run, int base, const clbi_object *key, int value);
-
 /* Wraps a negative index into a sequence, and checks its range. */
 clb_status clbi_read_index(size_t *index, const clbi_run *run, const clbi_object *key,
                            size_t count);
