@@ -19,6 +19,7 @@ $include loops/common/contraction.cl
 
 #define MICRO_COLUMNS (MICRO_VECTORS * WIDTH) /* of a micro-tile, and of a panel */
 #define PITCH (PANEL_DEPTH + 16)              /* from line to line, with room to spill */
+#define TURNS (RESULT_VECTOR_DIM != 0) /* the result's vectors lie along the lines */
 #define IS_IN_PLACE (LEFT_INPUT >= 0)
 #define IN_PLACE (IS_IN_PLACE ? LEFT_INPUT : 0)
 
@@ -28,6 +29,15 @@ typedef struct {
     int at, count;
 } piece;
 
+/* Lines of pieces whose memory will be needed. Each micro-tile asks for a few of them, so that
+ * memory works while the multipliers do. */
+typedef struct {
+    piece *pieces;
+    int npieces;
+    cursor next;
+    index lines, pace;
+} forecast;
+
 /* The totals of one band and one panel make a block, which is row-major. */
 typedef struct {
     FACTOR right[THIN ? WIDTH : COLUMNS * (PANEL_DEPTH + 4)];
@@ -35,7 +45,8 @@ typedef struct {
     FACTOR turning[WIDTH * PITCH]; /* lines on their way to being transposed */
     partial total[(TOTAL_LINES + 4) * COLUMNS / WIDTH], lost[TOTAL_LINES * COLUMNS / WIDTH];
     index deep[PANEL_DEPTH]; /* the offsets of the batch, in a left factor that is read in place */
-    piece pieces[PANEL_DEPTH];
+    piece pieces[PANEL_DEPTH], next_pieces[PANEL_DEPTH];
+    forecast next_batch;
 } panels;
 
 typedef struct {
@@ -96,17 +107,45 @@ INLINE void transpose(FACTOR *to, index pitch, const FACTOR *from, index from_pi
         transpose_private_$dtype(to, pitch, from, from_pitch);
 }
 
-/* Packing */
+/* Prefetching */
 
-/* Asks for the memory that computing a factor will read. */
-INLINE void prefetch_factor(const operands *o, const index *offset, index i, int side)
+/* Asks for the memory that a vector of a factor, or of the result, will touch. */
+INLINE void prefetch_vector(const operands *o, const index *offset, index i, int side)
 {
     $each side:
         if (side == $n) {
             $each streamed_input:
                 fetch_$dtype(o->x$k + offset[$k] + i * $stride, $stride, 0, 2);
         }
+    $each dense_row_operand:
+        if (side == RESULT)
+            fetch_$dtype(o->x$k + offset[$k] + i * $stride, $stride, 0, 2);
 }
+
+/* Cuts up a rectangle of the right factor or the result, to be fetched over so many micro-tiles.
+ * Its start and size are given along the vectors, and then across them. */
+INLINE void foresee(forecast *f, const operands *o, const tile *t, const index start[2],
+                    const index size[2], index micro_tiles, int side)
+{
+    f->npieces = cut(f->pieces, o, t, start[0], size[0], side);
+    seek(&f->next, o->m, across(side), start[1]);
+    f->lines = size[1];
+    f->pace = (uint)(size[1] + micro_tiles - 1) / (uint)micro_tiles;
+}
+
+INLINE void prefetch_share(forecast *f, const operands *o, int side)
+{
+    NOT_UNROLLED for (index n = lesser(f->pace, f->lines); n > 0; n--, f->lines--) {
+        NOT_UNROLLED for (const piece *x = f->pieces; x < f->pieces + f->npieces; x++) {
+            index offset[OPERANDS];
+            add_offsets(offset, x->offset, f->next.offset);
+            prefetch_vector(o, offset, 0, side);
+        }
+        advance(&f->next, o->m, across(side));
+    }
+}
+
+/* Packing */
 
 /* Writes a line of pieces, and then zeros up to `room`. After each MICRO_COLUMNS points it skips
  * `gap` elements. A short piece spills into what is written next. */
@@ -116,7 +155,7 @@ INLINE void write_line(FACTOR *to, index gap, index room, const operands *o, con
     NOT_UNROLLED for (const piece *x = pieces; x < pieces + npieces; x++) {
         line l;
         add_offsets(l.offset, x->offset, ahead->offset);
-        prefetch_factor(o, l.offset, 0, side);
+        prefetch_vector(o, l.offset, 0, side);
         add_offsets(l.offset, x->offset, here->offset);
         WRITE(__private, FACTOR, to + x->at + (uint)x->at / MICRO_COLUMNS * gap,
               compute_factor(o, &l, 0, (span){x->count, 0, x->count}, side));
@@ -201,7 +240,7 @@ INLINE FACTORS right_at(const operands *o, const tile *t, const micro_tile *u, i
     move(l.offset, o->m, KEPT, t->at + k);
     line ahead = l;
     move(ahead.offset, o->m, KEPT, o->m->batch);
-    prefetch_factor(o, ahead.offset, i, RIGHT);
+    prefetch_vector(o, ahead.offset, i, RIGHT);
     return compute_factor(o, &l, i, (span){count, 0, count}, RIGHT);
 }
 
@@ -274,22 +313,17 @@ INLINE void run_micro_tile(const panels *p, const operands *o, const tile *t, co
     }
 }
 
-/* Runs the steps after the sum for a block, whose corner in the tile is (column, top). */
+/* Runs the steps after the sum for a block, which `f` has cut up. */
 INLINE void finish_block(panels *p, const operands *o, const tile *t, const FACTOR *totals,
-                         index column, index top)
+                         const forecast *f, const index start[2], const index size[2])
 {
-    const int turns = along(RESULT) != 0;
-    const index start[2] = {t->start[0] + column, t->start[1] + top};
-    const index size[2] = {lesser(t->size[0] - column, MICRO_COLUMNS),
-                           lesser(t->size[1] - top, BAND)};
-    const int npieces = cut(p->pieces, o, t, start[turns], size[turns], RESULT);
     cursor c;
-    seek(&c, o->m, across(RESULT), start[!turns]);
-    NOT_UNROLLED for (size_t j = 0; j < size[!turns]; j++, advance(&c, o->m, across(RESULT))) {
-        NOT_UNROLLED for (index i = 0; turns && j % WIDTH == 0 && i < size[1]; i += WIDTH)
+    seek(&c, o->m, across(RESULT), start[1]);
+    NOT_UNROLLED for (size_t j = 0; j < size[1]; j++, advance(&c, o->m, across(RESULT))) {
+        NOT_UNROLLED for (index i = 0; TURNS && j % WIDTH == 0 && i < size[0]; i += WIDTH)
             transpose(p->turning + i, PITCH, totals + i * MICRO_COLUMNS + j, MICRO_COLUMNS);
-        const FACTOR *from = turns ? p->turning + j % WIDTH * PITCH : totals + j * MICRO_COLUMNS;
-        NOT_UNROLLED for (const piece *x = p->pieces; x < p->pieces + npieces; x++) {
+        const FACTOR *from = TURNS ? p->turning + j % WIDTH * PITCH : totals + j * MICRO_COLUMNS;
+        NOT_UNROLLED for (const piece *x = f->pieces; x < f->pieces + f->npieces; x++) {
             line l = t->plane;
             add_offsets(l.offset, x->offset, c.offset);
             const partial sum = {READ(__private, FACTOR, from + x->at)};
@@ -298,39 +332,70 @@ INLINE void finish_block(panels *p, const operands *o, const tile *t, const FACT
     }
 }
 
-/* Adds the batch in hand to one band of lines. After the last batch, it stores them. */
+/* Adds the batch in hand to the block at (column, top), whose lines in the left factor are at
+ * `offsets` or packed. After the last batch, it stores the block. */
+INLINE void run_block(panels *p, const operands *o, const tile *t, const index *offsets,
+                      index column, index top)
+{
+    const index columns = lesser(t->size[0] - column, MICRO_COLUMNS);
+    const index lines = lesser(t->size[1] - top, BAND), height = rounded_up(lines, MICRO_LINES);
+    const index width = rounded_up(t->size[0], MICRO_COLUMNS);
+    const index block = t->depth == t->end - t->first ? 0 : (top * width + column * height) / WIDTH;
+    const FACTOR *panel = p->right + (THIN ? 0 : column / MICRO_COLUMNS * panel_size(o->m));
+
+    const bool is_last = t->at + t->depth == t->end;
+    index start[2], size[2];
+    start[TURNS] = t->start[0] + column, start[!TURNS] = t->start[1] + top;
+    size[TURNS] = columns, size[!TURNS] = lines;
+    forecast result = {p->pieces};
+    if (is_last)
+        foresee(&result, o, t, start, size, height / MICRO_LINES, RESULT);
+
+    /* At the edge, single vectors are quicker than a micro-tile that is half empty. */
+    const bool is_whole =
+        MICRO_VECTORS == 1 || (THIN ? columns == MICRO_COLUMNS : 2 * columns > MICRO_COLUMNS);
+    NOT_UNROLLED for (index j = 0; j < lines; j += MICRO_LINES) {
+        prefetch_share(&p->next_batch, o, RIGHT);
+        prefetch_share(&result, o, RESULT);
+        const index place = block + j * MICRO_VECTORS;
+        const FACTOR *left = p->left + (IS_IN_PLACE ? 0 : j * PITCH);
+        micro_tile u = {p->total + place, p->lost + place, column, panel, left, offsets + j};
+        if (is_whole)
+            run_micro_tile(p, o, t, &u, MICRO_VECTORS);
+        NOT_UNROLLED for (; !is_whole && u.column < t->size[0]; u.column += WIDTH) {
+            run_micro_tile(p, o, t, &u, 1);
+            u.total++, u.lost++, u.right += THIN ? 0 : WIDTH;
+        }
+    }
+    if (is_last)
+        finish_block(p, o, t, (const FACTOR *)(p->total + block), &result, start, size);
+}
+
 INLINE void run_band(panels *p, const operands *o, const tile *t, index top)
 {
-    const index lines = lesser(t->size[1] - top, BAND), height = rounded_up(lines, MICRO_LINES);
+    const index lines = lesser(t->size[1] - top, BAND);
     index offsets[BAND + MICRO_LINES];
     if (IS_IN_PLACE)
         list_offsets(offsets, o->m, COLUMN_END, t->start[1] + top, t->size[1] - top,
-                     height + MICRO_LINES);
+                     rounded_up(lines, MICRO_LINES) + MICRO_LINES);
     else
         pack(p->left, p, o, t, t->start[1] + top, lines, LEFT);
+    NOT_UNROLLED for (index column = 0; column < t->size[0]; column += MICRO_COLUMNS)
+        run_block(p, o, t, offsets, column, top);
+}
 
-    const bool is_only_batch = t->depth == t->end - t->first;
-    const index width = rounded_up(t->size[0], MICRO_COLUMNS);
-    NOT_UNROLLED for (index column = 0; column < t->size[0]; column += MICRO_COLUMNS) {
-        const index block = is_only_batch ? 0 : (top * width + column * height) / WIDTH;
-        const FACTOR *panel = p->right + (THIN ? 0 : column / MICRO_COLUMNS * panel_size(o->m));
-        /* At the edge, single vectors are quicker than a micro-tile that is half empty. */
-        const index rest = t->size[0] - column;
-        const bool is_whole = MICRO_VECTORS == 1 || (THIN ? rest >= MICRO_COLUMNS : 2 * rest > MICRO_COLUMNS);
-        NOT_UNROLLED for (index j = 0; j < lines; j += MICRO_LINES) {
-            const index place = block + j * MICRO_VECTORS;
-            micro_tile u = {p->total + place, p->lost + place, column,
-                            panel, p->left + (IS_IN_PLACE ? 0 : j * PITCH), offsets + j};
-            if (is_whole)
-                run_micro_tile(p, o, t, &u, MICRO_VECTORS);
-            NOT_UNROLLED for (; !is_whole && u.column < t->size[0]; u.column += WIDTH) {
-                run_micro_tile(p, o, t, &u, 1);
-                u.total++, u.lost++, u.right += THIN ? 0 : WIDTH;
-            }
-        }
-        if (t->at + t->depth == t->end)
-            finish_block(p, o, t, (const FACTOR *)(p->total + block), column, top);
-    }
+INLINE void foresee_next_batch(panels *p, const operands *o, const tile *t)
+{
+    const int is_deep = along(RIGHT) == KEPT;
+    index start[2], size[2];
+    start[is_deep] = t->start[0], start[!is_deep] = t->at + t->depth;
+    size[is_deep] = lesser(t->size[0], PANEL_DEPTH);
+    size[!is_deep] = lesser(t->end - start[!is_deep], o->m->batch);
+    const index micro_tiles = rounded_up(t->size[0], MICRO_COLUMNS) / MICRO_COLUMNS *
+                              (rounded_up(t->size[1], MICRO_LINES) / MICRO_LINES);
+    p->next_batch = (forecast){p->next_pieces};
+    if (!THIN && size[!is_deep] > 0)
+        foresee(&p->next_batch, o, t, start, size, micro_tiles, RIGHT);
 }
 
 INLINE void run_tile(panels *p, const operands *o, tile *t)
@@ -341,6 +406,7 @@ INLINE void run_tile(panels *p, const operands *o, tile *t)
             pack_right(p, o, t);
         if (IS_IN_PLACE)
             list_offsets(p->deep, o->m, KEPT, t->at, t->depth, t->depth);
+        foresee_next_batch(p, o, t);
         NOT_UNROLLED for (index top = 0; top < t->size[1]; top += BAND)
             run_band(p, o, t, top);
     }

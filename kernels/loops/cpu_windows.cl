@@ -90,7 +90,7 @@ INLINE void loop(const operands *o)
         NOT_UNROLLED for (index at = 0; at < columns; at += WIDTH) {
             span active;
             const index i = cover(&active, at, lesser(at + WIDTH, columns), columns);
-            active.count = IS_NARROW ? lesser(columns, WIDTH - 1) : WIDTH;
+            active.count = IS_NARROW ? columns & (WIDTH - 1) : WIDTH;
             reduce_vectors(o, &top, c.at[1] * LINES - start, i, active);
         }
         cursor_advance(&c, m, 1, KEPT, 1);

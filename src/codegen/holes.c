@@ -87,6 +87,10 @@ bool clbi_list_has(bool *has, const clbi_plan *plan, const char *name, int item)
         {"pointer", is_load || is_store},
         {"buffered_input", is_load && plan->operands[step->code].route == CLBI_ROUTE_BUFFERED},
         {"streamed_input", is_worth_prefetching(plan, item) && clbi_step_index(step) < 0},
+        {"dense_row_operand", (is_load || is_store) && step->per_row &&
+                                  step->noperands == is_store &&
+                                  plan->stride[step->code][plan->row_vector_dim] > 0 &&
+                                  plan->stride[step->code][plan->row_vector_dim] <= 2},
         {"indexed_input", is_indexed_input(plan, item)},
         {"dense_output",
          is_store && !step->per_row && plan->operands[step->code].vector_stride == 1},

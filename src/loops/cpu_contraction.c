@@ -19,6 +19,7 @@ enum {
     LEAST_TIME = 1 << 15, /* to be worth waking another core */
     THIN_DEPTH = 64,      /* of a thin tile's batch, which is fetched a batch ahead */
     THIN_COLUMNS = 512,
+    MANY_LINES = 1024,
     TURNED_BAND = 48 /* whole micro-tiles, and whole vectors */
 };
 
@@ -31,15 +32,12 @@ typedef struct tiling {
     int64_t most_totals;
 } tiling;
 
-/* The size of the tiles if there are so many along a side. */
-static int64_t tile_size(const tiling *t, int side, int64_t count)
+/* The size of the fewest even tiles along a side that have at most `most` columns or lines. */
+static int64_t largest_within(const tiling *t, int side, int64_t most)
 {
-    return clbi_round_up(clbi_ceil_div(t->plan->work.extent[side], count), t->step[side]);
-}
-
-static int64_t fewest_tiles(const tiling *t, int side, int64_t most)
-{
-    return clbi_ceil_div(t->plan->work.extent[side], most - most % t->step[side]);
+    const int64_t extent = t->plan->work.extent[side];
+    const int64_t count = clbi_ceil_div(extent, most - most % t->step[side]);
+    return clbi_round_up(clbi_ceil_div(extent, count), t->step[side]);
 }
 
 static int64_t most_lines(const tiling *t, int64_t columns)
@@ -47,45 +45,54 @@ static int64_t most_lines(const tiling *t, int64_t columns)
     return clbi_max(t->most_totals / columns, t->step[1]);
 }
 
+/* Of tiles that span so many columns and lines in all, and of which there are `count` each way. */
+static double time_of(const clbi_plan *plan, const int64_t size[2], const int64_t count[2])
+{
+    enum { READING = 2 }; /* a vector that is not in the first-level cache */
+    double time = (double)size[0] * (double)size[1] / plan->width;
+    for (int side = 0; side < 2; side++)
+        time += (double)size[side] * (double)count[!side] *
+                (plan->factors[side].cost + (double)READING / plan->width);
+    return time * (double)plan->work.part_depth;
+}
+
 static double tile_time(const clbi_plan *plan, const int64_t tile[2])
 {
-    enum { READING = 2, COPYING = 4, TRANSPOSING = 10 };
-    double time = (double)tile[0] * (double)tile[1];
-    for (int side = 0; side < 2; side++) {
-        const clbi_factor *factor = &plan->factors[side];
-        const bool is_turned = (factor->vector_dim == plan->kept) != side;
-        time += (double)tile[side] * (factor->is_in_place ? READING
-                                      : is_turned         ? TRANSPOSING
-                                                          : COPYING);
-    }
-    return time * (double)plan->work.depth / plan->width;
+    return time_of(plan, tile, (const int64_t[]){1, 1});
+}
+
+/* Until the last core is done. One is likely to fall behind the others by a part of a tile. */
+static double total_time(const clbi_plan *plan, const int64_t tile[2])
+{
+    const int64_t *extent = plan->work.extent;
+    const int64_t count[] = {clbi_ceil_div(extent[0], tile[0]), clbi_ceil_div(extent[1], tile[1])};
+    const double mean = time_of(plan, extent, count) / (double)count[0] / (double)count[1];
+    const int64_t items = clbi_contraction_tiles(plan, tile[0], tile[1]) * plan->work.parts;
+    return (double)(clbi_ceil_div(items, plan->target->compute_units) - 1) * mean +
+           1.25 * tile_time(plan, tile);
 }
 
 /* Smaller tiles pack their factors more often, but share the work more evenly. This tries tiles up
  * to the largest that the buffers hold, and down to those of which the cores have plenty each. */
-static void choose_tiles(int64_t best[2], const tiling *t, int64_t cores)
+static void choose_tiles(int64_t best[2], const tiling *t)
 {
     const clbi_plan *plan = t->plan;
-    const double whole = (double)clbi_contraction_tiles(plan, 1, 1);
+    const int64_t plenty = clbi_ceil_div(16 * plan->target->compute_units, plan->work.parts);
     double least = INFINITY;
-    int64_t tile[2] = {tile_size(t, 0, fewest_tiles(t, 0, t->most_columns))};
-    for (;; tile[0] = tile_size(t, 0, fewest_tiles(t, 0, tile[0] - 1))) {
-        tile[1] = tile_size(t, 1, fewest_tiles(t, 1, most_lines(t, tile[0])));
-        for (;; tile[1] = tile_size(t, 1, fewest_tiles(t, 1, tile[1] - 1))) {
-            /* One core is likely to fall behind the others by a part of a tile. */
-            const int64_t tiles = clbi_contraction_tiles(plan, tile[0], tile[1]);
-            const double fill = whole / (double)tiles / (double)tile[0] / (double)tile[1];
-            const double rounds = (double)(clbi_ceil_div(tiles, cores) - 1) * fill + 1.25;
-            const double time = rounds * tile_time(plan, tile);
+    int64_t tile[2] = {largest_within(t, 0, t->most_columns)};
+    for (;; tile[0] = largest_within(t, 0, tile[0] - 1)) {
+        tile[1] = largest_within(t, 1, most_lines(t, tile[0]));
+        const bool is_last = tile[0] == t->step[0] || tile_time(plan, tile) < LEAST_TIME;
+        for (;; tile[1] = largest_within(t, 1, tile[1] - 1)) {
+            const double time = total_time(plan, tile);
             for (int side = 0; side < 2 && time < least; side++)
                 best[side] = tile[side];
             least = fmin(time, least);
-            if (tile[1] == t->step[1] || tiles >= 16 * cores || tile_time(plan, tile) < LEAST_TIME)
+            if (tile[1] == t->step[1] || tile_time(plan, tile) < LEAST_TIME ||
+                clbi_contraction_tiles(plan, tile[0], tile[1]) >= plenty)
                 break;
         }
-        if (tile[0] == t->step[0] ||
-            (double)tile[0] * (double)tile_size(t, 1, 1) * (double)plan->work.depth <
-                LEAST_TIME * plan->width)
+        if (is_last)
             return;
     }
 }
@@ -136,7 +143,7 @@ static void choose_band(tiling *t, clbi_plan *plan)
     const bool turns_result = plan->row_vector_dim != 0;
     const bool turns_left = !left->is_in_place && left->vector_dim != plan->kept;
     t->step[0] = t->micro[0];
-    t->step[1] = turns_result ? TURNED_BAND : t->micro[1];
+    t->step[1] = turns_result && plan->work.extent[1] >= MANY_LINES ? TURNED_BAND : t->micro[1];
     clbi_plan_define(plan, "MICRO_VECTORS", t->micro[0] / plan->width);
     clbi_plan_define(plan, "MICRO_LINES", t->micro[1]);
     clbi_plan_define(plan, "BAND", turns_result || turns_left ? TURNED_BAND : 2 * t->micro[1]);
@@ -168,14 +175,14 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     /* A deep contraction of one small tile is better split than cut further. */
     clbi_work *work = &plan->work;
     const int64_t cores = plan->target->compute_units;
-    const int64_t widest = tile_size(&t, 0, fewest_tiles(&t, 0, t.most_columns));
+    const int64_t widest = largest_within(&t, 0, t.most_columns);
     const int64_t fewest =
         clbi_contraction_tiles(plan, widest, clbi_min(most_lines(&t, widest), work->extent[1]));
     const int64_t parts =
         clbi_min(clbi_ceil_div(4 * cores, fewest), clbi_ceil_div(work->depth, c->panel_depth) / 4);
     clbi_plan_split(plan, fewest < cores ? parts : 1, work->batch);
 
-    choose_tiles(work->tile, &t, clbi_ceil_div(cores, work->parts));
+    choose_tiles(work->tile, &t);
     work->count = clbi_contraction_tiles(plan, work->tile[0], work->tile[1]);
     work->chunk = clbi_max((int64_t)(LEAST_TIME / tile_time(plan, work->tile)), 1);
     clbi_cpu_finish(plan);

@@ -61,6 +61,7 @@ typedef struct clbi_factor {
     int entry;        /* the step that a GPU's panel holds: `step`, or the half that it widens */
     bool is_aligned;  /* so are the vectors of all its inputs that are dense along them */
     bool is_in_place; /* the loop reads it where it lies, an element at a time */
+    double cost;            /* roughly, the instructions to fetch an element for a tile */
 } clbi_factor;
 
 /* The same members, in the same order, as in `metadata` in kernels/loops/common/metadata.cl. Each

@@ -35,6 +35,7 @@ typedef struct way {
     group groups[3];
     int along[3]; /* for each side and the result, the group along which its vectors lie */
     bool is_left_in_place;
+    double factor_cost[2];
     double cost; /* for each point */
 } way;
 
@@ -137,13 +138,15 @@ static void weigh(way *w, const finder *f)
     w->cost = w->cost * (f->term_time + 1) / 2 / plan->width +
               TILE_START / ((double)columns * (double)lines * depth);
 
-    /* A GPU packs both factors again for each tile. */
-    w->cost += choose_vectors(w, f, COLUMNS, COLUMNS, DEPTH) /
-               (double)(plan->target->cpu_loops ? lines : clbi_min(lines, TYPICAL_COLUMNS));
-    const double left = choose_vectors(w, f, LINES, DEPTH, LINES);
+    w->factor_cost[COLUMNS] = choose_vectors(w, f, COLUMNS, COLUMNS, DEPTH);
+    w->factor_cost[LINES] = choose_vectors(w, f, LINES, DEPTH, LINES);
     w->is_left_in_place = suits_reading_in_place(w, f);
-    w->cost += (w->is_left_in_place ? 1.0 / plan->width : left) /
-               (double)clbi_min(columns, TYPICAL_COLUMNS);
+    if (w->is_left_in_place)
+        w->factor_cost[LINES] = 1.0 / plan->width;
+    /* A GPU packs both factors again for each tile. */
+    const int64_t right_uses = plan->target->cpu_loops ? lines : clbi_min(lines, TYPICAL_COLUMNS);
+    w->cost += w->factor_cost[COLUMNS] / (double)right_uses +
+               w->factor_cost[LINES] / (double)clbi_min(columns, TYPICAL_COLUMNS);
     w->cost += choose_vectors(w, f, RESULT, COLUMNS, LINES) / depth;
 }
 
@@ -208,6 +211,7 @@ static void take_way(clbi_plan *plan, const way *w, const finder *f)
         plan->factors[side] = (clbi_factor){.step = f->factors[w->user[side]],
                                             .first_dim = first[side],
                                             .end_dim = end,
+                                            .cost = w->factor_cost[side],
                                             .vector_dim = first[w->along[side]],
                                             .is_in_place = side == LINES && w->is_left_in_place};
         plan->work.extent[side] = clbi_plan_count(plan, first[side], end);
