@@ -157,8 +157,10 @@ INLINE void write_line(FACTOR *to, index gap, index room, const operands *o, con
         add_offsets(l.offset, x->offset, ahead->offset);
         prefetch_vector(o, l.offset, 0, side);
         add_offsets(l.offset, x->offset, here->offset);
+        const int count = x->count & (WIDTH - 1);
         WRITE(__private, FACTOR, to + x->at + (uint)x->at / MICRO_COLUMNS * gap,
-              compute_factor(o, &l, 0, (span){x->count, 0, x->count}, side));
+              count == 0 ? compute_factor(o, &l, 0, WHOLE_VECTOR, side)
+                         : compute_factor(o, &l, 0, (span){count, 0, count}, side));
     }
     const index end = pieces[npieces - 1].at + pieces[npieces - 1].count;
     NOT_UNROLLED for (size_t i = end; i < room; i += WIDTH)

@@ -90,6 +90,27 @@ INLINE index padded(index length)
     return (length + WIDTH - 1) & -(index)WIDTH;
 }
 
+/* Takes in the next whole lines of a row that has many short ones, as many as may be added plainly,
+ * and returns how many points those are. */
+INLINE index reduce_lines(partial *sum, const operands *o, const line *start, cursor *c, index left)
+{
+    const metadata *m = o->m;
+    const int next = RANK > KEPT + 1 ? KEPT + 1 : KEPT;
+    const index length = size_of(m, KEPT);
+    index lines = lesser(PLAIN_LINES, size_of(m, next) - c->at[next]);
+    lines = lines * length > left ? left / length : lines;
+    line l = *start;
+    add_offsets(l.offset, start->offset, c->offset);
+    clear(sum);
+    NOT_UNROLLED for (index n = 0; n < lines; n++, move(l.offset, m, next, 1)) {
+        partial one;
+        reduce_short_row(&one, o, &l, 0);
+        combine(sum, &one, 0);
+    }
+    cursor_advance(c, m, next, RANK, lines);
+    return lines * length;
+}
+
 /* One sweep along one part of the row that starts at `start`. The row may be several lines.
  * PLAIN_VECTORS are added plainly before their sum joins the compensated total. */
 INLINE void sweep_row(partial *total, const operands *o, const line *start, int sweep)
@@ -108,6 +129,11 @@ INLINE void sweep_row(partial *total, const operands *o, const line *start, int 
         const index first = start->part * m->part_depth;
         cursor_seek(&c, m, KEPT, RANK, first);
         for (index left = lesser(m->part_depth, m->depth - first); left > 0;) {
+            if (PLAIN_LINES && c.at[KEPT] == 0 && left >= size_of(m, KEPT)) {
+                left -= reduce_lines(&sum, o, start, &c, left);
+                accumulate(total, &lost, &sum, sweep);
+                continue;
+            }
             const index length = lesser(left, size_of(m, KEPT) - c.at[KEPT]);
             add_offsets(l.offset, start->offset, c.offset);
             if (sweep == REDUCING_SWEEPS)

@@ -28,15 +28,28 @@ INLINE void find_offsets(line *l, const metadata *m, const line *top, int j, int
     }
 }
 
+INLINE void take_in(partial *total, const operands *o, const line *l, index i, span active)
+{
+    values all, *v = &all;
+    load_inputs(v, o, l, i, active, 0);
+    run_steps(v, o, l, i, active, 0);
+#if FUSES_PRODUCT
+    $each summed_product:
+        total->t$total = add_term_$dtype($left, $right, total->t$total);
+#else
+    partial terms;
+    find_terms(&terms, v, o, l, active, 0);
+    combine(total, &terms, 0);
+#endif
+}
+
 INLINE void take_in_column(partial *total, const operands *o, const line *top, index i, span active)
 {
     UNROLLED for (int h = 0; h < HEIGHT; h++) {
         UNROLLED for (int j = 0; j < LINES; j++) {
             line l;
-            partial terms;
             find_offsets(&l, o->m, top, j, h);
-            compute_terms(&terms, o, &l, i, active, 0);
-            combine(&total[j], &terms, 0);
+            take_in(&total[j], o, &l, i, active);
         }
     }
 }

@@ -36,6 +36,13 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     work->chunk = clbi_round_up(clbi_ceil_div(clbi_cpu_share(plan), work->depth),
                                 short_rows ? CLBI_CPU_LINE : work->batch);
     clbi_plan_define(plan, "PLAIN_VECTORS", CLBI_CPU_PLAIN_VECTORS);
+    /* Short lines, as those of a small image are, would spend more on compensating than on adding.
+     */
+    enum { FEW_VECTORS = 8 };
+    const bool has_short_lines = !plan->is_general && plan->rank > plan->kept + 1 &&
+                                 plan->nsweeps == 1 && line <= (int64_t)FEW_VECTORS * plan->width;
+    clbi_plan_define(plan, "PLAIN_LINES",
+                     has_short_lines ? CLBI_CPU_PLAIN_VECTORS - FEW_VECTORS : 0);
     clbi_cpu_finish_reduction(plan, short_rows);
     return true;
 }

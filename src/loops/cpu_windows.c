@@ -2,6 +2,7 @@
 #include "base/arithmetic.h"
 #include "loops/common/cpu_reduce.h"
 #include "loops/loop.h"
+#include "plan/contraction.h"
 #include "schedule/cost.h"
 
 typedef struct config {
@@ -26,6 +27,13 @@ static bool has_windows(const clbi_plan *plan)
     return false;
 }
 
+static bool sums_products(const clbi_stage *stage, const clbi_step *reduction)
+{
+    const clbi_step *term = &stage->steps[reduction->operands[0]];
+    return reduction->code == CLB_OP_ADD && term->kind == CLBI_STEP_OP &&
+           term->code == CLBI_OP_TERM;
+}
+
 /* Its terms must be quick, need no value of the whole row, and be few enough to add plainly. */
 static bool is_simple(const clbi_stage *stage)
 {
@@ -36,14 +44,13 @@ static bool is_simple(const clbi_stage *stage)
         if (step->per_row && !reduces)
             continue;
         time += clbi_step_time(stage, step);
-        if (step->kind == CLBI_STEP_STORE)
+        const bool must_compensate = reduces && clbi_step_is_float_sum(step) &&
+                                     !sums_products(stage, step) && depth > CLBI_CPU_PLAIN_VECTORS;
+        if (step->kind == CLBI_STEP_STORE || must_compensate)
             return false;
         for (int k = 0; k < step->noperands; k++) {
             const clbi_step *operand = &stage->steps[step->operands[k]];
-            const bool is_product = operand->kind == CLBI_STEP_OP && operand->code == CLBI_OP_TERM;
-            if ((operand->per_row && operand->kind != CLBI_STEP_NUMBER) ||
-                (reduces && clbi_step_is_float_sum(step) && !is_product &&
-                 depth > CLBI_CPU_PLAIN_VECTORS))
+            if (operand->per_row && operand->kind != CLBI_STEP_NUMBER)
                 return false;
         }
     }
@@ -94,6 +101,9 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     const int lines = choose_lines(plan, chosen);
     clbi_plan_define(plan, "LINES", lines);
     clbi_plan_define(plan, "IS_NARROW", plan->size[0] < plan->width);
+    clbi_plan_define(plan, "FUSES_PRODUCT",
+                     plan->stage->nreductions == 1 &&
+                         sums_products(plan->stage, clbi_stage_reduction(plan->stage)));
     define_sharing(plan);
 
     clbi_work *work = &plan->work;

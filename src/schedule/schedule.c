@@ -73,6 +73,21 @@ static int stored_as(const scheduler *s, int result, const clbi_slot *slot)
                : CLBI_NO_NODE;
 }
 
+/* Whether a node would only copy a run of updates, which nothing else needs, as it lies. */
+static bool only_copies_updates(const scheduler *s, int index)
+{
+    const clbi_node *node = &s->graph->nodes[index];
+    if (node->kind != CLBI_NODE_STORE)
+        return false;
+    const int source = node->operands[0];
+    const clbi_layout *layout = &s->graph->nodes[source].layout;
+    bool is_alike = layout->offset == node->layout.offset;
+    for (int d = 0; d < layout->shape.rank; d++)
+        is_alike &= layout->shape.size[d] == 1 || layout->stride[d] == node->layout.stride[d];
+    return is_alike && s->graph->nodes[source].kind == CLBI_NODE_UPDATE &&
+           updates_in_place(s, source) && s->storage.uses[source] == 1;
+}
+
 /* A stored node goes straight into a new result, and a run of updates shares one slot. */
 static clb_status set_slots_aside(scheduler *s)
 {
@@ -95,6 +110,8 @@ static clb_status set_slots_aside(scheduler *s)
         if (updates_in_place(s, i) && node->noperands > 1 && s->storage.uses[base] == 1 &&
             s->storage.stored[base])
             s->slots[base] = s->slots[i];
+        if (only_copies_updates(s, i))
+            s->slots[node->operands[0]] = s->slots[i];
     }
     return CLB_OK;
 }
@@ -187,7 +204,8 @@ static clb_status store(scheduler *s, int index)
     }
     if (node->kind == CLBI_NODE_WRITE && !clbi_node_scatters(node) && !node->slice)
         goal.node = node->operands[0];
-    CLB_TRY(add_stage(s, &goal, index));
+    if (!only_copies_updates(s, index))
+        CLB_TRY(add_stage(s, &goal, index));
     s->homes[index] = goal.slot;
     for (int k = 0; node->kind == CLBI_NODE_ATTENTION && k < node->noperands; k++)
         s->homes[node->operands[k]] = s->slots[node->operands[k]];
