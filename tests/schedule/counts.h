@@ -18,7 +18,14 @@ typedef struct counts {
     double ops[CLBI_OP_COUNT]; /* how often each is evaluated */
     double all_ops;
     double bytes; /* read and written */
+    size_t temporaries, temporary_bytes;
 } counts;
+
+static inline int64_t tiles_along(const clbi_plan *plan, int side)
+{
+    const int64_t tile = plan->work.tile[side];
+    return tile ? (plan->work.extent[side] + tile - 1) / tile : plan->size[side];
+}
 
 /* The share of the points at which a step runs. A contraction computes a factor once for each tile.
  */
@@ -29,7 +36,7 @@ static inline double share_of_points(const clbi_plan *plan, size_t step)
     for (int side = 0; side < 2 && plan->is_contraction; side++) {
         clbi_plan_factor(&factor, plan, side);
         if (factor.plan.steps[step].runs)
-            share += (double)plan->size[!side] / (double)plan->work.extent[!side];
+            share += (double)tiles_along(plan, !side) / (double)plan->work.extent[!side];
     }
     return share > 0 ? share : 1;
 }
@@ -84,6 +91,12 @@ static inline void add_counts(counts *c, const char *source, size_t nwrt, size_t
     assert_ok(clbi_call_build(&program, NULL, &call));
     for (size_t i = 0; i < program.nstages; i++)
         count_stage(c, call.ctx->backend, &program.stages[i]);
+    for (size_t i = 0; i < program.nslots; i++) {
+        const size_t bytes =
+            clbi_program_is_temporary(&program, (int)i) ? program.slots[i].bytes : 0;
+        c->temporaries += bytes > 0;
+        c->temporary_bytes += bytes;
+    }
     clbi_program_destroy(&program);
 }
 

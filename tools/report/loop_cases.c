@@ -83,6 +83,8 @@ const loop_case loop_cases[] = {
     {"few lines", "a @ b.T", F32, {{3, 512}, {-65, 512}}, WIDE},
     {"few lines of halves", "a @ b.T", CLB_FLOAT16, {{3, 512}, {-65, 512}}, EXACT},
     {"few lines by columns", "a @ b", F32, {{2, 256}, {256, -132}}, WIDE},
+    {"convolution", "F.conv2d(a, b)", CLB_FLOAT16, {{-2, 8, 10, 18}, {64, 8, 3, 3}}, EXACT},
+    {"depthwise", "F.conv2d(a, b, groups=8)", F32, {{-2, 8, 15, 34}, {8, 1, 3, 3}}, EXACT},
 
     /* Attention */
     {"causal attention", ATTEND("is_causal=True"), F32, {{-1, 70, 40}, {-1, 70, 40}, {-1, 70, 40}}, ROUNDS},

@@ -109,6 +109,11 @@ static const way consumers[] = {
     {"v @ r", 0},
     {"c.T @ v", 0},
     {"x[..., :5] @ u[:C] + v", 0},
+    /* Windows: in a contraction, in its phases, and on their own. */
+    {"F.conv1d(v, t[0, :12, :, None] * w[:2], padding=1)", 0},
+    {"F.conv_transpose1d(v, x[0, :, :6, None] * w[:3], stride=2)", 0},
+    {"F.conv2d(v, (w[:3, None] - w[2:]).expand(B, 1, 3, 3), padding=1, groups=B)", 0},
+    {"F.max_pool2d(v, 3, 2, 1)", 0},
     /* Scans and sorts. */
     {"v.cumsum(d)", WHOLE | SIDES | CORE},
     {"(v % 2 * 2 - 1).cumprod(d)", WHOLE | SIDES},
