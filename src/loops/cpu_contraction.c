@@ -162,7 +162,6 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
                                     .columns = width,
                                     .lines = c->micro_lines,
                                     .cost = 1,
-                                    .takes_groups = true,
                                     .reads_in_place = true,
                                     .turns_result = true};
     if (!clbi_contraction_orient(plan, unit))

@@ -42,10 +42,9 @@ static void describe(clbi_text *text, const clbi_plan *plan)
     const clbi_stage *stage = plan->stage;
     int64_t sizes[CLBI_PLAN_MAX_RANK];
     memcpy(sizes, plan->size, sizeof sizes);
-    const bool is_cut = !plan->is_contraction || plan->factors[1].end_dim == 2;
-    if (plan->work.extent[0] && is_cut)
+    if (plan->work.extent[0] && !plan->is_contraction)
         sizes[plan->kept < plan->rank ? plan->vector_dim : 0] = plan->work.extent[0];
-    if (plan->work.extent[1] && is_cut)
+    if (plan->work.extent[1] && !plan->is_contraction)
         sizes[1] = plan->work.extent[1];
     describe_list(text, "merged dimensions", plan, sizes);
     clbi_text_add(text, plan->kept < plan->rank ? ", inner | kept\n" : "\n");

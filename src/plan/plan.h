@@ -61,7 +61,7 @@ typedef struct clbi_factor {
     int entry;        /* the step that a GPU's panel holds: `step`, or the half that it widens */
     bool is_aligned;  /* so are the vectors of all its inputs that are dense along them */
     bool is_in_place; /* the loop reads it where it lies, an element at a time */
-    double cost;            /* roughly, the instructions to fetch an element for a tile */
+    double cost;      /* roughly, the instructions to fetch an element for a tile */
 } clbi_factor;
 
 /* The same members, in the same order, as in `metadata` in kernels/loops/common/metadata.cl. Each
@@ -75,7 +75,7 @@ typedef struct clbi_work {
     int64_t parts;       /* 1 unless the rows are split */
     int64_t part_stride; /* between one row's partial results */
     int64_t extent[2];   /* the true sizes of dimensions whose `size` counts vectors or tiles */
-    int64_t tile[2];     /* the columns and the lines of a contraction's tiles, on a CPU */
+    int64_t tile[2];     /* the columns and the lines of a contraction's tiles */
     int64_t bypass;      /* whether stores should bypass the cache */
     int64_t first_group; /* of the range that a launch runs: see plan/ranges.h */
 } clbi_work;

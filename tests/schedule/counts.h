@@ -24,7 +24,7 @@ typedef struct counts {
 static inline int64_t tiles_along(const clbi_plan *plan, int side)
 {
     const int64_t tile = plan->work.tile[side];
-    return tile ? (plan->work.extent[side] + tile - 1) / tile : plan->size[side];
+    return (plan->work.extent[side] + tile - 1) / tile;
 }
 
 /* The share of the points at which a step runs. A contraction computes a factor once for each tile.

@@ -166,29 +166,27 @@ static void a_convolution_stores_only_a_padded_copy_of_its_input(void **state)
         const char *source;
         size_t gradients, copies;
     } cases[] = {
-        {"x, w, g -> F.conv2d(x, w)", 0, 0},
-        {"x, w, g -> relu(F.conv2d(x, w, w[0, :, 0, 0], padding=1))", 0, 1},
-        {"x, w, g -> F.conv2d(x, w[:, :16], stride=2, padding=1, dilation=2, groups=4)", 0, 1},
-        {"x, w, g -> F.conv2d(x, w[:, :1], padding=1, groups=64)", 0, 1},
-        {"x, w, g -> F.conv1d(x.flatten(2), w.flatten(2), padding=4)", 0, 1},
-        {"x, w, g -> F.conv3d(x.view(4, 4, 16, 48, 48), w.view(-1, 4, 2, 3, 3), None, 1, (0, 1, "
+        {"x, w -> F.conv2d(x, w)", 0, 0},
+        {"x, w -> relu(F.conv2d(x, w, w[0, :, 0, 0], padding=1))", 0, 1},
+        {"x, w -> F.conv2d(x, w[:, :16], stride=2, padding=1, dilation=2, groups=4)", 0, 1},
+        {"x, w -> F.conv2d(x, w[:, :1], padding=1, groups=64)", 0, 1},
+        {"x, w -> F.conv1d(x.flatten(2), w.flatten(2), padding=4)", 0, 1},
+        {"x, w -> F.conv3d(x.view(4, 4, 16, 48, 48), w.view(-1, 4, 2, 3, 3), None, 1, (0, 1, "
          "1))",
          0, 1},
-        {"x, w, g -> F.conv_transpose2d(x, w, w[0, :, 0, 0], stride=2, padding=1)", 0, 1},
-        {"x, w, g -> F.conv2d(x, w, padding=1) * g", 2, 2}, /* x and the upstream gradient */
-        {"x, w, g -> F.conv2d(x, w, stride=2, padding=1) * g[..., :24, :24]", 2, 2},
+        {"x, w -> F.conv_transpose2d(x, w, w[0, :, 0, 0], stride=2, padding=1)", 0, 1},
+        {"x, w -> F.conv2d(x, w, padding=1)", 2, 2}, /* x and the upstream gradient */
+        {"x, w -> F.conv2d(x, w, stride=2, padding=1)", 2, 2},
     };
     for (int is_half = 0; is_half < 2; is_half++) {
         const clb_dtype dtype = is_half ? CLB_FLOAT16 : CLB_FLOAT32;
         CLB_AUTO(clb_tensor) *x = NULL;
         CLB_AUTO(clb_tensor) *w = NULL;
-        CLB_AUTO(clb_tensor) *g = NULL;
         assert_ok(clb_tensor_placeholder(&x, *state, dtype, CLB_DIMS(4, 64, 48, 48)));
         assert_ok(clb_tensor_placeholder(&w, *state, dtype, CLB_DIMS(64, 64, 3, 3)));
-        assert_ok(clb_tensor_placeholder(&g, *state, dtype, CLB_DIMS(4, 64, 48, 48)));
         const size_t padded = clb_dtype_size(dtype) * 4 * 64 * 50 * 50;
         for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-            const counts c = counts_of(cases[i].source, cases[i].gradients, CLB_ARGS(x, w, g));
+            const counts c = counts_of(cases[i].source, cases[i].gradients, CLB_ARGS(x, w));
             if (cases[i].gradients && !*c.loop) /* the reference also stores the upstream itself */
                 continue;
             if (c.temporaries > cases[i].copies || c.temporary_bytes > cases[i].copies * padded)

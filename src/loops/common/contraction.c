@@ -47,7 +47,7 @@ static bool is_own(const finder *f, int factor, int dim)
 static group own_group(const finder *f, int factor, int first)
 {
     group g = {1, {first}};
-    for (int d = 0; d < f->plan->kept && f->unit.takes_groups; d++)
+    for (int d = 0; d < f->plan->kept; d++)
         if (d != first && is_own(f, factor, d))
             g.dims[g.count++] = d;
     return g;
@@ -269,11 +269,4 @@ int64_t clbi_contraction_tiles(const clbi_plan *plan, int64_t columns, int64_t l
     return clbi_ceil_div(plan->work.extent[0], columns) *
            clbi_ceil_div(plan->work.extent[1], lines) *
            clbi_plan_count(plan, plan->factors[1].end_dim, plan->kept);
-}
-
-void clbi_contraction_cut(clbi_plan *plan, int64_t columns, int64_t lines)
-{
-    clbi_plan_cut(plan, 0, 0, columns);
-    clbi_plan_cut(plan, 1, 1, lines);
-    plan->work.count = clbi_plan_count(plan, 0, plan->kept);
 }

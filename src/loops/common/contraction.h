@@ -9,7 +9,6 @@ typedef struct clbi_product_unit {
     int width; /* of its vectors */
     int columns, lines;
     double cost;         /* of its arithmetic, where 1 is that of a CPU */
-    bool takes_groups;   /* or else the columns and the lines are one dimension each */
     bool reads_in_place; /* it need not pack a left factor that is a plain load */
     bool turns_result;   /* it can lay the result's vectors along the lines */
 } clbi_product_unit;
@@ -21,8 +20,5 @@ bool clbi_contraction_orient(clbi_plan *plan, clbi_product_unit unit);
 
 /* How many tiles of this size all planes have. */
 int64_t clbi_contraction_tiles(const clbi_plan *plan, int64_t columns, int64_t lines);
-
-/* From here on, the first two sizes count tiles, and a unit of work is a tile. */
-void clbi_contraction_cut(clbi_plan *plan, int64_t columns, int64_t lines);
 
 #endif

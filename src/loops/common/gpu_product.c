@@ -257,8 +257,7 @@ bool clbi_gpu_plan_product(clbi_plan *plan, const clbi_product_config *config,
     const clbi_product_unit unit = {.width = multiplier->width,
                                     .columns = multiplier->smallest_columns,
                                     .lines = multiplier->smallest_lines,
-                                    .cost = 0.5,
-                                    .takes_groups = true};
+                                    .cost = 0.5};
     choice smallest;
     if (!fit(&smallest, &c, unit.columns, unit.lines) || !clbi_contraction_orient(plan, unit))
         return false;
@@ -270,6 +269,8 @@ bool clbi_gpu_plan_product(clbi_plan *plan, const clbi_product_config *config,
     const choice best = choose_tile(&c, smallest);
     clbi_plan_split(plan, best.parts, best.depth);
     clbi_gpu_choose_indices(plan); /* again, for the partial results */
+    plan->work.tile[0] = best.tile.columns;
+    plan->work.tile[1] = best.tile.lines;
     plan->work.count = clbi_contraction_tiles(plan, best.tile.columns, best.tile.lines);
     plan->groups = plan->work.count * plan->work.parts;
     plan->group_size = best.tile.items;
