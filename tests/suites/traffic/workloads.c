@@ -30,6 +30,7 @@ static const struct own_bounds {
     {"strided", {1.15, 0.4, 4, 1.1}},
     {"product of doubles", {1.15, 0.5, 4, 1.6}},
     {"odd product of halves", {1.15, 0.38, 4, 1.1}},
+    {"depthwise", {1.15, 0.5, 6.4, 1.1}},
     {"sort", {1.7, 0.5, 4, 2.2}},
     {"long sort", {3.6, 0.5, 5.2, 1.4}},
     {"selection", {2.55, 0.5, 5.2, 1.1}},
