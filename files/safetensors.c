@@ -18,7 +18,7 @@ static const struct {
 bool clbi_safetensors_dtype_named(clb_dtype *dtype, const char *name)
 {
     for (*dtype = 0; *dtype < (int)CLBI_DTYPE_COUNT; ++*dtype)
-        if (strcmp(clbi_dtypes[*dtype].safetensors, name) == 0)
+        if (clbi_dtypes[*dtype].safetensors && strcmp(clbi_dtypes[*dtype].safetensors, name) == 0)
             return true;
     return false;
 }

@@ -72,6 +72,11 @@ static clb_status add_given(new_file *file, json_t *keys, const char *key, clb_t
         return FAIL(CLB_ERROR_ARGUMENT, "cannot write %s: the key '%s' is given twice", path, key);
     if (json_object_set_new(keys, key, json_true()) != 0)
         return FAIL(CLB_ERROR_ARGUMENT, "cannot write %s: the key '%s' is not UTF-8", path, key);
+    if (!clbi_dtypes[clb_tensor_dtype(t)].safetensors)
+        return FAIL(CLB_ERROR_DTYPE,
+                    "cannot write %s: the format has no complex128, which '%s' is; cast it to "
+                    "complex64, or use .npz",
+                    path, key);
     const size_t size = clb_dtype_size(clb_tensor_dtype(t));
     if (file->given->mode == HEADER_ONLY && file->count > 0 &&
         size > file->parts[file->count - 1].alignment)

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cmath>
+#include <complex>
 #include <iterator>
 #include <limits>
 #include <memory>
@@ -60,11 +61,21 @@ public:
     }
 };
 
+namespace detail
+{
+template <class T>
+constexpr bool is_complex = std::is_same_v<std::remove_cv_t<T>, std::complex<float>> ||
+                            std::is_same_v<std::remove_cv_t<T>, std::complex<double>>;
+}
+
 /* The dtype of a C++ type. There is none for float16 and bfloat16, which `to` converts. */
 template <class T> constexpr clb_dtype dtype_of()
 {
-    static_assert(std::is_arithmetic_v<T> && sizeof(T) <= 8, "no dtype matches this type");
-    if constexpr (std::is_same_v<std::remove_cv_t<T>, bool>)
+    static_assert((std::is_arithmetic_v<T> && sizeof(T) <= 8) || detail::is_complex<T>,
+                  "no dtype matches this type");
+    if constexpr (detail::is_complex<T>)
+        return sizeof(T) == 8 ? CLB_COMPLEX64 : CLB_COMPLEX128;
+    else if constexpr (std::is_same_v<std::remove_cv_t<T>, bool>)
         return CLB_BOOL;
     else if constexpr (std::is_floating_point_v<T>)
         return sizeof(T) == 4 ? CLB_FLOAT32 : CLB_FLOAT64;
@@ -357,9 +368,11 @@ public:
             throw Error(CLB_ERROR_SHAPE,
                         "item() needs one element, not " + std::to_string(numel()));
         const T value = to_vector<T>()[0];
-        if (!std::is_same_v<T, bool> && dtype() != dtype_of<T>() && !fits<T>())
-            throw Error(CLB_ERROR_DTYPE, std::string("item(): ") + clb_dtype_name(dtype_of<T>()) +
-                                             " cannot hold the value of " + str());
+        if constexpr (!detail::is_complex<T>)
+            if (!std::is_same_v<T, bool> && dtype() != dtype_of<T>() && !fits<T>())
+                throw Error(CLB_ERROR_DTYPE, std::string("item(): ") +
+                                                 clb_dtype_name(dtype_of<T>()) +
+                                                 " cannot hold the value of " + str());
         return value;
     }
 
@@ -499,17 +512,36 @@ inline std::vector<clb_operand> inout(const std::vector<Tensor> &tensors)
 namespace detail
 {
 
-template <class T> clb_operand operand(const T &value)
+/* The operands of a call, and the parts that the complex ones borrow. */
+template <size_t N> class Operands : public std::array<clb_operand, N>
 {
-    if constexpr (std::is_base_of_v<Tensor, T>)
-        return clb_operand_tensor(value.get());
-    else
-        return CLB_ARG(value);
-}
+public:
+    template <class... Args> explicit Operands(const Args &...args)
+    {
+        [[maybe_unused]] size_t i = 0;
+        (set(i++, args), ...);
+    }
+    Operands(const Operands &) = delete;
 
-template <class... Args> std::array<clb_operand, sizeof...(Args)> operands(const Args &...args)
+private:
+    template <class T> void set(size_t i, const T &value)
+    {
+        if constexpr (std::is_base_of_v<Tensor, T>) {
+            (*this)[i] = clb_operand_tensor(value.get());
+        } else if constexpr (is_complex<T>) {
+            parts_[i] = {value.real(), value.imag()};
+            (*this)[i] = clb_operand_complex(parts_[i].data());
+        } else {
+            (*this)[i] = CLB_ARG(value);
+        }
+    }
+
+    std::array<std::array<double, 2>, N> parts_{};
+};
+
+template <class... Args> Operands<sizeof...(Args)> operands(const Args &...args)
 {
-    return {operand(args)...};
+    return Operands<sizeof...(Args)>(args...);
 }
 
 template <class T> void append(std::vector<clb_operand> &all, const T &value)
@@ -533,7 +565,8 @@ template <class... Args> std::vector<clb_operand> flattened(const Args &...args)
 }
 
 template <class T> constexpr bool is_tensor = std::is_base_of_v<Tensor, T>;
-template <class T> constexpr bool is_operand = is_tensor<T> || std::is_arithmetic_v<T>;
+template <class T>
+constexpr bool is_operand = is_tensor<T> || std::is_arithmetic_v<T> || is_complex<T>;
 
 /* Tensor, if A and B suit an operator. */
 template <class A, class B>
@@ -584,7 +617,7 @@ template <class... Args> Tensor apply(clb_op op, const Args &...args)
 
 template <class Source> const Tensor &Tensor::copy_(const Source &source) const
 {
-    check(clb_copy_(get(), detail::operand(source)));
+    check(clb_copy_(get(), detail::operands(source)[0]));
     return *this;
 }
 

@@ -57,7 +57,9 @@ typedef enum clb_dtype {
     CLB_FLOAT16 = 9,
     CLB_BFLOAT16 = 10,
     CLB_FLOAT32 = 11,
-    CLB_FLOAT64 = 12
+    CLB_FLOAT64 = 12,
+    CLB_COMPLEX64 = 13, /* two float32, the real part first */
+    CLB_COMPLEX128 = 14
 } clb_dtype;
 
 /* The version of the library that is linked, such as "1.2.0". */

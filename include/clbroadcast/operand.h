@@ -12,7 +12,8 @@ typedef enum clb_operand_kind {
     CLB_OPERAND_INT = 3,
     CLB_OPERAND_UINT = 4, /* promotes like any integer; it only reaches further */
     CLB_OPERAND_FLOAT = 5,
-    CLB_OPERAND_INOUT = 6 /* a tensor that a text may write; see CLB_INOUT */
+    CLB_OPERAND_INOUT = 6, /* a tensor that a text may write; see CLB_INOUT */
+    CLB_OPERAND_COMPLEX = 7
 } clb_operand_kind;
 
 /* An operand borrows its tensor. A number has a kind but no dtype, as in Python. */
@@ -24,6 +25,7 @@ typedef struct clb_operand {
         int64_t i;
         uint64_t u;
         double f;
+        const double *parts; /* the real and the imaginary one */
     } as;
 } clb_operand;
 
@@ -90,6 +92,15 @@ static inline clb_operand clb_operand_float(double value)
     clb_operand operand = clb_operand_none();
     operand.kind = CLB_OPERAND_FLOAT;
     operand.as.f = value;
+    return operand;
+}
+
+/* The operand borrows the two parts: clb_operand_complex((const double[]){0, 1}) is 1j. */
+static inline clb_operand clb_operand_complex(const double *parts)
+{
+    clb_operand operand = clb_operand_none();
+    operand.kind = CLB_OPERAND_COMPLEX;
+    operand.as.parts = parts;
     return operand;
 }
 

@@ -29,7 +29,7 @@ def _size_for(indices: Tensor, name: str) -> int:
 
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Any:
     """How often each integer from 0 on occurs, or the sum of its weights. Waits."""
-    if input.is_floating_point() or input.dtype is DType.bool:
+    if input.is_floating_point() or input.is_complex() or input.dtype is DType.bool:
         raise TypeError(f"bincount needs integers, not {input.dtype}")
     if input.ndim != 1 or (weights is not None and weights.shape != input.shape):
         raise ValueError("bincount needs a vector, and weights of the same shape")

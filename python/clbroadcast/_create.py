@@ -31,6 +31,8 @@ def tensor(data: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
         array, wanted = _from_numbers(data, wanted)
     if wanted and array.dtype == np.float64 and not current_device(device).info.has_float64:
         array = array.astype(np.float32 if wanted is DType.bfloat16 else wanted)
+    if wanted is DType.complex64 and array.dtype == np.complex128:  # the device may lack float64
+        array = array.astype(wanted)
     # A traced function keeps the upload for all its calls, so it must write only to a copy.
     return _arrays.upload(context, array).to(dtype=wanted, copy=tracing.get() is not None)
 
@@ -53,7 +55,7 @@ def _kinds(data: Any) -> set[Any]:
     if not isinstance(data, (list, tuple)):
         return {find_dtype(getattr(data, "dtype", None)) or data.__class__}
     types = set(map(type, data))
-    return types if types <= {float, int, bool} else set().union(*map(_kinds, data))
+    return types if types <= {float, int, bool, complex} else set().union(*map(_kinds, data))
 
 
 def _from_numbers(data: Any, wanted: DType | None) -> tuple[_arrays.Array, DType | None]:
@@ -65,6 +67,8 @@ def _from_numbers(data: Any, wanted: DType | None) -> tuple[_arrays.Array, DType
         raise OverflowError("the integers do not all fit int64; give a dtype that holds them")
     if wanted is None and array.dtype == np.float64 and DType.float64 not in kinds:
         wanted = DType.float32
+    if wanted is None and array.dtype == np.complex128 and not kinds & {"float64", "complex128"}:
+        wanted = DType.complex64
     if wanted and wanted is not DType.bfloat16:
         with np.errstate(over="ignore"):
             array = np.asarray(data, wanted)

@@ -27,6 +27,8 @@ class DType(enum.StrEnum):
     bfloat16 = enum.auto()
     float32 = enum.auto()
     float64 = enum.auto()
+    complex64 = enum.auto()
+    complex128 = enum.auto()
 
     def __repr__(self) -> str:
         return f"clbroadcast.{self}"
@@ -48,6 +50,10 @@ class DType(enum.StrEnum):
         return "float" in self
 
     @property
+    def is_complex(self) -> Any:
+        return "complex" in self
+
+    @property
     def itemsize(self) -> int:
         return 2 if self is DType.bfloat16 else np.dtype(self).itemsize
 
@@ -61,6 +67,8 @@ NAMES = dict(DType.__members__) | {
     "half": DType.float16,
     "float": DType.float32,
     "double": DType.float64,
+    "cfloat": DType.complex64,
+    "cdouble": DType.complex128,
 }
 _OF_NUMPY = {np.dtype(dtype): dtype for dtype in DType if dtype is not DType.bfloat16}
 

@@ -32,6 +32,8 @@ def _operand(context: _core.Context, value: Any) -> Any:
         return value.item()
     if isinstance(value, float):
         return float(value)
+    if isinstance(value, complex):
+        return complex(value)
     if isinstance(value, (_core.Tensor, int)):
         return value
     return _arrays.lend(context, np.asanyarray(value), read_only=True)

@@ -207,7 +207,9 @@ def _positions(arguments: Arguments, number: int) -> list[int | None]:
     marks: list[int | None] = []
     for x, may_be_plain in zip(arguments.leaves[start:stop], is_held, strict=True):
         if isinstance(x, Tensor):
-            marks.append(position if not may_be_plain or x.is_floating_point() else None)
+            marks.append(
+                position if not may_be_plain or x.is_floating_point() or x.is_complex() else None
+            )
         elif may_be_plain:
             _refuse_cycle(x, objects)
             marks.append(None)

@@ -22,7 +22,8 @@ def _fields(function: str, dtype: Any, names: str, holder: DType) -> dict[str, A
     values = ", ".join(f"torch.{function}({{0}}).{name}" for name in names.split())
     call = Call(f"torch.tensor([{values}], dtype={{1}})", (as_dtype(dtype), holder), {}, "ref")
     numbers = download(call.expression.evaluate(call.operands)[0]).tolist()
-    return dict(zip(names.split(), numbers, strict=True), bits=8 * as_dtype(dtype).itemsize)
+    bits = (4 if as_dtype(dtype).is_complex else 8) * as_dtype(dtype).itemsize
+    return dict(zip(names.split(), numbers, strict=True), bits=bits)
 
 
 def broadcast_shapes(*shapes: Any) -> tuple[int, ...]:

@@ -101,6 +101,7 @@ class Call:
         operands: list[Any] = []
         self.copies: list[int] = []  # the operands that came as NumPy arrays
         numbers = {id(x) for x in values if type(x) in (bool, int, float) and abs(x) < 2**64}
+        numbers |= {id(x) for x in values if type(x) is complex}
 
         def context() -> _core.Context:
             return find_context(values) or device(where)._context

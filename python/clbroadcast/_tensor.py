@@ -16,7 +16,7 @@ from ._operation import Args, InPlace, Kwargs, Operation, refuse_in_trace, traci
 
 _DLPACK_HOST, _DLPACK_OPENCL = (1, 0), 4
 
-_OPERANDS = _core.Tensor | int | float | np.ndarray | np.generic
+_OPERANDS = _core.Tensor | int | float | complex | np.ndarray | np.generic
 
 Unary = Callable[["Tensor"], "Tensor"]
 Binary = Callable[["Tensor", Any], "Tensor"]
@@ -52,6 +52,12 @@ def _attribute(pattern: str) -> Any:
 _BROADCAST = Operation("torch.broadcast_tensors({all})")
 _CAST = Operation("{0}.to({1})")
 _view = Operation("{0}.view({rest})").function()
+
+
+def _part(name: str) -> Any:
+    """z.real or z.imag, to which one can also assign."""
+    read = Operation(f"{{0}}.{name}").function()
+    return property(read, lambda self, value: read(self).__setitem__(..., value))
 
 
 class Tensor(_core.Tensor):
@@ -94,7 +100,8 @@ class Tensor(_core.Tensor):
     mT: Tensor = _attribute("{0}.mT")
     H: Tensor = _attribute("{0}.H")
     mH: Tensor = _attribute("{0}.mH")
-    real: Tensor = _attribute("{0}.real")
+    real: Tensor = _part("real")
+    imag: Tensor = _part("imag")
 
     if TYPE_CHECKING:
 
@@ -138,6 +145,9 @@ class Tensor(_core.Tensor):
 
     def is_floating_point(self) -> Any:
         return self.dtype.is_floating_point
+
+    def is_complex(self) -> Any:
+        return self.dtype.is_complex
 
     ndimension = dim
     nelement = _core.Tensor.numel
@@ -279,8 +289,11 @@ class Tensor(_core.Tensor):
     def __float__(self) -> float:
         return float(self.item())
 
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
     def __index__(self) -> int:
-        if self.dtype.is_floating_point or self.numel() != 1:
+        if self.dtype.is_floating_point or self.dtype.is_complex or self.numel() != 1:
             raise TypeError("only an integer tensor of one element can be an index")
         return int(operator.index(self.item()))
 

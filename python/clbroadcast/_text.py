@@ -40,6 +40,8 @@ def _literal(value: Any) -> str:
         return "..."
     if isinstance(value, float):
         return _number(float(value)) if math.isfinite(value) else f"float('{float(value)}')"
+    if isinstance(value, complex):
+        return f"complex({_literal(value.real)}, {_literal(value.imag)})"
     if isinstance(value, str) and not isinstance(value, DType):
         return repr(str(value))
     if dtype := find_dtype(value):

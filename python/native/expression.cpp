@@ -4,7 +4,12 @@
 #include <algorithm>
 #include <clbroadcast/detail/bindings.h>
 
-using Operands = std::vector<clb_operand>;
+/* It also keeps what complex operands borrow. */
+struct Operands : std::vector<clb_operand> {
+    using std::vector<clb_operand>::vector;
+    std::vector<double> parts;
+};
+
 using Positions = std::vector<size_t>;
 
 /* False for anything but a tensor, and a bool, int or float that the library can hold. */
@@ -34,11 +39,18 @@ static Operands read_operands(const nb::tuple &values, const Positions &written 
                               bool takes_none = false)
 {
     Operands operands(values.size(), clb_operand_none());
-    for (size_t i = 0; i < operands.size(); i++)
-        if (!(takes_none && values[i].is_none()) && !read_operand(operands[i], values[i]))
+    for (size_t i = 0; i < operands.size(); i++) {
+        if ((takes_none && values[i].is_none()) || read_operand(operands[i], values[i]))
+            continue;
+        if (!PyComplex_CheckExact(values[i].ptr()))
             throw clb::Error(CLB_ERROR_DTYPE,
                              "an operand must be a tensor or a number of at most 64 bits, not " +
                                  std::string(nb::type_name(values[i].type()).c_str()));
+        operands.parts.resize(2 * operands.size());
+        operands.parts[2 * i] = PyComplex_RealAsDouble(values[i].ptr());
+        operands.parts[2 * i + 1] = PyComplex_ImagAsDouble(values[i].ptr());
+        operands[i] = clb_operand_complex(&operands.parts[2 * i]);
+    }
     for (const size_t i : written)
         if (operands.at(i).kind == CLB_OPERAND_TENSOR)
             operands[i].kind = CLB_OPERAND_INOUT;

@@ -10,6 +10,21 @@ static clb_tensor *operand_of(const clbi_call *call, const clbi_effect *effect)
     return (clb_tensor *)clbi_call_tensor(call, (size_t)effect->operand);
 }
 
+/* A view may have another dtype than its operand, as z.real has. */
+static clb_status place_view(clbi_layout *layout, const clb_tensor *operand, clb_dtype dtype)
+{
+    const int64_t size = (int64_t)clb_dtype_size(dtype);
+    const int64_t bytes = operand->layout.offset * (int64_t)clb_dtype_size(operand->dtype);
+    const int64_t origin = operand->buffer && dtype != operand->dtype ? operand->buffer->origin : 0;
+    if (bytes % size != 0 || origin % size != 0)
+        return CLBI_FAIL(CLB_ERROR_SHAPE,
+                         "cannot view a tensor as %s: it does not start at a multiple of %d bytes; "
+                         "clone() it first",
+                         clb_dtype_name(dtype), (int)size);
+    layout->offset += bytes / size;
+    return CLB_OK;
+}
+
 static clb_status make_view(clb_tensor **out, clb_tensor *operand, const clbi_effect *effect)
 {
     if (effect->kind == CLBI_EFFECT_SAME) {
@@ -17,8 +32,9 @@ static clb_status make_view(clb_tensor **out, clb_tensor *operand, const clbi_ef
         return CLB_OK;
     }
     clbi_layout layout = effect->layout;
-    layout.offset += operand->layout.offset;
+    CLB_TRY(place_view(&layout, operand, effect->dtype));
     CLB_TRY(clbi_tensor_share(out, operand, &layout));
+    (*out)->dtype = effect->dtype;
     (*out)->read_only |= clbi_layout_overlaps_itself(&layout);
     return CLB_OK;
 }
@@ -72,7 +88,7 @@ static clb_status report(clb_tensor **outs, bool *written, const clbi_call *call
     for (size_t i = 0; i < call->nresults; i++) {
         clbi_effect effect = effects->items[i];
         if (effect.kind == CLBI_EFFECT_VIEW)
-            effect.layout.offset += operand_of(call, &effect)->layout.offset;
+            CLB_TRY(place_view(&effect.layout, operand_of(call, &effect), effect.dtype));
         CLB_TRY(clbi_tensor_placeholder(&outs[i], call->ctx, effect.dtype, &effect.layout));
     }
     return CLB_OK;

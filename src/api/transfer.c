@@ -152,6 +152,9 @@ clb_status clb_tensor_item(double *value, const clb_tensor *t)
     if (clb_tensor_numel(t) != 1)
         return CLBI_FAIL(CLB_ERROR_SHAPE, "only a tensor of one element has an item, not %s",
                          clbi_shape_spell(&t->layout.shape).text);
+    if (clbi_dtype_is_complex(t->dtype))
+        return CLBI_FAIL(CLB_ERROR_DTYPE,
+                         "a double cannot hold a complex item; use clb_tensor_read");
     clbi_bits element = 0;
     CLB_TRY(clb_tensor_read(&element, clb_tensor_nbytes(t), t));
     *value = clbi_bits_to_double(clbi_bits_load(&element, t->dtype), t->dtype);

@@ -13,8 +13,8 @@ typedef struct selftest {
     clb_device_info device;
     clb_progress_fn progress;
     void *user;
-    clbi_selftest_calls calls[CLBI_DTYPE_COUNT]; /* none for a dtype that the device lacks */
-    uint64_t done, total;                        /* in calls */
+    clbi_selftest_calls calls[CLBI_REAL_DTYPE_COUNT]; /* none for a dtype that the device lacks */
+    uint64_t done, total;                             /* in calls */
     clb_operand operands[CLBI_SELFTEST_OPERANDS];
     clbi_text table, details;
     uint64_t mismatches;
@@ -149,7 +149,7 @@ static clb_status run(char **out, selftest *test)
 {
     test->device.struct_size = sizeof test->device;
     CLB_TRY(clb_context_get_device(&test->device, test->ctx));
-    for (clb_dtype dtype = 0; dtype < (int)CLBI_DTYPE_COUNT; dtype++) {
+    for (clb_dtype dtype = 0; dtype < (int)CLBI_REAL_DTYPE_COUNT; dtype++) {
         if (dtype == CLB_FLOAT64 && !test->device.has_float64)
             continue;
         clbi_selftest_list(&test->calls[dtype], dtype, test->device.has_float64);
@@ -158,7 +158,7 @@ static clb_status run(char **out, selftest *test)
 
     start_table(test);
     CLB_TRY(report_progress(test));
-    for (clb_dtype dtype = 0; dtype < (int)CLBI_DTYPE_COUNT; dtype++) {
+    for (clb_dtype dtype = 0; dtype < (int)CLBI_REAL_DTYPE_COUNT; dtype++) {
         if (test->calls[dtype].count == 0)
             continue;
         const clb_status status = check_dtype(test, dtype);

@@ -18,7 +18,7 @@ typedef struct clbi_selftest_call {
 
 typedef struct clbi_selftest_calls {
     size_t count;
-    clbi_selftest_call items[2 * CLBI_OP_COUNT + CLBI_DTYPE_COUNT + CLBI_SELFTEST_PRIMITIVES];
+    clbi_selftest_call items[2 * CLBI_OP_COUNT + CLBI_REAL_DTYPE_COUNT + CLBI_SELFTEST_PRIMITIVES];
 } clbi_selftest_calls;
 
 /* Every op that computes in `dtype`, with and without its optional operands, and every cast from

@@ -23,7 +23,7 @@ static const char *pick_operand(clbi_operand_type *type, clbi_op op, int index, 
 {
     const clbi_role role = clbi_op_get(op)->roles[index];
     if (role != CLBI_ROLE_OPTION) {
-        *type = (clbi_operand_type){clb_operand_tensor(NULL), dtype, true};
+        *type = (clbi_operand_type){clb_operand_tensor(NULL), dtype, .has_dims = true};
         if (role == CLBI_ROLE_VALUE)
             return names[index];
         type->dtype = CLB_BOOL;
@@ -84,7 +84,7 @@ void clbi_selftest_list(clbi_selftest_calls *calls, clb_dtype dtype, bool has_fl
     }
     clbi_error_restore(&saved);
 
-    for (clb_dtype target = 0; target < (int)CLBI_DTYPE_COUNT; target++) {
+    for (clb_dtype target = 0; target < (int)CLBI_REAL_DTYPE_COUNT; target++) {
         char cast[32];
         (void)snprintf(cast, sizeof cast, "(torch.%s)", clb_dtype_name(target));
         if (target != dtype && (target != CLB_FLOAT64 || has_float64))

@@ -121,7 +121,7 @@ static clb_status find_section(function *wanted, span name)
 
 static bool find_dtype(clb_dtype *dtype, span name)
 {
-    for (*dtype = 0; (int)*dtype < CLBI_DTYPE_COUNT; ++*dtype)
+    for (*dtype = 0; (int)*dtype < CLBI_REAL_DTYPE_COUNT; ++*dtype)
         if (spells(name, clb_dtype_name(*dtype)))
             return true;
     return false;
@@ -274,7 +274,7 @@ clb_status clbi_sections_append(clbi_text *source, const char *code)
     function_list list = {0};
     clb_status status = CLB_OK;
     /* One dtype at a time, so that its macros are defined as seldom as they can be. */
-    for (int dtype = CLBI_DTYPE_COUNT - 1; dtype >= 0 && status == CLB_OK; dtype--)
+    for (int dtype = CLBI_REAL_DTYPE_COUNT - 1; dtype >= 0 && status == CLB_OK; dtype--)
         status = require_calls(&list, code, (clb_dtype)dtype);
     if (status == CLB_OK)
         status = append_functions(source, &list);

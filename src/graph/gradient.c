@@ -2,6 +2,7 @@
 #include "graph/gradient.h"
 
 #include "base/memory.h"
+#include "graph/complex.h"
 #include "graph/indexing.h"
 #include "graph/indexing_gradient.h"
 
@@ -39,6 +40,9 @@ clb_status clbi_graph_with_rule(int *out, clbi_graph *graph, int value,
 
 static clb_status accumulate(clbi_graph *graph, adjoint *adjoints, int node, int gradient)
 {
+    if (clbi_dtype_is_complex(graph->nodes[gradient].dtype) &&
+        !clbi_dtype_is_complex(graph->nodes[node].dtype))
+        CLB_TRY(clbi_graph_through(&gradient, graph, gradient, CLBI_LENS_REAL));
     CLB_TRY(clbi_graph_sum_to(&gradient, graph, gradient, clbi_graph_shape(graph, node)));
     CLB_TRY(clbi_graph_cast(&gradient, graph, gradient, graph->nodes[node].dtype));
     const bool is_part =
@@ -111,6 +115,8 @@ static clb_status pass_back(clbi_graph *graph, adjoint *adjoints, int index,
         return apply_function(graph, adjoints, index, clbi_graph_term_gradient);
     if (node.kind == CLBI_NODE_OP || node.kind == CLBI_NODE_REDUCE || node.kind == CLBI_NODE_RULE)
         return apply_rule(graph, adjoints, index, derivative);
+    if (node.kind == CLBI_NODE_PART || node.kind == CLBI_NODE_COMPLEX)
+        return apply_function(graph, adjoints, index, clbi_complex_gradient);
     if (clbi_node_is_indexing(&node))
         return apply_function(graph, adjoints, index, clbi_indexing_gradient);
     if (node.kind == CLBI_NODE_DETACH)
@@ -130,7 +136,7 @@ static void mark_wanted(adjoint *adjoints, const clbi_graph *graph)
         adjoints[i].gradient = CLBI_NO_NODE;
         if (node->kind == CLBI_NODE_DETACH && node->code != CLBI_NO_NODE)
             adjoints[i].wanted = adjoints[node->code].wanted;
-        if (node->kind == CLBI_NODE_DETACH || clbi_dtype_kind(node->dtype) != CLBI_KIND_FLOAT)
+        if (node->kind == CLBI_NODE_DETACH || clbi_dtype_kind(node->dtype) < CLBI_KIND_FLOAT)
             continue;
         for (int k = 0; k < node->noperands; k++)
             adjoints[i].wanted |= adjoints[node->operands[k]].wanted;
@@ -156,6 +162,7 @@ static clb_status seed(clbi_graph *graph, adjoint *adjoints, const clbi_value *r
     clbi_value gradient;
     CLB_TRY(clbi_lower_op(&gradient, &lowering, CLB_OP_COPY, 2,
                           (const clbi_value[]){*result, *upstream}));
+    CLB_TRY(clbi_graph_conj(&gradient.node, graph, gradient.node));
     return accumulate(graph, adjoints, result->node, gradient.node);
 }
 
@@ -165,7 +172,7 @@ static clb_status collect(clbi_value *gradient, clbi_graph *graph, const adjoint
     *gradient = *parameter;
     gradient->node = adjoints[parameter->node].gradient;
     if (gradient->node != CLBI_NO_NODE)
-        return CLB_OK;
+        return clbi_graph_conj(&gradient->node, graph, gradient->node);
     CLB_TRY(clbi_graph_number(&gradient->node, graph, CLBI_CONSTANT, clb_operand_int(0),
                               graph->nodes[parameter->node].dtype));
     return clbi_graph_expand(&gradient->node, graph, gradient->node,

@@ -167,6 +167,10 @@ clb_status clbi_graph_cast(int *out, clbi_graph *graph, int operand, clb_dtype d
     *out = operand;
     if (from == dtype)
         return CLB_OK;
+    if (clbi_dtype_is_complex(from) && !clbi_dtype_is_complex(dtype) && dtype != CLB_BOOL)
+        return CLBI_FAIL(CLB_ERROR_DTYPE,
+                         "a cast from %s to %s would drop the imaginary part; take z.real first",
+                         clb_dtype_name(from), clb_dtype_name(dtype));
     if (clbi_dtype_is_half(from) && dtype != CLB_FLOAT32) {
         CLB_TRY(clbi_graph_cast(&operand, graph, operand, CLB_FLOAT32));
     }
@@ -200,6 +204,8 @@ clb_status clbi_graph_bit_cast(int *out, clbi_graph *graph, int operand, clb_dty
 {
     static const clb_dtype signed_of_size[] = {
         [1] = CLB_INT8, [2] = CLB_INT16, [4] = CLB_INT32, [8] = CLB_INT64};
+    if (clbi_dtype_is_complex(dtype) || clbi_dtype_is_complex(graph->nodes[operand].dtype))
+        return clbi_refuse_complex("a cast of bits");
     const clb_dtype way[] = {signed_of_size[clb_dtype_size(dtype)], dtype};
     *out = operand;
     for (size_t i = 0; i < CLBI_COUNT(way); i++) {
@@ -400,6 +406,8 @@ clb_status clbi_graph_reduce(int *out, clbi_graph *graph, int operand, clbi_op c
                              clbi_dims dims)
 {
     clbi_node node = clbi_graph_derive(graph, CLBI_NODE_REDUCE, operand);
+    if (clbi_dtype_is_complex(node.dtype) && combine != CLB_OP_ADD)
+        return clbi_refuse_complex(clbi_op_get(combine)->name);
     clbi_shape shape = node.layout.shape;
     bool empty = false;
     for (int d = 0; d < shape.rank; d++) {

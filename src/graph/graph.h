@@ -23,6 +23,10 @@ typedef enum clbi_node_kind {
                        */
     CLBI_NODE_TAKE,   /* the first operand, which lies in memory, at the indices of the second */
 
+    /* See Note [Complex] in graph/complex.h. */
+    CLBI_NODE_PART,    /* of a complex operand; `code` says which */
+    CLBI_NODE_COMPLEX, /* from two parts, which broadcast */
+
     /* Other ways to reach the operand. */
     CLBI_NODE_VIEW,    /* `code` is an index into the graph's views */
     CLBI_NODE_DETACH,  /* the same value; its gradient goes to node `code`, if there is one */

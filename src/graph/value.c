@@ -50,6 +50,9 @@ static clbi_operand_type type_of(const clbi_graph *graph, const clbi_value *valu
         return (clbi_operand_type){.value = value->number};
     /* Typing rewrites no op for a 7, and every dtype holds it. A bool promotes nothing anyway. */
     const clb_dtype dtype = graph->nodes[value->node].dtype;
+    if (value->is_weak && clbi_dtype_is_complex(dtype))
+        return (clbi_operand_type){
+            .value.kind = CLB_OPERAND_TENSOR, .dtype = CLB_COMPLEX64, .is_weak = true};
     if (value->is_weak && dtype != CLB_BOOL)
         return (clbi_operand_type){.value = dtype == CLB_INT64 ? clb_operand_int(7)
                                                                : clb_operand_float(7)};
@@ -60,7 +63,10 @@ static clbi_operand_type type_of(const clbi_graph *graph, const clbi_value *valu
 
 clb_status clbi_value_to_tensor(clbi_value *value, clbi_graph *graph)
 {
-    const clb_operand number = type_of(graph, value).value;
+    const clbi_operand_type type = type_of(graph, value);
+    if (type.is_weak)
+        return clbi_value_cast(value, graph, type.dtype);
+    const clb_operand number = type.value;
     if (number.kind == CLB_OPERAND_TENSOR)
         return CLB_OK;
     int node;

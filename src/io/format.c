@@ -158,7 +158,8 @@ static void add_suffixes(clbi_text *text, const clb_tensor *t)
         clbi_text_add_tuple(&suffix, clb_tensor_ndim(t), clb_tensor_shape(t));
         add_suffix(text, &column, &suffix);
     }
-    if (dtype != CLB_FLOAT32 && (empty || (dtype != CLB_INT64 && dtype != CLB_BOOL))) {
+    if (dtype != CLB_FLOAT32 &&
+        (empty || (dtype != CLB_INT64 && dtype != CLB_BOOL && dtype != CLB_COMPLEX64))) {
         clbi_text_printf(&suffix, "dtype=torch.%s", clb_dtype_name(dtype));
         add_suffix(text, &column, &suffix);
     }

@@ -13,10 +13,12 @@ typedef struct spelling {
     char text[32];
 } spelling;
 
-static clb_operand load(clb_dtype dtype, const void *elements, size_t index)
+static clb_operand load(clb_dtype dtype, const void *elements, size_t index, int part)
 {
     const char *element = (const char *)elements + index * clb_dtype_size(dtype);
-    return clbi_bits_to_number(clbi_bits_load(element, dtype), dtype);
+    const clb_dtype real = clbi_dtype_part(dtype);
+    return clbi_bits_to_number(clbi_bits_load(element + (size_t)part * clb_dtype_size(real), real),
+                               real);
 }
 
 /* printf writes the locale's decimal point, which can take several bytes. */
@@ -44,10 +46,10 @@ static spelling spell_float(double value, clbi_float_style style)
     return spelt;
 }
 
-static spelling spell(const clbi_notation *notation, clb_operand number)
+static spelling spell(clbi_float_style style, clb_operand number)
 {
     if (number.kind == CLB_OPERAND_FLOAT)
-        return spell_float(number.as.f, notation->style);
+        return spell_float(number.as.f, style);
     if (number.kind == CLB_OPERAND_BOOL)
         return number.as.b ? (spelling){"True"} : (spelling){"False"};
     spelling spelt;
@@ -64,13 +66,13 @@ static bool has_say(clb_operand number)
     return number.kind != CLB_OPERAND_FLOAT || (isfinite(number.as.f) && number.as.f != 0);
 }
 
-static clbi_float_style choose_style(clb_dtype dtype, size_t count, const void *elements)
+static clbi_float_style choose_style(clb_dtype dtype, size_t count, const void *elements, int part)
 {
     double least = INFINITY;
     double greatest = 0;
     bool whole = true;
     for (size_t i = 0; i < count; i++) {
-        const clb_operand number = load(dtype, elements, i);
+        const clb_operand number = load(dtype, elements, i, part);
         if (!has_say(number))
             continue;
         const double magnitude = fabs(number.as.f);
@@ -85,21 +87,29 @@ static clbi_float_style choose_style(clb_dtype dtype, size_t count, const void *
 
 clbi_notation clbi_notation_choose(clb_dtype dtype, size_t count, const void *elements)
 {
-    clbi_notation notation = {dtype, CLBI_FLOAT_WHOLE, 1};
-    if (clbi_dtype_kind(dtype) == CLBI_KIND_FLOAT)
-        notation.style = choose_style(dtype, count, elements);
-    for (size_t i = 0; i < count; i++) {
-        const clb_operand number = load(dtype, elements, i);
-        const spelling spelt = spell(&notation, number);
-        const int width = (int)strlen(spelt.text);
-        if (has_say(number) && width > notation.width)
-            notation.width = width;
+    clbi_notation notation = {.dtype = dtype};
+    for (int part = 0; part <= clbi_dtype_is_complex(dtype); part++) {
+        if (clbi_dtype_kind(dtype) >= CLBI_KIND_FLOAT)
+            notation.style[part] = choose_style(dtype, count, elements, part);
+        int widest = 1;
+        for (size_t i = 0; i < count; i++) {
+            const clb_operand number = load(dtype, elements, i, part);
+            const spelling spelt = spell(notation.style[part], number);
+            if (has_say(number) && (int)strlen(spelt.text) > widest)
+                widest = (int)strlen(spelt.text);
+        }
+        notation.real_width = notation.width > 0 ? notation.width : widest;
+        notation.width += widest + part; /* and the j */
     }
     return notation;
 }
 
 void clbi_notation_add(clbi_text *text, const clbi_notation *notation, const void *element)
 {
-    const spelling spelt = spell(notation, load(notation->dtype, element, 0));
-    clbi_text_printf(text, "%*s", notation->width, spelt.text);
+    const spelling real = spell(notation->style[0], load(notation->dtype, element, 0, 0));
+    clbi_text_printf(text, "%*s", notation->real_width, real.text);
+    if (!clbi_dtype_is_complex(notation->dtype))
+        return;
+    const spelling imag = spell(notation->style[1], load(notation->dtype, element, 0, 1));
+    clbi_text_printf(text, "%s%sj", imag.text[0] == '-' ? "" : "+", imag.text);
 }

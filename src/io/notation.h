@@ -13,8 +13,10 @@ typedef enum clbi_float_style {
 
 typedef struct clbi_notation {
     clb_dtype dtype;
-    clbi_float_style style;
     int width; /* a float that is zero or not finite may be wider */
+    /* The real and the imaginary parts each have their own. A real number is the first alone. */
+    clbi_float_style style[2];
+    int real_width;
 } clbi_notation;
 
 clbi_notation clbi_notation_choose(clb_dtype dtype, size_t count, const void *elements);

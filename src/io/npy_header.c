@@ -35,6 +35,8 @@ static const struct {
     {'f', 2, " e half "},
     {'f', 4, " f single "},
     {'f', 8, " d double float float_ "},
+    {'c', 8, " F csingle "},
+    {'c', 16, " D cdouble complex complex_ "},
 };
 
 typedef struct scanner {
@@ -114,7 +116,7 @@ static const char *describe_foreign(const char *code)
     case 'O':
         return "pickled Python objects";
     case 'c':
-        return "complex numbers";
+        return "complex numbers of extended precision";
     case 'M':
     case 'm':
         return "dates or durations";

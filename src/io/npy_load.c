@@ -5,6 +5,7 @@
 #include "base/versioned.h"
 #include "io/formats.h"
 #include "io/npy_header.h"
+#include "ops/dtype.h"
 #include <clbroadcast/tensor.h>
 #include <clbroadcast/view.h>
 
@@ -139,7 +140,7 @@ static clb_status fill_part(clb_tensor *flat, int64_t start, int64_t stop, void 
     const size_t bytes = (size_t)(stop - start) * item_bytes;
     CLB_TRY(read_all(chunk, bytes, from));
     if (swapped)
-        clbi_swap_bytes(chunk, bytes, item_bytes);
+        clbi_swap_bytes(chunk, bytes, clb_dtype_size(clbi_dtype_part(clb_tensor_dtype(flat))));
     clb_tensor *part;
     CLB_TRY(clb_slice(&part, flat, 0, start, stop, 1));
     const clb_status status = clb_tensor_write(part, chunk, bytes);

@@ -8,7 +8,7 @@
 
 bool clbi_is_written(const clbi_graph *graph, const clbi_sequence *operands, size_t index)
 {
-    if (operands->items[index].type != CLBI_TENSOR)
+    if (!clbi_is_true_tensor(&operands->items[index]))
         return false;
     const clbi_handle *operand = operands->items[index].tensor;
     const clbi_node *node = &graph->nodes[operand->value.node];
@@ -63,7 +63,7 @@ static clbi_effect effect_of_result(const clbi_graph *graph, const clbi_handle *
         effect.kind = CLBI_EFFECT_SAME;
     } else if (view) {
         effect.kind = CLBI_EFFECT_VIEW;
-        effect.layout.offset = view->offset - parameter->layout.offset;
+        effect.layout.offset = view->offset - (view == &located ? 0 : parameter->layout.offset);
         memcpy(effect.layout.stride, view->stride, sizeof effect.layout.stride);
     } else if (is_certainly_view(result) && clbi_shape_count(&node->layout.shape) > 0) {
         effect.kind = CLBI_EFFECT_BAD_VIEW;

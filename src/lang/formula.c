@@ -1,18 +1,46 @@
 /* The derivative of a node: the formula in its op's row of the table, or for a reduction or a rule
  * a function of the library. All but the rules, which compute with sizes, run with no guards, so
- * that even their numbers make nodes. */
+ * that even their numbers make nodes.
+ * And the formula of an op on complex numbers. */
 #include "lang/formula.h"
 
 #include "base/memory.h"
 #include "lang/builtins/dialect.h"
+#include "lang/builtins/vocabulary.h"
+#include "lang/interpreter/complex.h"
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/statement.h"
+
+#include <stdio.h>
+
+/* A few ops have another derivative for complex numbers. For any other, *result stays absent. */
+static clb_status of_complex_op(clbi_object *result, clbi_run *run, int index, int upstream)
+{
+    const clbi_node node = run->lowering.graph->nodes[index];
+    char name[64];
+    (void)snprintf(name, sizeof name, "_complex_derivative_of_%s", clbi_op_get(node.code)->name);
+    if (!clbi_function_find(CLBI_IN_PRIM, CLBI_AUTHOR_LIBRARY, clbi_word_of(name)))
+        return CLB_OK;
+    clbi_object arguments[CLBI_MAX_ARITY + 2];
+    for (int i = 0; i < node.noperands + 2; i++) {
+        const int own = i < node.noperands    ? node.operands[i]
+                        : i == node.noperands ? index
+                                              : upstream;
+        CLB_TRY(clbi_tensor_object(&arguments[i], run, &(clbi_value){.node = own}));
+    }
+    return clbi_call_private(result, run, name, (size_t)node.noperands + 2, arguments);
+}
 
 static clb_status of_op(clbi_object *result, clbi_run *run, int index, int upstream)
 {
     static const char *const names[] = {"a", "b", "c", "d", "e", "y", "g"};
     const clbi_node node = run->lowering.graph->nodes[index];
     const clbi_op_info *op = clbi_op_get(node.code);
+    *result = (clbi_object){.type = CLBI_ABSENT};
+    if (clbi_dtype_is_complex(run->lowering.graph->nodes[node.operands[0]].dtype))
+        CLB_TRY(of_complex_op(result, run, index, upstream));
+    if (result->type != CLBI_ABSENT)
+        return CLB_OK;
     if (!op->derivative)
         return CLBI_FAIL(CLB_ERROR_UNSUPPORTED, "%s has no derivative; detach its result",
                          op->name);
@@ -74,6 +102,28 @@ clb_status clbi_formula_derivative(clbi_value *gradients, clbi_graph *graph, int
         if (i < clbi_count_of(&result))
             status = clbi_read_value(&gradients[i], &run, clbi_item_of(&result, i));
     }
+    clbi_arena_destroy(&run.arena);
+    return status;
+}
+
+static clb_status run_complex(clbi_value results[2], clbi_run *run, clbi_op op, int count,
+                              const int *operands)
+{
+    clbi_object parts[2 * CLBI_MAX_ARITY], result;
+    CLB_TRY(clbi_vocabulary_open());
+    for (int i = 0; i < count; i++)
+        CLB_TRY(clbi_tensor_object(&parts[i], run, &(clbi_value){.node = operands[i]}));
+    CLB_TRY(clbi_call_complex_formula(&result, run, op, (size_t)count, parts));
+    for (size_t i = 0; i < clbi_count_of(&result); i++)
+        CLB_TRY(clbi_read_value(&results[i], run, clbi_item_of(&result, i)));
+    return CLB_OK;
+}
+
+clb_status clbi_formula_complex(clbi_value results[2], void *user, clbi_graph *graph, clbi_op op,
+                                int count, const int *operands)
+{
+    clbi_run run = {.dialect = &clbi_whole_language, .lowering.graph = graph, .guards = user};
+    const clb_status status = run_complex(results, &run, op, count, operands);
     clbi_arena_destroy(&run.arena);
     return status;
 }

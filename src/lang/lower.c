@@ -73,7 +73,7 @@ static clb_status gather_operands(clbi_sequence *operands, clbi_run *run, const 
 {
     for (size_t i = 0; i < frame->text->nparameters; i++) {
         const clbi_object *operand = &frame->variables[frame->text->parameters[i].variable->index];
-        if (operand->type == CLBI_TENSOR) {
+        if (clbi_is_true_tensor(operand)) {
             operand->tensor->is_operand = true;
             operand->tensor->parameter = operand->tensor->value.node;
         }
@@ -145,8 +145,10 @@ static clb_status call_library(clbi_value *result, clbi_run *run, const clbi_sin
     clbi_object object;
     CLB_TRY(clbi_vocabulary_open());
     CLB_TRY(CLBI_TAKE(objects, &run->arena, count));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         CLB_TRY(clbi_tensor_object(&objects[i], run, &arguments[i]));
+        objects[i].is_number = arguments[i].is_weak;
+    }
     if (single->kind == CLBI_SINGLE_REDUCTION)
         return clbi_reduce(result, run, single->code, single->dims, single->keepdim, arguments,
                            &objects[1]);

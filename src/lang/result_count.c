@@ -79,8 +79,8 @@ static bool is_single(const clbi_ast *node)
     case CLBI_AST_CONDITIONAL:
         return is_single(node->first->next) && is_single(node->last);
     default:
-        return node->kind == CLBI_AST_NUMBER || node->kind == CLBI_AST_PREFIX ||
-               node->kind == CLBI_AST_COMPARISON;
+        return node->kind == CLBI_AST_NUMBER || node->kind == CLBI_AST_IMAGINARY ||
+               node->kind == CLBI_AST_PREFIX || node->kind == CLBI_AST_COMPARISON;
     }
 }
 

@@ -32,7 +32,7 @@ clb_status clb_dtype_from_name(clb_dtype *dtype, const char *name)
     }
     return CLBI_FAIL(CLB_ERROR_DTYPE,
                      "`%.64s` is no dtype; there are bool, uint8 to uint64, int8 to int64, "
-                     "float16, bfloat16, float32 and float64",
+                     "float16, bfloat16, float32, float64, complex64 and complex128",
                      name);
 }
 
@@ -41,6 +41,12 @@ clb_status clbi_dtype_check(clb_dtype dtype)
     if (!is_dtype(dtype))
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%d is no dtype", (int)dtype);
     return CLB_OK;
+}
+
+clb_status clbi_refuse_complex(const char *function)
+{
+    return CLBI_FAIL(CLB_ERROR_DTYPE,
+                     "%s does not take complex numbers; pass z.real, z.imag or z.abs()", function);
 }
 
 double clbi_dtype_largest(clb_dtype dtype)
@@ -63,6 +69,8 @@ clb_status clbi_dtype_promote(clb_dtype *result, clb_dtype a, clb_dtype b)
     const clbi_dtype_info *x = &clbi_dtypes[a];
     const clbi_dtype_info *y = &clbi_dtypes[b];
     *result = holds(x, y) ? a : b;
+    if (clbi_dtype_is_complex(*result) && (a == CLB_FLOAT64 || b == CLB_FLOAT64))
+        *result = CLB_COMPLEX128;
     if (holds(x, y) || holds(y, x))
         return CLB_OK;
     for (*result = 0; is_dtype(*result); ++*result) /* within a kind, the table runs by size */

@@ -5,16 +5,22 @@
 #include <clbroadcast/core.h>
 #include <clbroadcast/operand.h>
 
-enum { CLBI_DTYPE_COUNT = CLB_FLOAT64 + 1 };
+/* Only the real dtypes reach a stage; see Note [Complex] in graph/complex.h. */
+enum { CLBI_REAL_DTYPE_COUNT = CLB_FLOAT64 + 1, CLBI_DTYPE_COUNT = CLB_COMPLEX128 + 1 };
 
-typedef enum clbi_kind { CLBI_KIND_BOOL, CLBI_KIND_INTEGER, CLBI_KIND_FLOAT } clbi_kind;
+typedef enum clbi_kind {
+    CLBI_KIND_BOOL,
+    CLBI_KIND_INTEGER,
+    CLBI_KIND_FLOAT,
+    CLBI_KIND_COMPLEX
+} clbi_kind;
 
 typedef struct clbi_dtype_info {
     const char *name;
-    const char *c_name; /* PyTorch's other name for it, or NULL */
-    const char *numpy;  /* the kind and the size in a .npy file; NULL if NumPy lacks it */
-    const char *safetensors;
-    uint8_t dlpack; /* its DLDataTypeCode */
+    const char *c_name;      /* PyTorch's other name for it, or NULL */
+    const char *numpy;       /* the kind and the size in a .npy file; NULL if NumPy lacks it */
+    const char *safetensors; /* likewise */
+    uint8_t dlpack;          /* its DLDataTypeCode */
     uint8_t size;
     clbi_kind kind;
     bool is_signed;
@@ -24,7 +30,7 @@ typedef struct clbi_dtype_info {
 
 extern const clbi_dtype_info clbi_dtypes[CLBI_DTYPE_COUNT];
 
-/* One element as memory holds it, in the low bytes; the other bytes are zero. */
+/* One real element as memory holds it, in the low bytes; the other bytes are zero. */
 typedef uint64_t clbi_bits;
 
 /* CLB_ERROR_ARGUMENT for a value that is no dtype. */
@@ -44,6 +50,26 @@ static inline bool clbi_dtype_is_signed_integer(clb_dtype dtype)
 {
     return clbi_dtypes[dtype].kind == CLBI_KIND_INTEGER && clbi_dtypes[dtype].is_signed;
 }
+
+static inline bool clbi_dtype_is_complex(clb_dtype dtype)
+{
+    return clbi_dtypes[dtype].kind == CLBI_KIND_COMPLEX;
+}
+
+/* The dtype of each part of a complex one. A real dtype is its own. */
+static inline clb_dtype clbi_dtype_part(clb_dtype dtype)
+{
+    return dtype == CLB_COMPLEX64 ? CLB_FLOAT32 : dtype == CLB_COMPLEX128 ? CLB_FLOAT64 : dtype;
+}
+
+/* The complex dtype that a dtype promotes to. */
+static inline clb_dtype clbi_dtype_complex(clb_dtype dtype)
+{
+    return clbi_dtype_part(dtype) == CLB_FLOAT64 ? CLB_COMPLEX128 : CLB_COMPLEX64;
+}
+
+/* Fails, saying that a function does not take complex numbers. */
+clb_status clbi_refuse_complex(const char *function);
 
 /* The dtype that arithmetic runs in: float32 for the half types. */
 static inline clb_dtype clbi_dtype_widened(clb_dtype dtype)

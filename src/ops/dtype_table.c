@@ -4,6 +4,7 @@
 
 #define INTEGER CLBI_KIND_INTEGER
 #define FLOAT CLBI_KIND_FLOAT
+#define COMPLEX CLBI_KIND_COMPLEX
 
 // clang-format off
 const clbi_dtype_info clbi_dtypes[CLBI_DTYPE_COUNT] = {
@@ -20,5 +21,7 @@ const clbi_dtype_info clbi_dtypes[CLBI_DTYPE_COUNT] = {
     [CLB_BFLOAT16] = {"bfloat16", NULL,     NULL, "BF16", 4, 2, FLOAT,   true,   7,  -126},
     [CLB_FLOAT32]  = {"float32",  "float",  "f4", "F32",  2, 4, FLOAT,   true,  23,  -126},
     [CLB_FLOAT64]  = {"float64",  "double", "f8", "F64",  2, 8, FLOAT,   true,  52, -1022},
+    [CLB_COMPLEX64]  = {"complex64",  "cfloat",  "c8",  "C64", 5,  8, COMPLEX, true, 23,  -126},
+    [CLB_COMPLEX128] = {"complex128", "cdouble", "c16", NULL,  5, 16, COMPLEX, true, 52, -1022},
 };
 // clang-format on

@@ -214,6 +214,8 @@ uint32_t clbi_number_class(clb_operand number)
     static const double special[] = {0, 1, 2, 3, -1, 0.5, -0.5};
     if (number.kind == CLB_OPERAND_NONE)
         return 0;
+    if (number.kind == CLB_OPERAND_COMPLEX)
+        return number.kind;
     const double value = clbi_number_to_double(number);
     uint32_t which = 0;
     while (which < CLBI_COUNT(special) && value != special[which])

@@ -95,6 +95,9 @@ const clbi_op_info *clbi_op_get(clbi_op op);
 /* How many operands a back end gets: the op's parameters, with the defaults filled in. */
 int clbi_op_arity(clbi_op op);
 
+/* Whether lang/library/torch/complex_ops.clb has its formula, or it needs none. */
+bool clbi_op_takes_complex(clbi_op op);
+
 /* A value passes if it is within `ulp` of the exact one, or within `absolute`. {0, 0} asks for the
  * correctly rounded value. Ops that end in a sum (lerp, addcmul, addcdiv) count the ULP of its
  * largest term. */
@@ -110,6 +113,7 @@ typedef struct clbi_operand_type {
     clb_operand value; /* of a tensor, only `kind` is set */
     clb_dtype dtype;   /* of a tensor */
     bool has_dims;     /* a tensor of rank 1 or more */
+    bool is_weak;      /* a complex tensor that promotes as a number does */
 } clbi_operand_type;
 
 /* Where an operand of a typed call comes from, and how it gets to the dtype that the op takes. */

@@ -219,6 +219,25 @@ int clbi_op_arity(clbi_op op)
     return arity;
 }
 
+bool clbi_op_takes_complex(clbi_op op)
+{
+    static const clbi_op takers[] = {
+        CLB_OP_ADD,     CLB_OP_SUB,      CLB_OP_MUL,     CLB_OP_DIV,        CLB_OP_POW,
+        CLB_OP_NEG,     CLB_OP_ABS,      CLB_OP_SIGN,    CLB_OP_RECIPROCAL, CLB_OP_SQUARE,
+        CLB_OP_SQRT,    CLB_OP_RSQRT,    CLB_OP_EXP,     CLB_OP_EXP2,       CLB_OP_EXPM1,
+        CLB_OP_LOG,     CLB_OP_LOG2,     CLB_OP_LOG10,   CLB_OP_LOG1P,      CLB_OP_LOGADDEXP,
+        CLB_OP_LDEXP,   CLB_OP_SIN,      CLB_OP_COS,     CLB_OP_TAN,        CLB_OP_ASIN,
+        CLB_OP_ACOS,    CLB_OP_ATAN,     CLB_OP_SINH,    CLB_OP_COSH,       CLB_OP_TANH,
+        CLB_OP_ASINH,   CLB_OP_ACOSH,    CLB_OP_ATANH,   CLB_OP_SIGMOID,    CLB_OP_LERP,
+        CLB_OP_ADDCMUL, CLB_OP_ADDCDIV,  CLB_OP_EQ,      CLB_OP_NE,         CLB_OP_ISNAN,
+        CLB_OP_ISINF,   CLB_OP_ISFINITE, CLB_OP_ISCLOSE, CLB_OP_WHERE,      CLB_OP_MASKED_FILL,
+        CLBI_OP_TERM};
+    for (size_t i = 0; i < sizeof takers / sizeof *takers; i++)
+        if (takers[i] == op)
+            return true;
+    return table[op].rule == CLBI_RULE_LOGICAL || table[op].rule == CLBI_RULE_ASSIGN;
+}
+
 clbi_bound clbi_op_bound(clbi_op op, clb_dtype key_dtype)
 {
     const bool is_double = key_dtype == CLB_FLOAT64;

@@ -62,6 +62,9 @@ static clb_status check_operand(const untyped_call *call, int index)
     if ((unsigned)operand->value.kind > CLB_OPERAND_FLOAT)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%s: `%s` has the unknown operand kind %d", name,
                          parameter, (int)operand->value.kind);
+    if (is_tensor(operand) && clbi_dtype_is_complex(operand->dtype) &&
+        !clbi_op_takes_complex(call->op))
+        return clbi_refuse_complex(name);
     if (is_none(operand) && index < call->info->required)
         return CLBI_FAIL(CLB_ERROR_ARGUMENT, "%s: `%s` cannot be None", name, parameter);
     if (call->info->roles[index] == CLBI_ROLE_OPTION && has_dims(operand))
@@ -107,14 +110,13 @@ static clb_status check_pairing(const untyped_call *call)
     if (call->op == CLB_OP_SUB && (dtype_of(a) == CLB_BOOL || dtype_of(b) == CLB_BOOL))
         return CLBI_FAIL(CLB_ERROR_DTYPE,
                          "cannot subtract with a bool; use ^ or ~ on masks, or cast it");
-    if (call->op == CLB_OP_POW && kind_of(a) != CLBI_KIND_FLOAT &&
+    if (call->op == CLB_OP_POW && kind_of(a) < CLBI_KIND_FLOAT &&
         b->value.kind == CLB_OPERAND_INT && b->value.as.i < 0)
         return CLBI_FAIL(CLB_ERROR_DTYPE,
                          "cannot raise an integer to a negative power; make either one a float");
-    if (call->op == CLB_OP_ADDCDIV && kind_of(b) != CLBI_KIND_FLOAT &&
-        kind_of(c) != CLBI_KIND_FLOAT)
+    if (call->op == CLB_OP_ADDCDIV && kind_of(b) < CLBI_KIND_FLOAT && kind_of(c) < CLBI_KIND_FLOAT)
         return CLBI_FAIL(CLB_ERROR_DTYPE, "addcdiv cannot divide two integers; cast one of them");
-    if (call->op == CLB_OP_LERP && is_tensor(a) && is_number(c) && kind_of(a) != CLBI_KIND_FLOAT)
+    if (call->op == CLB_OP_LERP && is_tensor(a) && is_number(c) && kind_of(a) < CLBI_KIND_FLOAT)
         return CLBI_FAIL(CLB_ERROR_DTYPE, "lerp needs floats, not %s; cast first",
                          clb_dtype_name(a->dtype));
     if (call->info->rule == CLBI_RULE_ASSIGN && !is_tensor(a))
@@ -139,7 +141,7 @@ static clb_status check_kind(const untyped_call *call, clb_dtype dtype)
     const char *needed = NULL;
     if (rule == CLBI_RULE_NUMERIC && kind == CLBI_KIND_BOOL)
         needed = "integers or floats";
-    else if (rule == CLBI_RULE_FLOAT && kind != CLBI_KIND_FLOAT)
+    else if (rule == CLBI_RULE_FLOAT && kind < CLBI_KIND_FLOAT)
         needed = "floats";
     else if (rule == CLBI_RULE_BITS && kind == CLBI_KIND_FLOAT)
         needed = "bools or integers";
@@ -166,13 +168,15 @@ static clb_status check_range(const untyped_call *call, clb_operand number, clb_
 /* Promotion */
 
 /* The operands of the highest standing decide the dtype: the kind counts first, and then the tier,
- * which is tensors with dimensions, 0-d tensors, or numbers. */
+ * which is tensors with dimensions, 0-d tensors, or numbers. A complex operand stands as a float
+ * does, and then makes the outcome complex. */
 static int standing(const untyped_call *call, int index)
 {
     const clbi_operand_type *operand = &call->operands[index];
     if (is_none(operand) || call->info->roles[index] != CLBI_ROLE_VALUE)
         return -1;
-    return 3 * (int)kind_of(operand) + is_tensor(operand) + has_dims(operand);
+    const clbi_kind kind = clbi_dtype_kind(clbi_dtype_part(dtype_of(operand)));
+    return 3 * (int)kind + (is_tensor(operand) && !operand->is_weak) + has_dims(operand);
 }
 
 static clb_status promote(clb_dtype *common, const untyped_call *call)
@@ -192,9 +196,12 @@ static clb_status promote(clb_dtype *common, const untyped_call *call)
         else
             CLB_TRY(clbi_dtype_promote(common, *common, operand->dtype));
     }
+    for (int i = 0; i < call->arity; i++)
+        if (standing(call, i) >= 0 && kind_of(&call->operands[i]) == CLBI_KIND_COMPLEX)
+            *common = clbi_dtype_complex(*common);
 
     const bool needs_float = call->info->rule == CLBI_RULE_TO_FLOAT || call->op == CLB_OP_ISCLOSE;
-    if (needs_float && clbi_dtype_kind(*common) != CLBI_KIND_FLOAT)
+    if (needs_float && clbi_dtype_kind(*common) < CLBI_KIND_FLOAT)
         *common = CLB_FLOAT32;
     if (call->op == CLB_OP_SQUARE && *common == CLB_BOOL)
         *common = CLB_INT64; /* PyTorch computes x**2, and the 2 promotes a bool */
@@ -325,7 +332,7 @@ static void rewrite(clbi_typed_call *typed, const untyped_call *call, clb_dtype 
     } else if (call->op == CLB_OP_CLAMP && is_none(&call->operands[1])) {
         become(typed, CLB_OP_CLAMP_MAX);
         typed->operands[1] = typed->operands[2];
-    } else if (clbi_dtype_kind(common) != CLBI_KIND_FLOAT) {
+    } else if (clbi_dtype_kind(common) < CLBI_KIND_FLOAT) {
         rewrite_for_integers(typed, common);
     }
 }
@@ -340,6 +347,8 @@ static clb_status type_promoting_call(clbi_typed_call *typed, const untyped_call
     typed->computed = typed->operands[clbi_op_key_operand(call->op)].dtype;
     if (call->info->rule == CLBI_RULE_TEST || call->info->rule == CLBI_RULE_LOGICAL)
         typed->computed = typed->result = CLB_BOOL;
+    if (call->op == CLB_OP_ABS && clbi_dtype_is_complex(common))
+        typed->computed = typed->result = clbi_dtype_part(common);
     if (call->op == CLBI_OP_FLOAT_ORDER)
         typed->computed = typed->result = common == CLB_FLOAT64 ? CLB_INT64 : CLB_INT32;
     if (call->op == CLBI_OP_RANDOM_WORD)
@@ -357,7 +366,7 @@ static clb_status type_promoting_call(clbi_typed_call *typed, const untyped_call
  * different large integers equal. */
 static bool is_plain_equality(const untyped_call *call)
 {
-    return call->op == CLB_OP_ISCLOSE && kind_of(&call->operands[0]) != CLBI_KIND_FLOAT &&
+    return call->op == CLB_OP_ISCLOSE && kind_of(&call->operands[0]) < CLBI_KIND_FLOAT &&
            is_exactly(&call->operands[2], 0) && is_exactly(&call->operands[3], 0);
 }
 

@@ -17,9 +17,11 @@ static clb_status find_context(clbi_call *call)
 {
     for (size_t i = 0; i < clbi_call_count(call); i++) {
         const clb_operand *operand = clbi_call_operand(call, i);
-        if ((unsigned)operand->kind > CLB_OPERAND_INOUT)
+        if ((unsigned)operand->kind > CLB_OPERAND_COMPLEX)
             return CLBI_FAIL(CLB_ERROR_ARGUMENT, "operand %zu has no valid kind: use CLB_ARG",
                              i + 1);
+        if (operand->kind == CLB_OPERAND_COMPLEX && !operand->as.parts)
+            return CLBI_FAIL(CLB_ERROR_ARGUMENT, "operand %zu has NULL for its parts", i + 1);
         if (clb_operand_is_tensor(*operand))
             CLB_TRY(join_context(call, operand->as.tensor, "operand", i));
     }

@@ -2,8 +2,10 @@
 #include "runtime/call.h"
 
 #include "base/memory.h"
+#include "graph/complex.h"
 #include "graph/gradient.h"
 #include "graph/padding.h"
+#include "graph/pairs.h"
 #include "lang/formula.h"
 #include "runtime/constants.h"
 #include "runtime/numbers.h"
@@ -18,6 +20,18 @@ typedef struct workspace {
     clbi_value *wrt;
     int *nodes; /* of the program's results */
 } workspace;
+
+/* A complex number is a node, whose parts are two more plain numbers. */
+static clb_status lower_complex(clbi_value *value, workspace *work, const double *parts)
+{
+    const clb_operand numbers[] = {clb_operand_float(parts[0]), clb_operand_float(parts[1])};
+    int entries[2];
+    for (int k = 0; k < 2; k++)
+        CLB_TRY(clbi_guards_add(&entries[k], &work->guards, (clbi_plain){.number = numbers[k]},
+                                (clbi_calculation){0}, NULL));
+    *value = (clbi_value){.is_weak = true};
+    return clbi_graph_complex_number(&value->node, &work->graph, entries, numbers);
+}
 
 static clb_status lower_arguments(workspace *work, const clbi_call *call)
 {
@@ -44,6 +58,9 @@ static clb_status lower_arguments(workspace *work, const clbi_call *call)
         clbi_value_set_names(value, &t->layout.shape);
         CLB_TRY(clbi_graph_parameter(&value->node, &work->graph, (int)i, t->dtype, &t->layout));
     }
+    for (size_t i = 0; i < count; i++)
+        if (clbi_call_operand(call, i)->kind == CLB_OPERAND_COMPLEX)
+            CLB_TRY(lower_complex(&work->arguments[i], work, clbi_call_operand(call, i)->as.parts));
     return CLB_OK;
 }
 
@@ -77,12 +94,12 @@ static clb_status differentiate(workspace *work, const clbi_call *call)
     for (size_t i = 0; i < call->nwrt; i++) {
         const clbi_value *parameter = &work->arguments[call->wrt[i]];
         const char *name = call->expr->parameters[call->wrt[i]].name;
-        if (parameter->node == CLBI_NO_NODE)
+        if (parameter->node == CLBI_NO_NODE || parameter->is_weak)
             return CLBI_FAIL(CLB_ERROR_ARGUMENT,
                              "`%s` is a plain number, which has no gradient: pass a 0-d tensor",
                              name);
         const clb_dtype dtype = work->graph.nodes[parameter->node].dtype;
-        if (clbi_dtype_kind(dtype) != CLBI_KIND_FLOAT)
+        if (clbi_dtype_kind(dtype) < CLBI_KIND_FLOAT)
             return CLBI_FAIL(CLB_ERROR_DTYPE, "`%s` is %s, and only a float tensor has a gradient",
                              name, clb_dtype_name(dtype));
         work->wrt[i] = *parameter;
@@ -252,6 +269,28 @@ static clb_status refuse_lost_write(const workspace *work, const clbi_call *call
                      lost, lost, lost, lost, lost);
 }
 
+/* The scheduler sees complex tensors as their words, and the rest of the runtime as they are. */
+static clb_status schedule_complex(workspace *work, clbi_program *program,
+                                   const clbi_policy *policy)
+{
+    const size_t count = program->nslots;
+    clbi_slot *given = clbi_duplicate(program->slots, count, sizeof *given);
+    if (!given)
+        return CLB_ERROR_NO_MEMORY;
+    clb_status status = clbi_graph_make_real(&work->graph, program->nresults, work->nodes,
+                                             clbi_formula_complex, &work->guards);
+    for (size_t i = 0; i < count && status == CLB_OK; i++)
+        status = clbi_as_words(&program->slots[i].dtype, &program->slots[i].layout);
+    if (status == CLB_OK)
+        status = clbi_schedule(program, &work->graph, work->nodes, policy);
+    for (size_t i = 0; i < count; i++) {
+        program->slots[i].dtype = given[i].dtype;
+        program->slots[i].layout = given[i].layout;
+    }
+    clbi_free(given);
+    return status;
+}
+
 static clb_status build(workspace *work, clbi_program *program, const clbi_call *call)
 {
     CLB_TRY(lower(work, call));
@@ -288,6 +327,8 @@ static clb_status build(workspace *work, clbi_program *program, const clbi_call 
         policy.max_optional_bytes = CLBI_SMALL_TEMPORARY_BYTES;
     else if (!call->ctx->backend->streams)
         policy.max_constant_bytes = clbi_constants_limit(call->ctx->backend);
+    if (clbi_graph_has_complex(&work->graph))
+        return schedule_complex(work, program, &policy);
     return clbi_schedule(program, &work->graph, work->nodes, &policy);
 }
 

@@ -39,7 +39,7 @@ clb_status clbi_context_wrap(clb_context **out, clbi_backend *backend, clb_stric
 clb_status clbi_context_check_dtype(const clb_context *ctx, clb_dtype dtype)
 {
     const clb_device_info *device = &ctx->backend->device;
-    if (dtype == CLB_FLOAT64 && !device->has_float64)
+    if (clbi_dtype_part(dtype) == CLB_FLOAT64 && !device->has_float64)
         return CLBI_FAIL(CLB_ERROR_UNSUPPORTED,
                          "%s has no float64: convert to float32 first, or choose another device",
                          device->name);

@@ -11,9 +11,12 @@ static void bind(clbi_executable *executable, const clbi_call *call)
     for (size_t i = 0; i < program->narguments + program->nresults; i++) {
         const clb_tensor *t = clbi_call_slot_tensor(call, i);
         executable->slots[i] = (clbi_binding){NULL, 0};
-        if (t)
-            executable->slots[i] =
-                (clbi_binding){t->buffer, t->layout.offset - program->slots[i].layout.offset};
+        if (!t)
+            continue;
+        const int64_t moved = t->layout.offset - program->slots[i].layout.offset;
+        /* The stages see a complex128 as two elements. */
+        executable->slots[i] =
+            (clbi_binding){t->buffer, t->dtype == CLB_COMPLEX128 ? 2 * moved : moved};
     }
 }
 

@@ -92,8 +92,13 @@ static bool suits(uint64_t difference[2], miss *m, clbi_executable *executable,
                   const clbi_call *call)
 {
     clbi_guards *guards = &executable->guards;
-    for (size_t i = 0; i < clbi_call_count(call); i++)
-        guards->entries[i].value.number = *clbi_call_operand(call, i);
+    clbi_guard *part = &guards->entries[clbi_call_count(call)];
+    for (size_t i = 0; i < clbi_call_count(call); i++) {
+        const clb_operand *operand = clbi_call_operand(call, i);
+        guards->entries[i].value.number = *operand;
+        for (int k = 0; k < 2 && operand->kind == CLB_OPERAND_COMPLEX; k++)
+            part++->value.number = clb_operand_float(operand->as.parts[k]);
+    }
     if (clbi_guards_replay(difference, guards))
         return true;
     if (m->npassed < CLBI_MAX_EARLIER_CALLS)

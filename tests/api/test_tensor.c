@@ -29,7 +29,7 @@ static void bad_arguments_are_refused_before_anything_is_allocated(void **state)
     const float data[2] = {0};
     const uint64_t buffers = stats_of(ctx).buffers_allocated;
     assert_not_made(CLB_ERROR_ARGUMENT, "ctx", clb_tensor_empty, NULL, CLB_BOOL, 0, NULL);
-    assert_not_made(CLB_ERROR_ARGUMENT, "dtype", clb_tensor_empty, ctx, (clb_dtype)13, 0, NULL);
+    assert_not_made(CLB_ERROR_ARGUMENT, "dtype", clb_tensor_empty, ctx, (clb_dtype)15, 0, NULL);
     assert_not_made(CLB_ERROR_SHAPE, "negative", clb_tensor_empty, ctx, CLB_BOOL, CLB_DIMS(-1));
     assert_not_made(CLB_ERROR_ARGUMENT, "takes 12 bytes", clb_tensor_from_host, ctx, CLB_FLOAT32,
                     CLB_DIMS(3), data, sizeof data);

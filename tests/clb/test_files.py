@@ -126,12 +126,20 @@ class Archives(CommandTest):
         self.assertEqual((os.listdir(), Path("a.data").read_bytes()), (["a.data"], before))
 
     def test_members_that_are_no_tensors_spoil_no_other(self) -> None:
-        np.savez("a.npz", z=1j, o=np.array([None]), s="text", x=3)
+        np.savez("a.npz", z=np.datetime64(0, "s"), o=np.array([None]), s="text", x=3)
         with zipfile.ZipFile("a.npz", "a") as archive:
             archive.writestr("README", "A note")
         self.assertEqual(self.clb("eval", "x", "x=a.npz:x").stdout, "tensor(3)\n")
-        for key, cause in [("z", "complex"), ("o", "pickled"), ("README", "plain text")]:
+        for key, cause in [("z", "dates"), ("o", "pickled"), ("README", "plain text")]:
             self.refuses(1, cause, "eval", "x", f"x=a.npz:{key}")
+
+    def test_complex_numbers_pass_through_files_and_literals(self) -> None:
+        z = np.array([1 + 2j, 3.5 - 4j])
+        np.save("z.npy", z.astype(z.dtype.newbyteorder()))
+        for options in ([], ["--max-memory", "64M"]):
+            operands = ["z=z.npy", "w=0.1+2j", "v=[1. +2.j -0.-1.j]"]
+            self.clb("eval", *options, "z * w + v", *operands, "-o", "out.npy")
+            np.testing.assert_allclose(np.load("out.npy"), z * (0.1 + 2j) + [1 + 2j, -1j], 1e-15)
 
     def test_another_format_is_named_with_a_way_to_convert_it(self) -> None:
         for name, member in [("weights", "archive/data.pkl"), ("b.xlsx", "xl/workbook.xml")]:

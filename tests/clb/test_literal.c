@@ -137,7 +137,7 @@ static void a_mistake_is_named_with_its_column(void **state)
         {"[1\xe2]", "0xE2 (a byte that is not UTF-8)"},
         {"[1, \u2026, 9]", "shortened"},
         {"tensor([1, 2", "expected ',' or ']'"},
-        {"tensor([1.+2.j])", "complex numbers"},
+        {"float32:[1.+2.j]", "does not fit float32"},
         {"tensor([1], dtype=torch.qint8)", "dtype is not supported"},
         {"tensor([300], dtype=torch.int8)", "does not fit int8"},
         {"tensor([1], size=(0, 3))", "do not have this shape"},

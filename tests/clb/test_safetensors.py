@@ -93,7 +93,7 @@ class Safetensors(CommandTest):
             "f4": ("F4", [3, 2], b"abc"),
             "f6": ("F6_E3M2", [4], b"def"),
             "fnuz": ("F8_E5M2FNUZ", [1], b"g"),
-            "complex": ("C64", [1], b"hijklmno"),
+            "complex": ("C32X2", [1], b"hijklmno"),
             "future": ("Q7", [9], b"pq"),
             "deep": ("U8", [1] * 40, b"r"),
         }

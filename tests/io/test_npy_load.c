@@ -140,7 +140,7 @@ static void each_kind_of_damage_is_named(void **state)
         {DICT("f8", "(0, 2305843009213693952)"), CLB_ERROR_IO, "overflows"},
         {DICT("u1", "(" EIGHT EIGHT EIGHT EIGHT "1)"), CLB_ERROR_LIMIT, "32 dimensions"},
         {DICT("u1", "(9,)"), CLB_ERROR_IO, "image is truncated"},
-        {DICT("<c8", "()"), CLB_ERROR_UNSUPPORTED, "complex numbers"},
+        {DICT("<c32", "()"), CLB_ERROR_UNSUPPORTED, "complex numbers"},
         {DICT("|O", "()"), CLB_ERROR_UNSUPPORTED, "pickled"},
         {DICT("<M8[s]", "()"), CLB_ERROR_UNSUPPORTED, "dates"},
         {DICT("", "()"), CLB_ERROR_UNSUPPORTED, "dtype ''"},

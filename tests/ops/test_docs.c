@@ -34,8 +34,8 @@ static const char *result_for(clbi_op op, clb_dtype dtype)
     clbi_operand_type operands[CLBI_MAX_ARITY];
     for (int i = 0; i < clbi_op_arity(op); i++) {
         const bool is_mask = info->roles[i] == CLBI_ROLE_MASK;
-        operands[i] =
-            (clbi_operand_type){clb_operand_tensor(NULL), is_mask ? CLB_BOOL : dtype, false};
+        operands[i] = (clbi_operand_type){clb_operand_tensor(NULL), is_mask ? CLB_BOOL : dtype,
+                                          .has_dims = false};
     }
     clbi_typed_call call;
     if (clbi_op_type(&call, op, (size_t)clbi_op_arity(op), operands) != CLB_OK)

@@ -21,7 +21,7 @@ static void names_and_dtypes_are_inverses(void **state)
     assert_int_equal(clb_dtype_size(CLB_BFLOAT16), 2);
     assert_null(clb_dtype_name((clb_dtype)CLBI_DTYPE_COUNT));
     assert_int_equal(clb_dtype_size((clb_dtype)-1), 0);
-    assert_refused(clb_dtype_from_name(&found, "complex64"), CLB_ERROR_DTYPE, "complex64");
+    assert_refused(clb_dtype_from_name(&found, "complex32"), CLB_ERROR_DTYPE, "complex32");
     assert_refused(clb_dtype_from_name(&found, NULL), CLB_ERROR_ARGUMENT, "name");
 }
 
@@ -70,7 +70,7 @@ static void floats_truncate_and_saturate_to_integers(void **state)
 
 static void assert_typed_alike(clbi_op op, clb_dtype dtype, clb_operand a, clb_operand b)
 {
-    const clbi_operand_type tensor = {clb_operand_tensor(NULL), dtype, true};
+    const clbi_operand_type tensor = {clb_operand_tensor(NULL), dtype, .has_dims = true};
     const clbi_operand_type with_a[] = {tensor, {.value = a}};
     const clbi_operand_type with_b[] = {tensor, {.value = b}};
     clbi_typed_call x;
@@ -107,8 +107,9 @@ static void numbers_of_one_class_type_alike(void **state)
         const clb_operand b = numbers[i % count];
         if (clbi_number_class(a) != clbi_number_class(b))
             continue;
-        for (size_t k = 0; k < CLBI_COUNT(ops) * CLBI_DTYPE_COUNT; k++)
-            assert_typed_alike(ops[k / CLBI_DTYPE_COUNT], (clb_dtype)(k % CLBI_DTYPE_COUNT), a, b);
+        for (size_t k = 0; k < CLBI_COUNT(ops) * CLBI_REAL_DTYPE_COUNT; k++)
+            assert_typed_alike(ops[k / CLBI_REAL_DTYPE_COUNT],
+                               (clb_dtype)(k % CLBI_REAL_DTYPE_COUNT), a, b);
     }
     assert_int_equal(clbi_number_class(clb_operand_float(0.01)),
                      clbi_number_class(clb_operand_float(-3e7)));

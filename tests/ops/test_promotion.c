@@ -6,16 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FORM_COUNT = 2 * CLBI_DTYPE_COUNT + 3 };
+enum { FORM_COUNT = 2 * CLBI_REAL_DTYPE_COUNT + 3 };
 
 static clbi_operand_type form(int index)
 {
     const clb_operand numbers[] = {clb_operand_bool(true), clb_operand_int(5),
                                    clb_operand_float(5.5)};
-    if (index >= 2 * CLBI_DTYPE_COUNT)
-        return (clbi_operand_type){.value = numbers[index - 2 * CLBI_DTYPE_COUNT]};
-    return (clbi_operand_type){clb_operand_tensor(NULL), (clb_dtype)(index % CLBI_DTYPE_COUNT),
-                               index < CLBI_DTYPE_COUNT};
+    if (index >= 2 * CLBI_REAL_DTYPE_COUNT)
+        return (clbi_operand_type){.value = numbers[index - 2 * CLBI_REAL_DTYPE_COUNT]};
+    return (clbi_operand_type){clb_operand_tensor(NULL), (clb_dtype)(index % CLBI_REAL_DTYPE_COUNT),
+                               .has_dims = index < CLBI_REAL_DTYPE_COUNT};
 }
 
 static clbi_op op_named(const char *name)
@@ -100,8 +100,8 @@ static void wide_unsigned_integers_promote_as_in_numpy(void **state)
 static void tiers_apply_before_signs_can_clash(void **state)
 {
     (void)state;
-    assert_int_equal(letter_of(CLB_OP_ADD, 2, CLB_UINT64, CLBI_DTYPE_COUNT + CLB_INT64), 'L');
-    assert_int_equal(letter_of(CLB_OP_ADD, 2, CLB_INT8, CLBI_DTYPE_COUNT + CLB_UINT64), 'b');
+    assert_int_equal(letter_of(CLB_OP_ADD, 2, CLB_UINT64, CLBI_REAL_DTYPE_COUNT + CLB_INT64), 'L');
+    assert_int_equal(letter_of(CLB_OP_ADD, 2, CLB_INT8, CLBI_REAL_DTYPE_COUNT + CLB_UINT64), 'b');
     assert_int_equal(letter_of(CLB_OP_ADD, 2, CLB_INT8, CLB_UINT64), '-');
 }
 

@@ -33,9 +33,10 @@ def test_every_dtype_and_kind_of_view_makes_a_round_trip(dtype):
             np.testing.assert_array_equal(np.from_dlpack(clb.from_dlpack(view)), view, strict=True)
 
 
-def test_dlpack_refuses_complex_numbers():
+def test_dlpack_refuses_a_dtype_that_the_library_lacks():
+    torch = pytest.importorskip("torch")
     with pytest.raises(NotImplementedError, match="type code 5"):
-        clb.from_dlpack(np.ones(2, np.complex64))
+        clb.from_dlpack(torch.ones(4, dtype=torch.float16).view(torch.complex32))
 
 
 def test_dlpack_shares_host_memory_and_keeps_its_owner_alive(device):
@@ -75,8 +76,7 @@ def test_a_copy_takes_any_tensor_of_pytorch():
     for source in (pairs.conj().imag, misaligned, parameter, parameter * 2):
         assert clb.tensor(source).tolist() == source.tolist()
     assert clb.tensor(torch.eye(2).to_sparse()).tolist() == [[1, 0], [0, 1]]
-    with pytest.raises(NotImplementedError, match="type code 5"):
-        clb.tensor(pairs.conj())
+    assert clb.tensor(pairs.conj()).tolist() == [1 - 2j, 3 + 4j]
     with pytest.raises(BufferError, match="clb.tensor"):
         clb.from_dlpack(pairs.conj().imag)
     with pytest.raises(TypeError, match="mask"):
@@ -90,7 +90,7 @@ def test_a_dtype_equals_its_namesakes_and_no_other(dtype):
         names += [] if other is clb.bfloat16 else [np.dtype(other), np.dtype(other).type]
         for name in names:
             assert (dtype == name) is (name == dtype) is (dtype is other) is not (dtype != name)
-    assert dtype in {str(dtype)} and dtype not in (None, np.floating, torch.complex64)
+    assert dtype in {str(dtype)} and dtype not in (None, np.floating, torch.complex32)
 
 
 def test_numpy_writes_to_its_own_arrays_and_never_to_a_tensor():

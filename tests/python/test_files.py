@@ -34,8 +34,8 @@ def test_an_npz_gives_the_members_that_are_tensors(tmp_path):
     np.savez(tmp_path / "a.npz", names=["a"], config={"n": 1}, x=[3])
     with pytest.warns(UserWarning, match="strings"):
         assert clb.load(tmp_path / "a.npz", device="ref")["x"].tolist() == [3]
-    np.savez(tmp_path / "b.npz", z=1j)
-    with pytest.raises(NotImplementedError, match="complex"):
+    np.savez(tmp_path / "b.npz", z="text")
+    with pytest.raises(NotImplementedError, match="strings"):
         clb.load(tmp_path / "b.npz", device="ref")
 
 

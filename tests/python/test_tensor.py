@@ -144,7 +144,7 @@ def test_a_write_shows_in_the_source_exactly_when_it_does_in_pytorch(text):
         ("x + 'a'", TypeError, "str"),
         ("x.sum(dimm=1)", TypeError, "dimm"),
         ("x.sum({})", TypeError, "dict"),
-        ("torch.tensor([1j])", TypeError, "complex128"),
+        ("torch.tensor([1j]).float()", TypeError, "imaginary"),
         ("torch.tensor([1.0, None], torch.float32)", TypeError, "NoneType"),
         ("torch.tensor([-1, 2**63 + 1])", OverflowError, "int64"),
         ("torch.Tensor(3)", TypeError, "clb.tensor"),

@@ -255,6 +255,8 @@ int job_bind_to(job *work, clb_context *ctx)
     for (size_t i = 0; i < work->count; i++) {
         job_operand *operand = &work->operands[i];
         work->args[i] = operand->value.number;
+        if (work->args[i].kind == CLB_OPERAND_COMPLEX)
+            work->args[i].as.parts = operand->value.parts;
         if (work->args[i].kind != CLB_OPERAND_NONE)
             continue;
         TRY(make_tensor(operand, work->ctx));

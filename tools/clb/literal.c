@@ -102,7 +102,8 @@ static clb_dtype default_dtype(const parser *p, size_t first, clb_dtype float_dt
     for (size_t i = first; i < p->count; i++)
         if (p->numerals[i].kind > kind)
             kind = p->numerals[i].kind;
-    return (const clb_dtype[]){CLB_BOOL, CLB_INT64, float_dtype}[kind];
+    const clb_dtype complex_dtype = float_dtype == CLB_FLOAT64 ? CLB_COMPLEX128 : CLB_COMPLEX64;
+    return (const clb_dtype[]){CLB_BOOL, CLB_INT64, float_dtype, complex_dtype}[kind];
 }
 
 static bool parse_shape(size_t *ndim, int64_t shape[MAX_RANK], parser *p)
@@ -158,9 +159,9 @@ static bool parse_dtype(parser *p, printed *item)
         return true;
     }
     return (name && dtype_from_spelling(&item->dtype, name, length)) ||
-           reject(
-               p, start,
-               "this dtype is not supported: only bool, integers and floats of 16 to 64 bits are");
+           reject(p, start,
+                  "this dtype is not supported: only bool, integers, floats of 16 to 64 bits, "
+                  "complex64 and complex128 are");
 }
 
 static bool parse_names(parser *p, printed *item)
@@ -350,8 +351,12 @@ static size_t prefix_length(const char *text)
 static void choose_dtype(parser *p)
 {
     literal *value = p->value;
-    if (value->ndim == 0 && p->count == 1)
-        value->number = numeral_operand(&p->numerals[0]);
+    if (value->ndim == 0 && p->count == 1) {
+        const numeral *n = &p->numerals[0];
+        value->number = n->kind == NUMERAL_COMPLEX ? clb_operand_complex(NULL) : numeral_operand(n);
+        value->parts[0] = n->value;
+        value->parts[1] = n->imag;
+    }
     value->dtype =
         value->number.kind == CLB_OPERAND_UINT ? CLB_UINT64 : default_dtype(p, 0, CLB_FLOAT32);
 }
@@ -396,9 +401,7 @@ static void diagnose(parser *p)
     }
     for (const char *c = p->text; *c; c++) {
         char why[sizeof(stray_name) + 32] = "";
-        if (*c == 'j' && c > p->text && strchr("0123456789.", c[-1]))
-            (void)snprintf(why, sizeof why, "complex numbers are not supported");
-        else if (!strchr(WORD SPACE "[](),:+-=<>'\"", *c) && strncmp(c, "\\n", 2) != 0)
+        if (!strchr(WORD SPACE "[](),:+-=<>'\"", *c) && strncmp(c, "\\n", 2) != 0)
             (void)snprintf(why, sizeof why, "stray character %s", name_stray(c).text);
         if (*why) {
             (void)reject(p, c, why);

@@ -16,6 +16,7 @@ enum { MAX_RANK = 32 };
 
 typedef struct literal {
     clb_operand number; /* none, unless it is a plain number; the rest then holds it as 0-d */
+    double parts[2];    /* of a complex `number`, whose own pointer to them is not set */
     clb_dtype dtype;
     size_t ndim;
     int64_t shape[MAX_RANK];

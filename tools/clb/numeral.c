@@ -19,7 +19,7 @@ static const char *scan_truth(numeral *n, const char *text)
     static const char *const truths[] = {"False", "True", "false", "true"};
     for (size_t i = 0; i < sizeof truths / sizeof *truths; i++) {
         if (strncmp(text, truths[i], strlen(truths[i])) == 0) {
-            *n = (numeral){text, NUMERAL_BOOL, (double)(i % 2), true, i % 2};
+            *n = (numeral){text, NUMERAL_BOOL, (double)(i % 2), true, i % 2, 0};
             return text + strlen(truths[i]);
         }
     }
@@ -35,7 +35,7 @@ static bool is_hexadecimal(const char *text)
 static const char *scan_ungrouped(numeral *n, const char *text)
 {
     char *end;
-    *n = (numeral){text, NUMERAL_FLOAT, strtod(text, &end), false, 0};
+    *n = (numeral){text, NUMERAL_FLOAT, strtod(text, &end), false, 0, 0};
     if (end == text)
         return NULL;
     const char *digits = text + (*text == '-' || *text == '+');
@@ -78,7 +78,7 @@ static const char *scan_grouped(numeral *n, const char *text)
     return end;
 }
 
-const char *numeral_scan(numeral *n, const char *text)
+static const char *scan_real(numeral *n, const char *text)
 {
     const char *end = scan_truth(n, text);
     if (end)
@@ -87,8 +87,29 @@ const char *numeral_scan(numeral *n, const char *text)
     return end && parts_digits(end, text) ? scan_grouped(n, text) : end;
 }
 
+/* NumPy may print spaces between the two parts of a complex number. */
+const char *numeral_scan(numeral *n, const char *text)
+{
+    const char *end = scan_real(n, text);
+    if (!end || n->kind == NUMERAL_BOOL)
+        return end;
+    if (*end == 'j') {
+        *n = (numeral){text, NUMERAL_COMPLEX, .imag = n->value};
+        return end + 1;
+    }
+    const char *sign = end + strspn(end, " ");
+    numeral imag;
+    const char *last = *sign == '+' || *sign == '-' ? scan_real(&imag, sign) : NULL;
+    if (!last || *last != 'j')
+        return end;
+    *n = (numeral){text, NUMERAL_COMPLEX, n->value, .imag = imag.value};
+    return last + 1;
+}
+
 bool numeral_fits(const numeral *n, clb_dtype dtype)
 {
+    if (n->kind == NUMERAL_COMPLEX)
+        return clbi_dtype_is_complex(dtype);
     if (clbi_dtype_kind(dtype) != CLBI_KIND_INTEGER)
         return true;
     const bool is_signed = clbi_dtypes[dtype].is_signed;
@@ -116,11 +137,15 @@ clb_operand numeral_operand(const numeral *n)
 
 void numerals_store(void *data, clb_dtype dtype, size_t count, const numeral *numerals)
 {
+    const clb_dtype part = clbi_dtype_part(dtype);
     const bool is_integer = clbi_dtype_kind(dtype) == CLBI_KIND_INTEGER;
     for (size_t i = 0; i < count; i++) {
         const clb_operand number = is_integer ? clb_operand_uint(twos_complement(&numerals[i]))
                                               : clb_operand_float(numerals[i].value);
-        clbi_bits_store((char *)data + i * clb_dtype_size(dtype), dtype,
-                        clbi_number_to_bits(number, dtype));
+        char *element = (char *)data + i * clb_dtype_size(dtype);
+        clbi_bits_store(element, part, clbi_number_to_bits(number, part));
+        if (part != dtype)
+            clbi_bits_store(element + clb_dtype_size(part), part,
+                            clbi_number_to_bits(clb_operand_float(numerals[i].imag), part));
     }
 }

@@ -1,6 +1,8 @@
 /* The --wrt option. */
 #include "wrt.h"
 
+#include "ops/dtype.h"
+
 #include "message.h"
 
 #include <stdlib.h>
@@ -15,7 +17,8 @@ option_spec wrt_option(wrt_list *wrt)
 static bool has_float64(const job *work)
 {
     for (const job_operand *x = work->operands; x < work->operands + work->count; x++)
-        if ((input_has_info(&x->file) ? x->file.info.dtype : x->value.dtype) == CLB_FLOAT64)
+        if (clbi_dtype_part(input_has_info(&x->file) ? x->file.info.dtype : x->value.dtype) ==
+            CLB_FLOAT64)
             return true;
     return false;
 }
@@ -24,15 +27,17 @@ static bool has_float64(const job *work)
  * results would differ from those of `clb eval`. */
 static int make_tensor(literal *value, const job *work)
 {
-    if (value->number.kind == CLB_OPERAND_FLOAT && has_float64(work)) {
-        double *wide = malloc(sizeof *wide);
+    const bool is_complex = value->number.kind == CLB_OPERAND_COMPLEX;
+    if ((value->number.kind == CLB_OPERAND_FLOAT || is_complex) && has_float64(work)) {
+        double *wide = malloc(sizeof value->parts);
         if (!wide)
             return FAIL(STATUS_FAILED, "out of memory");
-        *wide = value->number.as.f;
+        wide[0] = value->parts[0];
+        wide[1] = value->parts[1];
         free(value->data);
         value->data = wide;
-        value->nbytes = sizeof *wide;
-        value->dtype = CLB_FLOAT64;
+        value->dtype = is_complex ? CLB_COMPLEX128 : CLB_FLOAT64;
+        value->nbytes = clb_dtype_size(value->dtype);
     }
     value->number = clb_operand_none();
     return STATUS_DONE;

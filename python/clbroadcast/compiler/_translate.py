@@ -102,6 +102,8 @@ def _describe(value: Any) -> tuple[DType, tuple[int, ...]]:
         raise Untranslatable("it involves a value that is no dense tensor")
     if value.device.type != "cpu":
         raise Untranslatable(f"it runs on {value.device}")
+    if value.is_complex():
+        raise TypeError("the formulas of aten.clb are for real numbers")
     return as_dtype(value.dtype), tuple(_example(size) for size in value.shape)
 
 

@@ -81,7 +81,8 @@ clb_status clb_stream_open_npy(clb_tensor **out, clb_context *ctx, const char *p
     if (status == CLB_OK && (*out)->buffer) {
         clbi_store *store = (clbi_store *)(*out)->buffer;
         store->base.read_only = (*out)->read_only = true;
-        store->swap_bytes = header->byte_swapped ? clb_dtype_size(header->dtype) : 0;
+        store->swap_bytes =
+            header->byte_swapped ? clb_dtype_size(clbi_dtype_part(header->dtype)) : 0;
     }
     clb_npy_header_release(header);
     return status;

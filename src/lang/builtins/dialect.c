@@ -94,6 +94,7 @@ static clb_status call_pytorchs(clbi_object *out, clbi_run *run, clbi_callee cal
     if (function->body) {
         CLB_TRY(call_builtin(out, run, callee, arguments));
     } else {
+        CLB_TRY(clbi_check_complex(run, function, arguments));
         CLB_TRY(clbi_closure_call(out, run, &function->closure, arguments));
         CLB_TRY(clbi_settle_results(out, run, function, arguments));
     }

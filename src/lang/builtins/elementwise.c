@@ -99,8 +99,13 @@ static clb_status convert(clbi_object *out, const clbi_invocation *call)
 static clb_status constant_like(clbi_object *out, const clbi_invocation *call)
 {
     clbi_object operands[] = {call->arguments[0], CLBI_INT(call->function->code)};
-    if (clbi_is_given(&call->arguments[1]))
-        CLB_TRY(convert(&operands[0], call));
+    if (clbi_is_given(&call->arguments[1])) {
+        clb_dtype dtype;
+        CLB_TRY(clbi_read_dtype(&dtype, &call->arguments[1]));
+        /* Only the shape counts, and by way of bool even a complex tensor takes any dtype. */
+        CLB_TRY(clbi_cast(&operands[0], call->run, &operands[0], CLB_BOOL));
+        CLB_TRY(clbi_cast(&operands[0], call->run, &operands[0], dtype));
+    }
     return clbi_apply(out, call->run, (clbi_calculation){CLB_OP_FILL, CLBI_ON_NUMBERS_OP, 2},
                       operands);
 }

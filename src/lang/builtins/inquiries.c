@@ -35,9 +35,9 @@ static void dtype_attribute(clbi_object *out, clb_dtype dtype, clbi_word name)
     if (clbi_word_is(name, "is_floating_point"))
         *out = CLBI_BOOL(is_float);
     else if (clbi_word_is(name, "is_signed"))
-        *out = CLBI_BOOL(is_float || clbi_dtype_is_signed_integer(dtype));
+        *out = CLBI_BOOL(clbi_dtypes[dtype].is_signed);
     else if (clbi_word_is(name, "is_complex"))
-        *out = CLBI_BOOL(false);
+        *out = CLBI_BOOL(clbi_dtype_is_complex(dtype));
     else if (clbi_word_is(name, "itemsize"))
         *out = CLBI_INT(clb_dtype_size(dtype));
 }

@@ -1,6 +1,7 @@
 /* Python's functions of numbers, and its math module. As in Python, they take a tensor of one
  * element for a number. See Note [Numbers from tensors]. */
 #include "lang/builtins/tables.h"
+#include "lang/interpreter/complex.h"
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/iterator.h"
 #include "lang/interpreter/operators.h"
@@ -41,10 +42,13 @@ static clb_status make_number(clbi_object *object, const clbi_invocation *call, 
 static clb_status call_math(clbi_object *out, const clbi_invocation *call)
 {
     clbi_invocation on_numbers = *call;
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 2; i++) {
+        if (clbi_is_complex(call->run, &call->arguments[i]))
+            return clbi_refuse_complex("Python's math");
         if (!call->arguments[i].is_number)
             CLB_TRY(make_number(&on_numbers.arguments[i], call, CLBI_KIND_FLOAT,
                                 "torch in place of math"));
+    }
     return clbi_call_op(out, &on_numbers);
 }
 

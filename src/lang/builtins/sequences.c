@@ -1,6 +1,7 @@
 /* Python's functions of sequences and of types.  */
 #include "base/arithmetic.h"
 #include "lang/builtins/tables.h"
+#include "lang/interpreter/complex.h"
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/iterator.h"
 #include "lang/interpreter/lengths.h"
@@ -147,6 +148,10 @@ static clb_status has_type(bool *truth, clbi_run *run, const clbi_object *object
     }
     if (type->is_python_type)
         return CLB_OK;
+    if (type->type == CLBI_FUNCTION && strcmp(type->function.record->name, "complex") == 0) {
+        *truth = object->is_number && clbi_is_complex(run, object);
+        return CLB_OK;
+    }
     *truth = clbi_is_true_tensor(object);
     if (type->type == CLBI_MODULE && type->module == CLBI_IN_TENSOR)
         return CLB_OK;

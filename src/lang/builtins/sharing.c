@@ -11,13 +11,13 @@ bool clbi_gives_views(const clbi_function *function)
         return function->module == CLBI_IN_TENSOR;
     return clbi_word_among(
         clbi_word_of(function->name),
-        "_get_H _get_data _get_mH _get_real _view_as_dtype "
+        "_get_H _get_data _get_imag _get_mH _get_real _view_as_dtype "
         "adjoint align_as align_to alpha_dropout as_strided "
         "as_tensor asarray atleast_1d atleast_2d atleast_3d broadcast_tensors broadcast_to "
-        "cartesian_prod chunk "
+        "cartesian_prod cdouble cfloat chunk "
         "conj conj_physical contiguous cpu cuda detach diagonal dropout dropout1d dropout2d "
         "dropout3d dsplit einsum expand expand_as feature_alpha_dropout flatten hsplit "
-        "matrix_transpose meshgrid moveaxis movedim narrow permute ravel real refine_names rename "
+        "matrix_transpose meshgrid moveaxis movedim narrow permute ravel refine_names rename "
         "reshape reshape_as resolve_conj resolve_neg select split split_with_sizes squeeze "
         "sum_to_size swapaxes swapdims t tensor_split to transpose type type_as unbind unflatten "
         "unfold unsafe_chunk unsafe_split unsqueeze view view_as vsplit");
@@ -56,8 +56,9 @@ static clb_status settle(clbi_object *result, clbi_run *run, const clbi_function
         return CLB_OK;
     const bool may_be_view =
         is_view &&
-        !clbi_word_among(clbi_word_of(function->name),
-                         "to type type_as as_tensor asarray einsum cartesian_prod sum_to_size") &&
+        !clbi_word_among(
+            clbi_word_of(function->name),
+            "to cdouble cfloat type type_as as_tensor asarray einsum cartesian_prod sum_to_size") &&
         !strstr(function->name, "dropout");
     clbi_value value;
     CLB_TRY(clbi_read_value(&value, run, result));

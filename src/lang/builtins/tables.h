@@ -6,6 +6,7 @@
 #include "lang/builtins/function.h"
 #include <clbroadcast/reduce.h>
 
+extern const clbi_function clbi_complex_functions[];
 extern const clbi_function clbi_elementwise_functions[];
 extern const clbi_function clbi_reduction_functions[];
 extern const clbi_function clbi_view_functions[];
@@ -49,5 +50,9 @@ clb_status clbi_attribute(clbi_object *out, clbi_run *run, const clbi_object *su
 
 /* lacking.c */
 bool clbi_pytorch_has(clbi_word name);
+
+/* Refuses a user's call of a function of the library with complex numbers, unless it takes them. */
+clb_status clbi_check_complex(const clbi_run *run, const clbi_function *function,
+                              const clbi_arguments *arguments);
 
 #endif

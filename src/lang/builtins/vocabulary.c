@@ -45,7 +45,7 @@ static const clbi_function *const tables[] = {
     clbi_elementwise_functions, clbi_reduction_functions, clbi_view_functions,
     clbi_inquiry_functions, clbi_primitive_functions, clbi_number_functions,
     clbi_sequence_functions, clbi_iterator_functions, clbi_method_functions,
-    clbi_random_functions,
+    clbi_random_functions, clbi_complex_functions,
 };
 
 /* Other names of the built-ins. */

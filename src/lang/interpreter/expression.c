@@ -2,6 +2,7 @@
 #include "lang/interpreter/expression.h"
 
 #include "base/memory.h"
+#include "lang/interpreter/complex.h"
 #include "lang/interpreter/dict.h"
 #include "lang/interpreter/iterator.h"
 #include "lang/interpreter/operators.h"
@@ -317,6 +318,9 @@ static clb_status evaluate(clbi_object *out, clbi_run *run, const clbi_ast *node
     case CLBI_AST_NUMBER:
         *out = clbi_number_object(node->number);
         return CLB_OK;
+    case CLBI_AST_IMAGINARY:
+        return clbi_complex_object(
+            out, run, (const clbi_object[]){CLBI_INT(0), clbi_number_object(node->number)});
     case CLBI_AST_STRING:
         *out = clbi_string_object(node->word);
         out->type = node->code == CLBI_NOT_EXACT ? CLBI_MESSAGE : CLBI_STRING;

@@ -73,7 +73,7 @@ typedef struct clbi_history {
     clb_operand *operands; /* those of each call in turn */
 } clbi_history;
 
-/* The first entries are the operands of the call. */
+/* The first entries are the operands of the call, and then the parts of those that are complex. */
 typedef struct clbi_guards {
     clbi_calculator calculate;
     size_t count, capacity;

@@ -127,6 +127,26 @@ clb_status clbi_indexed_object(clbi_object *out, clbi_run *run, const clbi_objec
     return CLB_OK;
 }
 
+clb_status clbi_lens_object(clbi_object *out, clbi_run *run, const clbi_object *source,
+                            clbi_lens lens)
+{
+    clbi_graph *graph = run->lowering.graph;
+    const clbi_object whole = *source;
+    clbi_value value;
+    CLB_TRY(clbi_read_value(&value, run, &whole));
+    CLB_TRY(clbi_graph_through(&value.node, graph, value.node, lens));
+    if (lens == CLBI_LENS_COMPLEX)
+        value.name[clbi_graph_shape(graph, value.node)->rank] = 0;
+    CLB_TRY(clbi_possible_view(out, run, &value, &whole));
+    out->is_number = whole.is_number && lens != CLBI_LENS_PAIRS;
+    if (whole.tensor->depth == MAX_VIEW_DEPTH)
+        return CLB_OK;
+    out->tensor->source = whole.tensor;
+    out->tensor->depth = whole.tensor->depth + 1;
+    out->tensor->lens = lens;
+    return CLB_OK;
+}
+
 clb_status clbi_reshaped_object(clbi_object *out, clbi_run *run, const clbi_object *source,
                                 const clbi_shape *shape)
 {
@@ -168,6 +188,8 @@ static clb_status refresh(clbi_handle *handle, clbi_run *run)
     int *node = &handle->value.node;
     if (handle->key)
         return follow_key(node, run, handle, CLBI_NO_NODE);
+    if (handle->lens)
+        return clbi_graph_through(node, graph, handle->source->value.node, handle->lens);
     if (handle->slice)
         return clbi_graph_slice(node, graph, handle->source->value.node, handle->slice);
     if (!handle->map)
@@ -223,8 +245,8 @@ clb_status clbi_read_padded_shape(clbi_shape *shape, clb_dtype *dtype, const clb
     if (dtype)
         *dtype = is_tensor ? graph->nodes[object->tensor->value.node].dtype
                            : clbi_number_dtype(object->plain.number);
-    if (dtype && object->is_number && *dtype == CLB_FLOAT64)
-        *dtype = CLB_FLOAT32; /* as for any number */
+    if (dtype && object->is_number && clbi_dtype_part(*dtype) == CLB_FLOAT64)
+        *dtype = *dtype == CLB_FLOAT64 ? CLB_FLOAT32 : CLB_COMPLEX64; /* as for any number */
     return CLB_OK;
 }
 
@@ -252,7 +274,10 @@ void clbi_read_layout(clbi_layout *layout, const clbi_graph *graph, const clbi_h
         return;
     clbi_layout source;
     clbi_read_layout(&source, graph, tensor->source);
-    if (tensor->map) {
+    if (tensor->lens) {
+        *layout = source;
+        (void)clbi_layout_through(layout, tensor->lens);
+    } else if (tensor->map) {
         clbi_view view;
         unpack(&view, graph, tensor);
         clbi_view_apply(layout, &view, &source);
@@ -265,6 +290,7 @@ bool clbi_locate_in_operand(clbi_layout *layout, const clbi_graph *graph, const 
 {
     if (!tensor->source) {
         *layout = graph->nodes[tensor->parameter].layout;
+        layout->offset = 0;
         return tensor->is_operand;
     }
     clbi_layout source;
@@ -274,6 +300,9 @@ bool clbi_locate_in_operand(clbi_layout *layout, const clbi_graph *graph, const 
         clbi_view_apply(layout, &graph->slices[tensor->slice].view, &source);
         return true;
     }
+    *layout = source;
+    if (tensor->lens)
+        return clbi_layout_through(layout, tensor->lens);
     if (!tensor->map)
         return clbi_layout_reshape(layout, &source, clbi_graph_shape(graph, tensor->value.node));
     clbi_view view;
@@ -291,6 +320,8 @@ static clb_status carry_up(int *node, clbi_run *run, const clbi_handle *handle)
     const int base = handle->source->value.node;
     if (handle->key)
         return follow_key(node, run, handle, *node);
+    if (handle->lens)
+        return clbi_graph_write_through(node, graph, base, handle->lens, *node);
     if (handle->slice)
         return clbi_graph_update_slice(node, graph, base, handle->slice, *node);
     if (handle->detaches)

@@ -13,6 +13,7 @@
 #ifndef CLBI_LANG_INTERPRETER_HANDLE_H
 #define CLBI_LANG_INTERPRETER_HANDLE_H
 
+#include "graph/complex.h"
 #include "graph/effect.h"
 #include "lang/interpreter/object.h"
 
@@ -22,6 +23,7 @@ typedef struct clbi_handle {
     const int64_t *map;         /* the packed clbi_view of the source; NULL for a reshape */
     int slice;                  /* in place of a map: one of the graph's, or 0 */
     const clbi_object *key;     /* or a subscript with 0-d tensors, which never change */
+    clbi_lens lens;             /* or a view as another dtype */
     bool moves;                 /* its place in the group's memory may change from call to call */
     bool is_operand;
     int parameter; /* the node that an operand starts as */
@@ -43,13 +45,15 @@ clb_status clbi_tensor_object(clbi_object *out, clbi_run *run, const clbi_value 
 clb_status clbi_possible_view(clbi_object *out, clbi_run *run, const clbi_value *value,
                               const clbi_object *other);
 
-/* These four make a view of a tensor or a number. */
+/* These make a view of a tensor or a number. */
 clb_status clbi_view_object(clbi_object *out, clbi_run *run, const clbi_object *source,
                             const clbi_view *view);
 clb_status clbi_slice_object(clbi_object *out, clbi_run *run, const clbi_object *source,
                              const clbi_slice *slice);
 clb_status clbi_indexed_object(clbi_object *out, clbi_run *run, const clbi_object *source,
                                const clbi_object *key, const clbi_value *value);
+clb_status clbi_lens_object(clbi_object *out, clbi_run *run, const clbi_object *source,
+                            clbi_lens lens);
 clb_status clbi_reshaped_object(clbi_object *out, clbi_run *run, const clbi_object *source,
                                 const clbi_shape *shape);
 
@@ -77,7 +81,8 @@ clb_status clbi_read_padded_shape(clbi_shape *shape, clb_dtype *dtype, const clb
 void clbi_read_layout(clbi_layout *layout, const clbi_graph *graph, const clbi_handle *tensor);
 
 /* Where a tensor lies in the memory of an operand; false unless it is certainly a view of one. The
- * offset leaves out the shifts of slices, and the shape may be padded. */
+ * offset counts from the operand's and leaves out the shifts of slices, and the shape may be
+ * padded. */
 bool clbi_locate_in_operand(clbi_layout *layout, const clbi_graph *graph,
                             const clbi_handle *tensor);
 

@@ -11,6 +11,7 @@
  *     dict.c         dicts
  *     spelling.c     values as text
  *     selection.c    x[mask]
+ *     complex.c      complex numbers
  *     handle.c       tensors, and what a write shows through their other names
  *     lengths.c      offsets and sizes that change from call to call
  *     numbers.c      calculations among plain numbers

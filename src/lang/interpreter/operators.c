@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "graph/matmul.h"
+#include "lang/interpreter/complex.h"
 #include "lang/interpreter/dict.h"
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/iterator.h"
@@ -41,8 +42,8 @@ static clb_status lower_numbers(clbi_object *out, clbi_run *run, clbi_calculatio
     if (info->rule == CLBI_RULE_TO_FLOAT || info->rule == CLBI_RULE_FLOAT ||
         calculation.rule == CLBI_ON_NUMBERS_FLOAT_OP ||
         (is_power && values[1].node == CLBI_NO_NODE && clbi_number_to_double(values[1].number) < 0))
-        kind = CLBI_KIND_FLOAT;
-    if (is_power && kind != CLBI_KIND_FLOAT && values[1].node != CLBI_NO_NODE)
+        kind = kind > CLBI_KIND_FLOAT ? kind : CLBI_KIND_FLOAT;
+    if (is_power && kind < CLBI_KIND_FLOAT && values[1].node != CLBI_NO_NODE)
         return CLBI_FAIL(CLB_ERROR_DTYPE, "the type of an integer to the power of int(x) depends "
                                           "on the sign of x; make either one a float");
     for (int i = 0; i < calculation.noperands; i++)
@@ -69,8 +70,14 @@ static clb_status lower(clbi_object *out, clbi_run *run, clbi_calculation calcul
         CLB_TRY(clbi_read_value(&values[i], run, &operands[i]));
         all_numbers &= !clbi_is_true_tensor(&operands[i]);
     }
-    if (all_numbers)
-        return lower_numbers(out, run, calculation, values);
+    if (all_numbers) {
+        clbi_object plain;
+        CLB_TRY(clbi_calculate_complex(&plain, run, calculation, operands));
+        if (plain.type == CLBI_ABSENT)
+            return lower_numbers(out, run, calculation, values);
+        *out = plain;
+        return CLB_OK;
+    }
     const clbi_lowering lowering = clbi_lowering_of(run);
     clbi_value result;
     CLB_TRY(clbi_lower_op(&result, &lowering, calculation.code, calculation.noperands, values));

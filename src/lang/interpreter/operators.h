@@ -10,7 +10,8 @@ clbi_lowering clbi_lowering_of(const clbi_run *run);
 /* The dtype that holds Python's numbers of this kind. */
 static inline clb_dtype clbi_widest_dtype(clbi_kind kind)
 {
-    return kind == CLBI_KIND_FLOAT ? CLB_FLOAT64 : kind == CLBI_KIND_INTEGER ? CLB_INT64 : CLB_BOOL;
+    static const clb_dtype widest[] = {CLB_BOOL, CLB_INT64, CLB_FLOAT64, CLB_COMPLEX128};
+    return widest[kind];
 }
 
 /* Applies an op to tensors, numbers and Nones. Numbers alone give a number, by the rule. */

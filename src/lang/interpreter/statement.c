@@ -248,8 +248,10 @@ clb_status clbi_frame_of_text(const clbi_frame **out, clbi_run *run, const clb_e
     frame->text = e;
     frame->scope = &e->scope;
     *out = frame;
-    for (size_t i = 0; i < e->nparameters; i++)
-        CLB_TRY(clbi_tensor_object(&frame->variables[e->parameters[i].variable->index], run,
-                                   &arguments[i]));
+    for (size_t i = 0; i < e->nparameters; i++) {
+        clbi_object *variable = &frame->variables[e->parameters[i].variable->index];
+        CLB_TRY(clbi_tensor_object(variable, run, &arguments[i]));
+        variable->is_number = arguments[i].is_weak;
+    }
     return CLB_OK;
 }

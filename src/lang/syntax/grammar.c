@@ -314,6 +314,7 @@ static clb_status parse_atom(clbi_ast **out, clbi_parser *p)
         return parse_strings(out, p);
     CLB_TRY(clbi_ast_add(out, p, NULL, CLBI_AST_NUMBER));
     if (lexer->kind == CLBI_TOKEN_NUMBER) {
+        (*out)->kind = lexer->is_imaginary ? CLBI_AST_IMAGINARY : CLBI_AST_NUMBER;
         (*out)->number = lexer->number;
     } else if (clbi_at(p, "...")) {
         (*out)->kind = CLBI_AST_ELLIPSIS;

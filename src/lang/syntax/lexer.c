@@ -117,21 +117,26 @@ static clb_status read_number(clbi_lexer *lexer, const char *start)
     const char *digits = base == 10 ? start : start + 2;
     const char *whole_end = skip_digits(digits, base);
     const char *end = whole_end;
+    bool is_imaginary = false;
     if (base == 10) {
         const char *fraction_end = *end == '.' ? skip_digits(end + 1, 10) : end;
         int64_t exponent;
         end = read_exponent(&exponent, fraction_end);
+        is_imaginary = *end == 'j' || *end == 'J';
+        end += is_imaginary;
         if (end != whole_end)
             lexer->number = clb_operand_float(read_float(start, fraction_end, exponent));
     }
     lexer->kind = CLBI_TOKEN_NUMBER;
+    lexer->is_imaginary = is_imaginary;
     lexer->word.length = (int)(end - start);
     /* A pasted 1e-5 often has a Unicode minus. */
     if ((*end == 'e' || *end == 'E') && (unsigned char)end[1] > '~')
         return clbi_refuse_character(lexer, end + 1);
     if (end == digits || is_letter(*end) || is_digit(*end))
-        return CLBI_FAIL_AT(lexer, start, CLB_ERROR_SYNTAX,
-                            "malformed number; it takes no suffix, and a product needs a '*'");
+        return CLBI_FAIL_AT(
+            lexer, start, CLB_ERROR_SYNTAX,
+            "malformed number; it takes no suffix but j, and a product needs a '*'");
     if (end != whole_end)
         return CLB_OK;
 

@@ -64,7 +64,8 @@ typedef struct clbi_lexer {
     clbi_token_kind kind;
     clbi_word word;
     clb_operand number;
-    clbi_word string; /* what is between a string's quotes */
+    bool is_imaginary; /* the number ends in j */
+    clbi_word string;  /* what is between a string's quotes */
     bool starts_line;
     int indent; /* of the token's line */
 } clbi_lexer;

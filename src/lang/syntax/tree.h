@@ -7,10 +7,11 @@
 
 /* Each kind's comment lists its parts. */
 typedef enum clbi_ast_kind {
-    CLBI_AST_NUMBER, /* `number`, which may be None */
-    CLBI_AST_STRING, /* `word`; `code` may be CLBI_NOT_EXACT */
-    CLBI_AST_FORMAT, /* strings and fields, to be joined */
-    CLBI_AST_FIELD,  /* a value and its FORMAT; `code` is the letter after a "!", or 0 */
+    CLBI_AST_NUMBER,    /* `number`, which may be None */
+    CLBI_AST_IMAGINARY, /* `number` times 1j */
+    CLBI_AST_STRING,    /* `word`; `code` may be CLBI_NOT_EXACT */
+    CLBI_AST_FORMAT,    /* strings and fields, to be joined */
+    CLBI_AST_FIELD,     /* a value and its FORMAT; `code` is the letter after a "!", or 0 */
     CLBI_AST_ELLIPSIS,
     CLBI_AST_NAME,    /* `word` and `variable` */
     CLBI_AST_TUPLE,   /* items */

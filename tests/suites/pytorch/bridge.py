@@ -71,6 +71,8 @@ class Context:
     def _upload(self, x: Any, storages: Storages) -> Any:
         if not torch.is_tensor(x):
             return x
+        if x.is_conj() or x.is_neg():  # its memory does not hold its values
+            return self._upload(x.resolve_conj().resolve_neg(), {})
         whole = _storage_of(x)
         address = whole.data_ptr()
         if address == 0 or address not in storages:

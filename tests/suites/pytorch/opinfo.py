@@ -7,7 +7,8 @@ write. The reference runs every sample. The default device, which must have floa
 choice in each family of loop. An entry is right when every sample was compared and agreed.
 The run fails on a wrong value, and when opinfo_right.txt or the count in docs/pytorch.md is stale.
 With names or patterns, it runs only those entries, on the reference, and explains each that is not
-right. The database needs PyPI's expecttest.
+right. The complex samples of `exp` run as the entry `exp/complex`. The database needs PyPI's
+expecttest.
 """
 
 import argparse
@@ -28,12 +29,14 @@ import torch
 from bridge import Context, LibraryError
 from opinfo_departures import DEPARTURES
 from opinfo_memory import check_memory
-from opinfo_samples import ENTRIES, EXTRA, Sample, is_elementwise, samples
+from opinfo_samples import COMPLEX, COMPLEX_ENTRIES, ENTRIES, EXTRA, Sample, is_elementwise, samples
 
 DOCS = Path(__file__).parents[3] / "docs"
 RIGHT_ENTRIES = Path(__file__).with_name("opinfo_right.txt")
 DOCUMENTED_COUNT = re.compile(r"\d+ of the \d+ entries")
 WRITERS = re.compile(r"(batch|instance)_norm|max_norm")  # a text must give these copies
+# exp(w log z) magnifies the rounding of its exponent, so the database gives pow a wider tolerance.
+COMPLEX_POWERS = ("pow" + COMPLEX, "__rpow__" + COMPLEX)
 DEVICE_SAMPLES = 64  # in each family of loop, and each of another entry
 LARGEST = 200_000  # elements in all of a sample's tensors; only grid_sampler_3d has more
 
@@ -65,8 +68,12 @@ def run_pytorch(sample: Sample, wide: Any) -> tuple[Any, dict[str, Any]]:
         name: copy.deepcopy(t.detach()).requires_grad_(t.requires_grad)
         for name, t in sample.tensors.items()
     }
-    floats = {name: t for name, t in copies.items() if t.is_floating_point()} or copies
-    widened = {name: t.to(wide) for name, t in floats.items()} if wide else {}
+    floats = {name: t for name, t in copies.items() if t.real.is_floating_point()} or copies
+    widened = {
+        name: t.to(wide.to_complex() if t.is_complex() else wide)
+        for name, t in floats.items()
+        if wide
+    }
     state = torch.get_rng_state()
     try:
         result = eval(sample.text, {"torch": torch, "F": torch.nn.functional, **copies, **widened})
@@ -91,8 +98,10 @@ def compare(entry: str, got: list[Any], wanted: list[Any]) -> None:
     for x, y in zip(got, wanted, strict=True):
         if x.dtype == y.dtype and y.layout == torch.strided and x.equal(y):
             continue
-        may_cancel = y.dtype == torch.float32 and not is_elementwise(entry)
+        may_cancel = y.dtype in (torch.float32, torch.complex64) and not is_elementwise(entry)
         rtol, atol = (1e-5, 1e-4) if may_cancel else (None, None)
+        if y.dtype == torch.complex64 and entry in COMPLEX_POWERS:
+            rtol, atol = 1.3e-5, 1e-4
         torch.testing.assert_close(x, y, rtol=rtol, atol=atol, equal_nan=True)
 
 
@@ -133,7 +142,8 @@ def check(context: Context, entry: str, sample: Sample, wide: Any) -> None:
         return
     wanted = [torch.as_tensor(y) for y in wanted]
     upstream = [torch.randn_like(y) if y.requires_grad else torch.zeros_like(y) for y in wanted]
-    loss = sum((y * g).sum() for y, g in zip(wanted, upstream, strict=True) if y.requires_grad)
+    pairs = zip(wanted, upstream, strict=True)
+    loss = sum((y * g.conj()).real.sum() for y, g in pairs if y.requires_grad)
     try:
         gradients = torch.autograd.grad(loss, [copies[n] for n in wrt], materialize_grads=True)
     except RuntimeError as error:
@@ -146,8 +156,6 @@ def check(context: Context, entry: str, sample: Sample, wide: Any) -> None:
 
 
 def judge(context: Context, entry: str, sample: Sample, wide: Any = None) -> Outcome:
-    if any(t.is_complex() for t in sample.tensors.values()):
-        return "refused", f"{sample}: a tensor is complex"
     # A function of float16 counts as one op, so it should round PyTorch's result in float32.
     if entry == EXTRA and any(t.dtype == torch.float16 for t in sample.tensors.values()):
         wide = torch.float32
@@ -223,17 +231,34 @@ def stale_records(right: list[str], is_recording: bool) -> list[str]:
     """What the list of right entries and the docs fail to say. Recording never drops an entry."""
     recorded = RIGHT_ENTRIES.read_text().split()
     problems = [f"{entry} is no longer right" for entry in recorded if entry not in right]
-    page, count = DOCS / "pytorch.md", f"{len(right)} of the {len(ENTRIES)} entries"
-    if is_recording and not problems:
+    records = is_recording and not problems
+    if records:
         RIGHT_ENTRIES.write_text("".join(f"{entry}\n" for entry in right))
-        page.write_text(DOCUMENTED_COUNT.sub(count, page.read_text()))
     elif gained := [entry for entry in right if entry not in recorded]:
         problems.append(f"now right, so run with --record: {' '.join(gained)}")
-    if set(DOCUMENTED_COUNT.findall(page.read_text())) != {count}:
-        problems.append(f"docs/pytorch.md should say '{count}'")
+    for name, entries in ("pytorch.md", list(ENTRIES)), ("complex.md", COMPLEX_ENTRIES):
+        page, count = DOCS / name, f"{len(set(right) & set(entries))} of the {len(entries)} entries"
+        if records:
+            page.write_text(DOCUMENTED_COUNT.sub(count, page.read_text()))
+        if set(DOCUMENTED_COUNT.findall(page.read_text())) != {count}:
+            problems.append(f"docs/{name} should say '{count}'")
     rows = (DOCS / "semantics.md").read_text()
     unlisted = [departure.row for departure in DEPARTURES if f"| {departure.row}" not in rows]
     return problems + [f"docs/semantics.md lists no departure '{row}'" for row in unlisted]
+
+
+def unlisted_refusals(grades: dict[str, str]) -> list[str]:
+    """docs/complex.md names each function that is right, but refuses complex numbers."""
+    page = (DOCS / "complex.md").read_text()
+    refused = [
+        entry.removesuffix(COMPLEX) for entry in COMPLEX_ENTRIES if grades[entry] == "refused"
+    ]
+    names = [
+        ENTRIES[entry].name.replace("nn.functional", "F")
+        for entry in refused
+        if grades[entry] == "right"
+    ]
+    return [f"docs/complex.md does not list `{name}`" for name in names if f"`{name}`" not in page]
 
 
 def main() -> int:
@@ -246,7 +271,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0, help="chooses the device's samples")
     parser.add_argument("--record", action="store_true", help="update the list and the count")
     options = parser.parse_intermixed_args()
-    names = [EXTRA, *ENTRIES]
+    names = [EXTRA, *ENTRIES, *COMPLEX_ENTRIES]
     for pattern in options.entries:
         if not any(fnmatchcase(entry, pattern) for entry in names):
             parser.error(f"the database has no entry '{pattern}'")
@@ -259,9 +284,10 @@ def main() -> int:
     problems = [f"{entry} is wrong" for entry in entries if grades[entry] == "wrong"]
     if grades.get(EXTRA, "right") != "right":
         problems.append("not every call of opinfo_extra.txt is right")
-    right = sorted(entry for entry in ENTRIES if grades.get(entry) == "right")
+    right = sorted(entry for entry in names[1:] if grades.get(entry) == "right")
     if not options.entries:
         problems += stale_records(right, options.record)
+        problems += unlisted_refusals(grades)
         problems += device_problems(options, right)
     for problem in problems:
         print(f"FAILED: {problem}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 import torch
-from opinfo_samples import Sample
+from opinfo_samples import COMPLEX, Sample
 
 
 @dataclass
@@ -16,6 +16,7 @@ class Departure:
     is_more_accurate: bool = False  # the result must then be what PyTorch gives in float64
 
     def covers(self, entry: str, sample: Sample) -> bool:
+        entry = entry.removesuffix(COMPLEX)
         return any(fnmatchcase(entry, name) for name in self.entries) and self.applies(sample)
 
 
@@ -36,7 +37,8 @@ def _cast_overflows(sample: Sample) -> bool:
 
 
 def _mixes_floats(sample: Sample) -> bool:
-    return len({t.dtype for t in sample.tensors.values() if t.is_floating_point()}) > 1
+    dtypes = {t.real.dtype for t in sample.tensors.values()}
+    return sum(dtype.is_floating_point for dtype in dtypes) > 1
 
 
 def _has_equal_values(sample: Sample) -> bool:

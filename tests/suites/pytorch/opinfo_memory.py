@@ -26,7 +26,7 @@ def _follows(result: clb.Tensor, operand: clb.Tensor) -> bool:
     """Whether a write to the operand shows in the result."""
     operand.fill_(0)
     before = result.tolist()
-    operand.fill_(1)
+    operand.fill_(1 + 1j if operand.is_complex() else 1)
     return repr(result.tolist()) != repr(before)
 
 
@@ -50,6 +50,8 @@ def check_memory(sample: Sample) -> None:
         assert x.is_contiguous() or not y.is_contiguous(), f"result {place} is not contiguous"
         if sample.text.startswith("torch.masked.prod") and y is theirs["t0"]:
             continue  # PyTorch's loop over no dimensions hands back its operand; ours is a copy
+        if y.is_conj():
+            continue  # PyTorch's conjugate is a view with a flag; ours is computed
         for name, operand in theirs.items():
             if y.numel() and operand.numel():
                 is_view = _shares(y, operand)

@@ -16,6 +16,11 @@ from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
 ENTRIES = {op.full_name: op for op in op_db}
 # The name under which the calls of opinfo_extra.txt run. It does not count as an entry.
 EXTRA = "extra"
+# An entry's complex samples run under a name of their own.
+COMPLEX = "/complex"
+COMPLEX_ENTRIES = [
+    name + COMPLEX for name, op in ENTRIES.items() if op.supports_dtype(torch.complex64, "cpu")
+]
 
 # Besides its samples, an entry may have hundreds of "reference inputs", with odd layouts and
 # extreme values. This many of the small, real ones are added for each dtype.
@@ -52,7 +57,7 @@ class Sample:
 
 
 def is_elementwise(entry: str) -> bool:
-    return isinstance(ENTRIES.get(entry), UnaryUfuncInfo | BinaryUfuncInfo)
+    return isinstance(ENTRIES.get(entry.removesuffix(COMPLEX)), UnaryUfuncInfo | BinaryUfuncInfo)
 
 
 def _spell(value: Any, tensors: dict[str, Any]) -> str:
@@ -131,12 +136,22 @@ def _extra_samples() -> list[Sample]:
     return [_extra_sample(call, dtype) for call in calls for dtype in dtypes]
 
 
+def _complex_samples(op: Any) -> list[Sample]:
+    found = list(_spelled(op, op.sample_inputs("cpu", torch.complex64, set_seed=False), False))
+    if op.supports_autograd and torch.complex128 in op.supported_backward_dtypes("cpu"):
+        inputs = op.sample_inputs("cpu", torch.complex128, requires_grad=True, set_seed=False)
+        found += _spelled(op, inputs, True)
+    return found
+
+
 def samples(entry: str) -> list[Sample]:
     """All of an entry's samples in float32, int64 and float64, the last with gradients."""
     # The database would seed every generator for each sample, which takes longer than all else.
     set_rng_seed(0)
     if entry == EXTRA:
         return _extra_samples()
+    if entry.endswith(COMPLEX):
+        return _complex_samples(ENTRIES[entry.removesuffix(COMPLEX)])
     op, found = ENTRIES[entry], []
     for dtype in (torch.float32, torch.int64):
         if not op.supports_dtype(dtype, "cpu"):
