@@ -7,8 +7,8 @@
 $include loops/common/cpu.cl
 
 $each first_dot:
-    #define NUMBER $type
-#define NUMBERS VECTOR(NUMBER)
+    #define FACTOR $type
+#define FACTORS VECTOR(FACTOR)
 
 typedef struct {
     char none;
@@ -27,13 +27,13 @@ typedef struct {
 } band;
 
 typedef struct {
-    NUMBER left[DOTS][ROWS * DEPTH];
-    NUMBER right[DOTS][THIN ? WIDTH : KEYS * DEPTH];
-    NUMBER values[PRODUCTS][THIN ? WIDTH : KEYS * ROUNDED_UP(COLUMNS, MICRO_COLUMNS)];
-    NUMBER turning[WIDTH * DEPTH];         /* keys on their way to being transposed */
-    NUMBER scores[2][MICRO_LINES * PITCH]; /* a band's dots, and then its weights */
-    NUMBERS total[PRODUCTS][ROWS * COLUMN_VECTORS];
-    NUMBERS lost[PRODUCTS][COMPENSATED ? ROWS * COLUMN_VECTORS : 1];
+    FACTOR left[DOTS][ROWS * DEPTH];
+    FACTOR right[DOTS][THIN ? WIDTH : KEYS * DEPTH];
+    FACTOR values[PRODUCTS][THIN ? WIDTH : KEYS * ROUNDED_UP(COLUMNS, MICRO_COLUMNS)];
+    FACTOR turning[WIDTH * DEPTH];         /* keys on their way to being transposed */
+    FACTOR scores[2][MICRO_LINES * PITCH]; /* a band's dots, and then its weights */
+    FACTORS total[PRODUCTS][ROWS * COLUMN_VECTORS];
+    FACTORS lost[PRODUCTS][COMPENSATED ? ROWS * COLUMN_VECTORS : 1];
     band bands[ROWS / MICRO_LINES];
     line rows[ROWS];
 } buffers;
@@ -43,19 +43,19 @@ typedef struct {
     index start, first, end;
 } stretch;
 
-#define AT(p) READ(__private, NUMBER, p)
-#define PUT(p, x) WRITE(__private, NUMBER, p, x)
+#define AT(p) READ(__private, FACTOR, p)
+#define PUT(p, x) WRITE(__private, FACTOR, p, x)
 
 /* Element j of the result is the maximum or the sum of the elements of x[j]. It overwrites x. */
-INLINE NUMBERS reduce_each(NUMBERS *x, int count, bool is_sum)
+INLINE FACTORS reduce_each(FACTORS *x, int count, bool is_sum)
 {
     UNROLLED for (int room = 1; room < WIDTH; room *= 2) {
         const int last = (count - 1) / room;
         UNROLLED for (int j = 0; j < WIDTH / 2; j++) {
             if (2 * j > last)
                 continue;
-            const NUMBERS a = x[2 * j], b = x[2 * j < last ? 2 * j + 1 : last];
-            const NUMBERS even = (NUMBERS)(a.even, b.even), odd = (NUMBERS)(a.odd, b.odd);
+            const FACTORS a = x[2 * j], b = x[2 * j < last ? 2 * j + 1 : last];
+            const FACTORS even = (FACTORS)(a.even, b.even), odd = (FACTORS)(a.odd, b.odd);
             x[j] = is_sum ? even + odd : MAXIMUM(even, odd);
         }
     }
@@ -65,7 +65,7 @@ INLINE NUMBERS reduce_each(NUMBERS *x, int count, bool is_sum)
 /* Packing */
 
 /* The vector at point i of a key's factor, which has `length` points. */
-INLINE NUMBERS of_key(const operands *o, const line *plane, index key, index i, index length,
+INLINE FACTORS of_key(const operands *o, const line *plane, index key, index i, index length,
                       int fragment)
 {
     line l = *plane;
@@ -90,7 +90,7 @@ INLINE void pack_deep_keys(buffers *b, const operands *o, const stretch *s, int 
                 PUT(b->turning + e * DEPTH + i,
                     of_key(o, b->rows, lesser(key + e, s->end - 1), i, DEPTH_OF(j), RIGHT(j)));
         const size_t place = key - s->start;
-        NUMBER *const to = b->right[j] + place / MICRO_COLUMNS * MICRO_COLUMNS * DEPTH;
+        FACTOR *const to = b->right[j] + place / MICRO_COLUMNS * MICRO_COLUMNS * DEPTH;
         for (index i = 0; i < DEPTH_OF(j); i += WIDTH)
             $each first_dot:
                 transpose_private_$dtype(to + i * MICRO_COLUMNS + place % MICRO_COLUMNS,
@@ -130,7 +130,7 @@ INLINE void pack_step(buffers *b, const operands *o, const stretch *s)
 
 /* Multiplying */
 
-typedef NUMBERS micro_tile[MICRO_LINES][MICRO_VECTORS];
+typedef FACTORS micro_tile[MICRO_LINES][MICRO_VECTORS];
 
 INLINE void clear_sums(micro_tile sum)
 {
@@ -139,19 +139,19 @@ INLINE void clear_sums(micro_tile sum)
             sum[j][v] = 0;
 }
 
-INLINE void add_terms(micro_tile sum, const NUMBER *left, index pitch, const NUMBERS *right,
+INLINE void add_terms(micro_tile sum, const FACTOR *left, index pitch, const FACTORS *right,
                       int vectors)
 {
     UNROLLED for (int j = 0; j < MICRO_LINES; j++)
         UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
             if (v < vectors)
-                sum[j][v] = ADD_TERM((NUMBERS)left[j * pitch], right[v], sum[j][v]);
+                sum[j][v] = ADD_TERM((FACTORS)left[j * pitch], right[v], sum[j][v]);
 }
 
 /* Dot j of a band's rows, for the panel at `place` of the step. */
 INLINE void multiply_keys(buffers *b, index top, index place, int j)
 {
-    const NUMBERS *const panel = (const NUMBERS *)(b->right[j] + place * DEPTH);
+    const FACTORS *const panel = (const FACTORS *)(b->right[j] + place * DEPTH);
     NOT_UNROLLED for (index first = 0; first < DEPTH_OF(j); first += PLAIN_TERMS) {
         micro_tile sum;
         clear_sums(sum);
@@ -160,7 +160,7 @@ INLINE void multiply_keys(buffers *b, index top, index place, int j)
                       MICRO_VECTORS);
         UNROLLED for (int r = 0; r < MICRO_LINES; r++) {
             UNROLLED for (int v = 0; v < MICRO_VECTORS; v++) {
-                NUMBER *const to = b->scores[j] + r * PITCH + place + v * WIDTH;
+                FACTOR *const to = b->scores[j] + r * PITCH + place + v * WIDTH;
                 PUT(to, first == 0 ? sum[r][v] : AT(to) + sum[r][v]);
             }
         }
@@ -171,13 +171,13 @@ INLINE void multiply_keys(buffers *b, index top, index place, int j)
 INLINE void multiply_thin_keys(buffers *b, const operands *o, const stretch *s, index top,
                                index key, int j)
 {
-    NUMBERS parts[MICRO_LINES][WIDTH];
+    FACTORS parts[MICRO_LINES][WIDTH];
     NOT_UNROLLED for (int e = 0; e < WIDTH; e++) {
-        NUMBERS sum[MICRO_LINES];
+        FACTORS sum[MICRO_LINES];
         UNROLLED for (int r = 0; r < MICRO_LINES; r++)
             sum[r] = 0;
         _Pragma("unroll 8") for (index i = 0; i < DEPTH_OF(j); i += WIDTH) {
-            NUMBERS x = of_key(o, b->rows, lesser(key + e, s->end - 1), i, DEPTH_OF(j), RIGHT(j));
+            FACTORS x = of_key(o, b->rows, lesser(key + e, s->end - 1), i, DEPTH_OF(j), RIGHT(j));
             x = cut_off(x, DEPTH_OF(j) - i, 0);
             UNROLLED for (int r = 0; r < MICRO_LINES; r++)
                 sum[r] = ADD_TERM(AT(b->left[j] + (top + r) * DEPTH + i), x, sum[r]);
@@ -186,7 +186,7 @@ INLINE void multiply_thin_keys(buffers *b, const operands *o, const stretch *s, 
             parts[r][e] = sum[r];
     }
     NOT_UNROLLED for (int r = 0; r < MICRO_LINES; r++) {
-        NUMBERS x[WIDTH];
+        FACTORS x[WIDTH];
         UNROLLED for (int e = 0; e < WIDTH; e++)
             x[e] = parts[r][e];
         PUT(b->scores[j] + r * PITCH + key - s->start, reduce_each(x, WIDTH, true));
@@ -195,13 +195,13 @@ INLINE void multiply_thin_keys(buffers *b, const operands *o, const stretch *s, 
 
 /* Adds to product p of a band's rows, in so many vectors of columns. */
 INLINE void multiply_values(buffers *b, const operands *o, const stretch *s, index top,
-                            index column, int vectors, const NUMBER *fade, int p)
+                            index column, int vectors, const FACTOR *fade, int p)
 {
-    const NUMBERS *const panel = (const NUMBERS *)(b->values[p] + (THIN ? 0 : column * KEYS));
+    const FACTORS *const panel = (const FACTORS *)(b->values[p] + (THIN ? 0 : column * KEYS));
     micro_tile sum;
     clear_sums(sum);
     _Pragma("unroll 2") for (index k = s->first - s->start; k < s->end - s->start; k++) {
-        NUMBERS x[MICRO_VECTORS];
+        FACTORS x[MICRO_VECTORS];
         UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
             if (v < vectors)
                 x[v] = THIN ? of_key(o, b->rows, s->start + k, column + v * WIDTH, COLUMNS, VALUES(p))
@@ -212,7 +212,7 @@ INLINE void multiply_values(buffers *b, const operands *o, const stretch *s, ind
         UNROLLED for (int v = 0; v < MICRO_VECTORS; v++) {
             const index at = (top + r) * COLUMN_VECTORS + column / WIDTH + v;
             if (v < vectors)
-                add_faded(&b->total[p][at], &b->lost[p][COMPENSATED ? at : 0], (NUMBERS)fade[r],
+                add_faded(&b->total[p][at], &b->lost[p][COMPENSATED ? at : 0], (FACTORS)fade[r],
                           sum[r][v]);
         }
     }
@@ -231,20 +231,20 @@ INLINE void multiply_values(buffers *b, const operands *o, const stretch *s, ind
     } while (0)
 
 /* `at` is the vector's place among the band's scores. */
-INLINE void score_vector(NUMBERS *top, buffers *b, const operands *o, const line *l, index at,
+INLINE void score_vector(FACTORS *top, buffers *b, const operands *o, const line *l, index at,
                          index key, index count)
 {
-    const NUMBERS dots[2] = {AT(b->scores[0] + at), AT(b->scores[DOTS - 1] + at)};
+    const FACTORS dots[2] = {AT(b->scores[0] + at), AT(b->scores[DOTS - 1] + at)};
     values v;
-    const NUMBERS x = cut_off(from_dots(&v, o, l, key, count, dots, SCORES), count, -INFINITY);
+    const FACTORS x = cut_off(from_dots(&v, o, l, key, count, dots, SCORES), count, -INFINITY);
     PUT(b->scores[0] + at, x);
     *top = MAXIMUM(*top, x);
 }
 
-INLINE void weigh_vector(NUMBERS *sum, NUMBER shift, buffers *b, const operands *o, const line *l,
+INLINE void weigh_vector(FACTORS *sum, FACTOR shift, buffers *b, const operands *o, const line *l,
                          index at, index key, index count)
 {
-    NUMBERS x[2] = {AT(b->scores[0] + at), AT(b->scores[DOTS - 1] + at)};
+    FACTORS x[2] = {AT(b->scores[0] + at), AT(b->scores[DOTS - 1] + at)};
     if (SOFTMAX)
         *sum += x[0] = SMALL_EXP(x[0] - shift);
     values v;
@@ -253,21 +253,21 @@ INLINE void weigh_vector(NUMBERS *sum, NUMBER shift, buffers *b, const operands 
 }
 
 /* Returns the factor by which each row's totals fade. */
-INLINE NUMBERS weigh_band(buffers *b, const operands *o, const stretch s, index top)
+INLINE FACTORS weigh_band(buffers *b, const operands *o, const stretch s, index top)
 {
     softmax *const running = &b->bands[top / MICRO_LINES].softmax;
-    NUMBERS each[MICRO_LINES];
+    FACTORS each[MICRO_LINES];
     NOT_UNROLLED for (int r = 0; SOFTMAX && r < MICRO_LINES; r++) {
         const line l = b->rows[top + r];
-        NUMBERS most = -INFINITY;
+        FACTORS most = -INFINITY;
         FOR_VECTORS_OF(s, score_vector(&most, b, o, &l, r * PITCH + key - s.start, key, count));
         each[r] = most;
     }
-    const NUMBERS fade = SOFTMAX ? raise_top(running, reduce_each(each, MICRO_LINES, false)) : 1;
+    const FACTORS fade = SOFTMAX ? raise_top(running, reduce_each(each, MICRO_LINES, false)) : 1;
     NOT_UNROLLED for (int r = 0; r < MICRO_LINES; r++) {
         const line l = b->rows[top + r];
-        const NUMBER shift = ((const NUMBER *)&running->shift)[r];
-        NUMBERS sum = 0;
+        const FACTOR shift = ((const FACTOR *)&running->shift)[r];
+        FACTORS sum = 0;
         FOR_VECTORS_OF(s,
                        weigh_vector(&sum, shift, b, o, &l, r * PITCH + key - s.start, key, count));
         each[r] = sum;
@@ -288,7 +288,7 @@ INLINE void run_band(buffers *b, const operands *o, const stretch *s, index top)
         for (index place = first & -MICRO_COLUMNS; !THIN && place < end; place += MICRO_COLUMNS)
             multiply_keys(b, top, place, j);
     }
-    const numbers_by_element fade = {weigh_band(b, o, *s, top)};
+    const factors_by_element fade = {weigh_band(b, o, *s, top)};
     enum { REST = COLUMN_VECTORS % MICRO_VECTORS, WHOLE = (COLUMN_VECTORS - REST) * WIDTH };
     UNROLLED for (int p = 0; p < PRODUCTS; p++) {
         NOT_UNROLLED for (index column = 0; column < WHOLE; column += MICRO_COLUMNS)
@@ -348,8 +348,8 @@ INLINE void start_rows(buffers *b, const operands *o, index row, index rows)
 INLINE void finish_band(buffers *b, const operands *o, index row, index top, index lines, index part)
 {
     const softmax *const s = &b->bands[top / MICRO_LINES].softmax;
-    const numbers_by_element fade = {move_to_top(s->shift, s->top)}, tops = {s->top};
-    const numbers_by_element sums = {settled(s->sum, &s->lost, fade.vector)};
+    const factors_by_element fade = {move_to_top(s->shift, s->top)}, tops = {s->top};
+    const factors_by_element sums = {settled(s->sum, &s->lost, fade.vector)};
     NOT_UNROLLED for (index r = 0; r < lines; r++) {
         NOT_UNROLLED for (index column = 0; column < COLUMNS; column += WIDTH) {
             const index at = (top + r) * COLUMN_VECTORS + column / WIDTH;
@@ -358,7 +358,7 @@ INLINE void finish_band(buffers *b, const operands *o, index row, index top, ind
             x.sum = sums.element[r];
             UNROLLED for (int p = 0; p < PRODUCTS; p++)
                 x.total[p] = settled(b->total[p][at], &b->lost[p][COMPENSATED ? at : 0],
-                                     (NUMBERS)fade.element[r]);
+                                     (FACTORS)fade.element[r]);
             deliver(o, &b->rows[top + r], &x, row + top + r, column, part);
         }
     }

@@ -6,169 +6,196 @@
 $include loops/common/gpu.cl
 
 $each first_dot:
-    #define NUMBER $type
-#define NUMBERS VECTOR(NUMBER)
+    #define FACTOR $type
+#define FACTORS VECTOR(FACTOR)
 
 #define DOWN (GROUP / ACROSS)
 #define ROWS (DOWN * LINES)
 #define PITCH (ACROSS + 1) /* the spare vector spreads a column over the banks */
-#define PANEL_PITCH (VECTORS * ACROSS + 1)
 
 #define LOCAL_SCRATCH 1
 typedef struct {
-    NUMBERS left[ROWS * PITCH]; /* some depth of the left factor, or the weights */
-    NUMBERS right[PANEL_DEPTH * PANEL_PITCH];
-    NUMBERS meeting[DOWN * PITCH]; /* each work-item's maxima or sums */
-    int first_step, end_step;      /* those outside are hidden from all rows */
+    FACTORS left[ROWS * PITCH]; /* some depth of the left factor, or the weights */
+    FACTORS right[PANEL_DEPTH * PITCH];
+    FACTORS meeting[DOWN * PITCH]; /* each work-item's maxima or sums */
+    /* Each row's place in its two dimensions. In registers, all that follows from those would be
+     * kept from step to step, and spill. */
+    index places[2][ROWS];
+    int first_step, end_step; /* those outside are hidden from all rows */
+    uint zero;
 } scratch;
 
 $include loops/common/attention.cl
 
 typedef struct {
     line plane;
-    index top, rows; /* its first row in the plane, and how many the plane has */
-    index column;    /* its first */
+    index top, rows;  /* its first row in the plane, and how many the plane has */
+    index column;     /* its first */
     index first, end; /* its part of the keys */
-    int x, y;         /* the work-item's place */
 } tile;
 
-typedef NUMBERS micro_tile[LINES][VECTORS];
+/* Intel's compiler would keep every address in local memory in a register of its own through all the
+ * steps, and spill. It cannot if they follow from something that it must read after each barrier. */
+INLINE uint own_item(const operands *o)
+{
+    return (uint)o->item + (HAS_FEW_REGISTERS ? o->scratch->zero : 0);
+}
+
+#define X (int)(own_item(o) % ACROSS)
+#define Y (int)(own_item(o) / ACROSS)
 
 /* Past the last row it repeats that one. */
+INLINE void place_rows(const operands *o, const tile *t)
+{
+    for (int nth = o->item; nth < ROWS; nth += GROUP) {
+        const index row = lesser(t->top + nth, t->rows - 1), above = divide(o->m, 1, row);
+        o->scratch->places[0][nth] = row - above * size_of(o->m, 1);
+        o->scratch->places[1][nth] = above;
+    }
+}
+
 INLINE void find_row(line *l, const operands *o, const tile *t, int nth)
 {
-    const index row = lesser(t->top + nth, t->rows - 1);
-    UNROLLED for (int k = 0; k < OPERANDS; k++)
-        l->offset[k] = t->plane.offset[k] + locate(o->m, k, 1, PLANE_DIM, row);
+    *l = t->plane;
+    UNROLLED for (int d = 0; d < 2; d++)
+        move(l->offset, o->m, 1 + d, o->scratch->places[d][nth]);
 }
 
 /* Packing. Neighbouring work-items take neighbouring points, each as a vector of one element, so
  * that each request is dense at any alignment. What lies past the end of a sum is 0. */
 
-#define FOR_SHARE_OF(count) \
-    UNROLLED for (int round = 0; round < ((count) + GROUP - 1) / GROUP; round++) \
-        if ((count) % GROUP == 0 || round * GROUP + o->item < (count))
-#define SHARED (round * GROUP + (uint)o->item)
+/* Runs a statement for the work-item's share of the points i of lines n, four at a time. All sizes
+ * are powers of two. */
+#define FOR_SHARE_OF(lines, length) \
+    _Pragma("unroll 4") for (uint point = 0; point < (lines) * (length); point += GROUP) \
+        for (int once = 1, i = point % (length) + own_item(o) % (length), \
+                 n = point / (length) + own_item(o) / (length); \
+             once && ((lines) * (length) >= GROUP || n < (lines)); once = 0)
 
 /* One point of a factor, which lies `i` along the fragment's vectors and `n` along `dim`. */
-INLINE NUMBER point_of(const operands *o, line l, index i, int dim, index n, int fragment)
+INLINE FACTOR point_of(const operands *o, const tile *t, index i, int dim, index n, int fragment)
 {
+    line l = t->plane;
     move(l.offset, o->m, dim, n);
     return factor_at(o, &l, i, 1, fragment).s0;
 }
 
+INLINE void put_point(__local FACTORS *panel, int nth, int i, FACTOR x, bool exists)
+{
+    ((__local FACTOR *)panel)[nth * PITCH * WIDTH + i] = exists ? x : 0;
+}
+
 INLINE void pack_dot(const operands *o, const tile *t, index start, int depth, int j)
 {
-    __local NUMBER *const left = (__local NUMBER *)o->scratch->left;
-    __local NUMBER *const right = (__local NUMBER *)o->scratch->right;
-    const int last = DEPTH_OF(j) - 1;
-    const bool is_even = DEPTH_OF(j) % PANEL_DEPTH == 0;
-    FOR_SHARE_OF(ROWS * PANEL_DEPTH) {
-        const int k = SHARED % PANEL_DEPTH, nth = SHARED / PANEL_DEPTH;
+    const int last = DEPTH_OF(j) % PANEL_DEPTH ? min(DEPTH_OF(j) - depth, PANEL_DEPTH) - 1
+                                               : PANEL_DEPTH - 1;
+    FOR_SHARE_OF(ROWS, PANEL_DEPTH) {
         line l;
-        find_row(&l, o, t, nth);
-        const NUMBER x = factor_at(o, &l, min(depth + k, last), 1, LEFT(j)).s0;
-        left[nth * PITCH * WIDTH + k] = is_even || depth + k <= last ? x : 0;
+        find_row(&l, o, t, n);
+        put_point(o->scratch->left, n, i, factor_at(o, &l, depth + min(i, last), 1, LEFT(j)).s0,
+                  i <= last);
     }
-    FOR_SHARE_OF(KEYS * PANEL_DEPTH) {
-        const int k = IS_ALONG_KEYS(j) ? SHARED / KEYS : SHARED % PANEL_DEPTH;
-        const int nth = IS_ALONG_KEYS(j) ? SHARED % KEYS : SHARED / PANEL_DEPTH;
-        const index key = lesser(start + nth, t->end - 1), i = min(depth + k, last);
-        const NUMBER x = IS_ALONG_KEYS(j) ? point_of(o, t->plane, key, DEPTH_DIM(j), i, RIGHT(j))
-                                          : point_of(o, t->plane, i, KEPT, key, RIGHT(j));
-        right[k * PANEL_PITCH * WIDTH + nth] = is_even || depth + k <= last ? x : 0;
+    if (IS_ALONG_KEYS(j)) {
+        FOR_SHARE_OF(PANEL_DEPTH, KEYS) {
+            const index key = lesser(start + i, t->end - 1);
+            const FACTOR x = point_of(o, t, key, DEPTH_DIM(j), depth + min(n, last), RIGHT(j));
+            put_point(o->scratch->right, n, i, x, n <= last);
+        }
+    } else {
+        FOR_SHARE_OF(KEYS, PANEL_DEPTH) {
+            const index key = lesser(start + n, t->end - 1);
+            const FACTOR x = point_of(o, t, depth + min(i, last), KEPT, key, RIGHT(j));
+            put_point(o->scratch->right, i, n, x, i <= last);
+        }
     }
 }
 
-INLINE void pack_values(const operands *o, const tile *t, index start)
+INLINE void pack_values(const operands *o, const tile *t, index start, index column)
 {
-    __local NUMBER *const right = (__local NUMBER *)o->scratch->right;
-    FOR_SHARE_OF(PANEL_DEPTH * VECTORS * KEYS) {
-        const int k = SHARED / (VECTORS * KEYS), nth = SHARED % (VECTORS * KEYS);
-        const NUMBER x = point_of(o, t->plane, lesser(t->column + nth, COLUMNS - 1), KEPT,
-                                  lesser(start + k, t->end - 1), VALUES(0));
-        right[k * PANEL_PITCH * WIDTH + nth] = start + k < t->end ? x : 0;
+    FOR_SHARE_OF(PANEL_DEPTH, KEYS) {
+        const FACTOR x = point_of(o, t, lesser(column + i, COLUMNS - 1), KEPT,
+                                  lesser(start + n, t->end - 1), VALUES(0));
+        put_point(o->scratch->right, n, i, x, start + n < t->end);
     }
 }
 
 /* Multiplying */
 
-INLINE void clear_sums(micro_tile sum)
+INLINE void clear_lines(FACTORS *x)
 {
     UNROLLED for (int r = 0; r < LINES; r++)
-        UNROLLED for (int v = 0; v < VECTORS; v++)
-            sum[r][v] = 0;
+        x[r] = 0;
 }
 
 /* A work-item's lines lie DOWN apart, so that neighbours read neighbouring ones. */
-INLINE int line_of(const tile *t, int r)
+INLINE int line_of(const operands *o, int r)
 {
-    return r * DOWN + t->y;
+    return r * DOWN + Y;
 }
 
 /* The panel, by the left factor from its vector `first` on. */
-INLINE void multiply(micro_tile sum, const operands *o, const tile *t, int first, int vectors)
+INLINE void multiply(FACTORS *sum, const operands *o, int first)
 {
     NOT_UNROLLED for (int k = 0; k < PANEL_DEPTH / WIDTH; k++) {
-        numbers_by_element left[LINES];
-        UNROLLED for (int r = 0; r < LINES; r++)
-            left[r].vector = o->scratch->left[line_of(t, r) * PITCH + first + k];
-        UNROLLED for (int e = 0; e < WIDTH; e++) {
-            UNROLLED for (int v = 0; v < VECTORS; v++) {
-                if (v >= vectors)
-                    continue;
-                const NUMBERS right =
-                    o->scratch->right[(k * WIDTH + e) * PANEL_PITCH + v * ACROSS + t->x];
-                UNROLLED for (int r = 0; r < LINES; r++)
-                    sum[r][v] = ADD_TERM((NUMBERS)left[r].element[e], right, sum[r][v]);
-            }
+        FACTORS right[WIDTH];
+        UNROLLED for (int e = 0; e < WIDTH; e++)
+            right[e] = o->scratch->right[(k * WIDTH + e) * PITCH + X];
+        UNROLLED for (int r = 0; r < LINES; r++) {
+            const FACTORS left = o->scratch->left[line_of(o, r) * PITCH + first + k];
+            sum[r] = ADD_TERM(left.s1111, right[1], ADD_TERM(left.s0000, right[0], sum[r]));
+            sum[r] = ADD_TERM(left.s3333, right[3], ADD_TERM(left.s2222, right[2], sum[r]));
         }
     }
 }
 
-INLINE void multiply_keys(NUMBERS dots[LINES][DOTS], const operands *o, const tile *t, index start,
+INLINE void multiply_keys(FACTORS dots[LINES][DOTS], const operands *o, const tile *t, index start,
                           int j)
 {
-    micro_tile sum;
-    clear_sums(sum);
+    FACTORS sum[LINES];
+    clear_lines(sum);
     UNROLLED for (int r = 0; r < LINES; r++)
         dots[r][j] = 0;
     NOT_UNROLLED for (int depth = 0; depth < DEPTH_OF(j); depth += PANEL_DEPTH) {
         barrier(CLK_LOCAL_MEM_FENCE);
         pack_dot(o, t, start, depth, j);
         barrier(CLK_LOCAL_MEM_FENCE);
-        multiply(sum, o, t, 0, 1);
+        multiply(sum, o, 0);
         if (DEPTH_OF(j) > PLAIN_TERMS && depth + PANEL_DEPTH == PLAIN_TERMS) {
             UNROLLED for (int r = 0; r < LINES; r++)
-                dots[r][j] = sum[r][0];
-            clear_sums(sum);
+                dots[r][j] = sum[r];
+            clear_lines(sum);
         }
     }
     UNROLLED for (int r = 0; r < LINES; r++)
-        dots[r][j] = DEPTH_OF(j) > PLAIN_TERMS ? dots[r][j] + sum[r][0] : sum[r][0];
+        dots[r][j] = DEPTH_OF(j) > PLAIN_TERMS ? dots[r][j] + sum[r] : sum[r];
 }
 
-INLINE void multiply_values(micro_tile sum, const operands *o, const tile *t, index start)
+/* Adds a step to vector v of the totals. */
+INLINE void multiply_values(FACTORS *total, FACTORS *lost, const operands *o, const tile *t,
+                            index start, const FACTOR *fade, int v)
 {
-    clear_sums(sum);
+    FACTORS sum[LINES];
+    clear_lines(sum);
     NOT_UNROLLED for (int k = 0; k < KEYS; k += PANEL_DEPTH) {
-        pack_values(o, t, start + k);
+        pack_values(o, t, start + k, t->column + v * KEYS);
         barrier(CLK_LOCAL_MEM_FENCE);
-        multiply(sum, o, t, k / WIDTH, VECTORS);
+        multiply(sum, o, k / WIDTH);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
+    UNROLLED for (int r = 0; r < LINES; r++)
+        add_faded(&total[r], &lost[r], (FACTORS)fade[r], sum[r]);
 }
 
 /* From dots to weights */
 
 /* The maxima or the sums of the work-items that share their lines. */
-INLINE NUMBERS meet(const operands *o, const tile *t, NUMBERS own, bool is_sum)
+INLINE FACTORS meet(const operands *o, FACTORS own, bool is_sum)
 {
-    __local NUMBERS *const all = o->scratch->meeting + t->y * PITCH;
-    all[t->x] = own;
+    __local FACTORS *const all = o->scratch->meeting + Y * PITCH;
+    all[X] = own;
     barrier(CLK_LOCAL_MEM_FENCE);
-    NUMBERS x = all[0];
-    _Pragma("unroll 5") for (int i = 1; i < ACROSS; i++)
+    FACTORS x = all[0];
+    _Pragma("unroll 3") for (int i = 1; i < ACROSS; i++)
         x = is_sum ? x + all[i] : MAXIMUM(x, all[i]);
     return x;
 }
@@ -178,54 +205,54 @@ typedef struct {
     index first, count;
 } own_keys;
 
-INLINE void find_keys(own_keys *keys, const tile *t, index start)
+INLINE void find_keys(own_keys *keys, const operands *o, const tile *t, index start)
 {
-    keys->count = t->end - start - t->x * WIDTH;
-    keys->first = lesser(start + t->x * WIDTH, t->end - 1);
+    keys->count = t->end - start - X * WIDTH;
+    keys->first = lesser(start + X * WIDTH, t->end - 1);
 }
 
 /* Leaves the scores in place of the first dots, and returns the largest. */
-INLINE NUMBER score_line(NUMBERS *dots, const operands *o, const tile *t, own_keys keys, int r)
+INLINE FACTOR score_line(FACTORS *dots, const operands *o, const tile *t, own_keys keys, int r)
 {
     line l;
-    find_row(&l, o, t, line_of(t, r));
+    find_row(&l, o, t, line_of(o, r));
     values v;
-    const NUMBERS all = from_dots(&v, o, &l, keys.first, max(keys.count, (index)1), dots, SCORES);
-    const NUMBERS x = dots[0] = cut_off(all, keys.count, -INFINITY);
-    const NUMBERS pairs = MAXIMUM(x, x.s2301);
+    const FACTORS all = from_dots(&v, o, &l, keys.first, max(keys.count, (index)1), dots, SCORES);
+    const FACTORS x = dots[0] = cut_off(all, keys.count, -INFINITY);
+    const FACTORS pairs = MAXIMUM(x, x.s2301);
     return MAXIMUM(pairs, pairs.s1032).s0;
 }
 
 /* Leaves the weights in local memory, and returns the sum of the powers. */
-INLINE NUMBER weigh_line(NUMBERS *x, const operands *o, const tile *t, own_keys keys, NUMBER shift,
+INLINE FACTOR weigh_line(FACTORS *x, const operands *o, const tile *t, own_keys keys, FACTOR shift,
                          int r)
 {
     line l;
-    find_row(&l, o, t, line_of(t, r));
+    find_row(&l, o, t, line_of(o, r));
     if (SOFTMAX)
         x[0] = SMALL_EXP(x[0] - shift);
     values v;
-    o->scratch->left[line_of(t, r) * PITCH + t->x] =
+    o->scratch->left[line_of(o, r) * PITCH + X] =
         cut_off(weigh(&v, o, &l, keys.first, max(keys.count, (index)1), x, 0), keys.count, 0);
     return (x[0].s0 + x[0].s1) + (x[0].s2 + x[0].s3);
 }
 
 /* Returns the factor by which each line's totals fade. */
-INLINE NUMBERS weigh_step(softmax *running, const operands *o, const tile *t, index start)
+INLINE FACTORS weigh_step(softmax *running, const operands *o, const tile *t, index start)
 {
-    NUMBERS dots[LINES][DOTS];
+    FACTORS dots[LINES][DOTS];
     FOR_EACH_J(DOTS, multiply_keys(dots, o, t, start, j));
     own_keys keys;
-    find_keys(&keys, t, start);
-    numbers_by_element each = {(NUMBERS)0};
-    NUMBERS fade = 1;
+    find_keys(&keys, o, t, start);
+    factors_by_element each = {(FACTORS)0};
+    FACTORS fade = 1;
     if (SOFTMAX) {
         FOR_EACH_J(LINES, each.element[j] = score_line(dots[j], o, t, keys, j));
-        fade = raise_top(running, meet(o, t, each.vector, false));
+        fade = raise_top(running, meet(o, each.vector, false));
     } else {
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    const numbers_by_element shift = {running->shift};
+    const factors_by_element shift = {running->shift};
     FOR_EACH_J(LINES, each.element[j] = weigh_line(dots[j], o, t, keys, shift.element[j], j));
     if (SOFTMAX)
         add_faded(&running->sum, &running->lost, fade, each.vector);
@@ -237,11 +264,11 @@ INLINE NUMBERS weigh_step(softmax *running, const operands *o, const tile *t, in
 INLINE bool sees_any(const operands *o, const tile *t, int step)
 {
     own_keys keys;
-    find_keys(&keys, t, t->first + (index)step * KEYS);
+    find_keys(&keys, o, t, t->first + (index)step * KEYS);
     bool shows = false;
     NOT_UNROLLED for (int r = 0; r < LINES && keys.count > 0; r++) {
         line l;
-        find_row(&l, o, t, line_of(t, r));
+        find_row(&l, o, t, line_of(o, r));
         shows |= shows_any(o, &l, keys.first, keys.count);
     }
     return shows;
@@ -250,11 +277,6 @@ INLINE bool sees_any(const operands *o, const tile *t, int step)
 /* Narrows the steps down to those from the first to the last in which any score is shown. */
 INLINE void find_shown_steps(int *first, int *end, const operands *o, const tile *t)
 {
-    if (o->item == 0) {
-        o->scratch->first_step = *end;
-        o->scratch->end_step = 0;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
     int ends[2] = {0, *end - 1};
     for (bool found = false; ends[0] <= ends[1];) {
         const bool sees = sees_any(o, t, found ? ends[1] : ends[0]);
@@ -287,18 +309,16 @@ INLINE index find_tile(tile *t, const operands *o, index part)
     t->column = n % COLUMN_TILES * VECTORS * KEYS;
     t->first = part * (index)m->part_depth;
     t->end = lesser(t->first + (index)m->part_depth, m->depth);
-    t->x = (uint)o->item % ACROSS;
-    t->y = (uint)o->item / ACROSS;
     return plane;
 }
 
-INLINE void finish_vector(const operands *o, const tile *t, NUMBERS total, NUMBER top, NUMBER sum,
+INLINE void finish_vector(const operands *o, const tile *t, FACTORS total, FACTOR top, FACTOR sum,
                           index plane, index part, int r, int v)
 {
-    const index row = t->top + line_of(t, r), column = t->column + (v * ACROSS + t->x) * WIDTH;
-    outcome x = {{total}, (NUMBERS)top, (NUMBERS)sum};
+    const index row = t->top + line_of(o, r), column = t->column + (v * ACROSS + X) * WIDTH;
+    outcome x = {{total}, (FACTORS)top, (FACTORS)sum};
     line l;
-    find_row(&l, o, t, line_of(t, r));
+    find_row(&l, o, t, line_of(o, r));
     if (row < t->rows && column < COLUMNS)
         deliver(o, &l, &x, plane * t->rows + row, column, part);
 }
@@ -309,32 +329,34 @@ INLINE void loop(const operands *o)
     tile t;
     const index plane = find_tile(&t, o, part);
     int first = 0, end = (t.end - t.first + KEYS - 1) / KEYS;
+    place_rows(o, &t);
+    if (o->item == 0) {
+        o->scratch->first_step = end;
+        o->scratch->end_step = o->scratch->zero = 0;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
     if (HAS_MASKS_THAT_HIDE)
         find_shown_steps(&first, &end, o, &t);
 
     softmax running;
-    micro_tile total, lost;
+    FACTORS total[VECTORS][LINES], lost[VECTORS][LINES];
     start_softmax(&running);
-    clear_sums(total);
-    clear_sums(lost);
+    FOR_EACH_J(VECTORS, clear_lines(total[j]));
+    FOR_EACH_J(VECTORS, clear_lines(lost[j]));
     for (int step = first; step < end; step++) {
         const index start = t.first + (index)step * KEYS;
-        const numbers_by_element fade = {weigh_step(&running, o, &t, start)};
-        micro_tile sum;
-        multiply_values(sum, o, &t, start);
-        UNROLLED for (int r = 0; r < LINES; r++)
-            UNROLLED for (int v = 0; v < VECTORS; v++)
-                add_faded(&total[r][v], &lost[r][v], (NUMBERS)fade.element[r], sum[r][v]);
+        const factors_by_element fade = {weigh_step(&running, o, &t, start)};
+        FOR_EACH_J(VECTORS, multiply_values(total[j], lost[j], o, &t, start, fade.element, j));
     }
 
-    const numbers_by_element fade = {move_to_top(running.shift, running.top)}, top = {running.top};
-    numbers_by_element sum = {settled(running.sum, &running.lost, fade.vector)};
+    const factors_by_element fade = {move_to_top(running.shift, running.top)}, top = {running.top};
+    factors_by_element sum = {settled(running.sum, &running.lost, fade.vector)};
     if (SOFTMAX)
-        sum.vector = meet(o, &t, sum.vector, true);
+        sum.vector = meet(o, sum.vector, true);
     FOR_EACH_J(LINES * VECTORS, {
         const int r = j / VECTORS;
         const int v = j % VECTORS;
-        finish_vector(o, &t, settled(total[r][v], &lost[r][v], (NUMBERS)fade.element[r]),
+        finish_vector(o, &t, settled(total[v][r], &lost[v][r], (FACTORS)fade.element[r]),
                       top.element[r], sum.element[r], plane, part, r, v);
     });
 }

@@ -30,9 +30,8 @@ typedef struct tiling {
 static int64_t local_bytes(const tiling *t, int64_t bytes)
 {
     const int64_t depth = clbi_min(PANEL_DEPTH, t->across * WIDTH);
-    const int64_t vectors =
-        t->down * (t->lines + 1) * (t->across + 1) + depth * (t->vectors * t->across + 1) + 1;
-    return vectors * WIDTH * bytes;
+    const int64_t vectors = (t->down * (t->lines + 1) + depth) * (t->across + 1) + 1;
+    return vectors * WIDTH * bytes + t->down * t->lines * 2 * (int64_t)sizeof(int64_t);
 }
 
 static tiling choose_tiling(const clbi_target *target, const clbi_attention *a, const config *c)
@@ -53,6 +52,7 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     const tiling t = choose_tiling(plan->target, &a, chosen);
     plan->width = WIDTH;
     clbi_plan_define(plan, "ACROSS", t.across);
+    clbi_plan_define(plan, "HAS_FEW_REGISTERS", plan->target->registers <= 128);
     clbi_plan_define(plan, "LINES", t.lines);
     clbi_plan_define(plan, "VECTORS", t.vectors);
     clbi_plan_define(plan, "PANEL_DEPTH", clbi_min(PANEL_DEPTH, t.across * WIDTH));

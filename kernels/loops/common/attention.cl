@@ -22,10 +22,10 @@ $include loops/common/operands.cl
 
 #define STEP(n) JOIN(t, n)
 
-INLINE NUMBERS run_fragment(values *v, const operands *o, const line *l, index i, span active,
+INLINE FACTORS run_fragment(values *v, const operands *o, const line *l, index i, span active,
                             int fragment)
 {
-    NUMBERS x = 0;
+    FACTORS x = 0;
     $each fragment:
         if (fragment == $n) {
             $fragment_steps
@@ -40,7 +40,7 @@ INLINE span first_elements(int count)
 }
 
 /* For a vector of which `count` elements have points. A CPU gains by code for whole vectors. */
-INLINE NUMBERS run_part(values *v, const operands *o, const line *l, index i, index count,
+INLINE FACTORS run_part(values *v, const operands *o, const line *l, index i, index count,
                         int fragment)
 {
     if (CPU_LOOPS && count >= WIDTH)
@@ -48,7 +48,7 @@ INLINE NUMBERS run_part(values *v, const operands *o, const line *l, index i, in
     return run_fragment(v, o, l, i, first_elements(lesser(count, WIDTH)), fragment);
 }
 
-INLINE NUMBERS factor_at(const operands *o, const line *l, index i, index count, int fragment)
+INLINE FACTORS factor_at(const operands *o, const line *l, index i, index count, int fragment)
 {
     values v;
     return run_part(&v, o, l, i, count, fragment);
@@ -82,19 +82,19 @@ $each first_dot:
 #define LOWEST_float64 (-DBL_MAX)
 
 typedef union {
-    NUMBERS vector;
-    NUMBER element[WIDTH];
-} numbers_by_element;
+    FACTORS vector;
+    FACTOR element[WIDTH];
+} factors_by_element;
 
 /* x in the first `count` elements, and `otherwise` in the rest. */
-INLINE NUMBERS cut_off(NUMBERS x, index count, NUMBER otherwise)
+INLINE FACTORS cut_off(FACTORS x, index count, FACTOR otherwise)
 {
-    return count >= WIDTH ? x : ONLY(x, first_elements(count < 0 ? 0 : count), (NUMBERS)otherwise);
+    return count >= WIDTH ? x : ONLY(x, first_elements(count < 0 ? 0 : count), (FACTORS)otherwise);
 }
 
 /* Runs a fragment that needs the dots. */
-INLINE NUMBERS from_dots(values *v, const operands *o, const line *l, index key, index count,
-                         const NUMBERS *dots, int fragment)
+INLINE FACTORS from_dots(values *v, const operands *o, const line *l, index key, index count,
+                         const FACTORS *dots, int fragment)
 {
     v->STEP(FIRST_DOT) = dots[0];
     v->STEP(LAST_DOT) = dots[DOTS - 1];
@@ -102,8 +102,8 @@ INLINE NUMBERS from_dots(values *v, const operands *o, const line *l, index key,
 }
 
 /* The weights of product p. With a softmax, x has the powers, and else the dots. */
-INLINE NUMBERS weigh(values *v, const operands *o, const line *l, index key, index count,
-                     const NUMBERS *x, int p)
+INLINE FACTORS weigh(values *v, const operands *o, const line *l, index key, index count,
+                     const FACTORS *x, int p)
 {
 #if SOFTMAX
     v->STEP(POWERS) = *x;
@@ -117,7 +117,7 @@ INLINE NUMBERS weigh(values *v, const operands *o, const line *l, index key, ind
  * the maximum only once that is well ahead. Each move then shrinks all that has been summed, with its
  * rounding errors, so that those do not add up however often the maximum rises. */
 typedef struct {
-    NUMBERS top, shift, sum, lost;
+    FACTORS top, shift, sum, lost;
 } softmax;
 
 INLINE void start_softmax(softmax *s)
@@ -128,20 +128,20 @@ INLINE void start_softmax(softmax *s)
 }
 
 /* These two return the factor by which all that has been summed must fade. */
-INLINE NUMBERS raise_top(softmax *s, NUMBERS top)
+INLINE FACTORS raise_top(softmax *s, FACTORS top)
 {
-    const NUMBERS before = s->shift;
+    const FACTORS before = s->shift;
     s->top = MAXIMUM(s->top, top);
     s->shift = s->top > before + 1 ? s->top : before;
     return SMALL_EXP(before - s->shift);
 }
 
-INLINE NUMBERS move_to_top(NUMBERS shift, NUMBERS top)
+INLINE FACTORS move_to_top(FACTORS shift, FACTORS top)
 {
-    return SOFTMAX ? SMALL_EXP(shift - MAXIMUM(top, (NUMBERS)LOWEST)) : (NUMBERS)1;
+    return SOFTMAX ? SMALL_EXP(shift - MAXIMUM(top, (FACTORS)LOWEST)) : (FACTORS)1;
 }
 
-INLINE void add_faded(NUMBERS *total, NUMBERS *lost, NUMBERS fade, NUMBERS x)
+INLINE void add_faded(FACTORS *total, FACTORS *lost, FACTORS fade, FACTORS x)
 {
     if (COMPENSATED) {
         *lost *= fade;
@@ -151,7 +151,7 @@ INLINE void add_faded(NUMBERS *total, NUMBERS *lost, NUMBERS fade, NUMBERS x)
     }
 }
 
-INLINE NUMBERS settled(NUMBERS total, const NUMBERS *lost, NUMBERS fade)
+INLINE FACTORS settled(FACTORS total, const FACTORS *lost, FACTORS fade)
 {
     return (COMPENSATED ? ADD_LOSS(total, *lost) : total) * fade;
 }
@@ -160,7 +160,7 @@ INLINE NUMBERS settled(NUMBERS total, const NUMBERS *lost, NUMBERS fade)
 
 /* What a row has come to in one vector of its columns. */
 typedef struct {
-    NUMBERS total[PRODUCTS], top, sum;
+    FACTORS total[PRODUCTS], top, sum;
 } outcome;
 
 /* With several parts, one launch leaves their outcomes in the workspace, and another, which has no
@@ -171,18 +171,18 @@ INLINE index parts_in_launch(const metadata *m)
 }
 
 /* A vector with the top and the sum, and then the totals. Rows count through all planes. */
-INLINE __global NUMBERS *place_of_part(const operands *o, index row, index part)
+INLINE __global FACTORS *place_of_part(const operands *o, index row, index part)
 {
-    return (__global NUMBERS *)o->workspace +
+    return (__global FACTORS *)o->workspace +
            (part * (index)o->m->part_stride + row) * (PRODUCTS * COLUMN_VECTORS + 1);
 }
 
 INLINE void save_part(const operands *o, const outcome *x, index row, index column, index part)
 {
-    __global NUMBERS *const place = place_of_part(o, row, part);
+    __global FACTORS *const place = place_of_part(o, row, part);
     UNROLLED for (int p = 0; p < PRODUCTS; p++)
         place[1 + column / WIDTH * PRODUCTS + p] = x->total[p];
-    NUMBERS both = x->top;
+    FACTORS both = x->top;
     both.s1 = x->sum.s0;
     if (column == 0)
         place[0] = both;
@@ -193,11 +193,11 @@ INLINE void join_parts(outcome *x, const operands *o, index row, index column)
 {
     const index parts = o->m->parts;
     NOT_UNROLLED for (index part = 0; SOFTMAX && part < parts; part++)
-        x->top = MAXIMUM(x->top, (NUMBERS)place_of_part(o, row, part)[0].s0);
+        x->top = MAXIMUM(x->top, (FACTORS)place_of_part(o, row, part)[0].s0);
     NOT_UNROLLED for (index part = 0; part < parts; part++) {
-        const __global NUMBERS *const place = place_of_part(o, row, part);
-        const NUMBERS both = place[0], fade = move_to_top((NUMBERS)both.s0, x->top);
-        x->sum = ADD_TERM((NUMBERS)both.s1, fade, x->sum);
+        const __global FACTORS *const place = place_of_part(o, row, part);
+        const FACTORS both = place[0], fade = move_to_top((FACTORS)both.s0, x->top);
+        x->sum = ADD_TERM((FACTORS)both.s1, fade, x->sum);
         UNROLLED for (int p = 0; p < PRODUCTS; p++)
             x->total[p] = ADD_TERM(place[1 + column / WIDTH * PRODUCTS + p], fade, x->total[p]);
     }
