@@ -30,7 +30,7 @@ static void choose_micro_tile(int64_t *lines, int64_t *vectors, const clbi_plan 
     if (a->rows > THIN_ROWS)
         return;
     *lines = clbi_min(a->rows == 1 ? 1 : 4, sums);
-    *vectors = clbi_power_of_two_from(sums / *lines / 2 + 1, 4);
+    *vectors = clbi_power_of_two_from(sums / *lines / 2 + 1, a->has_deep_keys ? 8 : 2);
 }
 
 /* Keys are packed once for each tile, so tiles are as long as leaves every core several. */

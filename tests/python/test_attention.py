@@ -136,3 +136,21 @@ def test_infinities_and_nan(form, queries):
         want = function_of(form, torch)(**given)
     got = clb.evaluate(form, **{name: clb.tensor(x, device=DEVICE) for name, x in given.items()})
     assert_close(got, want.double(), torch.float32)
+
+
+@pytest.mark.parametrize("form", [FORMS[5], SCORES + "s.softmax(-1) @ v"])
+def test_a_length_that_changes(form):
+    torch.manual_seed(0)
+    form = "q, k, v = q[:, :, m % 9 :], k[:, :, :m], v[:, :, :m]; " + form
+    attend = function_of(form, clb)
+    both = clb.value_and_grad(lambda *args: attend(*args).square().sum(), (0, 1, 2))
+    for n in (70, 75, 82, 101, 127):
+        given = [torch.randn(1, 4 if i == 0 and "gqa" in form else 2, 130, 8) for i in range(3)]
+        for x in given[1:]:
+            x[:, :, n:] = math.nan
+        wide = [x.double().requires_grad_() for x in given]
+        want = function_of(form, torch)(*wide, n).square().sum()
+        got, gradients = both(*map(on_device, given), n)
+        wanted = torch.autograd.grad(want, wide)
+        for own, theirs in zip([got, *gradients], [want.detach(), *wanted], strict=True):
+            assert_close(own, theirs, torch.float32)

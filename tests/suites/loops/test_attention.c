@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HEADER "q, k, v, m -> "
+#define HEADER "q, k, v, m, n -> "
 #define ATTEND(options) HEADER "F.scaled_dot_product_attention(q, k, v" options ")"
 #define GROUPED(options)                                                                           \
     HEADER "F.scaled_dot_product_attention(q, k[:, :2], v[:, :2], enable_gqa=True" options ")"
@@ -45,17 +45,27 @@ static tally tally_of(clb_context *ctx, const char *text, size_t nwrt, clb_dtype
     assert_ok(clb_tensor_placeholder(&x, ctx, dtype, CLB_DIMS(2, 6, length, 40)));
     assert_ok(clb_tensor_placeholder(&m, ctx, dtype, CLB_DIMS(2, 1, 1, length)));
     assert_ok(clb_expr_parse(&e, text));
-    const clb_operand args[] = {clb_operand_tensor(x), clb_operand_tensor(x), clb_operand_tensor(x),
-                                clb_operand_tensor(m)};
+    clb_operand args[3][5]; /* of this call, and of two earlier ones in which n was less */
+    for (int i = 0; i < 3; i++) {
+        args[i][0] = args[i][1] = args[i][2] = clb_operand_tensor(x);
+        args[i][3] = clb_operand_tensor(m);
+        args[i][4] = clb_operand_int(length - 1 - i);
+    }
+    clb_operand earlier[2 * 6];
+    const size_t count = 5 + (nwrt > 0);
+    for (size_t i = 0; i < 2 * count; i++)
+        earlier[i] = i % count < 5 ? args[1 + i / count][i % count] : one;
     clbi_call call = {.expr = e,
-                      .nargs = 4,
-                      .args = args,
+                      .nargs = 5,
+                      .args = args[0],
                       .nwrt = nwrt,
                       .wrt = wrt + 3 - nwrt,
                       .nupstream = nwrt > 0,
                       .upstream = &one,
                       .gradients_only = true,
-                      .nresults = CLBI_ANY_COUNT};
+                      .nresults = CLBI_ANY_COUNT,
+                      .history = {2, count, earlier},
+                      .freedom = CLBI_FREE_LENGTHS};
     clbi_program program;
     assert_ok(clbi_call_open(&call));
     assert_ok(clbi_call_build(&program, NULL, &call));
@@ -83,11 +93,14 @@ static const struct {
     {ATTEND(", m > 0"), true},
     {ATTEND(", dropout_p=0.1, is_causal=True"), true},
     {GROUPED(", attn_mask=m > 0"), true},
+    /* Only the padding of a length that changes hides anything in these two. */
+    {HEADER "F.scaled_dot_product_attention(q, k[:, :, :n], v[:, :, :n])", true},
+    {HEADER "softmax(q @ k[:, :, :n].mT, -1) @ v[:, :, :n]", true},
     {SCORES "softmax(s + m, -1) @ v", false},
     {SCORES "F.dropout(s.float().softmax(-1).to(v.dtype), 0.1) @ v", false},
     {SCORES "s.masked_fill(torch.ones(s.shape[-2:]).tril() == 0, float('-inf')).softmax(-1) @ v",
      true},
-    {SCORES "n = torch.arange(len(q[0, 0])); near = (n - n[:, None]).abs() < 99; "
+    {SCORES "i = torch.arange(len(q[0, 0])); near = (i - i[:, None]).abs() < 99; "
             "softmax(torch.where(near, 30 * tanh(s / 30), -math.inf) / 2, -1) @ v",
      true},
     {SCORES "e = exp(s.float() - s.float().amax(-1, True)); e / e.sum(-1, True) @ v.float()",
@@ -151,7 +164,7 @@ static void scores_that_something_else_needs_are_stored(void **state)
 typedef struct operands {
     clb_context *reference;
     clb_tensor *tensors[2][4];
-    clb_operand args[2][4];
+    clb_operand args[2][5];
 } operands;
 
 static void make_operands(operands *o, clb_context *ctx, int64_t shapes[4][4],
@@ -160,6 +173,7 @@ static void make_operands(operands *o, clb_context *ctx, int64_t shapes[4][4],
 {
     uint64_t seed = 1;
     o->reference = open_engine(ENGINE_REFERENCE);
+    o->args[0][4] = o->args[1][4] = clb_operand_int(0);
     for (int k = 0; k < 4; k++) {
         const int64_t *shape = shapes[k], count = shape[0] * shape[1] * shape[2] * shape[3];
         double *values = malloc((size_t)count * sizeof *values);
@@ -236,7 +250,7 @@ static void long_rows_keep_the_bound_of_a_product(void **state)
         clb_tensor *results[2];
         assert_ok(clb_expr_parse(&e, target->compute_units > 1 ? ATTEND(", m") : ATTEND(", m, 0")));
         for (int side = 0; side < 2; side++)
-            assert_ok(clb_expr_eval(1, &results[side], e, 4, o.args[side]));
+            assert_ok(clb_expr_eval(1, &results[side], e, 5, o.args[side]));
         assert_near(results, 0, 232 * FLT_EPSILON);
     }
     target->compute_units = usual;
@@ -263,14 +277,16 @@ static void causal_gradients_are_right_and_skip_what_is_hidden(void **state)
     clb_tensor *results[2][4];
     for (int side = 0; side < 2; side++)
         assert_ok(clb_expr_eval_vjp(1, results[side], 3, results[side] + 1, side ? plain : e, wrt,
-                                    4, o.args[side], 1, &o.args[side][3]));
+                                    5, o.args[side], 1, &o.args[side][3]));
     for (int i = 0; i < 4; i++)
         assert_near((clb_tensor *const[]){results[0][i], results[1][i]}, 2e-6, 2e-6);
     release_operands(&o);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(memory_grows_linearly_with_length),
         cmocka_unit_test(the_work_around_it_shares_its_stage),

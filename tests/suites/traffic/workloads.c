@@ -31,6 +31,7 @@ static const struct own_bounds {
     {"product of doubles", {1.15, 0.5, 4, 1.6}},
     {"odd product of halves", {1.15, 0.38, 4, 1.1}},
     {"depthwise", {1.15, 0.5, 6.4, 1.1}},
+    {"one query", {1.15, 0.5, 4, 1.25}},
     {"sort", {1.7, 0.5, 4, 2.2}},
     {"long sort", {3.6, 0.5, 5.2, 1.4}},
     {"selection", {2.55, 0.5, 5.2, 1.1}},
