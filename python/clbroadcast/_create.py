@@ -8,9 +8,13 @@ import numpy as np
 from . import _arrays, _core
 from ._devices import DeviceLike
 from ._dtypes import CODES, DType, as_dtype, find_dtype
+from ._number import Integer
 from ._operation import Operation, current_device, tracing
 from ._tensor import Tensor
 
+_MOST_TRACED = 16
+
+_tensor = Operation("torch.tensor({all})").function()
 _where = Operation("torch.where({all})").function()
 
 
@@ -20,6 +24,9 @@ def tensor(data: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
         detached: Tensor = data.detach()
         return detached.to(dtype=dtype, device=device, copy=True)
     context = current_device(device)._context
+    if _is_changing(data):
+        made: Tensor = _tensor(data, dtype=dtype, device=device)
+        return made
     if hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray):
         lent = from_dlpack(_exportable(data), device=device)
         copied: Tensor = lent.to(dtype=dtype, copy=True).contiguous()
@@ -35,6 +42,12 @@ def tensor(data: Any, dtype: Any = None, device: DeviceLike = None) -> Tensor:
         array = array.astype(wanted)
     # A traced function keeps the upload for all its calls, so it must write only to a copy.
     return _arrays.upload(context, array).to(dtype=wanted, copy=tracing.get() is not None)
+
+
+def _is_changing(data: Any) -> bool:
+    """Whether it is an int that changes in a trace, or a short list of ints with one."""
+    items = data if type(data) in (list, tuple) and len(data) <= _MOST_TRACED else [data]
+    return all(type(x) in (int, Integer) for x in items) and Integer in map(type, items)
 
 
 def _is_pytorchs(data: Any) -> bool:

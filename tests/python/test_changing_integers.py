@@ -86,6 +86,7 @@ FREE = {
     "positions": (lambda x, n: (x[:n].T * clb.arange(n)).amax(1), 2),
     "window_that_grows": (lambda x, n: x[max(0, n - 16) : n].sum(0), 3),
     "branch": (lambda x, n: x[n] + 1 if n % 2 else -x[n], 3),
+    "as_a_tensor": (lambda x, n: x.index_select(0, clb.tensor([n % 40, 1])) * clb.tensor(n), 2),
     "writes": (write_rows, 2),
     "adam": (adam, 2),
 }
