@@ -18,7 +18,8 @@ typedef struct workspace {
     clbi_results results; /* those of the function, and then its gradients */
     clbi_effects effects;
     clbi_value *wrt;
-    int *nodes; /* of the program's results */
+    int *nodes;      /* of the program's results */
+    bool was_futile; /* it left free a number that turned out to be fixed */
 } workspace;
 
 /* A complex number is a node, whose parts are two more plain numbers. */
@@ -294,6 +295,9 @@ static clb_status schedule_complex(workspace *work, clbi_program *program,
 static clb_status build(workspace *work, clbi_program *program, const clbi_call *call)
 {
     CLB_TRY(lower(work, call));
+    work->was_futile = clbi_guards_find_fixed(&work->guards) && work->graph.nslices > 0;
+    if (work->was_futile)
+        return clbi_refuse_change();
     if (call->counts_only) {
         CLB_TRY(clbi_graph_remove_marks(&work->graph, 0, NULL)); /* for its errors */
         program->nresults = work->results.count;
@@ -332,42 +336,51 @@ static clb_status build(workspace *work, clbi_program *program, const clbi_call 
     return clbi_schedule(program, &work->graph, work->nodes, &policy);
 }
 
-/* If it fails, *freedom becomes the next to try, or stays as it is if less would change nothing. */
-static clb_status build_with(clbi_freedom *freedom, clbi_program *program, clbi_guards *guards,
-                             const clbi_call *call)
+/* After a failure, says whether to try again, and with how much freedom. */
+static bool can_do_with_less(clbi_freedom *freedom, const workspace *work)
 {
-    workspace work = {.guards = {.calculate = clbi_numbers_calculate,
-                                 .freedom = *freedom,
-                                 .history = call->history}};
-    const clb_status status = build(&work, program, call);
-    if (status != CLB_OK && status != CLB_ERROR_NO_MEMORY && call->history.ncalls > 0)
-        *freedom = work.graph.nlengths > 0 ? CLBI_FREE_OFFSETS : CLBI_NO_FREEDOM;
-    clbi_guards_finish(&work.guards);
-    *guards = work.guards;
-    clbi_graph_destroy(&work.graph);
-    clbi_free(work.arguments);
-    clbi_free(work.results.values);
-    clbi_free(work.results.uses);
-    clbi_free(work.effects.items);
-    clbi_free(work.wrt);
-    clbi_free(work.nodes);
-    return status;
+    if (work->was_futile)
+        return true;
+    if (*freedom == CLBI_NO_FREEDOM || work->guards.history.ncalls == 0)
+        return false;
+    *freedom = work->graph.nlengths > 0 ? CLBI_FREE_OFFSETS : CLBI_NO_FREEDOM;
+    return true;
+}
+
+static void destroy_workspace(workspace *work)
+{
+    clbi_guards_destroy(&work->guards);
+    clbi_graph_destroy(&work->graph);
+    clbi_free(work->arguments);
+    clbi_free(work->results.values);
+    clbi_free(work->results.uses);
+    clbi_free(work->effects.items);
+    clbi_free(work->wrt);
+    clbi_free(work->nodes);
 }
 
 /* A failure may be due to the numbers that were left free. Only the last one is the user's. */
 clb_status clbi_call_build(clbi_program *program, clbi_guards *guards, const clbi_call *call)
 {
-    for (clbi_freedom freedom = call->freedom;;) {
-        const clbi_freedom tried = freedom;
-        clbi_guards own;
+    clbi_saved_error message;
+    clbi_error_save(&message);
+    for (clbi_freedom freedom = call->freedom;; clbi_program_destroy(program)) {
+        workspace work = {.guards = {.calculate = clbi_numbers_calculate,
+                                     .freedom = freedom,
+                                     .history = call->history}};
         *program = (clbi_program){0};
-        const clb_status status = build_with(&freedom, program, &own, call);
-        if (guards && freedom == tried)
-            *guards = own;
-        else
-            clbi_guards_destroy(&own);
-        if (freedom == tried)
+        const clb_status status = build(&work, program, call);
+        const bool tries_again =
+            status != CLB_OK && status != CLB_ERROR_NO_MEMORY && can_do_with_less(&freedom, &work);
+        if (guards && !tries_again) {
+            clbi_guards_finish(&work.guards);
+            *guards = work.guards;
+            work.guards = (clbi_guards){0};
+        }
+        destroy_workspace(&work);
+        if (status == CLB_OK)
+            clbi_error_restore(&message);
+        if (!tries_again)
             return status;
-        clbi_program_destroy(program);
     }
 }

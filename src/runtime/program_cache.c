@@ -141,15 +141,19 @@ static clb_status find(clbi_executable **out, miss *m, const clbi_call *call)
     }
 }
 
-/* The operands that the programs on the way were built for. The caller frees them. */
+/* The operands that the programs on the way were built for. The caller frees both arrays. */
 static clb_status recall(clbi_history *history, const miss *m, size_t noperands)
 {
     *history = (clbi_history){m->npassed, noperands,
-                              clbi_alloc(m->npassed * noperands, sizeof *history->operands)};
-    if (!history->operands)
+                              clbi_alloc(m->npassed * noperands, sizeof *history->operands),
+                              clbi_alloc(noperands, sizeof *history->is_fixed)};
+    if (!history->operands || !history->is_fixed)
         return CLB_ERROR_NO_MEMORY;
-    for (size_t i = 0; i < m->npassed * noperands; i++)
-        history->operands[i] = m->passed[i / noperands]->entries[i % noperands].recorded;
+    for (size_t i = 0; i < m->npassed * noperands; i++) {
+        const clbi_guard *operand = &m->passed[i / noperands]->entries[i % noperands];
+        history->operands[i] = operand->recorded;
+        history->is_fixed[i % noperands] |= operand->pinning == CLBI_PINNED;
+    }
     return CLB_OK;
 }
 
@@ -177,11 +181,13 @@ static clb_status build_and_add(clbi_executable **out, clbi_executable *fresh, m
     clbi_call informed = *call;
     informed.freedom = m->freedom;
     informed.ignores_alignment = m->ignores_alignment;
-    CLB_TRY(recall(&informed.history, m, clbi_call_count(call)));
+    clb_status status = recall(&informed.history, m, clbi_call_count(call));
     clbi_lock_release(&ctx->lock);
-    const clb_status status = build(fresh, &informed);
+    if (status == CLB_OK)
+        status = build(fresh, &informed);
     clbi_lock_acquire(&ctx->lock);
     clbi_free(informed.history.operands);
+    clbi_free(informed.history.is_fixed);
     CLB_TRY(status);
     ctx->backend->stats.programs_built += is_to_run(call);
     CLB_TRY(find(out, m, call));

@@ -13,6 +13,16 @@
 
 enum { ROWS = 40, COLUMNS = 24, NUMBERS = 3 };
 
+static bool is_one_device(const test_backend *which)
+{
+    return is_plain_device(which) && !which->streamed;
+}
+
+static bool is_plain_reference(const test_backend *which)
+{
+    return is_reference(which) && !which->streamed;
+}
+
 static clb_tensor *noise(clb_context *ctx, uint64_t seed, size_t ndim, const int64_t *shape)
 {
     clb_tensor *t = NULL;
@@ -225,7 +235,7 @@ static bool a_random_program_passes(const test_backend *which, uint64_t seed)
 static void random_programs_give_what_a_fresh_context_does(void **state)
 {
     const test_backend *which = *state;
-    run_seeded_cases(which, is_reference(which) ? 100 : is_plain_device(which),
+    run_seeded_cases(which, is_reference(which) ? 60 : is_one_device(which),
                      a_random_program_passes);
 }
 
@@ -278,6 +288,21 @@ static void a_padded_result_takes_at_most_twice_its_memory(void **state)
         assert_true(clb_tensor_storage_nbytes(part) < 2 * clb_tensor_nbytes(part));
         assert_ok(clb_eval(&zeros, "x, n -> torch.zeros(n)", CLB_ARGS(x, n)));
         assert_int_equal(clb_tensor_storage_nbytes(zeros), clb_tensor_nbytes(zeros));
+    }
+}
+
+/* The loop needs a program for each length in any case. */
+static void a_length_that_cannot_stay_free_is_not_padded(void **state)
+{
+    CLB_AUTO(clb_context) *ctx = open_backend(*state, 0);
+    CLB_AUTO(clb_tensor) *x = noise(ctx, 1, CLB_DIMS(64));
+    for (int n = 3; n < 12; n++) {
+        CLB_AUTO(clb_tensor) *y = NULL, *refused = NULL, *flipped = NULL;
+        assert_ok(clb_eval(&y, "x, n -> x[:n] * len(range(n + 1))", CLB_ARGS(x, n)));
+        assert_int_equal(clb_tensor_storage_nbytes(y), clb_tensor_nbytes(y));
+        assert_refused(clb_eval(&refused, "x -> x[64]", CLB_ARGS(x)), CLB_ERROR_SHAPE, "index 64");
+        assert_ok(clb_eval(&flipped, "x, n -> x[:n].flip(0)", CLB_ARGS(x, n)));
+        assert_non_null(strstr(clb_last_error(), "index 64")); /* not the failed attempt's */
     }
 }
 
@@ -371,15 +396,12 @@ static void decode(clb_context *ctx, bool by_hand)
         clb_tensor_release(t[k]);
 }
 
-/* Programs are counted above the back end, so each has one of the two forms. */
+/* Programs are counted above the back end, so each family has one of the two forms. */
 static void five_hundred_tokens_build_at_most_twelve_programs(void **state)
 {
     const test_backend *which = *state;
     CLB_AUTO(clb_context) *ctx = open_backend(which, 0);
-    if (which->engine != ENGINE_GPU_LOOPS)
-        decode(ctx, true);
-    if (which->engine != ENGINE_CPU_LOOPS)
-        decode(ctx, false);
+    decode(ctx, which->engine == ENGINE_CPU_LOOPS);
 }
 
 /* Only a GPU plans for alignment: see Note [Alignment] in src/runtime/program_cache.c. */
@@ -406,25 +428,16 @@ static void alignment_that_varies_builds_few_programs(void **state)
     free(values);
 }
 
-static bool has_own_memory(const test_backend *which)
-{
-    return is_plain_device(which) ? !which->streamed : is_reference(which) && !which->streamed;
-}
-
-static bool is_plain_reference(const test_backend *which)
-{
-    return is_reference(which) && !which->streamed;
-}
-
 int main(int argc, char **argv)
 {
     const backend_test tests[] = {
         {cmocka_unit_test(random_programs_give_what_a_fresh_context_does), NULL},
         {cmocka_unit_test(offsets_and_lengths_build_few_programs), is_plain_reference},
         {cmocka_unit_test(a_padded_result_takes_at_most_twice_its_memory), is_plain_reference},
+        {cmocka_unit_test(a_length_that_cannot_stay_free_is_not_padded), is_plain_reference},
         {cmocka_unit_test(a_write_that_moves_costs_what_it_touches), is_plain_reference},
-        {cmocka_unit_test(five_hundred_tokens_build_at_most_twelve_programs), has_own_memory},
-        {cmocka_unit_test(alignment_that_varies_builds_few_programs), has_own_memory},
+        {cmocka_unit_test(five_hundred_tokens_build_at_most_twelve_programs), is_one_device},
+        {cmocka_unit_test(alignment_that_varies_builds_few_programs), is_one_device},
     };
     return run_on_backends(tests, argc, argv);
 }

@@ -66,7 +66,9 @@ static clb_operand recall(const clbi_guards *guards, const clbi_guard *entry, si
 {
     const clbi_history *history = &guards->history;
     if (guards->count < history->noperands)
-        return history->operands[call * history->noperands + guards->count];
+        return history->is_fixed[guards->count]
+                   ? entry->value.number
+                   : history->operands[call * history->noperands + guards->count];
     clbi_plain operands[CLBI_MAX_ARITY], value;
     clbi_bigint room;
     bool differs = false;
@@ -110,6 +112,8 @@ static clb_status append(int *index, clbi_guards *guards, clbi_guard entry, uint
         if (!entry.room)
             return CLB_ERROR_NO_MEMORY;
     }
+    if (guards->count < guards->history.noperands && guards->history.is_fixed[guards->count])
+        entry.pinning = CLBI_PINNED;
     *index = (int)guards->count;
     guards->entries[guards->count++] = entry;
     return CLB_OK;
@@ -193,6 +197,39 @@ bool clbi_guards_changes(const clbi_guards *guards, int index)
         changes |= !numbers_equal(*earlier_value(guards, (size_t)index, call),
                                   guards->entries[index].recorded);
     return changes && guards->freedom != CLBI_NO_FREEDOM;
+}
+
+/* The one operand of a calculation that changes, if the result tells its value; or else -1. */
+static int find_cause(const clbi_guards *guards, const clbi_guard *entry)
+{
+    const int op = entry->calculation.code;
+    if (entry->calculation.rule != CLBI_ON_NUMBERS_OP ||
+        (op != CLB_OP_ADD && op != CLB_OP_SUB && op != CLB_OP_MUL && op != CLB_OP_NEG))
+        return -1;
+    int cause = -1, count = 0;
+    for (int i = 0; i < entry->calculation.noperands; i++) {
+        if (clbi_guards_changes(guards, entry->operands[i])) {
+            cause = entry->operands[i];
+            count++;
+        }
+    }
+    return count == 1 ? cause : -1;
+}
+
+bool clbi_guards_find_fixed(clbi_guards *guards)
+{
+    bool found = false;
+    for (int i = (int)guards->count - 1; i >= 0; i--) {
+        const clbi_guard *entry = &guards->entries[i];
+        if (entry->pinning != CLBI_PINNED || !clbi_guards_changes(guards, i))
+            continue;
+        const int cause = find_cause(guards, entry);
+        if (cause >= 0)
+            clbi_guards_pin(guards, cause);
+        if ((size_t)i < guards->history.noperands)
+            found = guards->history.is_fixed[i] = true;
+    }
+    return found;
 }
 
 bool clbi_guards_agree(const clbi_guards *guards, int a, int b)

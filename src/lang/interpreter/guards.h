@@ -71,6 +71,7 @@ enum { CLBI_MAX_EARLIER_CALLS = 6 };
 typedef struct clbi_history {
     size_t ncalls, noperands;
     clb_operand *operands; /* those of each call in turn */
+    bool *is_fixed;        /* for each operand: each of its values is known to need a program */
 } clbi_history;
 
 /* The first entries are the operands of the call, and then the parts of those that are complex. */
@@ -117,6 +118,10 @@ void clbi_guards_pin_class(clbi_guards *guards, int index);
 
 /* Whether an entry may stay free, and had another value in the history. */
 bool clbi_guards_changes(const clbi_guards *guards, int index);
+
+/* Marks as fixed the operands that change, but whose values follow from the pinned ones. Returns
+ * whether there were any: a program that left nothing to them would then be better. */
+bool clbi_guards_find_fixed(clbi_guards *guards);
 
 /* Whether two entries are equal in this call, and in all of the history. */
 bool clbi_guards_agree(const clbi_guards *guards, int a, int b);
