@@ -75,6 +75,35 @@ clb_status clbi_value_to_tensor(clbi_value *value, clbi_graph *graph)
     return CLB_OK;
 }
 
+static bool are_typed_alike(const clbi_typed_call *a, const clbi_typed_call *b)
+{
+    bool alike = a->op == b->op && a->noperands == b->noperands && a->computed == b->computed &&
+                 a->result == b->result;
+    for (int i = 0; alike && i < a->noperands; i++) {
+        const clbi_typed_operand *x = &a->operands[i], *y = &b->operands[i];
+        alike = x->source == y->source && x->rounded == y->rounded && x->dtype == y->dtype &&
+                (x->source >= 0 || clbi_number_to_bits(x->constant, x->rounded) ==
+                                       clbi_number_to_bits(y->constant, y->rounded));
+    }
+    return alike;
+}
+
+bool clbi_op_takes_any_integer(const clbi_graph *graph, clbi_op op, int count,
+                               const clbi_value *operands, int which)
+{
+    clbi_operand_type types[CLBI_MAX_ARITY] = {0};
+    for (int i = 0; i < count; i++)
+        types[i] = type_of(graph, &operands[i]);
+    clbi_typed_call calls[2];
+    for (size_t k = 0; k < CLBI_INTEGER_CLASSES; k++) {
+        types[which].value = clb_operand_int(clbi_integer_classes[k]);
+        if (clbi_op_type(&calls[k > 0], op, (size_t)count, types) != CLB_OK ||
+            (k > 0 && !are_typed_alike(&calls[0], &calls[1])))
+            return false;
+    }
+    return true;
+}
+
 static clb_status broadcast(clbi_shape *result, const clbi_lowering *lowering, clbi_op op,
                             int count, const clbi_value *operands)
 {

@@ -48,6 +48,10 @@ typedef struct clbi_lowering {
     bool differentiates; /* gradients will be taken of the results */
 } clbi_lowering;
 
+/* Whether the op would be typed alike for any int64 in place of operand `which`. */
+bool clbi_op_takes_any_integer(const clbi_graph *graph, clbi_op op, int count,
+                               const clbi_value *operands, int which);
+
 /* One element-wise op, with promotion and broadcasting. */
 clb_status clbi_lower_op(clbi_value *result, const clbi_lowering *lowering, clbi_op op, int count,
                          const clbi_value *operands);

@@ -107,4 +107,8 @@ double clbi_number_to_double(clb_operand number);
  * values that pick another op, as in x**2. Calls whose numbers agree in class share one program. */
 uint32_t clbi_number_class(clb_operand number);
 
+/* One int64 of each class. */
+enum { CLBI_INTEGER_CLASSES = 19 };
+extern const int64_t clbi_integer_classes[CLBI_INTEGER_CLASSES];
+
 #endif

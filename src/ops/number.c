@@ -208,6 +208,17 @@ static uint32_t range_class(clb_operand number)
     return index << 1 | negative;
 }
 
+const int64_t clbi_integer_classes[CLBI_INTEGER_CLASSES] = {0,          1,
+                                                            2,          3,
+                                                            -1,         INT8_MAX,
+                                                            UINT8_MAX,  INT16_MAX,
+                                                            UINT16_MAX, INT32_MAX,
+                                                            UINT32_MAX, INT64_MAX,
+                                                            INT8_MIN,   -1 - UINT8_MAX,
+                                                            INT16_MIN,  -1 - UINT16_MAX,
+                                                            INT32_MIN,  -1 - (int64_t)UINT32_MAX,
+                                                            INT64_MIN};
+
 uint32_t clbi_number_class(clb_operand number)
 {
     /* Typing compares numbers with no values but these. */

@@ -111,6 +111,15 @@ static void numbers_of_one_class_type_alike(void **state)
             assert_typed_alike(ops[k / CLBI_REAL_DTYPE_COUNT],
                                (clb_dtype)(k % CLBI_REAL_DTYPE_COUNT), a, b);
     }
+    for (size_t i = 0; i < count; i++) {
+        int examples = 0;
+        for (size_t k = 0; k < CLBI_INTEGER_CLASSES; k++)
+            examples += clbi_number_class(numbers[i]) ==
+                        clbi_number_class(clb_operand_int(clbi_integer_classes[k]));
+        assert_int_equal(examples, numbers[i].kind != CLB_OPERAND_FLOAT &&
+                                       numbers[i].kind != CLB_OPERAND_BOOL &&
+                                       clbi_number_fits(numbers[i], CLB_INT64));
+    }
     assert_int_equal(clbi_number_class(clb_operand_float(0.01)),
                      clbi_number_class(clb_operand_float(-3e7)));
 }

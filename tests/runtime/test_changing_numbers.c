@@ -127,6 +127,10 @@ static const char *const beginnings[] = {"x[:n]",
 
 static const char *const steps[] = {
     "v = v.T",
+    "v = torch.complex(v, v.cos()).exp()[j:].sum(0, True).abs()",
+    "v = v.abs() ** (j % 5)",
+    "v = v + ((v > 0).byte() + 5 * n) % 3",
+    "v = v + ((v > 0).char() < 9 * i)",
     "v = v.tanh() + v",
     "v = v * n / 20",
     "v = v.softmax(0)",
@@ -252,6 +256,7 @@ static void offsets_and_lengths_build_few_programs(void **state)
                  {"x.exp()[i:i + 8, j:j + 8] * 2", 2},
                  {"x.narrow(0, i, 4) + x.select(0, j)", 2},
                  {"x.roll(n, 1)", 2},
+                 {"x * i + (torch.arange(24) <= i)", 1},
                  {"v = x[:, j][1:] * 1; x[:, j] = x[:, 0]; v.cumsum(0)", 2},
                  {"x.roll((i, j), (0, 1))", 2},
                  {"y = x.clone(); y[:, j] = x[:, 0]; y[i] += 1; y", 2},

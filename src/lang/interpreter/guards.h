@@ -4,9 +4,9 @@
  * A compiled program serves every call whose numbers lead to the same graph, so that changing a
  * learning rate builds nothing. While a text runs, each calculation on such a number is recorded,
  * and so is what the graph has come to rely on: the kind of every value, the class (see
- * clbi_number_class) of all but the integers that only other numbers meet, and the exact value of
- * one that became a dimension, say. A later call replays the calculations, and may use the program
- * if all of that still holds.
+ * clbi_number_class) of all but the integers whose typing it does not affect, and the exact value
+ * of one that became a dimension, say. A later call replays the calculations, and may use the
+ * program if all of that still holds.
  *
  * An offset or a length is at first relied on too, which gives the best kernels. But it is pinned
  * only for now: a call with another value leads to one more program, for all other values. That is

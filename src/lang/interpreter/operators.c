@@ -58,6 +58,30 @@ static clb_status lower_numbers(clbi_object *out, clbi_run *run, clbi_calculatio
     return CLB_OK;
 }
 
+/* A counter would need a program for 0, 1, 2, 3, 128 and 256 if typing were taken to rely on its
+ * class. Where that is `typed_as_given`, one integer is spared this if no class makes a difference.
+ */
+static clb_status read_operands(clbi_value *values, clbi_run *run, clbi_calculation calculation,
+                                const clbi_object *operands, bool typed_as_given)
+{
+    int spared = -1;
+    for (int i = 0; i < calculation.noperands; i++) {
+        const clbi_object *operand = &operands[i];
+        if (typed_as_given && spared < 0 && operand->type == CLBI_NUMBER &&
+            operand->entry != CLBI_CONSTANT && clbi_is_int64(operand->plain.number)) {
+            spared = i;
+            values[i] = clbi_value_of_constant(operand->plain.number);
+            values[i].entry = operand->entry;
+        } else {
+            CLB_TRY(clbi_read_value(&values[i], run, operand));
+        }
+    }
+    if (spared >= 0 && !clbi_op_takes_any_integer(run->lowering.graph, calculation.code,
+                                                  calculation.noperands, values, spared))
+        clbi_rely_on_class(run, &operands[spared]);
+    return CLB_OK;
+}
+
 static clb_status lower(clbi_object *out, clbi_run *run, clbi_calculation calculation,
                         const clbi_object *operands)
 {
@@ -66,10 +90,9 @@ static clb_status lower(clbi_object *out, clbi_run *run, clbi_calculation calcul
             return clbi_selection_apply(out, run, &operands[i], calculation, operands);
     clbi_value values[CLBI_MAX_ARITY];
     bool all_numbers = run->guards && calculation.rule != CLBI_ON_NUMBERS_TENSOR;
-    for (int i = 0; i < calculation.noperands; i++) {
-        CLB_TRY(clbi_read_value(&values[i], run, &operands[i]));
+    for (int i = 0; i < calculation.noperands; i++)
         all_numbers &= !clbi_is_true_tensor(&operands[i]);
-    }
+    CLB_TRY(read_operands(values, run, calculation, operands, !all_numbers));
     if (all_numbers) {
         clbi_object plain;
         CLB_TRY(clbi_calculate_complex(&plain, run, calculation, operands));
