@@ -78,8 +78,12 @@ static clb_status find_shift(clbi_effect *effect, clbi_run *run, const clbi_hand
     clbi_object sum = CLBI_INT(0);
     for (; view->source; view = view->source) {
         clbi_layout source;
-        if (view->slice && clbi_locate_in_operand(&source, graph, view->source))
-            CLB_TRY(clbi_add_shifts(&sum, run, &graph->slices[view->slice], &source));
+        if (!view->slice)
+            continue;
+        if (graph->nodes[view->value.node].dtype != effect->dtype || /* its elements are others */
+            !clbi_locate_in_operand(&source, graph, view->source))
+            return clbi_refuse_change();
+        CLB_TRY(clbi_add_shifts(&sum, run, &graph->slices[view->slice], &source));
     }
     effect->moves = sum.entry != CLBI_CONSTANT && clbi_shape_count(&effect->layout.shape) > 0;
     effect->shift = sum.entry;

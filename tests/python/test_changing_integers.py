@@ -104,6 +104,8 @@ OTHERS = {
     "text": lambda x, n: (x[0], f"{n:03}", str(n), n == 3.0, n & 3, divmod(n, 4)),
     "numpy": lambda x, n: x[0] * float(np.sqrt(abs(n))) + clb.tensor([n], device="ref"),
     "powers": lambda x, n: (x[0] * 2 ** (n % 5 - 2), 2 ** (n % 5 - 2), n**2, n / 4),
+    "part_of_pairs": lambda x, n: clb.view_as_complex(x.view(40, 3, 2))[n : n + 2].imag,
+    "pairs_of_a_part": lambda x, n: clb.view_as_complex(x[n].view(3, 2)),
     "caught": forgiving,
     "error": lambda x, n: x[3 * n] * (1 / (n - 5)),
 }
