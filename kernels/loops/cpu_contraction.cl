@@ -150,12 +150,13 @@ INLINE void prefetch_share(forecast *f, const operands *o, int side)
 /* Writes a line of pieces, and then zeros up to `room`. After each MICRO_COLUMNS points it skips
  * `gap` elements. A short piece spills into what is written next. */
 INLINE void write_line(FACTOR *to, index gap, index room, const operands *o, const piece *pieces,
-                       int npieces, const cursor *here, const cursor *ahead, int side)
+                       int npieces, const cursor *here, const cursor *ahead, bool prefetches, int side)
 {
     NOT_UNROLLED for (const piece *x = pieces; x < pieces + npieces; x++) {
         line l;
         add_offsets(l.offset, x->offset, ahead->offset);
-        prefetch_vector(o, l.offset, 0, side);
+        if (prefetches)
+            prefetch_vector(o, l.offset, 0, side);
         add_offsets(l.offset, x->offset, here->offset);
         const int count = x->count & (WIDTH - 1);
         WRITE(__private, FACTOR, to + x->at + (uint)x->at / MICRO_COLUMNS * gap,
@@ -180,13 +181,14 @@ INLINE void pack(FACTOR *to, panels *p, const operands *o, const tile *t, index 
     const index gap = side == RIGHT ? panel_size(m) - MICRO_COLUMNS : 0;
     const int npieces = cut(p->pieces, o, t, is_deep ? t->at : first, length, side);
 
+    const bool was_foreseen = side == RIGHT && t->at > t->first && first == t->start[0];
     cursor here, ahead;
     seek(&here, m, across(side), is_deep ? first : t->at);
     seek(&ahead, m, across(side), (is_deep ? first : t->at) + (is_deep && side == LEFT ? BAND : 8));
     const index all = is_deep ? room : is_turned ? rounded_up(lines, WIDTH) : lines;
     NOT_UNROLLED for (size_t j = 0; j < all; j++) {
         write_line(is_turned ? p->turning + j % WIDTH * PITCH : to + j * pitch, is_turned ? 0 : gap,
-                   is_deep ? 0 : room, o, p->pieces, npieces, &here, &ahead, side);
+                   is_deep ? 0 : room, o, p->pieces, npieces, &here, &ahead, !was_foreseen, side);
         if (j + 1 < lines)
             advance(&here, m, across(side));
         advance(&ahead, m, across(side));
@@ -227,7 +229,7 @@ typedef struct {
     index column;        /* in the tile */
     const FACTOR *right; /* packed */
     const FACTOR *left;  /* packed */
-    const index *lines;  /* or else their offsets, and those of the next micro-tile */
+    const index *lines;  /* or else their offsets */
 } micro_tile;
 
 /* Vector v of the right factor, at depth k of the batch in hand. */
@@ -268,10 +270,13 @@ INLINE void multiply(partial *sums, bool adds, const panels *p, const operands *
         UNROLLED for (int v = 0; v < MICRO_VECTORS; v++)
             sum[j][v] = 0;
     }
+    /* The first pass over lines that lie along the depth asks for later ones. */
+    const bool prefetches = IS_IN_PLACE && along(LEFT) == KEPT && u->column == 0;
+    const index ahead = (t->depth < 128 ? 8 : 2) * MICRO_LINES * stride_of(o->m, IN_PLACE, COLUMN_END);
     NOT_UNROLLED for (index k = first; k < end;) {
-        UNROLLED for (int j = 0; j < MICRO_LINES && IS_IN_PLACE; j++)
-            FETCH((size_t)(line_in_place(o, t, u, MICRO_LINES + j) + p->deep[k]), 2);
-        const index stop = IS_IN_PLACE ? lesser(k + CACHE_LINE, end) : end;
+        UNROLLED for (int j = 0; j < MICRO_LINES && prefetches; j++)
+            FETCH((size_t)(in_place[j] + ahead + p->deep[k]), 2);
+        const index stop = prefetches ? lesser(k + CACHE_LINE, end) : end;
         NOT_UNROLLED for (; k < stop; k++) {
             FACTORS right[MICRO_VECTORS];
             UNROLLED for (int v = 0; v < MICRO_VECTORS && v < vectors; v++)
@@ -376,10 +381,10 @@ INLINE void run_block(panels *p, const operands *o, const tile *t, const index *
 INLINE void run_band(panels *p, const operands *o, const tile *t, index top)
 {
     const index lines = lesser(t->size[1] - top, BAND);
-    index offsets[BAND + MICRO_LINES];
+    index offsets[BAND];
     if (IS_IN_PLACE)
-        list_offsets(offsets, o->m, COLUMN_END, t->start[1] + top, t->size[1] - top,
-                     rounded_up(lines, MICRO_LINES) + MICRO_LINES);
+        list_offsets(offsets, o->m, COLUMN_END, t->start[1] + top, lines,
+                     rounded_up(lines, MICRO_LINES));
     else
         pack(p->left, p, o, t, t->start[1] + top, lines, LEFT);
     NOT_UNROLLED for (index column = 0; column < t->size[0]; column += MICRO_COLUMNS)
