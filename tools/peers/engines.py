@@ -237,6 +237,11 @@ def onnx_runtime_engine(options: argparse.Namespace) -> Engine:
     import onnxruntime
     import torch
 
+    def attention(q: Any, k: Any, v: Any, attn_mask: Any) -> Any:
+        """As in published models. PyTorch's own export would also test each weight for NaN."""
+        scores = q @ k.mT / math.sqrt(q.shape[-1]) + torch.where(attn_mask, 0.0, -1e30)
+        return scores.softmax(-1) @ v
+
     def freeze(function: Any, arrays: list[Any]) -> Any:
         example, *weights = map(torch.tensor, arrays)
         model = torch.nn.Module()
@@ -244,10 +249,13 @@ def onnx_runtime_engine(options: argparse.Namespace) -> Engine:
         program = torch.onnx.export(model.eval(), (example,), input_names=["x"], verbose=False)
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = strength.cores()  # by itself it counts the whole machine's
-        session = onnxruntime.InferenceSession(program.model_proto.SerializeToString(), settings)
+        slower = ["SkipLayerNormFusion", "MatMulAddFusion"]  # than the ops that they replace
+        exported = program.model_proto.SerializeToString()
+        session = onnxruntime.InferenceSession(exported, settings, disabled_optimizers=slower)
         return lambda x: tuple(session.run(None, {"x": x}))
 
-    functions = {"F": torch.nn.functional}
+    layers = vars(torch.nn.functional) | {"scaled_dot_product_attention": attention}
+    functions = {"F": SimpleNamespace(**layers)}
     return Engine(onnxruntime.__version__, functions, np.array, np.asarray, freeze=freeze)
 
 

@@ -6,6 +6,8 @@
  * at N sets of random sizes. */
 #include "schedule/counts.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -208,12 +210,46 @@ static void weights_are_read_once_in_one_launch(void **state)
     }
 }
 
+/* Equal terms are the worst for a plain sum. These are long enough for several stretches, or parts.
+ */
+static void long_sums_keep_their_bound(void **state)
+{
+    enum { DEPTH = 1 << 18, COLUMNS = 16 };
+    static const char *const layouts[] = {"x, w -> x @ w", "x, w -> w.view(-1, len(x)) @ x"};
+    if (!clbi_opencl_of(((clb_context *)*state)->backend))
+        skip();
+    clbi_target *target = &clbi_opencl_of(((clb_context *)*state)->backend)->target;
+    const int64_t units = target->compute_units;
+    target->compute_units = 1; /* so that they are split only where they must be */
+    float *same = test_malloc(sizeof *same * DEPTH * COLUMNS);
+    for (int i = 0; i < DEPTH * COLUMNS; i++)
+        same[i] = 0.1f;
+    CLB_AUTO(clb_tensor) *x = NULL, *stored = NULL;
+    assert_ok(
+        clb_tensor_from_host(&x, *state, CLB_FLOAT32, CLB_DIMS(DEPTH), same, sizeof *same * DEPTH));
+    assert_ok(clb_tensor_from_host(&stored, *state, CLB_FLOAT32, CLB_DIMS(DEPTH, COLUMNS), same,
+                                   sizeof *same * DEPTH * COLUMNS));
+    test_free(same);
+    const double exact = (double)0.1f * 0.1f * DEPTH;
+    for (size_t i = 0; i < 2; i++) {
+        CLB_AUTO(clb_tensor) *result = NULL;
+        assert_non_null(strstr(counts_of(layouts[i], 0, CLB_ARGS(x, stored)).loop, "_thin"));
+        assert_ok(clb_eval(&result, layouts[i], CLB_ARGS(x, stored)));
+        double *sums = values_of(result);
+        for (int column = 0; column < COLUMNS; column++)
+            assert_true(fabs(sums[column] - exact) <= 232 * FLT_EPSILON * exact);
+        free(sums);
+    }
+    target->compute_units = units;
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_match_those_of_stored_weights),
         cmocka_unit_test(any_sizes_on_any_device),
         cmocka_unit_test(weights_are_read_once_in_one_launch),
+        cmocka_unit_test(long_sums_keep_their_bound),
     };
     return run_on_every_engine(tests);
 }
