@@ -11,7 +11,7 @@
 
 /* `t` is x or y, which are written, and `u` is any tensor of their shape. `a` and `b` are earlier
  * values, `h` is an earlier view, and `n` and `m` are 0, 1 or 2. `i`, `j` and `k` are indices, of
- * which `k` is 0-d. A line that does not suit the shapes is skipped. */
+ * which `k` is 0-d. `p` is an integer that has changed since an earlier call. A line that does not suit the shapes is skipped. */
 static const char *const lines[] = {
     "t += u",
     "t -= a",
@@ -34,6 +34,15 @@ static const char *const lines[] = {
     "t.mT[n, m] *= -1",
     "t[n].unflatten(0, (2, -1))[1, m] = 4",
     "t[n].diagonal().add_(1)",
+    "t[p] = a",
+    "t[p, n] = u[m, p]",
+    "t[n, p:p + 2] += u[m, 1:3]",
+    "t[n, :p + 2] = u[m, 1:p + 3]",
+    "t[p][:, m] = 1",
+    "t[:, p].mul_(2)",
+    "h = t[:, p:p + 3]",
+    "b = a; a = u[n, :p + 2].sum(0) % 5",
+    "b = a; a = u[p, m].clone()",
     "h += 1",
     "h[m] = a",
     "h[m] = h[n] - 1",
@@ -76,13 +85,16 @@ static const char *const indexed_lines[] = {
     "t[n].scatter_reduce_(0, i[:, None], u[m], 'amax', include_self=False)",
     "t[n, arange(300) * 7 % t.shape[1]] = 1",
     "t[n, u[m, :2, 0].long().abs() % 3] = 2",
+    "t[p, i] = a",
+    "t[k].mul_(2)",
+    "h = t[k]",
     "h[j] = 1",
     "b = a; a = u[n, i][m].clone()",
     "b = a; a = u[:, k] + 1",
     "b = a; a = u[n].cumsum(1) % 5",
 };
 
-enum { X, Y, Z, I, J, K, OPERANDS };
+enum { X, Y, Z, I, J, K, P, OPERANDS };
 
 typedef struct program {
     clb_dtype dtype;
@@ -115,7 +127,7 @@ static clb_tensor *written_operand(clb_tensor **whole, clb_context *ctx, const p
 }
 
 typedef struct operands {
-    clb_tensor *wholes[2], *tensors[OPERANDS];
+    clb_tensor *wholes[2], *tensors[P];
     clb_operand args[OPERANDS];
 } operands;
 
@@ -132,7 +144,8 @@ static operands make_operands(clb_context *ctx, const program *p, bool in_place)
         tensor_of(ctx, CLB_INT64, CLB_DIMS(3), VALUES(last, 1 + bad, p->seed % 2 ? last : 0));
     o.tensors[J] = tensor_of(ctx, CLB_INT32, CLB_DIMS(3), VALUES(2, 0, 2));
     o.tensors[K] = tensor_of(ctx, CLB_INT64, 0, NULL, VALUES(2));
-    for (int k = 0; k < OPERANDS; k++)
+    o.args[P] = clb_operand_int(2);
+    for (int k = 0; k < P; k++)
         o.args[k] = k <= Y && in_place && p->way != DESTINATIONS ? CLB_INOUT(o.tensors[k])
                                                                  : clb_operand_tensor(o.tensors[k]);
     return o;
@@ -147,14 +160,14 @@ static void release_all(clb_tensor **tensors, size_t count)
 static void release_operands(operands *o)
 {
     release_all(o->wholes, 2);
-    release_all(o->tensors, OPERANDS);
+    release_all(o->tensors, P);
 }
 
 static clb_expr *parse(const program *p, const char *before, const char *results)
 {
     static char source[sizeof p->body + 256];
     snprintf(source, sizeof source,
-             "x, y, z, i, j, k -> %s\nc = z.clone(); a = b = z[0, 0] * 2; h = x[0]\n%s%s", before,
+             "x, y, z, i, j, k, p -> %s\nc = z.clone(); a = b = z[0, 0] * 2; h = x[0]\n%s%s", before,
              p->body, results);
     clb_expr *e = NULL;
     assert_ok(clb_expr_parse(&e, source));
@@ -195,12 +208,24 @@ static void generate(program *p, clb_context *reference, uint64_t seed, bool str
 }
 
 /* Two results, or for GRADIENT the gradients of their sum for x and y. */
+static void evaluate(clb_tensor **outs, const program *p, const clb_expr *e, const operands *o)
+{
+    assert_ok(p->way == GRADIENT ? clb_expr_vjp(2, outs, e, (const size_t[]){X, Y}, OPERANDS, o->args, CLB_ARGS(1, 1))
+                                 : clb_expr_eval(2, outs, e, OPERANDS, o->args));
+}
+
+/* Half of the programs that write in place have run before, with another p. */
 static void run(clb_tensor **outs, const program *p, const char *before, const operands *o)
 {
     CLB_AUTO(clb_expr) *e = parse(p, before, p->way == GRADIENT ? "a + y.sum(), b * 1" : "a, b");
-    assert_ok(p->way == GRADIENT ? clb_expr_vjp(2, outs, e, (const size_t[]){X, Y}, OPERANDS,
-                                                o->args, CLB_ARGS(1, 1))
-                                 : clb_expr_eval(2, outs, e, OPERANDS, o->args));
+    if (!*before && p->seed / 2 % 2) {
+        operands earlier = make_operands(clb_tensor_context(o->tensors[X]), p, true);
+        earlier.args[P] = clb_operand_int(1);
+        evaluate(outs, p, e, &earlier);
+        release_all(outs, 2);
+        release_operands(&earlier);
+    }
+    evaluate(outs, p, e, o);
 }
 
 static bool passes_check(const program *p, const operands *o)
