@@ -164,23 +164,17 @@ static const target *target_under(const rewriter *w, int index)
     return is_given ? &w->targets[node->code] : NULL;
 }
 
-static clbi_layout reach_of(const rewriter *w, const clbi_layout *layout, int slice)
-{
-    clbi_layout reach = *layout;
-    if (slice)
-        clbi_slice_reach(&reach, &w->s.graph->slices[slice], layout);
-    return reach;
-}
-
 /* Of a node, or of that slice of it. */
 static bool will_be_written(const rewriter *w, int index, int slice)
 {
     enum { MOST_TESTS = 512 };
     const target *t = target_under(w, index);
-    const clbi_layout read = reach_of(w, &w->s.graph->nodes[index].layout, slice);
+    clbi_layout read = w->s.graph->nodes[index].layout;
+    if (slice)
+        clbi_slice_reach(&read, &w->s.graph->slices[slice], &w->s.graph->nodes[index].layout);
     for (size_t i = t ? t->next_link : 0; t && i < t->end; i++) {
         const clbi_link *link = &w->links.items[i];
-        const clbi_layout written = reach_of(w, &link->layout, link->slice);
+        const clbi_layout written = clbi_link_reach(link, w->s.graph);
         if (i == t->next_link + MOST_TESTS ||
             (link->kind != CLBI_LINK_FIND && clbi_layouts_overlap(&written, &read)))
             return true;
@@ -261,39 +255,26 @@ static void assign_slice(rewriter *w, const clbi_link *link, int value)
     t->version = CLBI_BUILD(&w->s, clbi_graph_add, &node);
 }
 
-/* Turns an index that counts through the first `joined` dimensions of `table` into one of a single
- * dimension, with a stride of 1. */
-static int index_by_offset(clbi_graph_builder *s, clbi_layout *table, int joined, int index)
+static void assign_row(rewriter *w, const clbi_link *link, int value)
 {
-    clbi_layout rows = *table;
-    int64_t lowest = 0, highest = 0;
-    rows.shape.rank = joined;
-    (void)clbi_layout_span(&lowest, &highest, &rows);
-    int offset = clbi_build_integer(s, table->offset - lowest);
-    for (int d = joined - 1; d >= 0; d--) {
-        const int size = clbi_build_integer(s, rows.shape.size[d]);
-        const int within = d > 0 ? clbi_build_op(s, CLB_OP_REMAINDER, index, size) : index;
-        const int step =
-            clbi_build_op(s, CLB_OP_MUL, within, clbi_build_integer(s, rows.stride[d]));
-        offset = clbi_build_op(s, CLB_OP_ADD, offset, step);
-        index = clbi_build_op(s, CLB_OP_TRUNC_DIVIDE, index, size);
-    }
-    const int rank = table->shape.rank - joined + 1;
-    *table = (clbi_layout){{.rank = rank, .size = {highest - lowest + 1}}, {1}, lowest};
-    for (int d = 1; d < rank; d++) {
-        table->shape.size[d] = rows.shape.size[joined - 1 + d];
-        table->stride[d] = rows.stride[joined - 1 + d];
-    }
-    return offset;
+    clbi_graph_builder *s = &w->s;
+    clbi_layout table;
+    clbi_placement row = {.index = clbi_link_table(s, &table, link, CLBI_NO_NODE), .mask = w->gate};
+    clbi_shape shape = table.shape;
+    shape.size[0] = 1;
+    row.values = CLBI_BUILD(s, clbi_graph_expand, value, &shape);
+    if (row.mask == CLBI_NO_NODE)
+        row.mask =
+            CLBI_BUILD(s, clbi_graph_number, CLBI_CONSTANT, clb_operand_bool(true), CLB_BOOL);
+    add_write(w, link->slot, &table, &row);
 }
 
 static void put(rewriter *w, const clbi_link *link, int index, int source)
 {
     clbi_graph_builder *s = &w->s;
     const clbi_op combine = w->old[link->node].code;
-    clbi_layout table = link->layout;
-    if (link->joined > 1)
-        index = index_by_offset(s, &table, link->joined, index);
+    clbi_layout table;
+    index = clbi_link_table(s, &table, link, index);
     const int base = lay_over(w, w->targets[link->slot].version, &table);
     if (s->status != CLB_OK)
         return;
@@ -319,14 +300,19 @@ static void make_link(rewriter *w, const clbi_link *link)
     if (link->kind != CLBI_LINK_FIND && w->valid != CLBI_NO_NODE && w->valid != w->gate)
         w->gate = w->valid = copy_now(w, w->valid);
     if (link->kind == CLBI_LINK_ASSIGN)
-        (link->slice ? assign_slice : assign)(w, link, input_of(w, link, false)->node);
+        (link->slice              ? assign_slice
+         : link->motion.count > 0 ? assign_row
+                                  : assign)(w, link, input_of(w, link, false)->node);
     else if (link->kind == CLBI_LINK_PUT)
         put(w, link, input_of(w, link, true)->node, input_of(w, link, false)->node);
-    const bool saves_arithmetic =
-        link->kind == CLBI_LINK_ASSIGN && !link->slice && is_arithmetic(&w->old[link->node]);
+    const bool saves_arithmetic = link->kind == CLBI_LINK_ASSIGN && !link->slice &&
+                                  link->motion.count == 0 && is_arithmetic(&w->old[link->node]);
     if (!comes_last(w, link) && (link->kind == CLBI_LINK_FIND || saves_arithmetic)) {
-        w->fates[link->node].node = lay_over(w, t->version, &link->layout);
-        w->fates[link->node].has_moved = true;
+        fate *found = &w->fates[link->node];
+        found->node = lay_over(w, t->version, &link->layout);
+        found->has_moved = !link->slice;
+        if (link->slice)
+            found->node = CLBI_BUILD(&w->s, clbi_graph_slice, found->node, link->slice);
     }
 }
 

@@ -3,8 +3,16 @@
 #ifndef CLBI_SCHEDULE_WRITE_CHAIN_H
 #define CLBI_SCHEDULE_WRITE_CHAIN_H
 
-#include "graph/graph.h"
+#include "graph/builder.h"
 #include "schedule/program.h"
+
+/* How a place moves from call to call, as one within x[n] does: by each number times its stride. */
+typedef struct clbi_motion {
+    int count;
+    int numbers[4];
+    int64_t strides[4];
+    int64_t lowest, highest; /* of the offsets that it can reach */
+} clbi_motion;
 
 /* One link of a chain. */
 typedef struct clbi_link {
@@ -18,7 +26,8 @@ typedef struct clbi_link {
     int slot;           /* of the tensor */
     clbi_layout layout; /* in that tensor's memory */
     int joined;         /* a put's index counts through this many leading dimensions of `layout` */
-    int slice;          /* unless it is 0, only that slice of `layout` is assigned */
+    int slice;          /* unless it is 0, the link concerns only that slice of `layout` */
+    clbi_motion motion; /* of `layout`, in a link without a slice */
 } clbi_link;
 
 /* Start from {0}, and free `items` afterwards. */
@@ -31,6 +40,13 @@ typedef struct clbi_links {
  * one that assigns the whole, and sets *is_whole. */
 clb_status clbi_find_write_chain(clbi_links *links, bool *is_whole, clbi_graph *graph,
                                  int parameter, int value, const clbi_policy *policy);
+
+/* A layout that holds all that a link may write. */
+clbi_layout clbi_link_reach(const clbi_link *link, const clbi_graph *graph);
+
+/* Gives a link's place as a table of rows, and returns which of those a put's index means. A link
+ * that assigns has one row, and needs no index. */
+int clbi_link_table(clbi_graph_builder *s, clbi_layout *table, const clbi_link *link, int index);
 
 /* Whether a node of that kind keeps the row-major order of its operand, as windows do not. */
 bool clbi_is_true_reshape(const clbi_node *reshape, const clbi_node *operand);

@@ -55,6 +55,25 @@ static void a_write_moves_as_many_bytes_in_a_long_tensor_as_in_a_short_one(void 
     }
 }
 
+/* From its second value on, n is a number of the program, which no count of a first call shows. */
+static void a_write_within_a_part_that_moves_copies_nothing(void **state)
+{
+    (void)state;
+    static const char *const texts[] = {
+        "x, n, i -> x[n, i] = n", "x, n, i -> x[n][n + 1:n + 4] = n",
+        "x, n, i -> part = x[n]; part[5] = n; part[n] += part[5]; part[i] = part[:3].sum()"};
+    for (size_t t = 0; t < sizeof texts / sizeof *texts; t++) {
+        CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_REFERENCE);
+        CLB_AUTO(clb_tensor) *x = NULL, *i = tensor_of(ctx, CLB_INT64, CLB_DIMS(2), VALUES(9, 7));
+        assert_ok(clb_tensor_empty(&x, ctx, CLB_FLOAT32, CLB_DIMS(8, 10000)));
+        const uint64_t built = stats_of(ctx).programs_built;
+        for (int n = 3; n < 8; n++)
+            assert_ok(clb_eval(NULL, texts[t], CLB_ARGS(CLB_INOUT(x), n, i)));
+        assert_in_range(stats_of(ctx).peak_bytes - clb_tensor_nbytes(x), 0, 1000);
+        assert_int_equal(stats_of(ctx).programs_built - built, 2);
+    }
+}
+
 static const char cache_in_turns[] = "cache, w, table, token ->\n"
                                      "x = table[token].clone()\n"
                                      "for layer in range(len(cache)):\n"
@@ -238,6 +257,7 @@ int main(void)
         cmocka_unit_test(a_product_writes_its_rows_unless_an_index_is_bad),
     };
     const struct CMUnitTest once[] = {
+        cmocka_unit_test(a_write_within_a_part_that_moves_copies_nothing),
         cmocka_unit_test(only_an_inout_operand_is_written),
         cmocka_unit_test(shared_memory_gives_what_pytorch_would_or_is_refused),
         cmocka_unit_test(a_bad_index_stops_every_write_and_no_call_waits),

@@ -11,7 +11,8 @@
 
 /* `t` is x or y, which are written, and `u` is any tensor of their shape. `a` and `b` are earlier
  * values, `h` is an earlier view, and `n` and `m` are 0, 1 or 2. `i`, `j` and `k` are indices, of
- * which `k` is 0-d. `p` is an integer that has changed since an earlier call. A line that does not suit the shapes is skipped. */
+ * which `k` is 0-d. `p` is an integer that has changed since an earlier call. A line that does not
+ * suit the shapes is skipped. */
 static const char *const lines[] = {
     "t += u",
     "t -= a",
@@ -39,6 +40,9 @@ static const char *const lines[] = {
     "t[n, p:p + 2] += u[m, 1:3]",
     "t[n, :p + 2] = u[m, 1:p + 3]",
     "t[p][:, m] = 1",
+    "t[p][:, p][p - 1:p + 1] += 1",
+    "t[p].T[m, p:p + 2] = u[n, 0, :2]",
+    "t[p][:p + 2] = 2",
     "t[:, p].mul_(2)",
     "h = t[:, p:p + 3]",
     "b = a; a = u[n, :p + 2].sum(0) % 5",
@@ -86,6 +90,8 @@ static const char *const indexed_lines[] = {
     "t[n, arange(300) * 7 % t.shape[1]] = 1",
     "t[n, u[m, :2, 0].long().abs() % 3] = 2",
     "t[p, i] = a",
+    "t[p].index_add_(0, i, u[m, :3])",
+    "t[:, p:p + 3][j, j] = u[m, :3]",
     "t[k].mul_(2)",
     "h = t[k]",
     "h[j] = 1",
@@ -167,8 +173,8 @@ static clb_expr *parse(const program *p, const char *before, const char *results
 {
     static char source[sizeof p->body + 256];
     snprintf(source, sizeof source,
-             "x, y, z, i, j, k, p -> %s\nc = z.clone(); a = b = z[0, 0] * 2; h = x[0]\n%s%s", before,
-             p->body, results);
+             "x, y, z, i, j, k, p -> %s\nc = z.clone(); a = b = z[0, 0] * 2; h = x[0]\n%s%s",
+             before, p->body, results);
     clb_expr *e = NULL;
     assert_ok(clb_expr_parse(&e, source));
     return e;
@@ -210,7 +216,8 @@ static void generate(program *p, clb_context *reference, uint64_t seed, bool str
 /* Two results, or for GRADIENT the gradients of their sum for x and y. */
 static void evaluate(clb_tensor **outs, const program *p, const clb_expr *e, const operands *o)
 {
-    assert_ok(p->way == GRADIENT ? clb_expr_vjp(2, outs, e, (const size_t[]){X, Y}, OPERANDS, o->args, CLB_ARGS(1, 1))
+    assert_ok(p->way == GRADIENT ? clb_expr_vjp(2, outs, e, (const size_t[]){X, Y}, OPERANDS,
+                                                o->args, CLB_ARGS(1, 1))
                                  : clb_expr_eval(2, outs, e, OPERANDS, o->args));
 }
 

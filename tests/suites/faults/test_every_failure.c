@@ -40,6 +40,18 @@ static clb_status views_and_overlap(clb_context *ctx)
     return EXPECT(transposed, 0, 0, 1, 1, 2, 2);
 }
 
+static clb_status writes_in_turns(clb_context *ctx)
+{
+    CLB_AUTO(clb_tensor) *x = NULL;
+    CLB_AUTO(clb_tensor) *sum = NULL;
+    CLB_TRY(make_matrix(&x, ctx));
+    CLB_TRY(clb_eval(
+        &sum, "x -> k = x[0, 0].long(); old = x[0]*2; x[0] = x[0].flip(0); x[k] += old; x.sum()",
+        CLB_ARGS(CLB_INOUT(x))));
+    CLB_TRY(EXPECT(sum, 33));
+    return EXPECT(x, 3, 2, 1, 6, 9, 12);
+}
+
 static clb_status several_stages(clb_context *ctx)
 {
     CLB_AUTO(clb_tensor) *x = NULL;
@@ -249,15 +261,11 @@ static int tear_down(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(views_and_overlap, ENGINE_CPU_LOOPS),
-        TEST(views_and_overlap, ENGINE_REFERENCE),
-        TEST(several_stages, ENGINE_GPU_LOOPS),
-        TEST(several_stages, ENGINE_REFERENCE),
-        TEST(gradient_and_explanation, ENGINE_CPU_LOOPS),
-        TEST(check_and_files, ENGINE_CPU_LOOPS),
-        TEST(shared_memory, ENGINE_CPU_LOOPS),
-        TEST(across_the_bus, ENGINE_CPU_LOOPS),
-        TEST(first_use, ENGINE_CPU_LOOPS),
+        TEST(views_and_overlap, ENGINE_CPU_LOOPS), TEST(views_and_overlap, ENGINE_REFERENCE),
+        TEST(writes_in_turns, ENGINE_REFERENCE),   TEST(several_stages, ENGINE_GPU_LOOPS),
+        TEST(several_stages, ENGINE_REFERENCE),    TEST(gradient_and_explanation, ENGINE_CPU_LOOPS),
+        TEST(check_and_files, ENGINE_CPU_LOOPS),   TEST(shared_memory, ENGINE_CPU_LOOPS),
+        TEST(across_the_bus, ENGINE_CPU_LOOPS),    TEST(first_use, ENGINE_CPU_LOOPS),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
