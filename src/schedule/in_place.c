@@ -18,8 +18,9 @@ typedef struct fate {
     bool is_check;
     bool is_early;  /* a check that can precede all writes needs it */
     int node;       /* in the new graph */
-    bool has_moved; /* that lies in a written tensor, and has its layout from there */
+    bool has_moved; /* that lies in a written tensor or a copy, and has its layout from there */
     int unmoved;    /* the same value, with the old layout */
+    bool is_saved; /* `node` is a copy of `unmoved`, which reads elements that are to be replaced */
 } fate;
 
 /* And of a tensor that is written. */
@@ -192,24 +193,40 @@ static void add_check(rewriter *w, int check)
         w->valid == CLBI_NO_NODE ? valid : clbi_build_op(s, CLB_OP_LOGICAL_AND, w->valid, valid);
 }
 
+/* A load by index that comes too late costs a copy of all that it may reach. So its value is stored
+ * now. If only views of it are used, their stores are the ones that remain. */
+static void save(rewriter *w, fate *own)
+{
+    own->unmoved = own->node;
+    own->node = CLBI_BUILD(&w->s, clbi_graph_store, own->node);
+    own->is_saved = own->has_moved = own->node != own->unmoved;
+}
+
+static bool narrows(const rewriter *w, const clbi_node *node)
+{
+    return node->kind == CLBI_NODE_SLICE ||
+           (node->kind == CLBI_NODE_VIEW && !clbi_view_stretches(&w->s.graph->views[node->code]));
+}
+
 static void rebuild(rewriter *w, int index)
 {
     clbi_node node = w->old[index];
     fate *own = &w->fates[index];
     const fate *first = &w->fates[node.operands[0]];
     clbi_layout layout;
-    own->has_moved = node.noperands == 1 && first->has_moved && follow_operand(&layout, w, &node);
+    const bool narrows_saved = first->is_saved && narrows(w, &node);
+    own->has_moved = !narrows_saved && node.noperands == 1 && first->has_moved &&
+                     follow_operand(&layout, w, &node);
     for (int k = 0; k < node.noperands; k++)
         node.operands[k] = w->fates[node.operands[k]].node;
-    if (node.in_memory && !reaches_memory(&node))
+    if (narrows_saved || (node.in_memory && !reaches_memory(&node)))
         node.operands[0] = first->unmoved;
     own->node = own->unmoved = CLBI_BUILD(&w->s, clbi_graph_add, &node);
     if (own->has_moved)
         own->node = lay_over(w, first->node, &layout);
-    /* Rows that are taken too late would cost a copy of all the rows. */
-    if ((node.kind == CLBI_NODE_TAKE || node.kind == CLBI_NODE_SLICE) &&
-        will_be_written(w, node.operands[0], node.slice))
-        own->node = CLBI_BUILD(&w->s, clbi_graph_store, own->node);
+    const bool is_indexed = node.kind == CLBI_NODE_TAKE || node.kind == CLBI_NODE_SLICE;
+    if (narrows_saved || (is_indexed && will_be_written(w, node.operands[0], node.slice)))
+        save(w, own);
     if (own->is_check)
         add_check(w, own->node);
 }
@@ -311,8 +328,12 @@ static void make_link(rewriter *w, const clbi_link *link)
         fate *found = &w->fates[link->node];
         found->node = lay_over(w, t->version, &link->layout);
         found->has_moved = !link->slice;
+        found->is_saved = false;
+        const bool is_replaced = link->slice && will_be_written(w, found->node, link->slice);
         if (link->slice)
             found->node = CLBI_BUILD(&w->s, clbi_graph_slice, found->node, link->slice);
+        if (is_replaced)
+            save(w, found);
     }
 }
 
@@ -320,9 +341,9 @@ static void copy_inputs(rewriter *w, const clbi_link *link)
 {
     for (int index = 0; index < (link->kind == CLBI_LINK_PUT ? 2 : 1); index++) {
         fate *input = input_of(w, link, index);
-        if (link->kind != CLBI_LINK_FIND && !input->has_moved)
+        if (link->kind != CLBI_LINK_FIND && !input->is_saved)
             input->node = copy_now(w, input->node);
-        input->has_moved |= link->kind != CLBI_LINK_FIND;
+        input->is_saved |= link->kind != CLBI_LINK_FIND;
     }
 }
 
