@@ -358,9 +358,9 @@ INLINE void run_block(panels *p, const operands *o, const tile *t, const index *
     if (is_last)
         foresee(&result, o, t, start, size, height / MICRO_LINES, RESULT);
 
-    /* At the edge, single vectors are quicker than a micro-tile that is half empty. */
-    const bool is_whole =
-        MICRO_VECTORS == 1 || (THIN ? columns == MICRO_COLUMNS : 2 * columns > MICRO_COLUMNS);
+    /* At the edge a micro-tile has one vector fewer, or else gives way to single vectors. */
+    const bool is_whole = columns > MICRO_COLUMNS - (THIN ? 1 : WIDTH) && MICRO_VECTORS > 1;
+    const bool lacks_one = !is_whole && !THIN && MICRO_VECTORS == 4 && columns > 2 * WIDTH;
     NOT_UNROLLED for (index j = 0; j < lines; j += MICRO_LINES) {
         prefetch_share(&p->next_batch, o, RIGHT);
         prefetch_share(&result, o, RESULT);
@@ -369,7 +369,9 @@ INLINE void run_block(panels *p, const operands *o, const tile *t, const index *
         micro_tile u = {p->total + place, p->lost + place, column, panel, left, offsets + j};
         if (is_whole)
             run_micro_tile(p, o, t, &u, MICRO_VECTORS);
-        NOT_UNROLLED for (; !is_whole && u.column < t->size[0]; u.column += WIDTH) {
+        if (lacks_one)
+            run_micro_tile(p, o, t, &u, 3);
+        NOT_UNROLLED for (; !is_whole && !lacks_one && u.column < column + columns; u.column += WIDTH) {
             run_micro_tile(p, o, t, &u, 1);
             u.total++, u.lost++, u.right += THIN ? 0 : WIDTH;
         }

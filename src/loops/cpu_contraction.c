@@ -97,17 +97,26 @@ static void choose_tiles(int64_t best[2], const tiling *t)
     }
 }
 
+/* For each line, in micro-tiles of so many vectors. Narrower ones need more loads for their sums.
+ */
+static double time_across(int64_t vectors, int in_micro_tile)
+{
+    static const double slowness[] = {[1] = 1.6, [2] = 1.15, [3] = 1.03, [4] = 1};
+    const int64_t rest = vectors % in_micro_tile;
+    return (double)(vectors - rest) * slowness[in_micro_tile] +
+           (double)rest * slowness[rest == 3 ? 3 : 1];
+}
+
 /* A micro-tile's totals fill three quarters of the registers: 12 of 16, or 24 of AVX-512's 32.
- * There a narrower one wastes less at the edge, but needs more loads. It gets more lines. */
+ * There a narrower one, with more lines, is worth a kernel of its own if it clearly wastes less. */
 static void choose_micro_tile(int micro[2], const clbi_plan *plan, const config *c)
 {
-    static const double slowness[] = {[1] = 1.6, [2] = 1.15, [3] = 1.1, [4] = 1};
+    const int64_t vectors = clbi_ceil_div(plan->work.extent[0], plan->width);
     int best = plan->target->float_width < 16 ? 1 : 4;
-    double least = INFINITY;
-    for (int vectors = best; vectors > 0 && !plan->is_general; vectors--) {
-        const int64_t columns = clbi_round_up(plan->work.extent[0], (int64_t)vectors * plan->width);
-        best = (double)columns * slowness[vectors] < least ? vectors : best;
-        least = fmin(least, (double)columns * slowness[vectors]);
+    if (best > 1 && !plan->is_general) {
+        const int other = vectors <= 2 ? (int)vectors : 3;
+        best = vectors <= 3 || 1.05 * time_across(vectors, other) < time_across(vectors, 4) ? other
+                                                                                            : 4;
     }
     micro[0] = best * plan->width;
     micro[1] = c->micro_lines + (plan->target->float_width >= 16 && best < 4 ? 2 : 0);
