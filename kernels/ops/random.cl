@@ -59,6 +59,7 @@ INLINE PAIRS OP(pairs_of)(ulong even, ulong odd)
 }
 
 //! whole_blocks: uint64
+#if WIDTH >= 4
 /* All the words of WIDTH / 4 blocks, from `first` on. A block has two elements in each vector:
  * `factors` holds its words 0 and 2, and `others` its words 1 and 3. */
 INLINE T OP(whole_blocks)(ulong first, ulong draw, ulong seed)
@@ -81,13 +82,16 @@ INLINE T OP(whole_blocks)(ulong first, ulong draw, ulong seed)
     words.odd = others;
     return words;
 }
+#endif
 
 //! random_word: uint64
 /* Most vectors are whole blocks. In any other, each element works out its block for one word. */
 INLINE VECTOR(uint) OP(random_word)(T position, T draw, T seed)
 {
+#if WIDTH >= 4
     if (!ANY(position - ELEMENT_NUMBERS(ulong) != (T)(position.s0 & ~3ul)))
         return CONVERT(uint, OP(whole_blocks)(position.s0 >> 2, draw.s0, seed.s0));
+#endif
     T words[4];
     OP(philox)(words, position >> 2, draw.s0, seed.s0);
     const MASK is_odd = (position & 1ul) != (T)0, is_upper = (position & 2ul) != (T)0;

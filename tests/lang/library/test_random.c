@@ -43,6 +43,23 @@ static void every_device_draws_the_same(void **state)
     assert_like_the_reference(*state, "randn(1003)", 1e-5);
 }
 
+/* Such a scan has vectors of two elements, which hold no whole block. */
+static void a_scan_of_many_strided_operands_draws_the_same(void **state)
+{
+    (void)state;
+    CLB_AUTO(clb_context) *ctx = open_engine(ENGINE_GPU_LOOPS);
+    CLB_AUTO(clb_context) *reference = open_engine(ENGINE_REFERENCE);
+    clb_tensor *results[2];
+    for (int i = 0; i < 2; i++) {
+        CLB_AUTO(clb_tensor) *x = NULL;
+        assert_ok(clb_ones(&x, i ? ctx : reference, CLB_FLOAT32, CLB_DIMS(7, 3, 301)));
+        assert_ok(clb_eval(&results[i], "x -> F.dropout(sum(x.unbind())).cumsum(1)", CLB_ARGS(x)));
+    }
+    assert_true(tensors_agree(results[1], results[0], 0));
+    clb_tensor_release(results[0]);
+    clb_tensor_release(results[1]);
+}
+
 static void a_stream_draws_the_same(void **state)
 {
     CLB_AUTO(clb_context) *stream = NULL;
@@ -119,6 +136,7 @@ int main(void)
 {
     const struct CMUnitTest everywhere[] = {cmocka_unit_test(every_device_draws_the_same)};
     const struct CMUnitTest on_the_reference[] = {
+        cmocka_unit_test(a_scan_of_many_strided_operands_draws_the_same),
         cmocka_unit_test(a_stream_draws_the_same),
         cmocka_unit_test(each_draw_has_its_own_numbers),
         cmocka_unit_test(a_text_draws_what_its_calls_would_one_by_one),
