@@ -61,6 +61,25 @@ static clb_status several_stages(clb_context *ctx)
     return EXPECT(y, -3, -3, -3, 3, 3, 3);
 }
 
+/* A call that fails half-way must keep no constant that it has not finished. */
+static clb_status kept_constants(clb_context *ctx)
+{
+    CLB_AUTO(clb_expr) *e = NULL;
+    CLB_AUTO(clb_tensor) *x = NULL;
+    CLB_TRY(clb_expr_parse(&e, "x -> x * arange(3).cumsum(0).flip(0).cumsum(0) - x.mean(0)"));
+    CLB_TRY(make_matrix(&x, ctx));
+    uint64_t launches[2];
+    for (int i = 0; i < 2; i++) {
+        CLB_AUTO(clb_tensor) *y = NULL;
+        const uint64_t before = stats_of(ctx).kernels_launched;
+        CLB_TRY(clb_expr_eval(1, &y, e, CLB_ARGS(x)));
+        launches[i] = stats_of(ctx).kernels_launched - before;
+        CLB_TRY(EXPECT(y, 0.5F, 4.5F, 7.5F, 9.5F, 16.5F, 19.5F));
+    }
+    assert_true(launches[1] < launches[0] || mock.allocation.fired);
+    return CLB_OK;
+}
+
 static clb_status gradient_and_explanation(clb_context *ctx)
 {
     CLB_AUTO(clb_expr) *e = NULL;
@@ -264,8 +283,9 @@ int main(void)
         TEST(views_and_overlap, ENGINE_CPU_LOOPS), TEST(views_and_overlap, ENGINE_REFERENCE),
         TEST(writes_in_turns, ENGINE_REFERENCE),   TEST(several_stages, ENGINE_GPU_LOOPS),
         TEST(several_stages, ENGINE_REFERENCE),    TEST(gradient_and_explanation, ENGINE_CPU_LOOPS),
-        TEST(check_and_files, ENGINE_CPU_LOOPS),   TEST(shared_memory, ENGINE_CPU_LOOPS),
-        TEST(across_the_bus, ENGINE_CPU_LOOPS),    TEST(first_use, ENGINE_CPU_LOOPS),
+        TEST(kept_constants, ENGINE_REFERENCE),    TEST(check_and_files, ENGINE_CPU_LOOPS),
+        TEST(shared_memory, ENGINE_CPU_LOOPS),     TEST(across_the_bus, ENGINE_CPU_LOOPS),
+        TEST(first_use, ENGINE_CPU_LOOPS),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
