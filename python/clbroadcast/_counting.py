@@ -12,8 +12,10 @@ from ._operation import Operation, one_or_tuple, tracing
 if TYPE_CHECKING:
     from ._tensor import Tensor
 
+_detach = Operation("{0}.detach()").function()  # it also makes a tensor of an array
 _one_hot = Operation("F.one_hot({all})").function()
 _extremes = Operation("torch.stack({0}.long().aminmax())").function()
+_as_weights = Operation("{1} if {1}.dtype == torch.float32 else {1}.double()").function()
 _starts = Operation("F.pad(({0}[1:] != {0}[:-1]).any(1), (len({0}[:1]), 0), value=True)").function()
 _lengths = Operation("torch.diff(F.pad({0}, (0, 1), value={1}))").function()
 
@@ -29,6 +31,7 @@ def _size_for(indices: Tensor, name: str) -> int:
 
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Any:
     """How often each integer from 0 on occurs, or the sum of its weights. Waits."""
+    input = _detach(input)
     if input.is_floating_point() or input.is_complex() or input.dtype is DType.bool:
         raise TypeError(f"bincount needs integers, not {input.dtype}")
     if input.ndim != 1 or (weights is not None and weights.shape != input.shape):
@@ -39,8 +42,8 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
         return input.new_zeros(minlength, dtype=DType.int64)
     if weights is None:
         weights = input.new_ones((), dtype=DType.int64).expand(input.shape)
-    elif weights.dtype is not DType.float32:
-        weights = weights.double()
+    else:
+        weights = _as_weights(input, weights)
     size = max(_size_for(input, "bincount"), minlength)
     return weights.new_zeros(size).index_add(0, input.long(), weights)
 
@@ -48,7 +51,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Any:
     """For each index, a row of zeros with a one at that index. Without `num_classes` it waits."""
     if num_classes == -1:
-        if tensor.numel() == 0:
+        if 0 in tensor.shape:
             raise ValueError("one_hot of an empty tensor needs num_classes")
         num_classes = _size_for(tensor, "one_hot")
     return _one_hot(tensor, num_classes)
@@ -57,7 +60,7 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Any:
 def _as_rows(input: Tensor, dim: int | None) -> Any:
     """A matrix with a row for each element, or for each slice along `dim`."""
     slices = input.flatten() if dim is None else input.movedim(dim, 0)
-    return slices.detach().reshape(len(slices), math.prod(slices.shape[1:]))
+    return slices.reshape(len(slices), math.prod(slices.shape[1:]))
 
 
 def _runs(input: Tensor, order: Any, inverse: bool, counts: bool, dim: int | None) -> Any:
@@ -66,7 +69,7 @@ def _runs(input: Tensor, order: Any, inverse: bool, counts: bool, dim: int | Non
     starts = _starts(rows if order is None else rows[order])
     first = starts.nonzero()[:, 0]
     picked = first if order is None else order[first]
-    results = [rows[picked, 0] if dim is None else input.detach().index_select(dim, picked)]
+    results = [rows[picked, 0] if dim is None else input.index_select(dim, picked)]
     if inverse:
         runs = starts.cumsum(0) - 1
         runs = runs if order is None else runs.scatter(0, order, runs)
@@ -80,7 +83,7 @@ def unique_consecutive(
     input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Any:
     """The first of each run of equal elements, or of equal slices along `dim`. Waits."""
-    return _runs(input, None, return_inverse, return_counts, dim)
+    return _runs(_detach(input), None, return_inverse, return_counts, dim)
 
 
 def unique(
@@ -91,6 +94,7 @@ def unique(
     dim: int | None = None,
 ) -> Any:
     """The distinct elements, or slices along `dim`, always in ascending order. Waits."""
+    input = _detach(input)
     rows, order = _as_rows(input, dim), None
     for column in reversed(range(rows.shape[1])):  # the sorts are stable, so the first one decides
         keys = rows[:, column]

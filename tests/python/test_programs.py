@@ -193,6 +193,13 @@ def test_a_fused_function_may_count_and_follows_the_values():
             function(clb.tensor([1, -2]))
 
 
+def test_counting_takes_arrays_as_other_functions_do():
+    i = np.array([2, 2, 0])
+    assert clb.unique(i).tolist() == [0, 2] and clb.unique_consecutive(i).tolist() == [2, 0]
+    assert clb.bincount(i).tolist() == F.one_hot(i).sum(0).tolist() == [1, 0, 2]
+    assert clb.bincount(clb.tensor(i), np.array([1, 2, 4], np.int8)).tolist() == [4, 0, 3]
+
+
 def test_gradients_match_pytorch():
     def loss(torch, decay, x, p, labels):
         logits = (x * p["scale"]).tanh() @ p["w"].T
