@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from . import _objects, _trees
 from ._arguments import Arguments
+from ._core import DrawLog
 from ._errors import Error, has_place, without_place
 from ._operation import Args, Kwargs, refuse_in_trace, tracing
 from ._program import Program, Tracer, deliver
@@ -41,8 +42,10 @@ class Fused:
             return self._inline(args, kwargs)
         arguments = Arguments(args, kwargs, self._opened(args))
         try:
-            for program, outside in self._candidates(arguments):
+            for program, outside, draws in self._candidates(arguments):
                 try:
+                    if draws:
+                        return draws.call(self._run, program, arguments, outside)
                     return self._run(program, arguments, outside)
                 except Error as error:
                     # A text cannot see a write through a second operand over the same memory.
@@ -96,9 +99,12 @@ class Fused:
         totals = itertools.accumulate(p.guard.nbytes if p.guard else 0 for p in programs)
         self._programs[signature] = programs[: sum(total <= MOST_BYTES for total in totals)]
 
-    def _candidates(self, arguments: Arguments) -> Iterator[tuple[Program, Sequence[Any]]]:
-        """Programs that should serve this call, each with the values outside the function. The
-        caller takes the next if one refuses its ints. The last has no free ones."""
+    def _candidates(
+        self, arguments: Arguments
+    ) -> Iterator[tuple[Program, Sequence[Any], DrawLog | None]]:
+        """Programs that should serve this call, each with the values outside the function, and the
+        draws of its trace. The caller takes the next if one refuses its ints. The last has no free
+        ones."""
         programs, refused = self._programs.get(arguments.signature, []), []
         for i, program in enumerate(programs):
             if (outside := program.admit(self._function, arguments)) is not None:
@@ -108,7 +114,7 @@ class Fused:
                         *programs[:i],
                         *programs[i + 1 :],
                     ]
-                yield program, outside
+                yield program, outside, None
                 refused.append(program)
         if refused and self._setbacks >= _MOST_SETBACKS:
             self._programs[arguments.signature] = [p for p in programs if not p.integers.free]
@@ -116,10 +122,10 @@ class Fused:
         may_free = free and self._setbacks < _MOST_SETBACKS
         if may_free and (tracer := self._trace_with_free_ints(arguments, free)):
             self._setbacks += bool(refused)
-            yield tracer.program, tracer.outside
+            yield tracer.program, tracer.outside, tracer.draws
             self._setbacks = _MOST_SETBACKS
         tracer = self._trace(arguments)
-        yield tracer.program, tracer.outside
+        yield tracer.program, tracer.outside, tracer.draws
 
     # What a gradient does differently
 

@@ -103,6 +103,7 @@ class Tracer:
         self._is_repeatable = True
         self.program = Program()
         self.outside = self._watch.values
+        self.draws = self._trace.draws  # the program's first run must repeat them
         self.has_left_something = False
 
     def run(self, check: Callable[[Any], None], expects_survivors: bool) -> None:
@@ -114,7 +115,6 @@ class Tracer:
             traceback.clear_frames(error.__traceback__)
             with contextlib.suppress(Error):
                 trace.settle(self._unshare)
-            trace.keep_draws()
             raise
         if trace.has_survivors():
             gc.collect(1 if expects_survivors else 2)  # they may be garbage in a cycle
@@ -128,8 +128,6 @@ class Tracer:
             trace.settle(self._unshare)
         elif self._is_repeatable and not trace.needs_values:
             self.program.guard = self._watch.guard()
-        if not self.program.expression:
-            trace.keep_draws()
 
     def _parse(self) -> None:
         trace, results = self._trace, list(self._results)

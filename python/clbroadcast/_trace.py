@@ -43,12 +43,12 @@ class Trace:
         self.integers = Integers()
         self.needs_values = False  # the text relies on the values of its tensors too
         self.has_writes = False  # to any tensor
+        self.draws = _core.DrawLog()  # so that each run of the text in this call gives the same
         self._count = 0
         self._assigned: dict[str, str] = {}  # the variable of each calculation among numbers
         self._places: dict[str, Place] = {}  # of such variables among the integers
         self._expected: set[str] = set()
         self._meets_change = False  # the call that is being spelled has an argument that changes
-        self._generator_after: tuple[int, int] | None = None
         self._variables: dict[int, Variable] = {}  # by the id of the tensor
         self._placeholders: list[Variable] = []
 
@@ -183,22 +183,13 @@ class Trace:
 
     def compute(self, names: Sequence[str]) -> list[Tensor]:
         """Runs the text so far, for the values that variables have in this call. It writes no
-        operand, and rewinds the generator, so that each later run of the text gives the same."""
+        operand."""
         self.fix_integers()
         values = []
         for start in range(0, len(names), _MOST_RESULTS):
             expression = parse(self.source(names[start : start + _MOST_RESULTS]), by_value=True)
-            before = self.context.generator()
-            values += expression.call(tuple(self.operands))
-            if (after := self.context.generator()) != before:
-                self.context.set_generator(*before)
-                self._generator_after = after
+            values += self.draws.call(expression.call, tuple(self.operands))
         return values
-
-    def keep_draws(self) -> None:
-        """For a text that will not run again: the numbers that `compute` drew are used up."""
-        if self._generator_after:
-            self.context.set_generator(*self._generator_after)
 
     def value(self, t: Tensor) -> Tensor:
         return self.compute([self._variable(t).name])[0]

@@ -1,6 +1,7 @@
 /* The extension's entry point, with errors, devices and the list of functions. */
 #include "binding.hpp"
 
+#include <clbroadcast/detail/bindings.h>
 #include <clbroadcast/opencl.h>
 
 static void translate(const std::exception_ptr &thrown, void *)
@@ -91,6 +92,32 @@ static nb::list list_functions()
     return functions;
 }
 
+class DrawLog
+{
+public:
+    DrawLog() = default;
+    DrawLog(const DrawLog &) = delete;
+    ~DrawLog()
+    {
+        clb_draw_log_clear(&log_);
+    }
+
+    nb::object call(const nb::callable &function, const nb::args &args)
+    {
+        const struct Use {
+            clb_draw_log *previous;
+            ~Use()
+            {
+                clb_draw_log_use(previous);
+            }
+        } use{clb_draw_log_use(&log_)};
+        return function(*args);
+    }
+
+private:
+    clb_draw_log log_{};
+};
+
 NB_MODULE(_core, module)
 {
     nb::set_leak_warnings(false); /* a program may well end with tensors alive */
@@ -116,6 +143,7 @@ NB_MODULE(_core, module)
         .def("queue", [](const Context &ctx) {
             return reinterpret_cast<uintptr_t>(clb_opencl_queue(ctx.get()));
         });
+    nb::class_<DrawLog>(module, "DrawLog").def(nb::init<>()).def("call", &DrawLog::call);
     module.def("version", clb_version);
     module.def("devices", list_devices);
     module.def("functions", list_functions);

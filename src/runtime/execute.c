@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "runtime/call.h"
 #include "runtime/constants.h"
+#include "runtime/draws.h"
 #include "runtime/hazard.h"
 #include "runtime/program_cache.h"
 
@@ -222,16 +223,15 @@ static clb_status run_bound(clb_tensor **outs, remedy *next, clbi_executable *ex
                             const clbi_call *call)
 {
     taints found = {0};
+    CLB_TRY(clbi_draws_number(&executable->guards, &call->ctx->generator));
     CLB_TRY(refresh_copies(executable, call));
     CLB_TRY(find_taints(&found, executable, call));
     bool changed = false;
-    clb_generator *generator = &call->ctx->generator;
-    clbi_guards_number_draws(&executable->guards, generator->seed, generator->draws);
     const clb_status status = run_stages(&changed, executable, call);
-    generator->draws += status == CLB_OK ? executable->guards.ndraws : 0;
     if (status == CLB_ERROR_NO_MEMORY && !changed && !call->observer)
         *next = free_memory(executable, call);
     CLB_TRY(status);
+    clbi_draws_use_up(&executable->guards, &call->ctx->generator);
     if (executable->program.nconstant_stages > 0 && !call->observer &&
         !clbi_keeps_constants(executable))
         clbi_constants_keep(&call->ctx->keepers, executable, call->ctx->backend);

@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import clbroadcast as clb
 import numpy as np
@@ -97,6 +98,20 @@ def test_discrete_distributions(text):
     assert_frequencies(values, DISCRETE[text])
 
 
+@pytest.mark.parametrize(
+    "dtype, low, high, held",
+    [
+        ("bfloat16", 257, 264, [258, 260, 262]),
+        ("float16", -2055, -2048, [-2054, -2052, -2050]),
+        ("float32", 2**24 - 1, 2**24 + 4, [2**24 - 1, 2**24, 2**24 + 2]),
+        ("float64", 2**63 - 2**11, 2**63, [2**63 - 2**11, 2**63 - 2**10]),
+    ],
+)
+def test_large_integers_in_floats_stay_in_their_range(dtype, low, high, held):
+    values = drawn(f"randint({low}, {high}, (500,), dtype=torch.{dtype}).double()")
+    assert np.unique(values).tolist() == held
+
+
 def test_permutations_are_whole_and_equally_likely():
     assert_array_equal(np.sort(drawn("randperm(n)")), np.arange(N))
     orders = list(itertools.permutations(range(3)))
@@ -129,6 +144,7 @@ def test_multinomial_refuses_weights_that_are_no_distribution(row, count):
         ("randint(3, 3, (2,))", "below its upper end"),
         ("randint(3)", "sizes"),
         ("randint(300, (2,), dtype=torch.uint8)", "does not hold"),
+        ("randint(257, 258, (2,), dtype=torch.bfloat16)", "holds no integer"),
         ("randperm(300, dtype=torch.int8)", "does not hold"),
         ("bernoulli(x, 1.5)", "probability"),
         ("normal(x, -1)", "deviation"),
@@ -217,6 +233,25 @@ def test_a_fused_function_that_only_stores_draws_anew():
     store = clb.fuse(lambda x: kept.append(x * clb.rand(4)))
     store(clb.ones(4)), store(clb.ones(4))
     assert kept[0].tolist() != kept[1].tolist()
+
+
+def test_a_trace_shares_no_draw_with_another_thread():
+    def draw():
+        return clb.rand(40).tolist()
+
+    def large(x):
+        noise = clb.rand(40)
+        kept = noise[noise > 0.5]
+        others.append(pool.submit(draw).result())
+        return noise, kept, clb.rand(40) * x
+
+    others = []
+    with ThreadPoolExecutor(1) as pool:
+        noise, kept, later = (t.tolist() for t in clb.fuse(large)(clb.ones(40)))
+    assert kept == [value for value in noise if value > 0.5]
+    drawn_here = [noise, *others, later, draw()]
+    clb.manual_seed(clb.initial_seed())
+    assert drawn_here == [draw() for _ in range(4)]
 
 
 def test_a_gradient_sees_the_draws_of_its_value():

@@ -25,6 +25,20 @@ CLB_API clb_status clb_expr_call(size_t nouts, clb_tensor **outs, const clb_expr
 CLB_API clb_status clb_expr_infer_call(size_t nouts, clb_tensor **outs, bool *written,
                                        const clb_expr *e, size_t nargs, const clb_operand *args);
 
+/* The random draws of a text that grows, and is run several times. It starts as zeros. */
+typedef struct clb_draw_log {
+    uint64_t seed;
+    size_t count, capacity;
+    uint64_t *numbers;
+} clb_draw_log;
+
+/* Makes each call of this thread repeat the log's draws, and add those that it makes beyond them.
+ * NULL ends that. It returns the log that was in use before. */
+CLB_API clb_draw_log *clb_draw_log_use(clb_draw_log *log);
+
+/* Frees the log's memory. */
+CLB_API void clb_draw_log_clear(clb_draw_log *log);
+
 /* A view of the same bytes as another dtype. If that has another size, the last dimension must lie
  * without gaps, and its size changes to suit. */
 CLB_API clb_status clb_view_as_dtype(clb_tensor **out, const clb_tensor *t, clb_dtype dtype);

@@ -131,14 +131,6 @@ clb_status clbi_guards_add_draw(int *draw, int *seed, clbi_guards *guards)
     return CLB_OK;
 }
 
-void clbi_guards_number_draws(clbi_guards *guards, uint64_t seed, uint64_t earlier)
-{
-    if (guards->ndraws > 0)
-        guards->entries[guards->seed].value.number = clb_operand_uint(seed);
-    for (size_t i = 0; i < guards->ndraws; i++)
-        guards->entries[guards->draws[i]].value.number = clb_operand_uint(earlier + i + 1);
-}
-
 /* The hashes of the entries that may be shared are odd, and those of the others even. */
 clb_status clbi_guards_add(int *index, clbi_guards *guards, clbi_plain value,
                            clbi_calculation calculation, const int *operands)

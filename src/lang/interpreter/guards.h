@@ -101,15 +101,12 @@ void clbi_guards_finish(clbi_guards *guards);
 clb_status clbi_guards_add(int *index, clbi_guards *guards, clbi_plain value,
                            clbi_calculation calculation, const int *operands);
 
-/* Gives the entries for one more draw. See Note [Draws] in lang/builtins/random.c. */
-clb_status clbi_guards_add_draw(int *draw, int *seed, clbi_guards *guards);
-
-/* Sets those entries, for a run that follows `earlier` draws. */
-void clbi_guards_number_draws(clbi_guards *guards, uint64_t seed, uint64_t earlier);
-
 /* The same for a constant or a calculation, which may have an entry already. */
 clb_status clbi_guards_record(int *index, clbi_guards *guards, clbi_plain value,
                               clbi_calculation calculation, const int *operands);
+
+/* Gives the entries for one more draw, which runtime/draws.h sets before each run. */
+clb_status clbi_guards_add_draw(int *draw, int *seed, clbi_guards *guards);
 
 /* These note that the graph relies on this exact value, or on its class. */
 void clbi_guards_pin(clbi_guards *guards, int index);
