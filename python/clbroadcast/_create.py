@@ -101,10 +101,15 @@ def where(condition: Tensor, *args: Any, **kwargs: Any) -> Any:
     return condition.nonzero(as_tuple=True)
 
 
-def from_dlpack(other: Any, *, device: DeviceLike = None) -> Tensor:
+def from_dlpack(other: Any, *, device: DeviceLike = None, copy: bool | None = None) -> Tensor:
     """A tensor over another library's array, without a copy where the device can reach it. A call
-    that writes to the tensor has changed the array when it returns."""
+    that writes to the tensor has changed the array when it returns. `copy=True` makes a copy, and
+    `copy=False` raises BufferError where the two could not share their values."""
+    if copy:
+        return from_dlpack(other, device=device).clone()  # type: ignore[no-any-return]
     if isinstance(other, Tensor):
+        if copy is False and device is not None and current_device(device) != other.device:
+            raise BufferError("a tensor reaches another device only by a copy")
         return other.to(device=device)
     _arrays.refuse_mask(other)
     if _is_pytorchs(other) and other.is_neg():
@@ -112,7 +117,7 @@ def from_dlpack(other: Any, *, device: DeviceLike = None) -> Tensor:
     capsule = other
     if hasattr(other, "__dlpack__"):
         try:
-            capsule = other.__dlpack__(max_version=(1, 0))
+            capsule = other.__dlpack__(max_version=(1, 0), copy=copy)
         except TypeError:  # the protocol's sign of a producer from before version 1
             capsule = other.__dlpack__()
     return _core.from_capsule(current_device(device)._context, capsule)

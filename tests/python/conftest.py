@@ -6,6 +6,7 @@ import clbroadcast as clb
 import pytest
 
 os.environ["CLB_DEVICE"] = "ref"
+os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it when it is imported
 
 
 @pytest.fixture(params=["ref", "auto"])
