@@ -88,7 +88,7 @@ INLINE void pack_deep_keys(buffers *b, const operands *o, const stretch *s, int 
         NOT_UNROLLED for (int e = 0; e < WIDTH; e++)
             for (index i = 0; i < DEPTH_OF(j); i += WIDTH)
                 PUT(b->turning + e * DEPTH + i,
-                    of_key(o, b->rows, lesser(key + e, s->end - 1), i, DEPTH_OF(j), RIGHT(j)));
+                    of_key(o, b->rows, lesser(key + e, s->end - 1), i, DEPTH_OF(j), RIGHT_OF(j)));
         const size_t place = key - s->start;
         FACTOR *const to = b->right[j] + place / MICRO_COLUMNS * MICRO_COLUMNS * DEPTH;
         for (index i = 0; i < DEPTH_OF(j); i += WIDTH)
@@ -107,7 +107,7 @@ INLINE void pack_long_keys(buffers *b, const operands *o, const stretch *s, int 
             const index key = lesser(s->start + place, s->end - 1);
             PUT(b->right[j] + (place / MICRO_COLUMNS * DEPTH + i) * MICRO_COLUMNS +
                     place % MICRO_COLUMNS,
-                factor_at(o, &l, key, s->end - key, RIGHT(j)));
+                factor_at(o, &l, key, s->end - key, RIGHT_OF(j)));
         }
     }
 }
@@ -177,7 +177,7 @@ INLINE void multiply_thin_keys(buffers *b, const operands *o, const stretch *s, 
         UNROLLED for (int r = 0; r < MICRO_LINES; r++)
             sum[r] = 0;
         _Pragma("unroll 8") for (index i = 0; i < DEPTH_OF(j); i += WIDTH) {
-            FACTORS x = of_key(o, b->rows, lesser(key + e, s->end - 1), i, DEPTH_OF(j), RIGHT(j));
+            FACTORS x = of_key(o, b->rows, lesser(key + e, s->end - 1), i, DEPTH_OF(j), RIGHT_OF(j));
             x = cut_off(x, DEPTH_OF(j) - i, 0);
             UNROLLED for (int r = 0; r < MICRO_LINES; r++)
                 sum[r] = ADD_TERM(AT(b->left[j] + (top + r) * DEPTH + i), x, sum[r]);
@@ -334,7 +334,7 @@ INLINE void start_rows(buffers *b, const operands *o, index row, index rows)
             for (index i = 0; i < DEPTH_OF(j); i += WIDTH) {
                 const index count = DEPTH_OF(j) % WIDTH ? DEPTH_OF(j) - i : WIDTH;
                 PUT(b->left[j] + r * DEPTH + i,
-                    cut_off(factor_at(o, &l, i, count, LEFT(j)), count, 0));
+                    cut_off(factor_at(o, &l, i, count, LEFT_OF(j)), count, 0));
             }
         }
         UNROLLED for (int p = 0; p < PRODUCTS; p++)

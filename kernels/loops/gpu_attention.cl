@@ -1,9 +1,18 @@
 /* The GPU-shaped loop for attention. A work-group takes a tile of rows, and goes along their keys a
  * step at a time. ACROSS work-items share LINES of the rows. Each has one vector of a step's scores for
  * those, and VECTORS vectors of their totals. Both multiplications read their factors from local
- * memory, the right one a panel at a time. */
+ * memory, a panel at a time. On a matrix unit the panels hold halves, and the sums pass through local
+ * memory to the work-items that own them. */
 
 $include loops/common/gpu.cl
+#ifdef MATRIX_UNIT
+$include loops/common/matrix_unit.cl
+#define ON_UNIT 1
+#else
+#define ON_UNIT 0
+#define RIGHT 0
+#define LEFT 1
+#endif
 
 $each first_dot:
     #define FACTOR $type
@@ -12,11 +21,21 @@ $each first_dot:
 #define DOWN (GROUP / ACROSS)
 #define ROWS (DOWN * LINES)
 #define PITCH (ACROSS + 1) /* the spare vector spreads a column over the banks */
+#define HALF_PITCH (KEYS + 8)
+#define PANEL_KEYS (ON_UNIT ? KEYS : PANEL_DEPTH) /* of the values */
 
 #define LOCAL_SCRATCH 1
 typedef struct {
+#if ON_UNIT
+    uint4 left[ROWS * HALF_PITCH / 8];
+    union {
+        uint4 panel[KEYS * HALF_PITCH / 8];
+        FACTORS sums[ROWS * PITCH];
+    } right;
+#else
     FACTORS left[ROWS * PITCH]; /* some depth of the left factor, or the weights */
     FACTORS right[PANEL_DEPTH * PITCH];
+#endif
     FACTORS meeting[DOWN * PITCH]; /* each work-item's maxima or sums */
     /* Each row's place in its two dimensions. In registers, all that follows from those would be
      * kept from step to step, and spill. */
@@ -80,10 +99,38 @@ INLINE FACTOR point_of(const operands *o, const tile *t, index i, int dim, index
     return factor_at(o, &l, i, 1, fragment).s0;
 }
 
-INLINE void put_point(__local FACTORS *panel, int nth, int i, FACTOR x, bool exists)
+#if ON_UNIT
+INLINE __local ushort *panel_of(const operands *o, int side)
 {
-    ((__local FACTOR *)panel)[nth * PITCH * WIDTH + i] = exists ? x : 0;
+    return (__local ushort *)(side == LEFT ? o->scratch->left : o->scratch->right.panel);
 }
+
+/* x was a half, so nothing is lost. */
+INLINE void put_point(const operands *o, int side, int nth, int i, float x)
+{
+    if (MATRIX_BFLOAT16)
+        panel_of(o, side)[nth * HALF_PITCH + i] = as_uint(x) >> 16;
+    else
+        vstore_half(x, nth * HALF_PITCH + i, (__local half *)panel_of(o, side));
+}
+
+INLINE void put_weights(const operands *o, int nth, FACTORS x)
+{
+    ((__local ushort4 *)panel_of(o, LEFT))[nth * HALF_PITCH / WIDTH + X] =
+        MATRIX_BFLOAT16 ? cast_float32_bfloat16(x) : cast_float32_float16(x);
+}
+#else
+INLINE void put_point(const operands *o, int side, int nth, int i, FACTOR x)
+{
+    __local FACTORS *const panel = side == LEFT ? o->scratch->left : o->scratch->right;
+    ((__local FACTOR *)panel)[nth * PITCH * WIDTH + i] = x;
+}
+
+INLINE void put_weights(const operands *o, int nth, FACTORS x)
+{
+    o->scratch->left[nth * PITCH + X] = x;
+}
+#endif
 
 INLINE void pack_dot(const operands *o, const tile *t, index start, int depth, int j)
 {
@@ -92,30 +139,30 @@ INLINE void pack_dot(const operands *o, const tile *t, index start, int depth, i
     FOR_SHARE_OF(ROWS, PANEL_DEPTH) {
         line l;
         find_row(&l, o, t, n);
-        put_point(o->scratch->left, n, i, factor_at(o, &l, depth + min(i, last), 1, LEFT(j)).s0,
-                  i <= last);
+        const FACTOR x = factor_at(o, &l, depth + min(i, last), 1, LEFT_OF(j)).s0;
+        put_point(o, LEFT, n, i, i <= last ? x : 0);
     }
     if (IS_ALONG_KEYS(j)) {
         FOR_SHARE_OF(PANEL_DEPTH, KEYS) {
             const index key = lesser(start + i, t->end - 1);
-            const FACTOR x = point_of(o, t, key, DEPTH_DIM(j), depth + min(n, last), RIGHT(j));
-            put_point(o->scratch->right, n, i, x, n <= last);
+            const FACTOR x = point_of(o, t, key, DEPTH_DIM(j), depth + min(n, last), RIGHT_OF(j));
+            put_point(o, RIGHT, n, i, n <= last ? x : 0);
         }
     } else {
         FOR_SHARE_OF(KEYS, PANEL_DEPTH) {
             const index key = lesser(start + n, t->end - 1);
-            const FACTOR x = point_of(o, t, depth + min(i, last), KEPT, key, RIGHT(j));
-            put_point(o->scratch->right, i, n, x, i <= last);
+            const FACTOR x = point_of(o, t, depth + min(i, last), KEPT, key, RIGHT_OF(j));
+            put_point(o, RIGHT, ON_UNIT ? n : i, ON_UNIT ? i : n, i <= last ? x : 0);
         }
     }
 }
 
 INLINE void pack_values(const operands *o, const tile *t, index start, index column)
 {
-    FOR_SHARE_OF(PANEL_DEPTH, KEYS) {
+    FOR_SHARE_OF(PANEL_KEYS, KEYS) {
         const FACTOR x = point_of(o, t, lesser(column + i, COLUMNS - 1), KEPT,
                                   lesser(start + n, t->end - 1), VALUES(0));
-        put_point(o->scratch->right, n, i, x, start + n < t->end);
+        put_point(o, RIGHT, n, i, start + n < t->end ? x : 0);
     }
 }
 
@@ -133,20 +180,63 @@ INLINE int line_of(const operands *o, int r)
     return r * DOWN + Y;
 }
 
-/* The panel, by the left factor from its vector `first` on. */
-INLINE void multiply(FACTORS *sum, const operands *o, int first)
+/* `multiply` adds `depth` of the right panel, by the left one from `first` on. The sums are the
+ * work-item's own only after `collect`. */
+#if ON_UNIT
+/* A sub-group sums two pieces side by side, which have as many sums as its work-items own. */
+#define PAIRS_ACROSS (KEYS / UNIT_COLUMNS / 2)
+#define PIECE_LINE (own_item(o) / UNIT_LANES / PAIRS_ACROSS * UNIT_LINES)
+#define PIECE_COLUMN(j) ((own_item(o) / UNIT_LANES % PAIRS_ACROSS * 2 + (j)) * UNIT_COLUMNS)
+
+INLINE void multiply(FACTORS *sum, const operands *o, int first, int depth, bool is_deep)
 {
-    NOT_UNROLLED for (int k = 0; k < PANEL_DEPTH / WIDTH; k++) {
+    NOT_UNROLLED for (int k = 0; k < depth; k += UNIT_DEPTH) {
+        fragment left, right;
+        load_fragment(&left, LEFT, panel_of(o, LEFT) + PIECE_LINE * HALF_PITCH + first + k,
+                      HALF_PITCH, true);
+        UNROLLED for (int j = 0; j < 2; j++) {
+            const int corner =
+                is_deep ? PIECE_COLUMN(j) * HALF_PITCH + k : k * HALF_PITCH + PIECE_COLUMN(j);
+            load_fragment(&right, RIGHT, panel_of(o, RIGHT) + corner, HALF_PITCH, is_deep);
+            const float8 x = multiply_fragments(&left, &right, (float8)(sum[2 * j], sum[2 * j + 1]));
+            sum[2 * j] = x.lo;
+            sum[2 * j + 1] = x.hi;
+        }
+    }
+}
+
+INLINE void collect(FACTORS *sum, const operands *o)
+{
+    __local float *const all = (__local float *)o->scratch->right.sums + PIECE_LINE * PITCH * WIDTH;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLLED for (int n = 0; n < LINES * WIDTH; n++) {
+        const factors_by_element own = {sum[n / WIDTH]};
+        all[sum_line(n % 8) * PITCH * WIDTH + PIECE_COLUMN(n / 8) + sum_column(n % 8)] =
+            own.element[n % WIDTH];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLLED for (int r = 0; r < LINES; r++)
+        sum[r] = o->scratch->right.sums[line_of(o, r) * PITCH + X];
+}
+#else
+INLINE void collect(FACTORS *sum, const operands *o)
+{
+}
+
+INLINE void multiply(FACTORS *sum, const operands *o, int first, int depth, bool is_deep)
+{
+    NOT_UNROLLED for (int k = 0; k < depth / WIDTH; k++) {
         FACTORS right[WIDTH];
         UNROLLED for (int e = 0; e < WIDTH; e++)
             right[e] = o->scratch->right[(k * WIDTH + e) * PITCH + X];
         UNROLLED for (int r = 0; r < LINES; r++) {
-            const FACTORS left = o->scratch->left[line_of(o, r) * PITCH + first + k];
+            const FACTORS left = o->scratch->left[line_of(o, r) * PITCH + first / WIDTH + k];
             sum[r] = ADD_TERM(left.s1111, right[1], ADD_TERM(left.s0000, right[0], sum[r]));
             sum[r] = ADD_TERM(left.s3333, right[3], ADD_TERM(left.s2222, right[2], sum[r]));
         }
     }
 }
+#endif
 
 INLINE void multiply_keys(FACTORS dots[LINES][DOTS], const operands *o, const tile *t, index start,
                           int j)
@@ -159,13 +249,14 @@ INLINE void multiply_keys(FACTORS dots[LINES][DOTS], const operands *o, const ti
         barrier(CLK_LOCAL_MEM_FENCE);
         pack_dot(o, t, start, depth, j);
         barrier(CLK_LOCAL_MEM_FENCE);
-        multiply(sum, o, 0);
+        multiply(sum, o, 0, PANEL_DEPTH, !IS_ALONG_KEYS(j));
         if (DEPTH_OF(j) > PLAIN_TERMS && depth + PANEL_DEPTH == PLAIN_TERMS) {
             UNROLLED for (int r = 0; r < LINES; r++)
                 dots[r][j] = sum[r];
             clear_lines(sum);
         }
     }
+    collect(sum, o);
     UNROLLED for (int r = 0; r < LINES; r++)
         dots[r][j] = DEPTH_OF(j) > PLAIN_TERMS ? dots[r][j] + sum[r] : sum[r];
 }
@@ -176,10 +267,11 @@ INLINE void multiply_values(FACTORS *total, FACTORS *lost, const operands *o, co
 {
     FACTORS sum[LINES];
     clear_lines(sum);
-    NOT_UNROLLED for (int k = 0; k < KEYS; k += PANEL_DEPTH) {
+    NOT_UNROLLED for (int k = 0; k < KEYS; k += PANEL_KEYS) {
         pack_values(o, t, start + k, t->column + v * KEYS);
         barrier(CLK_LOCAL_MEM_FENCE);
-        multiply(sum, o, k / WIDTH);
+        multiply(sum, o, k, PANEL_KEYS, false);
+        collect(sum, o); /* which has something to do only if the one panel is the whole step */
         barrier(CLK_LOCAL_MEM_FENCE);
     }
     UNROLLED for (int r = 0; r < LINES; r++)
@@ -232,8 +324,8 @@ INLINE FACTOR weigh_line(FACTORS *x, const operands *o, const tile *t, own_keys 
     if (SOFTMAX)
         x[0] = SMALL_EXP(x[0] - shift);
     values v;
-    o->scratch->left[line_of(o, r) * PITCH + X] =
-        cut_off(weigh(&v, o, &l, keys.first, max(keys.count, (index)1), x, 0), keys.count, 0);
+    const FACTORS weights = weigh(&v, o, &l, keys.first, max(keys.count, (index)1), x, 0);
+    put_weights(o, line_of(o, r), cut_off(weights, keys.count, 0));
     return (x[0].s0 + x[0].s1) + (x[0].s2 + x[0].s3);
 }
 

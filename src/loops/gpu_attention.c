@@ -34,14 +34,33 @@ static int64_t local_bytes(const tiling *t, int64_t bytes)
     return vectors * WIDTH * bytes + t->down * t->lines * 2 * (int64_t)sizeof(int64_t);
 }
 
+/* A unit holds 16 sums for each work-item, in a tile of whole pieces. */
+static bool takes_matrix_unit(const clbi_target *target, const clbi_attention *a, const tiling *t)
+{
+    enum { LOCAL_BYTES = 32 << 10 };
+    const clbi_matrix_unit *unit =
+        clbi_dtype_is_half(a->narrowest) ? clbi_target_matrix_unit(target, a->narrowest) : NULL;
+    return unit && t->lines == 4 && t->across == 16 && t->down * t->lines % unit->lines == 0 &&
+           a->depths <= CLBI_UNIT_PLAIN_TERMS && target->local_memory_bytes >= LOCAL_BYTES;
+}
+
+static bool has_few_registers(const clbi_target *target)
+{
+    return target->registers <= 128;
+}
+
 static tiling choose_tiling(const clbi_target *target, const clbi_attention *a, const config *c)
 {
     const bool is_thin = a->rows <= THIN_ROWS;
     tiling t = {c->across, is_thin ? 4 : c->down, is_thin ? 1 : a->bytes > 4 ? 2 : 4, 1};
-    t.vectors = a->columns > t.across * WIDTH ? 2 : 1;
     while (t.across > 1 && (t.across * t.down > target->max_group_size ||
                             local_bytes(&t, a->bytes) > target->local_memory_bytes))
         *(t.down >= t.across ? &t.down : &t.across) /= 2;
+    if (a->columns <= t.across * WIDTH ||
+        (has_few_registers(target) && takes_matrix_unit(target, a, &t)))
+        return t;
+    t.vectors = 2;
+    t.lines = has_few_registers(target) ? clbi_min(t.lines, 2) : t.lines;
     return t;
 }
 
@@ -52,10 +71,15 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     const tiling t = choose_tiling(plan->target, &a, chosen);
     plan->width = WIDTH;
     clbi_plan_define(plan, "ACROSS", t.across);
-    clbi_plan_define(plan, "HAS_FEW_REGISTERS", plan->target->registers <= 128);
+    clbi_plan_define(plan, "HAS_FEW_REGISTERS", has_few_registers(plan->target));
     clbi_plan_define(plan, "LINES", t.lines);
     clbi_plan_define(plan, "VECTORS", t.vectors);
-    clbi_plan_define(plan, "PANEL_DEPTH", clbi_min(PANEL_DEPTH, t.across * WIDTH));
+    int64_t depth = clbi_min(PANEL_DEPTH, t.across * WIDTH);
+    if (takes_matrix_unit(plan->target, &a, &t)) {
+        clbi_gpu_use_matrix_unit(plan, a.narrowest);
+        depth = clbi_gcd(clbi_round_up(a.depths, CLBI_UNIT_DEPTH), t.across * WIDTH);
+    }
+    clbi_plan_define(plan, "PANEL_DEPTH", depth);
 
     clbi_work *work = &plan->work;
     plan->group_size = t.across * t.down;

@@ -11,8 +11,8 @@ $include loops/common/operands.cl
 #define COLUMN_VECTORS ((COLUMNS + WIDTH - 1) / WIDTH)
 
 /* The fragments: the factors of each dot and of each product, and four more. */
-#define LEFT(j) (2 * (j))
-#define RIGHT(j) (2 * (j) + 1)
+#define LEFT_OF(j) (2 * (j))
+#define RIGHT_OF(j) (2 * (j) + 1)
 #define VALUES(p) (2 * (DOTS + (p)))
 #define WEIGHTS(p) (VALUES(p) + 1)
 #define SCORES VALUES(PRODUCTS)

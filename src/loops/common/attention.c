@@ -58,6 +58,37 @@ static void find_roles(roles *r, clbi_attention *a, const clbi_stage *stage)
     }
 }
 
+/* The step that alone uses another, or NONE. */
+static int only_user(const clbi_stage *stage, int used)
+{
+    int user = NONE, count = 0;
+    for (int s = used + 1; s < (int)stage->nsteps; s++) {
+        for (int k = 0; k < stage->steps[s].noperands; k++) {
+            count += stage->steps[s].operands[k] == used;
+            user = stage->steps[s].operands[k] == used ? s : user;
+        }
+    }
+    return count == 1 ? user : NONE;
+}
+
+static clb_dtype find_narrowest(const clbi_stage *stage, const roles *r, const clbi_attention *a)
+{
+    const clbi_step *steps = stage->steps;
+    const clb_dtype wide = steps[r->dots[0]].dtype;
+    const int scaled = only_user(stage, r->products[0]);
+    const int rounded = scaled == NONE ? NONE : only_user(stage, scaled);
+    if (a->ndots > 1 || r->weights[0] != r->powers || rounded == NONE ||
+        steps[scaled].kind != CLBI_STEP_OP || steps[scaled].code != CLB_OP_MUL ||
+        steps[rounded].kind != CLBI_STEP_CAST || !clbi_dtype_is_half(steps[rounded].dtype))
+        return wide;
+    const int factors[] = {r->left[0], r->right[0], r->values[0]};
+    for (size_t i = 0; i < CLBI_COUNT(factors); i++)
+        if (steps[factors[i]].kind != CLBI_STEP_CAST ||
+            clbi_step_key_dtype(stage, &steps[factors[i]]) != steps[rounded].dtype)
+            return wide;
+    return steps[rounded].dtype;
+}
+
 /* Dimensions */
 
 static void append_dim(clbi_plan *plan, int dim)
@@ -205,6 +236,7 @@ void clbi_attention_plan(clbi_attention *a, clbi_plan *plan)
     for (int j = 0; j < a->ndots; j++)
         a->depths += plan->size[plan->kept + 1 + j];
     a->bytes = (int64_t)clb_dtype_size(plan->stage->steps[r.dots[0]].dtype);
+    a->narrowest = find_narrowest(plan->stage, &r, a);
 
     memset(plan->steps, 0, plan->stage->nsteps * sizeof *plan->steps);
     define_constants(plan, &r, a);

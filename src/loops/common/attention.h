@@ -11,6 +11,9 @@ typedef struct clbi_attention {
     int64_t depths;     /* of all dots together */
     int64_t bytes;      /* of a score */
     bool has_deep_keys; /* each right factor lies along its depth in memory */
+    /* The half type of all three factors, if the weights are a softmax's and the result is rounded
+     * to that type at once. The weights may then be too. Otherwise it is the scores' dtype. */
+    clb_dtype narrowest;
 } clbi_attention;
 
 /* Orders the dimensions, and plans the fragments and the masks that hide scores. */

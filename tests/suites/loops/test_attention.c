@@ -283,6 +283,53 @@ static void causal_gradients_are_right_and_skip_what_is_hidden(void **state)
     release_operands(&o);
 }
 
+static bool is_on_unit(const char *text, const operands *o)
+{
+    CLB_AUTO(clb_expr) *e = NULL;
+    char *plan = NULL;
+    assert_ok(clb_expr_parse(&e, text));
+    assert_ok(clb_expr_explain(&plan, e, 5, o->args[0], CLB_EXPLAIN_PLAN));
+    const bool found = strstr(plan, "MATRIX_UNIT=") != NULL;
+    clb_text_release(plan);
+    return found;
+}
+
+/* NVIDIA's twin or, with TEST_EVERY_CONFIGURATION=1, each unit's. The values are at most 1, and the
+ * weights and the result are each rounded by half an epsilon. */
+static void halves_go_to_a_matrix_unit(void **state)
+{
+    static const char *const texts[] = {
+        HEADER "F.scaled_dot_product_attention(q.half(), k.half(), v.half(), m > -1)",
+        HEADER "F.scaled_dot_product_attention(q.bfloat16(), k.bfloat16(), v.bfloat16(), m > -1)"};
+    clbi_target *target = &clbi_opencl_of(((clb_context *)*state)->backend)->target;
+    if (target->cpu_loops)
+        skip();
+    const clbi_target usual = *target;
+    const int last = getenv("TEST_EVERY_CONFIGURATION") ? CLBI_UNIT_XE2 : CLBI_UNIT_NVIDIA;
+    operands o;
+    make_operands(&o, *state,
+                  (int64_t[4][4]){{1, 1, 19, 24}, {1, 1, 70, 24}, {1, 1, 70, 72}, {1, 1, 19, 70}},
+                  hidden_value);
+    for (int kind = CLBI_UNIT_NVIDIA; kind <= last; kind++) {
+        target->matrix_unit = clbi_matrix_unit_of_kind((clbi_unit_kind)kind);
+        target->matrix_unit.is_twin = true;
+        target->registers = kind <= CLBI_UNIT_CDNA ? 256 : 128;
+        assert_true(is_on_unit(texts[kind % 2], &o));
+        assert_false(is_on_unit(
+            HEADER "q, k, v = [x.half().float() for x in (q, k, v)]; softmax(q @ k.mT, -1) @ v",
+            &o));
+        CLB_AUTO(clb_expr) *e = NULL, *exact = NULL;
+        clb_tensor *results[2];
+        assert_ok(clb_expr_parse(&e, texts[kind % 2]));
+        assert_ok(clb_expr_parse(&exact, ATTEND(", m > -1")));
+        for (int side = 0; side < 2; side++)
+            assert_ok(clb_expr_eval(1, &results[side], side ? exact : e, 5, o.args[side]));
+        assert_near(results, kind % 2 ? 0x1p-7 : 0x1p-10, 0);
+    }
+    *target = usual;
+    release_operands(&o);
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1)
@@ -292,6 +339,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_work_around_it_shares_its_stage),
         cmocka_unit_test(scores_that_something_else_needs_are_stored),
         cmocka_unit_test(long_rows_keep_the_bound_of_a_product),
-        cmocka_unit_test(causal_gradients_are_right_and_skip_what_is_hidden)};
+        cmocka_unit_test(causal_gradients_are_right_and_skip_what_is_hidden),
+        cmocka_unit_test(halves_go_to_a_matrix_unit)};
     return run_on_engines(tests, CLBI_COUNT(tests), ENGINE_CPU_LOOPS, ENGINE_COUNT);
 }
