@@ -8,7 +8,8 @@
 
 #include <stdlib.h>
 
-/* `n` tokens are in the cache. The weights and the cache are float16, and the rest is float32. */
+/* `n` tokens are in the cache. The weights and the cache are float16, and the rest is float32. The
+ * heads that share their keys go to attention as several queries of one head. */
 static const char program[] =
     "token, n, temperature, keys, values, words, gain, g1, wq, wk, wv, wo, g2, wg, wu, wd ->\n"
     "def norm(x, gain):\n"
@@ -19,7 +20,7 @@ static const char program[] =
     "\n"
     "angles = n * 100000 ** (-torch.arange(32) / 32)\n"
     "def rotate(x):\n"
-    "    a, b = x.view(-1, 1, 64).chunk(2, -1)\n"
+    "    a, b = x.view(keys.shape[1], -1, 64).chunk(2, -1)\n"
     "    cos, sin = angles.cos(), angles.sin()\n"
     "    return torch.cat([a * cos - b * sin, b * cos + a * sin], -1).half()\n"
     "\n"
@@ -30,7 +31,7 @@ static const char program[] =
     "    keys[i, :, n] = rotate(k)[:, 0]\n"
     "    values[i, :, n] = v.view(-1, 64)\n"
     "    k, v = keys[i, :, :n + 1], values[i, :, :n + 1]\n"
-    "    a = F.scaled_dot_product_attention(rotate(q), k, v, enable_gqa=True)\n"
+    "    a = F.scaled_dot_product_attention(rotate(q), k, v)\n"
     "    x = x + linear(a.flatten().float(), wo[i])\n"
     "    h = norm(x, g2[i])\n"
     "    x = x + linear(F.silu(linear(h, wg[i])) * linear(h, wu[i]), wd[i])\n"
