@@ -63,7 +63,7 @@ INLINE void add_stretch(partial sums[TILE][LINES], row rows[TILE][LINES], const 
 {
     index i = first;
     NOT_UNROLLED for (; i + WIDTH <= last; i += WIDTH) {
-        fetch_tile(o, l, i, 0, TILE);
+        fetch_tile(o, l, i, 0, TILE > 1 ? TILE : 2);
         add_vector(sums, rows, o, l, i, WHOLE_VECTOR);
     }
     if (!WHOLE_VECTORS && i < last)

@@ -33,13 +33,24 @@ static int choose_width(const clbi_plan *plan, const clbi_thin *thin)
     return size < 4 ? 0 : (int)clbi_max(width, 4);
 }
 
+/* Short columns that are read side by side share pages, which confuses a processor's prefetching.
+ * That costs more than it saves, unless there are several lines or the weights are narrow. */
+static int choose_streams(const clbi_plan *plan, const clbi_thin *thin, const config *c)
+{
+    enum { PAGE_BYTES = 4096 };
+    const int64_t bytes = clbi_plan_element_bytes(plan, thin->matrix);
+    const bool is_short = clbi_plan_count(plan, plan->kept, plan->rank) * bytes < PAGE_BYTES;
+    return is_short && thin->lines == 1 && bytes > 1 ? 1 : c->streams;
+}
+
 /* The sums fill at most three quarters of the registers. It is 0 if even one column's do not fit.
  */
 static int64_t choose_tile(const clbi_plan *plan, const clbi_thin *thin, const config *c, int width)
 {
     const int64_t registers = plan->target->float_width >= 16 ? 24 : 12;
+    const int streams = choose_streams(plan, thin, c);
     int64_t tile = 8;
-    while (tile > 1 && (thin->along_depth ? tile * thin->sums > c->streams || tile > width
+    while (tile > 1 && (thin->along_depth ? tile * thin->sums > streams || tile > width
                                           : tile * width > plan->size[thin->column_dim]))
         tile /= 2;
     while (tile * thin->sums * thin->lines > registers)
