@@ -57,13 +57,31 @@ INLINE void find_new_columns(span *active, index vector, index first, index last
 
 #if VECTOR_DIM
 
+#define COLUMNS_AHEAD (TILE > 1 ? TILE : 3) /* that are prefetched */
+
+/* A tile of one member takes two vectors at a time, or it would wait for each sum. */
+INLINE index add_pairs(partial sums[TILE][LINES], row rows[TILE][LINES], const operands *o,
+                       const line *l, index i, index last)
+{
+    partial odd[TILE][LINES];
+    clear_tile(odd);
+    NOT_UNROLLED for (; i + 2 * WIDTH <= last; i += 2 * WIDTH) {
+        UNROLLED for (int n = 0; n < 2; n++) {
+            fetch_tile(o, l, i + n * WIDTH, 0, COLUMNS_AHEAD);
+            add_vector(n ? odd : sums, rows, o, l, i + n * WIDTH, WHOLE_VECTOR);
+        }
+    }
+    combine(&sums[0][0], &odd[0][0], 0);
+    return i;
+}
+
 /* Adds points [first, last) of a line of the depth. */
 INLINE void add_stretch(partial sums[TILE][LINES], row rows[TILE][LINES], const operands *o,
                         const line *l, index first, index last)
 {
-    index i = first;
+    index i = MEMBERS == 1 && RANK == KEPT + 1 ? add_pairs(sums, rows, o, l, first, last) : first;
     NOT_UNROLLED for (; i + WIDTH <= last; i += WIDTH) {
-        fetch_tile(o, l, i, 0, TILE > 1 ? TILE : 2);
+        fetch_tile(o, l, i, 0, COLUMNS_AHEAD);
         add_vector(sums, rows, o, l, i, WHOLE_VECTOR);
     }
     if (!WHOLE_VECTORS && i < last)
