@@ -122,7 +122,7 @@ static clb_tensor *evaluate(clb_context *ctx, const product *p, double constant,
     return result;
 }
 
-/* With a constant, the terms are equal, and a plain sum would drift far past the bound. */
+/* With a constant the terms are equal. With 0.77, a plain sum of 3,000 drifts past the bound. */
 static void compare(clb_context *ctx, const product *p, double constant, const char *loop)
 {
     enum { EPSILONS = 232 };
@@ -165,7 +165,7 @@ static void every_twin_is_right_on_odd_shapes_and_keeps_the_bound(void **state)
             snprintf(p.source, sizeof p.source, "a%s.float() @ b%s.float()", turned[0] ? ".T" : "",
                      turned[1] ? ".T" : "");
             compare(*state, &p, 0, "gpu_matrix_unit");
-            compare(*state, &p, 0.1, "gpu_matrix_unit");
+            compare(*state, &p, 0.77, "gpu_matrix_unit");
         }
     }
     *target_of(*state) = usual;
