@@ -9,6 +9,7 @@
 #include <array>
 #include <cmath>
 #include <complex>
+#include <forward_list>
 #include <iterator>
 #include <limits>
 #include <memory>
@@ -513,54 +514,54 @@ namespace detail
 {
 
 /* The operands of a call, and the parts that the complex ones borrow. */
-template <size_t N> class Operands : public std::array<clb_operand, N>
+class Operands : public std::vector<clb_operand>
 {
 public:
-    template <class... Args> explicit Operands(const Args &...args)
-    {
-        [[maybe_unused]] size_t i = 0;
-        (set(i++, args), ...);
-    }
-    Operands(const Operands &) = delete;
+    Operands() = default;
+    Operands(Operands &&) = default; /* a copy would borrow from the original */
 
-private:
-    template <class T> void set(size_t i, const T &value)
+    template <class T> void add(const T &value)
     {
         if constexpr (std::is_base_of_v<Tensor, T>) {
-            (*this)[i] = clb_operand_tensor(value.get());
+            push_back(clb_operand_tensor(value.get()));
         } else if constexpr (is_complex<T>) {
-            parts_[i] = {value.real(), value.imag()};
-            (*this)[i] = clb_operand_complex(parts_[i].data());
+            parts_.push_front({value.real(), value.imag()});
+            push_back(clb_operand_complex(parts_.front().data()));
         } else {
-            (*this)[i] = CLB_ARG(value);
+            push_back(CLB_ARG(value));
         }
     }
 
-    std::array<std::array<double, 2>, N> parts_{};
+    template <class T> void add_items(const T &value)
+    {
+        add(value);
+    }
+    template <class T> void add_items(const std::vector<T> &values)
+    {
+        static_assert(!std::is_arithmetic_v<T> && !is_complex<T>,
+                      "make a tensor of a vector of numbers");
+        for (const T &value : values)
+            add_items(value);
+    }
+
+private:
+    std::forward_list<std::array<double, 2>> parts_;
 };
 
-template <class... Args> Operands<sizeof...(Args)> operands(const Args &...args)
+template <class... Args> Operands operands(const Args &...args)
 {
-    return Operands<sizeof...(Args)>(args...);
-}
-
-template <class T> void append(std::vector<clb_operand> &all, const T &value)
-{
-    all.push_back(operand(value));
-}
-template <class T> void append(std::vector<clb_operand> &all, const std::vector<T> &values)
-{
-    static_assert(!std::is_arithmetic_v<T>, "make a tensor of a vector of numbers");
-    for (const T &value : values)
-        append(all, value);
+    Operands all;
+    all.reserve(sizeof...(args));
+    (all.add(args), ...);
+    return all;
 }
 
 /* The operands of a text, where a vector stands for its items. */
-template <class... Args> std::vector<clb_operand> flattened(const Args &...args)
+template <class... Args> Operands flattened(const Args &...args)
 {
-    std::vector<clb_operand> all;
+    Operands all;
     all.reserve(sizeof...(args));
-    (append(all, args), ...);
+    (all.add_items(args), ...);
     return all;
 }
 
