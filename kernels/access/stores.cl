@@ -54,6 +54,24 @@ INLINE void OP(store)(__global ELEMENT *p, T x, span active, bool bypass)
 #endif
 }
 
+//! store_pairs: any
+/* Interleaves two vectors, the inverse of load_interleaved. */
+INLINE void OP(store_pairs)(__global ELEMENT *p, T x, T y, span active, bool bypass)
+{
+#if CLANG_ON_CPU
+    if (is_whole(active)) {
+        T both[2];
+        UNROLLED for (int e = 0; e < 2 * WIDTH; e++)
+            both[e / WIDTH][e % WIDTH] = e % 2 == 0 ? x[e / 2] : y[e / 2];
+        OP(store)(p, both[0], active, bypass);
+        OP(store)(p + WIDTH, both[1], active, bypass);
+        return;
+    }
+#endif
+    OP(store_strided)(p, 2, x, active);
+    OP(store_strided)(p + 1, 2, y, active);
+}
+
 //! store_aligned: any
 INLINE void OP(store_aligned)(__global ELEMENT *p, T x, span active)
 {

@@ -174,6 +174,23 @@ static void print_store(clbi_printer *p, const clbi_step *step)
     CLBI_PRINT(p, dense && !operand->aligned ? ", active, o->m->bypass)" : ", active)");
 }
 
+/* The second of two outputs that interleave stores both, when both values are known. */
+static void print_pair_store(clbi_printer *p, const clbi_step *step)
+{
+    if (clbi_stage_starts_pair(p->stage, step->code)) {
+        CLBI_PRINT(p, "/* the next store has this one */");
+        return;
+    }
+    const size_t first = step->code - 1U;
+    clbi_print_call(p, "store_pairs", step->dtype);
+    clbi_print_address(p, first);
+    CLBI_PRINT(p, ", ");
+    clbi_print_value(p, clbi_stage_step_of(p->stage, first)->operands[0]);
+    CLBI_PRINT(p, ", ");
+    clbi_print_value(p, step->operands[0]);
+    CLBI_PRINT(p, ", active, o->m->bypass)");
+}
+
 /* Elements with indices of their own may reach one place, so the loop has a function for them. */
 static void print_accumulation(clbi_printer *p, const clbi_step *step)
 {
@@ -201,6 +218,8 @@ void clbi_print_access(clbi_printer *p, const clbi_step *step)
 {
     if (p->stage->operands[step->code].accumulates) {
         print_accumulation(p, step);
+    } else if (step->kind == CLBI_STEP_STORE && p->plan->operands[step->code].vector_stride == 2) {
+        print_pair_store(p, step);
     } else if (step->kind == CLBI_STEP_STORE) {
         print_store(p, step);
     } else if (step->kind == CLBI_STEP_POSITION) {

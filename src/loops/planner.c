@@ -210,6 +210,7 @@ clbi_policy clbi_loops_policy(const clbi_target *target, uint64_t max_buffer_byt
                           .backend = target,
                           .takes_masks = true,
                           .ignores_alignment = target->cpu_loops,
+                          .stores_pairs = target->cpu_loops,
                           .has_quick_exp = !target->cpu_loops,
                           .longest_scan = CLBI_LONGEST_SCAN,
                           .max_optional_bytes = max_buffer_bytes};

@@ -8,6 +8,7 @@
 #include "schedule/fuse.h"
 #include "schedule/fused_expr.h"
 #include "schedule/in_place.h"
+#include "schedule/interleave.h"
 #include "schedule/merge.h"
 #include "schedule/stale_reads.h"
 #include "schedule/storage.h"
@@ -266,6 +267,8 @@ static clb_status schedule(scheduler *s, const int *results)
     clbi_mark_constants(s->program, s->policy->max_constant_bytes);
     CLB_TRY(clbi_merge_stages(s->program, s->builder, s->policy));
     clbi_mark_constants(s->program, s->policy->max_constant_bytes);
+    for (size_t i = 0; i < s->program->nstages && s->policy->stores_pairs; i++)
+        CLB_TRY(clbi_unroll_pairs(&s->program->stages[i], s->builder));
     CLB_TRY(clbi_put_constants_first(s->program));
     return clbi_program_settle_slots(s->program);
 }

@@ -75,6 +75,18 @@ bool clbi_stage_may_replace_input(const clbi_stage *stage, size_t output)
            !clbi_access_is_irregular(&stage->operands[output]);
 }
 
+bool clbi_stage_starts_pair(const clbi_stage *stage, size_t output)
+{
+    if (output < stage->ninputs || output + 1 >= stage->noperands || stage->inner || stage->ordered)
+        return false;
+    const clbi_access *first = &stage->operands[output], *second = first + 1;
+    bool adjoins = first->slot == second->slot && first->offset + 1 == second->offset &&
+                   !clbi_access_is_irregular(first) && !clbi_access_is_irregular(second);
+    for (int d = 0; d < stage->rank; d++)
+        adjoins &= first->stride[d] == second->stride[d];
+    return adjoins;
+}
+
 bool clbi_stage_is_plain(const clbi_stage *stage)
 {
     if (!stage->inner)

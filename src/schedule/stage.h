@@ -160,6 +160,9 @@ int clbi_stage_find_products(int products[CLBI_MAX_TERM_PRODUCTS], const clbi_st
  * of neighbours can overflow where the running one does not. */
 bool clbi_stage_scans_sequentially(const clbi_stage *stage);
 
+/* Whether each element of an output lies just before that of the next output. */
+bool clbi_stage_starts_pair(const clbi_stage *stage, size_t output);
+
 bool clbi_stage_sorts(const clbi_stage *stage);
 bool clbi_stage_selects(const clbi_stage *stage);
 

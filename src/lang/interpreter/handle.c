@@ -133,6 +133,8 @@ clb_status clbi_lens_object(clbi_object *out, clbi_run *run, const clbi_object *
     clbi_graph *graph = run->lowering.graph;
     const clbi_object whole = *source;
     clbi_value value;
+    if (whole.tensor->moves) /* its shift counts elements of the other dtype */
+        return clbi_refuse_change();
     CLB_TRY(clbi_read_value(&value, run, &whole));
     CLB_TRY(clbi_graph_through(&value.node, graph, value.node, lens));
     if (lens == CLBI_LENS_COMPLEX)
