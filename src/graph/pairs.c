@@ -206,6 +206,11 @@ static void calculate(rewriter *w, forms *z, const clbi_node *old)
         if (has_parts)
             operands[count++] = operand->part[1];
     }
+    /* A 0-d float64 would lose in promotion to the float32 that a formula makes of two numbers. */
+    for (int k = 0; k < count && old->layout.shape.rank > 0; k++)
+        operands[k] = clbi_build_pad_rank(s, operands[k], 1);
+    if (s->status != CLB_OK)
+        return;
     clbi_value results[2];
     s->status = w->formula(results, w->user, s->graph,
                            old->code == CLBI_OP_TERM ? CLB_OP_MUL : old->code, count, operands);

@@ -32,7 +32,8 @@ static bool stores_pairs(const clbi_stage *stage, int dim)
     return does;
 }
 
-/* A step at one index of `dim`. Those that do not depend on it are found again, and not repeated. */
+/* A step at one index of `dim`. Those that do not depend on it are found again, and not repeated.
+ */
 static int copy_at(clbi_builder *builder, const clbi_stage *stage, const clbi_step *step,
                    const int *renamed, int dim, int index)
 {
@@ -40,7 +41,8 @@ static int copy_at(clbi_builder *builder, const clbi_stage *stage, const clbi_st
         return renamed[step->operands[index ? 1 : 2]];
     if (!clbi_step_has_access(step))
         return clbi_builder_copy(builder, step, renamed, NULL,
-                                 step->kind == CLBI_STEP_NUMBER ? &stage->numbers[step->code] : NULL);
+                                 step->kind == CLBI_STEP_NUMBER ? &stage->numbers[step->code]
+                                                                : NULL);
     clbi_access access = stage->operands[step->code];
     access.offset += index * access.stride[dim];
     if (clbi_access_is_irregular(&access))
@@ -60,7 +62,8 @@ clb_status clbi_unroll_pairs(clbi_stage *stage, clbi_builder *builder)
     int renamed[2][CLBI_MAX_STAGE_STEPS];
     for (size_t s = 0; s < stage->nsteps; s++)
         for (int index = 0; index < 2; index++)
-            renamed[index][s] = copy_at(builder, stage, &stage->steps[s], renamed[index], dim, index);
+            renamed[index][s] =
+                copy_at(builder, stage, &stage->steps[s], renamed[index], dim, index);
     if (builder->full || builder->naccesses > CLBI_MAX_STAGE_INPUTS)
         return CLB_OK;
     clbi_stage_destroy(stage);

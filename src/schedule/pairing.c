@@ -136,7 +136,12 @@ bool clbi_pairing_find(clbi_pairing *pairing, const clbi_stage *const stages[2],
     walk walks[2];
     for (int side = 0; side < 2; side++)
         walks[side] = start_walk(stages[side], accesses[side], true);
-    if (accesses[0]->offset != accesses[1]->offset || !walk_together(pairing, walks))
+    /* Two loads of neighbours, as of the parts of a complex128, share their traffic too. */
+    const bool are_loads = stages[0]->steps[accesses[0]->step].kind == CLBI_STEP_LOAD &&
+                           stages[1]->steps[accesses[1]->step].kind == CLBI_STEP_LOAD;
+    const bool interleave = are_loads && walks[0].count > 0 && next_stride(&walks[0]) == 2;
+    if (clbi_magnitude(accesses[0]->offset - accesses[1]->offset) > interleave ||
+        !walk_together(pairing, walks))
         return false;
 
     for (int side = 0; side < 2; side++)

@@ -50,7 +50,7 @@ typedef struct clbi_policy {
     const void *backend;
     bool takes_masks;
     bool ignores_alignment; /* of its operands, when it plans */
-    bool stores_pairs; /* see schedule/interleave.h */
+    bool stores_pairs;      /* see schedule/interleave.h */
     bool has_quick_exp;     /* an exponential takes it less time than a store and a load */
     /* For how many points of a matrix product it computes each element of a factor just once; 0 if
      * it computes it at every point. */

@@ -92,6 +92,19 @@ def test_promotion(dtype, other, wanted):
     assert (clb.ones(2, dtype=dtype, device="ref") * other).dtype == wanted
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["a + b", "a - b", "a * b", "a / b", "a**b", "addcdiv(a, b, a)", "addcdiv(a, a, b)"],
+)
+def test_complex128_keeps_its_digits_beside_a_single_number(text):
+    z, w = draw((5,), np.complex128), 0.3 - 0.7j
+    for single in (w, np.array(w), np.array(0.3)):
+        for a, b in ((z, single), (single, z), (np.array(z[0]), single)):
+            wanted = eval(text, {"a": a, "b": b, "addcdiv": lambda x, y, z: x + y / z})
+            got = clb.evaluate(text, a=a, b=b, device="ref")
+            np.testing.assert_allclose(np.asarray(got), wanted, rtol=1e-14)
+
+
 def test_a_complex_number_is_an_operand_of_one_program():
     x = on_reference(np.array([1.0, 2.0]))
     for w in (2j, 0.1 + 0.3j, -5 + 7j):
@@ -139,6 +152,8 @@ def test_offsets_that_change(dtype):
         np.testing.assert_array_equal((-z[i : i + 4]).numpy(), -a[i : i + 4])
         got = clb.evaluate("z[i:i + 4] + z[:i + 2].sum()", z=z, i=i)
         np.testing.assert_allclose(got.numpy(), a[i : i + 4] + a[: i + 2].sum(), rtol=1e-5)
+        part = clb.fuse(lambda z, i: z[i : i + 4].imag)(z, i)
+        np.testing.assert_array_equal(part.numpy(), a[i : i + 4].imag)
     z[1:] += z[:-1].clone()
     z[::2].mul_(1j)
     a[1:] += a[:-1].copy()
@@ -211,3 +226,17 @@ def test_on_the_device(dtype):
     got = clb.evaluate("exp(a * b), a.sum(1)", a=clb.tensor(a), b=clb.tensor(b))
     for x, y in zip(got, (np.exp(a * b), a.sum(1)), strict=True):
         np.testing.assert_allclose(x.numpy(), y, rtol=100 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_both_parts_are_stored_at_once(dtype):
+    if dtype is np.complex128 and not clb.device().info.has_float64:
+        pytest.skip("the device has no float64")
+    z = clb.tensor(np.ones((256, 256), dtype))
+    text = clb.explain("z * z.exp()", z=z)
+    assert "Stage 1 of 1" in text
+    if "cpu_runs" in text:
+        assert "element by element" not in text
+    else:
+        assert text.count("writes") == 1
+    assert clb.explain("z.sum(1)", z=z).count("reduces with") == 1

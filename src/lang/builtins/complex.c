@@ -102,7 +102,7 @@ static clb_status show_real(clbi_object *out, const clbi_invocation *call)
     clbi_object parts[2];
     clbi_shape shape;
     clb_dtype dtype;
-    CLB_TRY(clbi_read_shape(&shape, &dtype, call->run, call->arguments));
+    CLB_TRY(clbi_read_padded_shape(&shape, &dtype, call->run, call->arguments));
     *out = *input;
     if (!clbi_dtype_is_complex(dtype))
         return lens == CLBI_LENS_REAL

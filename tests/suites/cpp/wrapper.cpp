@@ -138,6 +138,18 @@ static void ownership(const clb::Context &ctx)
     EXPECT(holds(x, {2, 2}) && x.context().stats().live_tensors == 1);
 }
 
+static void complex_numbers()
+{
+    using z = std::complex<float>;
+    const clb::Tensor a(clb::Context("ref"), {2}, std::vector<z>{{1, 2}, {3, -1}});
+    EXPECT(a.dtype() == CLB_COMPLEX64);
+    a *= z(0, 1);
+    EXPECT((a + std::complex<double>(1, 1)).to_vector<z>() == std::vector<z>{{-1, 2}, {2, 4}});
+    EXPECT(clb::eval("a, w -> a.conj().sum() * w", a, z(0, 2)).item<z>() == z(8, -2));
+    const double parts[] = {0, -1};
+    EXPECT(clb::eval("a, w -> a[0] * w", a, clb_operand_complex(parts)).item<z>() == z(1, 2));
+}
+
 int main()
 {
     try {
@@ -147,6 +159,7 @@ int main()
         a_frame_loop(ctx);
         failures(ctx);
         generator(ctx);
+        complex_numbers();
         ownership(ctx);
     } catch (const std::exception &error) {
         std::cerr << "failed: " << error.what() << '\n';
