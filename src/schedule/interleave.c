@@ -1,6 +1,14 @@
 /* Unrolling the dimension along which a stage stores pairs. */
 #include "schedule/interleave.h"
 
+bool clbi_node_interleaves(const clbi_graph *graph, const clbi_node *node)
+{
+    const clbi_node *condition = &graph->nodes[node->operands[0]];
+    return node->kind == CLBI_NODE_OP && node->code == CLB_OP_WHERE &&
+           condition->kind == CLBI_NODE_CAST && clbi_shape_count(&condition->layout.shape) == 2 &&
+           graph->nodes[condition->operands[0]].kind == CLBI_NODE_POSITION;
+}
+
 /* Whether a step is the index along `dim`, as a bool. */
 static bool is_second(const clbi_stage *stage, const clbi_step *step, int dim)
 {

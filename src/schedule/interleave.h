@@ -6,7 +6,11 @@
 #ifndef CLBI_SCHEDULE_INTERLEAVE_H
 #define CLBI_SCHEDULE_INTERLEAVE_H
 
+#include "graph/graph.h"
 #include "schedule/builder.h"
+
+/* Whether a node is such a choice, as clbi_graph_interleave makes. */
+bool clbi_node_interleaves(const clbi_graph *graph, const clbi_node *node);
 
 /* Unrolls that dimension, if the stage has one. Each store becomes two that follow each other. */
 clb_status clbi_unroll_pairs(clbi_stage *stage, clbi_builder *builder);

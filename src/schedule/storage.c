@@ -12,6 +12,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "schedule/fused_expr.h"
+#include "schedule/interleave.h"
 #include "schedule/repeats.h"
 
 #include <math.h>
@@ -259,9 +260,12 @@ static double uses_of_factor(const chooser *c, const clbi_node *term, int which)
 }
 
 /* The share of a node's points at which its stage computes an operand. It is 1, except that a
- * matrix product computes a factor once for each tile. */
+ * matrix product computes a factor once for each tile, and a pair is computed once for two points.
+ */
 static double share_computed(const chooser *c, const clbi_node *node, int which)
 {
+    if (c->policy->stores_pairs && clbi_node_interleaves(c->graph, node))
+        return 0.5;
     enum { FEWEST_USES = 8 };
     const int reuse = c->policy->factor_reuse;
     if (reuse == 0 || node->kind != CLBI_NODE_OP || node->code != CLBI_OP_TERM)
