@@ -71,8 +71,11 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     /* Reading a key takes as long as multiplying it by a few rows. */
     const int64_t tile_work = (work->batch + THIN_ROWS) * a.keys * per_score;
     const bool is_uneven = work->count < 2 * cores && work->count % cores != 0;
-    clbi_attention_split(
-        plan, &a, is_uneven ? clbi_min(cores, tile_work / (8 * (int64_t)LEAST_WORK)) : 1, keys);
+    clbi_attention_split(plan, &a,
+                         is_uneven ? clbi_min(clbi_min(cores, CLBI_MOST_KEY_PARTS),
+                                              tile_work / (8 * (int64_t)LEAST_WORK))
+                                   : 1,
+                         keys);
     work->chunk = clbi_max(LEAST_WORK / tile_work, 1);
     plan->wide = true;
     plan->groups = clbi_ceil_div(work->count, work->chunk) * work->parts;
@@ -94,4 +97,4 @@ const clbi_loop clbi_cpu_attention = {
     .plan = make_plan,
     .launch = clbi_attention_launch,
     .advise = advise,
-    .sample = "h = x[:len(x) // 8].view(-1, 256, 64); softmax(h @ h.mT, -1) @ h"};
+    .sample = "h = x[:len(x) // 4].view(-1, 256, 64); softmax(h @ h.mT, -1) @ h"};

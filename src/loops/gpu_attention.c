@@ -64,6 +64,20 @@ static tiling choose_tiling(const clbi_target *target, const clbi_attention *a, 
     return t;
 }
 
+/* Enough to fill the device, and for each to be short enough for its driver. */
+static int64_t count_parts(const clbi_plan *plan, const clbi_attention *a, const tiling *t)
+{
+    enum { MOST_PANELS = 512 }; /* each takes up to about 100 iterations */
+    const clbi_target *target = plan->target;
+    const int64_t groups = target->compute_units * (t->lines == 1 ? CLBI_GPU_GROUPS_PER_UNIT : 2);
+    const int64_t to_fill =
+        clbi_min(clbi_min(groups / plan->work.count, a->keys / LEAST_KEYS), CLBI_MOST_KEY_PARTS);
+    const int64_t keys = t->across * WIDTH; /* of a step */
+    const int64_t panels = (a->depths + t->vectors * keys) / PANEL_DEPTH + 4;
+    return target->ends_long_loops ? clbi_max(to_fill, a->keys / keys * panels / MOST_PANELS + 1)
+                                   : to_fill;
+}
+
 static bool make_plan(clbi_plan *plan, const void *chosen)
 {
     clbi_attention a;
@@ -85,9 +99,7 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     plan->group_size = t.across * t.down;
     work->count = a.planes * clbi_ceil_div(a.rows, t.down * t.lines) *
                   clbi_ceil_div(a.columns, t.across * t.vectors * WIDTH);
-    const int64_t to_fill =
-        plan->target->compute_units * (t.lines == 1 ? CLBI_GPU_GROUPS_PER_UNIT : 2) / work->count;
-    clbi_attention_split(plan, &a, clbi_min(to_fill, a.keys / LEAST_KEYS), t.across * WIDTH);
+    clbi_attention_split(plan, &a, count_parts(plan, &a, &t), t.across * WIDTH);
     clbi_gpu_choose_indices(plan);
     plan->groups = work->count * work->parts;
     return true;
@@ -113,4 +125,4 @@ const clbi_loop clbi_gpu_attention = {
     .overhead = overhead,
     .launch = clbi_attention_launch,
     .advise = advise,
-    .sample = "h = x[:len(x) // 8].view(-1, 256, 64); softmax(h @ h.mT, -1) @ h"};
+    .sample = "h = x[:len(x) // 4].view(-1, 256, 64); softmax(h @ h.mT, -1) @ h"};

@@ -52,7 +52,8 @@ static bool make(clbi_plan *plan, const clbi_stage *stage, const clbi_target *ta
     if (!target->cpu_loops && !target->is_plain && target->shuffles == CLBI_SHUFFLES_INTEL &&
         target->subgroup_size == 16)
         clbi_plan_define(plan, "INTEL_SUBGROUP", target->subgroup_size);
-    const size_t words = clbi_metadata_layout_of(plan).nwords + stage->noperands;
+    const size_t words =
+        clbi_metadata_layout_of(plan).nwords + stage->noperands + plan->has_workspace;
     plan->metadata_in_buffer = (int64_t)(words * sizeof(int64_t)) > target->max_argument_bytes;
     plan->loop_name = plan->loop ? plan->loop->name : NULL;
     return plan->loop != NULL;

@@ -271,6 +271,8 @@ static bool keeps_to_limits(const clbi_stage *joined, const clbi_stage *const st
         if (loads_from(joined, joined->operands[k].slot) > 0 &&
             !clbi_stage_may_replace_input(joined, k) && !only_keeps_old_value(joined, k))
             return false;
+    if (joined->attends && joined->noperands == CLBI_MAX_STAGE_OPERANDS)
+        return false; /* its kernel takes one more buffer */
     /* Two products of attention are worth joining only if they share their dots. */
     if (stages[1]->attends &&
         (clbi_stage_count_products(joined) > CLBI_MAX_PRODUCTS ||

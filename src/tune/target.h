@@ -19,8 +19,9 @@ typedef enum clbi_shuffles {
 typedef struct clbi_target {
     bool cpu_loops; /* the family: CPU-shaped or GPU-shaped */
     bool has_float64;
-    int float_width;   /* the float32 elements in a CPU's vector register */
-    int subgroup_size; /* the work-items that a GPU's shuffles reach */
+    bool ends_long_loops; /* silently, after 65,535 iterations of all of a work-item's loops */
+    int float_width;      /* the float32 elements in a CPU's vector register */
+    int subgroup_size;    /* the work-items that a GPU's shuffles reach */
     clbi_shuffles shuffles;
     clbi_matrix_unit matrix_unit; /* see clbi_target_matrix_unit */
     int registers;                /* of 32 bits, that a work-item of a GPU may use */

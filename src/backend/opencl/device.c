@@ -205,8 +205,8 @@ clbi_target clbi_device_target(const clbi_device *device)
 {
     clbi_target target = clbi_portable_target;
     /* The long runs of CPU-shaped loops would pass llvmpipe's limit. */
-    target.cpu_loops =
-        clbi_device_type(device) == CLB_DEVICE_CPU && !clbi_device_is_llvmpipe(device);
+    target.ends_long_loops = clbi_device_is_llvmpipe(device);
+    target.cpu_loops = clbi_device_type(device) == CLB_DEVICE_CPU && !target.ends_long_loops;
     target.has_float64 = device->float64 != 0;
     target.float_width = (int)device->float_width;
     target.compute_units = clbi_max(device->compute_units, 1);

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { NONE = -1, COLUMN_DIM = 0, ROW_DIMS = 2, FEWEST_PLANE_DIMS = 2, MOST_PARTS = 64 };
+enum { NONE = -1, COLUMN_DIM = 0, ROW_DIMS = 2, FEWEST_PLANE_DIMS = 2 };
 
 /* Its members are steps, or NONE. */
 typedef struct roles {
@@ -255,8 +255,7 @@ void clbi_attention_split(clbi_plan *plan, const clbi_attention *a, int64_t want
 {
     clbi_work *work = &plan->work;
     work->depth = a->keys;
-    work->part_depth =
-        clbi_round_up(clbi_ceil_div(a->keys, clbi_max(clbi_min(wanted, MOST_PARTS), 1)), tile_keys);
+    work->part_depth = clbi_round_up(clbi_ceil_div(a->keys, clbi_max(wanted, 1)), tile_keys);
     work->parts = clbi_ceil_div(a->keys, work->part_depth);
     work->part_stride = a->planes * a->rows;
 

@@ -5,6 +5,8 @@
 
 #include "loops/loop.h"
 
+enum { CLBI_MOST_KEY_PARTS = 64 }; /* that are worth joining, one after another */
+
 typedef struct clbi_attention {
     int ndots, nproducts;
     int64_t planes, rows, keys, columns;
