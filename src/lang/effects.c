@@ -54,8 +54,10 @@ static clbi_effect effect_of_result(const clbi_graph *graph, const clbi_handle *
     const clbi_node *parameter = &graph->nodes[result->group->parameter];
     const clbi_node *node = &graph->nodes[result->value.node];
     clbi_layout located;
-    const clbi_layout *view = !result->moves && parameter_under(graph, node) == parameter
-                                  ? &node->layout
+    /* After x.copy_(x.T), the nodes tell where the values came from, and not where they lie. */
+    const bool lies_as_node =
+        !result->moves && result->group->writes == 0 && parameter_under(graph, node) == parameter;
+    const clbi_layout *view = lies_as_node                                      ? &node->layout
                               : clbi_locate_in_operand(&located, graph, result) ? &located
                                                                                 : NULL;
     effect.operand = parameter->code;

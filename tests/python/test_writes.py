@@ -36,6 +36,9 @@ clb.mul(x, y, out=x); clb.sum(y, 0, out=x[0])
 return F.batch_norm(x, y[0], y[1], training=True)
 own = clb.tensor([1.0, 2, 3, 4]); own += x[0]; return own
 x += 1; return x.is_contiguous()
+x.copy_(x.flip(0)); return x[0]
+x.copy_(x.flip(1)); return x.T
+x += 1; return x.diagonal(1)
 """.strip().splitlines()
 
 
@@ -134,6 +137,13 @@ def test_numpy_arrays_are_written_when_the_call_returns(device):
     array.flags.writeable = False
     with pytest.raises(TypeError, match="writable"):
         clb.fuse(lambda a: a.zero_())(array)
+
+
+@pytest.mark.parametrize("write", ["x += 1", "x.copy_(y.T)", "x[0] = 1", "x.fill_(2)"])
+@pytest.mark.parametrize("view", [lambda x: x[:3], lambda x: x[::2], lambda x: x[:3].T])
+def test_a_write_leaves_the_strides_of_an_operand(write, view):
+    x, text = view(clb.zeros(6, 3)), f"{write}; tensor(x.is_contiguous())"
+    assert clb.evaluate(text, x=clb.inout(x), y=clb.ones(3, 3)).item() == x.is_contiguous()
 
 
 def test_evaluate_writes_only_through_inout():

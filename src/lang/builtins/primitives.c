@@ -293,6 +293,22 @@ static clb_status windows(clbi_object *out, const clbi_invocation *call)
     return yield(out, call, x.node, NULL);
 }
 
+/* No strides may flatten the matrices of an operand, but some always describe their diagonal. */
+static clb_status locate_diagonal(clbi_handle *diagonal, clbi_run *run, const clbi_handle *matrices)
+{
+    clbi_layout layout, *kept;
+    if (!clbi_locate_in_operand(&layout, run->lowering.graph, matrices))
+        return CLB_OK;
+    const int last = layout.shape.rank - 1;
+    layout.shape = *clbi_graph_shape(run->lowering.graph, diagonal->value.node);
+    if (layout.shape.size[last - 1] > 1)
+        layout.stride[last - 1] += layout.stride[last];
+    CLB_TRY(CLBI_TAKE(kept, &run->arena, 1));
+    *kept = layout;
+    diagonal->located = kept;
+    return CLB_OK;
+}
+
 /* The result is the second argument, so that a write to it still reaches the matrices. */
 static clb_status diagonal_of(clbi_object *out, const clbi_invocation *call)
 {
@@ -302,6 +318,7 @@ static clb_status diagonal_of(clbi_object *out, const clbi_invocation *call)
     CLB_TRY(read_operand(&diagonal, call, 1));
     CLB_TRY(require(matrices.shape.rank >= 2 && diagonal.shape.rank > 0, call, "matrices"));
     *out = call->arguments[1];
+    CLB_TRY(locate_diagonal(out->tensor, call->run, call->arguments[0].tensor));
     return clbi_graph_diagonal(&out->tensor->value.node, graph_of(call), matrices.node,
                                diagonal.node);
 }

@@ -269,6 +269,8 @@ clb_status clbi_read_shape(clbi_shape *shape, clb_dtype *dtype, const clbi_run *
 
 void clbi_read_layout(clbi_layout *layout, const clbi_graph *graph, const clbi_handle *tensor)
 {
+    if (clbi_locate_in_operand(layout, graph, tensor)) /* no write changes an operand's strides */
+        return;
     *layout = graph->nodes[tensor->value.node].layout;
     if (tensor == tensor->group && !tensor->is_operand) /* a copy has the node of its original */
         clbi_graph_dense_layout(layout, graph, tensor->value.node);
@@ -290,6 +292,10 @@ void clbi_read_layout(clbi_layout *layout, const clbi_graph *graph, const clbi_h
 
 bool clbi_locate_in_operand(clbi_layout *layout, const clbi_graph *graph, const clbi_handle *tensor)
 {
+    if (tensor->located) {
+        *layout = *tensor->located;
+        return true;
+    }
     if (!tensor->source) {
         *layout = graph->nodes[tensor->parameter].layout;
         layout->offset = 0;

@@ -25,6 +25,7 @@ typedef struct clbi_handle {
     const clbi_object *key;     /* or a subscript with 0-d tensors, which never change */
     clbi_lens lens;             /* or a view as another dtype */
     bool moves;                 /* its place in the group's memory may change from call to call */
+    const clbi_layout *located; /* in an operand, if its sources may not tell: a diagonal's */
     bool is_operand;
     int parameter; /* the node that an operand starts as */
     bool detaches; /* it is a view that passes no gradient to its source */
