@@ -52,6 +52,7 @@ static tally tally_of(clb_context *ctx, const char *text, size_t nwrt, clb_dtype
         args[i][4] = clb_operand_int(length - 1 - i);
     }
     clb_operand earlier[2 * 6];
+    bool is_fixed[6] = {false};
     const size_t count = 5 + (nwrt > 0);
     for (size_t i = 0; i < 2 * count; i++)
         earlier[i] = i % count < 5 ? args[1 + i / count][i % count] : one;
@@ -64,7 +65,7 @@ static tally tally_of(clb_context *ctx, const char *text, size_t nwrt, clb_dtype
                       .upstream = &one,
                       .gradients_only = true,
                       .nresults = CLBI_ANY_COUNT,
-                      .history = {2, count, earlier},
+                      .history = {2, count, earlier, is_fixed},
                       .freedom = CLBI_FREE_LENGTHS};
     clbi_program program;
     assert_ok(clbi_call_open(&call));
