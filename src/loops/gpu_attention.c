@@ -37,7 +37,7 @@ static int64_t local_bytes(const tiling *t, int64_t bytes)
 /* A unit holds 16 sums for each work-item, in a tile of whole pieces. */
 static bool takes_matrix_unit(const clbi_target *target, const clbi_attention *a, const tiling *t)
 {
-    enum { LOCAL_BYTES = 32 << 10 };
+    enum { LOCAL_BYTES = 32256 }; /* at least the size of `scratch` on a unit */
     const clbi_matrix_unit *unit =
         clbi_dtype_is_half(a->narrowest) ? clbi_target_matrix_unit(target, a->narrowest) : NULL;
     return unit && t->lines == 4 && t->across == 16 && t->down * t->lines % unit->lines == 0 &&

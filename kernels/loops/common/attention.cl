@@ -34,10 +34,7 @@ INLINE FACTORS run_fragment(values *v, const operands *o, const line *l, index i
     return x;
 }
 
-INLINE span first_elements(int count)
-{
-    return (span){count, 0, count};
-}
+#define FIRST_ELEMENTS(count) ((span){count, 0, count})
 
 /* For a vector of which `count` elements have points. A CPU gains by code for whole vectors. */
 INLINE FACTORS run_part(values *v, const operands *o, const line *l, index i, index count,
@@ -45,7 +42,7 @@ INLINE FACTORS run_part(values *v, const operands *o, const line *l, index i, in
 {
     if (CPU_LOOPS && count >= WIDTH)
         return run_fragment(v, o, l, i, WHOLE_VECTOR, fragment);
-    return run_fragment(v, o, l, i, first_elements(lesser(count, WIDTH)), fragment);
+    return run_fragment(v, o, l, i, FIRST_ELEMENTS(lesser(count, WIDTH)), fragment);
 }
 
 INLINE FACTORS factor_at(const operands *o, const line *l, index i, index count, int fragment)
@@ -64,7 +61,7 @@ INLINE bool shows_any(const operands *o, const line *l, index key, index count)
         shown &= v->t$n;
     $each mask_that_hides:
         shown &= v->t$n ^ (uchar)1;
-    return wanted_bits_bool(shown, first_elements(lesser(count, WIDTH))) != 0;
+    return wanted_bits_bool(shown, FIRST_ELEMENTS(lesser(count, WIDTH))) != 0;
 }
 
 /* Arithmetic */
@@ -89,7 +86,7 @@ typedef union {
 /* x in the first `count` elements, and `otherwise` in the rest. */
 INLINE FACTORS cut_off(FACTORS x, index count, FACTOR otherwise)
 {
-    return count >= WIDTH ? x : ONLY(x, first_elements(count < 0 ? 0 : count), (FACTORS)otherwise);
+    return count >= WIDTH ? x : ONLY(x, FIRST_ELEMENTS(count < 0 ? 0 : count), (FACTORS)otherwise);
 }
 
 /* Runs a fragment that needs the dots. */
