@@ -133,13 +133,19 @@ def _fixed_exponent(base: Any, exponent: Any) -> Any:
 def _add_arithmetic(kind: type, name: str, sign: str) -> None:
     function = getattr(operator, name)
 
+    def note_divisor(divisor: Any) -> None:
+        if name in ("floordiv", "mod") and isinstance(divisor, Integer):
+            bool(divisor)  # a condition: Python raises for 0, and a text gives 0
+
     def forward(self: Number, other: Any) -> Any:
         other = _fixed_exponent(self, other) if name == "pow" else other
+        note_divisor(other)
         return self._calculate(f"{{0}} {sign} {{1}}", function, other)
 
     def reflected(self: Number, other: Any) -> Any:
         if name == "pow" and (exponent := _fixed_exponent(other, self)) is not self:
             return other**exponent
+        note_divisor(self)
         return self._calculate(f"{{1}} {sign} {{0}}", lambda a, b: function(b, a), other)
 
     setattr(kind, f"__{name}__", forward)

@@ -136,6 +136,8 @@ class Tracer:
             self.program.written = [i for i, is_written in enumerate(written) if is_written]
         if results or self.program.written:
             self.program.expression = parse(trace.source(results))
+        else:  # no text will run, and so refuse ints for which the function would do otherwise
+            trace.fix_integers()
 
     def _note_numbers(self) -> None:
         trace, given = self._trace, self._arguments.integers

@@ -18,6 +18,15 @@ bool clbi_is_written(const clbi_graph *graph, const clbi_sequence *operands, siz
            node->code != (int)index;
 }
 
+bool clbi_is_assigned(const clbi_graph *graph, const clbi_sequence *operands, size_t index)
+{
+    if (!clbi_is_true_tensor(&operands->items[index]))
+        return false;
+    const clbi_handle *operand = operands->items[index].tensor;
+    return clbi_is_written(graph, operands, index) ||
+           (operand->writes > 0 && graph->nodes[operand->value.node].kind == CLBI_NODE_PARAMETER);
+}
+
 /* The parameter over whose memory a node is only another layout, or NULL. */
 static const clbi_node *parameter_under(const clbi_graph *graph, const clbi_node *node)
 {
@@ -112,7 +121,7 @@ clb_status clbi_find_effects(clbi_effects *effects, clbi_run *run, const clbi_se
     for (size_t i = 0; i < results->count; i++)
         CLB_TRY(add_result(&effects->items[effects->count++], run, results->items[i].tensor));
     for (size_t i = 0; i < operands->count; i++) {
-        if (!clbi_is_written(graph, operands, i))
+        if (!clbi_is_assigned(graph, operands, i))
             continue;
         clbi_effect *write = &effects->items[effects->count++];
         *write = new_tensor(graph, &operands->items[i].tensor->value);

@@ -24,6 +24,9 @@ clb_status clbi_find_effects(clbi_effects *effects, clbi_run *run, const clbi_se
 /* A write that leaves the values as they were, as requires_grad_() does, is none. */
 bool clbi_is_written(const clbi_graph *graph, const clbi_sequence *operands, size_t index);
 
+/* The same, or it had a write that changes nothing in this call, as x[:n] = 0 does if n is 0. */
+bool clbi_is_assigned(const clbi_graph *graph, const clbi_sequence *operands, size_t index);
+
 /* Whether some result shows all of an operand's new value. */
 bool clbi_is_shown(const clbi_graph *graph, const clbi_handle *operand,
                    const clbi_sequence *results);

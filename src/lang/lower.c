@@ -97,6 +97,7 @@ static clb_status finish(clbi_results *results, clbi_effects *effects, clbi_run 
         clbi_operand_use *use = &results->uses[i];
         if (operand->type == CLBI_TENSOR)
             use->times = operand->tensor->times;
+        writes |= use->may_write && clbi_is_assigned(graph, operands, i);
         if (!clbi_is_written(graph, operands, i))
             continue;
         writes = true;

@@ -107,6 +107,15 @@ OTHERS = {
     "part_of_pairs": lambda x, n: clb.view_as_complex(x.view(40, 3, 2))[n : n + 2].imag,
     "pairs_of_a_part": lambda x, n: clb.view_as_complex(x[n].view(3, 2)),
     "caught": forgiving,
+    "only_sizes": lambda x, n: (*x[:n].shape, x[n:].numel(), x[:n].squeeze().ndim),
+    "only_an_error": lambda x, n: x[3 * n].ndim,
+    "rows": lambda x, n: tuple(x[:n]),
+    "quotient": lambda x, n: x[0] * (7 // n) + n % (n - 1),
+    "quotient_by_a_size": lambda x, n: x[0] * (7 // x[:n].shape[0]),
+    "only_a_write": lambda x, n: x.__setitem__(slice(n), 3),
+    "write_through_a_view": lambda x, n: x[:n].add_(1).ndim,
+    "write_of_itself": lambda x, n: x.copy_(x.roll(n, 0)).ndim,
+    "view_of_copied_rows": lambda x, n: x[:3].copy_(x[n % 9 :][:3].clone()),
     "error": lambda x, n: x[3 * n] * (1 / (n - 5)),
 }
 
@@ -129,6 +138,21 @@ def test_any_ints_give_what_the_plain_function_does(plain):
     fused, generator = clb.fuse(plain), random.Random(1)
     for n in [9, 12, 5, 7, 1, 0, 6, 40, 3, *(generator.randrange(-45, 45) for _ in range(12))]:
         assert_same(fused, plain, n)
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_a_trace_for_zero_serves_other_ints_rightly(name):
+    fused = clb.fuse(OTHERS[name])
+    for n in [1, 0, 4, -1]:
+        assert_same(fused, OTHERS[name], n)
+
+
+def test_a_text_that_only_writes_takes_an_empty_slice():
+    x, expected = np.zeros(20), np.zeros(20)
+    for n in [0, 3, 5, 0, -1]:
+        clb.evaluate("x[:n] += 1", x=clb.inout(x), n=n, device="ref")
+        expected[:n] += 1
+        np.testing.assert_array_equal(x, expected)
 
 
 def test_a_gradient_takes_a_batch_at_any_offset(traces):
