@@ -24,10 +24,19 @@ def refuse_mask(array: object) -> None:
         raise TypeError("a tensor has no mask; pass array.filled(value)")
 
 
+def _is_usable(array: Array) -> bool:
+    """NumPy calls a complex array aligned if its parts are, but a kernel takes whole elements."""
+    if array.dtype.kind == "c" and any(
+        n % array.itemsize for n in (array.ctypes.data, *array.strides)
+    ):
+        return False
+    return array.dtype.isnative and array.flags.aligned
+
+
 def _usable(array: Array) -> Array:
     """The array, or a copy if its elements are not as C would store them."""
     refuse_mask(array)
-    if array.dtype.isnative and array.flags.aligned:
+    if _is_usable(array):
         return array
     return array.astype(array.dtype.newbyteorder("="))
 
@@ -48,7 +57,7 @@ def lend(context: _core.Context, array: Array, read_only: bool) -> Tensor:
 
 
 def lend_to_write(context: _core.Context, array: object) -> Tensor:
-    if not (isinstance(array, np.ndarray) and array.flags.behaved and array.dtype.isnative):
+    if not (isinstance(array, np.ndarray) and array.flags.writeable and _is_usable(array)):
         raise TypeError(
             "only tensors, and writable arrays of aligned, native elements, are written"
         )

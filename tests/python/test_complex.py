@@ -243,3 +243,15 @@ def test_both_parts_are_stored_at_once(dtype, device):
     else:
         assert text.count("writes") == 1
     assert clb.explain("z.sum(1)", z=z).count("reduces with") == 1
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_elements_that_lie_only_as_their_parts_must(dtype):
+    part = np.dtype(dtype).type().real.dtype
+    field = np.zeros(3, [("z", dtype), ("gap", part)])["z"]
+    shifted = np.zeros(7, part)[1:].view(dtype)
+    for array in (field, shifted):
+        array[:] = [1j, 2, 3 + 4j]
+        assert clb.evaluate("2 * z", z=array).tolist() == [2j, 4, 6 + 8j]
+        with pytest.raises(TypeError, match="aligned"):
+            clb.evaluate("2 * z", z=array, out=array)
