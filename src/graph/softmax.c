@@ -31,14 +31,25 @@ static double lowest_of(clb_dtype dtype)
     return dtype == CLB_FLOAT64 ? -DBL_MAX : -FLT_MAX;
 }
 
-/* A view, or a reshape as one. False for any other node, and if it joins dimensions. */
-static bool as_view(clbi_view *view, const clbi_graph *graph, int index)
+/* Whether the node is a true reshape. Diagonals and windows have that kind too. */
+static bool is_reshape(const clbi_graph *graph, int index)
+{
+    const clbi_node *node = &graph->nodes[index];
+    const clbi_layout *source = &graph->nodes[node->operands[0]].layout;
+    clbi_layout reshaped;
+    return node->kind == CLBI_NODE_RESHAPE &&
+           clbi_shape_count(&node->layout.shape) == clbi_shape_count(&source->shape) &&
+           clbi_layout_reshape(&reshaped, source, &node->layout.shape) &&
+           clbi_layouts_agree(&reshaped, &node->layout);
+}
+
+bool clbi_as_view(clbi_view *view, const clbi_graph *graph, int index)
 {
     const clbi_node *node = &graph->nodes[index];
     if (node->kind == CLBI_NODE_VIEW)
         *view = graph->views[node->code];
     return node->kind == CLBI_NODE_VIEW ||
-           (node->kind == CLBI_NODE_RESHAPE &&
+           (is_reshape(graph, index) &&
             clbi_view_split(view, clbi_graph_shape(graph, node->operands[0]), &node->layout.shape));
 }
 
@@ -47,7 +58,7 @@ int clbi_operand_dim(const clbi_graph *graph, int node, int operand, int dim)
     const clbi_shape *own = clbi_graph_shape(graph, node);
     const clbi_shape *source = clbi_graph_shape(graph, operand_of(graph, node, operand));
     clbi_view view;
-    if (!as_view(&view, graph, node))
+    if (!clbi_as_view(&view, graph, node))
         clbi_view_broadcast(&view, source, own);
     return dim == CLBI_NEW_DIM ? dim : view.from[dim];
 }
@@ -55,7 +66,7 @@ int clbi_operand_dim(const clbi_graph *graph, int node, int operand, int dim)
 bool clbi_only_permutes(const clbi_graph *graph, int node)
 {
     clbi_view view;
-    if (!as_view(&view, graph, node))
+    if (!clbi_as_view(&view, graph, node))
         return false;
     const clbi_shape *source = clbi_graph_shape(graph, operand_of(graph, node, 0));
     for (int d = 0; d < view.shape.rank; d++)
@@ -184,7 +195,7 @@ clb_status clbi_softmax_powers(int *out, clbi_graph *graph, clbi_softmax *softma
         const clbi_node *link = &graph->nodes[softmax->links[i].node];
         clbi_view view;
         powers =
-            as_view(&view, graph, softmax->links[i].node)
+            clbi_as_view(&view, graph, softmax->links[i].node)
                 ? CLBI_BUILD(&s, clbi_graph_view, powers, &view)
                 : clbi_build_op(&s, link->code, powers, link->operands[!softmax->links[i].operand]);
     }
@@ -197,7 +208,7 @@ clb_status clbi_softmax_scale(int *out, clbi_graph *graph, const clbi_softmax *s
     int scale = clbi_build_op(&s, CLB_OP_RECIPROCAL, softmax->total, 0);
     for (int i = softmax->nlinks; i-- > 0;) {
         clbi_view view;
-        if (!as_view(&view, graph, softmax->links[i].node))
+        if (!clbi_as_view(&view, graph, softmax->links[i].node))
             continue;
         view.shape.size[softmax->links[i].dim] = 1;
         scale = CLBI_BUILD(&s, clbi_graph_view, scale, &view);

@@ -40,6 +40,9 @@ clb_status clbi_softmax_scale(int *out, clbi_graph *graph, const clbi_softmax *s
 /* The maximum that `powers` is taken around, if it has the form above, and else CLBI_NO_NODE. */
 int clbi_softmax_top(const clbi_graph *graph, int powers);
 
+/* A view, or a reshape that only splits dimensions as one. False for any other node. */
+bool clbi_as_view(clbi_view *view, const clbi_graph *graph, int index);
+
 /* The dimension of an operand along which dimension `dim` of the node lies, or CLBI_NEW_DIM. The
  * node is arithmetic, a view, a copy, or a reshape that only splits dimensions. */
 int clbi_operand_dim(const clbi_graph *graph, int node, int operand, int dim);

@@ -77,6 +77,20 @@ static bool factor_moves(const finder *f, int terms, int side, int dim)
     return operand_moves(f, terms, side, dim, &(int){MOST_LEAVES});
 }
 
+/* Whether a factor is broadcast along a dimension. To be the same all along it is not enough: such
+ * a value may be stored in full, and a loop tells the factors of a dot apart by their strides. */
+static bool is_broadcast(const finder *f, int terms, int side, int dim)
+{
+    for (int node = terms;; side = 0) {
+        dim = clbi_operand_dim(f->graph, node, side, dim);
+        node = operand_of(f, node, side);
+        if (dim == CLBI_NEW_DIM || clbi_graph_shape(f->graph, node)->size[dim] == 1)
+            return true;
+        if (node_at(f, node)->kind != CLBI_NODE_VIEW)
+            return false;
+    }
+}
+
 /* Sets */
 
 static int set_of(const finder *f, int index)
@@ -115,11 +129,8 @@ static bool is_elementwise(const finder *f, int index)
 {
     const clbi_node *node = node_at(f, index);
     clbi_view view;
-    if (node->kind == CLBI_NODE_RESHAPE)
-        return clbi_view_split(&view, clbi_graph_shape(f->graph, node->operands[0]),
-                               &node->layout.shape);
     return (node->kind == CLBI_NODE_OP && node->code != CLBI_OP_TERM) ||
-           node->kind == CLBI_NODE_CAST || node->kind == CLBI_NODE_VIEW ||
+           node->kind == CLBI_NODE_CAST || clbi_as_view(&view, f->graph, index) ||
            node->kind == CLBI_NODE_DETACH || node->kind == CLBI_NODE_STORE;
 }
 
@@ -248,7 +259,7 @@ static bool reach_dot(walk *w, const finder *f, int dot, int keys, uint64_t path
             return w->paths[i] == path;
     const int terms = operand_of(f, dot, 0);
     if (w->ndots == CLBI_MAX_DOTS || node_at(f, dot)->dtype != w->dtype ||
-        (factor_moves(f, terms, 0, keys) && factor_moves(f, terms, 1, keys)))
+        (!is_broadcast(f, terms, 0, keys) && !is_broadcast(f, terms, 1, keys)))
         return false;
     w->dots[w->ndots] = dot;
     w->paths[w->ndots++] = path;

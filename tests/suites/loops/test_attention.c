@@ -159,6 +159,18 @@ static void scores_that_something_else_needs_are_stored(void **state)
             fail_msg("%s", texts[i]);
 }
 
+/* No loop could take these scores a tile at a time. */
+static void scores_that_are_no_tiles_are_stored(void **state)
+{
+    static const char *const texts[] = {
+        HEADER "exp((q @ k.mT).diagonal(0, -2, -1) - m[..., 0, :1]) @ v[0, 0]",
+        HEADER "e = q[..., None, :].expand(2, 6, 30, 30, 40).sin(); "
+               "torch.einsum('bhijd,bhjd->bhij', e, k).softmax(-1) @ v, e"};
+    for (size_t i = 0; i < CLBI_COUNT(texts); i++)
+        if (tally_of(*state, texts[i], 0, CLB_FLOAT32, 30).attending != 0)
+            fail_msg("%s", texts[i]);
+}
+
 /* Values */
 
 /* The operands on a device in float32, and on the reference in float64. */
@@ -339,6 +351,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(memory_grows_linearly_with_length),
         cmocka_unit_test(the_work_around_it_shares_its_stage),
         cmocka_unit_test(scores_that_something_else_needs_are_stored),
+        cmocka_unit_test(scores_that_are_no_tiles_are_stored),
         cmocka_unit_test(long_rows_keep_the_bound_of_a_product),
         cmocka_unit_test(causal_gradients_are_right_and_skip_what_is_hidden),
         cmocka_unit_test(halves_go_to_a_matrix_unit)};
