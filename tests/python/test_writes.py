@@ -127,6 +127,22 @@ def test_a_gradient_writes_the_running_statistics():
     assert_allclose([w.item(), mean.item(), var.item()], [2, 0.2, 1.1], rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("body", "wanted"),
+    [
+        ("d += 3 * w; return d.sum()", [3, 3]),
+        ("d[1] = 3 * w[1]; return d.sum()", [0, 3]),
+        ("d += 3 * w; return x.sum()", [2, 2]),
+        ("d += 3 * w; x += 7 * w; return d.sum()", [3, 3]),
+        ("x += 7 * w; return d.sum() + w.sum()", [1, 1]),
+    ],
+)
+def test_a_detached_tensor_has_the_gradient_of_its_own_writes(body, wanted):
+    scope = {}
+    exec(f"def f(w): x = 2 * w; d = x.detach(); {body}", scope)
+    assert clb.grad(scope["f"])(clb.ones(2)).tolist() == wanted
+
+
 def test_numpy_arrays_are_written_when_the_call_returns(device):
     array = np.zeros((3, 2), np.float32)
     assert clb.evaluate("a[1] = 5", a=clb.inout(array), device=device) is None

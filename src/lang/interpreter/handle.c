@@ -197,10 +197,14 @@ static clb_status refresh(clbi_handle *handle, clbi_run *run)
     if (!handle->map)
         return clbi_graph_reshape(node, graph, handle->source->value.node,
                                   clbi_graph_shape(graph, *node));
+    /* It shares the values of its source, but the gradient is that of its own writes. */
+    if (handle->detaches && run->lowering.differentiates)
+        return clbi_graph_with_gradient(node, graph, handle->source->value.node, *node);
+    if (handle->detaches)
+        return clbi_graph_detach(node, graph, handle->source->value.node);
     clbi_view view;
     unpack(&view, graph, handle);
-    CLB_TRY(clbi_graph_view(node, graph, handle->source->value.node, &view));
-    return handle->detaches ? clbi_graph_detach(node, graph, *node) : CLB_OK;
+    return clbi_graph_view(node, graph, handle->source->value.node, &view);
 }
 
 clb_status clbi_read_value(clbi_value *value, clbi_run *run, const clbi_object *object)
@@ -355,7 +359,7 @@ clb_status clbi_write(clbi_run *run, clbi_handle *tensor, int node)
         tensor->group->times.first_write = run->writes;
     for (clbi_handle *handle = tensor;; handle = handle->source) {
         /* Under no_grad, a tensor keeps the gradient that it had before the write. */
-        if (run->stops_gradients || (handle->detaches && run->lowering.differentiates))
+        if (run->stops_gradients)
             CLB_TRY(clbi_graph_with_gradient(&node, run->lowering.graph, node, handle->value.node));
         handle->value.node = node;
         handle->seen = writes;
