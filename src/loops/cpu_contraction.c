@@ -15,6 +15,9 @@ typedef struct config {
 
 static const config configs[] = {{6, CLBI_PLAIN_TERMS, 264}, {4, CLBI_PLAIN_TERMS / 2, 264}};
 
+_Static_assert(CLBI_PLAIN_TERMS / 2 % (3 * 4 * 16) == 0,
+               "pack_right takes panel_depth columns at a time, which must be whole panels");
+
 enum {
     LEAST_TIME = 1 << 15, /* to be worth waking another core */
     THIN_DEPTH = 64,      /* of a thin tile's batch, which is fetched a batch ahead */
