@@ -62,7 +62,7 @@ static void add_products(array arrays[3], const convolution *c, int d, const int
     for (int i = 0; i < 3 && d == c->rank; i++)
         arrays[i].sums[at[i]] += arrays[(i + 1) % 3].values[at[(i + 1) % 3]] *
                                  arrays[(i + 2) % 3].values[at[(i + 2) % 3]];
-    if (d == c->rank)
+    if (d == c->rank || d == 3) /* which tells the compiler where the recursion ends */
         return;
     const axis *a = &c->axes[d];
     const int64_t places = arrays[Y].shape[2 + d];
