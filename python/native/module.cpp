@@ -104,14 +104,12 @@ public:
 
     nb::object call(const nb::callable &function, const nb::args &args)
     {
-        const struct Use {
-            clb_draw_log *previous;
-            ~Use()
-            {
-                clb_draw_log_use(previous);
-            }
-        } use{clb_draw_log_use(&log_)};
-        return function(*args);
+        clb_draw_log *const previous = clb_draw_log_use(&log_);
+        PyObject *const result = PyObject_CallObject(function.ptr(), args.ptr()); /* never throws */
+        clb_draw_log_use(previous);
+        if (!result)
+            throw nb::python_error();
+        return nb::steal(result);
     }
 
 private:
