@@ -90,7 +90,7 @@ const loop_case loop_cases[] = {
     {"causal attention", ATTEND("is_causal=True"), F32, {{-1, 70, 40}, {-1, 70, 40}, {-1, 70, 40}}, ROUNDS},
     {"attention of halves", "F.scaled_dot_product_attention(a, b, c, is_causal=True, scale=256)", CLB_FLOAT16, {{-1, 70, 64}, {-1, 70, 64}, {-1, 70, 64}}, EXACT},
     {"one query", ATTEND("enable_gqa=True"), CLB_FLOAT16, {{3, 1, 128}, {1, -140, 128}, {1, -140, 128}}, ROUNDS},
-    {"attention's gradient", "(exp(a @ b.mT * (1/64) - a[..., :1]) * (a @ c.mT)) @ b", F32, {{-1, 64, 32}, {-1, 64, 32}, {-1, 64, 32}}, ROUNDS},
+    {"attention gradient", "(exp(a @ b.mT * (1/64) - a[..., :1]) * (a @ c.mT)) @ b", F32, {{-1, 64, 32}, {-1, 64, 32}, {-1, 64, 32}}, ROUNDS},
 
     /* In order */
     {"row scans", "cumsum(a, 1)", F32, {{-64, 128}}, WIDE},
