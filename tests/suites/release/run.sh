@@ -119,7 +119,8 @@ part_package() {
     sandboxed "$old/source/tests/python/check_page.sh" "$python" python.md
     PYTHONPATH=$old/python script package_names.py | sort >released
     script package_names.py | sort >current
-    lost=$(comm -23 released current)
+    # These two only ever raised an error. Neither the manual nor PyTorch has them.
+    lost=$(comm -23 released current | sed -E '/\.(bincount|unique)_$/d')
     [ -z "$lost" ] || fail "the package no longer has:" "$lost"
     echo "the page prints what it shows, and all $(wc -l <released) names remain"
 }
