@@ -49,10 +49,12 @@ static bool has_few_registers(const clbi_target *target)
     return target->registers <= 128;
 }
 
-static tiling choose_tiling(const clbi_target *target, const clbi_attention *a, const config *c)
+static tiling choose_tiling(const clbi_plan *plan, const clbi_attention *a, const config *c)
 {
+    const clbi_target *target = plan->target;
+    const bool is_cramped = a->bytes > 4 || (plan->wide && has_few_registers(target));
     const bool is_thin = a->rows <= THIN_ROWS;
-    tiling t = {c->across, is_thin ? 4 : c->down, is_thin ? 1 : a->bytes > 4 ? 2 : 4, 1};
+    tiling t = {c->across, is_thin ? 4 : c->down, is_thin ? 1 : is_cramped ? 2 : 4, 1};
     while (t.across > 1 && (t.across * t.down > target->max_group_size ||
                             local_bytes(&t, a->bytes) > target->local_memory_bytes))
         *(t.down >= t.across ? &t.down : &t.across) /= 2;
@@ -82,7 +84,8 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
 {
     clbi_attention a;
     clbi_attention_plan(&a, plan);
-    const tiling t = choose_tiling(plan->target, &a, chosen);
+    clbi_gpu_choose_indices(plan); /* and again once the parts are known */
+    const tiling t = choose_tiling(plan, &a, chosen);
     plan->width = WIDTH;
     clbi_plan_define(plan, "ACROSS", t.across);
     clbi_plan_define(plan, "HAS_FEW_REGISTERS", has_few_registers(plan->target));
