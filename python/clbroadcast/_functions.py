@@ -24,6 +24,7 @@ _NO_TENSORS = (
     "Size broadcast_shapes device dtype finfo get_default_dtype iinfo is_complex is_tensor"
 )
 _NO_TENSORS += " promote_types result_type get_device is_available requires_grad_"
+_NO_TENSORS += " vjp"  # it takes a function, and `grad` does its job
 
 
 def _named(*fields: str) -> Pack:

@@ -38,6 +38,15 @@ clb_status clbi_graph_with_rule(int *out, clbi_graph *graph, int value,
     return clbi_graph_with_gradient(out, graph, value, surrogate);
 }
 
+clb_status clbi_graph_variable(int *out, clbi_graph *graph, int value)
+{
+    clbi_node node = clbi_graph_derive(graph, CLBI_NODE_DETACH, value);
+    node.code = CLBI_NO_NODE;
+    node.constant = clb_operand_uint(graph->nnodes);
+    node.in_memory = graph->nodes[value].in_memory;
+    return clbi_graph_add(out, graph, &node);
+}
+
 static clb_status accumulate(clbi_graph *graph, adjoint *adjoints, int node, int gradient)
 {
     if (clbi_dtype_is_complex(graph->nodes[gradient].dtype) &&
@@ -120,7 +129,8 @@ static clb_status pass_back(clbi_graph *graph, adjoint *adjoints, int index,
     if (clbi_node_is_indexing(&node))
         return apply_function(graph, adjoints, index, clbi_indexing_gradient);
     if (node.kind == CLBI_NODE_DETACH)
-        return accumulate(graph, adjoints, node.code, gradient);
+        return node.code == CLBI_NO_NODE ? CLB_OK
+                                         : accumulate(graph, adjoints, node.code, gradient);
     if (node.kind == CLBI_NODE_VIEW)
         CLB_TRY(undo_view(&gradient, graph, &node));
     if (node.kind == CLBI_NODE_RESHAPE)

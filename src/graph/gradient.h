@@ -8,6 +8,9 @@
 clb_status clbi_graph_with_rule(int *out, clbi_graph *graph, int value,
                                 const clbi_gradient_rule *rule, int noperands, const int *operands);
 
+/* The value as a new node, which equals no other and passes no gradient on. */
+clb_status clbi_graph_variable(int *out, clbi_graph *graph, int value);
+
 /* Gives the gradient of each operand of an op, a reduction or a rule, or None for an operand
  * without one. The rules are written in the language, so the caller supplies the function that runs
  * them. */
@@ -17,7 +20,7 @@ typedef struct clbi_derivative {
     void *context;
 } clbi_derivative;
 
-/* gradients[i] gets the gradient of the parameter wrt[i], a float tensor, given one upstream value
+/* gradients[i] gets the gradient of wrt[i], a float parameter or variable, given one upstream value
  * for each of the tensors in `results`. */
 clb_status clbi_differentiate(clbi_value *gradients, clbi_graph *graph, clbi_derivative derivative,
                               size_t nwrt, const clbi_value *wrt, size_t nresults,

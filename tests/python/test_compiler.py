@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from clbroadcast.compiler import _pytorch, fallbacks
+from clbroadcast._aten import _pytorch
+from clbroadcast.compiler import fallbacks
 from torch import nn
 from torch.nn import functional as F
 from torch.testing import assert_close
@@ -82,14 +83,14 @@ def test_language_models_train(name):
     assert fallbacks() == {}
 
 
-def test_convolutions_and_dropout_are_left_to_pytorch():
+def test_only_dropout_is_left_to_pytorch():
     model = nn.Sequential(
         *(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2), nn.Dropout()),
         *(nn.Conv2d(4, 4, 1), nn.SiLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, 3)),
     )
     x = torch.randn(2, 3, 8, 8).to(memory_format=torch.channels_last)
     assert_trains_alike(model, lambda m: F.cross_entropy(m(x), torch.tensor([0, 2])))
-    assert "aten.convolution.default" in fallbacks() and "aten.addmm.default" not in fallbacks()
+    assert [op for op in fallbacks() if "as_strided" not in op] == ["aten.native_dropout.default"]
     with torch.no_grad():
         assert_close(compiled(model.eval())(x), model(x))
 

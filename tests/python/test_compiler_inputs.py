@@ -67,7 +67,7 @@ def test_storage_that_tracing_addresses_is_kept():
 
     inputs, context = (grid(4, 5)[:, :2], grid(2)), clb.device()._context
     module = make_fx(function, tracing_mode="fake")(*inputs)
-    steps, left = _partition.partition(module.graph, context)
+    steps, left = _partition.partition(module.graph, context, torch.device("cpu"))
     assert_close(
         _runtime.Plan(module, steps, _transfer.Host(context, False))(*inputs), function(*inputs)
     )

@@ -1,6 +1,6 @@
-"""The back end of `torch.compile(model, backend="clbroadcast")`. Only this package needs PyTorch.
+"""The back end of `torch.compile(model, backend="clbroadcast")`.
 
-PyTorch hands over graphs of ATen ops. `_translate` spells each op that the library can run,
+PyTorch hands over graphs of ATen ops. `_aten` spells each op that the library can run,
 `_partition` gathers those into as few programs as it can, and `_runtime` runs the programs in turn
 with the ops that are left. Where the library might not give eager PyTorch's answer, PyTorch runs.
 """
@@ -9,13 +9,15 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+import torch
+
+from .._aten import decompositions, leaves
+from .._aten._pytorch import aot_autograd, make_boxed_func, min_cut_rematerialization_partition
 from .._devices import device
 from ._partition import partition
-from ._pytorch import aot_autograd, make_boxed_func, min_cut_rematerialization_partition
 from ._runtime import Plan
 from ._storage import calls_on_storage, shares_storage, written_inputs
-from ._transfer import Host
-from ._translate import decompositions
+from ._transfer import Host, Resident
 
 __all__ = ["backend", "fallbacks"]
 
@@ -30,17 +32,25 @@ def fallbacks(clear: bool = False) -> dict[str, str]:
     return found
 
 
+def _find_clb(values: list[Any]) -> torch.device | None:
+    devices = (x.device for x in values if isinstance(x, torch.Tensor))
+    return next((where for where in devices if where.type == "clb"), None)
+
+
 def _compile(module: Any, example_inputs: list[Any], host: Host) -> Callable[..., Any]:
     def compile_graph(graph_module: Any, _: object) -> Any:
-        steps, left = partition(graph_module.graph, host.context)
+        values = [x for node in graph_module.graph.nodes for x in leaves(node)]
+        carrier = Resident(home) if (home := _find_clb(values)) else host
+        steps, left = partition(graph_module.graph, carrier.context, carrier.home)
         _fallbacks.update(left)
-        return make_boxed_func(Plan(graph_module, steps, host))
+        return make_boxed_func(Plan(graph_module, steps, carrier))
 
     compiled: Callable[..., Any] = aot_autograd(
         fw_compiler=compile_graph,
         bw_compiler=compile_graph,
         decompositions=decompositions(),
         partition_fn=min_cut_rematerialization_partition,
+        keep_inference_input_mutations=_find_clb(example_inputs) is not None,
     )(module, example_inputs)
     return compiled
 
@@ -59,7 +69,7 @@ def backend(
 ) -> Callable[..., Any]:
     """The options are "device", a selector, and "freeze", which keeps weights on the device.
 
-    A `mode` tunes PyTorch's own compiler, and changes nothing here.
+    Both are for the CPU's tensors. A `mode` tunes PyTorch's own compiler, and changes nothing here.
     """
     options = options or {}
     if unknown := set(options) - {"device", "freeze"}:

@@ -7,14 +7,14 @@ from torch.fx import GraphModule, Node, map_arg
 
 from .._operation import anchor
 from ._partition import Program, Step
-from ._transfer import Host
+from ._transfer import Carrier
 
 
 class _Values:
     """Those of one run. Each is moved to the other side when it is first needed there."""
 
-    def __init__(self, module: GraphModule, host: Host, inputs: dict[Node, Any]) -> None:
-        self._module, self._host = module, host
+    def __init__(self, module: GraphModule, carrier: Carrier, inputs: dict[Node, Any]) -> None:
+        self._module, self._carrier = module, carrier
         self.in_pytorch = inputs
         self.on_device: dict[Node, Any] = {}
 
@@ -27,33 +27,43 @@ class _Values:
     def for_pytorch(self, node: Node) -> Any:
         if node not in self.in_pytorch:
             if node in self.on_device:
-                self.in_pytorch[node] = self._host.to_host(self.on_device[node], node.meta["val"])
+                self.in_pytorch[node] = self._carrier.to_pytorch(
+                    self.on_device[node], node.meta["val"]
+                )
             else:
                 self.in_pytorch[node] = self.compute(node)  # a view or a constant
         return self.in_pytorch[node]
 
     def for_device(self, node: Node) -> Any:
         if node not in self.on_device:
-            self.on_device[node] = self._host.to_device(self.for_pytorch(node))
+            self.on_device[node] = self._carrier.to_device(self.for_pytorch(node))
         return self.on_device[node]
+
+    def operands(self, program: Program) -> list[Any]:
+        return [
+            self.for_pytorch(node).item() if node in program.scalars else self.for_device(node)
+            for node in program.inputs
+        ]
 
 
 class Plan:
     """A graph's steps, as a function of its inputs."""
 
-    def __init__(self, module: GraphModule, steps: list[Step], host: Host) -> None:
-        self._module, self._steps, self._host = module, steps, host
+    def __init__(self, module: GraphModule, steps: list[Step], carrier: Carrier) -> None:
+        self._module, self._steps, self._carrier = module, steps, carrier
         self._inputs = module.graph.find_nodes(op="placeholder")
         self._outputs = module.graph.output_node().args[0]
-        self._anchor = anchor(host.context)
+        self._expressions = [step.parse() if isinstance(step, Program) else None for step in steps]
+        self._anchor = anchor(carrier.context)
         self._finished = _last_uses(steps, module.graph.output_node())
 
     def __call__(self, *args: Any) -> Any:
-        values = _Values(self._module, self._host, dict(zip(self._inputs, args, strict=True)))
-        for step, finished in zip(self._steps, self._finished, strict=True):
-            if isinstance(step, Program):
-                operands = (*map(values.for_device, step.inputs), self._anchor)
-                results = step.expression.evaluate(operands)
+        values = _Values(self._module, self._carrier, dict(zip(self._inputs, args, strict=True)))
+        for step, expression, finished in zip(
+            self._steps, self._expressions, self._finished, strict=True
+        ):
+            if expression:
+                results = expression.evaluate((*values.operands(step), self._anchor), step.written)
                 values.on_device.update(zip(step.outputs, results, strict=True))
             else:
                 values.in_pytorch[step] = values.compute(step)

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch.fx import Graph, GraphModule, Node
 
-from ._pytorch import example
+from .._aten._pytorch import example
 
 _ON_STORAGE = re.compile(r"(as_strided\w*|_reshape_alias\w*|resize_|resize_as_|set_)(\.\w+)?")
 

@@ -1,13 +1,13 @@
 """Moving tensors between PyTorch and the device."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch.utils.weak import WeakIdKeyDictionary
 
 from .. import _core
+from .._aten._pytorch import example, is_copy_on_write, lazy_clone
 from .._dtypes import CODES, as_dtype
-from ._pytorch import example, is_copy_on_write, lazy_clone
 
 _COPY = _core.Expression("x -> x.clone()", ())
 
@@ -21,8 +21,15 @@ def _can_watch(t: torch.Tensor) -> bool:
     return bool(storage.resizable() and not storage.is_shared() and not t.is_neg())
 
 
+def planned_order(like: torch.Tensor) -> list[int]:
+    """The dimensions from the outermost in memory to the innermost."""
+    return sorted(range(like.ndim), key=lambda d: -(example(like.stride(d)) or 0))
+
+
 class Host:
-    """Carries tensors to one device and back."""
+    """Carries the CPU's tensors to one device and back."""
+
+    home = torch.device("cpu")
 
     def __init__(self, context: _core.Context, freeze: bool) -> None:
         self.context = context
@@ -58,9 +65,28 @@ class Host:
         return self._lend(value)
 
     @staticmethod
-    def to_host(t: _core.Tensor, like: torch.Tensor) -> torch.Tensor:
+    def to_pytorch(t: _core.Tensor, like: torch.Tensor) -> torch.Tensor:
         """In the order of dimensions that PyTorch has planned for."""
-        order = sorted(range(t.ndim), key=lambda d: -(example(like.stride(d)) or 0))
+        order = planned_order(like)
         result = torch.empty_permuted(t.shape, order, dtype=like.dtype, device="cpu")
         _core.to_host(_core.permute(t, order), result.data_ptr(), result.nbytes)
         return result
+
+
+class Resident:
+    """Tensors on the device "clb" are the library's own, so nothing is carried."""
+
+    def __init__(self, home: torch.device) -> None:
+        from .. import torch as device  # it is registered by now, and others need not pay for that
+
+        self.home, self.context = home, device.context(home)
+        self._wrap, self._unwrap = device.wrap, device.unwrap
+
+    def to_device(self, value: Any) -> Any:
+        return self._unwrap(value) if isinstance(value, torch.Tensor) else value
+
+    def to_pytorch(self, t: _core.Tensor, like: torch.Tensor) -> torch.Tensor:
+        return self._wrap(t)
+
+
+Carrier: TypeAlias = Host | Resident

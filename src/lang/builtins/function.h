@@ -37,6 +37,8 @@ typedef enum clbi_module {
     CLBI_IN_CUDA,
     CLBI_IN_SIGNAL,
     CLBI_IN_WINDOWS,
+    CLBI_IN_AUTOGRAD,
+    CLBI_IN_AUTOGRAD_FUNCTIONAL,
     CLBI_IN_PRIM, /* what only the library can use, its names that start with _ included */
     CLBI_MODULE_COUNT
 } clbi_module;

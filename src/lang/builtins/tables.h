@@ -6,6 +6,7 @@
 #include "lang/builtins/function.h"
 #include <clbroadcast/reduce.h>
 
+extern const clbi_function clbi_autograd_functions[];
 extern const clbi_function clbi_complex_functions[];
 extern const clbi_function clbi_elementwise_functions[];
 extern const clbi_function clbi_reduction_functions[];

@@ -38,6 +38,8 @@ static const struct {
     [CLBI_IN_CUDA] = {"cuda", "torch.cuda", CLBI_NO_MODULE},
     [CLBI_IN_SIGNAL] = {"", "torch.signal", CLBI_NO_MODULE},
     [CLBI_IN_WINDOWS] = {"signal.windows", "torch.signal.windows", CLBI_NO_MODULE},
+    [CLBI_IN_AUTOGRAD] = {"", "torch.autograd", CLBI_NO_MODULE},
+    [CLBI_IN_AUTOGRAD_FUNCTIONAL] = {"", "torch.autograd.functional", CLBI_NO_MODULE},
     [CLBI_IN_PRIM] = {"", "prim", CLBI_IN_BUILTIN},
 };
 
@@ -45,7 +47,7 @@ static const clbi_function *const tables[] = {
     clbi_elementwise_functions, clbi_reduction_functions, clbi_view_functions,
     clbi_inquiry_functions, clbi_primitive_functions, clbi_number_functions,
     clbi_sequence_functions, clbi_iterator_functions, clbi_method_functions,
-    clbi_random_functions, clbi_complex_functions,
+    clbi_random_functions, clbi_complex_functions, clbi_autograd_functions,
 };
 
 /* Other names of the built-ins. */

@@ -1,4 +1,4 @@
-"""The parts of PyTorch that the back end needs and that PyTorch is free to change."""
+"""The parts of PyTorch that we need and that PyTorch is free to change."""
 
 from typing import Any
 
@@ -16,10 +16,7 @@ __all__ = [
 ]
 
 if torch.__version__ < (2, 10):
-    raise ImportError(
-        f"clbroadcast's back end for torch.compile needs PyTorch 2.10 or later, "
-        f"and this is {torch.__version__}"
-    )
+    raise ImportError(f"clbroadcast needs PyTorch 2.10 or later, and this is {torch.__version__}")
 
 try:
     from functorch.compile import make_boxed_func, min_cut_rematerialization_partition
@@ -29,7 +26,7 @@ try:
     from torch._dynamo.backends.common import aot_autograd
 except ImportError as error:
     raise ImportError(
-        f"clbroadcast's back end for torch.compile does not support PyTorch {torch.__version__} "
+        f"clbroadcast does not support PyTorch {torch.__version__} "
         f"({error}); upgrade clbroadcast, or install an earlier PyTorch"
     ) from error
 

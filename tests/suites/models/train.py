@@ -1,0 +1,165 @@
+"""Trains ResNet-18 and a small GPT on the device "clb", and holds their losses to the CPU's.
+
+No op may fall back, and only the batch and the loss may cross to or from the host.
+
+    train.py [--time] [--size N] [resnet] [gpt] [eager] [compiled]
+
+With --time it also prints the time of a step, here and in eager PyTorch on the CPU.
+"""
+
+import argparse
+import copy
+import time
+
+import clbroadcast as clb
+import clbroadcast.torch
+import torch
+from clbroadcast.compiler import backend, fallbacks
+from torch import nn
+from torch.nn import functional as F
+
+STEPS = 3
+
+
+def convolution(inputs, outputs, kernel, stride):
+    layer = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs))
+
+
+class Residual(nn.Module):
+    def __init__(self, inputs, outputs):
+        super().__init__()
+        stride = outputs // inputs
+        self.first = convolution(inputs, outputs, 3, stride)
+        self.second = convolution(outputs, outputs, 3, 1)
+        self.shortcut = convolution(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
+
+    def forward(self, x):
+        return (self.second(self.first(x).relu_()) + self.shortcut(x)).relu_()
+
+
+def resnet(size):
+    widths = [64, 64, 64, 128, 128, 256, 256, 512, 512]
+    model = nn.Sequential(
+        *(convolution(3, 64, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1)),
+        *map(Residual, widths, widths[1:]),
+        *(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, 10)),
+    )
+    batches = [(torch.randn(8, 3, size, size), torch.randint(10, (8,))) for _ in range(STEPS)]
+    return model, batches, lambda weights: torch.optim.SGD(weights, 1e-4, momentum=0.9)
+
+
+class Block(nn.Module):
+    def __init__(self, width, heads):
+        super().__init__()
+        self.heads = heads
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.mix = nn.Linear(width, width)
+        self.perceptron = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
+        )
+
+    def forward(self, x):
+        q, k, v = self.project(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        attended = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+        x = x + self.mix(attended.transpose(1, 2).flatten(2))
+        return x + self.perceptron(x)
+
+
+class Gpt(nn.Module):
+    def __init__(self, words, length, width):
+        super().__init__()
+        self.words, self.places = nn.Embedding(words, width), nn.Embedding(length, width)
+        self.blocks = nn.Sequential(*(Block(width, 4) for _ in range(4)), nn.LayerNorm(width))
+        nn.init.normal_(self.words.weight, std=0.02)
+
+    def forward(self, tokens):
+        x = self.words(tokens) + self.places(torch.arange(tokens.shape[1], device=tokens.device))
+        return F.linear(self.blocks(x), self.words.weight).flatten(0, 1)
+
+
+def gpt(size):
+    texts = torch.randint(1024, (STEPS, 8, 2 * size + 1))
+    batches = [(text[:, :-1].contiguous(), text[:, 1:].flatten()) for text in texts]
+    return Gpt(1024, 2 * size, 256), batches, lambda weights: torch.optim.AdamW(weights, 1e-3)
+
+
+def trainer(model, make_optimizer, device, is_compiled):
+    """A function that takes one step on a batch of the CPU's, and returns the loss."""
+    model = copy.deepcopy(model).to(device)
+    optimizer = make_optimizer(model.parameters())
+
+    def loss_of(x, labels):
+        return F.cross_entropy(model(x), labels)
+
+    def update():
+        optimizer.step()
+
+    if is_compiled:
+        loss_of = torch.compile(loss_of, backend=backend, fullgraph=True)
+        update = torch.compile(update, backend=backend)
+
+    def step(batch):
+        optimizer.zero_grad()
+        loss = loss_of(*(t.to(device) for t in batch))
+        loss.backward()
+        update()
+        return loss.item()
+
+    return step
+
+
+def crossed():
+    statistics = clb.stats()
+    return statistics["bytes_uploaded"], statistics["bytes_downloaded"]
+
+
+def milliseconds(step, batch):
+    """Over several steps, since the update of one is still queued when its loss is read."""
+    times = []
+    for _ in range(5):
+        start = time.perf_counter()
+        step(batch)
+        times.append(time.perf_counter() - start)
+    return 1000 * min(times[1:])
+
+
+def check(job, mode, size, is_timed):
+    torch.manual_seed(0)
+    model, batches, make_optimizer = job(size)
+    ours = trainer(model, make_optimizer, "clb", mode == "compiled")
+    theirs = trainer(model, make_optimizer, "cpu", False)
+    losses, expected = [ours(batches[0])], list(map(theirs, batches))
+    for batch in batches[1:]:
+        before = crossed()
+        losses.append(ours(batch))
+        moved = [after - earlier for earlier, after in zip(before, crossed(), strict=True)]
+        assert moved == [sum(t.nbytes for t in batch), 4], f"{moved} bytes went up and down"
+    print(f"PyTorch {torch.__version__}, {job.__name__}, {mode}: {losses}; the CPU's: {expected}")
+    torch.testing.assert_close(losses, expected, rtol=1e-4, atol=0)
+    left = fallbacks() | dict.fromkeys(clbroadcast.torch.fallbacks())
+    assert not left, left
+    if is_timed:
+        times = [milliseconds(step, batches[0]) for step in (ours, theirs)]
+        print("A step takes {:.1f} ms, and {:.1f} ms in eager PyTorch on the CPU".format(*times))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--time", action="store_true")
+    parser.add_argument(
+        "--size", type=int, default=64, help="an image's side; half a text's length"
+    )
+    parser.add_argument("only", nargs="*", help="resnet, gpt, eager or compiled")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.only) - {"resnet", "gpt", "eager", "compiled"}:
+        parser.error(f"there is no {unknown.pop()}")
+    jobs = [job for job in (resnet, gpt) if job.__name__ in arguments.only] or [resnet, gpt]
+    modes = [mode for mode in ("eager", "compiled") if mode in arguments.only]
+    for job in jobs:
+        for mode in modes or ["eager", "compiled"]:
+            check(job, mode, arguments.size, arguments.time)
+
+
+if __name__ == "__main__":
+    main()
