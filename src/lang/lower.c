@@ -7,6 +7,7 @@
 #include "lang/builtins/tables.h"
 #include "lang/builtins/vocabulary.h"
 #include "lang/effects.h"
+#include "lang/formula.h"
 #include "lang/interpreter/definition.h"
 #include "lang/interpreter/handle.h"
 #include "lang/interpreter/iterator.h"
@@ -132,6 +133,7 @@ clb_status clbi_lower(clbi_results *results, clbi_effects *effects, const clbi_l
 {
     CLB_TRY(clbi_vocabulary_open());
     clbi_run run = {.dialect = &clbi_whole_language, .lowering = *lowering, .guards = guards};
+    run.derivative = (clbi_derivative){clbi_formula_derivative, guards};
     const clb_status status = run_text(results, effects, &run, e, arguments);
     clbi_arena_destroy(&run.arena);
     return status;

@@ -98,6 +98,29 @@ static void bad_calls_are_refused_with_their_cause(void **state)
         assert_fails(cases[i][0], CLB_ERROR_SYNTAX, cases[i][1]);
 }
 
+#define VJP "torch.autograd.functional.vjp"
+
+static void a_text_takes_gradients_of_its_functions(void **state)
+{
+    (void)state;
+    assert_same(VJP "(lambda x: (x * x).sum(1), a, b[:2])", "(a * a).sum(1), 2 * a * b[:2, None]");
+    /* An input is apart from an equal one, and from the same tensor outside the function. */
+    assert_same(VJP "(lambda x, y: (x * b, y * y), (b, b), (b, b))[1]", "b * b, 2 * b * b");
+    assert_same(VJP "(lambda x: x.detach() * x, b, b)[1]", "b * b");
+    assert_gives(VJP "(lambda x: x[1:], zeros(3), b[:2])[1]", "float32(3,)=0 0.5 2");
+    assert_gives("def f(x):\n"
+                 "    with torch.no_grad():\n"
+                 "        y = x * 2\n"
+                 "    return y\n" VJP "(f, b, b)[1]",
+                 "float32(3,)=0 0 0");
+    assert_fails(VJP "(lambda x: " VJP "(torch.sin, x, x)[1], b, b)", CLB_ERROR_UNSUPPORTED,
+                 "no gradient of its own");
+    assert_fails(VJP "(torch.sin, b.long(), b)", CLB_ERROR_DTYPE, "only a float tensor");
+    assert_fails(VJP "(torch.sin, b, (b, b))", CLB_ERROR_SHAPE, "1 results, but v has 2");
+    assert_fails(VJP "(torch.sin, b, a)", CLB_ERROR_SHAPE, "does not broadcast");
+    assert_fails(VJP "(torch.sin, 2.0, b)", CLB_ERROR_SYNTAX, "a tensor");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -105,6 +128,7 @@ int main(void)
         cmocka_unit_test(reductions_take_pytorch_and_numpy_keywords),
         cmocka_unit_test(only_public_ops_can_be_named),
         cmocka_unit_test(bad_calls_are_refused_with_their_cause),
+        cmocka_unit_test(a_text_takes_gradients_of_its_functions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -152,6 +152,8 @@ class _Partition:
 
     def _program(self, nodes: list[Node]) -> Program:
         inside = set(nodes)
+        outputs = [node for node in nodes if self._is_needed_outside(node, inside)]
+        planned = set() if self.home.type == "cpu" else set(outputs)
         statements: dict[Node, str] = {}
         inputs: dict[Node, None] = {}
 
@@ -161,17 +163,17 @@ class _Partition:
             elif node not in statements:
                 for source in node.all_input_nodes:
                     add(source)
-                statements[node] = f"{variable(node)} = {_spell(node)}"
+                layout = _spell_layout(node) if node in planned else ""
+                statements[node] = f"{variable(node)} = {_spell(node)}{layout}"
 
         for node in nodes:
             add(node)
-        outputs = [node for node in nodes if self._is_needed_outside(node, inside)]
         writes = [node for node in nodes if _is_write(node)]
         scalars = [node for node in inputs if _is_host_scalar(node, self.home)]
         text = [
             *(f"{variable(node)} = {_spell_scalar(node)}" for node in scalars),
             *statements.values(),
-            f"results = [{', '.join(map(_spell_result, outputs))}]",
+            f"results = [{', '.join(f'{variable(node)}.clone()' for node in outputs)}]",
             *(f"{variable(node.args[0])}.copy_({variable(node)})" for node in writes),
             "return results",
         ]
@@ -200,14 +202,11 @@ def _spell_scalar(node: Node) -> str:
     return f"torch.full((), {variable(node)}, dtype={node.meta['val'].dtype})"
 
 
-def _spell_result(node: Node) -> str:
+def _spell_layout(node: Node) -> str:
     """A result that stays on the device is made in the layout that PyTorch has planned for."""
-    like = node.meta["val"]
-    if like.device.type == "cpu":
-        return variable(node)
-    order = planned_order(like)
-    back = [order.index(d) for d in range(like.ndim)]
-    return f"{variable(node)}.clone().permute({order}).contiguous().permute({back})"
+    order = planned_order(node.meta["val"])
+    back = [order.index(d) for d in range(len(order))]
+    return f".permute({order}).contiguous().permute({back})"
 
 
 def _in_order(graph: Graph) -> Iterator[Node]:

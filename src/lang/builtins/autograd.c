@@ -2,7 +2,6 @@
 #include "base/memory.h"
 #include "graph/gradient.h"
 #include "lang/builtins/tables.h"
-#include "lang/formula.h"
 #include "lang/interpreter/handle.h"
 
 /* Differentiating walks the whole graph, and this many nodes count as one step. */
@@ -74,9 +73,8 @@ static clb_status vjp(clbi_object *out, const clbi_invocation *call)
                          clbi_count_of(&result), nupstream);
 
     CLB_TRY(clbi_spend(run, run->lowering.graph->nnodes / NODES_IN_STEP));
-    CLB_TRY(clbi_differentiate(gradients, run->lowering.graph,
-                               (clbi_derivative){clbi_formula_derivative, run->guards}, count,
-                               inputs, nupstream, results, upstream));
+    CLB_TRY(clbi_differentiate(gradients, run->lowering.graph, run->derivative, count, inputs,
+                               nupstream, results, upstream));
     CLB_TRY(pack(&pair[0], run, results, &result));
     CLB_TRY(pack(&pair[1], run, gradients, &like));
     return clbi_sequence_make(out, run, CLBI_TUPLE, 2, pair);

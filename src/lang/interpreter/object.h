@@ -20,6 +20,7 @@
 #ifndef CLBI_LANG_INTERPRETER_OBJECT_H
 #define CLBI_LANG_INTERPRETER_OBJECT_H
 
+#include "graph/gradient.h"
 #include "graph/value.h"
 #include "lang/interpreter/guards.h"
 #include "lang/syntax/expr.h"
@@ -135,6 +136,7 @@ struct clbi_run {
     clbi_guards *guards; /* NULL in a derivative, where even numbers make nodes */
     clbi_arena arena;    /* holds the objects until the run ends */
     const clbi_frame *frame;
+    clbi_derivative derivative; /* for a gradient that a user's text takes itself */
     size_t steps, operations, writes;
     int depth, calls;     /* the nodes and the calls that are open */
     bool stops_gradients; /* as under torch.no_grad(), in a run that is to be differentiated */
