@@ -1,6 +1,8 @@
 #!/bin/sh
 # tools/peers.sh [OPTIONS] [WORKLOAD | SET]...: installs the newest NumPy, PyTorch, JAX, ONNX Runtime,
 # tinygrad and numexpr from PyPI into the user's cache, and times them beside clb. See --help.
+# tools/peers.sh functions [OPTIONS] [PATTERN]...: times every function against PyTorch on the CPU.
+# tools/peers.sh interfaces [WORKLOAD]...: times a few through Python, C and the command.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 . "$root/tools/setup.sh"
@@ -8,9 +10,12 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 need_build_packages g++ # torch.compile compiles C++
 build command
 
+what=workloads
+case ${1:-} in functions | interfaces) what=$1 && shift ;; esac
+
 jax=jax
 bare_python=
-if nvidia-smi -L >/dev/null 2>&1; then
+if [ "$what" = workloads ] && nvidia-smi -L >/dev/null 2>&1; then
     jax='jax[cuda13]'
     set -- --cuda "$@"
 
@@ -32,5 +37,9 @@ need_newest torch "$jax" numpy scipy numexpr tinygrad matplotlib onnxruntime onn
 install_wheel "$environment/bin/python"
 
 export TORCHINDUCTOR_CACHE_DIR="$environment/inductor-cache"
-exec "$environment/bin/python" "$root/tools/peers/compare.py" \
-    --clb "$root/build/command/clb" --output "$root/build/peers" "$@"
+python=$environment/bin/python clb=$root/build/command/clb output=$root/build/peers
+case $what in
+functions) exec "$python" "$root/tools/peers/sweep.py" --output "$output" "$@" ;;
+interfaces) exec "$python" "$root/tools/peers/interfaces.py" --clb "$clb" "$@" ;;
+*) exec "$python" "$root/tools/peers/compare.py" --clb "$clb" --output "$output" "$@" ;;
+esac

@@ -24,13 +24,6 @@ import strength
 from engines import ENGINES
 from worker import PeerError, Worker
 
-# With glibc's defaults every large result pays for fresh pages, which makes PyTorch and JAX up to
-# ten times slower.
-TUNABLES = (
-    "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:"
-    "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1"
-)
-
 # Relative to an element plus the lower quartile of those that are not next to nothing, as half of
 # an activation's are. The peers' sums are not all pairwise.
 TOLERANCES = {"float16": 2e-3, "float32": 2e-4, "float64": 1e-12}
@@ -199,7 +192,7 @@ def main() -> None:
         "rows": [],
     }
 
-    os.environ["GLIBC_TUNABLES"] = TUNABLES  # for every engine alike
+    os.environ["GLIBC_TUNABLES"] = strength.TUNABLES  # for every engine alike
     with ExitStack() as stack:
         oracle = stack.enter_context(closing(Worker("PyTorch", options)))
         needed = [name for name in ENGINES if any(takes_part(name, row) for row in listed)]

@@ -2,12 +2,20 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 # The variables with which the peers and their libraries choose instructions, threads and compilers.
 SETTINGS = re.compile(
     r"(ATEN|BLIS|DNNL|GOMP|GOTO|JAX|KMP|MKL|NPY|NUMEXPR|OMP|ONEDNN|OPENBLAS|PYTORCH|TORCH"
     r"|TORCHDYNAMO|TORCHINDUCTOR|VECLIB|XLA)_\w+|NPROC"
+)
+
+# With glibc's defaults every large result pays for fresh pages, which makes PyTorch and JAX up to
+# ten times slower.
+TUNABLES = (
+    "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:"
+    "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1"
 )
 
 # PyTorch's name for each set of vector instructions, widest first: their bits, and the CPU's flags.
@@ -27,6 +35,12 @@ def check_environment() -> None:
     if names:
         unset = " ".join(f"-u {name}" for name in names)
         raise Handicap(f"the environment overrides their defaults; run under: env {unset}")
+
+
+def keep_freed_memory() -> None:
+    """Starts this program again with TUNABLES, which glibc reads only at the start."""
+    if os.environ.get("GLIBC_TUNABLES") != TUNABLES:
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, "GLIBC_TUNABLES": TUNABLES})
 
 
 def cores() -> int:
