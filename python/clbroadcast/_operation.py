@@ -23,6 +23,8 @@ Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 
 _OPTIONS = ("out", "device")  # keywords that the library never sees
+_INTEGERS, _NUMBERS, _WORDS = {int}, {bool, int, float}, {str, DType, type(None)}
+_FORMS_KEPT = 64
 
 # While `fuse` or `grad` runs a function, its calls are recorded here and not computed.
 tracing: ContextVar[Trace | None] = ContextVar("tracing", default=None)
@@ -116,10 +118,9 @@ class Call:
             return f"a{len(operands) - 1}"
 
         text = spell_call(pattern, args, kwargs, name)
-        self.is_flat = list(map(id, operands)) == list(map(id, values))
-        if not any(isinstance(x, _core.Tensor) for x in operands):
+        self.has_anchor = not any(isinstance(x, _core.Tensor) for x in operands)
+        if self.has_anchor:
             operands.append(anchor(context()))
-            self.is_flat = False
         self.operands = tuple(operands)
         self.expression = _parse_call(text, len(operands))
 
@@ -134,6 +135,30 @@ def _parse_call(text: str, count: int) -> _core.Expression:
     *statements, result = text.split("; ")
     names = (f"a{i}" for i in range(count))
     return _core.Expression(spell_function(names, [*statements, f"return {result}"]), ())
+
+
+def _separate(values: Args) -> tuple[Args | None, list[Any]]:
+    """All that the text of a call depends on, and its operands. This is much quicker than to spell
+    the text, but knows only the usual kinds of argument, and gives None for the others."""
+    form: list[Any] = []
+    operands = []
+    for value in values:
+        kind = type(value)
+        if isinstance(value, _core.Tensor) or (kind in _NUMBERS and abs(value) < 2**64):
+            operands.append(value)
+            form.append(None)
+        elif kind in _WORDS:
+            form.append((kind, value))
+        elif kind is not tuple and kind is not list:
+            return None, []
+        elif _INTEGERS.issuperset(map(type, value)):
+            form.append((kind, *value))
+        elif all(isinstance(item, _core.Tensor) for item in value):
+            operands += value
+            form.append((kind, None, len(value)))
+        else:
+            return None, []
+    return tuple(form), operands
 
 
 def one_or_tuple(results: Sequence[Any]) -> Any:
@@ -155,6 +180,8 @@ class Operation:
         self.pack = pack
         # For calls that have only operands and one result, by their count and keywords.
         self.shortcuts: dict[object, _core.Expression] = {}
+        # For most others, by their form and keywords; and whether they need an anchor.
+        self.forms: dict[object, tuple[_core.Expression, bool]] = {}
 
     def function(self) -> Callable[..., Any]:
         """A plain function, which also serves as a method. Most calls end in its first branch."""
@@ -189,17 +216,31 @@ class Operation:
         return result if where is None else result.to(device=where)
 
     def run(self, args: Args, kwargs: Kwargs, where: DeviceLike) -> Any:
+        form, operands = _separate((*args, *kwargs.values()) if kwargs else args)
+        if known := self.forms.get((form, *kwargs)):
+            expression, needs_anchor = known
+            if needs_anchor:
+                operands.append(anchor(device(where)._context))
+            return self.evaluate(expression, args, tuple(operands))
+
         call = Call(self.pattern, args, kwargs, where)
         if call.copies and self.may_write:
             call.refuse_write_to_copy()
-        if self.in_place:
-            call.expression.evaluate_into(args[:1], call.operands)
-            result = args[0]
-        else:
-            result = self.pack(call.expression.call(call.operands))
-        if call.is_flat and isinstance(result, _core.Tensor):
-            self.shortcuts[(len(args), *kwargs) if kwargs else len(args)] = call.expression
+        result = self.evaluate(call.expression, args, call.operands)
+        own = call.operands[: len(call.operands) - call.has_anchor]
+        if form is not None and list(map(id, own)) == list(map(id, operands)):
+            if len(self.forms) >= _FORMS_KEPT:
+                self.forms.clear()
+            self.forms[(form, *kwargs)] = call.expression, call.has_anchor
+            if not any(form) and not call.has_anchor and isinstance(result, _core.Tensor):
+                self.shortcuts[(len(args), *kwargs) if kwargs else len(args)] = call.expression
         return result
+
+    def evaluate(self, expression: _core.Expression, args: Args, operands: Args) -> Any:
+        if not self.in_place:
+            return self.pack(expression.call(operands))
+        expression.evaluate_into(args[:1], operands)
+        return args[0]
 
 
 def _context_of(out: Any) -> _core.Context:

@@ -265,3 +265,18 @@ def test_the_listing_gives_the_functions():
 
     assert "normalized_shape" in layer_norm.__doc__
     assert sum(isinstance(value, types.FunctionType) for value in vars(clb).values()) > 350
+
+
+def test_calls_that_differ_only_in_a_plain_argument_keep_their_own_texts():
+    x = clb.arange(6, device="ref").reshape(2, 3)
+    for _ in range(2):  # the second run finds the texts of the first
+        assert [x.reshape(s).shape for s in [(3, 2), (6,), [1, 6]]] == [(3, 2), (6,), (1, 6)]
+        assert [x.roll([1], d).tolist()[0] for d in (1, 0)] == [[2, 0, 1], [3, 4, 5]]
+        assert [len(clb.cat([x] * n)) for n in (1, 2)] == [2, 4]
+        assert clb.cat([x + 1, x])[0].tolist() == [1, 2, 3]
+        assert clb.cat([x, x + 1])[0].tolist() == [0, 1, 2]
+        assert [x.div(-2, rounding_mode=m)[0, 1].item() for m in ("floor", "trunc")] == [-1, 0]
+        assert [x.sum(dtype=t).dtype for t in (clb.int8, None)] == [clb.int8, clb.int64]
+        assert [clb.full((1,), v, device="ref").item() for v in (2, 0.5, True)] == [2, 0.5, True]
+        with pytest.raises(TypeError):
+            x.reshape((3.0, 2.0))
