@@ -5,8 +5,8 @@ option(CLB_WITH_JANSSON "Read and write safetensors files, if Jansson is found" 
 option(CLB_WITH_LIBZIP "Read .npz files, if libzip is found" ON)
 
 add_library(clbroadcast_files_objects OBJECT
-    files/archive.c files/failure.c files/safetensors.c files/safetensors_save.c
-    src/io/formats.c src/ops/dtype_table.c)
+    files/archive.c files/failure.c files/manifest.c files/model.c files/safetensors.c
+    files/safetensors_save.c src/io/formats.c src/ops/dtype_table.c)
 set_target_properties(clbroadcast_files_objects PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     C_VISIBILITY_PRESET hidden)

@@ -3,8 +3,8 @@
 # have many kernels, so here they run small and only on the reference; `.ci/run models` does the rest.
 find_package(CLBlast QUIET)
 
-# These read a model's file, which a script makes for the test.
-set(tiny_sentence_embeddings tiny_bert.py)
+# These read a model's file, which a script provides for the test.
+set(tiny_run_model stored_model.py)
 set(tiny_generate_text tiny_llama.py)
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)

@@ -41,6 +41,10 @@ typedef struct clbi_safetensors_entry {
 const clbi_safetensors_entry *clbi_safetensors_entries(const clb_archive *archive);
 struct json_t *clbi_safetensors_metadata(const clb_archive *archive);
 
+/* Like clb_safetensors_save, with an object of strings as the file's metadata, or NULL. */
+clb_status clbi_safetensors_save(const char *path, size_t ntensors, const char *const *keys,
+                                 clb_tensor *const *tensors, struct json_t *metadata);
+
 /* Reads elements, from an offset that counts as an entry's does. */
 clb_status clbi_safetensors_read(void *data, size_t bytes, const clb_archive *archive, int64_t at);
 

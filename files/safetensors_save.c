@@ -20,6 +20,7 @@ typedef struct request {
     enum { HEADER_ONLY, REPLACE, UPDATE } mode;
     clb_progress_fn progress;
     void *user;
+    struct json_t *metadata; /* of a file that is replaced; or NULL */
 } request;
 
 #ifdef CLB_HAVE_JANSSON
@@ -143,7 +144,8 @@ static json_t *fields_of(const part *from)
 
 static bool fill_header(json_t *header, const new_file *file)
 {
-    json_t *metadata = file->earlier ? clbi_safetensors_metadata(file->earlier) : NULL;
+    json_t *metadata =
+        file->earlier ? clbi_safetensors_metadata(file->earlier) : file->given->metadata;
     if (metadata && json_object_set(header, SAFETENSORS_METADATA, metadata) != 0)
         return false;
     json_int_t begin = 0;
@@ -327,7 +329,13 @@ static clb_status save(const request *given)
 clb_status clb_safetensors_save(const char *path, size_t ntensors, const char *const *keys,
                                 clb_tensor *const *tensors)
 {
-    return save(&(request){path, ntensors, keys, tensors, .mode = REPLACE});
+    return clbi_safetensors_save(path, ntensors, keys, tensors, NULL);
+}
+
+clb_status clbi_safetensors_save(const char *path, size_t ntensors, const char *const *keys,
+                                 clb_tensor *const *tensors, struct json_t *metadata)
+{
+    return save(&(request){path, ntensors, keys, tensors, .mode = REPLACE, .metadata = metadata});
 }
 
 clb_status clb_safetensors_update(const char *path, size_t ntensors, const char *const *keys,
@@ -341,7 +349,7 @@ clb_status clb_safetensors_draft_update(clb_npy_writer **out, const char *path, 
                                         clb_progress_fn progress, void *user)
 {
     REQUIRE(out);
-    return draft(out, &(request){path, ntensors, keys, tensors, UPDATE, progress, user});
+    return draft(out, &(request){path, ntensors, keys, tensors, UPDATE, progress, user, NULL});
 }
 
 clb_status clb_safetensors_writer_create(clb_npy_writer **out, const char *path, size_t ntensors,

@@ -1,6 +1,6 @@
-/* Files of many named tensors: safetensors, whole or in shards, and NumPy's .npz. These functions
- * are in a library of their own, clbroadcast::files (-lclbroadcast-files), and keep the conventions
- * of clbroadcast.h.
+/* Models, and files of many named tensors: safetensors, whole or in shards, and NumPy's .npz. These
+ * functions are in a library of their own, clbroadcast::files (-lclbroadcast-files), and keep the
+ * conventions of clbroadcast.h.
  *
  * A file that is damaged, cut short or of another format is CLB_ERROR_IO. A format that the library
  * was built without is CLB_ERROR_UNSUPPORTED. So is a member of a dtype that it lacks, but the
@@ -11,6 +11,7 @@
 #include <clbroadcast/context.h>
 #include <clbroadcast/core.h>
 #include <clbroadcast/io.h>
+#include <clbroadcast/operand.h>
 
 #if defined(_WIN32) && defined(CLB_BUILDING_FILES_SHARED)
 #define CLB_FILES_API __declspec(dllexport)
@@ -91,6 +92,63 @@ CLB_FILES_API clb_status clb_safetensors_writer_create(clb_npy_writer **out, con
 static inline void clb_archive_cleanup(clb_archive **archive)
 {
     clb_archive_release(*archive);
+}
+
+/* A program and its tensors on one context, from a file that Python's clb.export wrote. The format
+ * is in docs/model-format.md. */
+typedef struct clb_model clb_model;
+
+/* Checks the file, parses its program and loads its tensors. The file need not be trusted. One of a
+ * later version of the format is CLB_ERROR_UNSUPPORTED. Waits. */
+CLB_FILES_API clb_status clb_model_load(clb_model **out, clb_context *ctx, const char *path);
+
+/* Outputs stay valid. */
+CLB_FILES_API void clb_model_release(clb_model *model);
+
+/* Queues the model: clb_model_run(1, &y, model, CLB_ARGS(x)). It takes all of its inputs, in their
+ * order, and `nouts` must be its number of outputs. An input of another dtype is CLB_ERROR_DTYPE,
+ * and one of a shape that the model was not exported for is CLB_ERROR_SHAPE. Buffers that the model
+ * updates keep their values for the next call. The file never changes. */
+CLB_FILES_API clb_status clb_model_run(size_t nouts, clb_tensor **outs, clb_model *model,
+                                       size_t nargs, const clb_operand *args);
+
+/* An input or an output. What it points to lives as long as the model. */
+typedef struct clb_model_value {
+    size_t struct_size;
+    const char *name; /* of ASCII letters, digits and underscores */
+    clb_dtype dtype;
+    size_t ndim;
+    const int64_t *shape;          /* -1 for a size that may change from call to call */
+    const char *const *size_names; /* for each of those, such as "batch"; NULL for the others */
+    bool is_number;                /* an input that is a plain integer, and no tensor */
+    bool is_written;               /* an input that must be passed as CLB_INOUT */
+} clb_model_value;
+
+CLB_FILES_API size_t clb_model_input_count(const clb_model *model);
+CLB_FILES_API size_t clb_model_output_count(const clb_model *model);
+
+/* Set `struct_size` first. */
+CLB_FILES_API clb_status clb_model_get_input(clb_model_value *info, const clb_model *model,
+                                             size_t index);
+CLB_FILES_API clb_status clb_model_get_output(clb_model_value *info, const clb_model *model,
+                                              size_t index);
+
+/* Lends the weight or buffer with this key, or gives NULL. The next run sees a write to it. */
+CLB_FILES_API clb_tensor *clb_model_tensor(const clb_model *model, const char *key);
+
+/* The file's program, and its signature in JSON. They live as long as the model. */
+CLB_FILES_API const char *clb_model_program(const clb_model *model);
+CLB_FILES_API const char *clb_model_signature(const clb_model *model);
+
+/* Writes a model's file, by the rules of clb_safetensors_save. `tensors` are those that the
+ * signature lists, in its order. What clb_model_load would refuse is not written. */
+CLB_FILES_API clb_status clb_model_save(const char *path, const char *program,
+                                        const char *signature, size_t ntensors,
+                                        clb_tensor *const *tensors);
+
+static inline void clb_model_cleanup(clb_model **model)
+{
+    clb_model_release(*model);
 }
 
 #ifdef __cplusplus

@@ -32,6 +32,7 @@ from ._evaluate import evaluate, explain, inout
 from ._files import load, save
 from ._fuse import fuse, grad, value_and_grad
 from ._inquiries import broadcast_shapes, finfo, iinfo, is_tensor, promote_types, result_type
+from ._model import Model, export, load_model
 from ._random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 from ._tensor import Tensor
 
@@ -39,6 +40,7 @@ __all__ = [
     "Device",
     "DeviceInfo",
     "Error",
+    "Model",
     "Tensor",
     "as_tensor",
     "asarray",
@@ -50,6 +52,7 @@ __all__ = [
     "empty_cache",
     "evaluate",
     "explain",
+    "export",
     "finfo",
     "from_dlpack",
     "from_pyopencl",
@@ -62,6 +65,7 @@ __all__ = [
     "inout",
     "is_tensor",
     "load",
+    "load_model",
     "manual_seed",
     "nan",
     "pi",

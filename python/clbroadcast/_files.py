@@ -24,7 +24,7 @@ class _PartlyLoaded(dict[str, Tensor]):
         raise KeyError(self._reasons.get(key, key))
 
 
-def _encode(path: Path) -> bytes:
+def encode_path(path: Path) -> bytes:
     if b"\0" in os.fsencode(path):
         raise ValueError("a path cannot hold a NUL character")
     return os.fsencode(path)
@@ -35,7 +35,7 @@ def load(path: Path, device: DeviceLike = None) -> dict[str, Tensor]:
 
     Members of a dtype that clbroadcast lacks are left out, with a warning.
     """
-    tensors, reasons = _core.load(current_device(device)._context, _encode(path))
+    tensors, reasons = _core.load(current_device(device)._context, encode_path(path))
     if not reasons:
         return tensors
     first = next(iter(reasons.values()))
@@ -63,7 +63,7 @@ def save(tensors: Mapping[str, Tensor], path: Path, *, update: bool = False) -> 
     for key, value in tensors.items():
         if not isinstance(key, str) or "\0" in key or not isinstance(value, Tensor):
             raise TypeError(f"save takes tensors under strings, not {type(value)} under {key!r}")
-    encoded = _encode(path)
+    encoded = encode_path(path)
     # Loading a file, changing it and saving it again must not drop what `load` left out.
     if not update and (lost := _unloadable_keys(encoded) - set(tensors)):
         raise ValueError(

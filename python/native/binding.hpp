@@ -98,5 +98,6 @@ template <class Function, class... Args> nb::object make_tensor(Function functio
 void bind_tensors(nb::module_ &module);
 void bind_expressions(nb::module_ &module);
 void bind_exchange(nb::module_ &module);
+void bind_models(nb::module_ &module);
 
 #endif

@@ -148,4 +148,5 @@ NB_MODULE(_core, module)
     bind_tensors(module);
     bind_expressions(module);
     bind_exchange(module);
+    bind_models(module);
 }

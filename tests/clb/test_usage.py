@@ -30,7 +30,7 @@ class Help(CommandTest):
         self.assertRegex(self.clb("--version").stdout, r"^clb \d+\.\d+\.\d+\n$")
 
     def test_every_command_has_help_with_examples(self) -> None:
-        self.assertEqual(len(self.commands()), 11)
+        self.assertEqual(len(self.commands()), 12)
         for command in self.commands():
             text = self.clb("help", command).stdout
             self.assertIn(f"Usage: clb {command}", text)

@@ -2,7 +2,7 @@
 if(NOT TARGET clb)
     return()
 endif()
-foreach(name eval files programs running safetensors usage values)
+foreach(name eval files models programs running safetensors usage values)
     clb_add_test(clb_${name} LABELS clb
         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/python.sh numpy
                 ${CMAKE_CURRENT_LIST_DIR}/test_${name}.py

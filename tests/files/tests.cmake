@@ -1,4 +1,5 @@
-if(TARGET files_archive)
-    target_compile_definitions(files_archive PRIVATE
-        HAVE_JANSSON=$<TARGET_EXISTS:PkgConfig::CLB_JANSSON>)
+if(TARGET clbroadcast_files)
+    foreach(test files_archive files_model)
+        target_compile_definitions(${test} PRIVATE HAVE_JANSSON=$<TARGET_EXISTS:PkgConfig::CLB_JANSSON>)
+    endforeach()
 endif()

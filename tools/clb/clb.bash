@@ -41,7 +41,7 @@ _clb() {
         $command == report ]]; then
         compopt -o default 2>/dev/null
     elif [[ $previous == -o || $previous == --output || $previous == [!-]*= ||
-        $previous == --output= ]]; then
+        $previous == --output= || $previous == run ]]; then
         _clb_offer_arrays
     fi
 }

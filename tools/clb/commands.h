@@ -8,6 +8,7 @@ int eval_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
 int functions_command(int argc, char **argv);
 int grad_command(int argc, char **argv);
+int run_command(int argc, char **argv);
 int select_command(int argc, char **argv);
 int selftest_command(int argc, char **argv);
 int tune_command(int argc, char **argv);

@@ -109,14 +109,6 @@ static int parse_operand(job_operand *operand, job *work, const char *text, bool
     return STATUS_DONE;
 }
 
-static bool has_parameter(const clb_expr *expr, const char *name)
-{
-    for (size_t i = 0; i < clb_expr_parameter_count(expr); i++)
-        if (strcmp(clb_expr_parameter_name(expr, i), name) == 0)
-            return true;
-    return false;
-}
-
 static int parse_text(job *work, bindings *given, const char *text)
 {
     /* The library learns the device from an operand, so '1 + 2' gets one that it does not use. */
@@ -148,24 +140,72 @@ static int parse_program(job *work, bindings *given, const word_list *words)
     return status;
 }
 
+/* The first `count` operands have their names. `lacks` begins the message for any other name. */
+static int parse_operands(job *work, size_t count, const bindings *given, const char *lacks,
+                          bool needs_elements)
+{
+    for (size_t i = 0; i < given->count; i++) {
+        size_t k = 0;
+        while (k < count && strcmp(work->operands[k].name, given->names[i]) != 0)
+            k++;
+        if (k == count)
+            return FAIL(STATUS_USAGE, "%s %s", lacks, given->names[i]);
+    }
+    while (work->count < count) {
+        job_operand *operand = &work->operands[work->count++];
+        const size_t found = find_binding(given, operand->name);
+        if (found == given->count)
+            return FAIL(STATUS_USAGE, "%s has no value: add %s=VALUE", operand->name,
+                        operand->name);
+        TRY(parse_operand(operand, work, given->values[found], needs_elements));
+    }
+    return STATUS_DONE;
+}
+
 static int parse_job(job *work, bindings *given, const word_list *words, bool needs_elements)
 {
     TRY(parse_program(work, given, words));
-    for (size_t i = 0; i < given->count; i++)
-        if (!has_parameter(work->expr, given->names[i]))
-            return FAIL(STATUS_USAGE, "the expression has no parameter %s", given->names[i]);
-    for (size_t i = 0; i < clb_expr_parameter_count(work->expr); i++) {
-        const char *name = clb_expr_parameter_name(work->expr, i);
-        const size_t found = find_binding(given, name);
-        if (found == given->count)
-            return FAIL(STATUS_USAGE, "%s has no value: add %s=VALUE", name, name);
-        job_operand *operand = &work->operands[work->count++];
-        operand->name = name;
-        TRY(parse_operand(operand, work, given->values[found], needs_elements));
-    }
+    const size_t count = clb_expr_parameter_count(work->expr);
+    for (size_t i = 0; i < count; i++)
+        work->operands[i].name = clb_expr_parameter_name(work->expr, i);
+    TRY(parse_operands(work, count, given, "the expression has no parameter", needs_elements));
     if (work->count == 0)
         return FAIL(STATUS_USAGE, "give at least one operand, as in: 'x + 1' x=2");
     return STATUS_DONE;
+}
+
+static int parse_inputs(job *work, bindings *given, const word_list *words, const clb_model *model)
+{
+    for (size_t i = 1; i < words->count; i++)
+        TRY(add_binding(given, words->items[i]));
+    const size_t count = clb_model_input_count(model);
+    clb_model_value info = {.struct_size = sizeof info};
+    for (size_t i = 0; i < count; i++) {
+        TRY(checked(clb_model_get_input(&info, model, i)));
+        work->operands[i].name = info.name;
+    }
+    TRY(parse_operands(work, count, given, "the model has no input", true));
+    for (size_t i = 0; i < count; i++) {
+        TRY(checked(clb_model_get_input(&info, model, i)));
+        if (!info.is_number)
+            work->operands[i].value.number = clb_operand_none();
+    }
+    return STATUS_DONE;
+}
+
+static void release_bindings(bindings *given)
+{
+    for (size_t i = 0; i < given->count; i++)
+        free(given->names[i]);
+}
+
+int job_parse_inputs(job *work, const word_list *words, const clb_model *model)
+{
+    TRY(read_seed(work));
+    bindings given = {0};
+    const int status = parse_inputs(work, &given, words, model);
+    release_bindings(&given);
+    return status;
 }
 
 int job_parse(job *work, const word_list *words, bool needs_elements)
@@ -173,8 +213,7 @@ int job_parse(job *work, const word_list *words, bool needs_elements)
     TRY(read_seed(work));
     bindings given = {0};
     const int status = parse_job(work, &given, words, needs_elements);
-    for (size_t i = 0; i < given.count; i++)
-        free(given.names[i]);
+    release_bindings(&given);
 
     /* The library needs one tensor, to know the device. */
     bool only_numbers = true;

@@ -1,5 +1,5 @@
 /* An expression with its operands, as eval, grad and explain take them: EXPR NAME=VALUE...
- * With -f FILE, the words have no EXPR.
+ * With -f FILE, the words have no EXPR. For run, a model stands in its place.
  *
  * A job advances in three steps, so that mistakes show before a device is opened and the results'
  * shapes are known before a large file is read. */
@@ -23,6 +23,7 @@ typedef struct job_operand {
 
 typedef struct job {
     const char *program_path; /* from -f, or NULL */
+    const char *model_path;   /* or NULL */
     const char *seed_text;    /* from --seed, or NULL */
     uint64_t seed;
     clb_expr *expr;
@@ -47,6 +48,9 @@ option_spec seed_option(job *work);
 /* Parses the words and reads the files' headers. Only explain can take shapes without elements.
  * The job starts from {0}, but for its two options. Release it whatever the outcome. */
 int job_parse(job *work, const word_list *words, bool needs_elements);
+
+/* The same for the words MODEL NAME=VALUE..., whose operands are the model's inputs. */
+int job_parse_inputs(job *work, const word_list *words, const clb_model *model);
 
 /* Opens the device and makes `args`, with placeholders for the files. */
 int job_bind(job *work, const char *selector, const clb_context_options *options);

@@ -23,6 +23,7 @@ static const struct {
     {"eval", eval_command, "evaluate an expression on numbers, lists and files"},
     {"grad", grad_command, "compute an expression's gradients"},
     {"explain", explain_command, "show how shapes align and which kernels would run"},
+    {"run", run_command, "run a model that clb.export wrote"},
     {"functions", functions_command, "list the functions that an expression can call"},
     {"devices", devices_command, "list the OpenCL devices and their abilities"},
     {"select", select_command, "show what a selector picks, or make it the default"},
@@ -55,7 +56,7 @@ static void print_overview(FILE *stream)
           stream);
 }
 
-static int run_command(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         if (strcmp(argv[0], commands[i].name) == 0)
@@ -73,13 +74,13 @@ static int run(int argc, char **argv)
     }
     const bool help = strcmp(argv[1], "help") == 0;
     if (help && argc > 2)
-        return run_command(2, (char *[]){argv[2], (char[]){"--help"}, NULL});
+        return dispatch(2, (char *[]){argv[2], (char[]){"--help"}, NULL});
     if (help || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
         print_overview(stdout);
     else if (strcmp(argv[1], "--version") == 0)
         printf("clb %s\n", clb_version());
     else
-        return run_command(argc - 1, argv + 1);
+        return dispatch(argc - 1, argv + 1);
     return STATUS_DONE;
 }
 

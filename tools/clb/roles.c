@@ -14,7 +14,7 @@
 enum { PATH_BYTES = 4096, NAME_BYTES = 256, MAX_LINKS = 40 };
 
 typedef enum role_kind {
-    ROLE_PROGRAM, /* the file of -f */
+    ROLE_PROGRAM, /* the file of -f, or a model */
     ROLE_ARRAY,   /* an operand that is a whole file */
     ROLE_ARCHIVE, /* holds an operand, and maybe much else */
     ROLE_PIPE,    /* an operand that can be read only once */
@@ -121,6 +121,9 @@ static int add_roles(role_list *roles, const job *work, const outputs *out, cons
     if (work->program_path)
         TRY(add_role(roles, (role){ROLE_PROGRAM, "-f", " ", .path = work->program_path},
                      program_file(work->program_path)));
+    if (work->model_path)
+        TRY(add_role(roles, (role){ROLE_PROGRAM, "the model", " ", .path = work->model_path},
+                     work->model_path));
     for (size_t i = 0; i < work->count; i++) {
         const input *in = &work->operands[i].file;
         if (in->kind != INPUT_NONE)

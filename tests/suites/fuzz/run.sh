@@ -1,7 +1,7 @@
 #!/bin/sh
 # run.sh [SECONDS [TARGET...]]: builds the fuzzers with ASan and UBSan, and runs each for SECONDS
-# (10). The targets are expr, index, literal, npy, safetensors and selector. A corpus grows from run
-# to run under build/fuzz/corpus, and an input that fails is saved in build/fuzz.
+# (10). The targets are expr, index, literal, model, npy, safetensors and selector. A corpus grows
+# from run to run under build/fuzz/corpus, and an input that fails is saved in build/fuzz.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$here/../../.." && pwd)
@@ -10,7 +10,7 @@ root=$(cd "$here/../../.." && pwd)
 
 seconds=${1:-10}
 [ $# = 0 ] || shift
-[ $# != 0 ] || set -- expr index literal npy safetensors selector
+[ $# != 0 ] || set -- expr index literal model npy safetensors selector
 folder=$root/build/fuzz
 
 need_build_packages libcmocka-dev clang libclang-rt-dev
