@@ -43,3 +43,7 @@ endforeach()
 clb_test_needs_pocl(stream_command stream_mpi)
 # Its counts of kernels depend on the size of the device.
 clb_test_needs_pocl(schedule_counts)
+
+# The longest start first, so that no core is left idle at the end of a first run.
+set_tests_properties(loops_cases loops_layouts loops_cross semantics_cases check_selftest
+    PROPERTIES COST 100)
