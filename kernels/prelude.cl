@@ -12,7 +12,6 @@
 
 /* All arithmetic is on vectors, tails too, so a value does not depend on where its element lies. */
 #define VECTOR(type) JOIN(type, WIDTH)
-#define CONVERT(type, x) JOIN(convert_, VECTOR(type))(x)
 #define AS(type, x) JOIN(as_, VECTOR(type))(x)
 
 #define INLINE static inline __attribute__((always_inline))
@@ -64,6 +63,21 @@
 #define GENERATED_ONCE INLINE
 #endif
 
+/* PoCL converts a vector element by element, and its compiler does not always join those again. */
+#if NATIVE
+#define CONVERT(type, x) __builtin_convertvector(x, VECTOR(type))
+#else
+#define CONVERT(type, x) JOIN(convert_, VECTOR(type))(x)
+#endif
+
+/* Rounds to whole numbers, by Clang's name for that or by OpenCL's. PoCL's functions take a dozen
+ * instructions where the processor has one. */
+#if NATIVE && (defined(__SSE4_1__) || defined(__aarch64__)) && __clang_major__ >= 14
+#define ROUNDED(builtin, function, x) __builtin_elementwise_##builtin(x)
+#else
+#define ROUNDED(builtin, function, x) function(x)
+#endif
+
 /* One element of several that lie apart. As it is volatile, the compiler makes no gather
  * instruction of those, which on most processors is slower than the loads, and on some by ten
  * times. */
@@ -93,12 +107,8 @@
 #endif
 
 /* Whether a comparison of vectors holds in any element. PoCL's `any` takes them out one by one. */
-#if NATIVE && defined(__x86_64__)
-#define ANY(mask)                                                                                  \
-    ({                                                                                             \
-        const union { VECTOR(char) vector; char16 whole; } signs = {CONVERT(char, mask)};          \
-        (__builtin_ia32_pmovmskb128(signs.whole) & ((1 << WIDTH) - 1)) != 0;                       \
-    })
+#if NATIVE && __clang_major__ >= 14
+#define ANY(mask) (__builtin_reduce_or(mask) < 0)
 #else
 #define ANY(mask) any(mask)
 #endif

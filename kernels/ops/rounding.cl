@@ -3,25 +3,25 @@
 //! floor: float
 INLINE T OP(floor)(T x)
 {
-    return floor(x);
+    return ROUNDED(floor, floor, x);
 }
 
 //! ceil: float
 INLINE T OP(ceil)(T x)
 {
-    return ceil(x);
+    return ROUNDED(ceil, ceil, x);
 }
 
 //! round: float
 INLINE T OP(round)(T x)
 {
-    return rint(x);
+    return ROUNDED(roundeven, rint, x);
 }
 
 //! trunc: float
 INLINE T OP(trunc)(T x)
 {
-    return trunc(x);
+    return ROUNDED(trunc, trunc, x);
 }
 
 //! frac: float
