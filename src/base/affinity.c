@@ -1,4 +1,4 @@
-/* Reading and narrowing a thread's set of cores. */
+/* A thread's set of cores, and its scheduling policy. */
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 #include "base/affinity.h"
 
@@ -22,6 +22,12 @@ void clbi_bind_to_core(int nth)
     (void)sched_setaffinity(0, sizeof allowed, &allowed); /* which refuses an empty set */
 }
 
+void clbi_wake_without_preempting(void)
+{
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        (void)sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+}
+
 #else
 
 int clbi_count_allowed_cores(void)
@@ -32,6 +38,10 @@ int clbi_count_allowed_cores(void)
 void clbi_bind_to_core(int nth)
 {
     (void)nth;
+}
+
+void clbi_wake_without_preempting(void)
+{
 }
 
 #endif

@@ -13,6 +13,7 @@ static void CL_CALLBACK take_a_core(void *workers)
 {
     enum { TIMEOUT = 20000 /* microseconds */ };
     clbi_bind_to_core(atomic_fetch_add(&arrived, 1));
+    clbi_wake_without_preempting();
     const uint64_t start = clbi_microseconds();
     while (arrived < *(const int *)workers && clbi_microseconds() - start < TIMEOUT)
         continue;

@@ -3,7 +3,10 @@
  * The workers sleep between launches. Some schedulers then wake them all on one core, so that a
  * short kernel runs with no parallelism. PoCL can bind them itself, under POCL_AFFINITY=1. But a
  * library cannot safely set an environment variable, and PoCL would ignore the process's own set of
- * allowed cores. */
+ * allowed cores.
+ *
+ * One worker then shares the caller's core. Each launch wakes it while the caller holds PoCL's
+ * locks, so if it took the core at once it could only hand it back. It waits its turn instead. */
 #ifndef CLBI_BACKEND_OPENCL_WORKERS_H
 #define CLBI_BACKEND_OPENCL_WORKERS_H
 

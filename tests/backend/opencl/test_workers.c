@@ -1,10 +1,12 @@
 /* Which cores PoCL's threads may run on. Binding lasts for the process, so the order matters. */
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 #include "support/support.h"
 
 #include "base/affinity.h"
 
 #include <clbroadcast/opencl.h>
 #include <glob.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +36,21 @@ static int count_taken_cores(void)
     return count;
 }
 
+static int count_batch_threads(void)
+{
+    int count = 0;
+#ifdef __linux__
+    glob_t threads;
+    assert_int_equal(glob("/proc/self/task/*", 0, NULL, &threads), 0);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        const long id = strtol(strrchr(threads.gl_pathv[i], '/') + 1, NULL, 10);
+        count += sched_getscheduler((pid_t)id) == SCHED_BATCH;
+    }
+    globfree(&threads);
+#endif
+    return count;
+}
+
 static void each_worker_gets_a_core_unless_the_user_says_otherwise(void **state)
 {
     (void)state;
@@ -52,7 +69,9 @@ static void each_worker_gets_a_core_unless_the_user_says_otherwise(void **state)
     assert_ok(clb_opencl_adopt_queue(&adopter, clb_opencl_queue(unbound), NULL));
     assert_int_equal(count_taken_cores(), 0);
 
+    const int inherited = count_batch_threads(); /* all, if the test itself is run that way */
     clb_context_release(open_engine(ENGINE_CPU_LOOPS));
+    assert_int_equal(count_batch_threads(), inherited ? inherited : cores);
     assert_int_equal(count_taken_cores(), cores);
     assert_int_equal(clbi_count_allowed_cores(), cores); /* the caller's thread stays free */
 }
