@@ -13,7 +13,7 @@ from ._devices import device as find_device
 from ._operation import refuse_in_trace
 from ._tensor import Tensor
 
-_STATE = struct.Struct("<QQ")  # the seed, and the number of draws
+STATE = struct.Struct("<QQ")  # the seed, and the number of draws
 
 
 def manual_seed(seed: int) -> None:
@@ -37,7 +37,7 @@ def initial_seed(device: DeviceLike = None) -> int:
 def get_rng_state(device: DeviceLike = None) -> Tensor:
     """The state of a device's generator, as 16 bytes that serve on any device."""
     refuse_in_trace("read the generator")
-    state = _STATE.pack(*find_device(device)._context.generator())
+    state = STATE.pack(*find_device(device)._context.generator())
     return tensor(np.frombuffer(state, np.uint8), device=device)
 
 
@@ -47,6 +47,6 @@ def set_rng_state(new_state: Any, device: DeviceLike = None) -> None:
     if isinstance(new_state, Tensor):
         device, new_state = new_state.device if device is None else device, new_state.numpy()
     state = np.asarray(new_state)
-    if state.dtype != np.uint8 or state.shape != (_STATE.size,):
-        raise ValueError(f"a state is {_STATE.size} of uint8, not {state.shape} of {state.dtype}")
-    find_device(device)._context.set_generator(*_STATE.unpack(state.tobytes()))
+    if state.dtype != np.uint8 or state.shape != (STATE.size,):
+        raise ValueError(f"a state is {STATE.size} of uint8, not {state.shape} of {state.dtype}")
+    find_device(device)._context.set_generator(*STATE.unpack(state.tobytes()))

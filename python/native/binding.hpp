@@ -95,6 +95,13 @@ template <class Function, class... Args> nb::object make_tensor(Function functio
     return to_python(without_gil([&] { return clb::Tensor::from(function, args...); }));
 }
 
+/* False for anything but a tensor, and a bool, int or float that the library can hold. */
+bool read_operand(clb_operand &operand, nb::handle value);
+
+/* That of a Python Expression, which it borrows from. */
+const clb_expr *parsed_text(nb::handle expression);
+
+void bind_torch(nb::module_ &module);
 void bind_tensors(nb::module_ &module);
 void bind_expressions(nb::module_ &module);
 void bind_exchange(nb::module_ &module);

@@ -19,6 +19,11 @@ static void to_host(const Tensor &t, uintptr_t address, size_t nbytes)
     run(clb_tensor_read, reinterpret_cast<void *>(address), nbytes, t.get());
 }
 
+static void write_from_host(const Tensor &t, uintptr_t address, size_t nbytes)
+{
+    run(clb_tensor_write, t.get(), reinterpret_cast<const void *>(address), nbytes);
+}
+
 static void drop_owner(void *owner)
 {
     const PyGILState_STATE state = PyGILState_Ensure();
@@ -146,6 +151,7 @@ void bind_exchange(nb::module_ &module)
 {
     module.def("from_host", from_host);
     module.def("to_host", to_host);
+    module.def("write", write_from_host);
     module.def("wrap_host", wrap_host);
     module.def("wrap_buffer", wrap_buffer);
     module.def("lend_buffer", lend_buffer);

@@ -12,8 +12,7 @@ struct Operands : std::vector<clb_operand> {
 
 using Positions = std::vector<size_t>;
 
-/* False for anything but a tensor, and a bool, int or float that the library can hold. */
-static bool read_operand(clb_operand &operand, nb::handle value)
+bool read_operand(clb_operand &operand, nb::handle value)
 {
     auto *const tensor_type = reinterpret_cast<PyTypeObject *>(tensor_class.ptr());
     int64_t integer = 0;
@@ -129,6 +128,11 @@ public:
     ~Expression()
     {
         clb_expr_release(expr_);
+    }
+
+    const clb_expr *get() const
+    {
+        return expr_;
     }
 
     std::vector<std::string> parameters() const
@@ -263,6 +267,11 @@ private:
     clb_expr *expr_ = nullptr;
     size_t last_count_ = 1;
 };
+
+const clb_expr *parsed_text(nb::handle expression)
+{
+    return nb::cast<const Expression &>(expression).get();
+}
 
 void bind_expressions(nb::module_ &module)
 {

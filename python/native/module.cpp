@@ -146,6 +146,7 @@ NB_MODULE(_core, module)
     module.def("devices", list_devices);
     module.def("functions", list_functions);
     bind_tensors(module);
+    bind_torch(module);
     bind_expressions(module);
     bind_exchange(module);
     bind_models(module);

@@ -8,7 +8,7 @@ this package's .clb files, which takes the op's parameters. Those defs use only 
 from ._check import check, check_call, check_numbers
 from ._decompositions import decompositions
 from ._nodes import leaves, parse, spell_node, variable
-from ._spelling import Untranslatable, covers, definitions, is_random, spell_op
+from ._spelling import Untranslatable, covers, definitions, is_random, named_arguments, spell_op
 
 __all__ = [
     "Untranslatable",
@@ -20,6 +20,7 @@ __all__ = [
     "definitions",
     "is_random",
     "leaves",
+    "named_arguments",
     "parse",
     "spell_node",
     "spell_op",

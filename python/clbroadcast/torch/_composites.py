@@ -1,0 +1,67 @@
+"""Ops that are written through others above autograd, which so differentiates them."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+aten = torch.ops.aten
+
+
+def _can_fuse(query: Tensor, key: Tensor, value: Tensor, mask: Any, enable_gqa: bool) -> bool:
+    if any(t.ndim != 4 or t.dtype != query.dtype or 0 in t.shape for t in (query, key, value)):
+        return False
+    if mask is not None and (mask.requires_grad or mask.dtype not in (torch.bool, query.dtype)):
+        return False
+    heads_fit = query.shape[1] % key.shape[1] == 0 if enable_gqa else query.shape[1] == key.shape[1]
+    return bool(heads_fit and key.shape == value.shape and query.shape[::3] == key.shape[::3])
+
+
+def _attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Any = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    **options: Any,
+) -> Any:
+    """The CPU's fused op stores no scores, and is translated with its backward op."""
+    is_plain = not dropout_p and (mask is None or not is_causal)
+    if not is_plain or not _can_fuse(query, key, value, mask, options.get("enable_gqa", False)):
+        general = aten.scaled_dot_product_attention.default
+        key_set = torch._C.DispatchKey.CompositeImplicitAutograd
+        return general._op_dk(key_set, query, key, value, mask, dropout_p, is_causal, **options)
+    if mask is not None and mask.dtype == torch.bool:
+        mask = torch.full_like(mask, -math.inf, dtype=query.dtype).masked_fill(mask, 0)
+    return aten._scaled_dot_product_flash_attention_for_cpu(
+        query, key, value, 0.0, is_causal, attn_mask=mask, scale=options.get("scale")
+    )[0]
+
+
+def _biased(gates: Tensor, bias: Any) -> Tensor:
+    return gates if bias is None else gates + bias
+
+
+def _lstm_cell(by_input: Tensor, by_hidden: Tensor, cell: Tensor, *biases: Any) -> Any:
+    first, second, *_ = *biases, None, None
+    gates = _biased(by_input, first) + _biased(by_hidden, second)
+    admit, keep, _, emit = gates.sigmoid().chunk(4, 1)
+    cell = keep * cell + admit * gates.chunk(4, 1)[2].tanh()
+    return emit * cell.tanh(), cell, gates
+
+
+def _gru_cell(by_input: Tensor, by_hidden: Tensor, hidden: Tensor, *biases: Any) -> Any:
+    first, second, *_ = *biases, None, None
+    x, h = _biased(by_input, first).chunk(3, 1), _biased(by_hidden, second).chunk(3, 1)
+    new = (x[2] + (x[0] + h[0]).sigmoid() * h[2]).tanh()
+    return new + (x[1] + h[1]).sigmoid() * (hidden - new), new
+
+
+# Off the CPU, PyTorch's recurrent layers call the fused cells.
+KERNELS = {
+    aten.scaled_dot_product_attention.default: _attention,
+    aten._thnn_fused_gru_cell.default: _gru_cell,
+    aten._thnn_fused_lstm_cell.default: _lstm_cell,
+}

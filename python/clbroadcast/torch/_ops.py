@@ -1,0 +1,174 @@
+"""Which kernel each ATen op has on the device.
+
+An op is translated if the library has its functional form. Otherwise it is left to PyTorch's
+kernel for any device, or decomposed, or else run on the CPU.
+"""
+
+import functools
+from typing import Any
+
+import torch
+
+from .. import _aten, _core
+from .._aten import Untranslatable
+from . import _composites, _forms, _memory
+from ._fallback import run_on_cpu
+from ._memory import unwrap, wrap
+from ._module import context, index_of
+from ._plan import Args, Kwargs, Plan, Text, kernel, on_meta, plan
+
+aten = torch.ops.aten
+
+_VIEWS = (
+    aten._reshape_alias.default,
+    aten.as_strided.default,
+    aten.is_set_to.default,
+    aten.set_.source_Storage,
+    aten.set_.source_Tensor,
+    aten.unfold.default,
+    aten.view.default,
+    aten.view_as_complex.default,
+    aten.view_as_real.default,
+)
+
+
+def _plan_empty(op: Any, args: Args, kwargs: Kwargs) -> Plan:
+    if kwargs.get("pin_memory"):
+        raise RuntimeError("Only dense CPU tensors can be pinned")
+    context(index := index_of(kwargs.get("device")))
+    return _core.torch.Program(None, 0, [], [], (on_meta(op, args, kwargs),), 0, index)
+
+
+def _plan_copy(op: Any, args: Args, kwargs: Kwargs) -> Plan:
+    target, source = args[:2]
+    if not isinstance(source, torch.Tensor):
+        return lambda target, number, *_: target.fill_(number)
+    if target.device != source.device or (source.is_complex() and not target.is_complex()):
+        return _memory.copy_by_host
+    source.expand(target.shape)  # for PyTorch's error
+    text = Text(op, args, kwargs, target.device.index)
+    value = f"{text.args[1].text}.to({target.dtype}).expand({list(target.shape) and 'x0.shape'})"
+    value = f"torch.conj({value})" if target.is_conj() else value
+    try:
+        text.infer(f"-{value}" if target.is_neg() else value, ["r"])
+    except (Untranslatable, TypeError):
+        return _memory.copy_by_host
+    return text.program([text.args[0]], [], 0)
+
+
+def _is_mask(index: Any) -> bool:
+    return index is not None and index.dtype in (torch.bool, torch.uint8)
+
+
+def _without_masks(op: Any, t: torch.Tensor, indices: Any, *rest: Any) -> Any:
+    positions: list[Any] = []
+    for index in indices:
+        if not _is_mask(index):
+            positions.append(index)
+            continue
+        if index.shape != t.shape[len(positions) :][: index.ndim]:
+            raise IndexError(
+                f"The shape of the mask {list(index.shape)} does not match the shape of the "
+                f"indexed tensor {list(t.shape)} at index {len(positions)}"
+            )
+        positions += index.nonzero().unbind(1)
+    return op(t, positions, *rest)
+
+
+def _fill_under_mask(t: torch.Tensor, indices: Any, value: torch.Tensor, *_: Any) -> Any:
+    mask = indices[0].to(t.device, torch.bool)
+    return t.masked_fill_(mask[(..., *[None] * (t.ndim - mask.ndim))], value.reshape(()))
+
+
+def _plan_subscript(op: Any, args: Args, kwargs: Kwargs) -> Plan:
+    """A mask is counted first, which waits, unless one value is assigned under it."""
+    t, indices, *rest = args
+    if kwargs or not any(map(_is_mask, indices)):
+        return plan(op, args, kwargs)
+    if op is aten.index_put_.default and len(indices) == 1 and not any(rest[1:]):
+        fits = indices[0].shape == t.shape[: indices[0].ndim] and rest[0].dtype == t.dtype
+        if fits and not rest[0].ndim:
+            return _fill_under_mask
+    return functools.partial(_without_masks, op)
+
+
+def _masked_select(t: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    return wrap(_core.masked_select(unwrap(t), unwrap(mask)))
+
+
+def _equal(a: torch.Tensor, b: torch.Tensor) -> bool:
+    return bool(a.shape == b.shape and (a == b).all())
+
+
+def _repeat_interleave(repeats: torch.Tensor, output_size: int | None = None) -> torch.Tensor:
+    if repeats.ndim != 1 or repeats.dtype not in (torch.int32, torch.int64) or (repeats < 0).any():
+        raise RuntimeError("repeats must be a vector of int32 or int64, and none negative")
+    if output_size not in (None, total := int(repeats.sum())):
+        raise RuntimeError(f"output_size is {output_size}, but the repeats add up to {total}")
+    places = torch.arange(total, device=repeats.device)
+    return torch.searchsorted(repeats.cumsum(0), places, right=True).to(repeats.dtype)
+
+
+def _own_kernels() -> dict[Any, Any]:
+    subscripts = (aten.index.Tensor, aten.index_put.default, aten.index_put_.default)
+    return {
+        **{op: functools.partial(op._handle.redispatch_boxed, _memory.CPU) for op in _VIEWS},
+        **{op: kernel(op, _plan_subscript) for op in subscripts},
+        aten._index_put_impl_.default: lambda t, *args: aten.index_put_(t, *args[:3]),
+        aten._lazy_clone.default: torch.clone,
+        aten._local_scalar_dense.default: lambda t: t.cpu().item(),
+        aten.copy_.default: kernel(aten.copy_.default, _plan_copy),
+        aten.empty.memory_format: kernel(aten.empty.memory_format, _plan_empty),
+        aten.empty_strided.default: kernel(aten.empty_strided.default, _plan_empty),
+        aten.equal.default: _equal,
+        aten.masked_select.default: _masked_select,
+        aten.nonzero.default: lambda t: wrap(_core.nonzero(unwrap(t))),
+        aten.record_stream.default: lambda t, stream: None,
+        aten.repeat_interleave.Tensor: _repeat_interleave,
+        aten.resize_.default: _memory.resize,
+        aten.set_.default: _memory.set_empty,
+        aten.set_.source_Storage_storage_offset: _memory.set_storage,
+        aten.zero_.default: lambda t: t.fill_(0),
+    }
+
+
+def _is_planned(op: Any) -> bool:
+    functional = _forms.functional(op)
+    if functional is None or _forms.has_kernel(op, "CompositeImplicitAutograd"):
+        return False
+    returns = [str(result.type) for result in functional._schema.returns]
+    if op.is_view or torch.Tag.inplace_view in op.tags or set(returns) != {"Tensor"}:
+        return False
+    is_general = _forms.has_kernel(op, "CompositeExplicitAutograd")
+    if is_general and any(parameter.name == "device" for parameter in functional._schema.arguments):
+        return False  # it fills an empty tensor
+    if _aten.covers(functional):
+        return not _forms.name_of(op).startswith("as_strided")  # those see the whole storage
+    return functional in _aten.decompositions() and not is_general
+
+
+def _planned_ops() -> list[Any]:
+    names = {name.removeprefix("aten::").partition(".")[0] for name in _all_names()}
+    known = {_forms.name_of(op) for op in _aten.decompositions() if op.namespace == "aten"}
+    known |= {name for name in names if any(map(_aten.covers, _forms.overloads(name)))}
+    known |= {name.removesuffix("_functional") + "_" for name in known}
+    return [op for name in known & names for op in _forms.overloads(name) if _is_planned(op)]
+
+
+def _all_names() -> list[str]:
+    return [x for x in torch._C._dispatch_get_all_op_names() if x.startswith("aten::")]
+
+
+def _fall_back(op: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return run_on_cpu(op, "the library has no such function", *args, **kwargs)
+
+
+def register() -> tuple[Any, ...]:
+    ops, rest = torch.library.Library("aten", "IMPL"), torch.library.Library("_", "IMPL")
+    for op, function in ({op: kernel(op) for op in _planned_ops()} | _own_kernels()).items():
+        ops.impl(op, function, "PrivateUse1")
+    for op, function in _composites.KERNELS.items():
+        ops.impl(op, function, "AutogradPrivateUse1")
+        ops.impl(op, function, "PrivateUse1")
+    rest.fallback(_fall_back, "PrivateUse1")
+    return ops, rest
