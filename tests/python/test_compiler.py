@@ -90,7 +90,7 @@ def test_only_dropout_is_left_to_pytorch():
     )
     x = torch.randn(2, 3, 8, 8).to(memory_format=torch.channels_last)
     assert_trains_alike(model, lambda m: F.cross_entropy(m(x), torch.tensor([0, 2])))
-    assert [op for op in fallbacks() if "as_strided" not in op] == ["aten.native_dropout.default"]
+    assert list(fallbacks()) == ["aten.native_dropout.default"]
     with torch.no_grad():
         assert_close(compiled(model.eval())(x), model(x))
 

@@ -8,11 +8,13 @@ __all__ = [
     "aot_autograd",
     "core_aten_decompositions",
     "example",
+    "functorch_config",
     "get_decompositions",
     "is_copy_on_write",
     "lazy_clone",
     "make_boxed_func",
     "min_cut_rematerialization_partition",
+    "statically_known_true",
 ]
 
 if torch.__version__ < (2, 10):
@@ -24,6 +26,8 @@ try:
     from torch._C import _is_cow_tensor as is_copy_on_write
     from torch._decomp import core_aten_decompositions, get_decompositions
     from torch._dynamo.backends.common import aot_autograd
+    from torch._functorch import config as functorch_config
+    from torch.fx.experimental.symbolic_shapes import statically_known_true
 except ImportError as error:
     raise ImportError(
         f"clbroadcast does not support PyTorch {torch.__version__} "

@@ -12,11 +12,12 @@ from typing import Any
 import torch
 
 from .._aten import decompositions, leaves
-from .._aten._pytorch import aot_autograd, make_boxed_func, min_cut_rematerialization_partition
+from .._aten._pytorch import aot_autograd, make_boxed_func
 from .._devices import device
 from ._partition import partition
+from ._passes import split_passes
 from ._runtime import Plan
-from ._storage import calls_on_storage, shares_storage, written_inputs
+from ._storage import RESHAPES, calls_on_storage, shares_storage, written_inputs
 from ._transfer import Host, Resident
 
 __all__ = ["backend", "fallbacks"]
@@ -48,8 +49,8 @@ def _compile(module: Any, example_inputs: list[Any], host: Host) -> Callable[...
     compiled: Callable[..., Any] = aot_autograd(
         fw_compiler=compile_graph,
         bw_compiler=compile_graph,
-        decompositions=decompositions(),
-        partition_fn=min_cut_rematerialization_partition,
+        decompositions=decompositions() | RESHAPES,
+        partition_fn=split_passes,
         keep_inference_input_mutations=_find_clb(example_inputs) is not None,
     )(module, example_inputs)
     return compiled

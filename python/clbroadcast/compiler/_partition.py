@@ -113,6 +113,8 @@ class _Partition:
                 raise Untranslatable(f"it runs on {others.pop()}")
             if not _is_write(node):
                 check(node, self.context)
+            elif leaves(node)[0].is_neg():
+                raise Untranslatable("it writes through a lazy negation")
         except Untranslatable as reason:
             self.left.setdefault(str(node.target), str(reason))
             return False

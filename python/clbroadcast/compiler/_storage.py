@@ -4,6 +4,7 @@ The library keeps a tensor's elements, but not the storage between and around th
 graph down to ATen ops changes layouts, and turns each write into a new tensor.
 """
 
+import math
 import operator
 import re
 from collections import Counter
@@ -13,7 +14,7 @@ from typing import Any
 import torch
 from torch.fx import Graph, GraphModule, Node
 
-from .._aten._pytorch import example
+from .._aten._pytorch import example, statically_known_true
 
 _ON_STORAGE = re.compile(r"(as_strided\w*|_reshape_alias\w*|resize_|resize_as_|set_)(\.\w+)?")
 
@@ -72,6 +73,47 @@ def shares_storage(inputs: Sequence[Any], places: list[int]) -> bool:
 def is_view(node: Node) -> bool:
     target = node.target
     return bool(getattr(target, "is_view", False)) or target is torch.ops.aten._unsafe_view.default
+
+
+def _is_row_major(size: Sequence[Any], stride: Sequence[Any]) -> bool:
+    return all(
+        statically_known_true(n == 1) or statically_known_true(step == math.prod(size[d + 1 :]))
+        for d, (n, step) in enumerate(zip(size, stride, strict=True))
+    )
+
+
+def _only_reshapes(x: torch.Tensor, size: Any, stride: Any, offset: Any) -> bool:
+    return bool(
+        (offset is None or statically_known_true(offset == x.storage_offset()))
+        and statically_known_true(math.prod(size) == x.numel())
+        and _is_row_major(x.shape, x.stride())
+        and _is_row_major(size, stride)
+    )
+
+
+def _as_strided(x: torch.Tensor, size: Any, stride: Any, storage_offset: Any = None) -> Any:
+    return x.view(size) if _only_reshapes(x, size, stride, storage_offset) else NotImplemented
+
+
+def _as_strided_scatter(
+    x: torch.Tensor, src: torch.Tensor, size: Any, stride: Any, storage_offset: Any = None
+) -> Any:
+    if not _fills_storage(x) or not _only_reshapes(x, size, stride, storage_offset):
+        return NotImplemented
+    return torch.ops.aten.copy(x, src.reshape(x.shape))
+
+
+def _new_empty_strided(x: torch.Tensor, size: Any, stride: Any, **options: Any) -> Any:
+    return x.new_empty(size, **options) if _is_row_major(size, stride) else NotImplemented
+
+
+# Decompositions of the calls that PyTorch adds only to set strides that do not matter, as it does
+# after it pools a channels-last image down to one pixel, or for the gradient of a write to a view.
+RESHAPES = {
+    torch.ops.aten.as_strided.default: _as_strided,
+    torch.ops.aten.as_strided_scatter.default: _as_strided_scatter,
+    torch.ops.aten.new_empty_strided.default: _new_empty_strided,
+}
 
 
 def _fills_storage(t: torch.Tensor) -> bool:

@@ -83,7 +83,7 @@ class Resident:
         self._wrap, self._unwrap = device.wrap, device.unwrap
 
     def to_device(self, value: Any) -> Any:
-        return self._unwrap(value) if isinstance(value, torch.Tensor) else value
+        return self._unwrap(value.resolve_neg()) if isinstance(value, torch.Tensor) else value
 
     def to_pytorch(self, t: _core.Tensor, like: torch.Tensor) -> torch.Tensor:
         return self._wrap(t)

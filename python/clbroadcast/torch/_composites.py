@@ -27,16 +27,22 @@ def _attention(
     is_causal: bool = False,
     **options: Any,
 ) -> Any:
-    """The CPU's fused op stores no scores, and is translated with its backward op."""
-    is_plain = not dropout_p and (mask is None or not is_causal)
+    """The two fused ops store no scores, and are translated with their backward ops."""
+    is_plain = 0 <= dropout_p <= 1 and (mask is None or not is_causal)
     if not is_plain or not _can_fuse(query, key, value, mask, options.get("enable_gqa", False)):
         general = aten.scaled_dot_product_attention.default
         key_set = torch._C.DispatchKey.CompositeImplicitAutograd
         return general._op_dk(key_set, query, key, value, mask, dropout_p, is_causal, **options)
     if mask is not None and mask.dtype == torch.bool:
         mask = torch.full_like(mask, -math.inf, dtype=query.dtype).masked_fill(mask, 0)
-    return aten._scaled_dot_product_flash_attention_for_cpu(
-        query, key, value, 0.0, is_causal, attn_mask=mask, scale=options.get("scale")
+    if not dropout_p:
+        return aten._scaled_dot_product_flash_attention_for_cpu(
+            query, key, value, 0.0, is_causal, attn_mask=mask, scale=options.get("scale")
+        )[0]
+    if (group := query.shape[1] // key.shape[1]) > 1:  # this op's gradient knows no groups
+        key, value = key.repeat_interleave(group, 1), value.repeat_interleave(group, 1)
+    return aten._scaled_dot_product_efficient_attention(
+        query, key, value, mask, True, dropout_p, is_causal, scale=options.get("scale")
     )[0]
 
 

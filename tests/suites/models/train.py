@@ -2,14 +2,17 @@
 
 No op may fall back, and only the batch and the loss may cross to or from the host.
 
-    train.py [--time] [--size N] [resnet] [gpt] [eager] [compiled]
+    train.py [--time] [--size N] [--width N] [resnet] [gpt] [eager] [compiled]
 
-With --time it also prints the time of a step, here and in eager PyTorch on the CPU.
+With --time it also prints the time of a step, here and in eager PyTorch on the CPU, which gets
+an allocator that keeps its memory, as in the benchmark.
 """
 
 import argparse
 import copy
+import sys
 import time
+from pathlib import Path
 
 import clbroadcast as clb
 import clbroadcast.torch
@@ -17,6 +20,9 @@ import torch
 from clbroadcast.compiler import backend, fallbacks
 from torch import nn
 from torch.nn import functional as F
+
+sys.path.append(str(Path(__file__).parents[3] / "tools" / "peers"))
+import strength
 
 STEPS = 3
 
@@ -38,12 +44,12 @@ class Residual(nn.Module):
         return (self.second(self.first(x).relu_()) + self.shortcut(x)).relu_()
 
 
-def resnet(size):
-    widths = [64, 64, 64, 128, 128, 256, 256, 512, 512]
+def resnet(size, width):
+    widths = [width * factor for factor in (1, 1, 1, 2, 2, 4, 4, 8, 8)]
     model = nn.Sequential(
-        *(convolution(3, 64, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1)),
+        *(convolution(3, width, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1)),
         *map(Residual, widths, widths[1:]),
-        *(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, 10)),
+        *(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(widths[-1], 10)),
     )
     batches = [(torch.randn(8, 3, size, size), torch.randint(10, (8,))) for _ in range(STEPS)]
     return model, batches, lambda weights: torch.optim.SGD(weights, 1e-4, momentum=0.9)
@@ -78,10 +84,11 @@ class Gpt(nn.Module):
         return F.linear(self.blocks(x), self.words.weight).flatten(0, 1)
 
 
-def gpt(size):
-    texts = torch.randint(1024, (STEPS, 8, 2 * size + 1))
+def gpt(size, width):
+    texts = torch.randint(16 * width, (STEPS, 8, 2 * size + 1))
     batches = [(text[:, :-1].contiguous(), text[:, 1:].flatten()) for text in texts]
-    return Gpt(1024, 2 * size, 256), batches, lambda weights: torch.optim.AdamW(weights, 1e-3)
+    model = Gpt(16 * width, 2 * size, 4 * width)
+    return model, batches, lambda weights: torch.optim.AdamW(weights, 1e-3)
 
 
 def trainer(model, make_optimizer, device, is_compiled):
@@ -117,16 +124,16 @@ def crossed():
 def milliseconds(step, batch):
     """Over several steps, since the update of one is still queued when its loss is read."""
     times = []
-    for _ in range(5):
+    for _ in range(8):
         start = time.perf_counter()
         step(batch)
         times.append(time.perf_counter() - start)
     return 1000 * min(times[1:])
 
 
-def check(job, mode, size, is_timed):
+def check(job, mode, arguments):
     torch.manual_seed(0)
-    model, batches, make_optimizer = job(size)
+    model, batches, make_optimizer = job(arguments.size, arguments.width)
     ours = trainer(model, make_optimizer, "clb", mode == "compiled")
     theirs = trainer(model, make_optimizer, "cpu", False)
     losses, expected = [ours(batches[0])], list(map(theirs, batches))
@@ -139,7 +146,7 @@ def check(job, mode, size, is_timed):
     torch.testing.assert_close(losses, expected, rtol=1e-4, atol=0)
     left = fallbacks() | dict.fromkeys(clbroadcast.torch.fallbacks())
     assert not left, left
-    if is_timed:
+    if arguments.time:
         times = [milliseconds(step, batches[0]) for step in (ours, theirs)]
         print("A step takes {:.1f} ms, and {:.1f} ms in eager PyTorch on the CPU".format(*times))
 
@@ -150,15 +157,21 @@ def main():
     parser.add_argument(
         "--size", type=int, default=64, help="an image's side; half a text's length"
     )
+    parser.add_argument(
+        "--width", type=int, default=64, help="the first layer's channels; a head's size"
+    )
     parser.add_argument("only", nargs="*", help="resnet, gpt, eager or compiled")
     arguments = parser.parse_args()
     if unknown := set(arguments.only) - {"resnet", "gpt", "eager", "compiled"}:
         parser.error(f"there is no {unknown.pop()}")
+    if arguments.time:
+        strength.keep_freed_memory()
+        strength.check_pytorch()
     jobs = [job for job in (resnet, gpt) if job.__name__ in arguments.only] or [resnet, gpt]
     modes = [mode for mode in ("eager", "compiled") if mode in arguments.only]
     for job in jobs:
         for mode in modes or ["eager", "compiled"]:
-            check(job, mode, arguments.size, arguments.time)
+            check(job, mode, arguments)
 
 
 if __name__ == "__main__":
