@@ -21,7 +21,10 @@ def _layout(pattern: str, *args: Any) -> Layout:
 def _fields(function: str, dtype: Any, names: str, holder: DType) -> dict[str, Any]:
     values = ", ".join(f"torch.{function}({{0}}).{name}" for name in names.split())
     call = Call(f"torch.tensor([{values}], dtype={{1}})", (as_dtype(dtype), holder), {}, "ref")
-    numbers = download(call.expression.evaluate(call.operands)[0]).tolist()
+    try:
+        numbers = download(call.expression.evaluate(call.operands)[0]).tolist()
+    except Error as error:
+        raise without_place(error) from None
     bits = (4 if as_dtype(dtype).is_complex else 8) * as_dtype(dtype).itemsize
     return dict(zip(names.split(), numbers, strict=True), bits=bits)
 

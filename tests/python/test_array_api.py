@@ -333,6 +333,77 @@ def test_reading_and_writing_by_subscripts():
     agree("write", write, write, draw_write, cases=8 * CASES)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_special_cases_keep_their_signs(dtype):
+    """NumPy follows the standard when both operands are arrays."""
+    edges = np.array([*EDGES, -0.5, -2, 3], dtype)
+    x = xp.asarray(edges)
+    for name in "remainder", "pow", "floor_divide", "divide", "atan2", "copysign":
+        for y in [*edges.tolist(), 2**70]:
+            row = np.full_like(edges, y)
+            for ours, operands in ((x, y), (edges, row)), ((y, x), (row, edges)):
+                actual, expected = (
+                    np.asarray(getattr(xp, name)(*ours)),
+                    getattr(np, name)(*operands),
+                )
+                np.testing.assert_allclose(actual, expected, 1e-6, strict=True, err_msg=name)
+                assert (np.signbit(actual) == np.signbit(expected))[expected == 0].all(), (name, y)
+    assert not xp.signbit(-x[2] % 1) and (-x[6]) ** 0.5 == math.inf
+
+
+def test_an_int_of_any_size_is_a_float():
+    x = xp.full(2, 2**70, dtype=xp.float32)
+    x[0] = -(2**80)
+    assert np.asarray(x).tolist() == [-(2**80), 2**70]
+
+
+def test_a_variance_with_no_degree_of_freedom_is_nan():
+    x = xp.asarray([[1.0, 3.0]])
+    assert xp.isnan(xp.var(x, correction=2)) and xp.isnan(xp.std(x, axis=1, correction=3)[0])
+    assert xp.var(x, correction=1.5) == 4
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_searchsorted_finds_nan_where_sort_puts_it(side):
+    row = np.array([1, 2, math.inf, *[math.nan] * 5])
+    for part in row, row[:2], row[3:], row[:0]:
+        places = xp.searchsorted(xp.asarray(part), xp.asarray(EDGES), side=side)
+        assert np.asarray(places).tolist() == np.searchsorted(part, EDGES, side).tolist()
+
+
+def test_subscripts_beyond_the_standard_are_numpys():
+    host, pair, whole = np.arange(24).reshape(2, 3, 4), np.array([0, 1]), slice(None)
+    for key in [
+        (1, whole, pair),
+        (pair, ..., -1),
+        (np.array(1), whole, pair[:, None]),
+        (0, whole, np.array([True, False, True, False])),
+        (whole, 1, pair),
+        (0, whole, np.array(1)),
+    ]:
+        x, changed = xp.asarray(host), host.copy()
+        assert np.asarray(x[convert(key, xp)]).tolist() == host[key].tolist()
+        x[convert(key, xp)], changed[key] = xp.asarray(-host[key]), -host[key]
+        assert np.asarray(x).tolist() == changed.tolist()
+
+
+def test_what_pytorch_would_let_pass_is_refused():
+    x = xp.arange(3)
+    for error, mistake in [
+        (ValueError, lambda: xp.tensordot(xp.ones((3, 1)), xp.ones((2, 2)), axes=1)),
+        (ValueError, lambda: xp.concat([xp.ones((2, 2)), xp.ones(0)])),
+        (ValueError, lambda: xp.broadcast_to(x, (-1,))),
+        (TypeError, lambda: xp.take(x, x > 0)),
+        (TypeError, lambda: xp.take(x, x / 2)),
+        (TypeError, lambda: xp.repeat(x, xp.asarray([1.5]))),
+        (TypeError, lambda: xp.zeros(2.5)),
+        (IndexError, lambda: int(xp.take_along_axis(x, xp.asarray([-5]))[0])),
+        (AttributeError, lambda: xp.from_dlpack([1])),
+    ]:
+        with pytest.raises(error):
+            mistake()
+
+
 def test_isin_can_be_inverted():
     """array-api-strict 2.6 ignores the option."""
     assert np.asarray(xp.isin(xp.arange(3), 1, invert=True)).tolist() == [True, False, True]

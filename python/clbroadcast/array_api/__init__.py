@@ -12,7 +12,7 @@ from math import e, inf, nan, pi
 
 from .._dtypes import DType as _DType
 from ._array import VERSIONS as _VERSIONS
-from ._array import Array
+from ._array import Array, pow, remainder
 from ._creation import (
     arange,
     asarray,
@@ -84,10 +84,8 @@ from ._elementwise import (
     nextafter,
     not_equal,
     positive,
-    pow,
     real,
     reciprocal,
-    remainder,
     round,
     sign,
     signbit,

@@ -27,10 +27,23 @@ def unwrap(x: Array) -> Any:
     return x.tensor
 
 
+def indices_of(x: Array) -> Any:
+    if kind_of(unwrap(x).dtype) not in "iu":
+        raise TypeError(f"expected an array of integers, not of {x.dtype}")
+    return x.tensor.long()
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, Array):
         return value.tensor
     return value.item() if isinstance(value, np.generic) else value
+
+
+def for_dtype(value: Any, dtype: DType) -> Any:
+    """A tensor in that dtype, or a number that suits it. Beside floats an int may have any size."""
+    if isinstance(value, Tensor):
+        return value if value.dtype is dtype else value.to(dtype)
+    return float(value) if type(value) is int and kind_of(dtype) in "fc" else value
 
 
 def promoted(*operands: Any, floating: bool = False) -> list[Any]:
@@ -42,7 +55,7 @@ def promoted(*operands: Any, floating: bool = False) -> list[Any]:
     dtype = promote([t.dtype for t in tensors], scalars, device)
     if floating and device:
         dtype = as_floating(dtype, device)
-    return [v.to(dtype) if isinstance(v, Tensor) and v.dtype is not dtype else v for v in values]
+    return [for_dtype(value, dtype) for value in values]
 
 
 def unary(formula: str, floating: bool = False) -> Unary:
@@ -65,6 +78,29 @@ def binary(formula: str, floating: bool = False) -> Binary:
     return function
 
 
+_remainder = Operation("{0} % {1}").function()
+_signed_remainder = Operation("torch.copysign({0} % {1}, {1})").function()
+_pow = Operation("{0} ** {1}").function()
+_root = Operation("{0} ** torch.full((), {1}, dtype={0}.dtype)").function()
+
+
+def _is_real_floating(values: list[Any]) -> bool:
+    return any(isinstance(value, Tensor) and kind_of(value.dtype) == "f" for value in values)
+
+
+def remainder(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """Even a zero has the sign of x2. PyTorch gives it that of x1."""
+    values = promoted(x1, x2)
+    return Array((_signed_remainder if _is_real_floating(values) else _remainder)(*values))
+
+
+def pow(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """For a plain 0.5 PyTorch takes the square root, which differs at -0 and -inf."""
+    values = promoted(x1, x2)
+    is_root = isinstance(values[1], float) and abs(values[1]) == 0.5
+    return Array((_root if is_root and _is_real_floating(values) else _pow)(*values))
+
+
 def _operator(function: Binary, reflected: bool = False) -> Any:
     def method(self: Array, other: Any, /) -> Any:
         if not isinstance(other, Array | Scalar | np.number | np.bool_ | np.ndarray | Tensor):
@@ -74,9 +110,9 @@ def _operator(function: Binary, reflected: bool = False) -> Any:
     return method
 
 
-def _arithmetic(sign: str, floating: bool = False) -> tuple[Any, Any, Any]:
+def _arithmetic(sign: str, special: Binary | None = None) -> tuple[Any, Any, Any]:
     """An operator, its reflected form and its augmented assignment."""
-    function = binary(f"{{0}} {sign} {{1}}", floating)
+    function = special or binary(f"{{0}} {sign} {{1}}")
 
     def assign(self: Array, other: Any, /) -> Array:
         result = function(self, other)
@@ -92,13 +128,22 @@ def _arithmetic(sign: str, floating: bool = False) -> tuple[Any, Any, Any]:
 
 def _key(key: Any) -> tuple[Any, ...]:
     """A tensor would take uint8 for a mask, and a list of lists for several indices."""
-    items = key if isinstance(key, tuple) else (key,)
-    return tuple(
-        item.tensor.long()
+    items = [
+        indices_of(item)
         if isinstance(item, Array) and kind_of(item.dtype) in "iu"
         else _plain(item)
-        for item in items
-    )
+        for item in (key if isinstance(key, tuple) else (key,))
+    ]
+    # To NumPy an integer beside an array is an array too, so x[0, :, a] has the axis of a first.
+    places = [i for i, item in enumerate(items) if isinstance(item, int | list | Tensor)]
+    is_split = places and places[-1] - places[0] >= len(places)
+    if is_split and any(isinstance(item, list) or getattr(item, "ndim", 0) for item in items):
+        for i in places:
+            if type(item := items[i]) is int:
+                items[i] = [item]
+            elif isinstance(item, Tensor) and item.ndim == 0 and kind_of(item.dtype) != "b":
+                items[i] = item[None]
+    return tuple(items)
 
 
 class Array:
@@ -120,10 +165,10 @@ class Array:
     __add__, __radd__, __iadd__ = _arithmetic("+")
     __sub__, __rsub__, __isub__ = _arithmetic("-")
     __mul__, __rmul__, __imul__ = _arithmetic("*")
-    __truediv__, __rtruediv__, __itruediv__ = _arithmetic("/", floating=True)
+    __truediv__, __rtruediv__, __itruediv__ = _arithmetic("/", binary("{0} / {1}", floating=True))
     __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic("//")
-    __mod__, __rmod__, __imod__ = _arithmetic("%")
-    __pow__, __rpow__, __ipow__ = _arithmetic("**")
+    __mod__, __rmod__, __imod__ = _arithmetic("%", remainder)
+    __pow__, __rpow__, __ipow__ = _arithmetic("**", pow)
     __and__, __rand__, __iand__ = _arithmetic("&")
     __or__, __ror__, __ior__ = _arithmetic("|")
     __xor__, __rxor__, __ixor__ = _arithmetic("^")
@@ -177,8 +222,7 @@ class Array:
         return Array(self.tensor[_key(key)])
 
     def __setitem__(self, key: Any, value: Array | Scalar, /) -> None:
-        value = value.tensor.to(self.dtype) if isinstance(value, Array) else _plain(value)
-        self.tensor[_key(key)] = value
+        self.tensor[_key(key)] = for_dtype(_plain(value), self.dtype)
 
     def __len__(self) -> int:
         return len(self.tensor)

@@ -1,6 +1,7 @@
 """Making arrays."""
 
 import math
+import operator
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ from .._devices import device as find_device
 from .._dtypes import DType, as_dtype
 from .._operation import Operation
 from .._tensor import Tensor
-from ._array import Array, unwrap
+from ._array import Array, for_dtype, unwrap
 from ._types import Scalar, default_for, kind_of_scalar, within_reach
 
 Shape = int | tuple[int, ...]
@@ -52,6 +53,8 @@ def asarray(
 
 
 def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
+    if not hasattr(x, "__dlpack__"):
+        raise AttributeError(f"a {type(x).__name__} has no __dlpack__; use asarray")
     source = x.tensor if isinstance(x, Array) else x
     return Array(_create.from_dlpack(source, device=device, copy=copy))
 
@@ -60,9 +63,9 @@ def full(
     shape: Shape, fill_value: Scalar, *, dtype: Any = None, device: DeviceLike = None
 ) -> Array:
     where, value = find_device(device), _number(fill_value)
-    sizes = tuple(map(int, shape)) if isinstance(shape, tuple | list) else (int(shape),)
+    sizes = tuple(map(operator.index, shape if isinstance(shape, tuple | list) else (shape,)))
     chosen = _choose(dtype, kind_of_scalar(value), where)
-    return Array(_full(sizes, value, dtype=chosen, device=where))
+    return Array(_full(sizes, for_dtype(value, chosen), dtype=chosen, device=where))
 
 
 def zeros(shape: Shape, *, dtype: Any = None, device: DeviceLike = None) -> Array:

@@ -73,8 +73,6 @@ maximum = binary("torch.maximum({0}, {1})")
 minimum = binary("torch.minimum({0}, {1})")
 multiply = binary("{0} * {1}")
 not_equal = binary("{0} != {1}")
-pow = binary("{0} ** {1}")
-remainder = binary("{0} % {1}")
 subtract = binary("{0} - {1}")
 
 atan2 = binary("torch.atan2({0}, {1})", floating=True)

@@ -6,14 +6,11 @@ from typing import Any
 
 from .. import _inquiries
 from .._operation import Operation
-from ._array import Array, promoted, unwrap
+from ._array import Array, indices_of, promoted, unwrap
 
 Axes = int | tuple[int, ...]
 
 _cat = Operation("torch.cat({all})").function()
-_take_along = Operation(
-    "{0}.take_along_dim(torch.where({1} < 0, {1} + {0}.shape[{2}], {1}), {2})"
-).function()
 
 
 def axes_of(axis: Axes | None, ndim: int) -> tuple[int, ...]:
@@ -39,6 +36,8 @@ def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def broadcast_to(x: Array, /, shape: tuple[int, ...]) -> Array:
+    if any(size < 0 for size in shape):
+        raise ValueError(f"a size cannot be negative, but the shape is {shape}")
     return Array(unwrap(x).expand(tuple(shape)))
 
 
@@ -51,6 +50,8 @@ def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
     parts = promoted(*arrays)
     if axis is None:
         parts, axis = [part.flatten() for part in parts], 0
+    if len({part.ndim for part in parts}) > 1:  # PyTorch passes over an empty vector
+        raise ValueError(f"cannot join the shapes {', '.join(str(x.shape) for x in arrays)}")
     return Array(_cat(parts, axis))
 
 
@@ -99,9 +100,11 @@ def reshape(x: Array, /, shape: tuple[int, ...], *, copy: bool | None = None) ->
 def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Array:
     source = unwrap(x).flatten() if axis is None else unwrap(x)
     dim = axes_of(axis or 0, source.ndim)[0]
-    if not isinstance(repeats, Array) or repeats.size == 1:
-        return Array(source.repeat_interleave(int(repeats), dim))
-    counts = repeats.tensor.long()
+    if not isinstance(repeats, Array):
+        return Array(source.repeat_interleave(operator.index(repeats), dim))
+    counts = indices_of(repeats)
+    if repeats.size == 1:
+        return Array(source.repeat_interleave(int(counts), dim))
     return Array(source.repeat_interleave(counts, dim, output_size=int(counts.sum())))
 
 
@@ -120,8 +123,8 @@ def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
 def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
     if axis is None and unwrap(x).ndim != 1:
         raise ValueError("take needs an axis, unless the array has one dimension")
-    return x[along(axis or 0, x.ndim, Array(unwrap(indices).long()))]
+    return x[along(axis or 0, x.ndim, Array(indices_of(indices)))]
 
 
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
-    return Array(_take_along(unwrap(x), unwrap(indices).long(), axes_of(axis, x.ndim)[0]))
+    return Array(unwrap(x).take_along_dim(indices_of(indices), axes_of(axis, x.ndim)[0]))

@@ -1,12 +1,13 @@
 """Reductions, running sums and products of arrays."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from .._dtypes import DType, as_dtype
 from .._operation import Operation
 from ._array import Array, binary, promoted, unwrap
-from ._creation import full
+from ._creation import full, full_like
 from ._manipulation import Axes, axes_of, concat
 from ._types import kind_of
 
@@ -65,16 +66,23 @@ def mean(x: Array, /, *, axis: Axes | None = None, keepdims: bool = False) -> Ar
     return _reduce(promoted(x, floating=True)[0], "mean", axis, keepdims)
 
 
+def _spread(x: Array, name: str, axis: Axes | None, correction: float, keepdims: bool) -> Array:
+    """With no degree of freedom left the result is NaN, where PyTorch may give infinity."""
+    result = _reduce(promoted(x, floating=True)[0], name, axis, keepdims, correction=correction)
+    count = math.prod(x.shape[d] for d in axes_of(axis, x.ndim))
+    return result if count > correction else full_like(result, math.nan)
+
+
 def var(
     x: Array, /, *, axis: Axes | None = None, correction: float = 0.0, keepdims: bool = False
 ) -> Array:
-    return _reduce(promoted(x, floating=True)[0], "var", axis, keepdims, correction=correction)
+    return _spread(x, "var", axis, correction, keepdims)
 
 
 def std(
     x: Array, /, *, axis: Axes | None = None, correction: float = 0.0, keepdims: bool = False
 ) -> Array:
-    return _reduce(promoted(x, floating=True)[0], "std", axis, keepdims, correction=correction)
+    return _spread(x, "std", axis, correction, keepdims)
 
 
 def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
@@ -132,8 +140,14 @@ def matrix_transpose(x: Array, /) -> Array:
 def tensordot(
     x1: Array, x2: Array, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2
 ) -> Array:
-    dims = axes if isinstance(axes, int) else [list(side) for side in axes]
-    return Array(_tensordot(*promoted(x1, x2), dims=dims))
+    left, right = promoted(x1, x2)
+    if isinstance(axes, int) and axes < 0:
+        raise ValueError(f"axes cannot be negative, but is {axes}")
+    pair = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
+    dims = [axes_of(tuple(side), x.ndim) for side, x in zip(pair, (x1, x2), strict=True)]
+    if [x1.shape[d] for d in dims[0]] != [x2.shape[d] for d in dims[1]]:  # none is broadcast
+        raise ValueError(f"the shapes {x1.shape} and {x2.shape} differ along the axes {axes}")
+    return Array(_tensordot(left, right, dims=dims))
 
 
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:

@@ -1,5 +1,6 @@
 """Sorting, searching and sets."""
 
+import math
 from typing import Any, Literal, NamedTuple
 
 from .._operation import Operation
@@ -60,7 +61,16 @@ def searchsorted(
     side: Literal["left", "right"] = "left",
     sorter: Array | None = None,
 ) -> Array:
-    return Array(_searchsorted(*_tensors(x1 if sorter is None else x1[sorter], x2), side=side))
+    row, values = _tensors(x1 if sorter is None else x1[sorter], x2)
+    if row.ndim != 1:
+        raise ValueError(f"the sorted array must be a vector, but its shape is {x1.shape}")
+    if kind_of(row.dtype) != "f":
+        return Array(_searchsorted(row, values, side=side))
+    # NaN is in no order, but sorts last: after infinity, which stands for it in the search.
+    is_nan = row.isnan()
+    numbers = len(row) - is_nan.sum()
+    places = _searchsorted(row.masked_fill(is_nan, math.inf), values, side=side).minimum(numbers)
+    return Array(places.masked_fill(values.isnan(), numbers if side == "left" else len(row)))
 
 
 def isin(x1: Array | Scalar, x2: Array | Scalar, /, *, invert: bool = False) -> Array:
