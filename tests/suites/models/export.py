@@ -19,8 +19,8 @@ from torch.export import Dim
 sys.path.append(str(Path(__file__).parents[3] / "examples"))
 import export_minilm  # noqa: E402
 
-TOLERANCE = 1e-4
-MOST_LAUNCHES = 79  # for MiniLM on 8 by 128 tokens, as for a text written by hand
+TOLERANCES = {"minilm": 1e-5, "resnet": 1e-4, "vit": 1e-4, "whisper": 1e-4}
+MOST_LAUNCHES, MOST_KERNELS = 79, 20  # for MiniLM on 8 by 128 tokens, whose layers share kernels
 
 
 def run_in_c(example, path, x):
@@ -38,12 +38,14 @@ def minilm(path, published):
         batches += [["A cat."], ["A kitten rests on a rug.", "", "Sizes of one stretch. " * 9]]
     inputs = [tokenizer(texts, padding=True, return_tensors="pt").input_ids for texts in batches]
     model = clb.load_model(path)
+    before = clb.stats()
     model(inputs[0])
-    before = clb.stats()["kernels_launched"]
-    model(inputs[0])
-    launches = clb.stats()["kernels_launched"] - before
-    print(f"minilm: {launches} launches")
-    assert inputs[0].shape == (8, 128) and 0 < launches <= MOST_LAUNCHES
+    launches, kernels = (
+        clb.stats()[n] - before[n] for n in ("kernels_launched", "kernels_compiled")
+    )
+    print(f"minilm: {launches} launches of {kernels} kernels")
+    assert inputs[0].shape == (8, 128)
+    assert 0 < launches <= MOST_LAUNCHES and 0 < kernels <= MOST_KERNELS
     return module, inputs
 
 
@@ -109,10 +111,10 @@ def main():
                 print(
                     f"{name} on {tuple(x.shape)}: off by {error:.1e}, in values up to {largest:.2g}"
                 )
-                passed &= error <= TOLERANCE
+                passed &= error <= TOLERANCES[name]
     print(f"PyTorch {torch.__version__}, transformers {tf.__version__}")
     if not passed:
-        sys.exit(f"the tolerance is {TOLERANCE}")
+        sys.exit(f"the tolerances are {TOLERANCES}")
 
 
 if __name__ == "__main__":
