@@ -64,8 +64,10 @@ static bool read_shape(clbi_model_value *value, const json_t *shape)
 }
 
 /* Returns what is wrong, or NULL. A stored tensor's name is its key, which may be any string. */
-static const char *read_value(clbi_model_value *value, json_t *fields, bool is_stored)
+static const char *read_value(clbi_model_value *value, json_t *fields, const char *list)
 {
+    const bool is_stored = strcmp(list, "tensors") == 0;
+    const bool is_input = strcmp(list, "inputs") == 0;
     clb_model_value *info = &value->info;
     const char *dtype = NULL;
     json_t *shape = NULL;
@@ -82,9 +84,9 @@ static const char *read_value(clbi_model_value *value, json_t *fields, bool is_s
         return "has an unknown dtype";
     if (!read_shape(value, shape))
         return "has a shape that is not a list of at most 32 sizes";
-    if (is_number && (is_stored || is_written || info->ndim > 0 || info->dtype != CLB_INT64))
+    if (is_number && (!is_input || is_written || info->ndim > 0 || info->dtype != CLB_INT64))
         return "cannot be a number";
-    return NULL;
+    return is_written && !is_input && !is_stored ? "cannot be written" : NULL;
 }
 
 /* A name that came twice could have one tensor loaded thousands of times. */
@@ -103,7 +105,7 @@ static clb_status read_values(clbi_model_values *values, const json_t *fields, c
     clb_status status = values->items && seen ? CLB_OK : OUT_OF_MEMORY(path);
     for (size_t i = 0; i < values->count && status == CLB_OK; i++) {
         clbi_model_value *value = &values->items[i];
-        const char *fault = read_value(value, json_array_get(items, i), !strcmp(list, "tensors"));
+        const char *fault = read_value(value, json_array_get(items, i), list);
         if (!fault && json_object_get(seen, value->info.name))
             fault = "has the name of an earlier one";
         if (fault)

@@ -52,17 +52,17 @@ class Model:
     def __init__(self, path: Path, device: DeviceLike = None) -> None:
         self.device: Device = current_device(device)
         self._model = _core.Model(self.device._context, encode_path(path))
-        signature = json.loads(self._model.signature())
+        try:
+            signature = json.loads(self._model.signature())
+            self._call = _structure.Call(signature)
+        except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+            message = f"{os.fsdecode(path)} is not a valid model: its call is malformed ({error!r})"
+            raise from_status("CLB_ERROR_IO", message.encode(errors="replace")) from None
         self.inputs = _values(signature["inputs"])
         self.outputs = _values(signature["outputs"])
         self.tensors: Mapping[str, Tensor] = MappingProxyType(
             {item["name"]: self._model.tensor(item["name"]) for item in signature["tensors"]}
         )
-        try:
-            self._call = _structure.Call(signature)
-        except (LookupError, TypeError, ValueError, RecursionError) as error:
-            message = f"{os.fsdecode(path)} is not a valid model: its call is malformed ({error!r})"
-            raise from_status("CLB_ERROR_IO", message.encode(errors="replace")) from None
 
     @property
     def program(self) -> str:

@@ -64,7 +64,8 @@ def _match(tree: Tree, value: Any, place: str) -> Iterator[tuple[int, Any]]:
         yield tree, value
     elif tree["kind"] == "constant":
         fixed = json.loads(tree["value"])
-        if not (isinstance(value, (type(None), int, float, str)) and value == fixed):
+        is_plain = isinstance(value, (type(None), int, float, str))
+        if not (is_plain and (value == fixed or (value != value and fixed != fixed))):
             raise ValueError(f"{place} must be {fixed!r}, as it was when the model was exported")
     elif tree["kind"] == "dict":
         yield from _match_keys(tree, value, place)

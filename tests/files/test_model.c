@@ -78,6 +78,8 @@ static void a_file_that_is_no_valid_model_is_refused_with_the_cause(void **state
          "at most 32"},
         {LISTS(X, "{`name`:`y`,`dtype`:`float8`,`shape`:[]}", W), "unknown dtype"},
         {LISTS(VALUE("x", "[]", ",`number`:true"), Y, W), "cannot be a number"},
+        {LISTS(X, "{`name`:`y`,`dtype`:`int64`,`shape`:[],`number`:true}", W), "be a number"},
+        {LISTS(X, VALUE("y", "[1]", WRITTEN), W), "cannot be written"},
         {LISTS("", Y, W "," W), "item 1 of its tensors has the name of an earlier one"},
         {LISTS(X, Y, ""), "2 parameters, for 1 inputs and 0 tensors"},
         {LISTS(X, Y, VALUE("v", "[1]", "")), "'v' is missing"},

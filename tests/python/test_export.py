@@ -2,8 +2,10 @@
 
 import copy
 import dataclasses
+import json
 import subprocess
 import sys
+import warnings
 from collections import namedtuple
 
 import clbroadcast as clb
@@ -134,10 +136,84 @@ def test_a_cache_takes_its_position_as_a_number(path):
 
     module = Cache()
     model = exported(module, (torch.ones(4), 5), path, (None, Dim.DYNAMIC))
-    for position in range(1, 5):
+    for position in range(4):
         agree(model, module, torch.randn(4), position)
     with pytest.raises(ValueError, match="position = 512"):
         model(torch.ones(4), 512)
+
+
+def test_a_tensor_that_the_example_holds_twice_is_two_inputs(path):
+    class Mixed(nn.Module):
+        def forward(self, a, b):
+            return a - 2 * b + 3 * self.w
+
+    module, x, sizes = Mixed(), torch.randn(3), torch.export.ShapesCollection()
+    module.register_buffer("w", x)
+    agree(exported(module, (x, x), path), module, torch.randn(3), torch.randn(3))
+    sizes[rows := torch.randn(2, 3)] = {0: Dim("rows")}
+    agree(exported(module, (rows, rows), path, sizes), module, *torch.randn(2, 4, 3))
+
+
+@pytest.mark.parametrize(
+    "function, right, refused",
+    [
+        (lambda _, x: x * 2 if x.shape[0] == 1 else x, 0, 1),
+        (lambda _, x: x.sum(0) if x.shape[0] > 0 else x.sum(0) + 1, 1, 0),
+        (lambda _, x: x.squeeze(0).flatten(1), 0, 1),
+        (lambda _, x: x[1:].sum(0) * (2 if x.shape[0] - 1 == 1 else 3), 3, 2),
+        (lambda _, x: F.dropout(x[1:], 1e-30).sum(0), 2, None),
+    ],
+    ids=range(5),
+)
+def test_a_size_that_tracing_passes_over_is_right_or_refused(path, function, right, refused):
+    module = Function(function)
+    model = exported(module, torch.randn(5, 2, 3), path, ({0: Dim.AUTO},))
+    agree(model, module, torch.randn(right, 2, 3))
+    if refused is not None:
+        with pytest.raises(ValueError, match=f"exported for .* != .* = {refused}$"):
+            model(torch.randn(refused, 2, 3))
+
+
+def test_state_that_tracing_misses_is_refused_and_the_module_stays_as_it_was(path):
+    def add(self, x):
+        self.total = self.total + x.sum()
+        return self.total * x
+
+    counter, plain, retyped = Function(add), Function(add), Function(add, total=torch.tensor(0))
+    counter.total, plain.total = 0, torch.tensor(0.0)
+    for module in counter, plain, retyped:
+        with warnings.catch_warnings(), pytest.raises(NotImplementedError, match="in a buffer"):
+            warnings.simplefilter("ignore")  # PyTorch's, for the plain tensor
+            clb.export(module, torch.full((2,), 0.7), path)
+        assert module.total == 0
+
+
+def test_an_export_draws_no_random_number(path):
+    x = torch.ones(2, 9)
+    before = torch.get_rng_state()
+    model = exported(nn.Dropout(), x, path, ({0: Dim("batch")},))
+    assert torch.get_rng_state().equal(before)
+    assert set(model(x[:1]).flat) <= {0, 2}
+
+
+def test_an_lstm_returns_its_state_in_the_shape_that_it_has(path):
+    module = nn.LSTM(3, 2)
+    agree(exported(module, torch.randn(1, 2, 3), path), module, torch.randn(1, 2, 3))
+
+
+def test_complex_numbers_go_in_come_out_and_are_stored(path):
+    def step(self, z):
+        self.w.mul_(1j)
+        z.imag.add_(1)
+        turned = torch.view_as_complex(torch.view_as_real(z).flip(-1)) * self.w
+        layers = F.linear(z, z), F.conv1d(z[None, :1], turned[:1, None]), torch.linalg.norm(z)
+        return turned[1:].exp(), z.conj().imag, z.mH @ z, z.abs(), self.u - self.v, layers
+
+    u = torch.randn(3, dtype=torch.complex64)
+    module = Function(step, w=u * 2, u=u, v=u.conj())
+    model = exported(module, torch.randn(4, 3, dtype=u.dtype), path, ({0: Dim.AUTO},))
+    for rows in 2, 5:
+        agree(model, module, torch.randn(rows, 3, dtype=u.dtype))
 
 
 Pair = namedtuple("Pair", "low high")
@@ -209,6 +285,15 @@ def test_what_the_library_lacks_is_named_and_the_earlier_file_stays(path):
     assert path.read_text() == "earlier"
 
 
+def test_a_constant_argument_may_be_nan(path):
+    value = [{"name": "x", "dtype": "bool", "shape": []}]
+    items = [0, {"kind": "constant", "value": "NaN"}]
+    arguments = {"kind": "dict", "keys": ["x", "fill"], "items": items}
+    signature = {"inputs": value, "outputs": value, "tensors": [], "arguments": arguments}
+    clb._core.save_model(bytes(path), "x -> ~x", json.dumps(signature), ())
+    assert clb.load_model(path, "ref")(False, float("nan"))
+
+
 def test_a_model_runs_without_pytorch(path):
     clb.export(Function(lambda self, x: x * self.w, w=torch.tensor([2, 3])), (torch.ones(2),), path)
     script = f"""
@@ -228,8 +313,9 @@ assert clb.load_model({str(path)!r}, "ref")([1, 10]).tolist() == [2, 30]
         '"arguments": {"kind": "dict", "keys": ["a", "b"], "items": [0, 0]}',
         '"arguments": []',
         '"positional": "1"',
+        '"returns": ' + "[" * 2000 + "]" * 2000,
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_malformed_call_is_refused_on_loading(path, fields):
     value = '[{"name": "x", "dtype": "bool", "shape": []}]'

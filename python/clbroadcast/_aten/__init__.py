@@ -5,7 +5,7 @@ this package's .clb files, which takes the op's parameters. Those defs use only 
 `decompositions` writes the other ops through these.
 """
 
-from ._check import check, check_call, check_numbers
+from ._check import check, check_call, check_complex, check_numbers
 from ._decompositions import decompositions
 from ._nodes import leaves, parse, spell_node, variable
 from ._spelling import Untranslatable, covers, definitions, is_random, named_arguments, spell_op
@@ -14,6 +14,7 @@ __all__ = [
     "Untranslatable",
     "check",
     "check_call",
+    "check_complex",
     "check_numbers",
     "covers",
     "decompositions",

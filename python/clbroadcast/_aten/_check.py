@@ -17,6 +17,12 @@ from ._spelling import Untranslatable, covers, named_arguments, spell_op
 
 _FLOATS = (float, torch.SymFloat)
 
+# Of the translation's own defs, these hold for complex numbers too.
+_FOR_COMPLEX = re.compile(
+    r"aten_(alias|convolution|copy|expand|lift_fresh_copy|linalg_vector_norm|linear|slice|_to_copy"
+    r"|(_unsafe_)?(index|index_put|view)|(select|slice|unfold)_backward)\("
+)
+
 
 def _example(size: Any) -> int:
     if (value := example(size)) is None:
@@ -27,8 +33,6 @@ def _example(size: Any) -> int:
 def _describe(value: Any) -> tuple[DType, tuple[int, ...]]:
     if not isinstance(value, torch.Tensor) or value.layout != torch.strided:
         raise Untranslatable("it involves a value that is no dense tensor")
-    if value.is_complex():
-        raise Untranslatable("the translation is for real numbers")
     return as_dtype(value.dtype), tuple(_example(size) for size in value.shape)
 
 
@@ -69,6 +73,13 @@ def check_numbers(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any], resul
             raise Untranslatable("it computes in the default dtype, which is not float32")
 
 
+def check_complex(spelled: str, arguments: Any) -> None:
+    """`spelled` is what `spell_op` gave."""
+    is_for_reals = spelled.startswith("aten_") and not _FOR_COMPLEX.match(spelled)
+    if is_for_reals and any(t.is_complex() for t in _tensors(arguments)):
+        raise Untranslatable("the translation is for real numbers")
+
+
 def check_call(
     op: Any, args: Sequence[Any], kwargs: Mapping[str, Any], result: Any, context: _core.Context
 ) -> None:
@@ -88,7 +99,9 @@ def check_call(
     if isinstance(result, (tuple, list)):
         wanted = {f"r[{i}]": x for i, x in enumerate(result) if x is not None}
     try:
-        statements = [f"r = {spell_op(op, args, kwargs, name)}", f"return [{', '.join(wanted)}]"]
+        spelled = spell_op(op, args, kwargs, name)
+        check_complex(spelled, (args, list(kwargs.values())))
+        statements = [f"r = {spelled}", f"return [{', '.join(wanted)}]"]
         expected = [_describe(value) for value in wanted.values()]
         expression = parse((f"x{i}" for i in range(len(operands))), statements)
         results = expression.infer((*operands, anchor(context)))
@@ -124,4 +137,7 @@ def check(node: Node, context: _core.Context) -> None:
         args, kwargs = map_arg((node.args, node.kwargs), _value)
     except TypeError as error:
         raise Untranslatable(str(error)) from None
+    # A graph's complex tensors may be lazy conjugates, which only PyTorch reads.
+    if any(t.is_complex() for t in _tensors((args, list(kwargs.values()), result))):
+        raise Untranslatable("the translation is for real numbers")
     check_call(node.target, args, kwargs, result, context)

@@ -57,13 +57,17 @@ def _positional_names(parameters: list[inspect.Parameter], count: int) -> list[s
     return names + [f"{rest}_{i}" for i in range(count - len(names))]
 
 
+def user_inputs(program: Any) -> list[Node]:
+    nodes = program.graph.find_nodes(op="placeholder", sort=False)
+    pairs = zip(nodes, program.graph_signature.input_specs, strict=True)
+    return [node for node, spec in pairs if spec.kind is InputKind.USER_INPUT]
+
+
 def name_inputs(
     program: Any, forward: Callable[..., Any]
 ) -> tuple[dict[str, Node], dict[str, Any]]:
     """The inputs in the order of `forward`'s parameters, and the signature's fields for a call."""
-    nodes = program.graph.find_nodes(op="placeholder", sort=False)
-    pairs = zip(nodes, program.graph_signature.input_specs, strict=True)
-    leaves = iter([node for node, spec in pairs if spec.kind is InputKind.USER_INPUT])
+    leaves = iter(user_inputs(program))
     args, kwargs = _children(program.call_spec.in_spec)
     parameters = list(inspect.signature(forward).parameters.values())
     positional = _positional_names(parameters, args.num_children)

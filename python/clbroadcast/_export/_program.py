@@ -54,7 +54,7 @@ def _location(node: Node) -> str:
     return f" ({', '.join(places)})" if places else ""
 
 
-def _spell_ops(graph: Graph, sizes: Sizes, context: _core.Context) -> list[str]:
+def spell_ops(graph: Graph, sizes: Sizes, context: _core.Context) -> list[str]:
     """A number is spelled where it is used. After one op has failed, all are still looked at."""
 
     def name(value: Any) -> str | None:
@@ -89,15 +89,13 @@ def _spell_ops(graph: Graph, sizes: Sizes, context: _core.Context) -> list[str]:
 
 
 def spell_program(
-    graph: Graph,
+    ops: Sequence[str],
     inputs: Mapping[str, Node],
     stored: Mapping[Node, tuple[str, Node]],
     outputs: Mapping[str, Node],
     writes: Mapping[Node, Node],
     sizes: Sizes,
-    context: _core.Context,
 ) -> str:
-    ops = _spell_ops(graph, sizes, context)
     try:
         checks = sizes.checks()
     except Untranslatable as error:

@@ -13,6 +13,9 @@ from .._aten import Untranslatable, variable
 from .._dtypes import as_dtype
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
+Point = dict[Any, int]  # a value for each symbol
+
+_SMALL = 16  # the values below this are searched for one that breaks a condition
 
 # By the names of SymPy's and PyTorch's classes.
 _OPERATORS = {
@@ -76,6 +79,17 @@ def _tuple(items: list[Any]) -> str:
     return f"({', '.join(map(str, items))}{',' * (len(items) == 1)})"
 
 
+def _holds(conditions: list[Any], point: Point) -> bool:
+    try:
+        return all(condition.subs(point) for condition in conditions)
+    except (ArithmeticError, AssertionError, TypeError):  # as for a division by a size of 0
+        return False
+
+
+def size_at(size: Any, point: Point) -> int:
+    return int(size.node.expr.subs(point) if isinstance(size, torch.SymInt) else size)
+
+
 class Sizes:
     """Each of PyTorch's symbols is a variable of the program."""
 
@@ -87,10 +101,12 @@ class Sizes:
         self._places: dict[Any, str] = {}
         self._declared: set[Any] = set()  # those with a Dim of their own name
         self._bindings: list[str] = []
-        for size, source, place in sorted(self._input_sizes(), key=lambda x: not x[0].is_Symbol):
-            self._bind(size, source, place)
+        self._example: Point = {}
+        for found in sorted(self._input_sizes(), key=lambda found: not found[0].is_Symbol):
+            self._bind(*found)
+        self._conditions = list(dict.fromkeys(self._assumed()))
 
-    def _input_sizes(self) -> Iterator[tuple[Any, str, str]]:
+    def _input_sizes(self) -> Iterator[tuple[Any, int, str, str]]:
         for name, node in self._inputs.items():
             value = node.meta["val"]
             sizes = {"": value}
@@ -99,9 +115,9 @@ class Sizes:
             for suffix, size in sizes.items():
                 if isinstance(size, torch.SymInt):
                     self._environment = size.node.shape_env
-                    yield size.node.expr, variable(node) + suffix, name + suffix
+                    yield size.node.expr, size.node.hint, variable(node) + suffix, name + suffix
 
-    def _bind(self, size: Any, source: str, place: str) -> None:
+    def _bind(self, size: Any, example: int, source: str, place: str) -> None:
         """Solves `size == source` if that is `a * symbol + b`, for a symbol that is new."""
         if len(size.free_symbols) != 1 or (symbol := min(size.free_symbols)) in self._names:
             return
@@ -111,6 +127,7 @@ class Sizes:
         sources = [source.name for source in self._environment.var_to_sources.get(symbol, ())]
         known = self._environment.source_name_to_debug_name
         names = [name for s in sources if re.fullmatch(r"\w+", name := known.get(s, s), re.ASCII)]
+        self._example[symbol] = int((example - offset) // step)
         if names:
             self._declared.add(symbol)
         self._names[symbol] = names[0] if names else place if size.is_Symbol else str(symbol)
@@ -136,12 +153,12 @@ class Sizes:
             return int(expr)
         return _spell(expr, self._names.__getitem__)
 
-    def _conditions(self) -> Iterator[Any]:
-        """All that PyTorch assumed of the sizes while it traced."""
+    def _assumed(self) -> Iterator[Any]:
+        """All that PyTorch noted of the sizes while it traced."""
         for symbol in self._names:
             bounds = self._ranges.get(symbol) or self._environment.var_to_range[symbol]
             # PyTorch traces as if sizes were 2 or more, and then allows 0 and 1 all the same.
-            is_size = ".shape[" in self._places[symbol]
+            is_size = self._is_size(symbol)
             waived = () if not is_size else (0,) if symbol in self._declared else (0, 2)
             if bounds.lower.is_Integer and bounds.lower not in waived:
                 yield sympy.Ge(symbol, bounds.lower, evaluate=False)
@@ -154,6 +171,29 @@ class Sizes:
                 # The other symbols are strides, which change no value.
                 if condition.free_symbols and condition.free_symbols <= self._names.keys():
                     yield condition
+
+    def _is_size(self, symbol: Any) -> bool:
+        return ".shape[" in self._places[symbol]
+
+    def try_small_sizes(self, is_right_at: Callable[[Point], bool]) -> None:
+        """PyTorch takes for granted that a size is neither 0 nor 1, so a branch for those is lost.
+        Of a size that is computed it demands that it is not 1, mostly to work out strides. Each
+        such condition is kept, unless the trace is right at a point that breaks it."""
+        doubtful = [c for c in self._conditions if isinstance(c, sympy.Ne) and c.rhs == 1]
+        firm = [c for c in self._conditions if c not in doubtful]
+        for symbol in filter(self._is_size, self._names):
+            allowed = [c for c in firm if c.free_symbols == {symbol}]
+            small = [n for n in (0, 1) if _holds(allowed, {symbol: n})]
+            doubtful += [sympy.Ne(symbol, n, evaluate=False) for n in small]
+
+        def is_needed(condition: Any) -> bool:
+            symbols = [symbol for symbol in self._names if symbol in condition.free_symbols]
+            changes = [{s: n} for s in symbols for n in range(min(self._example[s], _SMALL))]
+            points = (self._example | x for x in [*changes, dict.fromkeys(symbols, 1)])
+            point = next((p for p in points if not _holds([condition], p) and _holds(firm, p)), {})
+            return not (point and is_right_at(point))
+
+        self._conditions = [*firm, *filter(is_needed, dict.fromkeys(doubtful))]
 
     def checks(self) -> list[str]:
         """The statements with which a program begins."""
@@ -177,7 +217,7 @@ class Sizes:
         assumed = [
             f'assert {_spell(condition, self._variable)}, f"the model was exported for '
             f'{_spell(condition, self._names.__getitem__)}{self._now([condition])}"'
-            for condition in dict.fromkeys(self._conditions())
+            for condition in self._conditions
         ]
         return [*kinds, *self._bindings, *shapes, *assumed]
 

@@ -23,9 +23,6 @@ Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 Plan = _core.torch.Program | Callable[..., Any]
 
-# Of the translation's own defs, these hold for complex numbers too.
-_MOVING = ("copy", "index", "index_put", "select_backward", "slice_backward", "unfold_backward")
-
 _parse = functools.lru_cache(maxsize=4096)(_aten.parse)
 
 
@@ -174,10 +171,7 @@ def _new_results(text: Text, spelled: str, wanted: dict[str, torch.Tensor]) -> l
 def _translate(call: Call, expected: list[Any], device: int) -> Plan:
     text = Text(call.op, call.args, call.kwargs, device)
     spelled = text.spell(call.functional, call.inputs(text.kwargs))
-    tensors = [x for x in tree_leaves((call.args, call.kwargs)) if isinstance(x, torch.Tensor)]
-    is_real = not any(t.is_complex() for t in tensors)
-    if not is_real and spelled.startswith("aten_") and call.name not in _MOVING:
-        raise Untranslatable("the translation is for real numbers")
+    _aten.check_complex(spelled, tree_leaves((call.args, call.kwargs)))
     _aten.check_numbers(call.op, call.args, call.kwargs, expected)
     returns = call.functional._schema.returns
     is_one = len(returns) == 1 and str(returns[0].type) == "Tensor"
