@@ -43,10 +43,15 @@ def keep_freed_memory() -> None:
         os.execve(sys.executable, sys.orig_argv, {**os.environ, "GLIBC_TUNABLES": TUNABLES})
 
 
-def cores() -> int:
-    """The physical cores that this process may use."""
+def one_of_each_core() -> list[int]:
+    """A CPU's number for each physical core that this process may use."""
     siblings = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
-    return len({Path(siblings.format(cpu)).read_text() for cpu in os.sched_getaffinity(0)})
+    allowed = os.sched_getaffinity(0)
+    return sorted({Path(siblings.format(cpu)).read_text(): cpu for cpu in allowed}.values())
+
+
+def cores() -> int:
+    return len(one_of_each_core())
 
 
 def widest_vectors() -> tuple[str, int] | None:

@@ -18,7 +18,7 @@ from typing import Any
 import clbroadcast as clb
 import torch
 from calls import Call, Size, WrongResult, check, draws_numbers, read_calls
-from timing import let_threads_rest, measure, need_full_strength
+from timing import let_threads_rest, measure, need_full_strength, pytorch_on_all_cores
 
 Row = dict[str, Any]
 
@@ -59,11 +59,12 @@ def race(call: Call) -> Row:
         let_threads_rest()
         our_seconds, result = measure(ours, clb.synchronize)
         is_random = draws_numbers(theirs)[1]
-        their_seconds, expected = measure(theirs, lambda: None)
-        try:
-            check(call, size, result, expected, is_random)
-        except WrongResult as reason:
-            return {"wrong": f"at the {name} size, {reason}"}
+        with pytorch_on_all_cores():
+            their_seconds, expected = measure(theirs, lambda: None)
+            try:
+                check(call, size, result, expected, is_random)
+            except WrongResult as reason:
+                return {"wrong": f"at the {name} size, {reason}"}
         row["seconds"][name] = [our_seconds, their_seconds]
         if not row["launches"]:
             break
