@@ -22,10 +22,14 @@ INLINE T OP(reciprocal)(T x)
 INLINE T OP(rounded_quotient)(T a, T b)
 {
     const T quotient = a / b;
+#if defined(REFINE_DIVIDE_SQRT) || defined(NO_HARDWARE_FMA)
     const T corrected = quotient + fma(-quotient, b, a) / b;
     const MASK underflows =
         OP(abs)(a) < 0x1p-100f || OP(abs)(b) < FLT_MIN || OP(abs)(quotient) < 0x1p-100f;
     return !underflows && OP(abs)(corrected) < INFINITY ? corrected : quotient;
+#else
+    return quotient; /* the device rounds it correctly */
+#endif
 }
 
 //! rounded_quotient: float64
@@ -34,29 +38,52 @@ INLINE T OP(rounded_quotient)(T a, T b)
     return a / b;
 }
 
-//! safe_divisor: unsigned
-INLINE T OP(safe_divisor)(T b)
+//! whole_quotient: uint8 uint16 int8 int16
+/* Note [Dividing integers]: no CPU divides vectors of integers, so floats stand in. (a + 1/2) / b
+ * has the whole part of a / b, and is further from a whole number than rounding can move it. A
+ * divisor that is the same for all points is inverted once. It must not be 0. */
+INLINE WORD OP(whole_quotient)(WORD a, WORD b)
 {
-    return b == (T)0 ? (T)1 : b;
+#if NATIVE
+    return CONVERT(UNSIGNED, CONVERT(int, (CONVERT(float, a) + 0.5f) * (1 / CONVERT(float, b))));
+#else
+    return a / b;
+#endif
 }
 
-//! safe_divisor: signed
-/* Dividing by 0, or the lowest integer by -1, is undefined and traps on some devices. */
-INLINE T OP(safe_divisor)(T b)
+//! large_quotient: uint32 uint64 int32 int64
+/* See Note [Rare scalar code]. */
+#if NATIVE
+GENERATED_ONCE WORD OP(large_quotient)(WORD a, WORD b)
 {
-    return b == (T)0 || b == (T)(-1) ? (T)1 : b;
+    return a / b;
+}
+#endif
+
+//! whole_quotient: uint32 uint64 int32 int64
+/* See Note [Dividing integers]. It converts as in Note [Rounding by addition], both ways. */
+INLINE WORD OP(whole_quotient)(WORD a, WORD b)
+{
+#if NATIVE && defined(cl_khr_fp64)
+    const VECTOR(ulong) wide_a = CONVERT(ulong, a), wide_b = CONVERT(ulong, b);
+    if (ANY((wide_a | wide_b) >> 48 != 0ul))
+        return OP(large_quotient)(a, b);
+    const VECTOR(ulong) rounder = AS(ulong, (VECTOR(double))0x1.8p52);
+    const VECTOR(double) dividend = (AS(double, wide_a | rounder) - 0x1.8p52) + 0.5;
+    const VECTOR(double) inverse = 1 / (AS(double, wide_b | rounder) - 0x1.8p52);
+    return CONVERT(UNSIGNED, AS(ulong, (dividend * inverse - 0.5) + 0x1.8p52) - rounder);
+#else
+    return a / b;
+#endif
 }
 
-//! trunc_divide: unsigned
+//! trunc_divide: integer
+/* On magnitudes, since dividing the lowest integer by -1 is undefined, as dividing by 0 is. */
 INLINE T OP(trunc_divide)(T a, T b)
 {
-    return b == (T)0 ? (T)0 : a / OP(safe_divisor)(b);
-}
-
-//! trunc_divide: signed
-INLINE T OP(trunc_divide)(T a, T b)
-{
-    return b == (T)0 ? (T)0 : b == (T)(-1) ? OP(neg)(a) : a / OP(safe_divisor)(b);
+    const WORD divisor = b == (T)0 ? (WORD)1 : WORD_OF(OP(abs)(b));
+    const T size = AS(ELEMENT, OP(whole_quotient)(WORD_OF(OP(abs)(a)), divisor));
+    return b == (T)0 ? (T)0 : (a ^ b) < (T)0 ? OP(neg)(size) : size;
 }
 
 //! trunc_divide: float
@@ -65,10 +92,16 @@ INLINE T OP(trunc_divide)(T a, T b)
     return OP(trunc)(OP(rounded_quotient)(a, b));
 }
 
+//! left_over: integer
+INLINE T OP(left_over)(T a, T b, T quotient)
+{
+    return b == (T)0 ? (T)0 : OP(sub)(a, OP(mul)(quotient, b));
+}
+
 //! fmod: integer
 INLINE T OP(fmod)(T a, T b)
 {
-    return a % OP(safe_divisor)(b);
+    return OP(left_over)(a, b, OP(trunc_divide)(a, b));
 }
 
 //! gcd: integer
@@ -78,7 +111,8 @@ INLINE T OP(gcd)(T a, T b)
     WORD kept = WORD_OF(OP(abs)(a)), rest = WORD_OF(OP(abs)(b));
     while (ANY(rest != (WORD)0)) {
         const MASK done = rest == (WORD)0;
-        const WORD next = kept % (done ? (WORD)1 : rest);
+        const WORD divisor = done ? (WORD)1 : rest;
+        const WORD next = kept - OP(whole_quotient)(kept, divisor) * divisor;
         kept = done ? kept : rest;
         rest = next;
     }
@@ -139,7 +173,7 @@ INLINE T OP(remainder)(T a, T b)
 INLINE T OP(floor_divide)(T a, T b)
 {
     const T quotient = OP(trunc_divide)(a, b);
-    return OP(rounded_up)(OP(fmod)(a, b), b) ? OP(sub)(quotient, (T)1) : quotient;
+    return OP(rounded_up)(OP(left_over)(a, b, quotient), b) ? OP(sub)(quotient, (T)1) : quotient;
 }
 
 //! floor_divide: float

@@ -44,14 +44,37 @@ INLINE T OP(stirling_tail)(T s)
     return MUL_ADD(p, s, 0.08333333333328095);
 }
 
+//! falling_product: float
+/* Multiplies by a - step for each of these steps that leaves at least 3 / 2. */
+INLINE T OP(falling_product)(T product, T a, int first, int last)
+{
+    const T whole = OP(round)(a);
+    for (int step = first; step <= last; step++)
+        product = whole >= (T)(step + 2) ? product * (a - (T)step) : product;
+    return product;
+}
+
+//! reflected_lgamma: float
+/* lgamma(-a) is -log(a * gamma(a) * |sin(pi * a)| / pi). Up to the limit, the logarithms of those
+ * factors can cancel, so it takes a single one of their product. `factor` is that of lgamma. */
+INLINE T OP(reflected_lgamma)(T a, T factor, T lgamma_of_a)
+{
+    const int limit = BY_PRECISION(14, 26);
+    const ELEMENT pi = REAL(3.14159265358979323846);
+    const T t = a - OP(round)(a);
+    const T sine = OP(shifted_sin)(pi * OP(abs)(t), 0) * REAL(0.31830988618379067154);
+    const T near = a - t < 2 ? a / factor : a * OP(falling_product)(factor, a, 7, limit - 2);
+    const T rest = a < limit ? OP(lgamma_slope)(t) * t : lgamma_of_a;
+    return t == 0 ? (T)INFINITY : -OP(log)(sine * (a < limit ? near : a)) - rest;
+}
+
 //! lgamma: float
 /* Below 8, gamma(a + 1) = a * gamma(a) leads from a to 2 + t, with a factor or a divisor. */
 INLINE T OP(lgamma)(T x)
 {
-    const T a = OP(abs)(x), t = a - ((a + ROUNDER) - ROUNDER), whole = a - t;
+    const T a = OP(abs)(x), whole = OP(round)(a), t = a - whole;
     T factor = whole == 0 ? MUL_ADD(a, a, a) : whole == 1 ? a : (T)1;
-    for (int step = 1; step <= 6; step++)
-        factor = whole >= (T)(step + 2) ? factor * (a - (T)step) : factor;
+    factor = OP(falling_product)(factor, a, 1, 6);
     const T logarithm = OP(log)(a < 8 ? factor : a);
     const T reduced = MUL_ADD(OP(lgamma_slope)(t), t, whole < 2 ? -logarithm : logarithm);
 
@@ -59,10 +82,10 @@ INLINE T OP(lgamma)(T x)
     const T rest = MUL_ADD(OP(stirling_tail)(inverse * inverse), inverse, half_log_2pi_over_e);
     const T y = a < 8 ? reduced : MUL_ADD(a - 0.5f, logarithm - 1, rest);
 
-    /* At -inf and just below 0, where Mesa is wrong, the sign of x makes no difference. */
+    /* At -inf and just below 0, the sign of x makes no difference. */
     const MASK negative = x < -0x1p-60f && x > -INFINITY;
     if (ANY(negative))
-        return negative ? BY_ELEMENT(lgamma, x) : y;
+        return negative ? OP(reflected_lgamma)(a, factor, y) : y;
     return y;
 }
 
@@ -90,7 +113,7 @@ INLINE T OP(digamma)(T x)
 
     const ELEMENT pi = REAL(3.14159265358979323846);
     const T offset = x - OP(round)(x);
-    const T reflected = offset == 0 ? (T)NAN : sum - pi / OP(tan)(pi * offset);
+    const T reflected = offset == 0 ? (T)NAN : sum - pi / OP(near_tan)(pi * offset);
     return x < 0 ? reflected : sum;
 }
 

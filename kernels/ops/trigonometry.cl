@@ -18,6 +18,14 @@ INLINE VECTOR(ulong) OP(turns)(T x)
     return digits * high + (digits * low >> 32);
 }
 
+//! far_angle: float32
+/* Of a fraction of a turn, times 2^64, what exceeds the nearest half turn. AVX2 converts that
+ * element by element: see Note [Rare scalar code]. */
+GENERATED_ONCE T OP(far_angle)(VECTOR(ulong) turns)
+{
+    return CONVERT(float, AS(long, turns << 1)) * (M_PI_F * 0x1p-64f);
+}
+
 //! shifted_sin: float32
 /* sin(x + quarters * pi / 2), for x of at least 0. Each half turn taken off flips the sign. */
 INLINE T OP(shifted_sin)(T x, int quarters)
@@ -33,7 +41,7 @@ INLINE T OP(shifted_sin)(T x, int quarters)
     const MASK huge = x >= 0x1p17f && x < INFINITY;
     if (ANY(huge)) {
         const VECTOR(ulong) angle = OP(turns)(x) + ((ulong)quarters << 62);
-        r = huge ? CONVERT(float, AS(long, angle << 1)) * (M_PI_F * 0x1p-64f) : r;
+        r = huge ? OP(far_angle)(angle) : r;
         sign = huge ? CONVERT(uint, (angle + (1ul << 62)) >> 63) << 31 : sign;
     }
 
@@ -122,12 +130,32 @@ INLINE T OP(shifted_sin)(T x, int quarters)
     return OP(times_sign)(AS(long, n << 63) < 0 ? cosine : sine, FLOAT_OF(n << 62));
 }
 
+//! far_sin: float64
+/* Note [Rare scalar code]: it has a function of its own, so that it neither swells the loop nor
+ * hides an op that has become scalar by mistake. The test codegen_vectorised looks for those. */
+GENERATED_ONCE T OP(far_sin)(T x)
+{
+    return BY_ELEMENT(sin, x);
+}
+
+//! far_cos: float64
+GENERATED_ONCE T OP(far_cos)(T x)
+{
+    return BY_ELEMENT(cos, x);
+}
+
+//! far_tan: float
+GENERATED_ONCE T OP(far_tan)(T x)
+{
+    return BY_ELEMENT(tan, x);
+}
+
 //! sin: float64
 INLINE T OP(sin)(T x)
 {
     const T y = OP(times_sign)(OP(shifted_sin)(OP(abs)(x), 0), x);
     if (ANY(OP(beyond_reach)(x)))
-        return OP(beyond_reach)(x) ? BY_ELEMENT(sin, x) : y;
+        return OP(beyond_reach)(x) ? OP(far_sin)(x) : y;
     return y;
 }
 
@@ -136,18 +164,24 @@ INLINE T OP(cos)(T x)
 {
     const T y = OP(shifted_sin)(OP(abs)(x), 1);
     if (ANY(OP(beyond_reach)(x)))
-        return OP(beyond_reach)(x) ? BY_ELEMENT(cos, x) : y;
+        return OP(beyond_reach)(x) ? OP(far_cos)(x) : y;
     return y;
+}
+
+//! near_tan: float
+INLINE T OP(near_tan)(T x)
+{
+    T sine, cosine;
+    const MASK odd = AS(SIGNED, OP(quarter_turns)(&sine, &cosine, OP(abs)(x)) << (BITS - 1)) < 0;
+    return OP(times_sign)(OP(close_quotient)(odd ? -cosine : sine, odd ? sine : cosine), x);
 }
 
 //! tan: float
 INLINE T OP(tan)(T x)
 {
-    T sine, cosine;
-    const MASK odd = AS(SIGNED, OP(quarter_turns)(&sine, &cosine, OP(abs)(x)) << (BITS - 1)) < 0;
-    const T y = OP(times_sign)(OP(close_quotient)(odd ? -cosine : sine, odd ? sine : cosine), x);
+    const T y = OP(near_tan)(x);
     if (ANY(OP(beyond_reach)(x)))
-        return OP(beyond_reach)(x) ? BY_ELEMENT(tan, x) : y;
+        return OP(beyond_reach)(x) ? OP(far_tan)(x) : y;
     return y;
 }
 

@@ -1,4 +1,4 @@
-/* Sweeps our own maths and the casts to half types, more densely than the self-test does.
+/* Sweeps our own maths, integer division and the casts to halves, more densely than the self-test.
  *
  *     codegen_accuracy [DENSITY [PATTERN]]
  *
@@ -213,6 +213,20 @@ static void sin_cos_and_tan_keep_their_digits_at_their_zeros(void **state)
     assert_within_bounds(circular, rounded(ctx, f, xs), NULL);
 }
 
+/* Below 0 it crosses 0 on both sides of each pole, ever closer to it. */
+static void lgamma_keeps_its_digits_between_its_poles(void **state)
+{
+    const format *f = format_of(state);
+    uint64_t seed = 5;
+    for (uint32_t round = 0; round < density; round++) {
+        for (int i = 0; i < SWEEP; i++) {
+            const double nearest = i % 2 ? 0.03125 : ldexp(1, -f->digits);
+            xs[i] = random_between(&seed, f, nearest, 0.5) - (double)random_below(&seed, 32);
+        }
+        assert_within_bounds(logarithms, rounded(ctx, f, xs), NULL);
+    }
+}
+
 static void saturation_is_exact(void **state)
 {
     const format *f = format_of(state);
@@ -311,6 +325,28 @@ static void casts_to_half_types_round_once(void **state)
     assert_within_bounds(casts, tensor_from(ctx, CLB_FLOAT64, reals), NULL);
 }
 
+/* A CPU divides integers as floats, so the quotients are whole or nearly so. Neighbours have one
+ * size, since a single operand of over 48 bits sends its whole vector another way. */
+static void quotients_of_integers_are_exact(void **state)
+{
+    (void)state;
+    static int64_t dividends[SWEEP], divisors[SWEEP];
+    uint64_t seed = 6;
+    for (int i = 0; i < SWEEP; i++) {
+        const int bits = 1 + i / (SWEEP / 64) % 62;
+        const int64_t most = (INT64_C(1) << bits) - 1 - random_below(&seed, 2);
+        const int64_t divisor =
+            (int64_t)(random_next(&seed) % ((uint64_t)most + 1)) >> random_below(&seed, bits);
+        const int64_t multiple = divisor ? most - most % divisor : most;
+        dividends[i] = (multiple - random_below(&seed, 2)) * (i % 4 == 3 ? -1 : 1);
+        divisors[i] = divisor * (i % 8 > 5 ? -1 : 1);
+    }
+    assert_within_bounds("x, y -> x // y, x % y, int32(x) // int32(y), uint32(x) % uint32(y),"
+                         "int16(x) // int16(y), uint16(x) % uint16(y)",
+                         tensor_from(ctx, CLB_INT64, dividends),
+                         tensor_from(ctx, CLB_INT64, divisors));
+}
+
 static void every_half_value_converts(void **state)
 {
     (void)state;
@@ -351,11 +387,13 @@ int main(int argc, char **argv)
         TEST_IN_BOTH(every_binade_is_within_bounds),
         TEST_IN_BOTH(every_pair_of_binades_is_within_bounds),
         TEST_IN_BOTH(sin_cos_and_tan_keep_their_digits_at_their_zeros),
+        TEST_IN_BOTH(lgamma_keeps_its_digits_between_its_poles),
         TEST_IN_BOTH(saturation_is_exact),
         TEST_IN_BOTH(a_power_that_is_a_float_is_exact),
         TEST_IN_BOTH(a_logarithm_that_is_whole_is_exact),
         TEST_IN_BOTH(a_value_depends_on_neither_its_neighbours_nor_the_loop),
         cmocka_unit_test(casts_to_half_types_round_once),
+        cmocka_unit_test(quotients_of_integers_are_exact),
         cmocka_unit_test(every_half_value_converts),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -11,7 +11,7 @@
 
 /* Keywords, BY_ELEMENT's parameter, and built-in functions that processors have instructions for.
  * Macros, and so our own functions, start with a capital. */
-static const char allowed[] = " if for while return function clz fma sqrt rsqrt ";
+static const char allowed[] = " if for while return defined function clz fma sqrt rsqrt ";
 
 /* The first name in `text` that is called and is not allowed, or "". */
 static const char *forbidden_call(const char *text)

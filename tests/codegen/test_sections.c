@@ -26,9 +26,10 @@ static void callees_come_first_and_once(void **state)
     (void)state;
     char *source = NULL;
     assert_ok(source_of(&source, "floor_divide_int16(fmod_int16(a, b), b)"));
-    assert_int_equal(occurrences(source, "INLINE T OP(safe_divisor)"), 1);
-    assert_true(strstr(source, "T OP(safe_divisor)") < strstr(source, "T OP(fmod)"));
-    assert_true(strstr(source, "T OP(fmod)") < strstr(source, "T OP(floor_divide)"));
+    assert_int_equal(occurrences(source, "INLINE WORD OP(whole_quotient)"), 1);
+    assert_true(strstr(source, "WORD OP(whole_quotient)") < strstr(source, "T OP(trunc_divide)"));
+    assert_true(strstr(source, "T OP(trunc_divide)") < strstr(source, "T OP(fmod)"));
+    assert_true(strstr(source, "T OP(trunc_divide)") < strstr(source, "T OP(floor_divide)"));
     assert_null(strstr(source, "OP(remainder)"));
     assert_int_equal(occurrences(source, "#define "),
                      occurrences(source, "#undef ") + occurrences(source, "#else\n#define "));
