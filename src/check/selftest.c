@@ -6,8 +6,6 @@
 #include <clbroadcast/clbroadcast.h>
 #include <inttypes.h>
 
-enum { RANDOM_VALUES = 1029 }; /* odd, so that the loops' tails run too */
-
 typedef struct selftest {
     clb_context *ctx;
     clb_device_info device;
@@ -97,7 +95,7 @@ static clb_status check_dtype(selftest *test, clb_dtype dtype)
 {
     const clbi_selftest_calls *calls = &test->calls[dtype];
     uint64_t checked = 0, mismatches = 0;
-    CLB_TRY(clbi_selftest_operands(test->operands, test->ctx, dtype, RANDOM_VALUES));
+    CLB_TRY(clbi_selftest_operands(test->operands, test->ctx, dtype, CLBI_SELFTEST_RANDOM_VALUES));
     for (size_t first = 0; first < calls->count; first += CLBI_SELFTEST_BATCH) {
         const size_t count = clbi_selftest_batch_size(calls, first);
         clb_check_report report;

@@ -8,7 +8,8 @@
 enum {
     CLBI_SELFTEST_OPERANDS = 4, /* a, b and c in the dtype under test, and the bool m */
     CLBI_SELFTEST_BATCH = 32,   /* a full kernel: compiling takes the time */
-    CLBI_SELFTEST_PRIMITIVES = 5
+    CLBI_SELFTEST_PRIMITIVES = 5,
+    CLBI_SELFTEST_RANDOM_VALUES = 1029 /* odd, so that the loops' tails run too */
 };
 
 typedef struct clbi_selftest_call {
