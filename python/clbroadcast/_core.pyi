@@ -91,7 +91,7 @@ class torch:
     class Kernel:
         """An op. For each new kind of call, `planner(args, kwargs)` gives a Program or a function.
         The operands are the tensors, and the ints and floats at the positions and keywords in
-        `numbers`. Calls that differ only in those floats are of one kind."""
+        `numbers`. Calls are of one kind if only those differ, and the ints fit the same dtypes."""
 
         def __init__(self, planner: Any, numbers: set[int | str], sees_signs: bool, /) -> None: ...
         def __call__(self, *args: Any, **kwargs: Any) -> Any: ...

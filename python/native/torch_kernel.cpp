@@ -48,12 +48,7 @@ public:
         } else if (PyFloat_CheckExact(object)) {
             is_number ? operands_.push_back(value) : note(PyFloat_AsDouble(object));
         } else if (PyLong_CheckExact(object)) {
-            int is_large = 0;
-            note(PyLong_AsLongLongAndOverflow(object, &is_large));
-            if (is_large)
-                add_text(value);
-            if (is_number)
-                operands_.push_back(value);
+            add_integer(value, is_number);
         } else if (PyList_Check(object) || PyTuple_Check(object)) {
             for (const nb::handle item : value)
                 add(item, false);
@@ -74,6 +69,18 @@ private:
     void add_text(nb::handle value)
     {
         key_.append(nb::repr(value).c_str()).push_back('\0');
+    }
+
+    /* Of a number, a plan depends only on which dtypes hold it. */
+    void add_integer(nb::handle value, bool is_number)
+    {
+        int is_large = 0;
+        const long long n = PyLong_AsLongLongAndOverflow(value.ptr(), &is_large);
+        note(is_number ? __builtin_clrsbll(n) * 2 + (n < 0) : n);
+        if (is_large)
+            add_text(value);
+        if (is_number)
+            operands_.push_back(value);
     }
 
     void add_tensor(nb::handle tensor)
@@ -198,23 +205,24 @@ public:
             call.add_keyword(name);
             call.add(value, numbers_.contains(name));
         }
-        const nb::object plan = find_plan(call.key(), args, kwargs);
-        return nb::isinstance<Program>(plan) ? nb::inst_ptr<Program>(plan)->run(call)
-                                             : plan(*args, **kwargs);
+        const auto found = plans_.find(call.key());
+        const bool is_new = found == plans_.end();
+        const nb::object plan = is_new ? planner_(args, kwargs) : found->second;
+        nb::object result = nb::isinstance<Program>(plan) ? nb::inst_ptr<Program>(plan)->run(call)
+                                                          : plan(*args, **kwargs);
+        if (is_new) /* only now, since a call that fails is no guide to others of its kind */
+            keep(call.key(), plan);
+        return result;
     }
 
 private:
     static constexpr size_t MOST_PLANS = 4096;
 
-    nb::object find_plan(const std::string &key, const nb::args &args, const nb::kwargs &kwargs)
+    void keep(const std::string &key, const nb::object &plan)
     {
-        if (const auto found = plans_.find(key); found != plans_.end())
-            return found->second;
-        nb::object plan = planner_(args, kwargs);
         if (plans_.size() >= MOST_PLANS)
             std::exchange(plans_, {}); /* dropping a plan may let another thread in */
         plans_.emplace(key, plan);
-        return plan;
     }
 
     nb::callable planner_;

@@ -1,19 +1,11 @@
 """What only a whole process shows: its memory, its threads, its exit, and a missing driver."""
 
-import os
-import subprocess
-import sys
-import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import clbroadcast as clb
 import pyopencl
-
-
-def python(program, **environment):
-    command = [sys.executable, "-c", "import clbroadcast as clb\n" + textwrap.dedent(program)]
-    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+from processes import python
 
 
 def test_a_million_ops_leave_memory_flat():

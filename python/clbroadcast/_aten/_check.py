@@ -20,7 +20,8 @@ _FLOATS = (float, torch.SymFloat)
 # Of the translation's own defs, these hold for complex numbers too.
 _FOR_COMPLEX = re.compile(
     r"aten_(alias|convolution|copy|expand|lift_fresh_copy|linalg_vector_norm|linear|slice|_to_copy"
-    r"|(_unsafe_)?(index|index_put|view)|(select|slice|unfold)_backward)\("
+    r"|(_unsafe_)?(index|index_put|view)|(select|sigmoid|slice|tanh|unfold)_backward|block_diag"
+    r"|col2im|im2col|_logcumsumexp|(reflection|replication)_pad\w+)\("
 )
 
 

@@ -22,7 +22,12 @@ def _read_definitions() -> dict[str, str]:
 _DEFINITIONS = _read_definitions()
 
 # A function of torch takes its arguments as the ATen op of its name does.
-_FUNCTIONS = {name: f"torch.{name}" for module, name, *_ in _core.functions() if module == "torch"}
+_PREFIXES = {"torch": "", "torch.special": "special_"}
+_FUNCTIONS = {
+    _PREFIXES[module] + name: f"{module}.{name}"
+    for module, name, *_ in _core.functions()
+    if module in _PREFIXES
+}
 _METHODS = ("new_empty", "new_full", "new_ones", "new_zeros", "repeat", "unfold")
 _FUNCTIONS |= {name: f"{{0}}.{name}" for name in _METHODS}
 _FUNCTIONS |= {name[5:]: name for name in _DEFINITIONS if name.startswith("aten_")}

@@ -20,4 +20,5 @@ from ._module import context as context  # noqa: E402
 
 __all__ = ["fallbacks", "unwrap", "wrap"]
 
-_libraries = (*_ops.register(), *_autocast.register())  # their kernels last as long as they do
+_ops.register()
+_autocast.register()

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
-from . import _forms
+from . import _dispatch, _forms
 
 _NARROW = """_convolution addbmm addmm addmv addr baddbmm bmm chain_matmul conv1d conv2d conv3d
     conv_transpose1d conv_transpose2d conv_transpose3d convolution einsum gru_cell linalg_multi_dot
@@ -49,11 +49,9 @@ def _run(op: Any, choose: Any, /, *args: Any, **kwargs: Any) -> Any:
         return op(*tree_map(lambda x: x.to(dtype) if _is_eligible(x) else x, args), **kwargs)
 
 
-def register() -> tuple[Any, ...]:
-    ops, rest = torch.library.Library("aten", "IMPL"), torch.library.Library("_", "IMPL")
+def register() -> None:
     for names, choose in (_NARROW, _narrow), (_FLOAT32, _float32), (_WIDEST, _widest):
-        for op in (op for name in names.split() for op in _forms.overloads(name)):
-            if not _forms.outs(op):
-                ops.impl(op, functools.partial(_run, op, choose), "AutocastPrivateUse1")
-    rest.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
-    return ops, rest
+        ops = (op for name in names.split() for op in _forms.overloads(name) if not _forms.outs(op))
+        kernels = {op: functools.partial(_run, op, choose) for op in ops}
+        _dispatch.register("AutocastPrivateUse1", kernels)
+    _dispatch.register_rest("AutocastPrivateUse1", None)

@@ -65,8 +65,15 @@ def _gru_cell(by_input: Tensor, by_hidden: Tensor, hidden: Tensor, *biases: Any)
     return new + (x[1] + h[1]).sigmoid() * (hidden - new), new
 
 
+def _can_take_data(t: Tensor, other: Tensor) -> bool:
+    """Lets `Module.to` move a parameter in place, so that tied weights stay one."""
+    kinds = ((x.layout, x.is_quantized, x.is_nested, x.is_meta) for x in (t, other))
+    return set(kinds) == {(torch.strided, False, False, False)}
+
+
 # Off the CPU, PyTorch's recurrent layers call the fused cells.
-KERNELS = {
+KERNELS: dict[Any, Any] = {
+    aten._has_compatible_shallow_copy_type.default: _can_take_data,
     aten.scaled_dot_product_attention.default: _attention,
     aten._thnn_fused_gru_cell.default: _gru_cell,
     aten._thnn_fused_lstm_cell.default: _lstm_cell,

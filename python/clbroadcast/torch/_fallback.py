@@ -6,6 +6,7 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 from .._aten import named_arguments
+from ._forms import with_tensors
 
 _reasons: dict[str, str] = {}
 
@@ -55,7 +56,7 @@ def run_on_cpu(op: Any, reason: str, /, *args: Any, **kwargs: Any) -> Any:
         return torch.device("cpu") if isinstance(x, torch.device) else copies.get(id(x), x)
 
     on_cpu = tree_map(to_cpu, (args, kwargs))
-    result = op(*on_cpu[0], **on_cpu[1])
+    result = op(*with_tensors(op, on_cpu[0]), **on_cpu[1])
     _reasons[str(op)] = reason
     _write_back(op, named_arguments(op, args, kwargs), named_arguments(op, *on_cpu))
     return tree_map_only(

@@ -44,12 +44,32 @@ def functional(op: Any) -> Any:
     if not is_in_place(op) and not outs(op):
         return op
     name = name_of(op).removesuffix("_")
-    candidates = [x for x in (*overloads(f"{name}_functional"), *overloads(name)) if not outs(x)]
+    candidates = [x for x in (*overloads(name), *overloads(f"{name}_functional")) if not outs(x)]
     for ignored in (), _OPTIONS:
         for candidate in candidates:
             if _inputs(candidate, ignored) == _inputs(op, ()):
                 return candidate
     return None
+
+
+def left_out(op: Any, count: int) -> tuple[Any, ...]:
+    """The defaults of `op`, after `count` arguments, for which its functional form has none."""
+    pairs = zip(op._schema.arguments, functional(op)._schema.arguments, strict=False)
+    needed = [ours for ours, its in pairs if not its.kwarg_only and not its.has_default_value()]
+    return tuple(parameter.default_value for parameter in needed[count:])
+
+
+def with_tensors(op: Any, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A kernel gets a number where PyTorch has wrapped one, but few ops take it back so."""
+    if torch._C._should_allow_numbers_as_tensors(name_of(op)):
+        return args
+    other = next((x for x in args if isinstance(x, torch.Tensor)), None)
+    return tuple(
+        torch.tensor(x, dtype=None if other is None else torch.result_type(other, x), device="cpu")
+        if isinstance(x, (int, float, complex)) and str(parameter.type) == "Tensor"
+        else x
+        for x, parameter in zip(args, op._schema.arguments, strict=False)
+    )
 
 
 def numbers(op: Any) -> set[int | str]:

@@ -11,6 +11,7 @@ from .. import _core, _devices, _random
 from .._errors import DeviceError
 
 _contexts: dict[int, _core.Context] = {}
+_initialized = False  # torch.utils.checkpoint keeps the generator's state only if it is set
 _opener = os.getpid()  # the process that the contexts belong to
 
 
@@ -35,7 +36,7 @@ def index_of(device: Any = None) -> int:
 
 def context(device: Any = None) -> _core.Context:
     """Opens the device if need be."""
-    global _opener
+    global _initialized, _opener
     if (index := index_of(device)) not in _contexts:
         if index and index >= device_count():
             raise RuntimeError(
@@ -43,7 +44,7 @@ def context(device: Any = None) -> _core.Context:
             )
         opened = _devices.device(_selectors()[index] if index else None)._context
         _core.torch.attach(index, opened)
-        _contexts[index], _opener = opened, os.getpid()
+        _contexts[index], _initialized, _opener = opened, True, os.getpid()
     return _contexts[index]
 
 
@@ -53,7 +54,7 @@ def is_available() -> bool:
 
 
 def is_initialized() -> bool:
-    return bool(_contexts)
+    return _initialized
 
 
 def _is_in_bad_fork() -> bool:

@@ -11,7 +11,7 @@ import torch
 
 from .. import _aten, _core
 from .._aten import Untranslatable
-from . import _composites, _forms, _memory
+from . import _composites, _dispatch, _forms, _memory, _optimisers
 from ._fallback import run_on_cpu
 from ._memory import unwrap, wrap
 from ._module import context, index_of
@@ -30,6 +30,7 @@ _VIEWS = (
     aten.view_as_complex.default,
     aten.view_as_real.default,
 )
+_OF_STRUCTURED_OPS = ("CompositeExplicitAutogradNonFunctional", "CPU")  # the keys of their kernels
 
 
 def _plan_empty(op: Any, args: Args, kwargs: Kwargs) -> Plan:
@@ -54,6 +55,23 @@ def _plan_copy(op: Any, args: Args, kwargs: Kwargs) -> Plan:
     except (Untranslatable, TypeError):
         return _memory.copy_by_host
     return text.program([text.args[0]], [], 0)
+
+
+def _fill_once(op: Any, t: torch.Tensor, value: Any) -> torch.Tensor:
+    op(
+        t.as_strided(
+            [n if step else 1 for n, step in zip(t.shape, t.stride(), strict=True)], t.stride()
+        ),
+        value,
+    )
+    return t
+
+
+def _plan_fill(op: Any, args: Args, kwargs: Kwargs) -> Plan:
+    """Unlike any other write, it may go to an expanded tensor."""
+    t = args[0]
+    is_expanded = t.numel() and any(n > 1 and not t.stride(d) for d, n in enumerate(t.shape))
+    return functools.partial(_fill_once, op) if is_expanded else plan(op, args, kwargs)
 
 
 def _is_mask(index: Any) -> bool:
@@ -109,14 +127,39 @@ def _repeat_interleave(repeats: torch.Tensor, output_size: int | None = None) ->
     return torch.searchsorted(repeats.cumsum(0), places, right=True).to(repeats.dtype)
 
 
+def _unique(t: torch.Tensor, _: bool = True, inverts: bool = False, counts: bool = False) -> Any:
+    values, order = t.flatten().sort()
+    is_new = torch.ones_like(values, dtype=torch.bool)
+    is_new[1:] = values[1:] != values[:-1]
+    starts = is_new.nonzero()[:, 0]
+    inverse, sizes = order.new_empty(0), order.new_empty(0)
+    if inverts:
+        inverse = order.scatter(0, order, is_new.cumsum(0) - 1).view(t.shape)
+    if counts:
+        sizes = starts.diff(append=starts.new_full((1,), t.numel()))
+    return values[starts], inverse, sizes
+
+
+def _on_host(op: Any, t: torch.Tensor, *args: Any) -> Any:
+    return op(t.cpu(), *args)
+
+
 def _own_kernels() -> dict[Any, Any]:
     subscripts = (aten.index.Tensor, aten.index_put.default, aten.index_put_.default)
+    reads = (aten._local_scalar_dense.default, *_forms.overloads("_assert_async"))
     return {
         **{op: functools.partial(op._handle.redispatch_boxed, _memory.CPU) for op in _VIEWS},
         **{op: kernel(op, _plan_subscript) for op in subscripts},
+        **{op: kernel(op, _plan_fill) for op in (aten.fill_.Scalar, aten.fill_.Tensor)},
+        **{op: functools.partial(_on_host, op) for op in reads},
+        **dict.fromkeys(_forms.overloads("__ilshift__"), torch.Tensor.bitwise_left_shift_),
+        **dict.fromkeys(_forms.overloads("__irshift__"), torch.Tensor.bitwise_right_shift_),
+        **_optimisers.KERNELS,
+        aten._efficientzerotensor.default: torch.zeros,
         aten._index_put_impl_.default: lambda t, *args: aten.index_put_(t, *args[:3]),
         aten._lazy_clone.default: torch.clone,
-        aten._local_scalar_dense.default: lambda t: t.cpu().item(),
+        aten._unique.default: lambda *args: _unique(*args)[:2],
+        aten._unique2.default: _unique,
         aten.copy_.default: kernel(aten.copy_.default, _plan_copy),
         aten.empty.memory_format: kernel(aten.empty.memory_format, _plan_empty),
         aten.empty_strided.default: kernel(aten.empty_strided.default, _plan_empty),
@@ -133,8 +176,7 @@ def _own_kernels() -> dict[Any, Any]:
 
 
 def _is_planned(op: Any) -> bool:
-    functional = _forms.functional(op)
-    if functional is None or _forms.has_kernel(op, "CompositeImplicitAutograd"):
+    if not (functional := _forms.functional(op)):
         return False
     returns = [str(result.type) for result in functional._schema.returns]
     if op.is_view or torch.Tag.inplace_view in op.tags or set(returns) != {"Tensor"}:
@@ -143,32 +185,33 @@ def _is_planned(op: Any) -> bool:
     if is_general and any(parameter.name == "device" for parameter in functional._schema.arguments):
         return False  # it fills an empty tensor
     if _aten.covers(functional):
-        return not _forms.name_of(op).startswith("as_strided")  # those see the whole storage
+        # The first see the whole storage, and the other is a view though its schema denies it.
+        return not _forms.name_of(op).startswith(("as_strided", "_unsafe_view"))
     return functional in _aten.decompositions() and not is_general
-
-
-def _planned_ops() -> list[Any]:
-    names = {name.removeprefix("aten::").partition(".")[0] for name in _all_names()}
-    known = {_forms.name_of(op) for op in _aten.decompositions() if op.namespace == "aten"}
-    known |= {name for name in names if any(map(_aten.covers, _forms.overloads(name)))}
-    known |= {name.removesuffix("_functional") + "_" for name in known}
-    return [op for name in known & names for op in _forms.overloads(name) if _is_planned(op)]
-
-
-def _all_names() -> list[str]:
-    return [x for x in torch._C._dispatch_get_all_op_names() if x.startswith("aten::")]
 
 
 def _fall_back(op: Any, /, *args: Any, **kwargs: Any) -> Any:
     return run_on_cpu(op, "the library has no such function", *args, **kwargs)
 
 
-def register() -> tuple[Any, ...]:
-    ops, rest = torch.library.Library("aten", "IMPL"), torch.library.Library("_", "IMPL")
-    for op, function in ({op: kernel(op) for op in _planned_ops()} | _own_kernels()).items():
-        ops.impl(op, function, "PrivateUse1")
-    for op, function in _composites.KERNELS.items():
-        ops.impl(op, function, "AutogradPrivateUse1")
-        ops.impl(op, function, "PrivateUse1")
-    rest.fallback(_fall_back, "PrivateUse1")
-    return ops, rest
+def _general_kernels() -> dict[Any, Any]:
+    """Left alone, a structured op would make an empty result and fall back in its `out` form."""
+    names = (x for x in torch._C._dispatch_get_all_op_names() if x.startswith("aten::"))
+    kernels: dict[Any, Any] = {}
+    for name in {x.removeprefix("aten::").partition(".")[0] for x in names}:
+        for op in _forms.overloads(name):
+            if _forms.has_kernel(op, "CompositeImplicitAutograd") and not _forms.has_kernel(
+                op, "CPU"
+            ):
+                continue
+            if _is_planned(op):
+                kernels[op] = kernel(op)
+            elif all(_forms.has_kernel(op, key) for key in _OF_STRUCTURED_OPS):
+                kernels[op] = functools.partial(_fall_back, op)
+    return kernels
+
+
+def register() -> None:
+    _dispatch.register("PrivateUse1", _general_kernels() | _own_kernels() | _composites.KERNELS)
+    _dispatch.register("AutogradPrivateUse1", _composites.KERNELS)
+    _dispatch.register_rest("PrivateUse1", _fall_back)

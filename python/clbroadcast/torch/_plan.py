@@ -23,6 +23,9 @@ Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 Plan = _core.torch.Program | Callable[..., Any]
 
+# On the meta device, these give other shapes than they do with values.
+_MISLEADING = ("_cdist_backward", "_ctc_loss", "multilabel_margin_loss_forward")
+
 _parse = functools.lru_cache(maxsize=4096)(_aten.parse)
 
 
@@ -64,8 +67,9 @@ class Text:
             text = f"(-{text})" if x.is_neg() else text
         return _Variable(len(self._operands) - 1, text)
 
-    def spell(self, op: Any, kwargs: Kwargs) -> str:
-        return _aten.spell_op(op, self.args, kwargs, lambda x: getattr(x, "text", None))
+    def spell(self, call: "Call") -> str:
+        args, kwargs = self.args + call.defaults, call.inputs(self.kwargs)
+        return _aten.spell_op(call.functional, args, kwargs, lambda x: getattr(x, "text", None))
 
     def _stand_in(self, x: Any) -> Any:
         if not isinstance(x, torch.Tensor):
@@ -83,6 +87,10 @@ class Text:
             found, written = self._expression.infer_call(stand_ins)
         except Error as error:
             raise Untranslatable(str(without_place(error))) from None
+        tensors = [x for x in (*found, *stand_ins) if isinstance(x, _core.Tensor)]
+        is_double = any(dtype_of(t) in ("float64", "complex128") for t in tensors)
+        if is_double and not self._context.info()["has_float64"]:
+            raise Untranslatable("the device has no float64")
         self._written = [i for i, is_written in enumerate(written) if is_written]
         dtypes = (getattr(torch, dtype_of(t)) for t in found)
         return [
@@ -106,7 +114,7 @@ class Call:
     def __init__(self, op: Any, args: Args, kwargs: Kwargs) -> None:
         self.op, self.args, self.kwargs = op, args, kwargs
         self.functional = _forms.functional(op)
-        self.outs = _forms.outs(op)
+        self.outs, self.defaults = _forms.outs(op), _forms.left_out(op, len(args))
         self.targets = self.find_targets(args, kwargs)
 
     def find_targets(self, args: Args, kwargs: Kwargs) -> list[Any]:
@@ -126,10 +134,24 @@ class Call:
     def name(self) -> str:
         return _forms.name_of(self.functional)
 
-    def expected(self) -> list[Any]:
-        """PyTorch's results, with None for those that are not asked for."""
+    def _inferred(self, device: int) -> list[torch.Tensor]:
+        text, count = (
+            Text(self.op, self.args, self.kwargs, device),
+            len(self.functional._schema.returns),
+        )
+        return text.infer(
+            text.spell(self), ["r"] if count == 1 else [f"r[{i}]" for i in range(count)]
+        )
+
+    def expected(self, device: int) -> list[Any]:
+        """PyTorch's results, with None for those that are not asked for. Where PyTorch cannot tell
+        them without the values, they are the library's."""
+        if self.name in _MISLEADING:
+            return self._inferred(device)
         try:
-            result = on_meta(self.functional, self.args, self.inputs(self.kwargs))
+            result = on_meta(self.functional, self.args + self.defaults, self.inputs(self.kwargs))
+        except NotImplementedError:
+            return self._inferred(device)
         except Exception as error:  # the CPU raises it better, if it is the caller's mistake
             raise Untranslatable(str(error).partition("\n")[0]) from None
         results = list(result) if isinstance(result, (list, tuple)) else [result]
@@ -170,7 +192,7 @@ def _new_results(text: Text, spelled: str, wanted: dict[str, torch.Tensor]) -> l
 
 def _translate(call: Call, expected: list[Any], device: int) -> Plan:
     text = Text(call.op, call.args, call.kwargs, device)
-    spelled = text.spell(call.functional, call.inputs(text.kwargs))
+    spelled = text.spell(call)
     _aten.check_complex(spelled, tree_leaves((call.args, call.kwargs)))
     _aten.check_numbers(call.op, call.args, call.kwargs, expected)
     returns = call.functional._schema.returns
@@ -204,7 +226,7 @@ def _resized_first(op: Any, likes: list[torch.Tensor], /, *args: Any, **kwargs: 
 
 def _decomposed(rule: Any, op: Any, /, *args: Any, **kwargs: Any) -> Any:
     call = Call(op, args, kwargs)
-    result = rule(*args, **call.inputs(kwargs))
+    result = rule(*args, *call.defaults, **call.inputs(kwargs))
     if not call.targets:
         return result
     for target, t in zip(call.targets, tree_leaves(result), strict=True):
@@ -253,7 +275,7 @@ def plan(op: Any, args: Args, kwargs: Kwargs) -> Plan:
     if _has_cpu_tensors(call, device):
         return functools.partial(_moved_first, op, device)
     try:
-        expected = call.expected()
+        expected = call.expected(index_of(device))
         if call.outs and [t.shape for t in call.targets] != [t.shape for t in expected]:
             return functools.partial(_resized_first, op, expected)
         if _aten.covers(call.functional):

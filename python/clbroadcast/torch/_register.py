@@ -1,6 +1,7 @@
 """Telling PyTorch of the device. See Note [PyTorch's ABI] in native/torch_abi.hpp."""
 
 import ctypes
+import functools
 import sys
 from typing import Any
 
@@ -53,7 +54,12 @@ class _Engine(torch._C._ImperativeEngine):  # type: ignore[misc]
     """Runs a backward pass on the thread that asks for it. Autograd starts its threads for devices
     at the first pass, which may precede this device, and they abort a Python that is exiting."""
 
-    def run_backward(self, *args: Any, **kwargs: Any) -> Any:
+    def __init__(self) -> None:
+        from ._dispatch import untraced  # only a release that we support has its parts
+
+        self.run_backward = functools.partial(untraced, self._run)
+
+    def _run(self, *args: Any, **kwargs: Any) -> Any:
         if not _core.torch.is_in_use():
             return super().run_backward(*args, **kwargs)
         with torch.autograd.set_multithreading_enabled(False):
@@ -73,4 +79,6 @@ def register_device() -> None:
     except RuntimeError as error:
         raise _unsupported(error) from None
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    for name in "empty_cache", "max_memory_allocated", "memory_allocated":
+        setattr(torch.accelerator, name, getattr(_module, name))  # its own need a caching allocator
     torch.autograd.Variable._execution_engine = _Engine()

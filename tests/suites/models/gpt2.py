@@ -1,9 +1,10 @@
-"""Downloads DistilGPT2, and holds torch.compile with our back end to eager PyTorch on it.
+"""Downloads DistilGPT2, and holds torch.compile and the device "clb" to eager PyTorch on it.
 
 As in GPT-2's own file, the header has an odd length, so the mapped weights are misaligned.
 """
 
 import clbroadcast as clb
+import clbroadcast.torch
 import torch
 from clbroadcast.compiler import fallbacks
 from transformers import AutoTokenizer, GPT2LMHeadModel
@@ -21,6 +22,13 @@ def main():
     launches = clb.stats()["kernels_launched"]
     print(f"PyTorch {torch.__version__}: {misaligned} misaligned weights, {launches} launches")
     assert launches > 0 and fallbacks() == {}, fallbacks()
+
+    options = {"max_new_tokens": 12, "do_sample": False, "pad_token_id": model.config.eos_token_id}
+    wanted = model.generate(**inputs, **options).tolist()
+    tokens = model.to("clb").generate(**inputs.to("clb"), **options)
+    print(f"On {tokens.device} it generates {tokens.tolist()}")
+    assert tokens.is_clb and tokens.tolist() == wanted, wanted
+    assert clbroadcast.torch.fallbacks() == {}, clbroadcast.torch.fallbacks()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,82 @@
+"""What only a whole process shows of PyTorch's device: its import, its forks and its exit."""
+
+from processes import python
+
+
+def test_a_program_for_the_cpu_is_as_it_was():
+    done = python("""
+        import os, torch
+        from torch import nn
+
+        def run():
+            torch.manual_seed(0)
+            model, x = nn.TransformerEncoderLayer(8, 2, batch_first=True), torch.randn(2, 3, 8)
+            optimiser = torch.optim.AdamW(model.parameters())
+            with torch.autocast("cpu"):
+                torch.utils.checkpoint.checkpoint(model, x, use_reentrant=False).sum().backward()
+            optimiser.step()
+            with torch.no_grad():
+                return model.eval()(x), torch.tensor([1, 2]), torch.get_rng_state()
+
+        torch.set_num_threads(1)
+        before = run()
+        import clbroadcast.torch
+        torch.testing.assert_close(run(), before, rtol=0, atol=0)
+        assert not torch.clb.is_initialized()
+        if not os.fork():  # the child may use autograd, and open the device
+            x = torch.ones(2, device="clb", requires_grad=True)
+            (x * 3).sum().backward()
+            print(x.grad.tolist(), flush=True)
+            os._exit(0)
+        os.wait()
+    """)
+    assert (done.returncode, done.stdout) == (0, "[3.0, 3.0]\n"), done.stderr
+
+
+def test_workers_fork_and_the_process_ends_with_work_in_hand():
+    program = """
+        import threading, torch, clbroadcast.torch
+
+        x = torch.ones(1 << 16, device="clb", requires_grad=True)
+        for batch in torch.utils.data.DataLoader(
+            torch.ones(2, 1 << 16), None, num_workers=1, multiprocessing_context="fork"
+        ):
+            print((x + batch.to("clb")).tolist()[0])
+
+        def work():
+            while True:
+                y = x + x
+                y.backward(y.detach())
+                started.set()
+
+        started = threading.Event()
+        threading.Thread(target=work, daemon=True).start()
+        started.wait()
+        circle = [x + x for _ in range(20)]
+        circle += [circle, x.untyped_storage()]
+    """
+    done = python(program, CLB_DEVICE="auto")
+    assert (done.returncode, done.stdout) == (0, "2.0\n2.0\n"), done.stderr
+
+
+def test_a_pytorch_that_cannot_be_served_is_named_and_left_working():
+    done = python("""
+        import sys, torch
+
+        def attempt():
+            try:
+                import clbroadcast.torch
+            except ImportError as error:
+                print(error)
+
+        real = torch.__version__
+        for torch.__version__ in map(type(real), ("2.9.1", "3.0.0")):
+            attempt()
+        torch.__version__ = real
+        torch.utils.rename_privateuse1_backend("other")
+        attempt()
+        print(torch.ones(2).sum().item())
+    """)
+    old, new, taken, total = done.stdout.splitlines()
+    assert "2.9.1 (it is too old). It needs PyTorch 2.10 to" in old
+    assert "3.0.0 (it is newer" in new and "'other' has taken it" in taken and total == "2.0"
