@@ -48,7 +48,7 @@ static bool parse_request(int *status, bench_request *request, int argc, char **
         .description =
             "Times kernels and programs on one device, and checks their results against the\n"
             "reference. The sets are main, awkward, dtypes, large, small, queued, programs,\n"
-            "odd_programs, held_out, layers, models and layouts; by default all run.\n"
+            "odd_programs, held_out, layers, models, odd_main and layouts; by default all run.\n"
             "On a GPU most are up to 8 times as large, by its memory, to outgrow its cache.\n"
             "\n"
             "A time is the median from a call that allocates its result to the end of the\n"

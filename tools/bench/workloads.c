@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_WORKLOADS = 200 + RANDOM_LAYOUTS };
+enum { MOST_WORKLOADS = 200 + RANDOM_LAYOUTS, NAME_LENGTH = 32 };
 
 /* Drivers report a GPU's cache wrongly, but cache and bandwidth both go with its memory. An
  * integrated one reports the host's. Each step of scale leaves room for the peers too. */
@@ -44,9 +44,24 @@ static workload scaled(workload row, int64_t scale)
     return row;
 }
 
+/* A row of "main", with no line a whole number of vectors and no stride a power of two. Images get
+ * a fourth channel. */
+static workload at_odd_sizes(workload row, char name[NAME_LENGTH])
+{
+    (void)snprintf(name, NAME_LENGTH, "%s_odd", row.name);
+    row.name = name;
+    row.set = "odd_main";
+    row.rival = RIVAL_NONE;
+    for (workload_operand *operand = row.operands; operand->name; operand++)
+        for (int64_t *size = operand->shape; *size; size++)
+            *size += *size >= 64 ? -3 : *size >= 16 ? -1 : *size == 3;
+    return row;
+}
+
 const workload *list_scaled_workloads(size_t *count, uint64_t seed, int scale)
 {
     static workload rows[MOST_WORKLOADS];
+    static char names[MOST_WORKLOADS][NAME_LENGTH];
     static layout_text texts[RANDOM_LAYOUTS];
     const workload *const tables[] = {kernel_workloads, program_workloads, layer_workloads,
                                       model_workloads};
@@ -54,6 +69,8 @@ const workload *list_scaled_workloads(size_t *count, uint64_t seed, int scale)
     for (size_t i = 0; i < sizeof tables / sizeof(workload *); i++)
         for (const workload *row = tables[i]; row->name; row++)
             rows[(*count)++] = scaled(*row, scale);
+    for (const workload *row = kernel_workloads; strcmp(row->set, "main") == 0; row++, ++*count)
+        rows[*count] = scaled(at_odd_sizes(*row, names[*count]), scale);
     for (int i = 0; i < RANDOM_LAYOUTS; i++)
         random_layout(&rows[(*count)++], &texts[i], i, seed, scale);
     return rows;

@@ -38,7 +38,7 @@ PEERS_OF_SET = {
     "layouts": ("PyTorch",),
 }
 
-SETS = [*PEERS_OF_SET, "main", "awkward", "small"]
+SETS = [*PEERS_OF_SET, "main", "odd_main", "awkward", "small"]
 
 # Left out beside CUDA: they would time the host or the bus, and take most of the run.
 ON_THE_HOST = ["NumPy", "numexpr", "clb.evaluate", "ONNX Runtime"]
