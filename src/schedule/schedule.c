@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "schedule/constants.h"
+#include "schedule/coordinates.h"
 #include "schedule/decompose.h"
 #include "schedule/fuse.h"
 #include "schedule/fused_expr.h"
@@ -276,6 +277,8 @@ static clb_status schedule(scheduler *s, const int *results)
 clb_status clbi_schedule(clbi_program *program, clbi_graph *graph, int *results,
                          const clbi_policy *policy)
 {
+    if (!policy->keeps_reductions)
+        CLB_TRY(clbi_write_out_coordinates(graph, program->nresults, results));
     CLB_TRY(clbi_write_in_place(program, graph, results, policy));
     CLB_TRY(clbi_decompose(graph, program->nresults, results, policy));
     scheduler s = {.program = program,
