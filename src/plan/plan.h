@@ -78,6 +78,7 @@ typedef struct clbi_work {
     int64_t tile[2];     /* the columns and the lines of a contraction's tiles */
     int64_t bypass;      /* whether stores should bypass the cache */
     int64_t first_group; /* of the range that a launch runs: see plan/ranges.h */
+    int64_t shares;      /* the address of those in backend/opencl/shares.h, or 0 */
 } clbi_work;
 
 /* Dimensions are merged, and ordered from the fastest-varying to the slowest: first the kept ones,

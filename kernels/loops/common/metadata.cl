@@ -15,7 +15,7 @@ typedef struct {
     long offset[OPERANDS];
     ulong number[NUMBERS];
     long count, chunk, batch, depth, part_depth, parts, part_stride, extent[2], tile[2];
-    long bypass, first_group;
+    long bypass, first_group, shares;
     long size[RANK];
     long stride[OPERANDS * RANK]; /* flat, because Rusticl miscounts the size of nested arrays */
 #if !CPU_LOOPS

@@ -8,6 +8,7 @@
 #include "backend/opencl/task.h"
 #include "backend/opencl/transfer.h"
 #include "backend/opencl/workers.h"
+#include "base/arithmetic.h"
 #include "base/memory.h"
 #include "loops/planner.h"
 #include "loops/tuning.h"
@@ -106,6 +107,8 @@ static clb_status open_parts(clbi_opencl *cl, const clbi_device *device, cl_comm
                              const clb_context_options *options)
 {
     CLB_TRY(choose_target(&cl->target, device, options->kernels));
+    if (cl->wraps_in_place && cl->target.cpu_loops)
+        cl->shares.cores = (uint32_t)clbi_min(device->compute_units, CLBI_MOST_SHARES);
     cl->base.policy = clbi_loops_policy(&cl->target, device->max_buffer_bytes);
     CLB_TRY(clbi_pool_create(cl, device, options));
     CLB_TRY(clbi_compiler_create(cl, device));

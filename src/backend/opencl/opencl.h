@@ -3,6 +3,7 @@
 #define CLBI_BACKEND_OPENCL_OPENCL_H
 
 #include "backend/backend.h"
+#include "backend/opencl/shares.h"
 #include "base/cache.h"
 #include "base/lock.h"
 #include "plan/plan.h"
@@ -28,6 +29,7 @@ typedef struct clbi_opencl {
     cl_command_queue upload_queue;    /* transfer.c's; NULL until it is needed */
     cl_event checkpoint;              /* queue.c's */
     struct clbi_opencl *next, **link; /* exit.c's */
+    clbi_shares shares;               /* the kernels', if `cores` is set */
 } clbi_opencl;
 
 typedef struct clbi_opencl_buffer {

@@ -48,7 +48,7 @@ static clb_status plan_and_build(clbi_task *task, workspace *work, clbi_opencl *
     }
 }
 
-static clb_status add_launches(clbi_task *task, const clbi_plan *plan)
+static clb_status add_launches(clbi_task *task, clbi_opencl *cl, const clbi_plan *plan)
 {
     task->launches = clbi_alloc((size_t)plan->nlaunches, sizeof *task->launches);
     if (!task->launches)
@@ -61,6 +61,8 @@ static clb_status add_launches(clbi_task *task, const clbi_plan *plan)
         clbi_plan_launch(&launch->planned, plan, task->nlaunches);
         launch->serial = atomic_fetch_add(&last_serial, 1) + 1;
         launch->range_length = clbi_plan_range_length(plan, launch->planned.groups);
+        if (cl->shares.cores > 1 && launch->planned.groups > 1)
+            launch->planned.work.shares = (int64_t)(uintptr_t)&cl->shares;
         clbi_metadata_write(launch->metadata, plan, &launch->planned.work);
     }
     return CLB_OK;
@@ -83,7 +85,7 @@ static clb_status fill_task(clbi_task *task, workspace *work, clbi_opencl *cl,
     task->layout = clbi_metadata_layout_of(plan);
     task->ntemporaries = plan->ntemporaries;
     memcpy(task->temporary_bytes, plan->temporary_bytes, sizeof task->temporary_bytes);
-    CLB_TRY(add_launches(task, plan));
+    CLB_TRY(add_launches(task, cl, plan));
     return is_split ? clbi_opencl_prepare(&task->next, &cl->base, &task->tail) : CLB_OK;
 }
 
