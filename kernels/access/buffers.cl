@@ -70,6 +70,8 @@ INLINE void OP(copy_lines)(ELEMENT *to, const __global ELEMENT *from, index stri
         }
     }
 #endif
+    for (; stride == 0 && length <= WIDTH && line < lines; line++)
+        OP(store_private)(to + line * length, (T)from[line * line_stride]);
     for (; line < lines; line++) {
         if (stride == 1)
             FETCH((size_t)(from + line * line_stride) + AHEAD_BYTES, 1);
@@ -169,71 +171,63 @@ INLINE void OP(transpose_private)(ELEMENT *to, index pitch, const ELEMENT *from,
 #endif
 }
 
-//! transpose_square: any
-#define SQUARE (WIDTH < 8 ? 4 : 8)
-#if WIDTH < 8
-#define SQUARE_LINE(prefix) JOIN(prefix, 4)
-#else
-#define SQUARE_LINE(prefix) JOIN(prefix, 8)
-#endif
+//! transpose_strip: any
+#define STRIP 8 /* columns */
+#define STRIP_HEIGHT 4
 
-/* Dealing the elements into evens and odds, once for each halving of its side, transposes a square.
- * Only the first `height` elements of each column are read. */
-INLINE void OP(transpose_square)(ELEMENT *to, index pitch, const __global ELEMENT *from,
-                                 const index *columns, int height)
+/* Only the first `height` elements of each column are read. Two columns share a register, so that
+ * no shuffle has to cross its halves. */
+INLINE void OP(transpose_strip)(ELEMENT *to, index pitch, const __global ELEMENT *from,
+                                const index *columns, int height)
 {
-    SQUARE_LINE(ELEMENT) square[SQUARE], dealt[SQUARE];
-    UNROLLED for (int i = 0; i < SQUARE; i++) {
-        if (height == SQUARE) {
-            square[i] = SQUARE_LINE(vload)(0, from + columns[i]);
-        } else {
-            const OP(parts) active = {OP(load)(from + columns[i], (span){height, 0, height})};
-            square[i] = SQUARE_LINE(vload)(0, active.element);
-        }
+    JOIN(ELEMENT, 4) quads[STRIP];
+    UNROLLED for (int i = 0; i < STRIP; i++) {
+        const __global ELEMENT *column = from + columns[i];
+        if (height == STRIP_HEIGHT)
+            quads[i] = READ_SOME(4, __global, ELEMENT, column);
+        else
+            quads[i] = (JOIN(ELEMENT, 4))(column[0], column[height / 2], column[height - 1], 0);
     }
-    UNROLLED for (int round = 1; round < SQUARE; round *= 2) {
-        UNROLLED for (int i = 0; i < SQUARE / 2; i++) {
-            dealt[i] = (SQUARE_LINE(ELEMENT))(square[2 * i].even, square[2 * i + 1].even);
-            dealt[i + SQUARE / 2] =
-                (SQUARE_LINE(ELEMENT))(square[2 * i].odd, square[2 * i + 1].odd);
-        }
-        UNROLLED for (int i = 0; i < SQUARE; i++)
-            square[i] = dealt[i];
-    }
-    UNROLLED for (int i = 0; i < SQUARE; i++)
-        SQUARE_LINE(vstore)(square[i], 0, to + i * pitch);
+    JOIN(ELEMENT, 8) v[4];
+    UNROLLED for (int j = 0; j < 4; j++)
+        v[j] = (JOIN(ELEMENT, 8))(quads[j], quads[j + 4]);
+    OP(transpose_quads)(v);
+    UNROLLED for (int j = 0; j < 4; j++)
+        WRITE_SOME(8, __private, ELEMENT, to + j * pitch, v[j]);
 }
 
 //! transpose: any
 /* For cpu_tiles.cl: copies a tile whose columns start at the given offsets, and whose lines lie
- * `stride` apart. If the columns are dense, it goes in squares that fit the registers. */
+ * `stride` apart. If the columns are dense, it goes in strips that fit the registers. */
 INLINE void OP(transpose)(ELEMENT *to, const __global ELEMENT *from, const index *offsets,
                           index stride, const rectangle *t)
 {
-    for (index left = 0; left < t->columns; left += SQUARE) {
-        index columns[SQUARE];
-        UNROLLED for (int i = 0; i < SQUARE; i++)
+    for (index left = 0; left < t->columns; left += STRIP) {
+        index columns[STRIP];
+        UNROLLED for (int i = 0; i < STRIP; i++)
             columns[i] = offsets[lesser(left + i, t->columns - 1)];
-        const index ahead = offsets[lesser(left + SQUARE, t->columns - 1)] - columns[0];
+        const index ahead = offsets[lesser(left + STRIP, t->columns - 1)] - columns[0];
         if (stride != 1) {
             NOT_UNROLLED for (index top = 0; top < t->lines; top++) {
                 union {
-                    SQUARE_LINE(ELEMENT) vector;
-                    ELEMENT element[SQUARE];
+                    JOIN(ELEMENT, 8) vector;
+                    ELEMENT element[STRIP];
                 } active;
-                UNROLLED for (int i = 0; i < SQUARE; i++)
+                UNROLLED for (int i = 0; i < STRIP; i++)
                     active.element[i] = READ_ONE(ELEMENT, from + top * stride + columns[i]);
-                SQUARE_LINE(vstore)(active.vector, 0, to + top * t->pitch + left);
+                WRITE_SOME(8, __private, ELEMENT, to + top * t->pitch + left, active.vector);
             }
-        } else if (t->lines < SQUARE) {
-            OP(transpose_square)(to + left, t->pitch, from, columns, t->lines);
+        } else if (t->lines < STRIP_HEIGHT) {
+            OP(transpose_strip)(to + left, t->pitch, from, columns, t->lines);
         } else {
-            for (index next = 0; next < t->lines; next += SQUARE) {
-                const index top = lesser(next, t->lines - SQUARE);
-                UNROLLED for (int i = 0; i < SQUARE; i++)
-                    FETCH((size_t)(from + top + columns[i] + ahead), 2);
-                OP(transpose_square)(to + top * t->pitch + left, t->pitch, from + top, columns,
-                                     SQUARE);
+            NOT_UNROLLED for (index next = 0; next < t->lines; next += STRIP_HEIGHT) {
+                const index top = lesser(next, t->lines - STRIP_HEIGHT);
+                if (next % (64 / sizeof(ELEMENT)) == 0) {
+                    UNROLLED for (int i = 0; i < STRIP; i++)
+                        FETCH((size_t)(from + top + columns[i] + ahead), 2);
+                }
+                OP(transpose_strip)(to + top * t->pitch + left, t->pitch, from + top, columns,
+                                    STRIP_HEIGHT);
             }
         }
     }

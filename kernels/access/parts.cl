@@ -1,7 +1,7 @@
 /* Loading and storing only some elements of a dense vector, as at the end of a line or under a
- * mask. AVX-512 has instructions for that. Other processors read the whole vector if it lies in one
- * page, since memory is protected a page at a time, and write two shorter ones that cover the
- * elements. */
+ * mask. AVX-512 has instructions for that, and AVX2 for loading wide elements. Other processors read
+ * the whole vector if it lies in one page, since memory is protected a page at a time. They write a
+ * half of it, a quarter and so on, as the count has those bits. */
 
 //! pieces: any
 #if NATIVE && defined(__AVX512BW__)
@@ -27,6 +27,15 @@ INLINE T OP(load_wanted)(const __global ELEMENT *p, uint bits)
     OP(pieces) x = {(T)0};
     UNROLLED for (int j = 0; j * 64 < sizeof(T); j++)
         x.piece[j] = UNDER_MASK(load)((void *)((size_t)p + j * 64), x.piece[j], bits >> j * 8);
+#elif NATIVE && defined(__AVX2__) && BITS >= 32
+    union {
+        T vector;
+        float8 piece[(sizeof(T) + 31) / 32];
+    } x;
+    const uint8 elements = (uint8)(0, 1, 2, 3, 4, 5, 6, 7) / (BITS / 32);
+    UNROLLED for (int j = 0; j * 32 < sizeof(T); j++)
+        x.piece[j] = __builtin_ia32_maskloadps256(
+            (void *)((size_t)p + j * 32), as_int8((uint8)(bits >> j * 256 / BITS) << (31 - elements)));
 #else
     OP(parts) x = {(T)0};
 #if NATIVE
@@ -84,29 +93,44 @@ INLINE void OP(store_wanted)(__global ELEMENT *p, T x, uint bits)
 #endif
 }
 
-//! store_part: any
-#define STORE_BOTH_ENDS(n)                                                                         \
-    WRITE_SOME(n, __global, ELEMENT, p + active.first,                                             \
-               READ_SOME(n, __private, ELEMENT, parts.element + active.first)),                    \
-        WRITE_SOME(n, __global, ELEMENT, p + active.last - n,                                      \
-                   READ_SOME(n, __private, ELEMENT, parts.element + active.last - n))
+//! store_end: any
+/* The first or the last `count` elements, which are fewer than all. They go straight from the
+ * registers: a load of a part of what has just been stored would have to wait for the cache. */
+#define STORE_HALF(n, from, to)                                                                    \
+    if (count & n)                                                                                 \
+        WRITE_SOME(n, __global, ELEMENT, p + (is_last ? WIDTH - n - (count & -2 * n) : count & -2 * n), \
+                   is_last ? from.hi : from.lo);                                                   \
+    const JOIN(ELEMENT, n) to = ((count & n) != 0) != is_last ? from.hi : from.lo
 
-INLINE void OP(store_part)(__global ELEMENT *p, T x, span active)
+INLINE void OP(store_end)(__global ELEMENT *p, T x, int count, bool is_last)
 {
-#if HAS_MASKS
-    OP(store_wanted)(p, x, (1u << active.last) - (1u << active.first));
-#else
-    const OP(parts) parts = {x};
-    const int count = active.last - active.first;
-    if (!CPU_LOOPS)
+    const T JOIN(x, WIDTH) = x;
+#if WIDTH > 8
+    STORE_HALF(8, x16, x8);
+#endif
+#if WIDTH > 4
+    STORE_HALF(4, x8, x4);
+#endif
+    STORE_HALF(2, x4, x2);
+    if (count & 1)
+        p[is_last ? WIDTH - count : count - 1] = is_last ? x2.hi : x2.lo;
+}
+
+//! store_part: any
+/* A store under a mask fetches all the cache lines that its vector spans, even one that has just
+ * bypassed the cache. */
+INLINE void OP(store_part)(__global ELEMENT *p, T x, span active, bool bypass)
+{
+#if CPU_LOOPS
+    if (HAS_MASKS && !bypass)
+        OP(store_wanted)(p, x, (1u << active.last) - (1u << active.first));
+    else if (active.first == 0)
+        OP(store_end)(p, x, active.last, false);
+    else if (active.last == WIDTH)
+        OP(store_end)(p, x, WIDTH - active.first, true);
+    else
         OP(store_elements)(p, 1, x, active);
-    else if (WIDTH > 8 && count >= 8)
-        STORE_BOTH_ENDS(8);
-    else if (WIDTH > 4 && count >= 4)
-        STORE_BOTH_ENDS(4);
-    else if (count >= 2)
-        STORE_BOTH_ENDS(2);
-    else if (count == 1)
-        p[active.first] = parts.element[active.first];
+#else
+    OP(store_elements)(p, 1, x, active);
 #endif
 }

@@ -42,7 +42,7 @@ INLINE void OP(store_strided)(__global ELEMENT *p, index stride, T x, span activ
 INLINE void OP(store)(__global ELEMENT *p, T x, span active, bool bypass)
 {
     if (!is_whole(active))
-        OP(store_part)(p, x, active);
+        OP(store_part)(p, x, active, bypass);
 #if CLANG_ON_CPU
     else if (bypass && (size_t)p % sizeof x == 0)
         __builtin_nontemporal_store(x, (__global T *)p);

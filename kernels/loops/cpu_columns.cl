@@ -70,23 +70,49 @@ INLINE void reduce_vector(const operands *o, line *top, index i, span active)
     compute_rows(o, top, i, active, &sum, 1);
 }
 
+/* Only aligned stores can bypass the cache. */
+INLINE index columns_to_alignment(const operands *o, const line *top)
+{
+    $each dense_row_output:
+        return o->m->bypass ? -(size_t)(o->x$k + top->offset[$k]) / sizeof($type) % WIDTH : 0;
+    $unless dense_row_output:
+        return 0;
+}
+
 INLINE void reduce_columns(const operands *o, line *top, index columns)
 {
-    index i = 0;
-    for (; i + WIDTH <= columns; i += WIDTH)
+    const index first = columns < WIDTH ? 0 : columns_to_alignment(o, top);
+    const index last = columns - (columns - first) % WIDTH;
+    for (index i = first; i < last; i += WIDTH)
         reduce_vector(o, top, i, WHOLE_VECTOR);
-    if (i < columns) {
+    NOT_UNROLLED for (int end = first == 0; end < 1 + (last < columns); end++) {
         span active;
-        i = cover(&active, i, columns, columns);
+        const index i = cover(&active, end ? last : 0, end ? columns : first, columns);
         reduce_vector(o, top, i, active);
     }
 }
 
 #else
 
+/* So many bands are added plainly, before their sum joins the compensated total. */
+#define PLAIN_BANDS 8
+
+/* Memory reads best in few streams. Where it is read in one, or not at all, a taller band spends
+ * less time on the totals. */
+#define TALL_BAND 16
+
+INLINE bool takes_tall_bands(const metadata *m)
+{
+    $each streamed_input:
+        return size_of(m, 0) <= 2 * WIDTH;
+    $unless streamed_input:
+        return true;
+}
+
 /* What is known of each vector of the columns in hand. */
 typedef struct {
     row values[COLUMNS / WIDTH];
+    partial recent[COLUMNS / WIDTH]; /* the last few bands */
     partial total[COLUMNS / WIDTH];
     partial lost[COLUMNS / WIDTH];
 } batch;
@@ -97,10 +123,15 @@ INLINE void add_band(batch *b, const operands *o, line *l, int v, index i, span 
     partial sum;
     l->row = b->values[v];
     sweep_band(&sum, o, l, i, active, height, sweep);
-    if (SHORT_LINES)
-        combine(&b->total[v], &sum, sweep);
-    else
-        accumulate(&b->total[v], &b->lost[v], &sum, sweep);
+    combine(&b->recent[v], &sum, sweep);
+}
+
+INLINE void add_recent_bands(batch *b, index columns, int sweep)
+{
+    NOT_UNROLLED for (int v = 0; v * WIDTH < columns; v++) {
+        accumulate(&b->total[v], &b->lost[v], &b->recent[v], sweep);
+        clear(&b->recent[v]);
+    }
 }
 
 /* Runs the steps that have one value for each column, in the gap before a sweep. */
@@ -109,14 +140,15 @@ INLINE void compute_gap(batch *b, const operands *o, line *top, index columns, i
     for (int v = 0; v * WIDTH < columns; v++) {
         span active;
         const index i = cover(&active, v * WIDTH, lesser((v + 1) * WIDTH, columns), columns);
-        if (gap > 0) {
+        if (gap > 0 && !SHORT_LINES)
             restore_lost(&b->total[v], &b->lost[v], gap - 1);
+        if (gap > 0)
             top->row = b->values[v];
-        }
-        compute_rows(o, top, i, active, &b->total[v], gap);
+        compute_rows(o, top, i, active, SHORT_LINES ? &b->recent[v] : &b->total[v], gap);
         b->values[v] = top->row;
-        clear(&b->total[v]);
-        clear(&b->lost[v]);
+        clear(&b->recent[v]);
+        if (!SHORT_LINES)
+            clear(&b->total[v]), clear(&b->lost[v]);
     }
 }
 
@@ -127,10 +159,12 @@ INLINE void sweep_columns(batch *b, const operands *o, line *top, index columns,
     line l = *top;
     cursor c;
     cursor_seek(&c, m, KEPT, RANK, first);
-    for (index left = lesser(m->part_depth, m->depth - first); left > 0;) {
+    for (index left = lesser(m->part_depth, m->depth - first), bands = 1; left > 0; bands++) {
         /* Stores go line by line, as whole cache lines can then bypass the cache. */
         const index band = sweep == REDUCING_SWEEPS ? 1 : BAND;
-        const index height = lesser(lesser(left, band), size_of(m, KEPT) - c.at[KEPT]);
+        const bool is_tall = band > 1 ? takes_tall_bands(m) : size_of(m, 0) <= 2 * WIDTH;
+        const index most = is_tall ? TALL_BAND : band;
+        const index height = lesser(lesser(left, most), size_of(m, KEPT) - c.at[KEPT]);
         add_offsets(l.offset, top->offset, c.offset);
         int v = 0;
         if (IS_LIGHT(sweep) && height == band)
@@ -144,6 +178,8 @@ INLINE void sweep_columns(batch *b, const operands *o, line *top, index columns,
         l.buffered += height * m->batch;
         cursor_advance(&c, m, KEPT, RANK, height);
         left -= height;
+        if (!SHORT_LINES && sweep < REDUCING_SWEEPS && (bands % PLAIN_BANDS == 0 || left == 0))
+            add_recent_bands(b, columns, sweep);
     }
     if (sweep < REDUCING_SWEEPS)
         compute_gap(b, o, top, columns, sweep + 1);

@@ -94,6 +94,8 @@ bool clbi_list_has(bool *has, const clbi_plan *plan, const char *name, int item)
         {"indexed_input", is_indexed_input(plan, item)},
         {"dense_output",
          is_store && !step->per_row && plan->operands[step->code].vector_stride == 1},
+        {"dense_row_output",
+         is_store && step->per_row && plan->operands[step->code].vector_stride == 1},
         {"accumulating_output", is_store && plan->stage->operands[step->code].accumulates},
     };
     for (size_t i = 0; i < CLBI_COUNT(lists); i++) {

@@ -5,7 +5,7 @@
 
 typedef struct config {
     int most_columns; /* in a batch */
-    int band;         /* the lines that are added plainly, before their sum joins the total */
+    int band;         /* the lines whose sum stays in a register */
 } config;
 
 static const config configs[] = {{2048, 4}, {512, 8}};
@@ -13,7 +13,7 @@ static const config configs[] = {{2048, 4}, {512, 8}};
 enum {
     LINE = CLBI_CPU_LINE,
     LONGEST_PERIOD = 4,     /* to compile in */
-    BATCH_BYTES = 64 << 10, /* for the totals and the kept values of a batch */
+    BATCH_BYTES = 96 << 10, /* for the totals and the kept values of a batch */
     FAIR_LINE = 256
 };
 
@@ -22,7 +22,7 @@ static int most_columns(const clbi_plan *plan, const config *c)
     size_t bytes = 0;
     for (size_t s = 0; s < plan->stage->nsteps; s++) {
         const clbi_step *step = &plan->stage->steps[s];
-        const size_t copies = (step->kind == CLBI_STEP_REDUCE ? 2 : 0) + plan->steps[s].kept;
+        const size_t copies = (step->kind == CLBI_STEP_REDUCE ? 3 : 0) + plan->steps[s].kept;
         bytes += step->per_row ? copies * clb_dtype_size(step->dtype) : 0;
     }
     int columns = c->most_columns;
@@ -66,6 +66,9 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
         least = clbi_min(
             least, clbi_round_up(clbi_ceil_div(work->count, plan->target->compute_units), LINE));
     work->chunk = clbi_round_up(clbi_ceil_div(clbi_cpu_share(plan), work->depth), least);
+
+    if (short_rows && !swept_again) /* it keeps no totals in memory */
+        work->batch = work->chunk;
 
     const bool is_periodic = short_rows && !swept_again && plan->size[plan->kept] <= LONGEST_PERIOD;
     clbi_plan_define(plan, "PERIOD", is_periodic ? plan->size[plan->kept] : 0);

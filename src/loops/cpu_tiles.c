@@ -11,7 +11,7 @@ typedef struct config {
 
 static const config configs[] = {{128, 256}, {64, 128}};
 
-enum { MOST_COLUMNS = 1024, PADDING = 32 /* at most, for each line */ };
+enum { MOST_COLUMNS = 1024, PADDING = 48 /* at most, for each line */ };
 
 static bool is_transposed(const clbi_plan *plan, size_t k, int dim)
 {
@@ -72,6 +72,8 @@ static void cut_into_tiles(clbi_plan *plan, const config *c, int folded)
     const bool short_lines = unit * units < c->columns;
     work->bypass = clbi_cpu_floods_cache(plan) &&
                    (!short_lines || clbi_cpu_line_may_bypass(plan, unit * units));
+    const bool is_even = plan->stride[plan->stage->ninputs][folded + 1] % plan->width == 0;
+    work->tile[0] = work->bypass && !short_lines && !is_even ? plan->width : 0;
     clbi_plan_define(plan, "FOLDED", folded);
     clbi_plan_define(plan, "BUFFER_LENGTH", buffer_length);
     clbi_plan_define(plan, "MOST_COLUMNS", MOST_COLUMNS);

@@ -15,6 +15,7 @@ const clbi_target clbi_portable_target = {
     .max_launch_items = 1 << 30, /* ROCm refuses 2^32, and other drivers count them in an int */
     .max_argument_bytes = 1024,
     .local_memory_bytes = 32 << 10,
+    .cache_bytes = 4 << 20,
     .most_general_cost = 1 << 17,
 };
 

@@ -31,7 +31,7 @@ typedef struct clbi_target {
     int64_t max_launch_items;
     int64_t max_argument_bytes;
     int64_t local_memory_bytes;
-    int64_t cache_bytes;
+    int64_t cache_bytes; /* that a core can count on */
     uint8_t tuned[64]; /* for each loop of the table, its best configuration: see loops/tuning.h */
 
     /* These make tests reach every kernel. */

@@ -14,6 +14,7 @@
 static const clbi_target cpu = {.cpu_loops = true,
                                 .float_width = 8,
                                 .compute_units = 4,
+                                .cache_bytes = 4 << 20,
                                 .max_group_size = 4096,
                                 .max_launch_items = 1 << 30};
 static const clbi_target gpu = {.subgroup_size = 32,

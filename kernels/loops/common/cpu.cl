@@ -84,7 +84,7 @@ typedef struct {
 
 /* How far ahead a walk asks for its inputs. A long body fills the processor's window, which then
  * sees too few loads to hide their latency. */
-#define AHEAD_BYTES 1024
+#define AHEAD_BYTES 2048
 
 /* Whether a sweep's code is short enough to repeat in an unrolled loop. */
 #define IS_LIGHT(sweep) (LIGHT_SWEEPS >> (sweep) & 1)

@@ -55,6 +55,9 @@ INLINE void run(const operands *o, const line *l, index length)
 {
     const index first = length < WIDTH ? 0 : points_to_alignment(o, l);
     const index last = length - (length - first) % WIDTH;
+    $each dense_output:
+        if (o->m->bypass) /* the line's end cannot */
+            FETCH((size_t)(o->x$k + l->offset[$k] + length - 1), 1);
     for (index i = first; i < last; i += WIDTH) {
         look_ahead(o, l, i);
         compute(o, l, i, WHOLE_VECTOR);

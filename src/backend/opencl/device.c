@@ -213,7 +213,7 @@ clbi_target clbi_device_target(const clbi_device *device)
     target.max_group_size = (int64_t)device->max_group_size;
     target.max_argument_bytes = (int64_t)device->max_argument_bytes;
     target.local_memory_bytes = (int64_t)device->local_memory_bytes - CLBI_RESERVED_LOCAL_BYTES;
-    target.cache_bytes = (int64_t)device->cache_bytes;
+    target.cache_bytes = clbi_min(clbi_max((int64_t)device->cache_bytes, 4 << 20), 64 << 20);
     describe_gpu(&target, device);
     return target;
 }

@@ -34,7 +34,7 @@ static double bytes_of(const clbi_stage *stage, size_t first, size_t last)
 bool clbi_cpu_floods_cache(const clbi_plan *plan)
 {
     const clbi_stage *stage = plan->stage;
-    const double cache = (double)clbi_min(clbi_max(plan->target->cache_bytes, 4 << 20), 64 << 20);
+    const double cache = (double)plan->target->cache_bytes;
     const double written = bytes_of(stage, stage->ninputs, stage->noperands);
     return written >= cache / 4 && bytes_of(stage, 0, stage->ninputs) + written > 1.25 * cache;
 }

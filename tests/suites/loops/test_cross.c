@@ -4,8 +4,10 @@
  * right answer in steps, with one reach at a time, so that it shares no fusion with the case. */
 #include "support/backends.h"
 
+#include "backend/opencl/opencl.h"
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "runtime/context.h"
 #include "ways.h"
 
 #include <inttypes.h>
@@ -22,6 +24,7 @@ typedef struct cross_case {
     clb_dtype dtype;
     int64_t shape[3];
     int64_t blocks; /* about how many, if it is streamed */
+    bool floods;    /* the device poses as one with no cache, which stores then bypass */
 } cross_case;
 
 _Static_assert(REACHES < 64, "the reaches of a case are the bits of one word");
@@ -137,6 +140,8 @@ static bool case_passes(const test_backend *on, cross_case c)
     CLB_AUTO(clb_context) *ctx = open_backend(on, block_bytes_of(&c));
     if (c.dtype == CLB_FLOAT64 && !has_float64(ctx))
         c.dtype = CLB_INT64;
+    if (c.floods && is_plain_device(on))
+        clbi_opencl_of(ctx->backend)->target.cache_bytes = 0;
     clbi_text text = {0};
     spell(&text, &c);
     CLB_AUTO(clb_tensor) *expected = right_answer(&c);
@@ -211,6 +216,7 @@ static bool random_case_passes(const test_backend *on, uint64_t seed)
     c.dtype = draw_dtype(&state);
     state = ~seed;
     draw_shape(&c, &state, at_most(most_points[seed % 4]));
+    c.floods = random_below(&state, 2);
     return case_passes(on, c);
 }
 

@@ -143,6 +143,7 @@ static void transposed_operands_match_the_reference(void **state)
         {"aligned tiles", "a, b -> a*16 + b.T", F32, SHAPE(37, 44), SHAPE(44, 37)},
         {"batched", "a, b -> a*16 + b.mT", CLB_UINT8, SHAPE(3, 48, 32), SHAPE(3, 32, 48)},
         {"few lines", "a, b -> a*16 + b.T", F32, SHAPE(5, 301), SHAPE(301, 5)},
+        {"three lines", "a, b -> a*16 + b.T", F32, SHAPE(3, 301), {2, {301, 3}, {5, 1}, 0}},
         {"every other line", "a, b -> a*16 + b.T", F32, SHAPE(19, 43), {2, {43, 19}, {40, 2}, 0}},
         {"short lines folded into tiles", "a, b -> a[..., 1:]*16 + b.permute(2, 1, 0)", F32,
          SHAPE(9, 301, 6), SHAPE(5, 301, 9)},
@@ -219,6 +220,22 @@ static void steps_after_reductions_match_the_reference(void **state)
         {"a dense layer", "a, b -> relu(a @ b - 1000 - b[0])", F32, SHAPE(13, 45), SHAPE(45, 52)},
     };
     COMPARE_ALL(state, cases);
+}
+
+/* A device without a cache bypasses it at any size. The ends of odd lines cannot. */
+static void stores_that_bypass_the_cache_match_the_reference(void **state)
+{
+    static const layout_case cases[] = {
+        {"long odd row", MIX, F32, SHAPE(19, 1031), SHAPE(1031)},
+        {"ragged tiles", "a, b -> a*16 + b.T", F32, SHAPE(131, 531), SHAPE(531, 131)},
+        {"channels", "a, b -> sum(a*b, 1)", F32, SHAPE(17, 3, 1031), SHAPE(3, 1)},
+        {"rows", SWEPT("-1"), F32, SHAPE(17, 1101), SHAPE(1101)},
+    };
+    clbi_target *target = &clbi_opencl_of(((clb_context *)*state)->backend)->target;
+    const int64_t usual = target->cache_bytes;
+    target->cache_bytes = 0;
+    COMPARE_ALL(state, cases);
+    target->cache_bytes = usual;
 }
 
 static void scans_match_the_reference(void **state)
@@ -345,6 +362,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(reductions_match_the_reference),
         cmocka_unit_test(rows_that_are_swept_again_match_the_reference),
         cmocka_unit_test(steps_after_reductions_match_the_reference),
+        cmocka_unit_test(stores_that_bypass_the_cache_match_the_reference),
         cmocka_unit_test(scans_match_the_reference),
         cmocka_unit_test(indexing_and_sorting_match_the_reference),
         cmocka_unit_test(random_layouts_match_the_reference),
