@@ -24,7 +24,8 @@ from torch.nn import functional as F
 sys.path.append(str(Path(__file__).parents[3] / "tools" / "peers"))
 import strength
 
-STEPS = 3
+STEPS = 4
+TRACED = 2  # in the first steps PyTorch traces, and 2.10 then reads some tensors to print them
 
 
 def convolution(inputs, outputs, kernel, stride):
@@ -91,10 +92,9 @@ def gpt(size, width):
     return model, batches, lambda weights: torch.optim.AdamW(weights, 1e-3)
 
 
-def trainer(model, make_optimizer, device, is_compiled):
+def trainer(model, make_optimizer, is_compiled):
     """A function that takes one step on a batch of the CPU's, and returns the loss."""
-    model = copy.deepcopy(model).to(device)
-    optimizer = make_optimizer(model.parameters())
+    optimizer, device = make_optimizer(model.parameters()), next(model.parameters()).device
 
     def loss_of(x, labels):
         return F.cross_entropy(model(x), labels)
@@ -116,6 +116,10 @@ def trainer(model, make_optimizer, device, is_compiled):
     return step
 
 
+def weights_of(model):
+    return torch.cat([weight.detach().cpu().flatten() for weight in model.parameters()])
+
+
 def crossed():
     statistics = clb.stats()
     return statistics["bytes_uploaded"], statistics["bytes_downloaded"]
@@ -134,16 +138,21 @@ def milliseconds(step, batch):
 def check(job, mode, arguments):
     torch.manual_seed(0)
     model, batches, make_optimizer = job(arguments.size, arguments.width)
-    ours = trainer(model, make_optimizer, "clb", mode == "compiled")
-    theirs = trainer(model, make_optimizer, "cpu", False)
-    losses, expected = [ours(batches[0])], list(map(theirs, batches))
-    for batch in batches[1:]:
+    start, on_device = weights_of(model), copy.deepcopy(model).to("clb")
+    ours = trainer(on_device, make_optimizer, mode == "compiled")
+    theirs = trainer(model, make_optimizer, False)
+    losses, expected = list(map(ours, batches[:TRACED])), list(map(theirs, batches))
+    for batch in batches[TRACED:]:
         before = crossed()
         losses.append(ours(batch))
         moved = [after - earlier for earlier, after in zip(before, crossed(), strict=True)]
         assert moved == [sum(t.nbytes for t in batch), 4], f"{moved} bytes went up and down"
     print(f"PyTorch {torch.__version__}, {job.__name__}, {mode}: {losses}; the CPU's: {expected}")
     torch.testing.assert_close(losses, expected, rtol=1e-4, atol=0)
+    # A few steps move a loss too little for it to show every wrong gradient.
+    error = (weights_of(on_device) - weights_of(model)).norm() / (weights_of(model) - start).norm()
+    print(f"The weights differ by {error:.1e} of how far they have moved")
+    assert error < 0.05
     left = fallbacks() | dict.fromkeys(clbroadcast.torch.fallbacks())
     assert not left, left
     if arguments.time:
