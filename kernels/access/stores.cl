@@ -54,22 +54,25 @@ INLINE void OP(store)(__global ELEMENT *p, T x, span active, bool bypass)
 #endif
 }
 
-//! store_pairs: any
-/* Interleaves two vectors, the inverse of load_interleaved. */
-INLINE void OP(store_pairs)(__global ELEMENT *p, T x, T y, span active, bool bypass)
+//! store_interleaved: any
+/* Interleaves the first 2 to 4 of these vectors, the inverse of load_interleaved. */
+INLINE void OP(store_interleaved)(__global ELEMENT *p, int count, T a, T b, T c, T d, span active,
+                                  bool bypass)
 {
+    const T all[4] = {a, b, c, d};
+    UNROLLED for (int j = 0; j < 4; j++) {
 #if CLANG_ON_CPU
-    if (is_whole(active)) {
-        T both[2];
-        UNROLLED for (int e = 0; e < 2 * WIDTH; e++)
-            both[e / WIDTH][e % WIDTH] = e % 2 == 0 ? x[e / 2] : y[e / 2];
-        OP(store)(p, both[0], active, bypass);
-        OP(store)(p + WIDTH, both[1], active, bypass);
-        return;
-    }
+        if (j < count && is_whole(active)) {
+            T x;
+            UNROLLED for (int e = 0; e < WIDTH; e++)
+                x[e] = all[(j * WIDTH + e) % count][(j * WIDTH + e) / count];
+            OP(store)(p + j * WIDTH, x, active, bypass);
+            continue;
+        }
 #endif
-    OP(store_strided)(p, 2, x, active);
-    OP(store_strided)(p + 1, 2, y, active);
+        if (j < count)
+            OP(store_strided)(p + j, count, all[j], active);
+    }
 }
 
 //! store_aligned: any

@@ -174,20 +174,22 @@ static void print_store(clbi_printer *p, const clbi_step *step)
     CLBI_PRINT(p, dense && !operand->aligned ? ", active, o->m->bypass)" : ", active)");
 }
 
-/* The second of two outputs that interleave stores both, when both values are known. */
-static void print_pair_store(clbi_printer *p, const clbi_step *step)
+/* The last of the outputs that interleave stores them all, when all values are known. */
+static void print_interleaved_store(clbi_printer *p, const clbi_step *step)
 {
-    if (clbi_stage_starts_pair(p->stage, step->code)) {
-        CLBI_PRINT(p, "/* the next store has this one */");
+    size_t first = 0;
+    const int count = clbi_stage_adjoining_outputs(&first, p->stage, step->code);
+    if (step->code + 1U < first + (size_t)count) {
+        CLBI_PRINT(p, "/* a later store has this one */");
         return;
     }
-    const size_t first = step->code - 1U;
-    clbi_print_call(p, "store_pairs", step->dtype);
+    clbi_print_call(p, "store_interleaved", step->dtype);
     clbi_print_address(p, first);
-    CLBI_PRINT(p, ", ");
-    clbi_print_value(p, clbi_stage_step_of(p->stage, first)->operands[0]);
-    CLBI_PRINT(p, ", ");
-    clbi_print_value(p, step->operands[0]);
+    CLBI_PRINT(p, ", %d", count);
+    for (int j = 0; j < CLBI_MAX_INTERLEAVED; j++) {
+        CLBI_PRINT(p, ", ");
+        clbi_print_value(p, clbi_stage_step_of(p->stage, first + (size_t)(j % count))->operands[0]);
+    }
     CLBI_PRINT(p, ", active, o->m->bypass)");
 }
 
@@ -216,10 +218,11 @@ static void print_accumulation(clbi_printer *p, const clbi_step *step)
 
 void clbi_print_access(clbi_printer *p, const clbi_step *step)
 {
+    const int stride = p->plan->operands[step->code].vector_stride;
     if (p->stage->operands[step->code].accumulates) {
         print_accumulation(p, step);
-    } else if (step->kind == CLBI_STEP_STORE && p->plan->operands[step->code].vector_stride == 2) {
-        print_pair_store(p, step);
+    } else if (step->kind == CLBI_STEP_STORE && stride > 1 && stride != CLBI_ANY_STRIDE) {
+        print_interleaved_store(p, step);
     } else if (step->kind == CLBI_STEP_STORE) {
         print_store(p, step);
     } else if (step->kind == CLBI_STEP_POSITION) {

@@ -17,10 +17,11 @@ static bool is(const char *name, const char *wanted)
 
 /* Lists */
 
+/* Outside its mask an input may have no memory, and asking for that takes a CPU very long. */
 static bool is_worth_prefetching(const clbi_plan *plan, int s)
 {
     const clbi_step *step = &plan->stage->steps[s];
-    if (step->kind != CLBI_STEP_LOAD || step->per_row || !plan->steps[s].runs)
+    if (step->kind != CLBI_STEP_LOAD || step->per_row || step->masked || !plan->steps[s].runs)
         return false;
     const clbi_operand_plan *operand = &plan->operands[step->code];
     return !operand->is_cached && operand->route == CLBI_ROUTE_DIRECT &&

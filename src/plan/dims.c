@@ -134,10 +134,11 @@ void clbi_plan_set_vector_strides(clbi_plan *plan)
 {
     for (size_t k = 0; k < plan->stage->noperands; k++) {
         const int64_t stride = plan->stride[k][clbi_plan_vector_dim(plan, k)];
-        const bool is_paired = clbi_stage_starts_pair(plan->stage, k) ||
-                               (k > 0 && clbi_stage_starts_pair(plan->stage, k - 1));
-        const bool known = k < plan->stage->ninputs ? stride >= -1 && stride <= CLBI_MAX_INTERLEAVED
-                                                    : stride == 1 + is_paired;
+        size_t first = 0;
+        const bool known = stride <= CLBI_MAX_INTERLEAVED &&
+                           (k < plan->stage->ninputs
+                                ? stride >= -1
+                                : stride == clbi_stage_adjoining_outputs(&first, plan->stage, k));
         plan->operands[k].vector_stride = known ? (int)stride : CLBI_ANY_STRIDE;
     }
 }

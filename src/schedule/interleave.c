@@ -1,5 +1,7 @@
-/* Unrolling the dimension along which a stage stores pairs. */
+/* Unrolling the dimension along which a stage interleaves values. */
 #include "schedule/interleave.h"
+
+#include "schedule/unroll.h"
 
 bool clbi_node_interleaves(const clbi_graph *graph, const clbi_node *node)
 {
@@ -58,13 +60,57 @@ static int copy_at(clbi_builder *builder, const clbi_stage *stage, const clbi_st
     return clbi_builder_copy(builder, step, renamed, &access, NULL);
 }
 
-clb_status clbi_unroll_pairs(clbi_stage *stage, clbi_builder *builder)
+/* The masks and the choices of a join compare a position that moves along no other dimension. */
+static bool joins_along(const clbi_stage *stage, int dim)
+{
+    for (size_t k = 0; k < stage->ninputs; k++) {
+        bool is_index = clbi_stage_step_of(stage, k)->kind == CLBI_STEP_POSITION;
+        for (int d = 0; d < stage->rank; d++)
+            is_index &= stage->size[d] == 1 || (stage->operands[k].stride[d] != 0) == (d == dim);
+        if (is_index)
+            return true;
+    }
+    return false;
+}
+
+static int count_choices(const clbi_stage *stage)
+{
+    int count = 0;
+    for (const clbi_step *step = stage->steps; step < stage->steps + stage->nsteps; step++)
+        count += step->masked || step->kind == CLBI_STEP_POSITION;
+    return count;
+}
+
+/* It must be large enough to be worth a kernel for each number of pieces. */
+static clb_status unroll_join(clbi_stage *stage, clbi_builder *builder)
+{
+    enum { FEWEST_POINTS = 1 << 14 };
+    bool suits = !stage->inner && !stage->ordered && clbi_stage_points(stage) >= FEWEST_POINTS;
+    for (size_t k = stage->ninputs; k < stage->noperands; k++)
+        suits &= !clbi_access_is_irregular(&stage->operands[k]);
+    for (int dim = 0; dim < stage->rank && suits; dim++) {
+        if (stage->size[dim] == 1 || stage->size[dim] > CLBI_MOST_PIECES ||
+            !joins_along(stage, dim))
+            continue;
+        clbi_stage unrolled;
+        const clb_status status =
+            clbi_stage_unroll(&unrolled, builder, stage, dim, (int)stage->size[dim]);
+        const bool gains = status == CLB_OK && unrolled.nsteps > 0 && count_choices(&unrolled) == 0;
+        clbi_stage_destroy(gains ? stage : &unrolled);
+        if (gains)
+            *stage = unrolled;
+        CLB_TRY(status);
+    }
+    return CLB_OK;
+}
+
+clb_status clbi_unroll_interleaving(clbi_stage *stage, clbi_builder *builder)
 {
     int dim = 0;
     while (dim < stage->rank && !stores_pairs(stage, dim))
         dim++;
     if (dim == stage->rank)
-        return CLB_OK;
+        return unroll_join(stage, builder);
     clbi_builder_start(builder, stage->rank, stage->size, 0);
     builder->size[dim] = 1;
     int renamed[2][CLBI_MAX_STAGE_STEPS];

@@ -2,7 +2,8 @@
  *
  * Such a stage has a dimension of size 2, along which it only chooses between two formulas. At each
  * point it computes both and drops one. Without that dimension it stores both, and a CPU's loops
- * interleave the two vectors in registers. */
+ * interleave the two vectors in registers. A `stack` or a `cat` along a short dimension loses
+ * that dimension too, and with it its masks. */
 #ifndef CLBI_SCHEDULE_INTERLEAVE_H
 #define CLBI_SCHEDULE_INTERLEAVE_H
 
@@ -12,7 +13,7 @@
 /* Whether a node is such a choice, as clbi_graph_interleave makes. */
 bool clbi_node_interleaves(const clbi_graph *graph, const clbi_node *node);
 
-/* Unrolls that dimension, if the stage has one. Each store becomes two that follow each other. */
-clb_status clbi_unroll_pairs(clbi_stage *stage, clbi_builder *builder);
+/* Unrolls that dimension, if the stage has one. Each store becomes several in a row. */
+clb_status clbi_unroll_interleaving(clbi_stage *stage, clbi_builder *builder);
 
 #endif

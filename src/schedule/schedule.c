@@ -269,7 +269,7 @@ static clb_status schedule(scheduler *s, const int *results)
     CLB_TRY(clbi_merge_stages(s->program, s->builder, s->policy));
     clbi_mark_constants(s->program, s->policy->max_constant_bytes);
     for (size_t i = 0; i < s->program->nstages && s->policy->stores_pairs; i++)
-        CLB_TRY(clbi_unroll_pairs(&s->program->stages[i], s->builder));
+        CLB_TRY(clbi_unroll_interleaving(&s->program->stages[i], s->builder));
     CLB_TRY(clbi_put_constants_first(s->program));
     return clbi_program_settle_slots(s->program);
 }

@@ -75,7 +75,8 @@ bool clbi_stage_may_replace_input(const clbi_stage *stage, size_t output)
            !clbi_access_is_irregular(&stage->operands[output]);
 }
 
-bool clbi_stage_starts_pair(const clbi_stage *stage, size_t output)
+/* Whether each element of an output lies just before that of the next output. */
+static bool adjoins_next(const clbi_stage *stage, size_t output)
 {
     if (output < stage->ninputs || output + 1 >= stage->noperands || stage->inner || stage->ordered)
         return false;
@@ -85,6 +86,16 @@ bool clbi_stage_starts_pair(const clbi_stage *stage, size_t output)
     for (int d = 0; d < stage->rank; d++)
         adjoins &= first->stride[d] == second->stride[d];
     return adjoins;
+}
+
+int clbi_stage_adjoining_outputs(size_t *first, const clbi_stage *stage, size_t output)
+{
+    *first = output;
+    while (*first > 0 && adjoins_next(stage, *first - 1))
+        --*first;
+    while (adjoins_next(stage, output))
+        output++;
+    return (int)(output - *first) + 1;
 }
 
 bool clbi_stage_is_plain(const clbi_stage *stage)

@@ -160,8 +160,11 @@ int clbi_stage_find_products(int products[CLBI_MAX_TERM_PRODUCTS], const clbi_st
  * of neighbours can overflow where the running one does not. */
 bool clbi_stage_scans_sequentially(const clbi_stage *stage);
 
-/* Whether each element of an output lies just before that of the next output. */
-bool clbi_stage_starts_pair(const clbi_stage *stage, size_t output);
+/* How many outputs in a row, this one among them, put their elements side by side. */
+int clbi_stage_adjoining_outputs(size_t *first, const clbi_stage *stage, size_t output);
+
+/* The first output that accumulates, or `noperands`. */
+size_t clbi_stage_find_bins(const clbi_stage *stage);
 
 bool clbi_stage_sorts(const clbi_stage *stage);
 bool clbi_stage_selects(const clbi_stage *stage);

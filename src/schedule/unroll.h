@@ -10,7 +10,7 @@
 
 enum { CLBI_MOST_PIECES = 8 };
 
-/* For a stage of one sweep with reductions. `pieces` divides the dimension's size. The new stage
+/* For a stage of one sweep, without scans. `pieces` divides the dimension's size. The new stage
  * has no steps if it would exceed a limit. The caller destroys it in any case. */
 clb_status clbi_stage_unroll(clbi_stage *unrolled, clbi_builder *builder, const clbi_stage *stage,
                              int dim, int pieces);

@@ -73,6 +73,7 @@ static const way consumers[] = {
     {"v.mT.contiguous()", CORE},
     {"v.flip(d) + x", SIDES},
     {"torch.cat([v, x], d)", SIDES},
+    {"torch.stack([v, x, -v], d)", SIDES},
     {"F.pad(v, (1, 2, 3, 0))", 0},
     {"v.narrow(d, 0, (v.shape[d] + 1) // 2)", SIDES},
     /* Reductions. */
