@@ -39,10 +39,25 @@ INLINE T OP(gather)(const __global ELEMENT *p, indices offsets, BOOL mask, span 
 //! scatter: any
 INLINE void OP(scatter)(__global ELEMENT *p, indices offsets, BOOL mask, T x, span active)
 {
+    const OP(parts) parts = {x};
+#if NATIVE /* which could not predict a branch, and so stores the other elements aside */
+    if (OP(wanted_bits)(mask, active) == 0)
+        return;
+    ELEMENT aside;
+    const VECTOR(long) e = ELEMENT_NUMBERS(long);
+    const union {
+        VECTOR(ulong) vector;
+        size_t element[WIDTH];
+    } to = {(CONVERT(long, mask) != 0 & e >= active.first & e < active.last)
+                ? (size_t)p + CONVERT(ulong, offsets) * sizeof(ELEMENT)
+                : (VECTOR(ulong))(size_t)&aside};
+    UNROLLED for (int j = 0; j < WIDTH; j++)
+        *(volatile __global ELEMENT *)to.element[j] = parts.element[j];
+#else
     const indices_by_element at = {offsets};
     const bools_by_element wanted = {mask};
-    const OP(parts) parts = {x};
     UNROLLED for (int e = 0; e < WIDTH; e++)
         if (wanted.element[e] && e >= active.first && e < active.last)
             p[at.element[e]] = parts.element[e];
+#endif
 }

@@ -58,11 +58,11 @@ INLINE uint OP(wanted_bits)(BOOL mask, span active)
 {
     uint bits = 0;
 #if NATIVE && defined(__x86_64__)
-    const union {
-        VECTOR(char) vector;
-        char16 whole;
-    } signs = {mask != (BOOL)0};
-    bits = __builtin_ia32_pmovmskb128(signs.whole);
+    const VECTOR(char) signs = mask != (BOOL)0;
+    char16 whole;
+    UNROLLED for (int e = 0; e < 16; e++)
+        whole[e] = signs[e % WIDTH];
+    bits = __builtin_ia32_pmovmskb128(whole);
 #else
     const bools_by_element each = {mask};
     UNROLLED for (int e = 0; e < WIDTH; e++)

@@ -1,6 +1,6 @@
-/* The CPU-shaped loop for rows that are walked in order: scans, and stores that accumulate. A
- * work-item walks whole rows, and carries each scan's total from one vector to the next. If vectors
- * lie across the rows, each element has a row of its own, and it takes up to COLUMNS at once. */
+/* The CPU-shaped loop for scans. A work-item walks whole rows, and carries each scan's total from
+ * one vector to the next. If vectors lie across the rows, each element has a row of its own, and it
+ * takes up to COLUMNS at once. */
 
 $include loops/common/cpu.cl
 
@@ -9,17 +9,6 @@ typedef struct {
 } scratch;
 
 $include loops/common/operands.cl
-
-/* Elements with indices of their own may reach one place, so they go one after another. */
-$each accumulating_output:
-    INLINE void accumulate_x$k(const operands *o, indices offsets, $vector x, span active)
-    {
-        $pointer p = o->x$k;
-        const indices_by_element at = {offsets};
-        UNROLLED for (int e = 0; e < WIDTH; e++)
-            if (e < active.last)
-                p[at.element[e]] = $op_$dtype(p[at.element[e]], broadcast_$dtype(x, e)).s0;
-    }
 
 $include loops/common/scan.cl
 $include loops/common/cpu_prefetch.cl
@@ -35,6 +24,26 @@ INLINE void carry_last_point(carry *c, int sweep)
             c->lost.t$n = last_point_$dtype(c->lost.t$n);
 }
 
+/* For a running product of floats, which takes its terms one after another. */
+INLINE void scan_in_turn(values *v, carry *c, const prefix *p, int sweep)
+{
+    partial all = p->x;
+    UNROLLED for (int e = 0; e < WIDTH; e++) {
+        prefix one;
+        $each total:
+            if (sweep == $sweep)
+                one.x.t$n = broadcast_$dtype(p->x.t$n, e);
+        $each restarting_scan:
+            if (sweep == $sweep)
+                one.restart$n = broadcast_bool(p->restart$n, e);
+        extend_carry(c, &one, sweep);
+        give_outcomes(v, c, sweep);
+        $each total:
+            if (sweep == $sweep)
+                v->t$n = all.t$n = only_$dtype(v->t$n, (span){WIDTH, e, e + 1}, all.t$n);
+    }
+}
+
 INLINE void scan_vector(carry *c, const operands *o, const line *l, index i, span active)
 {
     values v;
@@ -42,10 +51,14 @@ INLINE void scan_vector(carry *c, const operands *o, const line *l, index i, spa
         prefix p;
         load_inputs(&v, o, l, i, active, sweep);
         start_prefix(&p, &v, o, l, i, active, sweep);
+#if IN_TURN
+        scan_in_turn(&v, c, &p, sweep);
+#else
         scan_elements(&p, sweep);
         extend_carry(c, &p, sweep);
         give_outcomes(&v, c, sweep);
         carry_last_point(c, sweep);
+#endif
     }
     finish_vector(&v, o, l, i, active);
 }

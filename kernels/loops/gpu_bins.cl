@@ -22,13 +22,14 @@ INLINE void add_to_bin(__local uint *bin, ulong term)
 }
 
 $each accumulating_output:
-    INLINE void accumulate_x$k(const operands *o, indices offsets, $vector x, span active)
+    INLINE void accumulate_x$k(const operands *o, const line *l, index i, indices bins, $vector x,
+                               span active)
     {
-        const indices_by_element at = {offsets};
+        const indices_by_element at = {bins};
         const union { $vector vector; $type element[WIDTH]; } terms = {x};
         UNROLLED for (int e = 0; e < WIDTH; e++)
             if (e < active.last)
-                add_to_bin(o->scratch->words + (at.element[e] & (BINS - 1)), terms.element[e]);
+                add_to_bin(o->scratch->words + at.element[e], terms.element[e]);
     }
 
 $include loops/common/steps.cl

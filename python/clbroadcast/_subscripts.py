@@ -128,6 +128,8 @@ def read(x: Tensor, subscript: Any) -> Any:
         return _READ.call((x, key), {}) if tracing.get() else _view(x, key)
     if len(key) == 1 and _is_mask(key[0]) and key[0].ndim == 0:
         return x[None][: len(key[0].nonzero())].clone()
+    if len(key) == 1 and _is_mask(key[0]) and key[0].shape == x.shape and not tracing.get():
+        return x.masked_select(key[0].bool())
     return _READ.call((x, _without_masks(x, key)), {})
 
 

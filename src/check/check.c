@@ -11,6 +11,7 @@
  * kernels store every reduction and scan, even one that only the next step needs. */
 #include "check/check.h"
 
+#include "backend/reference/bins.h"
 #include "backend/reference/reference.h"
 #include "backend/reference/sort.h"
 #include "base/arithmetic.h"
@@ -29,7 +30,7 @@ typedef struct checker {
 
     char *copies[CLBI_MAX_STAGE_OPERANDS]; /* of the elements from lowest[k] on */
     int64_t lowest[CLBI_MAX_STAGE_OPERANDS];
-    clbi_bits *bins[CLBI_MAX_STAGE_OPERANDS]; /* what an output that accumulates should hold */
+    clbi_bin *bins[CLBI_MAX_STAGE_OPERANDS]; /* what an output that accumulates should hold */
     void *traced[CLBI_MAX_STAGE_STEPS];
     int output_of[CLBI_MAX_STAGE_STEPS]; /* see clbi_output_of_step */
     clbi_bits values[CLBI_MAX_STAGE_STEPS];
@@ -67,7 +68,8 @@ static int64_t offset_at(const checker *c, size_t k, const int64_t *index)
     for (int d = 0; d < c->stage->rank; d++)
         offset += index[d] * access->stride[d];
     if (clbi_step_index(step) >= 0)
-        offset += (int64_t)c->values[clbi_step_index(step)];
+        offset += (int64_t)c->values[clbi_step_index(step)] *
+                  (access->accumulates ? access->bin_stride : 1);
     return offset;
 }
 
@@ -142,34 +144,29 @@ static bool was_judged_as_stored(const checker *c, const clbi_step *store)
 /* The order in which a store accumulates is fixed, so its outcome has one right value. */
 static clb_status start_bins(checker *c, size_t k)
 {
-    const clbi_access *access = &c->stage->operands[k];
-    c->bins[k] = clbi_alloc((size_t)access->span, sizeof *c->bins[k]);
-    if (!c->bins[k])
-        return CLB_ERROR_NO_MEMORY;
-    const clb_operand nothing = clbi_bin_identity(access->combine, access->dtype);
-    for (int64_t i = 0; i < access->span; i++)
-        c->bins[k][i] = clbi_number_to_bits(nothing, access->dtype);
-    return CLB_OK;
+    c->bins[k] = clbi_bins_create(&c->stage->operands[k], c->copies[k]);
+    return c->bins[k] ? CLB_OK : CLB_ERROR_NO_MEMORY;
 }
 
 static void add_to_bin(const checker *c, const clbi_step *store, const point *p)
 {
     const size_t k = store->code;
-    clbi_bits *bin = &c->bins[k][offset_at(c, k, p->index) - c->lowest[k]];
-    const clbi_bits pair[CLBI_MAX_ARITY] = {*bin, c->values[store->operands[0]]};
-    *bin = clbi_reference_op(c->stage->operands[k].combine, store->dtype, pair);
+    clbi_bin_add(&c->bins[k][offset_at(c, k, p->index) - c->lowest[k]], &c->stage->operands[k],
+                 c->values[store->operands[0]]);
 }
 
 static void check_bins(const checker *c, size_t k)
 {
     const clbi_access *access = &c->stage->operands[k];
+    const bool picks = access->combine == CLB_OP_MAXIMUM || access->combine == CLB_OP_MINIMUM;
     for (int64_t i = 0; i < access->span; i++) {
         const char *bin = c->copies[k] + (size_t)i * clb_dtype_size(access->dtype);
+        const clbi_bits expected = clbi_bin_outcome(&c->bins[k][i], access);
         clbi_bits actual = clbi_bits_load(bin, access->dtype);
-        if (access->combine != CLB_OP_ADD && clbi_bits_to_double(actual, access->dtype) == 0 &&
-            clbi_bits_to_double(c->bins[k][i], access->dtype) == 0)
-            actual = c->bins[k][i]; /* the largest of 0 and -0 may be either */
-        clbi_judge_exact(c->judge, "scatter", access->dtype, actual, c->bins[k][i], i);
+        if (picks && clbi_bits_to_double(actual, access->dtype) == 0 &&
+            clbi_bits_to_double(expected, access->dtype) == 0)
+            actual = expected; /* the largest of 0 and -0 may be either */
+        clbi_judge_exact(c->judge, "scatter", access->dtype, actual, expected, i);
     }
 }
 

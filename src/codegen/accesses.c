@@ -193,25 +193,13 @@ static void print_interleaved_store(clbi_printer *p, const clbi_step *step)
     CLBI_PRINT(p, ", active, o->m->bypass)");
 }
 
-/* Elements with indices of their own may reach one place, so the loop has a function for them. */
+/* A loop that takes such a store keeps the bins, and has a function for it. */
 static void print_accumulation(clbi_printer *p, const clbi_step *step)
 {
-    const size_t k = step->code;
-    const char *combine = clbi_op_get(p->stage->operands[k].combine)->name;
-    if (!clbi_access_is_scattered(p->plan, step) && p->plan->operands[k].vector_stride == 1) {
-        clbi_print_call(p, "store", step->dtype);
-        clbi_print_address(p, k);
-        CLBI_PRINT(p, ", ");
-        clbi_print_call(p, combine, step->dtype);
-        print_strided_load(p, k, step->dtype);
-        CLBI_PRINT(p, ", ");
-        clbi_print_value(p, step->operands[0]);
-        CLBI_PRINT(p, "), active, false)");
-        return;
-    }
-    CLBI_PRINT(p, "accumulate_x%zu(o, ", k);
-    print_indexed_offsets(p, step);
-    CLBI_PRINT(p, ", ");
+    CLBI_PRINT(p, "accumulate_x%d(o, l, i, CONVERT(%s, ", step->code,
+               clbi_opencl_type(index_dtype(p)));
+    clbi_print_value(p, clbi_step_index(step));
+    CLBI_PRINT(p, "), ");
     clbi_print_value(p, step->operands[0]);
     CLBI_PRINT(p, ", active)");
 }

@@ -98,6 +98,8 @@ bool clbi_list_has(bool *has, const clbi_plan *plan, const char *name, int item)
         {"dense_row_output",
          is_store && step->per_row && plan->operands[step->code].vector_stride == 1},
         {"accumulating_output", is_store && plan->stage->operands[step->code].accumulates},
+        {"combining_output", is_store && plan->stage->operands[step->code].accumulates &&
+                                 plan->stage->operands[step->code].combine != CLB_OP_COPY},
     };
     for (size_t i = 0; i < CLBI_COUNT(lists); i++) {
         *has = lists[i].has;
@@ -115,8 +117,10 @@ static clbi_op combining_op(const clbi_stage *stage, const clbi_step *step)
     return clbi_step_combines(step) ? step->code : stage->operands[step->code].combine;
 }
 
-static void print_identity(clbi_printer *p, clbi_op op, clb_dtype dtype)
+static void print_identity(clbi_printer *p, const clbi_step *step)
 {
+    const clbi_op op = combining_op(p->stage, step);
+    const clb_dtype dtype = step->dtype;
     const clbi_bits bits = clbi_number_to_bits(clbi_reduction_identity(op, dtype), dtype);
     CLBI_PRINT(p, "(%s%d)", clbi_opencl_type(dtype), p->plan->width);
     if (bits == 0)
@@ -187,7 +191,7 @@ bool clbi_fill_word(clbi_printer *p, const char *name, int item)
     else if (is(name, "op"))
         clbi_text_add(&p->text, clbi_op_get(combining_op(p->stage, step))->name);
     else if (is(name, "identity"))
-        print_identity(p, step->code, step->dtype);
+        print_identity(p, step);
     else if (is(name, "sweep"))
         CLBI_PRINT(p, "%d", p->plan->steps[item].sweep);
     else if (is(name, "total"))

@@ -374,6 +374,15 @@ clb_status clbi_graph_contiguous(int *out, clbi_graph *graph, int operand)
     return clbi_graph_add(out, graph, &node);
 }
 
+bool clbi_is_true_reshape(const clbi_node *reshape, const clbi_node *operand)
+{
+    const clbi_shape *shape = &reshape->layout.shape;
+    clbi_layout layout;
+    return clbi_shape_count(shape) == clbi_shape_count(&operand->layout.shape) &&
+           clbi_layout_reshape(&layout, &operand->layout, shape) &&
+           clbi_layouts_agree(&layout, &reshape->layout);
+}
+
 clb_status clbi_graph_reshape(int *out, clbi_graph *graph, int operand, const clbi_shape *shape)
 {
     const clbi_shape target = *shape;

@@ -15,8 +15,9 @@ typedef enum clbi_node_kind {
      * code is not merged with equal ones of other codes. */
     CLBI_NODE_NUMBER,
     CLBI_NODE_CAST,
-    CLBI_NODE_OP,       /* `code` is a clbi_op; the operands broadcast to the node's shape */
-    CLBI_NODE_POSITION, /* each element is its own offset in `layout` */
+    CLBI_NODE_OP, /* `code` is a clbi_op; the operands broadcast to the node's shape */
+    /* Each element is its own offset in `layout`. For `code`, see clbi_graph_offsets_along. */
+    CLBI_NODE_POSITION,
     /* Zeros, or the second operand, with the first added to the elements that view `code` shows. */
     CLBI_NODE_UNVIEW,
     CLBI_NODE_UPDATE, /* the second operand, with the first in the elements that view `code` shows
@@ -57,7 +58,8 @@ typedef enum clbi_node_kind {
     CLBI_NODE_ROW_SCAN, /* a scan whose rows a loop walks whole; a second operand marks restarts */
     CLBI_NODE_KEY_SORT, /* of row-major keys; see Note [sorts] in schedule/stage.h */
     /* Values that go into a base, at distinct indices and under a mask. Or, with no mask, they are
-     * combined into bins with op `code`, in order along dimension `reduced`. */
+     * combined with op `code` into bins along dimension `reduced`: see Note [bins] in
+     * schedule/stage.h. */
     CLBI_NODE_SCATTER,
 
     /* The first operand goes into `layout` in slot `code`, which is the caller's, after the second
@@ -216,6 +218,9 @@ clb_status clbi_graph_expand(int *out, clbi_graph *graph, int operand, const clb
 clb_status clbi_graph_squeeze(int *out, clbi_graph *graph, int operand, clbi_dims dims);
 clb_status clbi_graph_detach(int *out, clbi_graph *graph, int operand);
 clb_status clbi_graph_reshape(int *out, clbi_graph *graph, int operand, const clbi_shape *shape);
+
+/* Whether a CLBI_NODE_RESHAPE keeps the row-major order of its operand, as windows do not. */
+bool clbi_is_true_reshape(const clbi_node *reshape, const clbi_node *operand);
 
 /* The operand, which is to lie in row-major order if it is ever stored. */
 clb_status clbi_graph_row_major(int *out, clbi_graph *graph, int operand);

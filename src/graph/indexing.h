@@ -23,6 +23,15 @@ clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index);
 clb_status clbi_graph_windows(int *out, clbi_graph *graph, int source, int64_t count, int64_t step,
                               int64_t size, int64_t gap);
 
+/* The row-major offsets of the elements that a trusted index picks along `dim`, in a tensor that
+ * has `size` there and is otherwise of the index's shape. Each line of them stays within a line of
+ * that tensor. So that a scatter can make use of this, the position of the lines has `dim` + 1 as
+ * its code. */
+clb_status clbi_graph_offsets_along(int *out, clbi_graph *graph, int index, int dim, int64_t size);
+
+/* The index from which that made a node, and its dimension; or CLBI_NO_NODE. */
+int clbi_graph_index_along(int *dim, const clbi_graph *graph, int offsets);
+
 /* `diagonal`, which is the main one of `matrices` and passes on their gradient. If those lie in
  * memory, it is read there by one stride. */
 clb_status clbi_graph_diagonal(int *out, clbi_graph *graph, int matrices, int diagonal);

@@ -16,6 +16,17 @@ static clb_status add_check(clbi_graph *graph, int node, int64_t size)
     return CLB_OK;
 }
 
+/* Whether integers are, or were widened from, unsigned ones that cannot reach `size`. */
+static bool is_always_below(const clbi_graph *graph, int index, int64_t size)
+{
+    const clbi_node *node = &graph->nodes[clbi_graph_viewed(graph, index)];
+    if (node->kind == CLBI_NODE_CAST && clb_dtype_size(node->dtype) >= 4)
+        node = &graph->nodes[node->operands[0]];
+    return (node->dtype == CLB_BOOL && size > 1) ||
+           (node->dtype == CLB_UINT8 && size > UINT8_MAX) ||
+           (node->dtype == CLB_UINT16 && size > UINT16_MAX);
+}
+
 clb_status clbi_graph_check_index(int *out, clbi_graph *graph, int index, int64_t size, bool wraps)
 {
     clbi_graph_builder s = {.graph = graph};
@@ -30,6 +41,8 @@ clb_status clbi_graph_check_index(int *out, clbi_graph *graph, int index, int64_
         return CLBI_FAIL(CLB_ERROR_SHAPE, "every index is out of range for a dimension of size 0");
 
     const int given = CLBI_BUILD(&s, clbi_graph_cast, index, CLB_INT64);
+    if (is_always_below(graph, index, size))
+        return clbi_build_finish(out, &s, given);
     const int zero = clbi_build_integer(&s, 0);
     const int limit = clbi_build_integer(&s, size);
     int wrapped = given;
@@ -38,9 +51,10 @@ clb_status clbi_graph_check_index(int *out, clbi_graph *graph, int index, int64_
         const int from_the_end = clbi_build_op(&s, CLB_OP_ADD, given, limit);
         wrapped = clbi_build_where(&s, negative, from_the_end, given);
     }
-    const int above = clbi_build_op(&s, CLB_OP_GE, wrapped, zero);
-    const int below = clbi_build_op(&s, CLB_OP_LT, wrapped, limit);
-    const int valid = clbi_build_op(&s, CLB_OP_LOGICAL_AND, above, below);
+    const int distance = CLBI_BUILD(&s, clbi_graph_cast, wrapped, CLB_UINT64); /* from 0 */
+    const int end =
+        CLBI_BUILD(&s, clbi_graph_number, CLBI_CONSTANT, clb_operand_int(size), CLB_UINT64);
+    const int valid = clbi_build_op(&s, CLB_OP_LT, distance, end);
 
     const int none = clbi_build_integer(&s, CLBI_NO_BAD_INDEX);
     const int lowest = clbi_build_integer(&s, CLBI_NO_BAD_INDEX + 1);
@@ -90,6 +104,32 @@ clb_status clbi_graph_take(int *out, clbi_graph *graph, int source, int index)
     node.operands[1] = clbi_build_pad_rank(&s, index, shape.rank);
     clbi_layout_row_major(&node.layout, &shape);
     return clbi_build_finish(out, &s, CLBI_BUILD(&s, clbi_graph_add, &node));
+}
+
+clb_status clbi_graph_offsets_along(int *out, clbi_graph *graph, int index, int dim, int64_t size)
+{
+    clbi_graph_builder s = {.graph = graph};
+    clbi_shape shape = clbi_build_shape(&s, index);
+    shape.size[dim] = size;
+    CLB_TRY(clbi_shape_check(&shape));
+    clbi_node lines = {.kind = CLBI_NODE_POSITION, .dtype = CLB_INT64, .code = dim + 1};
+    clbi_layout_row_major(&lines.layout, &shape);
+    lines.layout.shape.size[dim] = 1;
+    if (lines.layout.stride[dim] != 1)
+        index =
+            clbi_build_op(&s, CLB_OP_MUL, index, clbi_build_integer(&s, lines.layout.stride[dim]));
+    const int starts = CLBI_BUILD(&s, clbi_graph_add, &lines);
+    return clbi_build_finish(out, &s, clbi_build_op(&s, CLB_OP_ADD, index, starts));
+}
+
+int clbi_graph_index_along(int *dim, const clbi_graph *graph, int offsets)
+{
+    const clbi_node *sum = &graph->nodes[offsets], *lines = &graph->nodes[sum->operands[1]];
+    if (sum->kind != CLBI_NODE_OP || lines->kind != CLBI_NODE_POSITION || lines->code == 0)
+        return CLBI_NO_NODE;
+    *dim = lines->code - 1;
+    const int scaled = sum->operands[0];
+    return lines->layout.stride[*dim] == 1 ? scaled : graph->nodes[scaled].operands[0];
 }
 
 static clbi_view subscripted(clbi_graph_builder *s, const clbi_shape *shape, int dim,

@@ -1,5 +1,5 @@
-/* The CPU-shaped loop for rows that are walked in order: scans, and stores that accumulate. Its
- * unit of work is a row or, if vectors lie across the rows, a batch of them. */
+/* The CPU-shaped loop for scans. Its unit of work is a row or, if vectors lie across the rows, a
+ * batch of them. */
 #include "base/arithmetic.h"
 #include "loops/common/cpu.h"
 #include "loops/loop.h"
@@ -24,10 +24,9 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
 {
     enum { SHARE = 1 << 15 /* points */ };
     const config *c = chosen;
-    if (!plan->stage->ordered || clbi_stage_sorts(plan->stage))
+    if (!plan->stage->ordered)
         return false;
-    if (!clbi_stage_scans_sequentially(plan->stage))
-        clbi_plan_choose_vector_dim(plan);
+    clbi_plan_choose_vector_dim(plan);
     clbi_plan_set_vector_strides(plan);
     clbi_plan_sweeps(plan, CLBI_REUSE_FROM_REGISTERS);
 
@@ -39,19 +38,11 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
     work->count = clbi_ceil_div(plan->size[0], work->batch) * clbi_plan_count(plan, 1, plan->kept);
     work->chunk = clbi_ceil_div(SHARE, work->depth * work->batch);
     clbi_plan_define(plan, "COLUMNS", plan->vector_dim ? plan->width : c->most_columns);
+    clbi_plan_define(plan, "IN_TURN",
+                     plan->vector_dim && clbi_stage_scans_sequentially(plan->stage));
     clbi_cpu_finish(plan);
     return true;
 }
 
-/* A scatter gets bins for each core. Those of a float sum are float64. */
-static void advise(clbi_policy *policy, const clbi_target *target, const void *chosen)
-{
-    enum { MOST_PARTS = 16 };
-    (void)chosen;
-    if (target->has_float64)
-        policy->scatter_parts =
-            (int)clbi_max(clbi_power_of_two_from(target->compute_units, MOST_PARTS), 4);
-}
-
 const clbi_loop clbi_cpu_scan = {"cpu_scan", .for_cpu = true, CLBI_CONFIGS(configs),
-                                 .plan = make_plan, .advise = advise};
+                                 .plan = make_plan};

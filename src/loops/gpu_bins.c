@@ -17,9 +17,7 @@ static bool make_plan(clbi_plan *plan, const void *chosen)
 {
     const config *c = chosen;
     const clbi_stage *stage = plan->stage;
-    const clbi_access *bins = stage->operands + stage->ninputs;
-    while (bins < stage->operands + stage->noperands && !bins->accumulates)
-        bins++;
+    const clbi_access *bins = stage->operands + clbi_stage_find_bins(stage);
     if (bins == stage->operands + stage->noperands)
         return false;
     clbi_gpu_size_group(plan, c->group_size, 0);

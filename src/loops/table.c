@@ -9,6 +9,7 @@
     X(cpu_rows)                                                                                    \
     X(cpu_columns)                                                                                 \
     X(cpu_sort)                                                                                    \
+    X(cpu_bins)                                                                                    \
     X(cpu_scan)                                                                                    \
     X(cpu_tiles)                                                                                   \
     X(cpu_runs)                                                                                    \

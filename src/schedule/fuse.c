@@ -463,15 +463,30 @@ static clb_status start_with_operands(int *steps, clbi_fuser *fuser, const clbi_
     return CLB_OK;
 }
 
+static clbi_access *describe_bins(clbi_fuser *fuser, const clbi_goal *goal, const clbi_node *node)
+{
+    clbi_access *access = describe_access(fuser, goal->slot, node->dtype, &goal->layout);
+    access->accumulates = true;
+    access->combine = node->code;
+    for (int d = 0; d < goal->layout.shape.rank; d++) {
+        if (clbi_dims_has(node->reduced, d)) {
+            access->bin_stride = access->stride[d];
+            access->stride[d] = 0;
+        }
+    }
+    set_span(access, &goal->layout);
+    return access;
+}
+
 static clb_status fuse_scatter(clbi_fuser *fuser, const clbi_goal *goal, const clbi_node *node)
 {
     int steps[CLBI_MAX_ARITY] = {0};
     CLB_TRY(start_with_operands(steps, fuser, node));
-    clbi_access *access =
-        describe_indexed(fuser, &steps[2], goal->slot, &goal->layout,
-                         clbi_graph_shape(fuser->graph, node->operands[0]), whole_space.map);
-    access->accumulates = node->reduced != 0;
-    access->combine = access->accumulates ? node->code : 0;
+    const clbi_access *access =
+        node->reduced
+            ? describe_bins(fuser, goal, node)
+            : describe_indexed(fuser, &steps[2], goal->slot, &goal->layout,
+                               clbi_graph_shape(fuser->graph, node->operands[0]), whole_space.map);
     const int operands[] = {steps[0], access->accumulates ? steps[2] : steps[3], steps[2]};
     (void)clbi_builder_access(fuser->builder, CLBI_STEP_STORE, access, node->noperands - 1,
                               operands);

@@ -7,8 +7,7 @@
 #include "schedule/program.h"
 
 /* The stable order of indices that are below `size`, along the last dimension. */
-int clbi_build_index_order(clbi_graph_builder *s, int index, int64_t size,
-                           const clbi_policy *policy);
+int clbi_build_index_order(clbi_graph_builder *s, int index, int64_t size);
 
 int clbi_decompose_sort(clbi_graph_builder *s, const clbi_node *whole, const clbi_policy *policy);
 int clbi_decompose_put(clbi_graph_builder *s, const clbi_node *whole, const clbi_policy *policy);

@@ -55,8 +55,8 @@ typedef struct clbi_policy {
     /* For how many points of a matrix product it computes each element of a factor just once; 0 if
      * it computes it at every point. */
     int factor_reuse;
-    /* Into how many parts to cut a scatter that walks its indices in order: a power of two, or 0 if
-     * it must sort them. See Note [put] in schedule/scatters.c. */
+    /* Into how many parts to cut a scatter that walks its indices in order, or 0 if it must sort
+     * them. See Note [put] in schedule/scatters.c. */
     int scatter_parts;
     /* Into how many bins it adds integers in any order: a power of two, or 0. And how many parts of
      * such a scatter fill the device. */
@@ -64,7 +64,6 @@ typedef struct clbi_policy {
     /* How many places of a row's order it finds without a sort, if any; and the longest row that
      * takes it just one launch. */
     int64_t most_selected, longest_selection;
-    bool takes_narrow_keys;      /* otherwise it sorts only int64 */
     int64_t widest_head;         /* of attention that it runs with no stored scores; 0 for none */
     bool fuses_scans;            /* with the loads and the scatter around them */
     int64_t longest_scan;        /* the most points in a row that it scans whole; 0 for any */

@@ -55,12 +55,9 @@ static int key_of(clbi_graph_builder *s, int operand, bool descending)
 /* Whole orders */
 
 /* The node that stores the first `count` places of each row's order. */
-static clbi_node describe_sort(clbi_graph_builder *s, int keys, int64_t count,
-                               const clbi_policy *policy)
+static clbi_node describe_sort(clbi_graph_builder *s, int keys, int64_t count)
 {
     clbi_shape shape = clbi_build_shape(s, keys);
-    if (!policy->takes_narrow_keys)
-        keys = CLBI_BUILD(s, clbi_graph_cast, keys, CLB_INT64);
     clbi_node node = {.kind = CLBI_NODE_KEY_SORT,
                       .dtype = CLB_INT64,
                       .code = 8 * (int)clb_dtype_size(clbi_build_dtype(s, keys)),
@@ -81,14 +78,13 @@ static int64_t length_of(const clbi_graph_builder *s, int node)
     return shape.rank > 0 ? shape.size[shape.rank - 1] : 1;
 }
 
-static int sort_keys(clbi_graph_builder *s, int keys, const clbi_policy *policy)
+static int sort_keys(clbi_graph_builder *s, int keys)
 {
-    const clbi_node node = describe_sort(s, keys, length_of(s, keys), policy);
+    const clbi_node node = describe_sort(s, keys, length_of(s, keys));
     return CLBI_BUILD(s, clbi_graph_add, &node);
 }
 
-int clbi_build_index_order(clbi_graph_builder *s, int index, int64_t size,
-                           const clbi_policy *policy)
+int clbi_build_index_order(clbi_graph_builder *s, int index, int64_t size)
 {
     const clbi_shape shape = clbi_build_shape(s, index);
     if (length_of(s, index) == 1)
@@ -96,9 +92,8 @@ int clbi_build_index_order(clbi_graph_builder *s, int index, int64_t size,
     int bits = 1;
     while ((size - 1) >> bits > 0)
         bits++;
-    if (policy->takes_narrow_keys)
-        index = CLBI_BUILD(s, clbi_graph_cast, index, signed_of_bits(bits + 1));
-    clbi_node node = describe_sort(s, index, length_of(s, index), policy);
+    index = CLBI_BUILD(s, clbi_graph_cast, index, signed_of_bits(bits + 1));
+    clbi_node node = describe_sort(s, index, length_of(s, index));
     node.code = bits;
     return CLBI_BUILD(s, clbi_graph_add, &node);
 }
@@ -141,7 +136,7 @@ static int find_candidates(clbi_graph_builder *s, int matrix, int64_t count, boo
     best = CLBI_BUILD(s, clbi_graph_reduce, best, CLB_OP_MINIMUM, 1 << 2);
     best = CLBI_BUILD(s, clbi_graph_squeeze, best, 1 << 2);
     int chosen = find_first(s, best, count, false, policy);
-    chosen = take_along_rows(s, chosen, clbi_build_index_order(s, chosen, whole / length, policy));
+    chosen = take_along_rows(s, chosen, clbi_build_index_order(s, chosen, whole / length));
 
     const clbi_shape segments = {.rank = 3, .size = {rows, count, length}};
     const clbi_shape joined = {.rank = 2, .size = {rows, taken}};
@@ -176,16 +171,16 @@ static int find_first(clbi_graph_builder *s, int matrix, int64_t count, bool des
     }
     const int keys = key_of(s, matrix, descending);
     if (!selects)
-        return clbi_build_range(s, sort_keys(s, keys, policy), 1, 0, count);
-    const clbi_node node = describe_sort(s, keys, count, policy);
+        return clbi_build_range(s, sort_keys(s, keys), 1, 0, count);
+    const clbi_node node = describe_sort(s, keys, count);
     return CLBI_BUILD(s, clbi_graph_add, &node);
 }
 
 static int find_rank(clbi_graph_builder *s, int keys, int rank, const clbi_policy *policy)
 {
     if (!suits_selection(length_of(s, keys), 1, policy))
-        return take_along_rows(s, sort_keys(s, keys, policy), rank);
-    clbi_node node = describe_sort(s, keys, 1, policy);
+        return take_along_rows(s, sort_keys(s, keys), rank);
+    clbi_node node = describe_sort(s, keys, 1);
     if (s->graph->nodes[rank].kind != CLBI_NODE_NUMBER) {
         rank = CLBI_BUILD(s, clbi_graph_expand, rank, &node.layout.shape);
         rank = CLBI_BUILD(s, clbi_graph_contiguous, rank);
@@ -202,5 +197,5 @@ int clbi_decompose_sort(clbi_graph_builder *s, const clbi_node *whole, const clb
         return find_rank(s, key_of(s, operand, whole->code), whole->operands[1], policy);
     if (count < length_of(s, operand))
         return find_first(s, operand, count, whole->code, policy);
-    return sort_keys(s, key_of(s, operand, whole->code), policy);
+    return sort_keys(s, key_of(s, operand, whole->code));
 }

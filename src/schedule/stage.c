@@ -139,6 +139,14 @@ bool clbi_stage_scans_sequentially(const clbi_stage *stage)
     return false;
 }
 
+size_t clbi_stage_find_bins(const clbi_stage *stage)
+{
+    size_t k = stage->ninputs;
+    while (k < stage->noperands && !stage->operands[k].accumulates)
+        k++;
+    return k;
+}
+
 bool clbi_stage_sorts(const clbi_stage *stage)
 {
     return stage->ordered && stage->steps[stage->nsteps - 2].kind == CLBI_STEP_SORT;

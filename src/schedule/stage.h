@@ -14,6 +14,12 @@
  * A stage may instead have scans, or a sort. Their rows are one dimension, which is walked in
  * order. They have a value at each point, and need one sweep. So does a store that accumulates.
  *
+ * Note [bins]
+ * A store that accumulates combines the values of a row, in order, into bins that no other row has.
+ * Its index is a bin's number, and the bins of all rows fill its span. Each starts as
+ * clbi_bin_identity or, with CLB_OP_COPY, as it is. A sum of float32 is taken in float64 and
+ * rounded at the end, and a sum of float64 then takes in what each addition has rounded away.
+ *
  * Note [sorts]
  * A sort gives the stable order of signed integer keys, which differ only in their lowest `code`
  * bits. Its stage only loads and stores, densely. A selection is a sort whose output has a span too
@@ -85,12 +91,10 @@ typedef struct clbi_step {
 typedef struct clbi_access {
     int slot; /* which tensor of the program it is in; negative for a position */
     clb_dtype dtype;
-    bool unaligned; /* the buffer's start is aligned only for one element */
-    /* An indexed store may combine its value with the element. The points that reach one element
-     * are then in one row, and each element starts as clbi_bin_identity. If the back end has
-     * counters (clbi_policy), the store sees to that start itself. */
-    bool accumulates;
+    bool unaligned;   /* the buffer's start is aligned only for one element */
+    bool accumulates; /* see Note [bins] */
     clbi_op combine;
+    int64_t bin_stride;
     uint16_t step;
     int64_t offset;
     int64_t stride[CLBI_MAX_RANK];

@@ -29,15 +29,6 @@ static bool holds_as_it_is(const place *at)
     return at->joined == 1 && !at->is_wide;
 }
 
-bool clbi_is_true_reshape(const clbi_node *reshape, const clbi_node *operand)
-{
-    const clbi_shape *shape = &reshape->layout.shape;
-    clbi_layout layout;
-    return clbi_shape_count(shape) == clbi_shape_count(&operand->layout.shape) &&
-           clbi_layout_reshape(&layout, &operand->layout, shape) &&
-           clbi_layouts_agree(&layout, &reshape->layout);
-}
-
 /* No strides may join the dimensions that a put indexes, as in x[i, :, j]. */
 static bool reshape_place(place *at, const clbi_shape *shape)
 {

@@ -48,7 +48,4 @@ clbi_layout clbi_link_reach(const clbi_link *link, const clbi_graph *graph);
  * that assigns has one row, and needs no index. */
 int clbi_link_table(clbi_graph_builder *s, clbi_layout *table, const clbi_link *link, int index);
 
-/* Whether a node of that kind keeps the row-major order of its operand, as windows do not. */
-bool clbi_is_true_reshape(const clbi_node *reshape, const clbi_node *operand);
-
 #endif

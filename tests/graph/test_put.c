@@ -16,21 +16,26 @@ static const sizes sparse = {3000, 67, 3};
 static const sizes dense = {50, 333, 3};
 static const sizes in_parts = {37, 90001, 3};
 
-typedef enum way { ADD, ASSIGN, AMAX, PROD } way;
+/* Bins that do not fit the cache are filled one after another. */
+static const sizes by_bin = {2000, 1500, 37};
+
+typedef enum way { ADD, ASSIGN, AMAX, ADD_ALONG, ASSIGN_ALONG, PROD } way;
 
 static const char *const texts[] = {
     [ADD] = "x, i, s -> x.index_add(0, i, s)",
     [ASSIGN] = "x, i, s -> x.index_put((i,), s)",
     [AMAX] = "x, i, s -> x.scatter_reduce(0, i[:, None].expand_as(s), s, 'amax')",
+    [ADD_ALONG] = "x, i, s -> x.T.scatter_add(1, i.expand_as(s.T), s.T).T",
+    [ASSIGN_ALONG] = "x, i, s -> x.scatter(0, i[:, None].expand_as(s), s)",
     [PROD] = "x, i, s -> x.index_reduce(0, i, s, 'prod')",
 };
 
 static double combine(way how, double old, double value)
 {
-    return how == ADD    ? old + value
-           : how == PROD ? old * value
-           : how == AMAX ? fmax(old, value)
-                         : value;
+    return how == ADD || how == ADD_ALONG ? old + value
+           : how == PROD                  ? old * value
+           : how == AMAX                  ? fmax(old, value)
+                                          : value;
 }
 
 /* Whole numbers from `low` to `high`, which keep every result exact. */
@@ -46,7 +51,7 @@ static double *draw(uint64_t *seed, int64_t count, int64_t low, int64_t high)
 static void try_scatter(clb_context *ctx, way how, clb_dtype dtype, sizes n)
 {
     uint64_t seed = (uint64_t)n.count;
-    const int64_t most = how == ASSIGN || how == AMAX ? 100 : 1;
+    const int64_t most = how == ASSIGN || how == ASSIGN_ALONG || how == AMAX ? 100 : 1;
     const size_t nbase = (size_t)(n.bins * n.width);
     const size_t nsource = (size_t)(n.count * n.width);
     double *base = draw(&seed, n.bins * n.width, -9, 9);
@@ -93,16 +98,29 @@ static void parts_meet_in_order(void **state)
     try_scatter(*state, ASSIGN, CLB_INT32, in_parts);
 }
 
-/* In float32, adding 1 to 2^24 changes nothing. */
+static void each_form_of_bins_gives_the_right_values(void **state)
+{
+    try_scatter(*state, ADD, CLB_FLOAT32, by_bin);
+    try_scatter(*state, ADD_ALONG, CLB_FLOAT32, dense);
+    try_scatter(*state, ASSIGN_ALONG, CLB_FLOAT32, dense);
+}
+
+/* Adding 1 to 2^24 changes nothing in float32, nor to 2^53 in float64. */
 static void a_sum_into_one_bin_keeps_its_small_terms(void **state)
 {
-    CLB_AUTO(clb_tensor) *s = NULL, *y = NULL;
-    assert_ok(clb_ones(&s, *state, CLB_FLOAT32, CLB_DIMS(1000)));
-    assert_ok(clb_eval(&y,
-                       "s -> s = s.clone()\ns[0] = 2**24\ns[-1] = "
-                       "-2**24\ns.new_zeros(2).index_add(0, (s != s).long(), s)",
-                       CLB_ARGS(s)));
-    assert_values(y, 998, 0);
+    double terms[1000];
+    for (size_t n = 0; n < CLBI_COUNT(terms); n++)
+        terms[n] = 1;
+    for (int is_wide = 0; is_wide < 2; is_wide++) {
+        terms[0] = ldexp(1, is_wide ? 53 : 24);
+        terms[999] = -terms[0];
+        CLB_AUTO(clb_tensor) *y = NULL;
+        CLB_AUTO(clb_tensor) *s =
+            tensor_of(*state, is_wide ? CLB_FLOAT64 : CLB_FLOAT32, CLB_DIMS(1000), 1000, terms);
+        assert_ok(
+            clb_eval(&y, "s -> s.new_zeros(2).index_add(0, (s != s).long(), s)", CLB_ARGS(s)));
+        assert_values(y, 998, 0);
+    }
 }
 
 /* Short windows have a gradient of slices, and long ones a scatter. Both round once. */
@@ -129,7 +147,9 @@ int main(void)
         cmocka_unit_test(overlapping_windows_add_their_gradients_in_float32),
     };
     /* The reference has one part, and the GPU family always sorts. */
-    const struct CMUnitTest on_cpu[] = {cmocka_unit_test(parts_meet_in_order)};
+    const struct CMUnitTest on_cpu[] = {cmocka_unit_test(parts_meet_in_order),
+                                        cmocka_unit_test(each_form_of_bins_gives_the_right_values),
+                                        cmocka_unit_test(a_sum_into_one_bin_keeps_its_small_terms)};
     const int failed = run_on_engine(on_reference, ENGINE_REFERENCE);
     return run_on_engine(on_cpu, ENGINE_CPU_LOOPS) || failed;
 }

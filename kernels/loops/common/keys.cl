@@ -3,11 +3,12 @@
 $include loops/common/metadata.cl
 
 #if KEY_BYTES == 1
-typedef char key_type;
+#define KEY char
 #elif KEY_BYTES == 2
-typedef short key_type;
+#define KEY short
 #elif KEY_BYTES == 4
-typedef int key_type;
+#define KEY int
 #else
-typedef long key_type;
+#define KEY long
 #endif
+typedef KEY key_type;

@@ -1,5 +1,4 @@
-/* What both loops for sorts share. They are a stable merge sort of rows of keys, which gives the
- * order in which to take them.
+/* The passes of a stable merge sort of rows of keys, which gives the order in which to take them.
  *
  * The host launches it several times. The first launch sorts short runs, and each later one merges
  * pairs of runs into runs twice as long. A work-group writes chunks of a run, and finds where they

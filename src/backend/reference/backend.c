@@ -36,7 +36,7 @@ static clb_status run(clbi_backend *backend, clbi_task *task, const clbi_binding
         on_host[k] =
             (clbi_host_operand){store ? (unsigned char *)store->memory : NULL, operands[k].offset};
     }
-    clbi_reference_run(stage, on_host, numbers);
+    CLB_TRY(clbi_reference_run(stage, on_host, numbers));
     backend->stats.kernels_launched++;
     return CLB_OK;
 }

@@ -2,10 +2,11 @@
  * computes afresh all that it can. */
 #include "backend/reference/interpreter.h"
 
+#include "backend/reference/bins.h"
 #include "backend/reference/element.h"
 #include "backend/reference/reference.h"
 #include "backend/reference/sort.h"
-#include "graph/graph.h"
+#include "base/memory.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,6 +18,7 @@ typedef struct machine {
     int64_t index[CLBI_MAX_RANK];
     clbi_bits values[CLBI_MAX_STAGE_STEPS]; /* of each step, at `index` */
     clbi_accumulator totals[CLBI_MAX_STAGE_REDUCTIONS];
+    clbi_bin *bins[CLBI_MAX_STAGE_OPERANDS]; /* of the outputs that accumulate */
 } machine;
 
 /* Moves to a row-major position among `dims`, leaving the other dimensions where they are. */
@@ -34,23 +36,23 @@ static clbi_bits access_memory(const machine *m, const clbi_step *step)
 {
     if (clbi_step_mask(step) >= 0 && !m->values[clbi_step_mask(step)])
         return 0;
-    int64_t offset = m->operands[step->code].offset;
+    const clbi_access *access = &m->stage->operands[step->code];
+    const int64_t index = clbi_step_index(step) < 0 ? 0 : (int64_t)m->values[clbi_step_index(step)];
+    int64_t offset = 0;
     for (int d = 0; d < m->stage->rank; d++)
-        offset += m->index[d] * m->stage->operands[step->code].stride[d];
-    if (clbi_step_index(step) >= 0)
-        offset += (int64_t)m->values[clbi_step_index(step)];
+        offset += m->index[d] * access->stride[d];
+    if (access->accumulates) {
+        offset += index * access->bin_stride - access->span_start;
+        clbi_bin_add(&m->bins[step->code][offset], access, m->values[step->operands[0]]);
+        return 0;
+    }
+    offset += m->operands[step->code].offset + index;
     if (step->kind == CLBI_STEP_POSITION)
         return clbi_number_to_bits(clb_operand_int(offset), step->dtype);
 
     void *element = m->operands[step->code].data + (size_t)offset * clb_dtype_size(step->dtype);
     if (step->kind == CLBI_STEP_STORE) {
-        const clbi_access *access = &m->stage->operands[step->code];
-        clbi_bits value = m->values[step->operands[0]];
-        if (access->accumulates) {
-            const clbi_bits pair[CLBI_MAX_ARITY] = {clbi_bits_load(element, step->dtype), value};
-            value = clbi_reference_op(access->combine, step->dtype, pair);
-        }
-        clbi_bits_store(element, step->dtype, value);
+        clbi_bits_store(element, step->dtype, m->values[step->operands[0]]);
         return 0;
     }
     const clbi_bits bits = clbi_bits_load(element, step->dtype);
@@ -158,39 +160,49 @@ static void sort_row(const machine *m, int64_t row)
                         inputs, m->numbers, row);
 }
 
-static void start_bins(const machine *m, size_t k)
+static void run_rows(machine *m)
 {
-    const clbi_access *bins = &m->stage->operands[k];
-    const clb_operand nothing = clbi_bin_identity(bins->combine, bins->dtype);
-    for (int64_t i = 0; i < bins->span; i++)
-        clbi_bits_store(element_of(m, k, bins->span_start + i), bins->dtype,
-                        clbi_number_to_bits(nothing, bins->dtype));
-}
-
-void clbi_reference_run(const clbi_stage *stage, const clbi_host_operand *operands,
-                        const clbi_bits *numbers)
-{
-    machine m = {.stage = stage, .operands = operands, .numbers = numbers};
+    const clbi_stage *stage = m->stage;
     const clbi_dims along = stage->inner | stage->ordered;
     const int64_t rows = clbi_stage_count(stage, ~along);
     const int64_t length = clbi_stage_count(stage, along);
-    for (size_t k = stage->ninputs; k < stage->noperands; k++)
-        if (stage->operands[k].accumulates)
-            start_bins(&m, k);
     for (int64_t row = 0; row < rows; row++) {
         if (clbi_stage_sorts(stage)) {
-            sort_row(&m, row);
+            sort_row(m, row);
             continue;
         }
-        seek(&m, ~along, row);
+        seek(m, ~along, row);
         for (int sweep = 0; sweep <= stage->nsweeps; sweep++) {
             if (stage->inner)
-                run_gap(&m, sweep);
-            memset(m.totals, 0, (size_t)stage->nreductions * sizeof *m.totals);
+                run_gap(m, sweep);
+            memset(m->totals, 0, (size_t)stage->nreductions * sizeof *m->totals);
             for (int64_t i = 0; i < length && sweep < stage->nsweeps; i++) {
-                seek(&m, along, i);
-                run_point(&m, sweep);
+                seek(m, along, i);
+                run_point(m, sweep);
             }
         }
     }
+}
+
+clb_status clbi_reference_run(const clbi_stage *stage, const clbi_host_operand *operands,
+                              const clbi_bits *numbers)
+{
+    machine m = {.stage = stage, .operands = operands, .numbers = numbers};
+    bool has_bins = true;
+    for (size_t k = stage->ninputs; k < stage->noperands && has_bins; k++) {
+        const clbi_access *access = &stage->operands[k];
+        if (access->accumulates)
+            m.bins[k] = clbi_bins_create(access, element_of(&m, k, access->span_start));
+        has_bins = !access->accumulates || m.bins[k];
+    }
+    if (has_bins)
+        run_rows(&m);
+    for (size_t k = stage->ninputs; k < stage->noperands; k++) {
+        const clbi_access *access = &stage->operands[k];
+        for (int64_t i = 0; has_bins && m.bins[k] && i < access->span; i++)
+            clbi_bits_store(element_of(&m, k, access->span_start + i), access->dtype,
+                            clbi_bin_outcome(&m.bins[k][i], access));
+        clbi_free(m.bins[k]);
+    }
+    return has_bins ? CLB_OK : CLB_ERROR_NO_MEMORY;
 }

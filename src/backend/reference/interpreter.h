@@ -9,7 +9,7 @@ typedef struct clbi_host_operand {
     int64_t offset;
 } clbi_host_operand;
 
-void clbi_reference_run(const clbi_stage *stage, const clbi_host_operand *operands,
-                        const clbi_bits *numbers);
+clb_status clbi_reference_run(const clbi_stage *stage, const clbi_host_operand *operands,
+                              const clbi_bits *numbers);
 
 #endif

@@ -255,6 +255,19 @@ static clb_status take(clbi_object *out, const clbi_invocation *call)
     return yield(out, call, source.node, NULL);
 }
 
+static clb_status offsets_along(clbi_object *out, const clbi_invocation *call)
+{
+    operand index;
+    int dim = 0;
+    int64_t size = 0;
+    CLB_TRY(read_operand(&index, call, 0));
+    CLB_TRY(read_dim(&dim, call, 1, &index));
+    CLB_TRY(clbi_read_integer(&size, call->run, &call->arguments[2]));
+    CLB_TRY(require(index.dtype == CLB_INT64 && size > 0, call, "int64 indices, and a size"));
+    CLB_TRY(clbi_graph_offsets_along(&index.node, graph_of(call), index.node, dim, size));
+    return yield(out, call, index.node, NULL);
+}
+
 static clb_status put(clbi_object *out, const clbi_invocation *call)
 {
     operand base;
@@ -357,12 +370,12 @@ static clb_status place(clbi_object *out, const clbi_invocation *call)
     CLB_TRY(read_operand(&index, call, 1));
     CLB_TRY(read_operand(&source, call, 2));
     CLB_TRY(read_operand(&mask, call, 3));
-    CLB_TRY(require(base.shape.rank == 1 && base.shape.size[0] > 0 && base.dtype == CLB_INT64 &&
-                        index.dtype == CLB_INT64 && source.dtype == CLB_INT64 &&
-                        mask.dtype == CLB_BOOL &&
-                        clbi_shape_same_sizes(&index.shape, &mask.shape) &&
-                        clbi_shape_same_sizes(&source.shape, &mask.shape),
-                    call, "an int64 vector, and an int64 index and value for each bool of a mask"));
+    CLB_TRY(require(
+        base.shape.rank == 1 && base.shape.size[0] > 0 && base.dtype == source.dtype &&
+            index.dtype == CLB_INT64 && clbi_dtype_kind(base.dtype) == CLBI_KIND_INTEGER &&
+            mask.dtype == CLB_BOOL && clbi_shape_same_sizes(&index.shape, &mask.shape) &&
+            clbi_shape_same_sizes(&source.shape, &mask.shape),
+        call, "a vector of integers, and an int64 index and a value for each bool of a mask"));
     CLB_TRY(clbi_graph_place(&base.node, graph_of(call), base.node, index.node, source.node,
                              mask.node));
     return yield(out, call, base.node, NULL);
@@ -477,6 +490,8 @@ const clbi_function clbi_primitive_functions[] = {
     CLBI_BUILTIN("check_index", check_index, 0, "index, size, wraps",
                  "A user's indices as int64 in [0, size)."),
     CLBI_BUILTIN("take", take, 0, "x, index", "x[index], for trusted indices."),
+    CLBI_BUILTIN("offsets_along", offsets_along, 0, "index, dim, size",
+                 "The row-major offsets that a gather reads, where only `dim` has another size."),
     CLBI_BUILTIN("windows", windows, 0, "x, size, step, gap",
                  "x[i*step + j*gap] at (i, j), for j below size."),
     CLBI_BUILTIN("diagonal_of", diagonal_of, 0, "matrices, diagonal",

@@ -166,6 +166,26 @@ static void wide_keys_take_radix_passes_in_a_very_long_row(void **state)
     check_places("x -> argsort(x, 1)", x, false, 0, LENGTH);
 }
 
+/* Keys of one cluster tie in their top bits, and again in the next ones, so a radix sort takes
+ * several rounds. Each length is at or past one of a CPU's limits. */
+static void clusters_within_clusters_are_told_apart(void **state)
+{
+    static const int64_t lengths[] = {40, 41, 3001, 140001};
+    for (size_t k = 0; k < sizeof lengths / sizeof *lengths; k++) {
+        const int64_t length = lengths[k];
+        double *values = calloc((size_t)length, sizeof *values);
+        for (int64_t i = 0; i < length; i++)
+            for (int bit = 0; bit <= 48; bit += 16)
+                values[i] += ldexp((double)random_below(&seed, 3) - 1, i % 9 ? bit : bit + 14);
+        CLB_AUTO(clb_tensor) *x =
+            tensor_of(*state, CLB_INT64, CLB_DIMS(1, length), (size_t)length, values);
+        free(values);
+        check_places("x -> argsort(x, 1)", x, false, 0, length);
+        if (length > 128)
+            check_places("x -> kthvalue(x, x.shape[1] // 2 + 1).indices", x, false, length / 2, 1);
+    }
+}
+
 /* Scatters */
 
 /* Long runs and short ones, or a single run. */
@@ -374,6 +394,9 @@ int main(int argc, char **argv)
         cmocka_unit_test(runs_of_rows_cross_segments),
         cmocka_unit_test(rows_are_scaled_where_they_are_read),
         cmocka_unit_test(nonzero_writes_each_segment_after_the_last)};
+    const struct CMUnitTest on_cpu[] = {cmocka_unit_test(a_rank_may_be_a_number_or_differ_by_row),
+                                        cmocka_unit_test(long_rows_are_shared_or_narrowed),
+                                        cmocka_unit_test(clusters_within_clusters_are_told_apart)};
     const struct CMUnitTest graphs[] = {cmocka_unit_test(every_dtype_sorts_by_its_values)};
     const struct CMUnitTest large[] = {
         cmocka_unit_test(wide_keys_take_radix_passes_in_a_very_long_row)};
@@ -382,6 +405,7 @@ int main(int argc, char **argv)
     int failed = cmocka_run_group_tests(planned, open_target, close_target);
     failed += run_on_engine(graphs, ENGINE_REFERENCE);
     failed += run_on_engine(values, ENGINE_REFERENCE);
+    failed += run_on_engine(on_cpu, ENGINE_CPU_LOOPS);
     failed += run_on_engine(values, ENGINE_GPU_LOOPS);
     failed += run_on_engine(large, ENGINE_GPU_LOOPS);
     return failed != 0;

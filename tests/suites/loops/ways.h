@@ -121,11 +121,15 @@ static const way consumers[] = {
     {"v.cummax(d).indices", WHOLE | SIDES},
     {"v.argsort(dim=d, stable=True)", WHOLE | SIDES},
     {"v.topk(min(3, v.shape[d]), d).values", WHOLE | SIDES},
+    {"v.kthvalue((v.shape[d] + 1) // 2, d).indices", WHOLE | SIDES},
+    {"torch.nonzero_static(v > 2, size=B * R * C // 3)", WHOLE},
     /* Scatters, and gathers from v and by it. */
     {"x.index_add(d, j % C if d == -1 else i % R, v)", WHOLE | SIDES},
     {"x.scatter_add(d, k % v.shape[d], v)", WHOLE | SIDES},
     {"x.scatter_reduce(d, k % v.shape[d], v, 'amax')", WHOLE | SIDES},
     {"x.scatter(d, v.long() % v.shape[d], t.mT)", WHOLE | SIDES},
+    {"x.index_copy(d, j % C if d == -1 else i % R, v)", WHOLE | SIDES},
+    {"x.scatter_add(d, k.narrow(d, 0, 1) % v.shape[d], v)", WHOLE | SIDES},
     {"v.gather(d, k % v.shape[d])", WHOLE | SIDES},
     {"w[v.long() % 5]", WHOLE},
 };
