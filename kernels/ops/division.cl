@@ -78,10 +78,11 @@ INLINE WORD OP(whole_quotient)(WORD a, WORD b)
 }
 
 //! trunc_divide: integer
-/* On magnitudes, since dividing the lowest integer by -1 is undefined, as dividing by 0 is. */
+/* On magnitudes, since dividing the lowest integer by -1 is undefined, as dividing by 0 is. A
+ * choice of the divisor with `?:` comes out wrong under Oclgrind's optimiser. */
 INLINE T OP(trunc_divide)(T a, T b)
 {
-    const WORD divisor = b == (T)0 ? (WORD)1 : WORD_OF(OP(abs)(b));
+    const WORD divisor = WORD_OF(OP(abs)(b)) - WORD_OF(b == (T)0);
     const T size = AS(ELEMENT, OP(whole_quotient)(WORD_OF(OP(abs)(a)), divisor));
     return b == (T)0 ? (T)0 : (a ^ b) < (T)0 ? OP(neg)(size) : size;
 }
