@@ -4,8 +4,9 @@
  * A device needs an allocator, a device guard and hooks, and PyTorch takes those only as C++
  * objects. To serve several releases with one wheel, nothing here includes or links PyTorch. The
  * structs have the layouts of its own under the Itanium ABI with libstdc++, and the functions are
- * looked up by name. clbroadcast/torch/_register.py refuses releases for which this was not
- * checked. A struct whose original has a destructor has one too, since that decides how it is
+ * looked up by name. The originals are c10's Allocator, DataPtr and DeviceGuardImplInterface, and
+ * at::PrivateUse1HooksInterface. clbroadcast/torch/_register.py refuses releases for which this was
+ * not checked. A struct whose original has a destructor has one too, since that decides how it is
  * returned. */
 #ifndef CLB_PYTHON_TORCH_ABI_HPP
 #define CLB_PYTHON_TORCH_ABI_HPP

@@ -177,6 +177,16 @@ def test_autocast_narrows_products_and_widens_sums(dtype):
     assert_close(y.float(), model(x), rtol=0.02, atol=0.02)
 
 
+@pytest.mark.parametrize("norm", [nn.BatchNorm1d(4), nn.GroupNorm(2, 4), nn.LayerNorm(4)], ids=str)
+def test_a_norm_trains_in_a_half_type(norm):
+    def run(device):
+        x = torch.randn(3, 4, 4).to(device, torch.bfloat16).requires_grad_()
+        layer = copy.deepcopy(norm).to(device, x.dtype)
+        return torch.autograd.grad(layer(x).relu().sum(), (x, *layer.parameters()))
+
+    agree(run, rtol=0.02, atol=0.02)
+
+
 @pytest.mark.parametrize("fused", [False, True])
 def test_the_gradient_scaler_skips_a_step_that_overflows(fused):
     def train(device):
@@ -293,6 +303,8 @@ x = x.view(1, 2, 2, 3).contiguous(memory_format=torch.channels_last).relu()
 x = torch.view_as_complex(x.view(3, 2, 2)); x.imag.neg_(); x = (x.conj() * x[0]).mH @ x
 x = torch.view_as_complex(x.view(6, 2)); x.conj().imag.add_(1); x.conj()[0] = 2j
 x = torch.view_as_complex(x.view(6, 2)); x.conj()[1:].mul_(1j); x = x.conj().imag.clone()
+x = (x - 2 + x * 1j).half() + (x * 1j).bool(); x[0, 0].copy_(x[1, 1].long())
+x = x[:, ::2].T.double(); x += x[0].expand(2, 3).int()
 x = x.to(torch.float8_e4m3fn).cpu().float()
 """
 

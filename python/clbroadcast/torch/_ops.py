@@ -15,7 +15,7 @@ from . import _composites, _dispatch, _forms, _memory, _optimisers
 from ._fallback import run_on_cpu
 from ._memory import unwrap, wrap
 from ._module import context, index_of
-from ._plan import Args, Kwargs, Plan, Text, kernel, on_meta, plan
+from ._plan import Args, Kwargs, Plan, Text, kernel, on_cpu, on_meta, plan
 
 aten = torch.ops.aten
 
@@ -44,17 +44,26 @@ def _plan_copy(op: Any, args: Args, kwargs: Kwargs) -> Plan:
     target, source = args[:2]
     if not isinstance(source, torch.Tensor):
         return lambda target, number, *_: target.fill_(number)
-    if target.device != source.device or (source.is_complex() and not target.is_complex()):
+    if target.device != source.device:
         return _memory.copy_by_host
     source.expand(target.shape)  # for PyTorch's error
     text = Text(op, args, kwargs, target.device.index)
-    value = f"{text.args[1].text}.to({target.dtype}).expand({list(target.shape) and 'x0.shape'})"
+    is_lossy = source.is_complex() and not target.is_complex() and target.dtype != torch.bool
+    value = f"{text.args[1].text}{'.real' * is_lossy}.to({target.dtype}).expand(x0.shape)"
     value = f"torch.conj({value})" if target.is_conj() else value
     try:
         text.infer(f"-{value}" if target.is_neg() else value, ["r"])
-    except (Untranslatable, TypeError):
-        return _memory.copy_by_host
+    except (Untranslatable, TypeError) as error:
+        return on_cpu(op, error)
     return text.program([text.args[0]], [], 0)
+
+
+def _plan_conversion(op: Any, args: Args, kwargs: Kwargs) -> Plan:
+    """PyTorch's own kernel makes an empty tensor and copies to that, which is two ops."""
+    t = args[0]
+    if t.is_cpu or t.is_complex() or kwargs.get("device") not in (None, t.device):
+        return functools.partial(op._op_dk, torch._C.DispatchKey.CompositeExplicitAutograd)
+    return plan(op, args, kwargs)
 
 
 def _fill_once(op: Any, t: torch.Tensor, value: Any) -> torch.Tensor:
@@ -158,6 +167,7 @@ def _own_kernels() -> dict[Any, Any]:
         aten._efficientzerotensor.default: torch.zeros,
         aten._index_put_impl_.default: lambda t, *args: aten.index_put_(t, *args[:3]),
         aten._lazy_clone.default: torch.clone,
+        aten._to_copy.default: kernel(aten._to_copy.default, _plan_conversion),
         aten._unique.default: lambda *args: _unique(*args)[:2],
         aten._unique2.default: _unique,
         aten.copy_.default: kernel(aten.copy_.default, _plan_copy),

@@ -23,8 +23,13 @@ Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 Plan = _core.torch.Program | Callable[..., Any]
 
-# On the meta device, these give other shapes than they do with values.
-_MISLEADING = ("_cdist_backward", "_ctc_loss", "multilabel_margin_loss_forward")
+# On the meta device, these give other shapes or dtypes than they do with values.
+_MISLEADING = (
+    "_cdist_backward",
+    "_ctc_loss",
+    "multilabel_margin_loss_forward",
+    "native_group_norm_backward",
+)
 
 _parse = functools.lru_cache(maxsize=4096)(_aten.parse)
 
@@ -134,29 +139,26 @@ class Call:
     def name(self) -> str:
         return _forms.name_of(self.functional)
 
-    def _inferred(self, device: int) -> list[torch.Tensor]:
-        text, count = (
-            Text(self.op, self.args, self.kwargs, device),
-            len(self.functional._schema.returns),
-        )
-        return text.infer(
-            text.spell(self), ["r"] if count == 1 else [f"r[{i}]" for i in range(count)]
-        )
+    def _inferred(self, device: int, mask: list[bool]) -> list[Any]:
+        text = Text(self.op, self.args, self.kwargs, device)
+        wanted = [f"r[{i}]" for i, is_wanted in enumerate(mask) if is_wanted]
+        found = iter(text.infer(text.spell(self), wanted if len(mask) > 1 else ["r"]))
+        return [next(found) if is_wanted else None for is_wanted in mask]
 
     def expected(self, device: int) -> list[Any]:
         """PyTorch's results, with None for those that are not asked for. Where PyTorch cannot tell
         them without the values, they are the library's."""
+        named = _aten.named_arguments(self.op, self.args, self.kwargs)
+        mask = named.get("output_mask", [True] * len(self.functional._schema.returns))
         if self.name in _MISLEADING:
-            return self._inferred(device)
+            return self._inferred(device, mask)
         try:
             result = on_meta(self.functional, self.args + self.defaults, self.inputs(self.kwargs))
         except NotImplementedError:
-            return self._inferred(device)
+            return self._inferred(device, mask)
         except Exception as error:  # the CPU raises it better, if it is the caller's mistake
             raise Untranslatable(str(error).partition("\n")[0]) from None
         results = list(result) if isinstance(result, (list, tuple)) else [result]
-        named = _aten.named_arguments(self.op, self.args, self.kwargs)
-        mask = named.get("output_mask", [True] * len(results))
         return [t if is_wanted else None for t, is_wanted in zip(results, mask, strict=True)]
 
     def check_targets(self, results: list[torch.Tensor]) -> None:
@@ -230,7 +232,7 @@ def _decomposed(rule: Any, op: Any, /, *args: Any, **kwargs: Any) -> Any:
     if not call.targets:
         return result
     for target, t in zip(call.targets, tree_leaves(result), strict=True):
-        target.copy_(t)
+        target.resize_(t.shape).copy_(t)  # what is saved for a backward op varies by device
     return call.targets[0] if len(call.targets) == 1 else tuple(call.targets)
 
 
@@ -267,6 +269,10 @@ def _has_cpu_tensors(call: Call, device: torch.device) -> bool:
     return found
 
 
+def on_cpu(op: Any, cause: Exception) -> Plan:
+    return functools.partial(run_on_cpu, op, str(cause).partition("\n")[0])
+
+
 def plan(op: Any, args: Args, kwargs: Kwargs) -> Plan:
     call = Call(op, args, kwargs)
     device, *others = devices_of((args, kwargs))
@@ -286,7 +292,7 @@ def plan(op: Any, args: Args, kwargs: Kwargs) -> Plan:
         call.check_targets(expected)
         return run
     except (Untranslatable, TypeError) as error:  # such as a dtype that the library lacks
-        return functools.partial(run_on_cpu, op, str(error).partition("\n")[0])
+        return on_cpu(op, error)
 
 
 def kernel(op: Any, planner: Callable[[Any, Args, Kwargs], Plan] = plan) -> _core.torch.Kernel:

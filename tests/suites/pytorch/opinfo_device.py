@@ -25,7 +25,7 @@ import clbroadcast.torch
 import torch
 from clbroadcast import _core
 from opinfo import RIGHT_ENTRIES, Drawn, Outcome, Untestable, compare, run_pytorch
-from opinfo_departures import DEPARTURES
+from opinfo_departures import DEPARTURES, Departure
 from opinfo_samples import COMPLEX, COMPLEX_ENTRIES, ENTRIES, Sample, samples
 from torch.utils._pytree import tree_leaves
 
@@ -34,8 +34,25 @@ LIBRARY_HAS = set(RIGHT_ENTRIES.read_text().split())
 # The calls that go to the CPU though the library has their entries, by op and reason.
 ON_CPU = (
     "aten.addbmm_.default: a result of * goes to *",  # PyTorch resizes the tensor
+    "aten.arange.start_out: *int64*",  # a later PyTorch rounds float bounds in another way
+    "aten.grid_sampler_3d*: * not bicubic",  # newer than the library's PyTorch
     "aten.masked_scatter_.default: a dimension of size 0 *",  # the source is empty
 )
+
+
+def has_negative_zero(sample: Sample) -> bool:
+    return bool((1 / sample.tensors["t0"]).isneginf().any())
+
+
+def is_at_poles(sample: Sample) -> bool:
+    return "polygamma(1," in sample.text and not sample.tensors["t0"].is_floating_point()
+
+
+# The departures that only a later PyTorch than 2.10 shows.
+LATER = [
+    Departure("`angle` of -0", ("angle",), has_negative_zero),
+    Departure("`polygamma` of order 1", ("*polygamma*",), is_at_poles),
+]
 
 
 def moved(t: torch.Tensor) -> torch.Tensor:
@@ -108,6 +125,8 @@ def check(entry: str, sample: Sample, wide: Any) -> None:
     got, ours = run_device(sample)
     if "batch_norm" in entry and isinstance(wanted, tuple) and not wanted[1].numel():
         got, wanted = got[0], wanted[0]  # outside training only a GPU returns statistics
+    if entry.startswith("cov") and any(t.dtype == torch.float32 for t in sample.tensors.values()):
+        got, wanted = got.cfloat(), wanted.cfloat()  # PyTorch sums float32 weights in float32
     compare_leaves(entry, got, wanted)
     check_sharing(tensors_in((got, ours)))
     if not wide:
@@ -122,7 +141,8 @@ def judge(entry: str, sample: Sample, wide: Any = None) -> Outcome:
     except Untestable as error:
         return "untested", f"{sample}: {error}"
     except Exception as error:
-        listed = next((d for d in DEPARTURES if d.covers(entry, sample) and not wide), None)
+        known = DEPARTURES if torch.__version__ < (2, 11) else LATER + DEPARTURES
+        listed = next((d for d in known if d.covers(entry, sample) and not wide), None)
         departs = listed and isinstance(error, AssertionError)
         if departs and listed.is_more_accurate:
             departs = judge(entry, sample, torch.float64)[0] != "wrong"
