@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import _core, _counting
-from ._operation import InPlace, Operation, one_or_tuple, tracing
+from ._operation import Args, InPlace, Kwargs, Operation, one_or_tuple, tracing
 from ._tensor import Tensor
 
 Function = Callable[..., Any]
@@ -60,17 +60,12 @@ def _describe(operation: Operation, name: str, parameters: str, summary: str) ->
 class _ReadsPositions(Operation):
     """A position that comes as a tensor is read, as in PyTorch, so that the result is a view."""
 
-    def function(self) -> Function:
-        plain = super().function()
-
+    def call(self, args: Args, kwargs: Kwargs) -> Any:
         def read(x: Any) -> Any:
             return x.tolist() if isinstance(x, Tensor) and not tracing.get() else x
 
-        def function(*args: Any, **kwargs: Any) -> Any:
-            options = {key: x if key in _SUBJECTS else read(x) for key, x in kwargs.items()}
-            return plain(*args[:1], *map(read, args[1:]), **options)
-
-        return function
+        options = {key: x if key in _SUBJECTS else read(x) for key, x in kwargs.items()}
+        return super().call((*args[:1], *map(read, args[1:])), options)
 
 
 def _operation(module: str, name: str, pattern: str) -> Operation:

@@ -23,7 +23,6 @@ Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 
 _OPTIONS = ("out", "device")  # keywords that the library never sees
-_INTEGERS, _NUMBERS, _WORDS = {int}, {bool, int, float}, {str, DType, type(None)}
 _FORMS_KEPT = 64
 
 # While `fuse` or `grad` runs a function, its calls are recorded here and not computed.
@@ -137,30 +136,6 @@ def _parse_call(text: str, count: int) -> _core.Expression:
     return _core.Expression(spell_function(names, [*statements, f"return {result}"]), ())
 
 
-def _separate(values: Args) -> tuple[Args | None, list[Any]]:
-    """All that the text of a call depends on, and its operands. This is much quicker than to spell
-    the text, but knows only the usual kinds of argument, and gives None for the others."""
-    form: list[Any] = []
-    operands = []
-    for value in values:
-        kind = type(value)
-        if isinstance(value, _core.Tensor) or (kind in _NUMBERS and abs(value) < 2**64):
-            operands.append(value)
-            form.append(None)
-        elif kind in _WORDS:
-            form.append((kind, value))
-        elif kind is not tuple and kind is not list:
-            return None, []
-        elif _INTEGERS.issuperset(map(type, value)):
-            form.append((kind, *value))
-        elif all(isinstance(item, _core.Tensor) for item in value):
-            operands += value
-            form.append((kind, None, len(value)))
-        else:
-            return None, []
-    return tuple(form), operands
-
-
 def one_or_tuple(results: Sequence[Any]) -> Any:
     return results[0] if len(results) == 1 else tuple(results)
 
@@ -178,23 +153,20 @@ class Operation:
     ) -> None:
         self.pattern = pattern
         self.pack = pack
-        # For calls that have only operands and one result, by their count and keywords.
-        self.shortcuts: dict[object, _core.Expression] = {}
-        # For most others, by their form and keywords; and whether they need an anchor.
-        self.forms: dict[object, tuple[_core.Expression, bool]] = {}
+        self._native_pack = None if pack is one_or_tuple else pack
+        self.known: dict[bytes | None, _core.Expression] = {}  # by form: see native/form.hpp
 
     def function(self) -> Callable[..., Any]:
-        """A plain function, which also serves as a method. Most calls end in its first branch."""
-        shortcuts, in_place, active, call = self.shortcuts, self.in_place, tracing.get, self.call
+        """A plain function, which also serves as a method. Most calls end in `repeat`."""
+        known, pack, in_place = self.known, self._native_pack, self.in_place
+        repeat, active, call = _core.repeat, tracing.get, self.call
 
         def function(*args: Any, **kwargs: Any) -> Any:
-            shortcut = shortcuts.get((len(args), *kwargs) if kwargs else len(args))
-            if shortcut is not None and active() is None:
-                operands = (*args, *kwargs.values()) if kwargs else args
-                result = shortcut.try_evaluate(operands, in_place)
-                if result is not None:
-                    return result
-            return call(args, kwargs)
+            try:
+                result = None if active() else repeat(known, args, kwargs, pack, in_place)
+            except Error as error:
+                raise without_place(error) from None
+            return call(args, kwargs) if result is None else result
 
         return function
 
@@ -216,31 +188,23 @@ class Operation:
         return result if where is None else result.to(device=where)
 
     def run(self, args: Args, kwargs: Kwargs, where: DeviceLike) -> Any:
-        form, operands = _separate((*args, *kwargs.values()) if kwargs else args)
-        if known := self.forms.get((form, *kwargs)):
-            expression, needs_anchor = known
-            if needs_anchor:
-                operands.append(anchor(device(where)._context))
-            return self.evaluate(expression, args, tuple(operands))
+        form, operands, has_tensor = _core.form_of(args, kwargs)
+        destination = args[0] if self.in_place else None
+        if expression := self.known.get(form):
+            if not has_tensor:
+                operands += (anchor(device(where)._context),)
+            return expression.apply(operands, self._native_pack, destination)
 
         call = Call(self.pattern, args, kwargs, where)
         if call.copies and self.may_write:
             call.refuse_write_to_copy()
-        result = self.evaluate(call.expression, args, call.operands)
+        result = call.expression.apply(call.operands, self._native_pack, destination)
         own = call.operands[: len(call.operands) - call.has_anchor]
         if form is not None and list(map(id, own)) == list(map(id, operands)):
-            if len(self.forms) >= _FORMS_KEPT:
-                self.forms.clear()
-            self.forms[(form, *kwargs)] = call.expression, call.has_anchor
-            if not any(form) and not call.has_anchor and isinstance(result, _core.Tensor):
-                self.shortcuts[(len(args), *kwargs) if kwargs else len(args)] = call.expression
+            if len(self.known) >= _FORMS_KEPT:
+                self.known.clear()
+            self.known[form] = call.expression
         return result
-
-    def evaluate(self, expression: _core.Expression, args: Args, operands: Args) -> Any:
-        if not self.in_place:
-            return self.pack(expression.call(operands))
-        expression.evaluate_into(args[:1], operands)
-        return args[0]
 
 
 def _context_of(out: Any) -> _core.Context:

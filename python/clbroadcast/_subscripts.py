@@ -123,6 +123,8 @@ def _without_masks(x: Tensor, key: Key) -> Key:
 
 
 def read(x: Tensor, subscript: Any) -> Any:
+    if type(subscript) is int and abs(subscript) <= _MOST and x.ndim and not tracing.get():
+        return _core.select(x, 0, subscript)
     key = _items(x, subscript)
     if _is_basic(key):
         return _READ.call((x, key), {}) if tracing.get() else _view(x, key)
@@ -135,6 +137,8 @@ def read(x: Tensor, subscript: Any) -> Any:
 
 def unbind(input: Tensor, dim: int | str = 0) -> tuple[Tensor, ...]:
     """Every slice along a dimension. There may be more than a text can have results."""
+    if type(dim) is int and -input.ndim <= dim < input.ndim and not tracing.get():
+        return tuple([_core.select(input, dim, i) for i in range(input.shape[dim])])
     return tuple(input.movedim(dim, 0))
 
 

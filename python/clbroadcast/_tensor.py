@@ -176,6 +176,8 @@ class Tensor(_core.Tensor):
 
     def view(self, *shape: Any, **options: Any) -> Any:
         """The same memory in another shape, or as another dtype."""
+        if len(shape) > 1 and not options:
+            return _view(self, *shape)
         dtype = find_dtype(shape[0] if len(shape) == 1 else options.get("dtype"))
         if dtype is None or tracing.get():
             return _view(self, *shape, **options)

@@ -1,5 +1,5 @@
 /* Expressions: running them on Python's objects. Every operator and function comes through here. */
-#include "binding.hpp"
+#include "form.hpp"
 
 #include <algorithm>
 #include <clbroadcast/detail/bindings.h>
@@ -110,6 +110,14 @@ static nb::object adopt(clb_tensor *result, const nb::tuple &values, const clb_o
     return to_python(std::move(tensor));
 }
 
+static clb_tensor *target_of(nb::handle target)
+{
+    if (!nb::isinstance<Tensor>(target))
+        throw clb::Error(CLB_ERROR_DTYPE,
+                         "only a tensor can be written to; pass clb.from_dlpack(array)");
+    return nb::cast<const Tensor &>(target).get();
+}
+
 class Expression
 {
 public:
@@ -175,30 +183,24 @@ public:
                               std::vector<bool>(written.get(), written.get() + values.size()));
     }
 
-    /* The short way for an operator or function. It gives None where the long way is needed: for
-     * arguments that are not all operands, for a write to the host, or to report why the call is
-     * refused. */
-    nb::object try_evaluate(const nb::tuple &values, bool in_place)
+    /* A call of an operator or function. It gives what `pack` makes of a list of the results, but
+     * without `pack` a lone result. With a `destination`, it writes the result there and gives
+     * that. */
+    nb::object apply(const nb::tuple &values, nb::handle pack, nb::handle destination)
     {
-        std::array<clb_operand, 8> operands;
-        const size_t count = values.size();
-        for (size_t i = 0; i < count; i++)
-            if (i == operands.size() || !read_operand(operands[i], values[i]))
-                return nb::none();
-        if (in_place && (count == 0 || operands[0].kind != CLB_OPERAND_TENSOR))
-            return nb::none();
-        if (in_place && clb_tensor_wraps_host(operands[0].as.tensor))
-            return nb::none();
-        clb_tensor *out = in_place ? const_cast<clb_tensor *>(operands[0].as.tensor) : nullptr;
-        const clb_status status = without_gil([&] {
-            return in_place ? clb_expr_eval_into(1, &out, expr_, count, operands.data())
-                            : clb_expr_call(1, &out, expr_, count, operands.data());
-        });
-        if (status == CLB_OK)
-            return in_place ? nb::borrow(values[0]) : adopt(out, values, operands.data());
-        if (status >= CLB_ERROR_NO_MEMORY) /* not refused, so it may have begun */
-            clb::check(status);
-        return nb::none();
+        const Operands operands = read_operands(values);
+        if (!destination.is_none()) {
+            clb_tensor *target = target_of(destination);
+            run(write_results, size_t{1}, &target, expr_, operands.size(), operands.data());
+            return nb::borrow(destination);
+        }
+        const std::vector<clb_tensor *> outs = results(clb_expr_call, operands);
+        if (outs.size() == 1 && pack.is_none())
+            return adopt(outs[0], values, operands.data());
+        nb::list list;
+        for (clb_tensor *result : outs)
+            list.append(adopt(result, values, operands.data()));
+        return pack.is_none() ? nb::tuple(list) : pack(list);
     }
 
     void evaluate_into(const nb::tuple &targets, const nb::tuple &values,
@@ -206,12 +208,8 @@ public:
     {
         const Operands operands = read_operands(values, written);
         std::vector<clb_tensor *> dsts;
-        for (const nb::handle target : targets) {
-            if (!nb::isinstance<Tensor>(target))
-                throw clb::Error(CLB_ERROR_DTYPE,
-                                 "only a tensor can be written to; pass clb.from_dlpack(array)");
-            dsts.push_back(nb::cast<const Tensor &>(target).get());
-        }
+        for (const nb::handle target : targets)
+            dsts.push_back(target_of(target));
         run(write_results, dsts.size(), dsts.data(), expr_, operands.size(), operands.data());
         finish_writes(operands);
     }
@@ -273,10 +271,28 @@ const clb_expr *parsed_text(nb::handle expression)
     return nb::cast<const Expression &>(expression).get();
 }
 
+/* Applies the expression that `known` has for a call's form. It gives None if there is none, or if
+ * no operand says where to run. */
+static nb::object repeat(const nb::dict &known, const nb::tuple &args, const nb::dict &kwargs,
+                         nb::handle pack, bool in_place)
+{
+    const Form form = form_of(args, kwargs);
+    const nb::object found = nb::borrow(PyDict_GetItem(known.ptr(), form.key.ptr()));
+    if (!found || !form.has_tensor)
+        return nb::none();
+    const nb::object destination = in_place ? nb::borrow(args[0]) : nb::none();
+    return nb::cast<Expression &>(found).apply(form.operands, pack, destination);
+}
+
 void bind_expressions(nb::module_ &module)
 {
+    module.def("form_of", [](const nb::tuple &args, const nb::dict &kwargs) {
+        const Form form = form_of(args, kwargs);
+        return nb::make_tuple(form.key, form.operands, form.has_tensor);
+    });
     const nb::arg any;
     const auto written = nb::arg() = Positions();
+    module.def("repeat", repeat, any, any, any, nb::arg().none(), any);
     nb::class_<Expression>(module, "Expression")
         .def(nb::init<const std::string &, const std::vector<std::string> &, bool>(), any, any,
              nb::arg() = false)
@@ -284,7 +300,7 @@ void bind_expressions(nb::module_ &module)
         .def("evaluate", &Expression::evaluate, any, written)
         .def("call", &Expression::call, any, written)
         .def("infer_call", &Expression::infer_call)
-        .def("try_evaluate", &Expression::try_evaluate)
+        .def("apply", &Expression::apply, any, nb::arg().none(), nb::arg().none())
         .def("evaluate_into", &Expression::evaluate_into, any, any, written)
         .def("infer", &Expression::infer, any, written)
         .def("differentiate", &Expression::differentiate, any, any, any, any, written)

@@ -47,6 +47,7 @@ def assert_same(ours, theirs):
 
 
 VALUES = """
+x.T.fill_diagonal_(2.5), n[:, 1:3].fill_diagonal_(-1), y[:, :2, :2].fill_diagonal_(0)
 x + w, 2 - x, x * True, n / 2, n // -2, -7 % n, 2 ** n, x ** 2.5 != 1, x @ w.float(), -x, +x, abs(x)
 n & 3, 3 | n, n ^ n, n << 2, 256 >> n, ~n, x < 0, x <= x, 0 > x, x >= w, n == 3
 x == None, x != "x", 3 in n, len(y), [row for row in x], x + np.float32(2), n * np.int64(2)
@@ -280,3 +281,28 @@ def test_calls_that_differ_only_in_a_plain_argument_keep_their_own_texts():
         assert [clb.full((1,), v, device="ref").item() for v in (2, 0.5, True)] == [2, 0.5, True]
         with pytest.raises(TypeError):
             x.reshape((3.0, 2.0))
+
+
+def test_a_remembered_text_serves_other_numbers_devices_and_counts_of_results():
+    x, inf = clb.tensor([3.0, -4.0], device="ref"), float("inf")
+    for _ in range(2):
+        assert [x.norm(p, (0,)).item() for p in (2.0, inf, -inf, 1)] == [5, 4, 3, 7]
+        assert [x.clamp(None, high).tolist() for high in (1.0, inf)] == [[1, -4], [3, -4]]
+        assert [clb.full((1,), v).item() for v in (1.0, -inf, 2.0**70)] == [1, -inf, 2.0**70]
+        assert [len(x.split(size)) for size in (1, 2)] == [2, 1]
+        assert clb.add(1, 2).item() == 3
+        assert clb.add(x, 1).tolist() == [4, -3]
+        assert clb.add(x.to("auto"), 1).device == clb.device("auto")
+        assert x.narrow(0, clb.tensor(1), 1).tolist() == x.narrow(0, 1, 1).tolist() == [-4]
+        assert x.sum(0).item() == -1
+        with pytest.raises(IndexError, match="^dimension"):
+            x.sum(1)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+def test_frexp_is_exact_at_the_ends_of_the_range(dtype):
+    info = torch.finfo(dtype)
+    sizes = [0, 1 - info.eps / 2, 1, info.max, info.tiny, info.tiny * info.eps, info.tiny / 4]
+    x = torch.tensor([*sizes, torch.inf, torch.nan], dtype=dtype) * torch.tensor([[1], [-1]])
+    for ours, theirs in zip(clb.tensor(x).frexp(), x.frexp(), strict=True):
+        torch.testing.assert_close(torch.from_dlpack(ours), theirs, rtol=0, atol=0, equal_nan=True)
