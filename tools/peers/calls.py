@@ -68,6 +68,7 @@ UNTIMED = {
         get_default_dtype iinfo is_available is_complex is_contiguous is_floating_point is_tensor
         item ndimension nelement numel promote_types result_type size""",
     "they give the tensor itself": "cpu cuda requires_grad_",
+    "it takes a function": "vjp",
     "they take Python's data": """BoolTensor DoubleTensor FloatTensor IntTensor LongTensor Tensor
         new_tensor scalar_tensor tensor""",
     "PyTorch has dropped named tensors": "align_as align_to refine_names rename",
