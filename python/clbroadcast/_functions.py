@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import _core, _counting
-from ._operation import Args, InPlace, Kwargs, Operation, one_or_tuple, tracing
+from ._devices import DeviceLike
+from ._operation import Args, Call, InPlace, Kwargs, Operation, one_or_tuple, tracing
 from ._tensor import Tensor
 
 Function = Callable[..., Any]
@@ -68,11 +69,24 @@ class _ReadsPositions(Operation):
         return super().call((*args[:1], *map(read, args[1:])), options)
 
 
+class _Allocates(Operation):
+    """A text would fill the tensor with zeros. It is only asked for the layout."""
+
+    def run(self, args: Args, kwargs: Kwargs, where: DeviceLike) -> Any:
+        call = Call(self.pattern, args, kwargs, where)
+        return _core.empty_like(call.expression.infer(call.operands)[0])
+
+
+_KINDS: dict[str, type[Operation]] = {
+    **dict.fromkeys(("narrow", "select", "tensor_split"), _ReadsPositions),
+    **dict.fromkeys(("empty", "empty_like", "new_empty"), _Allocates),
+}
+
+
 def _operation(module: str, name: str, pattern: str) -> Operation:
     if module not in ("torch", "Tensor"):
         return Operation(pattern)
-    kind = _ReadsPositions if name in ("narrow", "select", "tensor_split") else Operation
-    return kind(pattern, _PACK_OF.get(name, one_or_tuple))
+    return _KINDS.get(name, Operation)(pattern, _PACK_OF.get(name, one_or_tuple))
 
 
 def _add_in_place(name: str, parameters: str, summary: str) -> None:

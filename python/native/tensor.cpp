@@ -127,4 +127,5 @@ void bind_tensors(nb::module_ &module)
                [](T t, T mask) { return make_tensor(clb_masked_select, t.get(), mask.get()); });
     module.def("placeholder", create<clb_tensor_placeholder>);
     module.def("empty", create<clb_tensor_empty>);
+    module.def("empty_like", [](T t) { return make_tensor(clb_empty_like, t.get()); });
 }

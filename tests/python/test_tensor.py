@@ -306,3 +306,14 @@ def test_frexp_is_exact_at_the_ends_of_the_range(dtype):
     x = torch.tensor([*sizes, torch.inf, torch.nan], dtype=dtype) * torch.tensor([[1], [-1]])
     for ours, theirs in zip(clb.tensor(x).frexp(), x.frexp(), strict=True):
         torch.testing.assert_close(torch.from_dlpack(ours), theirs, rtol=0, atol=0, equal_nan=True)
+
+
+def test_an_empty_tensor_has_its_layout_and_launches_nothing():
+    x = clb.ones(2, 3, device="auto").rename("N", "C").t()
+    before = clb.stats("auto")["kernels_launched"]
+    like, new, plain = clb.empty_like(x), x.new_empty(4, dtype=clb.int8), clb.empty(2, 0, 3)
+    assert clb.stats("auto")["kernels_launched"] == before
+    assert (like.shape, like.names) == ((3, 2), ("C", "N"))
+    assert like.stride() == clb.zeros_like(x).stride()
+    assert (new.shape, new.dtype, new.device) == ((4,), clb.int8, x.device)
+    assert (plain.shape, plain.dtype, plain.device) == ((2, 0, 3), clb.float32, clb.device())
