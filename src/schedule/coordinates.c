@@ -6,8 +6,9 @@
 
 enum {
     FEWEST_POINTS = 1 << 17, /* that are worth the launches for the planes */
-    FEWEST_USES = 16,        /* of each element that the pairs are computed from */
-    MOST_REDUCED = 8,        /* coordinates */
+    FEWEST_USES = 4,         /* of each element that the pairs are computed from */
+    MOST_REDUCED = 16,       /* coordinates, if the pairs are reduced too */
+    MOST_STORED = 4,         /* if they are not; a contraction is better at more */
     MOST_KEPT = 3,
     MOST_NODES = 160, /* for all coordinates, with a shared one counted for each use */
 };
@@ -18,6 +19,12 @@ typedef enum role {
     ARITHMETIC, /* on pairs */
     UNSUITABLE
 } role;
+
+/* What the later nodes do with one. */
+typedef struct uses {
+    bool needs_memory; /* a reduction lies there, and users such as a reshape rely on that */
+    bool is_reduced;
+} uses;
 
 static role role_of(const clbi_graph *graph, int index, int64_t points)
 {
@@ -44,7 +51,7 @@ static bool is_of_pairs(int *budget, const clbi_graph *graph, int index, int64_t
     return true;
 }
 
-static bool reduces_pairs(const clbi_graph *graph, const clbi_node *node)
+static bool reduces_pairs(const clbi_graph *graph, const clbi_node *node, bool is_reduced)
 {
     if (node->kind != CLBI_NODE_REDUCE)
         return false;
@@ -53,8 +60,10 @@ static bool reduces_pairs(const clbi_graph *graph, const clbi_node *node)
     if (points < FEWEST_POINTS || role_of(graph, node->operands[0], points) != ARITHMETIC)
         return false;
     const int last = shape->rank - 1;
+    const int most =
+        is_reduced || node->reduced != (clbi_dims)1 << last ? MOST_REDUCED : MOST_STORED;
     if (shape->mark[last] ||
-        shape->size[last] > (clbi_dims_has(node->reduced, last) ? MOST_REDUCED : MOST_KEPT))
+        shape->size[last] > (clbi_dims_has(node->reduced, last) ? most : MOST_KEPT))
         return false;
     int budget = MOST_NODES / (int)shape->size[last];
     return is_of_pairs(&budget, graph, node->operands[0], points);
@@ -145,28 +154,31 @@ static bool shows_operand(const clbi_node *node)
     return node->kind == CLBI_NODE_VIEW || node->kind == CLBI_NODE_DETACH;
 }
 
-static int rebuild(clbi_graph_builder *s, clbi_node *node, bool needs_memory)
+static int rebuild(clbi_graph_builder *s, clbi_node *node, uses later)
 {
     if (shows_operand(node))
         node->in_memory &= s->graph->nodes[node->operands[0]].in_memory;
-    if (!reduces_pairs(s->graph, node))
+    if (!reduces_pairs(s->graph, node, later.is_reduced))
         return CLBI_BUILD(s, clbi_graph_add, node);
     const int value = clbi_dims_has(node->reduced, node->layout.shape.rank - 1)
                           ? reduce_coordinates(s, node)
                           : reduce_each_coordinate(s, node);
-    const bool is_stored = needs_memory || s->graph->nodes[value].in_memory;
+    const bool is_stored = later.needs_memory || s->graph->nodes[value].in_memory;
     return is_stored && s->status == CLB_OK ? stored_in(s, value, &node->layout) : value;
 }
 
-/* A reduction lies in memory, and users such as a reshape rely on that. */
-static void find_needs_of_memory(bool *needs_memory, const clbi_graph *graph)
+static void find_uses(uses *of, const clbi_graph *graph)
 {
     for (int i = (int)graph->nnodes - 1; i >= 0; i--) {
         const clbi_node *node = &graph->nodes[i];
         const bool takes_any = node->kind == CLBI_NODE_OP || node->kind == CLBI_NODE_CAST ||
                                node->kind == CLBI_NODE_REDUCE || node->kind == CLBI_NODE_STORE;
-        for (int k = 0; k < node->noperands; k++)
-            needs_memory[node->operands[k]] |= shows_operand(node) ? needs_memory[i] : !takes_any;
+        for (int k = 0; k < node->noperands; k++) {
+            uses *operand = &of[node->operands[k]];
+            operand->needs_memory |= shows_operand(node) ? of[i].needs_memory : !takes_any;
+            operand->is_reduced |= node->kind == CLBI_NODE_REDUCE ||
+                                   (of[i].is_reduced && (takes_any || shows_operand(node)));
+        }
     }
 }
 
@@ -174,20 +186,20 @@ clb_status clbi_write_out_coordinates(clbi_graph *graph, size_t nresults, int *r
 {
     const size_t count = graph->nnodes;
     size_t first = 0;
-    while (first < count && !reduces_pairs(graph, &graph->nodes[first]))
+    while (first < count && !reduces_pairs(graph, &graph->nodes[first], true))
         first++;
     if (first == count)
         return CLB_OK;
     int *renamed = clbi_alloc(count, sizeof *renamed);
-    bool *needs_memory = clbi_alloc(count, sizeof *needs_memory);
-    clbi_graph_builder s = {graph, renamed && needs_memory ? CLB_OK : CLB_ERROR_NO_MEMORY, 0};
+    uses *later = clbi_alloc(count, sizeof *later);
+    clbi_graph_builder s = {graph, renamed && later ? CLB_OK : CLB_ERROR_NO_MEMORY, 0};
     if (s.status == CLB_OK) {
-        find_needs_of_memory(needs_memory, graph);
+        find_uses(later, graph);
         clbi_node *nodes = clbi_graph_take_nodes(graph);
         for (size_t i = 0; i < count && s.status == CLB_OK; i++) {
             for (int k = 0; k < nodes[i].noperands; k++)
                 nodes[i].operands[k] = renamed[nodes[i].operands[k]];
-            renamed[i] = rebuild(&s, &nodes[i], needs_memory[i]);
+            renamed[i] = rebuild(&s, &nodes[i], later[i]);
         }
         for (size_t i = 0; i < nresults; i++)
             results[i] = renamed[results[i]];
@@ -195,7 +207,7 @@ clb_status clbi_write_out_coordinates(clbi_graph *graph, size_t nresults, int *r
             graph->checks[i].node = renamed[graph->checks[i].node];
         clbi_free(nodes);
     }
-    clbi_free(needs_memory);
+    clbi_free(later);
     clbi_free(renamed);
     return s.status;
 }

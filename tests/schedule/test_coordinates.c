@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-enum { POINTS = 2000, CENTRES = 33 };
+enum { POINTS = 2000, CENTRES = 33 }; /* so that two coordinates are enough to write out */
 
 static clb_tensor *points_of(clb_context *ctx, int64_t count, int64_t coordinates)
 {
@@ -57,7 +57,7 @@ static void written_out_coordinates_give_the_same_values(void **state)
     };
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         compare(*state, texts[i], 2 + (int64_t)i % 2);
-    compare(*state, texts[0], 8);
+    compare(*state, "argmin(sum(abs(d), -1), 1)", 13);
 }
 
 static void no_number_is_stored_for_each_pair(void **state)
