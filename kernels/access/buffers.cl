@@ -123,18 +123,23 @@ INLINE void OP(transpose_quads)(JOIN(ELEMENT, 8) v[4])
     v[3] = (octet)(high[0].s23, high[1].s23, high[0].s67, high[1].s67);
 }
 
-//! transpose_private: any
-/* Transposes a square of WIDTH lines. If a line is one register of 16, it transposes the squares of
- * 4 by 4 within four such, and then moves those. Otherwise it goes by 8 lines of 4. */
-INLINE void OP(transpose_private)(ELEMENT *to, index pitch, const ELEMENT *from, index from_pitch)
-{
-#if NATIVE && defined(__AVX512F__) && WIDTH == 16 && BITS == 32
+//! transpose_registers: any
+#if NATIVE && defined(__AVX512F__)
+#define HAS_SQUARES (WIDTH == 16 && BITS == 32)
+#else
+#define HAS_SQUARES 0
+#endif
+
+#if HAS_SQUARES
 #define IN_EACH_QUAD(a, b, i, j, k, l)                                                             \
     __builtin_shufflevector(a, b, i, j, k, l, i + 4, j + 4, k + 4, l + 4, i + 8, j + 8, k + 8,     \
                             l + 8, i + 12, j + 12, k + 12, l + 12)
-    T v[16], w[16];
-    UNROLLED for (int j = 0; j < 16; j++)
-        v[j] = READ(__private, ELEMENT, from + j * from_pitch);
+
+/* Writes the columns of 16 registers of 16. It transposes the squares of 4 by 4 within four such, and
+ * then moves those. */
+INLINE void OP(transpose_registers)(ELEMENT *to, index pitch, T v[16])
+{
+    T w[16];
     UNROLLED for (int j = 0; j < 16; j += 2) {
         w[j] = IN_EACH_QUAD(v[j], v[j + 1], 0, 16, 1, 17);
         w[j + 1] = IN_EACH_QUAD(v[j], v[j + 1], 2, 18, 3, 19);
@@ -156,6 +161,18 @@ INLINE void OP(transpose_private)(ELEMENT *to, index pitch, const ELEMENT *from,
     }
     UNROLLED for (int j = 0; j < 16; j++)
         WRITE(__private, ELEMENT, to + j * pitch, v[j]);
+}
+#endif
+
+//! transpose_private: any
+/* Transposes a square of WIDTH lines, at once or else by 8 lines of 4. */
+INLINE void OP(transpose_private)(ELEMENT *to, index pitch, const ELEMENT *from, index from_pitch)
+{
+#if HAS_SQUARES
+    T v[16];
+    UNROLLED for (int j = 0; j < 16; j++)
+        v[j] = READ(__private, ELEMENT, from + j * from_pitch);
+    OP(transpose_registers)(to, pitch, v);
 #else
     NOT_UNROLLED for (int n = 0; n < WIDTH * WIDTH / 32; n++) {
         const int top = n / (WIDTH / 4) * 8, column = n % (WIDTH / 4) * 4;
@@ -196,17 +213,48 @@ INLINE void OP(transpose_strip)(ELEMENT *to, index pitch, const __global ELEMENT
         WRITE_SOME(8, __private, ELEMENT, to + j * pitch, v[j]);
 }
 
+//! transpose_squares: any
+#if HAS_SQUARES
+/* For a tile of at least 16 lines. Its last square starts early. */
+INLINE void OP(transpose_squares)(ELEMENT *to, const __global ELEMENT *from, const index *offsets,
+                                  const rectangle *t)
+{
+    NOT_UNROLLED for (index left = 0; left < t->columns; left += 16) {
+        index columns[16];
+        UNROLLED for (int i = 0; i < 16; i++)
+            columns[i] = offsets[lesser(left + i, t->columns - 1)];
+        const index ahead = offsets[lesser(left + 32, t->columns - 1)] - columns[0];
+        NOT_UNROLLED for (index next = 0; next < t->lines; next += 16) {
+            const index top = lesser(next, t->lines - 16);
+            T v[16];
+            UNROLLED for (int i = 0; i < 16; i++) {
+                const __global ELEMENT *column = from + top + columns[i];
+                FETCH((size_t)(column + ahead + 15), 2);
+                v[i] = READ(__global, ELEMENT, column);
+            }
+            OP(transpose_registers)(to + top * t->pitch + left, t->pitch, v);
+        }
+    }
+}
+#endif
+
 //! transpose: any
 /* For cpu_tiles.cl: copies a tile whose columns start at the given offsets, and whose lines lie
  * `stride` apart. If the columns are dense, it goes in strips that fit the registers. */
 INLINE void OP(transpose)(ELEMENT *to, const __global ELEMENT *from, const index *offsets,
                           index stride, const rectangle *t)
 {
+#if HAS_SQUARES
+    if (stride == 1 && t->lines >= 16) {
+        OP(transpose_squares)(to, from, offsets, t);
+        return;
+    }
+#endif
     for (index left = 0; left < t->columns; left += STRIP) {
         index columns[STRIP];
         UNROLLED for (int i = 0; i < STRIP; i++)
             columns[i] = offsets[lesser(left + i, t->columns - 1)];
-        const index ahead = offsets[lesser(left + STRIP, t->columns - 1)] - columns[0];
+        const index ahead = offsets[lesser(left + 2 * STRIP, t->columns - 1)] - columns[0];
         if (stride != 1) {
             NOT_UNROLLED for (index top = 0; top < t->lines; top++) {
                 union {

@@ -167,7 +167,7 @@ INLINE void sweep_columns(batch *b, const operands *o, line *top, index columns,
         const index height = lesser(lesser(left, most), size_of(m, KEPT) - c.at[KEPT]);
         add_offsets(l.offset, top->offset, c.offset);
         int v = 0;
-        if (IS_LIGHT(sweep) && height == band)
+        if ((IS_LIGHT(sweep) || band == 1) && height == band)
             for (; (v + 1) * WIDTH <= columns; v++)
                 add_band(b, o, &l, v, v * WIDTH, WHOLE_VECTOR, band, sweep);
         for (; v * WIDTH < columns; v++) {

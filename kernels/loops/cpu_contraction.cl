@@ -355,8 +355,11 @@ INLINE void run_block(panels *p, const operands *o, const tile *t, const index *
     start[TURNS] = t->start[0] + column, start[!TURNS] = t->start[1] + top;
     size[TURNS] = columns, size[!TURNS] = lines;
     forecast result = {p->pieces};
+    /* A shallow block is done before its own memory could arrive, so it asks for the one below. */
+    const bool is_shallow = !TURNS && t->end - t->first < 64;
+    const index wanted[2] = {start[0], start[1] + (is_shallow ? BAND : 0)};
     if (is_last)
-        foresee(&result, o, t, start, size, height / MICRO_LINES, RESULT);
+        foresee(&result, o, t, wanted, size, height / MICRO_LINES, RESULT);
 
     /* At the edge a micro-tile has one vector fewer, or else gives way to single vectors. */
     const bool is_whole = columns > MICRO_COLUMNS - (THIN ? 1 : WIDTH) && MICRO_VECTORS > 1;

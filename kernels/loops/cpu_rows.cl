@@ -19,7 +19,7 @@ $include loops/common/cpu_line.cl
 /* Memory would idle during the later sweeps, so they ask for the next batch. */
 INLINE void fetch_for_sweep(const operands *o, const line *l, index i, int sweep)
 {
-    if (sweep == 0 && !SHORT_LINES)
+    if (sweep == 0 && (!SHORT_LINES || IS_ALL_MASKED))
         prefetch_inputs(o, l->offset, i, AHEAD_BYTES, 1);
     if (sweep == 1) {
         index next[OPERANDS];
@@ -203,7 +203,9 @@ INLINE void sweep_batch(const operands *o, line *batch, int rows, int sweep)
             start_row(&l, o->m, batch, j);
             sweep_row(&totals[j], o, &l, sweep);
         }
-        if (SHORT_LINES && rows == WIDTH)
+        for (int j = rows; SHORT_LINES && j < WIDTH; j++)
+            clear(&totals[j]);
+        if (SHORT_LINES)
             combine_elements(&results, totals, sweep);
         else
             combine_elements_of_few(&results, totals, rows, sweep);

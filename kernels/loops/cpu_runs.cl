@@ -35,7 +35,8 @@ INLINE void prefetch_by_index(const operands *o, const line *l, index i, span ac
 
 INLINE void look_ahead(const operands *o, const line *l, index i)
 {
-    if (!IS_LIGHT(0) || o->m->bypass) /* or it would only slow the reading of the cache */
+    /* Otherwise it would only slow the reading of the cache. */
+    if (!IS_LIGHT(0) || IS_ALL_MASKED || o->m->bypass)
         prefetch_inputs(o, l->offset, i, AHEAD_BYTES, 1);
 #if RANK > 1 && !BUFFER_LENGTH
     line later = *l;

@@ -66,7 +66,7 @@ INLINE void loop(const operands *o)
     rectangle t;
     t.pitch = ((widest + 15) / 16 | 1) * 16; /* so that a column spreads over the cache's sets */
     line l;
-    l.lines_ahead = 1 + 256 / widest;
+    l.lines_ahead = 1 + 1024 / widest;
     const index first = o->group * m->chunk;
     for (index tile = first; tile < lesser(first + m->chunk, m->count); tile++) {
         const index left = tile % across * m->batch, top = tile / across % down * m->depth;

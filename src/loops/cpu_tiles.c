@@ -9,7 +9,7 @@ typedef struct config {
     int lines, columns;
 } config;
 
-static const config configs[] = {{128, 256}, {64, 128}};
+static const config configs[] = {{64, 512}, {64, 128}};
 
 enum { MOST_COLUMNS = 1024, PADDING = 48 /* at most, for each line */ };
 
@@ -55,7 +55,7 @@ static int64_t even_piece(int64_t size, int64_t most, int64_t multiple)
 
 static void cut_into_tiles(clbi_plan *plan, const config *c, int folded)
 {
-    enum { USUAL_BYTES = 8, SQUARE = 8 };
+    enum { USUAL_BYTES = 8, SQUARE = 16, SHORT_LINE = 256 };
     clbi_work *work = &plan->work;
     const int64_t unit = clbi_plan_count(plan, 0, folded);
     const int64_t units = plan->size[folded], lines = plan->size[folded + 1];
@@ -69,7 +69,7 @@ static void cut_into_tiles(clbi_plan *plan, const config *c, int folded)
                   clbi_plan_count(plan, folded + 2, plan->rank);
     work->chunk = clbi_ceil_div(clbi_cpu_share(plan), clbi_stage_points(plan->stage) / work->count);
 
-    const bool short_lines = unit * units < c->columns;
+    const bool short_lines = unit * units < SHORT_LINE;
     work->bypass = clbi_cpu_floods_cache(plan) &&
                    (!short_lines || clbi_cpu_line_may_bypass(plan, unit * units));
     const bool is_even = plan->stride[plan->stage->ninputs][folded + 1] % plan->width == 0;

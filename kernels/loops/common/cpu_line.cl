@@ -9,6 +9,9 @@ INLINE index whole_part(index length)
     return VECTORS ? (VECTORS - 1) * WIDTH : length & -(index)WIDTH;
 }
 
+/* A processor does not prefetch for loads under a mask, which are all that such a line has. */
+#define IS_ALL_MASKED (VECTORS == 1)
+
 /* Finds that last vector, or returns -1. */
 INLINE index cover_end(span *active, index length)
 {
