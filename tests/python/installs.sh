@@ -10,14 +10,14 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-# installs PYTHON WHAT: and then the README's example and the command run. The wheel has been
-# optimised, so the other build saves that time.
+# installs PYTHON WHAT: and then the package and the command run, without PyTorch. The wheel has
+# been optimised, so the other build saves that time.
 installs() {
     say "installing $2"
     "$1" -m venv --clear --without-pip fresh
     quietly "$python" -m pip --python fresh install --no-compile \
         --config-settings cmake.build-type=None "$2"
-    "$root/tests/python/check_page.sh" "$work/fresh/bin/python" "$root/README.md"
+    test "$(fresh/bin/python -c 'import clbroadcast as clb; print(clb.tensor([1]) + 1)')" = 'tensor([2])'
     test "$(fresh/bin/clb eval 'x + 1' x='[1]' --device ref)" = 'tensor([2])'
 }
 
