@@ -17,7 +17,8 @@ namespace
 std::array<std::atomic<clb_context *>, INT8_MAX + 1> contexts;
 
 /* Autograd keeps a stream for each device that it is told of, and starts a thread for each, after
- * which a forked child cannot use it. So it is told only of those whose streams are in use. */
+ * which a forked child cannot use it. So it is told only of those that are open, or whose
+ * streams a fake tensor has asked for. */
 std::atomic<int8_t> devices_in_use;
 
 int8_t index_of(Device device)
@@ -31,11 +32,16 @@ void synchronize(int8_t index)
         clb::check(clb_context_sync(ctx));
 }
 
+void note_use(int8_t index)
+{
+    for (int8_t known = devices_in_use; known <= index && index < INT8_MAX;)
+        devices_in_use.compare_exchange_weak(known, static_cast<int8_t>(index + 1));
+}
+
 Stream stream_of(const void *, Device device)
 {
     const int8_t index = index_of(device);
-    for (int8_t known = devices_in_use; known <= index && index < INT8_MAX;)
-        devices_in_use.compare_exchange_weak(known, static_cast<int8_t>(index + 1));
+    note_use(index);
     return {{PRIVATE_USE, index}, 0};
 }
 
@@ -272,6 +278,7 @@ void bind_torch(nb::module_ &module)
     torch.def("install", install);
     torch.def("attach", [](size_t index, const Context &ctx) {
         contexts.at(index) = clb_context_retain(ctx.get());
+        note_use(static_cast<int8_t>(index));
     });
     torch.def("is_in_use", [] { return devices_in_use > 0; });
     bind_memory(torch);

@@ -25,7 +25,8 @@ def test_a_program_for_the_cpu_is_as_it_was():
         assert not torch.clb.is_initialized()
         if not os.fork():  # the child may use autograd, and open the device
             x = torch.ones(2, device="clb", requires_grad=True)
-            (x * 3).sum().backward()
+            x.backward(torch.ones_like(x))  # a leaf, of which autograd has not heard yet
+            (x * 2).sum().backward()
             print(x.grad.tolist(), flush=True)
             os._exit(0)
         os.wait()

@@ -25,6 +25,10 @@ _WIDEST = """addcdiv addcmul atan2 bilinear cross dot grid_sampler index_put sca
 _KEY = torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastPrivateUse1)
 
 
+def without_autocast() -> Any:
+    return torch._C._ExcludeDispatchKeyGuard(_KEY)
+
+
 def _is_eligible(x: Any) -> bool:
     is_ours = isinstance(x, torch.Tensor) and x.device.type == "clb"
     return is_ours and x.is_floating_point() and x.dtype != torch.float64
@@ -45,7 +49,7 @@ def _widest(args: Any) -> torch.dtype:
 
 def _run(op: Any, choose: Any, /, *args: Any, **kwargs: Any) -> Any:
     dtype = choose(args)
-    with torch._C._ExcludeDispatchKeyGuard(_KEY):
+    with without_autocast():
         return op(*tree_map(lambda x: x.to(dtype) if _is_eligible(x) else x, args), **kwargs)
 
 

@@ -37,7 +37,9 @@ def _write_back(op: Any, originals: dict[str, Any], copies: dict[str, Any]) -> N
     for name in filter(info.is_mutable, originals):
         for t, copy in zip(tree_leaves(originals[name]), tree_leaves(copies[name]), strict=True):
             if t is not copy:
-                (t if t.shape == copy.shape else t.resize_(copy.shape)).copy_(copy)
+                if t.shape != copy.shape:
+                    t.resize_(copy.shape).as_strided_(copy.shape, copy.stride())
+                t.copy_(copy)
 
 
 def run_on_cpu(op: Any, reason: str, /, *args: Any, **kwargs: Any) -> Any:

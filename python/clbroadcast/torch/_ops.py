@@ -119,8 +119,18 @@ def _plan_subscript(op: Any, args: Args, kwargs: Kwargs) -> Plan:
     return functools.partial(_without_masks, op)
 
 
+def _nonzero(t: torch.Tensor) -> torch.Tensor:
+    return wrap(_core.nonzero(unwrap(t))).T.contiguous().T  # PyTorch's is stored by columns
+
+
 def _masked_select(t: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
     return wrap(_core.masked_select(unwrap(t), unwrap(mask)))
+
+
+def _into(function: Any, /, *args: Any, out: torch.Tensor) -> torch.Tensor:
+    if (result := function(*args)).dtype != out.dtype:
+        raise RuntimeError(f"expected out to be of {result.dtype}, but it is of {out.dtype}")
+    return out.resize_(result.shape).copy_(result)
 
 
 def _equal(a: torch.Tensor, b: torch.Tensor) -> bool:
@@ -175,7 +185,9 @@ def _own_kernels() -> dict[Any, Any]:
         aten.empty_strided.default: kernel(aten.empty_strided.default, _plan_empty),
         aten.equal.default: _equal,
         aten.masked_select.default: _masked_select,
-        aten.nonzero.default: lambda t: wrap(_core.nonzero(unwrap(t))),
+        aten.masked_select.out: functools.partial(_into, _masked_select),
+        aten.nonzero.default: _nonzero,
+        aten.nonzero.out: functools.partial(_into, _nonzero),
         aten.record_stream.default: lambda t, stream: None,
         aten.repeat_interleave.Tensor: _repeat_interleave,
         aten.resize_.default: _memory.resize,

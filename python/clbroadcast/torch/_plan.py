@@ -15,6 +15,7 @@ from .._dtypes import CODES, as_dtype, dtype_of
 from .._errors import Error, without_place
 from .._operation import anchor
 from . import _forms
+from ._autocast import without_autocast
 from ._fallback import devices_of, mixed_devices, run_on_cpu
 from ._memory import memory_order
 from ._module import context, index_of
@@ -228,7 +229,8 @@ def _resized_first(op: Any, likes: list[torch.Tensor], /, *args: Any, **kwargs: 
 
 def _decomposed(rule: Any, op: Any, /, *args: Any, **kwargs: Any) -> Any:
     call = Call(op, args, kwargs)
-    result = rule(*args, *call.defaults, **call.inputs(kwargs))
+    with without_autocast():
+        result = rule(*args, *call.defaults, **call.inputs(kwargs))
     if not call.targets:
         return result
     for target, t in zip(call.targets, tree_leaves(result), strict=True):

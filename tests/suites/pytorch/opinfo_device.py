@@ -75,8 +75,17 @@ def tensors_in(value: Any) -> list[torch.Tensor]:
     return [x for x in tree_leaves(value) if torch.is_tensor(x)]
 
 
-def check_sharing(tensors: list[torch.Tensor]) -> None:
-    """PyTorch's storages must not share the library's memory."""
+def sharing(tensors: list[torch.Tensor]) -> list[int]:
+    """For each tensor, the first that has its storage."""
+    addresses = [t.untyped_storage().data_ptr() for t in tensors if t.numel()]
+    return [addresses.index(address) for address in addresses]
+
+
+def check_memory(tensors: list[torch.Tensor], on_cpu: list[torch.Tensor]) -> None:
+    """They must share as the CPU's do, and allow its views. Storages must not share by stealth."""
+    assert sharing(tensors) == sharing(on_cpu), f"they share as {sharing(tensors)}"
+    if all(t.is_contiguous() for t in on_cpu):  # otherwise PyTorch's own devices differ
+        assert all(t.is_contiguous() for t in tensors), "a result is not contiguous"
     ours = [t for t in tensors if t.device.type == "clb" and t.numel() and t.dtype != torch.chalf]
     plain = [t.new_empty(0).set_(t.untyped_storage()) for t in ours]
     memories = {_core.storage_id(clbroadcast.torch.unwrap(t)) for t in plain}
@@ -128,8 +137,8 @@ def check(entry: str, sample: Sample, wide: Any) -> None:
     if entry.startswith("cov") and any(t.dtype == torch.float32 for t in sample.tensors.values()):
         got, wanted = got.cfloat(), wanted.cfloat()  # PyTorch sums float32 weights in float32
     compare_leaves(entry, got, wanted)
-    check_sharing(tensors_in((got, ours)))
     if not wide:
+        check_memory(tensors_in((ours, got)), tensors_in((theirs, wanted)))
         compare_leaves(entry, ours, theirs)  # what was written, and what was not
         check_gradients(entry, got, ours, wanted, theirs)
 
