@@ -141,6 +141,31 @@ def test_equal_calls_draw_different_numbers(device):
     assert bool(fallbacks(clear=True)) == (device == "cpu")
 
 
+class Counting(torch.autograd.Function):
+    @staticmethod
+    def forward(context, x, count):
+        context.save_for_backward(count)
+        return x * 2
+
+    @staticmethod
+    def backward(context, gradient):
+        context.saved_tensors[0].add_(1)
+        return gradient * 2, None
+
+
+@pytest.mark.parametrize("device, writes_twice", [("cpu", False), ("clb", False), ("clb", True)])
+def test_a_gradient_sees_an_input_as_it_was_before_a_write(device, writes_twice):
+    def function(x, average):
+        out = (x * (average + 1)).sin() + (x[1:] * average.split([1, 7])[1].cos()).sum()
+        average.lerp_(x.detach(), 0.5)
+        return (Counting.apply(out, average) if writes_twice else out).sum()
+
+    theirs = [torch.randn(8, requires_grad=True), torch.randn(8)]
+    ours = [t.detach().to(device, copy=True).requires_grad_(t.requires_grad) for t in theirs]
+    compiled(function)(*ours).backward(), function(*theirs).backward()
+    assert_same((ours[0].grad, ours[1]), (theirs[0].grad, theirs[1]))
+
+
 def test_a_checkpoint_keeps_its_draws():
     def layer(x):
         return F.dropout(x.exp()) * torch.rand_like(x)
