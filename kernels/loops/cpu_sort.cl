@@ -252,18 +252,25 @@ INLINE void find_buckets(candidates *c, const row *r, const range *all, long par
     c->high = all->least + min((last << shift) - 1, distance_from(all->least, all->most));
 }
 
+INLINE int sum_of(int16 x)
+{
+    const int8 halves = x.lo + x.hi;
+    const int4 quarters = halves.lo + halves.hi;
+    return quarters.x + quarters.y + quarters.z + quarters.w;
+}
+
 INLINE int count_up_to(const row *r, key_type limit)
 {
     const __global key_type *keys = r->keys;
-    int16 counts = 0;
-    int count = 0, i = 0;
-    for (const int whole = r->length & -WIDTH; i < whole; i += WIDTH)
-        counts -= CONVERT(int, READ(__global, KEY, keys + i) <= limit);
+    int16 even = 0, odd = 0;
+    long above = 0, i = 0;
+    for (const long whole = r->length & -2 * WIDTH; i < whole; i += 2 * WIDTH) {
+        even -= CONVERT(int, READ(__global, KEY, keys + i) > limit);
+        odd -= CONVERT(int, READ(__global, KEY, keys + i + WIDTH) > limit);
+    }
     NOT_UNROLLED for (; i < r->length; i++)
-        count += keys[i] <= limit;
-    const int8 halves = counts.lo + counts.hi;
-    const int4 quarters = halves.lo + halves.hi;
-    return count + quarters.x + quarters.y + quarters.z + quarters.w;
+        above += keys[i] > limit;
+    return r->length - above - sum_of(even + odd);
 }
 
 INLINE void bisect(candidates *c, const row *r, const range *all, long rank, long places)
@@ -287,27 +294,31 @@ INLINE void bisect(candidates *c, const row *r, const range *all, long rank, lon
     c->earlier = 0;
 }
 
-/* Most vectors hold no candidate. Within the others, no processor could predict a branch. */
+/* A bit for each candidate among the next keys, at most a vector's. Mostly there is none. */
+INLINE int find_candidates(const __global key_type *keys, long count, key_type low, key_type high)
+{
+    int bits = 0;
+    if (count >= WIDTH) {
+        const VECTOR(KEY) some = READ(__global, KEY, keys), is_in = (some >= low) & (some <= high);
+        const int16 e = (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+        return ANY(is_in) ? sum_of(CONVERT(int, is_in) & (int16)1 << e) : 0;
+    }
+    NOT_UNROLLED for (int e = 0; e < count; e++)
+        bits |= (keys[e] >= low & keys[e] <= high) << e;
+    return bits;
+}
+
 INLINE void deal(const row *r, const range *all, const candidates *c, long first, long last)
 {
     const __global key_type *keys = r->keys;
-    const key_type low = c->low, high = c->high;
     const int dropped = dropped_bits(r, all);
     __global long *next = r->items + c->earlier;
     for (long i = first; i < last; i += WIDTH) {
-        const int length = min(last - i, (long)WIDTH);
-        if (length == WIDTH) {
-            const VECTOR(KEY) some = READ(__global, KEY, keys + i);
-            if (!ANY((some >= low) & (some <= high)))
-                continue;
+        int bits = find_candidates(keys + i, last - i, c->low, c->high);
+        NOT_UNROLLED for (; bits != 0; bits &= bits - 1) {
+            const long place = i + bit_length(bits & -bits) - 1;
+            *next++ = item_of(keys[place], place, all->least, dropped, r->place_bits);
         }
-        int found[WIDTH], count = 0;
-        for (int e = 0; e < length; e++) {
-            found[count] = e;
-            count += keys[i + e] >= low & keys[i + e] <= high;
-        }
-        NOT_UNROLLED for (int n = 0; n < count; n++)
-            *next++ = item_of(keys[i + found[n]], i + found[n], all->least, dropped, r->place_bits);
     }
 }
 

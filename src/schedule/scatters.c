@@ -360,7 +360,8 @@ static int concatenate(clbi_graph_builder *s, int first, int second)
     return CLBI_BUILD(s, clbi_graph_update, all, &tail, second);
 }
 
-/* Each row of the base is the first that its bin gets, which spares a pass to combine the two. */
+/* Each row of the base is the first that its bin gets, which spares a pass to combine the two.
+ * That pays if the base is not much smaller than the source. */
 static int combine_rows(clbi_graph_builder *s, lines put, const clbi_layout *layout)
 {
     const clb_dtype dtype = clbi_build_dtype(s, put.base), wide = clbi_dtype_widened(dtype);
@@ -459,7 +460,7 @@ int clbi_decompose_put(clbi_graph_builder *s, const clbi_node *whole, const clbi
         return assign_rows(s, put, index, policy);
     clbi_layout layout;
     clbi_graph_dense_layout(&layout, s->graph, base);
-    if (combine != CLB_OP_COPY && layout.stride[0] >= WIDE &&
+    if (combine != CLB_OP_COPY && layout.stride[0] >= WIDE && 2 * shape->size[0] >= count &&
         count_parts(clbi_graph_shape(s->graph, source), 0, shape->size[0], policy) == 1)
         return combine_rows(s, put, &layout);
     return put_in_order(s, put, policy);
