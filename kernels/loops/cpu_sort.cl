@@ -80,7 +80,8 @@ INLINE long item_of(long key, long place, long least, int dropped, int place_bit
 
 /* Sorting items */
 
-/* Each item goes to its rank, which is how many are less. */
+/* Each item goes to its rank, which is how many are less. Oclgrind miscounts unless the outcomes of
+ * the comparisons pass through a built-in function. */
 INLINE void order_few(__global long *items, int count)
 {
     long all[FEW + 4];
@@ -90,7 +91,7 @@ INLINE void order_few(__global long *items, int count)
     NOT_UNROLLED for (int i = 0; i < count; i++) {
         long4 less = 0;
         NOT_UNROLLED for (int j = 0; j < count; j += 4)
-            less -= READ_SOME(4, __private, long, all + j) < all[i];
+            less -= convert_long4(READ_SOME(4, __private, long, all + j) < all[i]);
         const long2 halves = less.lo + less.hi;
         items[halves.x + halves.y] = all[i];
     }
