@@ -16,15 +16,32 @@ static clb_status add_check(clbi_graph *graph, int node, int64_t size)
     return CLB_OK;
 }
 
-/* Whether integers are, or were widened from, unsigned ones that cannot reach `size`. */
+/* The value of a literal that is at least 0 in any dtype of indices, or else -1. */
+static int64_t small_literal(const clbi_graph *graph, int operand)
+{
+    const clbi_node *node = &graph->nodes[clbi_graph_viewed(graph, operand)];
+    const bool is_literal = node->kind == CLBI_NODE_NUMBER && node->code == CLBI_CONSTANT &&
+                            node->constant.kind == CLB_OPERAND_INT;
+    return is_literal && node->constant.as.i <= INT8_MAX ? node->constant.as.i : -1;
+}
+
+/* Whether integers lie in [0, size) by their dtype, or by a mask or a shift, as unpacked ones do.
+ */
 static bool is_always_below(const clbi_graph *graph, int index, int64_t size)
 {
     const clbi_node *node = &graph->nodes[clbi_graph_viewed(graph, index)];
     if (node->kind == CLBI_NODE_CAST && clb_dtype_size(node->dtype) >= 4)
-        node = &graph->nodes[node->operands[0]];
-    return (node->dtype == CLB_BOOL && size > 1) ||
-           (node->dtype == CLB_UINT8 && size > UINT8_MAX) ||
-           (node->dtype == CLB_UINT16 && size > UINT16_MAX);
+        node = &graph->nodes[clbi_graph_viewed(graph, node->operands[0])];
+    const bool is_op = node->kind == CLBI_NODE_OP && node->noperands == 2;
+    const int64_t literal = is_op ? small_literal(graph, node->operands[1]) : -1;
+    if (literal >= 0 && node->code == CLB_OP_BITWISE_AND)
+        return literal < size;
+    const bool shifts = literal >= 0 && literal < 8 && node->code == CLB_OP_BITWISE_RIGHT_SHIFT;
+    const int64_t largest = node->dtype == CLB_BOOL     ? 1
+                            : node->dtype == CLB_UINT8  ? UINT8_MAX
+                            : node->dtype == CLB_UINT16 ? UINT16_MAX
+                                                        : 0;
+    return largest > 0 && largest >> (shifts ? literal : 0) < size;
 }
 
 clb_status clbi_graph_check_index(int *out, clbi_graph *graph, int index, int64_t size, bool wraps)

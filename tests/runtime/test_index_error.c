@@ -229,6 +229,29 @@ static void threads_get_only_their_own_errors(void **state)
         assert_int_equal(workers[i].failures, i < 2 ? 0 : 500);
 }
 
+/* Each index is the largest that its formula can give. */
+static void unpacked_indices_need_a_check_only_in_too_small_a_table(void **state)
+{
+    static const struct {
+        const char *text;
+        int64_t largest;
+    } cases[] = {{"t, i -> t[i.long()]", 255},
+                 {"t, i -> t[(i & 15).long()]", 15},
+                 {"t, i -> t[i.char().int() & 7]", 7},
+                 {"t, i -> t[(i >> 3).int()]", 31}};
+    clb_tensor *i = MADE(clb_tensor_from_host, *state, CLB_UINT8, CLB_DIMS(1), (uint8_t[]){255}, 1);
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+        const int64_t largest = cases[k].largest;
+        clb_tensor *enough = counting(*state, CLB_DIMS(largest + 1));
+        clb_tensor *too_few = counting(*state, CLB_DIMS(largest));
+        const uint64_t before = stats_of(*state).kernels_launched;
+        clb_tensor *found = MADE(clb_eval, cases[k].text, CLB_ARGS(enough, i));
+        assert_int_equal(stats_of(*state).kernels_launched - before, 1);
+        assert_values(found, (double)largest);
+        assert_spoiled(read_all(MADE(clb_eval, cases[k].text, CLB_ARGS(too_few, i))), "index ");
+    }
+}
+
 #define TEST(name) cmocka_unit_test_teardown(name, clean_up)
 
 int main(void)
@@ -248,6 +271,7 @@ int main(void)
         TEST(spoiled_values_stay_spoiled_until_they_are_overwritten),
         TEST(a_skipped_write_spreads_only_until_it_is_reported),
         TEST(two_wraps_of_one_array_share_it),
+        TEST(unpacked_indices_need_a_check_only_in_too_small_a_table),
         TEST(a_long_loop_keeps_its_error_in_bounded_memory),
     };
     return run_on_engine(on_the_reference, ENGINE_REFERENCE) + run_on_every_engine(everywhere) +
