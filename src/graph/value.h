@@ -46,6 +46,7 @@ typedef struct clbi_lowering {
     clb_strict strict;
     clbi_text *notes;    /* if not NULL, receives a picture of each broadcast */
     bool differentiates; /* gradients will be taken of the results */
+    bool can_index;      /* by a tensor, which a stream cannot */
 } clbi_lowering;
 
 /* Whether the op would be typed alike for any int64 in place of operand `which`. */

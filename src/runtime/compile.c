@@ -71,7 +71,8 @@ static clb_status lower(workspace *work, const clbi_call *call)
     const clbi_lowering lowering = {.graph = &work->graph,
                                     .strict = call->ctx->strict,
                                     .notes = call->notes,
-                                    .differentiates = call->nwrt > 0};
+                                    .differentiates = call->nwrt > 0,
+                                    .can_index = call->ctx->backend->policy.takes_masks};
     clbi_effects *effects = call->calling == CLBI_AS_VALUES ? NULL : &work->effects;
     if (call->expr)
         return clbi_lower(&work->results, effects, &lowering, &work->guards, call->expr,

@@ -204,6 +204,16 @@ static clb_status stored(clbi_object *out, const clbi_invocation *call)
     return yield(out, call, x.node, &x);
 }
 
+static clb_status is_at_hand(clbi_object *out, const clbi_invocation *call)
+{
+    operand x;
+    CLB_TRY(read_padded(&x, call, 0));
+    const clbi_node *node = &graph_of(call)->nodes[x.node];
+    *out = CLBI_BOOL(call->run->lowering.can_index && node->kind == CLBI_NODE_PARAMETER &&
+                     clbi_layout_is_row_major(&node->layout));
+    return CLB_OK;
+}
+
 static clb_status reinterpret(clbi_object *out, const clbi_invocation *call)
 {
     operand x;
@@ -474,6 +484,8 @@ const clbi_function clbi_primitive_functions[] = {
     CLBI_BUILTIN("contract", contract, 0, "a, b, dims",
                  "sum(a * b, dims), rounded as a matrix product is, and row-major."),
     CLBI_BUILTIN("stored", stored, 0, "x", "x in memory, so that its views share one copy."),
+    CLBI_BUILTIN("is_at_hand", is_at_hand, 0, "x",
+                 "Whether x is a row-major operand, which an index reaches where it lies."),
     CLBI_BUILTIN("constants", constants, 0, "numbers",
                  "A tuple of numbers, on whose values the program relies unless they change."),
     CLBI_BUILTIN("changes", changes, 0, "number",

@@ -16,6 +16,7 @@ static const formula formulas[] = {
     {"x, b -> softmax(x, 0), log_softmax(x, -1), x - mean(x, 0), x @ b", 1e-5},
     {"x, b -> y = x*b; y, y / sum(abs(y)), sum(float64(y), 0)", 1e-5},
     {"x, b -> sum(float16(x), 0), mean(bfloat16(x))", 1e-2},
+    {"x, b -> F.nll_loss(x, (x[:, 0] > 0) * (x.shape[1] - 1))", 1e-5}, /* which elsewhere indexes */
 };
 
 enum { MAX_RESULTS = 6 };
