@@ -317,3 +317,11 @@ def test_an_empty_tensor_has_its_layout_and_launches_nothing():
     assert like.stride() == clb.zeros_like(x).stride()
     assert (new.shape, new.dtype, new.device) == ((4,), clb.int8, x.device)
     assert (plain.shape, plain.dtype, plain.device) == ((2, 0, 3), clb.float32, clb.device())
+
+
+@pytest.mark.parametrize("name", ["tril_indices", "triu_indices"])
+def test_the_indices_of_a_triangle_are_pytorchs(name):
+    sizes, offsets = (0, 1, 2, 5), (-(2**40), -5, -2, -1, 0, 1, 4, 5, 2**40)
+    cases = [(rows, columns, offset) for rows in sizes for columns in sizes for offset in offsets]
+    for case in [*cases, (300, 200, -7), (3, 20_000, 10_000)]:
+        assert np.array_equal(getattr(clb, name)(*case), getattr(torch, name)(*case)), case
