@@ -242,8 +242,15 @@ INLINE void OP(transpose_squares)(ELEMENT *to, const __global ELEMENT *from, con
 /* For cpu_tiles.cl: copies a tile whose columns start at the given offsets, and whose lines lie
  * `stride` apart. If the columns are dense, it goes in strips that fit the registers. */
 INLINE void OP(transpose)(ELEMENT *to, const __global ELEMENT *from, const index *offsets,
-                          index stride, const rectangle *t)
+                          index stride, const rectangle *tile)
 {
+    rectangle own = *tile, *t = &own;
+    if (stride == -1 && t->lines >= STRIP_HEIGHT) { /* dense from the bottom up */
+        from -= t->lines - 1;
+        to += (t->lines - 1) * t->pitch;
+        t->pitch = -t->pitch;
+        stride = 1;
+    }
 #if HAS_SQUARES
     if (stride == 1 && t->lines >= 16) {
         OP(transpose_squares)(to, from, offsets, t);

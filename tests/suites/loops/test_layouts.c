@@ -144,6 +144,7 @@ static void transposed_operands_match_the_reference(void **state)
         {"batched", "a, b -> a*16 + b.mT", CLB_UINT8, SHAPE(3, 48, 32), SHAPE(3, 32, 48)},
         {"few lines", "a, b -> a*16 + b.T", F32, SHAPE(5, 301), SHAPE(301, 5)},
         {"three lines", "a, b -> a*16 + b.T", F32, SHAPE(3, 301), {2, {301, 3}, {5, 1}, 0}},
+        {"upside down", "a, b -> a*16 + b.T", F32, SHAPE(67, 259), {2, {259, 67}, {67, -1}, 0}},
         {"every other line", "a, b -> a*16 + b.T", F32, SHAPE(19, 43), {2, {43, 19}, {40, 2}, 0}},
         {"short lines folded into tiles", "a, b -> a[..., 1:]*16 + b.permute(2, 1, 0)", F32,
          SHAPE(9, 301, 6), SHAPE(5, 301, 9)},
