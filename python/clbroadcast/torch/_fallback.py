@@ -38,7 +38,7 @@ def _write_back(op: Any, originals: dict[str, Any], copies: dict[str, Any]) -> N
         for t, copy in zip(tree_leaves(originals[name]), tree_leaves(copies[name]), strict=True):
             if t is not copy:
                 if t.shape != copy.shape:
-                    t.resize_(copy.shape).as_strided_(copy.shape, copy.stride())
+                    t.set_(t.untyped_storage(), t.storage_offset(), copy.shape, copy.stride())
                 t.copy_(copy)
 
 
