@@ -24,12 +24,13 @@ Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 Plan = _core.torch.Program | Callable[..., Any]
 
-# On the meta device, these give other shapes or dtypes than they do with values.
+# On the meta device, these give other shapes, strides or dtypes than the CPU does.
 _MISLEADING = (
     "_cdist_backward",
     "_ctc_loss",
     "multilabel_margin_loss_forward",
     "native_group_norm_backward",
+    "nonzero_static",
 )
 
 _parse = functools.lru_cache(maxsize=4096)(_aten.parse)
