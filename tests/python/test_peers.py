@@ -4,6 +4,8 @@ import argparse
 import importlib
 import os
 import pathlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -65,3 +67,17 @@ def test_a_pytorch_without_its_gpu_is_refused(strength, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(strength.Handicap, match="finds no GPU"):
         importlib.import_module("worker").Runner("PyTorch", argparse.Namespace(cuda=True)).start()
+
+
+def test_a_peers_threads_have_a_core_each_while_it_is_timed(strength):
+    allowed, cores = os.sched_getaffinity(0), strength.one_of_each_core()
+    if len(cores) < 2:
+        pytest.skip("this needs two cores")
+    runner = importlib.import_module("worker").Runner("PyTorch", argparse.Namespace(cuda=False))
+    with ThreadPoolExecutor(1) as pool:
+        threads = [threading.get_native_id(), pool.submit(threading.get_native_id).result()]
+        runner.engine.find_threads = lambda run: threads
+        runner.function, runner.args = lambda: [os.sched_getaffinity(t) for t in threads], []
+        runner.take_turn()
+        assert runner.result == [{cores[0]}, {cores[1]}]
+        assert runner.run() == [allowed, allowed]

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import strength
+import threads
 
 # The functions of PyTorch that the workloads call without a prefix.
 BARE_NAMES = """amax amin argmax argmin asin clamp cos exp log log1p maximum mean minimum permute
@@ -44,6 +45,8 @@ class Engine:
     respell: Callable[[str], str] = lambda text: text
     from_text: Callable[[str], Any] | None = None  # for one that takes the expression itself
     check_strength: Callable[[], None] = lambda: None  # raises a strength.Handicap
+    # From a call of the workload, to the threads that share its work on the CPU.
+    find_threads: Callable[[Callable[[], object]], list[int]] = lambda run: []
     free_memory: Callable[[], object] | None = None  # gives a GPU's cached memory back
     # From a model and its operands, to a function of the first, in which the others are constants.
     freeze: Callable[[Any, list[Any]], Any] | None = None
@@ -123,6 +126,7 @@ def torch_engine(options: argparse.Namespace) -> Engine:
         engine.free_memory = torch.cuda.empty_cache
     else:
         engine.check_strength = strength.check_pytorch
+        engine.find_threads = lambda run: threads.pytorch_threads()
     return engine
 
 
@@ -229,6 +233,7 @@ def jax_engine(options: argparse.Namespace) -> Engine:
         wait=jax.block_until_ready,
         differentiate=lambda f, wrt: jax.jit(jax.grad(lambda *args: f(*args).sum(), tuple(wrt))),
         respell=respell,
+        find_threads=lambda run: threads.threads_with("XLAEigen"),
     )
 
 
@@ -256,7 +261,9 @@ def onnx_runtime_engine(options: argparse.Namespace) -> Engine:
 
     layers = vars(torch.nn.functional) | {"scaled_dot_product_attention": attention}
     functions = {"F": SimpleNamespace(**layers)}
-    return Engine(onnxruntime.__version__, functions, np.array, np.asarray, freeze=freeze)
+    engine = Engine(onnxruntime.__version__, functions, np.array, np.asarray, freeze=freeze)
+    engine.find_threads = lambda run: threads.spinning_after(run, strength.cores())
+    return engine
 
 
 def find_opencl_device(cl: Any, selector: str) -> Any:

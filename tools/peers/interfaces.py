@@ -17,7 +17,8 @@ import numpy as np
 import torch
 from calls import count_wrong, tensors
 from engines import BARE_NAMES, define
-from timing import let_threads_rest, measure, need_full_strength, pytorch_on_all_cores
+from threads import on_separate_cores, pytorch_threads
+from timing import let_threads_rest, measure, need_full_strength
 
 SAMPLE = ["small_512x512", "same", "bias_uint8", "mask", "sigmoid", "bias_grad", "softmax"]
 
@@ -48,7 +49,7 @@ def race(command: str, workload: str, folder: Path) -> dict[str, tuple[float, An
     words = [command, "eval", row["expression"], *operands, "-o", output]
     run(*words)
     outcomes["command"] = measure(lambda: run(*words), lambda: None)[0], np.load(output)
-    with pytorch_on_all_cores():
+    with on_separate_cores(pytorch_threads()):
         outcomes["PyTorch"] = from_python(torch, row, files)
     return outcomes
 

@@ -18,7 +18,8 @@ from typing import Any
 import clbroadcast as clb
 import torch
 from calls import Call, Size, WrongResult, check, draws_numbers, read_calls
-from timing import let_threads_rest, measure, need_full_strength, pytorch_on_all_cores
+from threads import on_separate_cores, pytorch_threads
+from timing import let_threads_rest, measure, need_full_strength
 
 Row = dict[str, Any]
 
@@ -59,7 +60,7 @@ def race(call: Call) -> Row:
         let_threads_rest()
         our_seconds, result = measure(ours, clb.synchronize)
         is_random = draws_numbers(theirs)[1]
-        with pytorch_on_all_cores():
+        with on_separate_cores(pytorch_threads()):
             their_seconds, expected = measure(theirs, lambda: None)
             try:
                 check(call, size, result, expected, is_random)

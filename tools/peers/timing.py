@@ -1,23 +1,19 @@
-"""Timing calls of clbroadcast and of PyTorch in one process."""
+"""Timing calls from Python."""
 
-import contextlib
-import os
+import resource
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import strength
-import torch
-from worker import page_faults
 
 # Calls are queued for about this long before one wait, as in a program that makes several.
 BATCH_SECONDS = 0.001
 MIN_SAMPLES = 3
 TURN_SECONDS = 0.005
-SLOW_SECONDS = 0.05  # such a call gets one sample
+SLOW_SECONDS = 0.05  # such a call gets one sample, or the slowest would take most of the run
 RETRIES = 4
 
 
@@ -39,31 +35,8 @@ def let_threads_rest() -> None:
             return
 
 
-def running_threads() -> list[int]:
-    states = {path: path.read_text() for path in Path("/proc/self/task").glob("*/stat")}
-    return [int(path.parent.name) for path, text in states.items() if ") R " in text]
-
-
-@contextlib.contextmanager
-def pytorch_on_all_cores() -> Iterator[None]:
-    """Linux may wake two of PyTorch's threads on one core and leave them there. Each then spins
-    through a time slice for the other, and every call takes 8 ms. So each is held on its own."""
-    cores, threads = os.sched_getaffinity(0), set[int]()
-    for _ in range(100):
-        torch.zeros(torch.get_num_threads() << 16)  # after which they all spin
-        threads = set(running_threads())
-        if len(threads) == torch.get_num_threads():
-            break
-    else:
-        sys.exit("will not time PyTorch: its threads cannot be told from the others")
-    for thread, core in zip(sorted(threads), strength.one_of_each_core(), strict=False):
-        os.sched_setaffinity(thread, {core})
-    try:
-        yield
-    finally:
-        for thread in threads:
-            with contextlib.suppress(ProcessLookupError):
-                os.sched_setaffinity(thread, cores)
+def page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
 def sample(function: Callable[[], Any], wait: Callable[[], None], count: int) -> tuple[float, Any]:

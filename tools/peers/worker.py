@@ -3,7 +3,6 @@
 import argparse
 import multiprocessing
 import os
-import resource
 import signal
 import statistics
 import sys
@@ -14,24 +13,15 @@ from typing import Any
 
 import numpy as np
 from engines import ENGINES
+from threads import on_separate_cores
+from timing import MIN_SAMPLES, SLOW_SECONDS, sample
 
 # As in `clb bench`: a warm-up, then at least three samples, and more while they are short.
-MIN_SAMPLES = 3
 TURN_SECONDS = 0.015
-# A call this slow gets one sample a turn, or the slowest engines would take most of the run.
-SLOW_SECONDS = 0.05
-# The heap takes several calls to stop growing, and until then a call mostly measures page faults.
-# A workload may have this many such calls run again.
-RETRIES = 20
-FEW_FAULTS = 8
 
 
 class PeerError(Exception):
     """An engine could not do what it was asked to."""
-
-
-def page_faults() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
 class Runner:
@@ -51,7 +41,6 @@ class Runner:
         self.function = self.engine.prepare(row)
         if self.engine.freeze:
             self.function, self.args = self.engine.freeze(self.function, self.args), self.args[:1]
-        self.retries = RETRIES
 
     def unload(self) -> None:
         """The engines share a GPU's memory, so none may keep the most that it ever needed."""
@@ -59,26 +48,25 @@ class Runner:
             self.args, self.function, self.result = [], None, None
             self.engine.free_memory()
 
+    def run(self) -> Any:
+        result = self.function(*self.args)
+        self.engine.wait(result)
+        return result
+
     def sample(self) -> float:
-        while True:
-            faults = page_faults()
-            start = time.perf_counter()
-            self.result = None
-            self.result = self.function(*self.args)
-            self.engine.wait(self.result)
-            seconds = time.perf_counter() - start
-            if page_faults() - faults <= FEW_FAULTS or self.retries == 0:
-                return seconds
-            self.retries -= 1
+        self.result = None
+        seconds, self.result = sample(self.run, lambda: None, 1)
+        return seconds
 
     def take_turn(self) -> float:
-        warm_up = self.sample()  # the first one also compiles
-        end = time.perf_counter() + TURN_SECONDS
-        samples = [self.sample()]
-        while min(warm_up, samples[0]) < SLOW_SECONDS and (
-            len(samples) < MIN_SAMPLES or time.perf_counter() < end
-        ):
-            samples.append(self.sample())
+        warm_up = self.sample()  # the first one also compiles, and starts the threads
+        with on_separate_cores(self.engine.find_threads(self.run)):
+            end = time.perf_counter() + TURN_SECONDS
+            samples = [self.sample()]
+            while min(warm_up, samples[0]) < SLOW_SECONDS and (
+                len(samples) < MIN_SAMPLES or time.perf_counter() < end
+            ):
+                samples.append(self.sample())
         return statistics.median(samples)
 
     def results(self) -> list[Any]:
