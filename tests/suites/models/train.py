@@ -23,6 +23,7 @@ from torch.nn import functional as F
 
 sys.path.append(str(Path(__file__).parents[3] / "tools" / "peers"))
 import strength
+from threads import on_separate_cores, pytorch_threads
 
 STEPS = 4
 TRACED = 2  # in the first steps PyTorch traces, and 2.10 then reads some tensors to print them
@@ -156,7 +157,10 @@ def check(job, mode, arguments):
     left = fallbacks() | dict.fromkeys(clbroadcast.torch.fallbacks())
     assert not left, left
     if arguments.time:
-        times = [milliseconds(step, batches[0]) for step in (ours, theirs)]
+        times = [milliseconds(ours, batches[0])]
+        clb.synchronize()
+        with on_separate_cores(pytorch_threads()):
+            times.append(milliseconds(theirs, batches[0]))
         print("A step takes {:.1f} ms, and {:.1f} ms in eager PyTorch on the CPU".format(*times))
 
 
