@@ -10,7 +10,7 @@
 
 static clb_context *ctx;
 static clb_tensor *x;
-static cl_event done;
+static cl_event done, gate;
 
 static void require_idle_queue(void)
 {
@@ -20,12 +20,28 @@ static void require_idle_queue(void)
         _exit(3);
 }
 
+static void block_queue(void)
+{
+    cl_context context = NULL;
+    clGetEventInfo(done, CL_EVENT_CONTEXT, sizeof(cl_context), &context, NULL);
+    gate = clCreateUserEvent(context, NULL);
+    assert_ok(clb_opencl_wait(ctx, 1, &gate));
+    alarm(60);
+}
+
+static void unblock_queue(void)
+{
+    clSetUserEventStatus(gate, CL_COMPLETE);
+    assert_ok(clb_context_sync(ctx));
+}
+
 static int leave_work_in_flight(const char *role)
 {
-    if (strcmp(role, "watched") == 0) {
+    const bool blocks = strcmp(role, "blocking") == 0;
+    if (blocks || strcmp(role, "watched") == 0) {
         CLB_AUTO(clb_device_list) *list = NULL; /* so that the driver unloads later still */
         assert_ok(clb_device_list_create(&list));
-        atexit(require_idle_queue);
+        atexit(blocks ? unblock_queue : require_idle_queue);
     }
     ctx = open_engine(ENGINE_CPU_LOOPS);
     assert_ok(clb_tensor_empty(&x, ctx, CLB_UINT8, CLB_DIMS(1 << 20)));
@@ -34,6 +50,8 @@ static int leave_work_in_flight(const char *role)
     assert_ok(clb_opencl_signal(&done, ctx));
     if (strcmp(role, "late") == 0)
         atexit(require_idle_queue);
+    if (blocks)
+        atexit(block_queue);
     if (strcmp(role, "forking") != 0) {
         usleep((useconds_t)strtoul(role, NULL, 10));
         return 0;
@@ -60,6 +78,17 @@ static void the_queue_is_finished_before_the_latest_handler(void **state)
     skip();
 #endif
     assert_int_equal(wait_for(start_self("late")), 0);
+}
+
+/* By then a driver's thread-local objects are gone. A wait among the handlers would never end here.
+ */
+static void the_queue_is_not_finished_again_among_the_handlers(void **state)
+{
+    (void)state;
+#ifndef __GLIBC__
+    skip();
+#endif
+    assert_int_equal(wait_for(start_self("blocking")), 0);
 }
 
 /* PoCL generates a kernel's code on its own thread, after the launch is queued. */
@@ -90,6 +119,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_queue_is_finished_at_exit),
         cmocka_unit_test(the_queue_is_finished_before_the_latest_handler),
+        cmocka_unit_test(the_queue_is_not_finished_again_among_the_handlers),
         cmocka_unit_test(the_child_of_a_fork_can_still_exit),
         cmocka_unit_test_setup_teardown(exit_is_safe_while_the_driver_is_still_compiling,
                                         enter_new_home, leave_new_home),
