@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "graph/builder.h"
+#include "schedule/cost.h"
 
 enum {
     FEWEST_POINTS = 1 << 17, /* that are worth the launches for the planes */
@@ -10,7 +11,9 @@ enum {
     MOST_REDUCED = 16,       /* coordinates, if the pairs are reduced too */
     MOST_STORED = 4,         /* if they are not; a contraction is better at more */
     MOST_KEPT = 3,
-    MOST_NODES = 160, /* for all coordinates, with a shared one counted for each use */
+    /* For all coordinates, with a node counted for each use. A stage that grew too long would be
+     * cut, and store numbers for each pair. */
+    MOST_CODE_SIZE = 160,
 };
 
 typedef enum role {
@@ -24,7 +27,16 @@ typedef enum role {
 typedef struct uses {
     bool needs_memory; /* a reduction lies there, and users such as a reshape rely on that */
     bool is_reduced;
+    bool is_wanted_whole; /* it goes into more than reductions that keep a few coordinates */
+    bool is_swept_again;  /* it is broadcast into such a value, as the sum of a softmax is */
 } uses;
+
+/* What the terms of a reduction are made of. */
+typedef struct survey {
+    int64_t points, pairs;
+    int code_size;    /* of one coordinate */
+    bool shares_work; /* the coordinates use a value that is computed for each pair */
+} survey;
 
 static role role_of(const clbi_graph *graph, int index, int64_t points)
 {
@@ -39,34 +51,55 @@ static role role_of(const clbi_graph *graph, int index, int64_t points)
     return is_op || node->kind == CLBI_NODE_CAST ? ARITHMETIC : UNSUITABLE;
 }
 
-/* Whether a value is arithmetic on small sources, of at most so many nodes. */
-static bool is_of_pairs(int *budget, const clbi_graph *graph, int index, int64_t points)
+static int code_size_of(const clbi_graph *graph, const clbi_node *node)
 {
-    const role own = role_of(graph, index, points);
-    if (own == UNSUITABLE || --*budget < 0)
+    if (node->kind != CLBI_NODE_OP)
+        return 1;
+    const int key = node->operands[clbi_op_key_operand(node->code)];
+    return clbi_op_code_size(node->code, graph->nodes[key].dtype);
+}
+
+/* Whether a value is arithmetic on small sources, and short enough to repeat for each coordinate.
+ */
+static bool is_of_pairs(survey *terms, const clbi_graph *graph, int index)
+{
+    const clbi_node *node = &graph->nodes[index];
+    const clbi_node *viewed = &graph->nodes[clbi_graph_viewed(graph, index)];
+    const role own = role_of(graph, index, terms->points);
+    terms->code_size += own == ARITHMETIC ? code_size_of(graph, node) : 1;
+    terms->shares_work |= own == SHARED && !viewed->in_memory &&
+                          clbi_shape_count(&viewed->layout.shape) >= terms->pairs;
+    if (own == UNSUITABLE || terms->code_size * (terms->points / terms->pairs) > MOST_CODE_SIZE)
         return false;
-    for (int k = 0; own == ARITHMETIC && k < graph->nodes[index].noperands; k++)
-        if (!is_of_pairs(budget, graph, graph->nodes[index].operands[k], points))
+    for (int k = 0; own == ARITHMETIC && k < node->noperands; k++)
+        if (!is_of_pairs(terms, graph, node->operands[k]))
             return false;
     return true;
 }
 
-static bool reduces_pairs(const clbi_graph *graph, const clbi_node *node, bool is_reduced)
+static bool keeps_coordinates(const clbi_node *node)
 {
-    if (node->kind != CLBI_NODE_REDUCE)
+    const int last = node->layout.shape.rank - 1;
+    return node->kind == CLBI_NODE_REDUCE && !clbi_dims_has(node->reduced, last) &&
+           node->layout.shape.size[last] <= MOST_KEPT;
+}
+
+static bool reduces_pairs(const clbi_graph *graph, const clbi_node *node, uses later)
+{
+    if (node->kind != CLBI_NODE_REDUCE || later.is_swept_again)
         return false;
     const clbi_shape *shape = clbi_graph_shape(graph, node->operands[0]);
     const int64_t points = clbi_shape_count(shape);
     if (points < FEWEST_POINTS || role_of(graph, node->operands[0], points) != ARITHMETIC)
         return false;
     const int last = shape->rank - 1;
-    const int most =
-        is_reduced || node->reduced != (clbi_dims)1 << last ? MOST_REDUCED : MOST_STORED;
-    if (shape->mark[last] ||
-        shape->size[last] > (clbi_dims_has(node->reduced, last) ? most : MOST_KEPT))
+    survey terms = {.points = points, .pairs = points / shape->size[last]};
+    if (shape->mark[last] || !is_of_pairs(&terms, graph, node->operands[0]))
         return false;
-    int budget = MOST_NODES / (int)shape->size[last];
-    return is_of_pairs(&budget, graph, node->operands[0], points);
+    if (!clbi_dims_has(node->reduced, last))
+        return keeps_coordinates(node) && terms.shares_work;
+    const bool are_pairs_reduced = later.is_reduced || node->reduced != (clbi_dims)1 << last;
+    return shape->size[last] <= (are_pairs_reduced ? MOST_REDUCED : MOST_STORED);
 }
 
 /* Building */
@@ -158,7 +191,7 @@ static int rebuild(clbi_graph_builder *s, clbi_node *node, uses later)
 {
     if (shows_operand(node))
         node->in_memory &= s->graph->nodes[node->operands[0]].in_memory;
-    if (!reduces_pairs(s->graph, node, later.is_reduced))
+    if (!reduces_pairs(s->graph, node, later))
         return CLBI_BUILD(s, clbi_graph_add, node);
     const int value = clbi_dims_has(node->reduced, node->layout.shape.rank - 1)
                           ? reduce_coordinates(s, node)
@@ -167,17 +200,32 @@ static int rebuild(clbi_graph_builder *s, clbi_node *node, uses later)
     return is_stored && s->status == CLB_OK ? stored_in(s, value, &node->layout) : value;
 }
 
-static void find_uses(uses *of, const clbi_graph *graph)
+static void note_use(uses *operand, const clbi_node *user, uses later, bool broadcasts)
 {
+    const bool is_arithmetic = user->kind == CLBI_NODE_OP || user->kind == CLBI_NODE_CAST;
+    const bool reduces = user->kind == CLBI_NODE_REDUCE, stores = user->kind == CLBI_NODE_STORE;
+    if (is_arithmetic || shows_operand(user)) {
+        operand->needs_memory |= !is_arithmetic && later.needs_memory;
+        operand->is_reduced |= later.is_reduced;
+        operand->is_wanted_whole |= later.is_wanted_whole;
+        operand->is_swept_again |= broadcasts ? later.is_wanted_whole : later.is_swept_again;
+    } else {
+        operand->needs_memory |= !reduces && !stores;
+        operand->is_reduced |= reduces || (stores && later.is_reduced);
+        operand->is_wanted_whole |= !keeps_coordinates(user);
+    }
+}
+
+static void find_uses(uses *of, const clbi_graph *graph, size_t nresults, const int *results)
+{
+    for (size_t i = 0; i < nresults; i++)
+        of[results[i]].is_wanted_whole = true;
     for (int i = (int)graph->nnodes - 1; i >= 0; i--) {
         const clbi_node *node = &graph->nodes[i];
-        const bool takes_any = node->kind == CLBI_NODE_OP || node->kind == CLBI_NODE_CAST ||
-                               node->kind == CLBI_NODE_REDUCE || node->kind == CLBI_NODE_STORE;
         for (int k = 0; k < node->noperands; k++) {
-            uses *operand = &of[node->operands[k]];
-            operand->needs_memory |= shows_operand(node) ? of[i].needs_memory : !takes_any;
-            operand->is_reduced |= node->kind == CLBI_NODE_REDUCE ||
-                                   (of[i].is_reduced && (takes_any || shows_operand(node)));
+            const int64_t count = clbi_shape_count(clbi_graph_shape(graph, node->operands[k]));
+            note_use(&of[node->operands[k]], node, of[i],
+                     clbi_shape_count(&node->layout.shape) > count);
         }
     }
 }
@@ -186,7 +234,7 @@ clb_status clbi_write_out_coordinates(clbi_graph *graph, size_t nresults, int *r
 {
     const size_t count = graph->nnodes;
     size_t first = 0;
-    while (first < count && !reduces_pairs(graph, &graph->nodes[first], true))
+    while (first < count && !reduces_pairs(graph, &graph->nodes[first], (uses){.is_reduced = true}))
         first++;
     if (first == count)
         return CLB_OK;
@@ -194,7 +242,7 @@ clb_status clbi_write_out_coordinates(clbi_graph *graph, size_t nresults, int *r
     uses *later = clbi_alloc(count, sizeof *later);
     clbi_graph_builder s = {graph, renamed && later ? CLB_OK : CLB_ERROR_NO_MEMORY, 0};
     if (s.status == CLB_OK) {
-        find_uses(later, graph);
+        find_uses(later, graph, nresults, results);
         clbi_node *nodes = clbi_graph_take_nodes(graph);
         for (size_t i = 0; i < count && s.status == CLB_OK; i++) {
             for (int k = 0; k < nodes[i].noperands; k++)

@@ -51,9 +51,9 @@ static void written_out_coordinates_give_the_same_values(void **state)
         "sum(d.half() * q.half(), (0, 2))",
         "argmin(sum(d * d, -1), 1)",
         "sum(d * sum(d * d, -1, keepdim=True), 1)",
-        "amin(d * p[:, None, :1] + q[:, :1].expand_as(q), 0).view(-1)",
-        "sum(d * torch.arange(d.shape[-1]), 1)[q[:, 0].long()]",
-        "s = sum(d * p[:, None], 1); t = p.clone(); t[1:] += s[:-1]; t",
+        "amin(d * abs(d[..., :1]) + q[:, :1].expand_as(q), 0).view(-1)",
+        "sum(d * (d[..., 1:2] + 1) * torch.arange(d.shape[-1]), 1)[q[:, 0].long()]",
+        "s = sum(d * p[:, None] * sum(d, -1, keepdim=True), 1); t = p.clone(); t[1:] += s[:-1]; t",
     };
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         compare(*state, texts[i], 2 + (int64_t)i % 2);
@@ -71,11 +71,31 @@ static void no_number_is_stored_for_each_pair(void **state)
         assert_true(counts_of(texts[i], 0, CLB_ARGS(p)).bytes < POINTS * POINTS);
 }
 
+static void what_is_one_stage_stays_so(void **state)
+{
+    static const struct {
+        const char *text;
+        int64_t coordinates;
+    } cases[] = {
+        {"p -> var(p[:, None] - p, 1)", 3},
+        {"p -> softmax(p[:, None] - p, 1)", 3},
+        {"p -> softmax(p[:, None] - p, -1)", 4},
+        {"p -> layer_norm(p[:, None] + p, (16,))", 16},
+        {"p -> sum(lgamma(p[:, None] * p) + sin(p[:, None] + p), (1, 2))", 16},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        CLB_AUTO(clb_tensor) *p = placeholder(*state, CLB_DIMS(POINTS, cases[i].coordinates));
+        if (counts_of(cases[i].text, 0, CLB_ARGS(p)).stages != 1)
+            fail_msg("%s", cases[i].text);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest values[] = {
         cmocka_unit_test(written_out_coordinates_give_the_same_values)};
-    const struct CMUnitTest traffic[] = {cmocka_unit_test(no_number_is_stored_for_each_pair)};
+    const struct CMUnitTest traffic[] = {cmocka_unit_test(no_number_is_stored_for_each_pair),
+                                         cmocka_unit_test(what_is_one_stage_stays_so)};
     return run_on_engine(values, ENGINE_REFERENCE) + run_on_engine(traffic, ENGINE_CPU_LOOPS) +
                run_on_engine(traffic, ENGINE_GPU_LOOPS) !=
            0;
