@@ -25,7 +25,8 @@ INLINE uint find_own_share(volatile __global shares *s, size_t stack)
 }
 
 /* The next group of a thread's own share, or else of another. Each work-item asks until it gets -1,
- * and the last of them leaves the counts ready for the next launch. */
+ * and the last of them leaves the counts ready for the next launch. That must come after all the
+ * others' stores, which OpenCL's own atomics do not promise. */
 INLINE index take_group(volatile __global shares *s, uint own, ulong groups)
 {
     const uint count = lesser(s->cores, groups);
@@ -37,7 +38,7 @@ INLINE index take_group(volatile __global shares *s, uint own, ulong groups)
             return first + nth;
     }
     s->is_spent = true;
-    if (atomic_inc(&s->finished) == groups - 1) {
+    if (__sync_fetch_and_add(&s->finished, 1) == groups - 1) {
         NOT_UNROLLED for (uint share = 0; share < count; share++)
             s->taken[share][0] = 0;
         s->is_spent = s->finished = 0;
