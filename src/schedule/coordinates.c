@@ -29,13 +29,19 @@ typedef struct uses {
     bool is_reduced;
     bool is_wanted_whole; /* it goes into more than reductions that keep a few coordinates */
     bool is_swept_again;  /* it is broadcast into such a value, as the sum of a softmax is */
+    int keeper;           /* the reduction of that kind that it goes into, NO_KEEPER or SEVERAL */
+    bool is_written_out;
 } uses;
+
+enum { NO_KEEPER = 0, SEVERAL = -1 };
 
 /* What the terms of a reduction are made of. */
 typedef struct survey {
+    const uses *later;
     int64_t points, pairs;
-    int code_size;    /* of one coordinate */
-    bool shares_work; /* the coordinates use a value that is computed for each pair */
+    int code_size;      /* of one coordinate */
+    bool shares_work;   /* the coordinates use a value that is computed for each pair */
+    bool is_kept_twice; /* so that each coordinate would be stored for both reductions */
 } survey;
 
 static role role_of(const clbi_graph *graph, int index, int64_t points)
@@ -67,8 +73,10 @@ static bool is_of_pairs(survey *terms, const clbi_graph *graph, int index)
     const clbi_node *viewed = &graph->nodes[clbi_graph_viewed(graph, index)];
     const role own = role_of(graph, index, terms->points);
     terms->code_size += own == ARITHMETIC ? code_size_of(graph, node) : 1;
-    terms->shares_work |= own == SHARED && !viewed->in_memory &&
+    terms->shares_work |= own == SHARED &&
+                          (!viewed->in_memory || viewed->kind == CLBI_NODE_REDUCE) &&
                           clbi_shape_count(&viewed->layout.shape) >= terms->pairs;
+    terms->is_kept_twice |= own == ARITHMETIC && terms->later[index].keeper == SEVERAL;
     if (own == UNSUITABLE || terms->code_size * (terms->points / terms->pairs) > MOST_CODE_SIZE)
         return false;
     for (int k = 0; own == ARITHMETIC && k < node->noperands; k++)
@@ -84,22 +92,31 @@ static bool keeps_coordinates(const clbi_node *node)
            node->layout.shape.size[last] <= MOST_KEPT;
 }
 
-static bool reduces_pairs(const clbi_graph *graph, const clbi_node *node, uses later)
+static bool may_reduce_pairs(const clbi_graph *graph, const clbi_node *node)
 {
-    if (node->kind != CLBI_NODE_REDUCE || later.is_swept_again)
+    if (node->kind != CLBI_NODE_REDUCE)
         return false;
     const clbi_shape *shape = clbi_graph_shape(graph, node->operands[0]);
     const int64_t points = clbi_shape_count(shape);
-    if (points < FEWEST_POINTS || role_of(graph, node->operands[0], points) != ARITHMETIC)
+    return points >= FEWEST_POINTS && role_of(graph, node->operands[0], points) == ARITHMETIC &&
+           shape->size[shape->rank - 1] <= MOST_REDUCED && !shape->mark[shape->rank - 1];
+}
+
+static bool is_worth_writing_out(const clbi_graph *graph, const uses *later, int index)
+{
+    const clbi_node *node = &graph->nodes[index];
+    if (!may_reduce_pairs(graph, node) || later[index].is_swept_again)
         return false;
+    const clbi_shape *shape = clbi_graph_shape(graph, node->operands[0]);
     const int last = shape->rank - 1;
-    survey terms = {.points = points, .pairs = points / shape->size[last]};
-    if (shape->mark[last] || !is_of_pairs(&terms, graph, node->operands[0]))
+    const int64_t points = clbi_shape_count(shape);
+    survey terms = {.later = later, .points = points, .pairs = points / shape->size[last]};
+    if (!is_of_pairs(&terms, graph, node->operands[0]) || terms.is_kept_twice)
         return false;
     if (!clbi_dims_has(node->reduced, last))
         return keeps_coordinates(node) && terms.shares_work;
-    const bool are_pairs_reduced = later.is_reduced || node->reduced != (clbi_dims)1 << last;
-    return shape->size[last] <= (are_pairs_reduced ? MOST_REDUCED : MOST_STORED);
+    return later[index].is_reduced || node->reduced != (clbi_dims)1 << last ||
+           shape->size[last] <= MOST_STORED;
 }
 
 /* Building */
@@ -139,7 +156,7 @@ static int coordinate_of(clbi_graph_builder *s, int index, int nth, int64_t poin
     const role own = role_of(s->graph, index, points);
     if (own != ARITHMETIC) {
         const int whole = own == SOURCE ? in_planes(s, index) : index;
-        return s->status == CLB_OK ? clbi_build_range(s, whole, last, own == SOURCE ? nth : 0, 1)
+        return s->status == CLB_OK ? clbi_build_range(s, whole, last, own == SHARED ? 0 : nth, 1)
                                    : index;
     }
     int operands[CLBI_MAX_ARITY] = {0};
@@ -191,7 +208,7 @@ static int rebuild(clbi_graph_builder *s, clbi_node *node, uses later)
 {
     if (shows_operand(node))
         node->in_memory &= s->graph->nodes[node->operands[0]].in_memory;
-    if (!reduces_pairs(s->graph, node, later))
+    if (!later.is_written_out)
         return CLBI_BUILD(s, clbi_graph_add, node);
     const int value = clbi_dims_has(node->reduced, node->layout.shape.rank - 1)
                           ? reduce_coordinates(s, node)
@@ -214,6 +231,10 @@ static void note_use(uses *operand, const clbi_node *user, uses later, bool broa
         operand->is_reduced |= reduces || (stores && later.is_reduced);
         operand->is_wanted_whole |= !keeps_coordinates(user);
     }
+    if (later.keeper != NO_KEEPER && (is_arithmetic || keeps_coordinates(user)))
+        operand->keeper = operand->keeper == NO_KEEPER || operand->keeper == later.keeper
+                              ? later.keeper
+                              : SEVERAL;
 }
 
 static void find_uses(uses *of, const clbi_graph *graph, size_t nresults, const int *results)
@@ -222,19 +243,23 @@ static void find_uses(uses *of, const clbi_graph *graph, size_t nresults, const 
         of[results[i]].is_wanted_whole = true;
     for (int i = (int)graph->nnodes - 1; i >= 0; i--) {
         const clbi_node *node = &graph->nodes[i];
+        if (keeps_coordinates(node))
+            of[i].keeper = i;
         for (int k = 0; k < node->noperands; k++) {
             const int64_t count = clbi_shape_count(clbi_graph_shape(graph, node->operands[k]));
             note_use(&of[node->operands[k]], node, of[i],
                      clbi_shape_count(&node->layout.shape) > count);
         }
     }
+    for (int i = 0; i < (int)graph->nnodes; i++)
+        of[i].is_written_out = is_worth_writing_out(graph, of, i);
 }
 
 clb_status clbi_write_out_coordinates(clbi_graph *graph, size_t nresults, int *results)
 {
     const size_t count = graph->nnodes;
     size_t first = 0;
-    while (first < count && !reduces_pairs(graph, &graph->nodes[first], (uses){.is_reduced = true}))
+    while (first < count && !may_reduce_pairs(graph, &graph->nodes[first]))
         first++;
     if (first == count)
         return CLB_OK;

@@ -71,6 +71,15 @@ static void no_number_is_stored_for_each_pair(void **state)
         assert_true(counts_of(texts[i], 0, CLB_ARGS(p)).bytes < POINTS * POINTS);
 }
 
+static void a_gradient_stores_one_number_for_each_pair(void **state)
+{
+    CLB_AUTO(clb_tensor) *p = placeholder(*state, CLB_DIMS(POINTS, 3));
+    CLB_AUTO(clb_tensor) *q = placeholder(*state, CLB_DIMS(POINTS, 3));
+    const counts c =
+        counts_of("p, q -> sum(1 / (1 + sum((p[:, None] - q)**2, -1)))", 2, CLB_ARGS(p, q));
+    assert_true(c.temporary_bytes < 2 * sizeof(float) * POINTS * POINTS);
+}
+
 static void what_is_one_stage_stays_so(void **state)
 {
     static const struct {
@@ -94,8 +103,10 @@ int main(void)
 {
     const struct CMUnitTest values[] = {
         cmocka_unit_test(written_out_coordinates_give_the_same_values)};
-    const struct CMUnitTest traffic[] = {cmocka_unit_test(no_number_is_stored_for_each_pair),
-                                         cmocka_unit_test(what_is_one_stage_stays_so)};
+    const struct CMUnitTest traffic[] = {
+        cmocka_unit_test(no_number_is_stored_for_each_pair),
+        cmocka_unit_test(a_gradient_stores_one_number_for_each_pair),
+        cmocka_unit_test(what_is_one_stage_stays_so)};
     return run_on_engine(values, ENGINE_REFERENCE) + run_on_engine(traffic, ENGINE_CPU_LOOPS) +
                run_on_engine(traffic, ENGINE_GPU_LOOPS) !=
            0;
