@@ -16,6 +16,10 @@ static const sizes sparse = {3000, 67, 3};
 static const sizes dense = {50, 333, 3};
 static const sizes in_parts = {37, 90001, 3};
 
+/* Rows that are added as whole vectors, and single elements, whose indices lie along a vector. */
+static const sizes wide = {50, 333, 21};
+static const sizes single = {50, 333, 1};
+
 /* Bins that do not fit the cache are filled one after another. */
 static const sizes by_bin = {2000, 1500, 37};
 
@@ -100,6 +104,8 @@ static void parts_meet_in_order(void **state)
 
 static void each_form_of_bins_gives_the_right_values(void **state)
 {
+    try_scatter(*state, ADD, CLB_FLOAT32, wide);
+    try_scatter(*state, ASSIGN_ALONG, CLB_FLOAT32, single);
     try_scatter(*state, ADD, CLB_FLOAT32, by_bin);
     try_scatter(*state, ADD_ALONG, CLB_FLOAT32, dense);
     try_scatter(*state, ASSIGN_ALONG, CLB_FLOAT32, dense);
