@@ -16,10 +16,15 @@ namespace
 
 std::array<std::atomic<clb_context *>, INT8_MAX + 1> contexts;
 
-/* Autograd keeps a stream for each device that it is told of, and starts a thread for each, after
- * which a forked child cannot use it. So it is told only of those that are open, or whose
- * streams a fake tensor has asked for. */
+/* Autograd keeps a stream for each device that it is told of. Counting them all would load the
+ * drivers, so it is told of those that are open, or whose streams have been asked for. */
 std::atomic<int8_t> devices_in_use;
+thread_local bool hides_devices;
+
+int8_t count_devices()
+{
+    return hides_devices ? int8_t{0} : devices_in_use.load();
+}
 
 int8_t index_of(Device device)
 {
@@ -138,8 +143,7 @@ void install_guard(const nb::object &calls)
         record + 1, +[] {}); /* block */
     guard->set(
         record + 2, +[] { return true; }); /* queryEvent */
-    guard->set(
-        record + 3, +[] { return devices_in_use.load(); }); /* deviceCount */
+    guard->set(record + 3, count_devices);
     const size_t wait = guard->find(calls.attr("wait_for_event")());
     guard->set(wait, wait_for_event);
     guard->set(
@@ -169,7 +173,7 @@ struct Hooks {
     }
     virtual int8_t device_count() const
     {
-        return devices_in_use;
+        return count_devices();
     }
     virtual void set_current_device(int8_t index) const
     {
@@ -281,6 +285,7 @@ void bind_torch(nb::module_ &module)
         note_use(static_cast<int8_t>(index));
     });
     torch.def("is_in_use", [] { return devices_in_use > 0; });
+    torch.def("hide_devices", [](bool hides) { hides_devices = hides; });
     bind_memory(torch);
     bind_kernels(torch);
 }

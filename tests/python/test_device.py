@@ -298,6 +298,7 @@ x[torch.tensor([1])] = torch.tensor(2.0); x = x[:, torch.tensor([True, False, Tr
 torch.add(x[0], 1, out=x[1]); torch.mm(x[:2, :2].clone(), x[:2, :2].clone(), out=x[1:, 2:])
 torch.mul(x[0], 2, out=x.new_empty(0).set_(x.untyped_storage(), 4, (0,)))
 x[:2].copy_(torch.arange(4)); x.T[1].copy_(torch.ones(3).half()); x[2, 2] = 4
+x[1].copy_(torch._efficientzerotensor(4))
 x = torch.zeros(4, 3, dtype=torch.float64).T.copy_(x[0])
 x = x.view(1, 2, 2, 3).contiguous(memory_format=torch.channels_last).relu()
 x = torch.view_as_complex(x.view(3, 2, 2)); x.imag.neg_(); x = (x.conj() * x[0]).mH @ x

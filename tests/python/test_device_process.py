@@ -34,6 +34,29 @@ def test_a_program_for_the_cpu_is_as_it_was():
     assert (done.returncode, done.stdout) == (0, "[3.0, 3.0]\n"), done.stderr
 
 
+def test_a_child_may_use_autograd_after_its_parent_has_compiled_profiled_or_used_the_device():
+    done = python("""
+        import os, torch, clbroadcast.torch
+
+        def gradient(function, device):
+            x = torch.ones(2, device=device, requires_grad=True)
+            function(x).sum().backward()
+            print(x.grad.tolist(), flush=True)
+
+        torch.set_num_threads(1)
+        with torch.profiler.profile():
+            gradient(torch.compile(lambda x: x * 2, backend="eager"), "cpu")
+        assert not torch.clb.is_initialized()
+        gradient(torch.neg, "clb")
+        if not os.fork():
+            gradient(torch.square, "cpu")
+            os._exit(0)
+        os.wait()
+    """)
+    wanted = "[2.0, 2.0]\n[-1.0, -1.0]\n[2.0, 2.0]\n"
+    assert (done.returncode, done.stdout) == (0, wanted), done.stderr
+
+
 def test_workers_fork_and_the_process_ends_with_work_in_hand():
     program = """
         import threading, torch, clbroadcast.torch

@@ -71,7 +71,8 @@ def _staging(t: torch.Tensor, order: list[int]) -> torch.Tensor:
 
 def _is_staging(host: torch.Tensor, t: torch.Tensor, order: list[int]) -> bool:
     kinds = [(x.shape, x.dtype, x.is_conj(), x.is_neg()) for x in (host, t)]
-    return bool(host.is_cpu and kinds[0] == kinds[1] and host.permute(order).is_contiguous())
+    has_memory = host.is_cpu and not host._is_zerotensor()
+    return bool(has_memory and kinds[0] == kinds[1] and host.permute(order).is_contiguous())
 
 
 def _download(target: torch.Tensor, source: torch.Tensor) -> None:

@@ -92,7 +92,9 @@ def get_device_name(device: Any = None) -> str:
 
 
 def synchronize(device: Any = None) -> None:
-    context(device).sync()
+    """It opens nothing, since the profiler calls it in programs that use only the CPU."""
+    if (index := index_of(device)) in _contexts:
+        _contexts[index].sync()
 
 
 def empty_cache() -> None:

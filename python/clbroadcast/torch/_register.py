@@ -58,11 +58,27 @@ class _Engine(torch._C._ImperativeEngine):  # type: ignore[misc]
         from ._dispatch import untraced  # only a release that we support has its parts
 
         self.run_backward = functools.partial(untraced, self._run)
+        with torch.inference_mode(False):
+            self._leaves = (torch.empty(0, device="cpu", requires_grad=True),)
+        self._has_started = False
+
+    def _start(self) -> None:
+        """Makes the first pass one that sees none of our devices, and so starts no thread for them.
+        Once there is such a thread, a forked child cannot use autograd even on the CPU."""
+        _core.torch.hide_devices(True)
+        try:
+            leaves = self._leaves
+            super().run_backward(leaves, leaves, False, False, leaves, True, False)
+        finally:
+            _core.torch.hide_devices(False)
+        self._has_started = True
 
     def _run(self, *args: Any, **kwargs: Any) -> Any:
         if not _core.torch.is_in_use():
             return super().run_backward(*args, **kwargs)
         with torch.autograd.set_multithreading_enabled(False):
+            if not self._has_started:
+                self._start()
             return super().run_backward(*args, **kwargs)
 
 
