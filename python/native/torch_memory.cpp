@@ -254,7 +254,9 @@ nb::object new_tensor(const Description &like, int index, clb::Tensor buffer)
                                                dispatch_keys, dtype)),
         functions.delete_tensor);
     Block &block = block_of(*made->impl->storage);
-    const clb_dtype element = library_dtype(like.dtype).value_or(CLB_UINT8);
+    clb_dtype element = library_dtype(like.dtype).value_or(CLB_UINT8);
+    if (element == CLB_FLOAT64 || element == CLB_COMPLEX128) /* which a device may lack */
+        element = CLB_UINT8;
     block.buffer = buffer.get() ? std::move(buffer) : new_buffer(index, element, block.nbytes);
     PyObject *const object = functions.to_python(*made);
     if (!object)

@@ -83,6 +83,37 @@ def test_workers_fork_and_the_process_ends_with_work_in_hand():
     assert (done.returncode, done.stdout) == (0, "2.0\n2.0\n"), done.stderr
 
 
+def test_float64_runs_on_the_cpu_where_the_device_has_none():
+    done = python("""
+        import torch, clbroadcast.torch
+        from clbroadcast import _core
+
+        def unwrap(t, real=_core.torch.unwrap):
+            assert t.dtype not in (torch.float64, torch.complex128)
+            return real(t)
+
+        # The reference poses as such a device.
+        info = _core.Context.info
+        _core.Context.info = lambda self: info(self) | {"has_float64": False}
+        _core.torch.unwrap = unwrap
+
+        def run(device):
+            x = torch.arange(6.0, device=device).view(2, 3).double() / 3
+            x.T[1].mul_(2)
+            z = (x + 1j).conj()
+            weight = x.clone().requires_grad_()
+            weight.grad = x + 1
+            torch.optim.SGD([weight], fused=True).step()
+            return x.nonzero(), x.masked_select(x > 1), z * z, z.imag.clone(), z[:, ::2], weight
+
+        torch.testing.assert_close(run("clb"), run("cpu"), check_device=False, rtol=0, atol=0)
+        print(clbroadcast.torch.fallbacks()["aten.div.Tensor"])
+        print(torch.ones(2, device="clb") / 4)
+    """)
+    wanted = "the device has no float64\ntensor([0.2500, 0.2500], device='clb:0')\n"
+    assert (done.returncode, done.stdout) == (0, wanted), done.stderr
+
+
 def test_a_pytorch_that_cannot_be_served_is_named_and_left_working():
     done = python("""
         import sys, torch

@@ -53,7 +53,8 @@ def run_on_cpu(op: Any, reason: str, /, *args: Any, **kwargs: Any) -> Any:
 
     def to_cpu(x: Any) -> Any:
         if isinstance(x, torch.Tensor) and id(x) not in copies:
-            copies[id(x)] = x.cpu()
+            # `cpu` would resolve a lazy conjugate on the device, by an op that may fall back too.
+            copies[id(x)] = x if x.is_cpu else torch.empty_like(x, device="cpu").copy_(x)
             originals[id(copies[id(x)])] = x
         return torch.device("cpu") if isinstance(x, torch.device) else copies.get(id(x), x)
 

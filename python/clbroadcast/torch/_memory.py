@@ -16,6 +16,14 @@ aten = torch.ops.aten
 CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
 
 _WORDS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+_DOUBLES = (torch.float64, torch.complex128)
+
+
+def lacks_dtype(t: torch.Tensor) -> bool:
+    """Whether the tensor's device can only store its elements, and not compute with them."""
+    if t.dtype in _DOUBLES:
+        return not t.is_cpu and not context(t.device).info()["has_float64"]
+    return not find_dtype(t.dtype)
 
 
 def unwrap(t: torch.Tensor) -> Tensor:
@@ -56,9 +64,14 @@ def memory_order(t: torch.Tensor) -> list[int]:
 
 
 def _elements(t: torch.Tensor, order: list[int]) -> Tensor:
-    """What is stored, as integers if the library lacks the dtype."""
-    words = t if find_dtype(t.dtype) else t.view(_WORDS[t.element_size()])
-    return _core.permute(_core.torch.unwrap(words), order)
+    """What is stored, as integers if some device lacks the dtype."""
+    if t.dtype in _DOUBLES or not find_dtype(t.dtype):
+        t = t.conj() if t.is_conj() else t
+        t = torch._neg_view(t) if t.is_neg() else t
+        if t.is_complex():
+            t, order = torch.view_as_real(t), [*order, t.ndim]
+        t = t.view(_WORDS[t.element_size()])
+    return _core.permute(_core.torch.unwrap(t), order)
 
 
 def _staging(t: torch.Tensor, order: list[int]) -> torch.Tensor:

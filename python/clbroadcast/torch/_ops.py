@@ -8,12 +8,13 @@ import functools
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from .. import _aten, _core
 from .._aten import Untranslatable
 from . import _composites, _dispatch, _forms, _memory, _optimisers
 from ._fallback import run_on_cpu
-from ._memory import unwrap, wrap
+from ._memory import lacks_dtype, unwrap, wrap
 from ._module import context, index_of
 from ._plan import Args, Kwargs, Plan, Text, kernel, on_cpu, on_meta, plan
 
@@ -163,9 +164,24 @@ def _on_host(op: Any, t: torch.Tensor, *args: Any) -> Any:
     return op(t.cpu(), *args)
 
 
+def _unwrapping(op: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Runs a kernel that calls the library itself, with no plan."""
+    for t in tree_leaves(args):
+        if isinstance(t, torch.Tensor) and lacks_dtype(t):
+            return run_on_cpu(op, f"the device has no {t.dtype}", *args, **kwargs)
+    return function(*args, **kwargs)
+
+
 def _own_kernels() -> dict[Any, Any]:
     subscripts = (aten.index.Tensor, aten.index_put.default, aten.index_put_.default)
     reads = (aten._local_scalar_dense.default, *_forms.overloads("_assert_async"))
+    unwrapping = {
+        **_optimisers.KERNELS,
+        aten.masked_select.default: _masked_select,
+        aten.masked_select.out: functools.partial(_into, _masked_select),
+        aten.nonzero.default: _nonzero,
+        aten.nonzero.out: functools.partial(_into, _nonzero),
+    }
     return {
         **{op: functools.partial(op._handle.redispatch_boxed, _memory.CPU) for op in _VIEWS},
         **{op: kernel(op, _plan_subscript) for op in subscripts},
@@ -173,7 +189,7 @@ def _own_kernels() -> dict[Any, Any]:
         **{op: functools.partial(_on_host, op) for op in reads},
         **dict.fromkeys(_forms.overloads("__ilshift__"), torch.Tensor.bitwise_left_shift_),
         **dict.fromkeys(_forms.overloads("__irshift__"), torch.Tensor.bitwise_right_shift_),
-        **_optimisers.KERNELS,
+        **{op: functools.partial(_unwrapping, op, run) for op, run in unwrapping.items()},
         aten._efficientzerotensor.default: torch.zeros,
         aten._index_put_impl_.default: lambda t, *args: aten.index_put_(t, *args[:3]),
         aten._lazy_clone.default: torch.clone,
@@ -184,10 +200,6 @@ def _own_kernels() -> dict[Any, Any]:
         aten.empty.memory_format: kernel(aten.empty.memory_format, _plan_empty),
         aten.empty_strided.default: kernel(aten.empty_strided.default, _plan_empty),
         aten.equal.default: _equal,
-        aten.masked_select.default: _masked_select,
-        aten.masked_select.out: functools.partial(_into, _masked_select),
-        aten.nonzero.default: _nonzero,
-        aten.nonzero.out: functools.partial(_into, _nonzero),
         aten.record_stream.default: lambda t, stream: None,
         aten.repeat_interleave.Tensor: _repeat_interleave,
         aten.resize_.default: _memory.resize,
