@@ -27,7 +27,8 @@ static int64_t sum_bytes(const clbi_access *bins)
 
 static int64_t bin_bytes(const clbi_access *bins)
 {
-    return sum_bytes(bins) ? 2 * sum_bytes(bins) : (int64_t)clb_dtype_size(bins->dtype);
+    const int64_t sum = sum_bytes(bins);
+    return sum ? 2 * sum : (int64_t)clb_dtype_size(bins->dtype);
 }
 
 /* The output is dense, and the vectors lie along its fastest dimension. */
