@@ -1,5 +1,7 @@
-/* Constants, ops and views for the graph builder. */
+/* Constants, ops and views for the graph builder, and building a graph again. */
 #include "graph/builder.h"
+
+#include "base/memory.h"
 
 int clbi_build_integer(clbi_graph_builder *s, int64_t value)
 {
@@ -58,4 +60,28 @@ int clbi_build_pad_rank(clbi_graph_builder *s, int node, int rank)
     while (view.shape.rank < rank)
         clbi_view_append(&view, shape, CLBI_NEW_DIM);
     return CLBI_BUILD(s, clbi_graph_view, node, &view);
+}
+
+clb_status clbi_graph_rebuild(clbi_graph *graph, size_t nresults, int *results,
+                              clbi_node_rebuilder *rebuild, const void *context)
+{
+    const size_t count = graph->nnodes;
+    int *renamed = clbi_alloc(count, sizeof *renamed);
+    if (!renamed)
+        return CLB_ERROR_NO_MEMORY;
+
+    clbi_node *nodes = clbi_graph_take_nodes(graph);
+    clbi_graph_builder s = {.graph = graph};
+    for (size_t i = 0; i < count && s.status == CLB_OK; i++) {
+        for (int k = 0; k < nodes[i].noperands; k++)
+            nodes[i].operands[k] = renamed[nodes[i].operands[k]];
+        renamed[i] = rebuild(&s, &nodes[i], i, context);
+    }
+    for (size_t i = 0; i < nresults; i++)
+        results[i] = renamed[results[i]];
+    for (size_t i = 0; i < graph->nchecks; i++)
+        graph->checks[i].node = renamed[graph->checks[i].node];
+    clbi_free(nodes);
+    clbi_free(renamed);
+    return s.status;
 }

@@ -56,4 +56,12 @@ int clbi_build_range(clbi_graph_builder *s, int node, int dim, int64_t start, in
 /* Adds dimensions of size 1 at the end, up to `rank`. */
 int clbi_build_pad_rank(clbi_graph_builder *s, int node, int rank);
 
+/* Gives the node that replaces the graph's nth, whose operands are already the new ones. */
+typedef int clbi_node_rebuilder(clbi_graph_builder *s, clbi_node *node, size_t nth,
+                                const void *context);
+
+/* Builds a graph again, node by node, and renumbers its results and its checks. */
+clb_status clbi_graph_rebuild(clbi_graph *graph, size_t nresults, int *results,
+                              clbi_node_rebuilder *rebuild, const void *context);
+
 #endif

@@ -204,8 +204,9 @@ static bool shows_operand(const clbi_node *node)
     return node->kind == CLBI_NODE_VIEW || node->kind == CLBI_NODE_DETACH;
 }
 
-static int rebuild(clbi_graph_builder *s, clbi_node *node, uses later)
+static int rebuild(clbi_graph_builder *s, clbi_node *node, size_t nth, const void *all_uses)
 {
+    const uses later = ((const uses *)all_uses)[nth];
     if (shows_operand(node))
         node->in_memory &= s->graph->nodes[node->operands[0]].in_memory;
     if (!later.is_written_out)
@@ -263,24 +264,11 @@ clb_status clbi_write_out_coordinates(clbi_graph *graph, size_t nresults, int *r
         first++;
     if (first == count)
         return CLB_OK;
-    int *renamed = clbi_alloc(count, sizeof *renamed);
     uses *later = clbi_alloc(count, sizeof *later);
-    clbi_graph_builder s = {graph, renamed && later ? CLB_OK : CLB_ERROR_NO_MEMORY, 0};
-    if (s.status == CLB_OK) {
-        find_uses(later, graph, nresults, results);
-        clbi_node *nodes = clbi_graph_take_nodes(graph);
-        for (size_t i = 0; i < count && s.status == CLB_OK; i++) {
-            for (int k = 0; k < nodes[i].noperands; k++)
-                nodes[i].operands[k] = renamed[nodes[i].operands[k]];
-            renamed[i] = rebuild(&s, &nodes[i], later[i]);
-        }
-        for (size_t i = 0; i < nresults; i++)
-            results[i] = renamed[results[i]];
-        for (size_t i = 0; i < graph->nchecks; i++)
-            graph->checks[i].node = renamed[graph->checks[i].node];
-        clbi_free(nodes);
-    }
+    if (!later)
+        return CLB_ERROR_NO_MEMORY;
+    find_uses(later, graph, nresults, results);
+    const clb_status status = clbi_graph_rebuild(graph, nresults, results, rebuild, later);
     clbi_free(later);
-    clbi_free(renamed);
-    return s.status;
+    return status;
 }

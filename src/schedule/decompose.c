@@ -1,7 +1,6 @@
 /* Building the graph again, node by node, with the whole nodes in pieces. */
 #include "schedule/decompose.h"
 
-#include "base/memory.h"
 #include "schedule/attention.h"
 #include "schedule/pieces.h"
 
@@ -48,8 +47,10 @@ static int rebuild_attention(clbi_graph_builder *s, const clbi_node *whole)
 
 /* A whole node is not in memory, but its pieces may be. Views of it then are too, and it need not
  * be stored again. */
-static int rebuild(clbi_graph_builder *s, clbi_node *node, const clbi_policy *policy)
+static int rebuild(clbi_graph_builder *s, clbi_node *node, size_t nth, const void *context)
 {
+    (void)nth;
+    const clbi_policy *policy = context;
     const int operand = node->operands[0];
     switch (node->kind) {
     case CLBI_NODE_SCAN: {
@@ -100,22 +101,5 @@ clb_status clbi_decompose(clbi_graph *graph, size_t nresults, int *results,
         first++;
     if (first == count && !attends)
         return CLB_OK;
-    int *renamed = clbi_alloc(count, sizeof *renamed);
-    if (!renamed)
-        return CLB_ERROR_NO_MEMORY;
-
-    clbi_node *nodes = clbi_graph_take_nodes(graph);
-    clbi_graph_builder s = {.graph = graph};
-    for (size_t i = 0; i < count && s.status == CLB_OK; i++) {
-        for (int k = 0; k < nodes[i].noperands; k++)
-            nodes[i].operands[k] = renamed[nodes[i].operands[k]];
-        renamed[i] = rebuild(&s, &nodes[i], policy);
-    }
-    for (size_t i = 0; i < nresults; i++)
-        results[i] = renamed[results[i]];
-    for (size_t i = 0; i < graph->nchecks; i++)
-        graph->checks[i].node = renamed[graph->checks[i].node];
-    clbi_free(nodes);
-    clbi_free(renamed);
-    return s.status;
+    return clbi_graph_rebuild(graph, nresults, results, rebuild, policy);
 }
