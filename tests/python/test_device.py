@@ -88,7 +88,7 @@ def test_a_model_trains_as_on_the_cpu(name):
             (x, {})
             for x in ("Adadelta", "Adafactor", "Adagrad", "Adamax", "ASGD", "NAdam", "RAdam")
         ),
-        *(("RAdam", {}), ("RMSprop", {}), ("Rprop", {}), ("Adam", {"foreach": False})),
+        *(("RMSprop", {}), ("Rprop", {}), ("Adam", {"foreach": False})),
         *(("AdamW", {"fused": True}), ("Adam", {"fused": True, "amsgrad": True, "maximize": True})),
         ("Adam", {"fused": True, "weight_decay": 0.1, "lr": torch.tensor(0.01)}),
         ("SGD", {"fused": True, "momentum": 0.9, "nesterov": True, "weight_decay": 0.1}),
